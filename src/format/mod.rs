@@ -1,0 +1,63 @@
+//! The HDF5 file format: bytes in, values out. No I/O, no MPI and no placement happen here.
+//!
+//! Structures that span several blocks are walked through a [`Source`] and written to a [`Sink`].
+
+use std::rc::Rc;
+
+/// An offset from the file's base address.
+pub type Addr = u64;
+
+/// The undefined address, whatever the file's address width.
+pub const UNDEFINED: Addr = u64::MAX;
+
+/// A write inside one page of this size is never torn by a kill.
+pub const PAGE: u64 = 4096;
+
+/// The superblock's "size of offsets" and "size of lengths", in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Widths {
+    pub offset: u8,
+    pub length: u8,
+}
+
+impl Widths {
+    pub const DEFAULT: Self = Self { offset: 8, length: 8 };
+}
+
+/// Where metadata is read from.
+pub trait Source {
+    fn widths(&self) -> Widths;
+
+    /// The end of the file's address space.
+    fn end(&self) -> Addr;
+
+    /// Exactly `len` bytes. Fails, without allocating, if they pass [`Source::end`].
+    fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError>;
+}
+
+/// Where a commit's metadata goes. Every `write` reaches the file before any `patch`.
+pub trait Sink {
+    /// Fresh space.
+    fn allocate(&mut self, len: u64) -> Addr;
+
+    /// Fresh space inside one [`PAGE`], for a block that later commits patch.
+    fn allocate_in_page(&mut self, len: u64) -> Addr;
+
+    /// Fills space that nothing committed leads to.
+    fn write(&mut self, addr: Addr, bytes: &[u8]);
+
+    /// Changes committed bytes in place, in the order given and before any object header switches.
+    fn patch(&mut self, addr: Addr, bytes: &[u8]);
+
+    /// Gives up a block that this commit makes unreachable.
+    fn release(&mut self, addr: Addr, len: u64);
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum FormatError {
+    /// The [`Source`] could not deliver.
+    #[error(transparent)]
+    Source(Box<dyn std::error::Error + Send + Sync>),
+    #[error("{len} bytes at address {addr} lie past the end of the file ({end})")]
+    PastEnd { addr: Addr, len: u64, end: Addr },
+}

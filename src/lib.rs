@@ -1,0 +1,15 @@
+//! h5keel: a parallel HDF5 library with HDF5's C interface.
+//!
+//! The modules are layers, listed from the top. Each uses only those after it, and nothing below
+//! [`capi`] is global, so that many simulated ranks can run in one process. See `docs/design.md`.
+
+pub mod capi;
+
+pub mod model;
+
+pub mod error;
+
+pub mod datatype;
+pub mod filter;
+pub mod format;
+pub mod selection;
