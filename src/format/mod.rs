@@ -2,7 +2,16 @@
 //!
 //! Structures that span several blocks are walked through a [`Source`] and written to a [`Sink`].
 
+pub mod checksum;
+pub mod codec;
+mod error;
+mod extent;
+
 use std::rc::Rc;
+
+pub use codec::{Decoder, Encoder};
+pub use error::{Damage, FormatError};
+pub use extent::{Dims, Extent, MAX_RANK, UNLIMITED};
 
 /// An offset from the file's base address.
 pub type Addr = u64;
@@ -51,13 +60,4 @@ pub trait Sink {
 
     /// Gives up a block that this commit makes unreachable.
     fn release(&mut self, addr: Addr, len: u64);
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum FormatError {
-    /// The [`Source`] could not deliver.
-    #[error(transparent)]
-    Source(Box<dyn std::error::Error + Send + Sync>),
-    #[error("{len} bytes at address {addr} lie past the end of the file ({end})")]
-    PastEnd { addr: Addr, len: u64, end: Addr },
 }

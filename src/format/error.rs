@@ -1,0 +1,75 @@
+//! What can be wrong with the bytes of a file, or with a value that is to become some.
+
+use super::{Addr, UNDEFINED};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FormatError {
+    /// The [`Source`](super::Source) could not deliver.
+    #[error(transparent)]
+    Source(Box<dyn std::error::Error + Send + Sync>),
+    #[error("{len} bytes at address {addr} lie past the end of the file ({end})")]
+    PastEnd { addr: Addr, len: u64, end: Addr },
+    #[error("the file has no HDF5 signature")]
+    NotHdf5,
+    /// `addr` is [`UNDEFINED`] when the decoder was not told where its bytes came from.
+    #[error("{what}{} is damaged: {cause}", place(*addr))]
+    Damaged { what: &'static str, addr: Addr, cause: Damage },
+    #[error("{what}{} has version {version}, which is not supported", place(*addr))]
+    Version { what: &'static str, addr: Addr, version: u8 },
+    #[error("{what} is {value}, past the limit of {limit}")]
+    Limit { what: &'static str, value: u64, limit: u64 },
+    #[error("{0} is not supported")]
+    Unsupported(&'static str),
+}
+
+/// How a structure contradicts the specification.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Damage {
+    #[error("it ends too soon")]
+    Truncated,
+    #[error("its signature is wrong")]
+    Signature,
+    #[error("its checksum is {stored:#010x} but its bytes give {computed:#010x}")]
+    Checksum { stored: u32, computed: u32 },
+    #[error("its {field} cannot be {value}")]
+    Field { field: &'static str, value: u64 },
+    #[error("it has no {0}")]
+    Missing(&'static str),
+    #[error("it leads back to itself")]
+    Cycle,
+}
+
+impl FormatError {
+    pub fn damaged(what: &'static str, addr: Addr, cause: Damage) -> Self {
+        Self::Damaged { what, addr, cause }
+    }
+
+    /// A field holds a value that it cannot have.
+    pub fn invalid(what: &'static str, addr: Addr, field: &'static str, value: impl Into<u64>) -> Self {
+        Self::damaged(what, addr, Damage::Field { field, value: value.into() })
+    }
+
+    /// Fails if `value` passes `limit`.
+    pub fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<(), Self> {
+        if value > limit { Err(Self::Limit { what, value, limit }) } else { Ok(()) }
+    }
+
+    /// Supplies the address, if the error has none.
+    pub fn at(mut self, place: Addr) -> Self {
+        if let Self::Damaged { addr, .. } | Self::Version { addr, .. } = &mut self
+            && *addr == UNDEFINED
+        {
+            *addr = place;
+        }
+        self
+    }
+
+    /// A read that races another process's write fails this way, and is worth repeating.
+    pub fn is_bad_checksum(&self) -> bool {
+        matches!(self, Self::Damaged { cause: Damage::Checksum { .. }, .. })
+    }
+}
+
+fn place(addr: Addr) -> String {
+    if addr == UNDEFINED { String::new() } else { format!(" at address {addr}") }
+}

@@ -1,0 +1,91 @@
+//! The shape of a dataset or attribute, and the dataspace message (specification, IV.A.2.b).
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::{Decoder, Encoder, FormatError, Widths};
+
+/// One number for each dimension, slowest first.
+pub type Dims = SmallVec<[u64; 4]>;
+
+/// The maximum of a dimension that can grow without bound.
+pub const UNLIMITED: u64 = u64::MAX;
+
+pub const MAX_RANK: usize = 32;
+
+const HAS_MAX: u8 = 1;
+const HAS_PERMUTATION: u8 = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Extent {
+    Null,
+    Scalar,
+    /// `max` is as long as `dims`, which has from 1 to [`MAX_RANK`] entries.
+    Simple {
+        dims: Dims,
+        max: Dims,
+    },
+}
+
+impl Extent {
+    /// An extent that cannot grow. No dimensions make a scalar.
+    pub fn fixed(dims: &[u64]) -> Self {
+        if dims.is_empty() { Self::Scalar } else { Self::Simple { dims: dims.into(), max: dims.into() } }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.dims().len()
+    }
+
+    pub fn dims(&self) -> &[u64] {
+        if let Self::Simple { dims, .. } = self { dims } else { &[] }
+    }
+
+    pub fn max(&self) -> &[u64] {
+        if let Self::Simple { max, .. } = self { max } else { &[] }
+    }
+
+    /// The number of elements, unless it overflows.
+    pub fn elements(&self) -> Option<u64> {
+        if *self == Self::Null || self.dims().contains(&0) {
+            return Some(0);
+        }
+        self.dims().iter().try_fold(1_u64, |count, &dim| count.checked_mul(dim))
+    }
+
+    pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {
+        let mut d = Decoder::new("dataspace message", body, widths);
+        let version = d.version(1..=2)?;
+        let (rank, flags) = (d.u8()?, d.flags(HAS_MAX | HAS_PERMUTATION)?);
+        let class = if version == 1 { d.skip(5).map(|()| rank.min(1))? } else { d.u8()? };
+        match (class, usize::from(rank)) {
+            (0 | 1, 0) => return Ok(Self::Scalar),
+            (2, 0) => return Ok(Self::Null),
+            (1, ..=MAX_RANK) => {}
+            (..=2, _) => return Err(d.invalid("rank", rank)),
+            _ => return Err(d.invalid("class", class)),
+        }
+        let dims: Dims = (0..rank).map(|_| d.length()).collect::<Result<_, _>>()?;
+        let max: Dims = match flags & HAS_MAX {
+            0 => dims.clone(),
+            _ => (0..rank).map(|_| d.uint_or_max(widths.length)).collect::<Result<_, _>>()?,
+        };
+        if let Some((&dim, _)) = dims.iter().zip(&max).find(|&(dim, max)| dim > max || *dim == UNLIMITED) {
+            return Err(d.invalid("dimension", dim));
+        }
+        Ok(Self::Simple { dims, max })
+    }
+
+    /// Version 2.
+    pub fn encode(&self, e: &mut Encoder<'_>) {
+        let (flags, class) = match self {
+            Self::Scalar => (0, 0),
+            Self::Simple { .. } => (HAS_MAX, 1),
+            Self::Null => (0, 2),
+        };
+        e.u8(2).u8(self.rank() as u8).u8(flags).u8(class);
+        for &size in self.dims().iter().chain(self.max()) {
+            e.uint_or_max(size, e.widths().length);
+        }
+    }
+}
