@@ -35,6 +35,8 @@ pub enum Damage {
     Field { field: &'static str, value: u64 },
     #[error("it has no {0}")]
     Missing(&'static str),
+    #[error("it holds {0}")]
+    Holds(&'static str),
     #[error("it leads back to itself")]
     Cycle,
 }

@@ -1,0 +1,121 @@
+//! Writing the datatype message (format specification, IV.A.2.d).
+
+use super::{Bits, ByteOrder, Class, Datatype, Norm, Pad, ReferenceKind, Text};
+use crate::format::codec::width_of;
+use crate::format::{Encoder, Widths};
+
+/// The first version whose names and offsets are not padded.
+const COMPACT: u8 = 3;
+
+/// Leaves room, in the 64 KiB of a header message, for the rest of an attribute.
+const PADDED_LIMIT: usize = 32 * 1024;
+
+impl Datatype {
+    /// The message, in the lowest version that can hold this type.
+    pub fn encode(&self, widths: Widths) -> Vec<u8> {
+        let encode = |version| Encoder::collect(widths, |e| write(self, version, e));
+        let lowest = lowest_version(self);
+        let bytes = encode(lowest);
+        if lowest < COMPACT && bytes.len() > PADDED_LIMIT { encode(COMPACT) } else { bytes }
+    }
+}
+
+fn lowest_version(datatype: &Datatype) -> u8 {
+    let own = match datatype.class() {
+        Class::Array { .. } => 2,
+        Class::Float { bits, .. } if bits.order == ByteOrder::Vax => 3,
+        Class::Reference { kind: ReferenceKind::Any, .. } => 4,
+        Class::Complex(_) => 5,
+        _ => 1,
+    };
+    datatype.class().children().map(lowest_version).fold(own, u8::max)
+}
+
+/// Stock gives every compound, enumeration and array in a tree the version of the whole.
+fn version_within(datatype: &Datatype, whole: u8) -> u8 {
+    match datatype.class() {
+        Class::Compound(_) | Class::Enum { .. } | Class::Array { .. } => whole,
+        Class::Sequence { base, .. } => version_within(base, whole),
+        _ => lowest_version(datatype),
+    }
+}
+
+fn bits_flags(bits: &Bits) -> u32 {
+    u32::from(bits.order != ByteOrder::Little)
+        | u32::from(bits.low_pad == Pad::One) << 1
+        | u32::from(bits.high_pad == Pad::One) << 2
+}
+
+fn text_flags(text: &Text) -> u32 {
+    text.pad as u32 | (text.charset as u32) << 4
+}
+
+fn flags(class: &Class) -> u32 {
+    match class {
+        Class::Integer { bits, signed } => bits_flags(bits) | u32::from(*signed) << 3,
+        Class::Float { bits, fields } => {
+            let norm = match fields.norm {
+                Norm::None => 0,
+                Norm::MsbSet => 1,
+                Norm::Implied => 2,
+            };
+            let vax = u32::from(bits.order == ByteOrder::Vax);
+            bits_flags(bits)
+                | u32::from(fields.inner_pad == Pad::One) << 3
+                | norm << 4
+                | vax << 6
+                | (fields.sign as u32) << 8
+        }
+        Class::Time(bits) => bits_flags(bits) & 1,
+        Class::Bitfield(bits) => bits_flags(bits),
+        Class::String(text) => text_flags(text),
+        Class::Opaque { tag } => tag.len().next_multiple_of(8) as u32,
+        Class::Compound(members) => members.len() as u32,
+        Class::Enum { members, .. } => members.len() as u32,
+        // The upper half is the version of the elements' encoding.
+        Class::Reference { kind: ReferenceKind::Any, .. } => 0x12,
+        Class::Reference { kind, .. } => *kind as u32,
+        Class::VarString { text, .. } => 1 | text_flags(text) << 4,
+        Class::Sequence { .. } | Class::Array { .. } => 0,
+        Class::Complex(_) => 1,
+    }
+}
+
+/// Every narrowing cast here is within a limit that [`Datatype::new`] checked.
+fn write(datatype: &Datatype, whole: u8, e: &mut Encoder<'_>) {
+    let (class, version) = (datatype.class(), version_within(datatype, whole));
+    let padding = |len: usize| if version < COMPACT { len } else { 0 };
+    let write_name = |name: &[u8], e: &mut Encoder<'_>| _ = e.bytes(name).zeros(1 + padding(7 - name.len() % 8));
+    e.u32(u32::from(class.number() | version << 4) | flags(class) << 8).u32(datatype.size() as u32);
+    match class {
+        Class::Integer { bits, .. } | Class::Bitfield(bits) => _ = e.u16(bits.offset as u16).u16(bits.precision as u16),
+        Class::Float { bits, fields: f } => {
+            let places = [f.exponent_at, f.exponent_bits, f.mantissa_at, f.mantissa_bits].map(|value| value as u8);
+            e.u16(bits.offset as u16).u16(bits.precision as u16).bytes(&places).u32(f.bias);
+        }
+        Class::Time(bits) => _ = e.u16(bits.precision as u16),
+        Class::String(_) | Class::Reference { .. } => {}
+        Class::Opaque { tag } => _ = e.bytes(tag).zeros(tag.len().next_multiple_of(8) - tag.len()),
+        Class::Compound(members) => {
+            let offset_width = if version < COMPACT { 4 } else { width_of(datatype.size() as u64) };
+            for member in members {
+                write_name(&member.name, e);
+                e.uint(member.offset as u64, offset_width).zeros(if version == 1 { 28 } else { 0 });
+                write(&member.datatype, whole, e);
+            }
+        }
+        Class::Enum { base, members } => {
+            write(base, whole, e);
+            members.iter().for_each(|member| write_name(&member.name, e));
+            members.iter().for_each(|member| _ = e.bytes(&member.value));
+        }
+        Class::Sequence { base, .. } | Class::Complex(base) => write(base, whole, e),
+        Class::VarString { .. } => write(&Datatype::integer(1, false, ByteOrder::Little), whole, e),
+        Class::Array { base, dims } => {
+            e.u8(dims.len() as u8).zeros(padding(3));
+            dims.iter().for_each(|&dim| _ = e.u32(dim as u32));
+            (0..padding(dims.len())).for_each(|index| _ = e.u32(index as u32));
+            write(base, whole, e);
+        }
+    }
+}
