@@ -18,6 +18,8 @@ pub enum FormatError {
     Version { what: &'static str, addr: Addr, version: u8 },
     #[error("{what} is {value}, past the limit of {limit}")]
     Limit { what: &'static str, value: u64, limit: u64 },
+    #[error("an object header has a message of unknown type {0}, which must not be ignored")]
+    UnknownMessage(u16),
     #[error("{0} is not supported")]
     Unsupported(&'static str),
 }

@@ -6,6 +6,12 @@ pub mod checksum;
 pub mod codec;
 mod error;
 mod extent;
+pub mod global_heap;
+pub mod header;
+mod local_heap;
+pub mod message;
+pub mod superblock;
+pub mod symbol_table;
 
 use std::rc::Rc;
 

@@ -1,0 +1,67 @@
+//! Local heaps (specification, III.D): the names of an old-style group or of external files.
+
+use std::rc::Rc;
+
+use super::{Addr, Decoder, Encoder, FormatError, Sink, Source, Widths};
+
+const WHAT: &str = "local heap";
+const SIGNATURE: &[u8; 4] = b"HEAP";
+
+/// Stock ends the free list with this offset, not with the undefined address of the specification.
+const NO_FREE_BLOCK: u64 = 1;
+
+#[derive(Clone, Debug)]
+pub struct LocalHeap {
+    addr: Addr,
+    data: Rc<[u8]>,
+}
+
+fn header_len(widths: Widths) -> u64 {
+    8 + 2 * u64::from(widths.length) + u64::from(widths.offset)
+}
+
+impl LocalHeap {
+    pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
+        let widths = source.widths();
+        let bytes = source.read(addr, header_len(widths))?;
+        let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
+        d.signature(SIGNATURE)?;
+        d.version(0..=0)?;
+        d.skip(3)?;
+        let len = d.length()?;
+        d.skip(widths.length)?;
+        Ok(Self { addr, data: source.read(d.addr()?, len)? })
+    }
+
+    pub fn string(&self, offset: u64) -> Result<&[u8], FormatError> {
+        let mut d = Decoder::new(WHAT, &self.data, Widths::DEFAULT).at(self.addr);
+        d.skip(offset)?;
+        d.c_string()
+    }
+
+    /// Writes a full heap, and returns its address and each string's offset.
+    pub fn write<'a>(
+        sink: &mut (impl Sink + ?Sized),
+        widths: Widths,
+        strings: impl Iterator<Item = &'a [u8]>,
+    ) -> (Addr, Vec<u64>) {
+        // Stock expects the empty string at offset 0.
+        let mut data = vec![0; 8];
+        let offsets = strings.map(|string| {
+            let offset = data.len() as u64;
+            data.extend_from_slice(string);
+            data.resize((data.len() + 1).next_multiple_of(8), 0);
+            offset
+        });
+        let offsets = offsets.collect();
+        // Stock takes data that directly follows this padded length as one block with the header.
+        let (start, len) = (header_len(widths).next_multiple_of(8), data.len() as u64);
+        let addr = sink.allocate(start + len);
+        let bytes = Encoder::collect(widths, |e| {
+            e.bytes(SIGNATURE).zeros(4).length(len).length(NO_FREE_BLOCK).addr(addr + start);
+            e.pad_to(start as usize).bytes(&data);
+        });
+        sink.write(addr, &bytes);
+        (addr, offsets)
+    }
+}
