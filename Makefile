@@ -1,0 +1,160 @@
+# make [install]   build, and install under PREFIX      make test        the tests, against stock HDF5
+# make setup       install or name what is missing      make test-large  the tests that write gigabytes
+# make demo        write and check a file on 2 ranks    make lint        formatters and linters
+# make docs        rewrite docs/functions.md            make uninstall, make clean
+
+PREFIX ?= /usr/local
+DESTDIR ?=
+MPICC ?= mpicc
+# An empty MPIFC leaves Fortran out. By default it is the sibling of MPICC: mpicc.mpich gives mpif90.mpich.
+MPIFC ?= $(if $(findstring mpicc,$(MPICC)),$(patsubst %mpicc,%mpif90,$(subst mpicc.,mpif90.,$(MPICC))),mpif90)
+# What versioned names such as H5Oget_info mean by default: v16, v18, v110, v112, v114 or v200.
+API ?= v200
+# Cargo's profile: release, or dev for a quick build.
+PROFILE ?= release
+CARGO ?= cargo
+CFLAGS ?= -O2
+FFLAGS ?= -O2
+
+.DELETE_ON_ERROR:
+.SUFFIXES:
+.PHONY: all install uninstall stage stage-path cargo-test docs docs-check setup demo lint test test-large clean FORCE
+
+# mpi-sys does not rebuild when MPICC changes, so each MPI has its own directories, named for what
+# its compiler says it does. A dev build for plain `mpicc` shares `target/` with plain `cargo`.
+mpi_key = $(shell { $(1) -show || { command -v $(1) && $(1) --version; }; } 2>/dev/null | cksum | cut -d' ' -f1)
+MPI_KEY := $(call mpi_key,$(MPICC))
+BUILD := build/$(MPI_KEY)-$(PROFILE)
+ifeq ($(PROFILE) $(MPI_KEY),dev $(call mpi_key,mpicc))
+TARGET := target
+cargo = env -u MPICC $(CARGO) $(1) --target-dir $(TARGET) --profile $(PROFILE)
+else
+TARGET := target/mpi-$(MPI_KEY)
+cargo = MPICC='$(MPICC)' $(CARGO) $(1) --target-dir $(TARGET) --profile $(PROFILE)
+endif
+PROFILE_DIR := $(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+ARCHIVE := $(TARGET)/$(PROFILE_DIR)/libh5keel.a
+
+# An MPI outside the system's directories is found at run time through an rpath.
+MPI_RPATH = $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter-out -L/usr/lib% -L/lib%,$(filter -L%,$(shell $(MPICC) -show 2>/dev/null))))
+comma := ,
+SYSTEM_LIBS := -lpthread -ldl -lm
+GENERATE := awk -f abi/generate.awk
+HEADERS := $(patsubst %,$(BUILD)/%,$(wildcard include/*.h include/h5keel/*.h)) \
+           $(patsubst %,$(BUILD)/include/h5keel/%.h,functions high_level globals versions)
+
+# Moves $@.new over $@ only if they differ, so that what depends on $@ is not rebuilt.
+update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+# The dev profile leaves out the static libraries, for a quicker turn.
+LIBRARY_KINDS := so $(if $(filter dev,$(PROFILE)),,a)
+
+all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(HEADERS)
+
+$(BUILD)/include/%.h: include/%.h
+	@mkdir -p $(@D) && cp $< $@
+
+$(BUILD)/include/h5keel/high_level.h: abi/functions.txt abi/generate.awk
+	@mkdir -p $(@D) && $(GENERATE) -v emit=high_level $< >$@
+
+$(BUILD)/include/h5keel/%.h: abi/%.txt abi/generate.awk
+	@mkdir -p $(@D) && $(GENERATE) -v emit=$* $< >$@
+
+$(TARGET)/$(PROFILE_DIR):
+	@command -v $(CARGO) >/dev/null || { echo "$(CARGO) was not found: run 'make setup'" >&2; exit 1; }
+	@command -v $(firstword $(MPICC)) >/dev/null || { echo "$(MPICC) was not found: run 'make setup', or set MPICC" >&2; exit 1; }
+	@scripts/seed-target $(TARGET) $(PROFILE_DIR) $(CARGO) $(PROFILE)
+
+$(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
+	$(call cargo,rustc --lib --crate-type staticlib)
+
+# The HDF5 names that the crate defines. Everything else in the lists becomes a stub.
+$(BUILD)/defined.txt: $(ARCHIVE)
+	@mkdir -p $(@D)
+	@readelf -sW $< | awk '$$5 == "GLOBAL" && $$7 != "UND" && $$8 ~ /^(H5|HDfprintf$$)/ { print $$8 }' | LC_ALL=C sort -u >$@
+
+$(BUILD)/stubs.c: $(BUILD)/defined.txt abi/functions.txt abi/globals.txt abi/generate.awk
+	@$(GENERATE) -v emit=stubs -v defined=$< abi/functions.txt abi/globals.txt >$@.new && $(update)
+
+$(BUILD)/stubs.o: $(BUILD)/stubs.c $(HEADERS)
+	$(MPICC) $(CFLAGS) -O0 -fPIC -I$(BUILD)/include -c $< -o $@
+
+$(BUILD)/unbuilt.o: abi/unbuilt.c $(HEADERS)
+	$(MPICC) $(CFLAGS) -fPIC -I$(BUILD)/include -c $< -o $@
+
+$(BUILD)/keep.ld: $(BUILD)/defined.txt
+	@sed 's/.*/EXTERN(&)/' $< >$@
+
+PARTS := $(BUILD)/keep.ld $(BUILD)/stubs.o $(BUILD)/unbuilt.o $(ARCHIVE)
+
+# Functions bind within the library. Variables must not, because executables keep their own copies.
+$(BUILD)/lib/libh5keel.so: $(PARTS) abi/exports.map
+	@mkdir -p $(@D)
+	$(MPICC) -shared -o $@ -Wl,-soname,$(@F) -Wl,--version-script=abi/exports.map -Wl,-Bsymbolic-functions \
+	    -Wl,--gc-sections -Wl,-z,defs -Wl,-z,nodelete $(MPI_RPATH) $(LDFLAGS) $(PARTS) $(SYSTEM_LIBS)
+
+# One object in which only HDF5's names are global, so that a program may hold its own Rust or libdeflate.
+$(BUILD)/lib/libh5keel.a: $(PARTS)
+	@mkdir -p $(@D) && rm -f $@
+	$(LD) -r --force-group-allocation --strip-debug -o $(BUILD)/h5keel.o $(PARTS)
+	@objcopy --wildcard --keep-global-symbol='H5*' --keep-global-symbol=HDfprintf --remove-section='.llvm[bc]*' $(BUILD)/h5keel.o
+	@$(AR) rcs $@ $(BUILD)/h5keel.o
+
+$(BUILD)/sonames: scripts/sonames | $(BUILD)/lib/libh5keel.so
+	@scripts/sonames $(BUILD)/lib $(MPICC) >$@
+
+ifneq ($(MPIFC),)
+-include fortran/rules.mk
+endif
+
+# The install script takes its settings from the environment, where no character needs quoting.
+install stage uninstall: export PREFIX := $(PREFIX)
+install stage uninstall: export DESTDIR := $(DESTDIR)
+INSTALL_FILES = API='$(API)' MPICC='$(MPICC)' MPIFC='$(MPIFC)' MPI_RPATH='$(MPI_RPATH)' SYSTEM_LIBS='$(SYSTEM_LIBS)' \
+                LIBRARY_KINDS='$(LIBRARY_KINDS)' scripts/install $(BUILD) $(FORTRAN_BUILD)
+
+install: all
+	@$(INSTALL_FILES)
+
+uninstall:
+	@scripts/uninstall
+
+# An installation inside the build directory, which the tests and the demo use.
+stage: all
+	@PREFIX="$$PWD/$(BUILD)/stage" DESTDIR= $(INSTALL_FILES) >/dev/null
+
+stage-path:
+	@echo "$$PWD/$(BUILD)/stage"
+
+$(BUILD)/functions.md: $(BUILD)/defined.txt abi/functions.txt abi/generate.awk
+	@$(GENERATE) -v emit=table -v defined=$< abi/functions.txt >$@
+
+docs: $(BUILD)/functions.md
+	cp $< docs/functions.md
+
+docs-check: $(BUILD)/functions.md
+	@cmp -s $< docs/functions.md || { echo "docs/functions.md is out of date: run 'make docs'" >&2; exit 1; }
+
+cargo-test: | $(TARGET)/$(PROFILE_DIR)
+	$(call cargo,test)
+
+setup:
+	@scripts/setup
+
+# These run after setup when they are given with it, even under `make -j`.
+demo lint test test-large: | $(filter setup,$(MAKECMDGOALS))
+
+demo:
+	@H5KEEL_PROFILE=$(PROFILE) scripts/demo
+
+lint:
+	@scripts/lint
+
+test:
+	@H5KEEL_PROFILE=$(PROFILE) tests/run
+
+test-large:
+	@H5KEEL_PROFILE=$(PROFILE) tests/run large
+
+clean:
+	rm -rf build target

@@ -1,0 +1,90 @@
+/* H5FD and H5VL: choosing a driver or connector. Include hdf5.h instead. */
+
+typedef H5F_mem_t H5FD_mem_t;
+typedef int H5FD_class_value_t;
+
+#define H5FD_VFD_DEFAULT 0
+
+#define H5_VFD_INVALID (-1)
+#define H5_VFD_SEC2 0
+#define H5_VFD_CORE 1
+#define H5_VFD_LOG 2
+#define H5_VFD_FAMILY 3
+#define H5_VFD_MULTI 4
+#define H5_VFD_STDIO 5
+#define H5_VFD_SPLITTER 6
+#define H5_VFD_MPIO 7
+#define H5_VFD_DIRECT 8
+#define H5_VFD_MIRROR 9
+#define H5_VFD_HDFS 10
+#define H5_VFD_ROS3 11
+#define H5_VFD_SUBFILING 12
+#define H5_VFD_IOC 13
+#define H5_VFD_ONION 14
+#define H5_VFD_RESERVED 256
+#define H5_VFD_MAX 65535
+#define H5FD_SEC2_VALUE H5_VFD_SEC2
+#define H5FD_CORE_VALUE H5_VFD_CORE
+#define H5FD_LOG_VALUE H5_VFD_LOG
+#define H5FD_FAMILY_VALUE H5_VFD_FAMILY
+
+/* The bits of H5FDdriver_query. */
+#define H5FD_FEAT_AGGREGATE_METADATA 0x00001
+#define H5FD_FEAT_ACCUMULATE_METADATA_WRITE 0x00002
+#define H5FD_FEAT_ACCUMULATE_METADATA_READ 0x00004
+#define H5FD_FEAT_ACCUMULATE_METADATA 0x00006
+#define H5FD_FEAT_DATA_SIEVE 0x00008
+#define H5FD_FEAT_AGGREGATE_SMALLDATA 0x00010
+#define H5FD_FEAT_IGNORE_DRVRINFO 0x00020
+#define H5FD_FEAT_DIRTY_DRVRINFO_LOAD 0x00040
+#define H5FD_FEAT_POSIX_COMPAT_HANDLE 0x00080
+#define H5FD_FEAT_HAS_MPI 0x00100
+#define H5FD_FEAT_ALLOCATE_EARLY 0x00200
+#define H5FD_FEAT_ALLOW_FILE_IMAGE 0x00400
+#define H5FD_FEAT_CAN_USE_FILE_IMAGE_CALLBACKS 0x00800
+#define H5FD_FEAT_SUPPORTS_SWMR_IO 0x01000
+#define H5FD_FEAT_USE_ALLOC_SIZE 0x02000
+#define H5FD_FEAT_PAGED_AGGR 0x04000
+#define H5FD_FEAT_DEFAULT_VFD_COMPATIBLE 0x08000
+#define H5FD_FEAT_MEMMANAGE 0x10000
+
+typedef enum H5FD_mpio_xfer_t { H5FD_MPIO_INDEPENDENT, H5FD_MPIO_COLLECTIVE } H5FD_mpio_xfer_t;
+
+typedef enum H5FD_mpio_chunk_opt_t {
+    H5FD_MPIO_CHUNK_DEFAULT, H5FD_MPIO_CHUNK_ONE_IO, H5FD_MPIO_CHUNK_MULTI_IO
+} H5FD_mpio_chunk_opt_t;
+
+typedef enum H5FD_mpio_collective_opt_t { H5FD_MPIO_COLLECTIVE_IO, H5FD_MPIO_INDIVIDUAL_IO } H5FD_mpio_collective_opt_t;
+
+typedef enum {
+    H5FD_FILE_IMAGE_OP_NO_OP, H5FD_FILE_IMAGE_OP_PROPERTY_LIST_SET, H5FD_FILE_IMAGE_OP_PROPERTY_LIST_COPY,
+    H5FD_FILE_IMAGE_OP_PROPERTY_LIST_GET, H5FD_FILE_IMAGE_OP_PROPERTY_LIST_CLOSE, H5FD_FILE_IMAGE_OP_FILE_OPEN,
+    H5FD_FILE_IMAGE_OP_FILE_RESIZE, H5FD_FILE_IMAGE_OP_FILE_CLOSE
+} H5FD_file_image_op_t;
+
+typedef struct {
+    void *(*image_malloc)(size_t size, H5FD_file_image_op_t occasion, void *data);
+    void *(*image_memcpy)(void *to, const void *from, size_t size, H5FD_file_image_op_t occasion, void *data);
+    void *(*image_realloc)(void *image, size_t size, H5FD_file_image_op_t occasion, void *data);
+    herr_t (*image_free)(void *image, H5FD_file_image_op_t occasion, void *data);
+    void *(*udata_copy)(void *data);
+    herr_t (*udata_free)(void *data);
+    void *udata;
+} H5FD_file_image_callbacks_t;
+
+typedef int H5VL_class_value_t;
+
+#define H5VL_VERSION 3
+#define H5_VOL_INVALID (-1)
+#define H5_VOL_NATIVE 0
+#define H5_VOL_RESERVED 256
+#define H5_VOL_MAX 65535
+#define H5VL_NATIVE_NAME "native"
+#define H5VL_NATIVE_VALUE H5_VOL_NATIVE
+#define H5VL_NATIVE_VERSION 0
+
+typedef enum H5VL_subclass_t {
+    H5VL_SUBCLS_NONE, H5VL_SUBCLS_INFO, H5VL_SUBCLS_WRAP, H5VL_SUBCLS_ATTR, H5VL_SUBCLS_DATASET,
+    H5VL_SUBCLS_DATATYPE, H5VL_SUBCLS_FILE, H5VL_SUBCLS_GROUP, H5VL_SUBCLS_LINK, H5VL_SUBCLS_OBJECT,
+    H5VL_SUBCLS_REQUEST, H5VL_SUBCLS_BLOB, H5VL_SUBCLS_TOKEN
+} H5VL_subclass_t;
