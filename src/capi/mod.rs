@@ -1,1 +1,30 @@
-//! The C interface: exports, identifiers and the error stack.
+//! HDF5's C interface: exports, identifiers, the error stack, and the differences between releases.
+//!
+//! An export converts its arguments ([`args`]), delegates to a lower layer and returns, all inside [`api_call`].
+//!
+//! # Safety
+//!
+//! Every `unsafe` export has the contract that HDF5's reference manual gives it. In general: a pointer is null or
+//! valid for the type and count that the call implies, a string ends with a NUL, and a callback has the declared
+//! signature and returns normally. Null is always checked for; the rest cannot be.
+
+#![allow(unsafe_code, non_camel_case_types, non_snake_case, non_upper_case_globals)]
+#![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
+
+pub mod args;
+mod call;
+mod error;
+pub mod ids;
+mod library;
+pub mod release;
+pub mod types;
+
+pub mod h5;
+pub mod h5e;
+pub mod h5i;
+
+pub use call::{Reply, api_call, api_call_keeping_errors, api_call_or};
+pub use error::{ApiError, Context, Result};
+pub use h5e::codes::{Major, Minor};
+pub use ids::{Kind, Object};
+pub use library::Library;

@@ -1,1 +1,3 @@
 //! Files, groups, datasets and attributes.
+
+pub mod properties;

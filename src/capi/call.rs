@@ -1,0 +1,183 @@
+//! The wrapper around every export: the lock, start-up, the error stack, the panic catch and the failure value.
+
+use std::cell::LazyCell;
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::ptr;
+use std::time::Duration;
+
+use parking_lot::{Mutex, ReentrantMutex};
+
+use super::types::*;
+use super::{ApiError, Library, Result, h5e};
+
+struct Locked(LazyCell<Library>);
+
+// SAFETY: the library's `Rc`s and cells are reached only through `LIBRARY`, by the thread that holds the lock, and
+// no clone of one outlives a call anywhere but inside the library.
+unsafe impl Send for Locked {}
+
+/// Never dropped, and free of thread-local destructors, so calls work before `main` and during `exit`.
+static LIBRARY: ReentrantMutex<Locked> = ReentrantMutex::new(Locked(LazyCell::new(start)));
+
+/// What the panic hook saw, on its way to the `catch_unwind` below it.
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+fn start() -> Library {
+    let previous = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if LIBRARY.is_owned_by_current_thread() {
+            *LAST_PANIC.lock() = info.to_string().replace('\n', " ");
+        } else {
+            previous(info);
+        }
+    }));
+    // SAFETY: `at_exit` does not unwind.
+    unsafe { libc::atexit(at_exit) };
+    Library::default()
+}
+
+extern "C" fn at_exit() {
+    // Another thread may be waiting for peers inside a call, and `exit` must not wait with it.
+    if let Some(_held) = LIBRARY.try_lock_for(Duration::from_secs(1)) {
+        api_call("H5close", |lib| if lib.stays_open_at_exit.get() { Ok(()) } else { lib.shut_down() });
+    }
+}
+
+/// What the body of an export returns, and how C sees that or a failure.
+pub trait Reply {
+    type C;
+    const FAILURE: Self::C;
+    fn into_c(self) -> Self::C;
+}
+
+impl Reply for () {
+    type C = herr_t;
+    const FAILURE: herr_t = -1;
+    fn into_c(self) -> herr_t {
+        0
+    }
+}
+
+impl Reply for bool {
+    type C = htri_t;
+    const FAILURE: htri_t = -1;
+    fn into_c(self) -> htri_t {
+        self.into()
+    }
+}
+
+macro_rules! reply_unchanged {
+    ($($(for<$generic:ident>)? ($type:ty) => $failure:expr),* $(,)?) => {$(
+        impl$(<$generic>)? Reply for $type {
+            type C = Self;
+            const FAILURE: Self = $failure;
+            fn into_c(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+
+reply_unchanged! {
+    (i32) => -1, (i64) => -1, (isize) => -1,
+    (u32) => 0, (u64) => 0, (usize) => 0,
+    for<T> (*mut T) => ptr::null_mut(),
+    for<T> (*const T) => ptr::null(),
+}
+
+/// Runs the body of the export `name` with an empty error stack, and turns its result into C's.
+///
+/// `()` becomes a `herr_t` and `bool` an `htri_t`. A failure is -1 for a signed type, 0 for an unsigned one and null
+/// for a pointer. The body may call the user's code, which may call the library: hold no `RefCell` borrow meanwhile.
+#[inline]
+#[track_caller]
+pub fn api_call<T: Reply>(name: &'static str, body: impl FnOnce(&Library) -> Result<T>) -> T::C {
+    run(name, true, body).map_or(T::FAILURE, T::into_c)
+}
+
+/// [`api_call`] for an export with a failure value of its own, such as `HADDR_UNDEF`.
+#[inline]
+#[track_caller]
+pub fn api_call_or<T>(name: &'static str, failure: T, body: impl FnOnce(&Library) -> Result<T>) -> T {
+    run(name, true, body).unwrap_or(failure)
+}
+
+/// [`api_call`] for an export that programs call while they examine the error stack.
+#[inline]
+#[track_caller]
+pub fn api_call_keeping_errors<T: Reply>(name: &'static str, body: impl FnOnce(&Library) -> Result<T>) -> T::C {
+    run(name, false, body).map_or(T::FAILURE, T::into_c)
+}
+
+#[inline]
+#[track_caller]
+fn run<T>(name: &'static str, clears: bool, body: impl FnOnce(&Library) -> Result<T>) -> Option<T> {
+    let held = LIBRARY.lock();
+    let lib: &Library = &held.0;
+    let depth = lib.depth.replace(lib.depth.get() + 1);
+    if clears {
+        lib.errors.clear();
+    }
+    let outcome = catch(|| body(lib));
+    let value = match outcome {
+        Ok(value) => {
+            // A callback may have failed a call and carried on. Programs take a stack that is not empty for failure.
+            if clears {
+                lib.errors.clear();
+            }
+            Some(value)
+        }
+        Err(error) => {
+            fail(lib, name, Location::caller(), error, depth == 0);
+            None
+        }
+    };
+    lib.depth.set(depth);
+    value
+}
+
+/// Turns a panic into an error.
+#[inline]
+pub(super) fn catch<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(last_panic()))
+}
+
+#[cold]
+fn last_panic() -> ApiError {
+    ApiError::Panic(std::mem::take(&mut LAST_PANIC.lock()))
+}
+
+#[cold]
+fn fail(lib: &Library, name: &'static str, place: &Location<'_>, error: ApiError, is_outermost: bool) {
+    // The failure value still reaches the caller if reporting it goes wrong.
+    let _ = catch(move || {
+        h5e::push_failure(lib, name, place, &error)?;
+        if is_outermost {
+            h5e::report(lib, error.is_quiet());
+        }
+        Ok(())
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_on_the_stack() {
+        let seen = api_call("H5outer", |lib| {
+            let status = api_call("H5inner", |_| -> Result<()> { panic!("lost the plot") });
+            let records = lib.errors.records();
+            Ok(status == -1 && records.len() == 1 && records[0].description.to_string_lossy().contains("lost the plot"))
+        });
+        assert_eq!(seen, 1);
+    }
+
+    #[test]
+    fn success_leaves_the_stack_empty_even_if_a_callback_failed() {
+        let _held = LIBRARY.lock();
+        let nested = || api_call("H5inner", |_| -> Result<hid_t> { Err(ApiError::Null("buf")) });
+        assert_eq!(api_call("H5outer", |_| Ok(nested() == -1)), 1);
+        assert_eq!(api_call_keeping_errors("H5count", |lib| Ok(lib.errors.len() as ssize_t)), 0);
+    }
+}

@@ -1,0 +1,143 @@
+//! Why a call failed, and how that reads in HDF5's major and minor codes.
+
+use std::borrow::Cow;
+
+use super::ids::Found;
+use super::types::*;
+use super::{Major, Minor};
+use crate::datatype::TypeError;
+use crate::error::Error;
+use crate::filter::FilterError;
+use crate::format::FormatError;
+use crate::selection::SelectionError;
+
+pub type Result<T, E = ApiError> = std::result::Result<T, E>;
+
+type Text = Cow<'static, str>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error(transparent)]
+    Library(Box<Error>),
+    #[error("not {wanted}: {id} {found}")]
+    BadId { id: hid_t, wanted: &'static str, found: Found },
+    /// Holds the argument's name.
+    #[error("{0} is a null pointer")]
+    Null(&'static str),
+    #[error("{name} is not valid: {why}")]
+    BadValue { name: &'static str, why: Text },
+    #[error("{name} is out of range: {why}")]
+    BadRange { name: &'static str, why: Text },
+    #[error("{0} is not supported")]
+    Unsupported(Text),
+    #[error("the {what} callback returned {status}")]
+    Callback { what: &'static str, status: c_int },
+    #[error("{0} bytes of memory could not be allocated")]
+    OutOfMemory(usize),
+    #[error("a fault in h5keel, which should be reported: {0}")]
+    Panic(String),
+    /// A refusal that only the C interface makes, with the codes that stock HDF5 gives it.
+    #[error("{text}")]
+    Refused { major: Major, minor: Minor, text: Text },
+    /// A record of its own on the error stack, above the record of its cause.
+    #[error("{text}")]
+    While { major: Major, minor: Minor, text: Text, cause: Box<ApiError> },
+    /// Goes on the stack, but is not printed unasked: another rank prints it.
+    #[error(transparent)]
+    Quiet(Box<ApiError>),
+}
+
+impl ApiError {
+    pub fn bad_value(name: &'static str, why: impl Into<Text>) -> Self {
+        Self::BadValue { name, why: why.into() }
+    }
+
+    pub fn bad_range(name: &'static str, why: impl Into<Text>) -> Self {
+        Self::BadRange { name, why: why.into() }
+    }
+
+    pub fn refused(major: Major, minor: Minor, text: impl Into<Text>) -> Self {
+        Self::Refused { major, minor, text: text.into() }
+    }
+
+    /// Fails if a callback's `status` is negative.
+    pub fn check_callback(what: &'static str, status: c_int) -> Result<c_int> {
+        if status < 0 { Err(Self::Callback { what, status }) } else { Ok(status) }
+    }
+
+    pub fn quiet(self) -> Self {
+        Self::Quiet(Box::new(self))
+    }
+
+    pub(super) fn is_quiet(&self) -> bool {
+        match self {
+            Self::Quiet(_) => true,
+            Self::While { cause, .. } => cause.is_quiet(),
+            _ => false,
+        }
+    }
+
+    /// The error for the next record down the stack.
+    pub(super) fn below(&self) -> Option<&Self> {
+        match self {
+            Self::Quiet(error) => error.below(),
+            Self::While { cause, .. } => Some(cause),
+            _ => None,
+        }
+    }
+
+    /// `subject` is the major code of the interface that was called, for an error that implies none.
+    pub(super) fn codes(&self, subject: Major) -> (Major, Minor) {
+        match self {
+            Self::Library(error) => library_codes(error, subject),
+            Self::BadId { .. } => (Major::ARGS, Minor::BADTYPE),
+            Self::Null(_) | Self::BadValue { .. } => (Major::ARGS, Minor::BADVALUE),
+            Self::BadRange { .. } => (Major::ARGS, Minor::BADRANGE),
+            Self::Unsupported(_) => (subject, Minor::UNSUPPORTED),
+            Self::Callback { .. } => (subject, Minor::CALLBACK),
+            Self::OutOfMemory(_) => (Major::RESOURCE, Minor::NOSPACE),
+            Self::Panic(_) => (Major::INTERNAL, Minor::SYSTEM),
+            Self::Refused { major, minor, .. } | Self::While { major, minor, .. } => (*major, *minor),
+            Self::Quiet(error) => error.codes(subject),
+        }
+    }
+}
+
+fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
+    match error {
+        Error::Format(FormatError::Source(_)) => (Major::IO, Minor::READERROR),
+        Error::Format(FormatError::PastEnd { .. }) => (Major::FILE, Minor::TRUNCATED),
+        Error::Format(FormatError::NotHdf5) => (Major::FILE, Minor::NOTHDF5),
+        Error::Format(FormatError::Damaged { .. }) => (subject, Minor::CANTDECODE),
+        Error::Format(FormatError::Version { .. }) => (subject, Minor::VERSION),
+        Error::Format(FormatError::Limit { .. }) => (subject, Minor::BADRANGE),
+        Error::Format(FormatError::Unsupported(_)) | Error::Unsupported(_) => (subject, Minor::UNSUPPORTED),
+        Error::Format(FormatError::UnknownMessage(_)) => (Major::OHDR, Minor::BADMESG),
+        Error::Type(_) => (Major::DATATYPE, Minor::BADVALUE),
+        Error::Selection(_) => (Major::DATASPACE, Minor::BADVALUE),
+        Error::Filter(_) => (Major::PLINE, Minor::CANTFILTER),
+    }
+}
+
+macro_rules! from_lower_layers {
+    ($($error:ty),*) => {$(
+        impl From<$error> for ApiError {
+            fn from(error: $error) -> Self {
+                Self::Library(Box::new(error.into()))
+            }
+        }
+    )*};
+}
+
+from_lower_layers!(Error, FormatError, TypeError, SelectionError, FilterError);
+
+/// Adds an outer record to a failure. h5py picks its exception by the codes of the outermost.
+pub trait Context<T> {
+    fn context(self, major: Major, minor: Minor, text: &'static str) -> Result<T>;
+}
+
+impl<T, E: Into<ApiError>> Context<T> for Result<T, E> {
+    fn context(self, major: Major, minor: Minor, text: &'static str) -> Result<T> {
+        self.map_err(|cause| ApiError::While { major, minor, text: text.into(), cause: Box::new(cause.into()) })
+    }
+}
