@@ -2,7 +2,9 @@
 //!
 //! Structures that span several blocks are walked through a [`Source`] and written to a [`Sink`].
 
+pub mod btree2;
 pub mod checksum;
+pub mod chunks;
 pub mod codec;
 mod error;
 mod extent;
@@ -10,6 +12,8 @@ pub mod global_heap;
 pub mod header;
 mod local_heap;
 pub mod message;
+mod meter;
+mod search;
 pub mod superblock;
 pub mod symbol_table;
 
