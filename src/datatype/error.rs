@@ -30,8 +30,6 @@ pub enum TypeError {
     NoHeap(&'static str),
     #[error("a heap object of {found} bytes stands for variable-length data of {expected}")]
     HeapLength { expected: usize, found: usize },
-    #[error("a variable-length sequence of {0} elements has a null pointer")]
-    NullSequence(usize),
     #[error("cannot allocate {0} bytes for variable-length data")]
     OutOfMemory(usize),
     #[error("the conversion function \"{0}\" failed")]

@@ -5,6 +5,7 @@
 //! memory and another in a file: see [`Form`].
 
 mod class;
+mod convert;
 mod decode;
 mod edit;
 mod encode;
@@ -17,6 +18,9 @@ use std::sync::Arc;
 
 pub use class::{
     Bits, ByteOrder, Charset, Class, EnumMember, FloatFields, Form, Member, Norm, Pad, ReferenceKind, StringPad, Text,
+};
+pub use convert::{
+    Conversion, HeapId, HeapSink, HeapSource, Heaps, MemoryHeap, Resolver, UserConversion, is_native_pair,
 };
 pub use error::TypeError;
 

@@ -3,8 +3,8 @@
 use super::class::array_size;
 use super::form::{POINTER, SEQUENCE_IN_MEMORY};
 use super::{
-    Bits, ByteOrder, Class, Datatype, EnumMember, FloatFields, Form, Member, Norm, Pad, ReferenceKind, Result, Text,
-    TypeError,
+    Bits, ByteOrder, Class, Conversion, Datatype, EnumMember, FloatFields, Form, Heaps, Member, Norm, Pad,
+    ReferenceKind, Result, Text, TypeError,
 };
 
 impl FloatFields {
@@ -162,5 +162,11 @@ impl Datatype {
 }
 
 fn convert_values(members: &[EnumMember], from: &Datatype, to: &Datatype) -> Result<Vec<EnumMember>> {
-    if from == to { Ok(members.to_vec()) } else { Err(TypeError::NoConversion { src: from.clone(), dst: to.clone() }) }
+    let conversion = Conversion::new(from, to)?;
+    let convert = |member: &EnumMember| {
+        let mut value = vec![0; to.size()];
+        conversion.run(1, &member.value, &mut value, &mut Heaps::default())?;
+        Ok(EnumMember { name: member.name.clone(), value: value.into() })
+    };
+    members.iter().map(convert).collect()
 }

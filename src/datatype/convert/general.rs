@@ -1,0 +1,267 @@
+//! Conversion between numbers of any layout, one element at a time.
+//!
+//! Each element is loaded into 128 bits, taken apart into a [`Value`], and put together in the other layout.
+
+use super::Batch;
+use super::native::{is_native_pair, nan_as_integer};
+use crate::datatype::{Bits, ByteOrder, Class, Datatype, FloatFields, Norm, Pad, Result, TypeError};
+
+const fn ones(bits: usize) -> u128 {
+    if bits == 0 { 0 } else { u128::MAX >> (128 - bits) }
+}
+
+const fn field(word: u128, at: usize, bits: usize) -> u128 {
+    word >> at & ones(bits)
+}
+
+/// `value` times two to the `by`, rounded down, or `None` if that passes 128 bits.
+fn scaled(value: u128, by: i64) -> Option<u128> {
+    match by {
+        ..=-128 => Some(0),
+        -127..=0 => Some(value >> -by),
+        _ if value == 0 => Some(0),
+        _ => (by <= value.leading_zeros().into()).then(|| value << by),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Magnitude {
+    /// `digits` times two to the `exponent`.
+    Finite {
+        digits: u128,
+        exponent: i64,
+        subnormal: bool,
+    },
+    Infinite,
+    /// The mantissa's fraction, moved to the top of the 128 bits.
+    Nan(u128),
+}
+
+#[derive(Clone, Copy)]
+struct Value {
+    negative: bool,
+    magnitude: Magnitude,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Integer { signed: bool },
+    Float(FloatFields),
+    Bitfield,
+}
+
+struct Layout {
+    size: usize,
+    bits: Bits,
+    kind: Kind,
+}
+
+/// Stock has three ways to round, and programs' results depend on which one a pair of types gets.
+#[derive(Clone, Copy, PartialEq)]
+enum Rounding {
+    /// Between native types: the processor's, with ties to even.
+    Hardware,
+    /// From other integers.
+    TiesToEven,
+    /// From other floats: ties away from zero, and never up to infinity.
+    TiesAway,
+}
+
+pub(super) struct General {
+    src: Layout,
+    dst: Layout,
+    rounding: Rounding,
+    /// The destination's bits outside its precision.
+    padding: u128,
+}
+
+impl General {
+    pub fn new(src: &Datatype, dst: &Datatype) -> Result<Self> {
+        let rounding = match src.class() {
+            _ if is_native_pair(src, dst) => Rounding::Hardware,
+            Class::Float { .. } => Rounding::TiesAway,
+            _ => Rounding::TiesToEven,
+        };
+        let (src, dst) = (Layout::of(src)?, Layout::of(dst)?);
+        let Bits { offset, precision, low_pad, high_pad, .. } = dst.bits;
+        let mut padding = 0;
+        for (pad, mask) in [(low_pad, ones(offset)), (high_pad, ones(8 * dst.size) & !ones(offset + precision))] {
+            match pad {
+                Pad::One => padding |= mask,
+                Pad::Background if mask != 0 => return Err(TypeError::Unsupported("padding with the background")),
+                _ => {}
+            }
+        }
+        Ok(Self { src, dst, rounding, padding })
+    }
+
+    pub fn apply(&self, batch: Batch<'_>) {
+        for (src, dst) in batch.pairs(self.src.size, self.dst.size) {
+            let value = self.src.value(self.src.load(src));
+            let Bits { offset, precision, .. } = self.dst.bits;
+            let word = match &self.dst.kind {
+                &Kind::Integer { signed } => (self.integer(value, signed) & ones(precision)) << offset,
+                Kind::Bitfield => (whole_part(value) & ones(precision)) << offset,
+                Kind::Float(fields) => self.float(value, fields),
+            };
+            self.dst.store(word | self.padding, dst);
+        }
+    }
+
+    /// The value without its fraction, or the nearest that fits, in two's complement.
+    fn integer(&self, value: Value, signed: bool) -> u128 {
+        let highest = ones(self.dst.bits.precision - usize::from(signed));
+        match value {
+            Value { magnitude: Magnitude::Nan(_), .. } if self.rounding == Rounding::Hardware => {
+                nan_as_integer(self.dst.size, signed).into()
+            }
+            Value { magnitude: Magnitude::Nan(_), .. } => 0,
+            Value { negative: false, .. } => whole_part(value).min(highest),
+            Value { negative: true, .. } if signed => whole_part(value).min(highest + 1).wrapping_neg(),
+            Value { negative: true, .. } => 0,
+        }
+    }
+
+    fn float(&self, value: Value, fields: &FloatFields) -> u128 {
+        let fraction_bits = fraction_bits(fields);
+        let (top, lead) = (ones(fields.exponent_bits), 1 << fraction_bits);
+        let (exponent, digits) = match value.magnitude {
+            Magnitude::Finite { digits: 0, .. } => (0, 0),
+            Magnitude::Finite { digits, exponent, subnormal } => {
+                self.rounded(digits, exponent, subnormal, fields).unwrap_or((top, lead))
+            }
+            Magnitude::Infinite => (top, lead),
+            Magnitude::Nan(payload) if self.rounding == Rounding::Hardware => {
+                (top, lead | lead >> 1 | payload >> (128 - fraction_bits))
+            }
+            Magnitude::Nan(_) => (top, u128::MAX),
+        };
+        u128::from(value.negative) << fields.sign
+            | exponent << fields.exponent_at
+            | (digits & ones(fields.mantissa_bits)) << fields.mantissa_at
+    }
+
+    /// The biased exponent and the digits, with their leading bit, of a number that is not zero. `None` on overflow.
+    fn rounded(&self, digits: u128, exponent: i64, subnormal: bool, fields: &FloatFields) -> Option<(u128, u128)> {
+        let (fraction_bits, top) = (fraction_bits(fields), ones(fields.exponent_bits) as i64);
+        let highest_bit = i64::from(digits.ilog2());
+        let biased = exponent + highest_bit + i64::from(fields.bias);
+        if biased >= top {
+            return None;
+        }
+        let dropped = highest_bit - fraction_bits as i64 + (1 - biased).max(0);
+        let mut kept = scaled(digits, -dropped)?;
+        if (1..=128).contains(&dropped) {
+            let (rest, half) = (digits & ones(dropped as usize), 1 << (dropped - 1));
+            let is_largest = biased == top - 1 && kept == ones(fraction_bits + 1);
+            kept = match self.rounding {
+                Rounding::Hardware if is_largest && rest != 0 => return None,
+                Rounding::Hardware | Rounding::TiesToEven => {
+                    kept + u128::from(rest > half || (rest == half && kept & 1 == 1))
+                }
+                Rounding::TiesAway if rest < half || is_largest => kept,
+                // Stock loses the carry into a subnormal's leading bit.
+                Rounding::TiesAway if (subnormal || biased <= 0) && kept != 0 && (kept + 1).is_power_of_two() => {
+                    kept.div_ceil(2)
+                }
+                Rounding::TiesAway => kept + 1,
+            };
+        }
+        let (biased, kept) = match kept >> fraction_bits {
+            0 => (0, kept),
+            1 => (biased.max(1), kept),
+            _ => (biased + 1, kept >> 1),
+        };
+        (biased < top).then_some((biased as u128, kept))
+    }
+}
+
+/// The magnitude without its fraction, saturated.
+fn whole_part(value: Value) -> u128 {
+    match value.magnitude {
+        Magnitude::Finite { digits, exponent, .. } => scaled(digits, exponent).unwrap_or(u128::MAX),
+        _ => u128::MAX,
+    }
+}
+
+/// The bits of the mantissa below its leading one.
+fn fraction_bits(fields: &FloatFields) -> usize {
+    fields.mantissa_bits - usize::from(fields.norm != Norm::Implied)
+}
+
+impl Layout {
+    fn of(datatype: &Datatype) -> Result<Self> {
+        let (bits, kind) = match *datatype.class() {
+            Class::Integer { bits, signed } => (bits, Kind::Integer { signed }),
+            Class::Bitfield(bits) => (bits, Kind::Bitfield),
+            Class::Float { bits, fields } => {
+                TypeError::check_limit("the bits of an exponent to convert", fields.exponent_bits, 62)?;
+                (bits, Kind::Float(fields))
+            }
+            _ => return Err(datatype.wrong_class("numeric conversion")),
+        };
+        TypeError::check_limit("the size of a number to convert", datatype.size(), size_of::<u128>())?;
+        Ok(Self { size: datatype.size(), bits, kind })
+    }
+
+    #[inline]
+    fn load(&self, bytes: &[u8]) -> u128 {
+        let little = match *bytes {
+            [a, b] => u16::from_le_bytes([a, b]).into(),
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]).into(),
+            _ => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte)),
+        };
+        self.reordered(little)
+    }
+
+    #[inline]
+    fn store(&self, word: u128, bytes: &mut [u8]) {
+        let little = self.reordered(word).to_le_bytes();
+        match bytes.len() {
+            4 => bytes.copy_from_slice(&little[..4]),
+            8 => bytes.copy_from_slice(&little[..8]),
+            len => bytes.copy_from_slice(&little[..len]),
+        }
+    }
+
+    /// Between little-endian and this layout's order, in either direction.
+    #[inline]
+    fn reordered(&self, word: u128) -> u128 {
+        const LOW_BYTES: u128 = u128::MAX / 0x101;
+        let reversed = || word.swap_bytes() >> (128 - 8 * self.size);
+        match self.bits.order {
+            ByteOrder::Little => word,
+            ByteOrder::Big => reversed(),
+            ByteOrder::Vax => (reversed() & LOW_BYTES) << 8 | reversed() >> 8 & LOW_BYTES,
+        }
+    }
+
+    #[inline]
+    fn value(&self, word: u128) -> Value {
+        let Kind::Float(fields) = &self.kind else {
+            let Bits { offset, precision, .. } = self.bits;
+            let raw = field(word, offset, precision);
+            let negative = matches!(self.kind, Kind::Integer { signed: true }) && raw >> (precision - 1) == 1;
+            let digits = if negative { raw.wrapping_neg() & ones(precision) } else { raw };
+            return Value { negative, magnitude: Magnitude::Finite { digits, exponent: 0, subnormal: false } };
+        };
+        let biased = field(word, fields.exponent_at, fields.exponent_bits);
+        let mantissa = field(word, fields.mantissa_at, fields.mantissa_bits);
+        let fraction_bits = fraction_bits(fields);
+        let magnitude = if biased != ones(fields.exponent_bits) {
+            let (digits, biased_for_scale) = match (fields.norm, biased) {
+                (Norm::Implied, 0) => (mantissa, 1),
+                (Norm::Implied, _) => (mantissa | 1 << fraction_bits, biased as i64),
+                _ => (mantissa, biased as i64),
+            };
+            let exponent = biased_for_scale - i64::from(fields.bias) - fraction_bits as i64;
+            Magnitude::Finite { digits, exponent, subnormal: biased == 0 }
+        } else if mantissa & ones(fraction_bits) == 0 {
+            Magnitude::Infinite
+        } else {
+            Magnitude::Nan(mantissa << (128 - fraction_bits))
+        };
+        Value { negative: field(word, fields.sign, 1) == 1, magnitude }
+    }
+}
