@@ -1,0 +1,167 @@
+//! Dense storage: the link or attribute messages of one object, in a fractal heap that version 2 B-trees index by
+//! the hash of the name and perhaps by creation order (specification, IV.A.2.c and v).
+
+mod record;
+mod update;
+
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use record::Record;
+use rustc_hash::FxHashSet;
+
+use super::btree2::Tree;
+use super::checksum::lookup3;
+use super::fractal::{Heap, Location, Object};
+use super::message::{Attribute, Info, Link, Message, flag, kind};
+use super::{Addr, Damage, Decoder, FormatError, Sink, Source, UNDEFINED};
+
+type Result<T> = std::result::Result<T, FormatError>;
+
+const WHAT: &str = "dense storage";
+
+/// An attribute message's name, datatype and dataspace end within this many bytes.
+const ATTRIBUTE_HEAD: u64 = 9 + 3 * (1 << 16);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Links,
+    /// `shared_heap` holds the file's shared attribute messages, if it has any.
+    Attributes {
+        shared_heap: Option<Addr>,
+    },
+}
+
+/// What a link info or attribute info message holds of dense storage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DenseAddresses {
+    pub heap: Addr,
+    pub name_index: Addr,
+    /// [`UNDEFINED`] unless creation order is indexed.
+    pub order_index: Addr,
+}
+
+impl<const COUNTER_WIDTH: u8> Info<COUNTER_WIDTH> {
+    pub fn dense(&self) -> Option<DenseAddresses> {
+        let Self { heap, name_index, order_index, .. } = *self;
+        self.is_dense().then_some(DenseAddresses { heap, name_index, order_index })
+    }
+
+    pub fn with_dense(self, DenseAddresses { heap, name_index, order_index }: DenseAddresses) -> Self {
+        Self { heap, name_index, order_index, ..self }
+    }
+}
+
+impl Kind {
+    fn name_of(self, body: &[u8]) -> Result<&[u8]> {
+        if self == Self::Links { Link::name_of(body) } else { Attribute::name_of(body) }
+    }
+}
+
+/// Open dense storage. It keeps the heap blocks that it has verified, so keep it for further look-ups,
+/// and drop it when the storage changes.
+///
+/// Messages come as they would from an object header. A shared attribute comes with its real body.
+#[derive(Debug)]
+pub struct Dense {
+    kind: Kind,
+    addresses: DenseAddresses,
+    heap: Rc<Heap>,
+    shared_heap: Option<Heap>,
+    names: Tree,
+}
+
+impl Dense {
+    pub fn open(source: &dyn Source, kind: Kind, addresses: DenseAddresses) -> Result<Self> {
+        let heap = Rc::new(Heap::open(source, addresses.heap)?);
+        if heap.id_len() != kind.id_len() {
+            return Err(FormatError::invalid(WHAT, addresses.heap, "heap identifier length", heap.id_len() as u64));
+        }
+        let shared_heap = match kind {
+            Kind::Attributes { shared_heap: Some(addr) } if addr != UNDEFINED => Some(Heap::open(source, addr)?),
+            _ => None,
+        };
+        let (records, size) = kind.name_records();
+        let names = Tree::open_sized(source, addresses.name_index, records, size)?;
+        Ok(Self { kind, addresses, heap, shared_heap, names })
+    }
+
+    pub fn count(&self) -> u64 {
+        self.names.count()
+    }
+
+    pub fn find(&self, source: &dyn Source, name: &[u8]) -> Result<Option<Message>> {
+        let Some(record) = self.find_record(source, name)? else { return Ok(None) };
+        self.message(source, &record, Vec::new()).map(Some)
+    }
+
+    /// Yields every message in the order of the names' hashes, which is stock's "native" order.
+    pub fn visit(&self, source: &dyn Source, each: &mut dyn FnMut(&Message) -> ControlFlow<()>) -> Result<()> {
+        let mut buffer = Vec::new();
+        let take = |d: Decoder<'_>| {
+            let message = self.message(source, &Record::decode(self.kind, d)?, std::mem::take(&mut buffer))?;
+            let flow = each(&message);
+            buffer = message.body;
+            Ok(flow.is_continue())
+        };
+        self.names.scan_from(source, |_| Ok(false), take)
+    }
+
+    /// Gives up all of the storage, when its object is deleted or its messages move back to the header.
+    pub fn release(&self, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
+        self.release_except(source, sink, &FxHashSet::default())
+    }
+
+    fn release_except(&self, source: &dyn Source, sink: &mut dyn Sink, huge: &FxHashSet<Addr>) -> Result<()> {
+        if let Some(orders) = self.orders(source)? {
+            orders.release(source, sink)?;
+        }
+        self.names.release(source, sink)?;
+        self.heap.release(source, sink, huge)
+    }
+
+    fn orders(&self, source: &dyn Source) -> Result<Option<Tree>> {
+        let ((records, size), addr) = (self.kind.order_records(), self.addresses.order_index);
+        (addr != UNDEFINED).then(|| Tree::open_sized(source, addr, records, size)).transpose()
+    }
+
+    fn find_record(&self, source: &dyn Source, name: &[u8]) -> Result<Option<Record>> {
+        let hash = lookup3(name);
+        let mut found = None;
+        let take = |d: Decoder<'_>| {
+            let record = Record::decode(self.kind, d)?;
+            if record.hash == hash && self.kind.name_of(&self.head(source, &record)?)? == name {
+                found = Some(record);
+            }
+            Ok(record.hash == hash && found.is_none())
+        };
+        self.names.scan_from(source, |d| Ok(Record::decode(self.kind, d)?.hash < hash), take)?;
+        Ok(found)
+    }
+
+    fn locate<'a>(&self, source: &dyn Source, record: &'a Record) -> Result<(&Heap, Location<'a>)> {
+        let heap = if record.is_shared() { self.shared_heap.as_ref() } else { Some(&*self.heap) };
+        let missing = || FormatError::damaged(WHAT, self.addresses.name_index, Damage::Missing("shared message heap"));
+        let heap = heap.ok_or_else(missing)?;
+        Ok((heap, heap.locate(source, &record.id[..self.kind.id_len()])?))
+    }
+
+    /// Enough of a message to find its name.
+    fn head(&self, source: &dyn Source, record: &Record) -> Result<Object> {
+        match self.locate(source, record)? {
+            (heap, Location::Huge { addr, len }) if self.kind != Kind::Links => {
+                heap.read(source, Location::Huge { addr, len: len.min(ATTRIBUTE_HEAD) })
+            }
+            (heap, location) => heap.read(source, location),
+        }
+    }
+
+    /// The message of a record, with `body` for its buffer.
+    fn message(&self, source: &dyn Source, record: &Record, mut body: Vec<u8>) -> Result<Message> {
+        let (heap, location) = self.locate(source, record)?;
+        body.clear();
+        body.extend_from_slice(&heap.read(source, location)?);
+        let kind = if self.kind == Kind::Links { kind::LINK } else { kind::ATTRIBUTE };
+        Ok(Message { kind, flags: record.flags & !flag::SHARED, order: record.order as u16, body })
+    }
+}

@@ -1,0 +1,301 @@
+//! Format specification, III.G: the fractal heap.
+//!
+//! An object is *tiny* and lies in its identifier, *managed* and lies in a direct block, or *huge* and lies
+//! anywhere in the file.
+
+mod append;
+mod header;
+
+use std::cell::{Cell, RefCell};
+use std::ops::{Deref, Range};
+use std::rc::Rc;
+
+pub use append::{Appender, Id, Profile};
+use header::Header;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::btree2::{RecordType, Tree};
+use super::checksum::lookup3;
+use super::{Addr, Damage, Decoder, FormatError, PAGE, Sink, Source, UNDEFINED};
+
+type Result<T> = std::result::Result<T, FormatError>;
+
+const ID: &str = "fractal heap identifier";
+const DIRECT: (&str, &[u8; 4]) = ("fractal heap direct block", b"FHDB");
+const INDIRECT: (&str, &[u8; 4]) = ("fractal heap indirect block", b"FHIB");
+
+/// An identifier's first byte, less the length of a tiny object.
+const MANAGED: u8 = 0x00;
+const HUGE: u8 = 0x10;
+const TINY: u8 = 0x20;
+
+/// An object's bytes, where they lie in their block.
+#[derive(Clone, Debug)]
+pub struct Object {
+    block: Rc<[u8]>,
+    range: Range<usize>,
+}
+
+impl Object {
+    fn whole(block: Rc<[u8]>) -> Self {
+        Self { range: 0..block.len(), block }
+    }
+}
+
+impl Deref for Object {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.block[self.range.clone()]
+    }
+}
+
+/// Where an identifier leads.
+#[derive(Clone, Copy, Debug)]
+pub enum Location<'a> {
+    Tiny(&'a [u8]),
+    Managed { offset: u64, len: u64 },
+    Huge { addr: Addr, len: u64 },
+}
+
+/// A block's offset in the heap, and its rows, which are 0 if it is direct.
+type BlockKey = (u64, u32);
+
+/// An open heap. It keeps the blocks that it has verified, so it is good only until the heap next changes.
+#[derive(Debug)]
+pub struct Heap {
+    addr: Addr,
+    header: Header,
+    blocks: RefCell<FxHashMap<BlockKey, Rc<[u8]>>>,
+    held_bytes: Cell<u64>,
+}
+
+impl Heap {
+    pub fn open(source: &dyn Source, addr: Addr) -> Result<Self> {
+        Ok(Self::with_header(addr, Header::read(source, addr)?))
+    }
+
+    fn with_header(addr: Addr, header: Header) -> Self {
+        Self { addr, header, blocks: RefCell::default(), held_bytes: Cell::new(0) }
+    }
+
+    pub fn id_len(&self) -> usize {
+        self.header.id_len.into()
+    }
+
+    /// The object that `id` names.
+    pub fn object(&self, source: &dyn Source, id: &[u8]) -> Result<Object> {
+        self.read(source, self.locate(source, id)?)
+    }
+
+    pub fn locate<'a>(&self, source: &dyn Source, id: &'a [u8]) -> Result<Location<'a>> {
+        let header = &self.header;
+        let mut d = Decoder::new(ID, id, header.widths).at(self.addr);
+        let first = d.u8()?;
+        match first & 0xf0 {
+            MANAGED => {
+                let offset = d.uint(header.table.offset_width())?;
+                Ok(Location::Managed { offset, len: d.uint(header.length_width())? })
+            }
+            HUGE => match header.huge_number_width() {
+                Some(width) => self.locate_huge(source, d.uint(width)?),
+                None => Ok(Location::Huge { addr: d.addr()?, len: d.length()? }),
+            },
+            TINY => {
+                let low = usize::from(first & 0x0f);
+                let len = if header.id_len > 18 { low << 8 | usize::from(d.u8()?) } else { low };
+                d.bytes(len + 1).map(Location::Tiny)
+            }
+            _ => Err(d.invalid("type", first)),
+        }
+    }
+
+    fn locate_huge(&self, source: &dyn Source, number: u64) -> Result<Location<'static>> {
+        let decode = |mut record: Decoder<'_>| Ok((record.addr()?, record.length()?, record.length()?));
+        let mut found = None;
+        if let Some(index) = self.huge_index(source)? {
+            let take = |record: Decoder<'_>| {
+                found = Some(decode(record)?);
+                Ok(false)
+            };
+            index.scan_from(source, |record| Ok(decode(record)?.2 < number), take)?;
+        }
+        match found {
+            Some((addr, len, stored)) if stored == number => Ok(Location::Huge { addr, len }),
+            _ => Err(FormatError::invalid(ID, self.addr, "huge object's number", number)),
+        }
+    }
+
+    /// The type and size of the huge objects' records.
+    fn huge_records(&self) -> (RecordType, usize) {
+        let (offset, length) = (usize::from(self.header.widths.offset), usize::from(self.header.widths.length));
+        match self.header.huge_number_width() {
+            Some(_) => (RecordType::HugeByNumber, offset + 2 * length),
+            None => (RecordType::HugeByAddress, offset + length),
+        }
+    }
+
+    fn huge_index(&self, source: &dyn Source) -> Result<Option<Tree>> {
+        let (kind, size) = self.huge_records();
+        let addr = self.header.huge_index;
+        (addr != UNDEFINED).then(|| Tree::open_sized(source, addr, kind, size)).transpose()
+    }
+
+    pub fn read(&self, source: &dyn Source, location: Location<'_>) -> Result<Object> {
+        let (offset, len) = match location {
+            Location::Tiny(bytes) => return Ok(Object::whole(bytes.into())),
+            Location::Huge { addr, len } => return source.read(addr, len).map(Object::whole),
+            Location::Managed { offset, len } => (offset, len),
+        };
+        let misplaced = || FormatError::invalid(ID, self.addr, "offset", offset);
+        let (addr, cell) = self.direct_block_at(source, offset)?.ok_or_else(misplaced)?;
+        let start = offset - cell.offset;
+        if start < self.header.direct_overhead() || len > cell.size - start {
+            return Err(misplaced());
+        }
+        Ok(Object { block: self.direct_block(source, addr, cell)?, range: start as usize..(start + len) as usize })
+    }
+
+    /// The direct block that covers `offset`, if it is present.
+    fn direct_block_at(&self, source: &dyn Source, offset: u64) -> Result<Option<(Addr, header::Cell)>> {
+        let table = &self.header.table;
+        if offset >= self.header.span() {
+            return Ok(None);
+        }
+        let (mut addr, mut rows) = (self.header.root, self.header.root_rows);
+        let mut cell = table.cell(0, 0);
+        while rows > 0 && addr != UNDEFINED {
+            let block = self.indirect_block(source, addr, cell.offset, rows)?;
+            cell = table.cell(cell.offset, offset);
+            addr = self.child(&block, cell.index)?;
+            rows = if cell.size > table.direct_size { table.rows(cell.size) } else { 0 };
+        }
+        Ok((addr != UNDEFINED).then_some((addr, cell)))
+    }
+
+    fn child(&self, indirect_block: &[u8], index: usize) -> Result<Addr> {
+        let mut d = Decoder::new(INDIRECT.0, indirect_block, self.header.widths);
+        d.skip(self.header.block_prefix() as usize + index * usize::from(self.header.widths.offset))?;
+        d.addr()
+    }
+
+    fn indirect_block(&self, source: &dyn Source, addr: Addr, offset: u64, rows: u32) -> Result<Rc<[u8]>> {
+        self.block(source, addr, (offset, rows), self.header.indirect_size(rows), |mut d, _| d.verify_checksum())
+    }
+
+    fn direct_block(&self, source: &dyn Source, addr: Addr, cell: header::Cell) -> Result<Rc<[u8]>> {
+        self.block(source, addr, (cell.offset, 0), cell.size, |mut d, bytes| {
+            if !self.header.is_checksummed() {
+                return Ok(());
+            }
+            // The checksum covers the whole block, with zeros in its own place.
+            let mut blank = bytes.to_vec();
+            blank[d.position()..][..4].fill(0);
+            match (d.u32()?, lookup3(&blank)) {
+                (stored, computed) if stored == computed => Ok(()),
+                (stored, computed) => Err(d.damaged(Damage::Checksum { stored, computed })),
+            }
+        })
+    }
+
+    /// Reads a block once. `verify` gets a decoder past the prefix, and the whole block.
+    fn block(
+        &self,
+        source: &dyn Source,
+        addr: Addr,
+        key @ (offset, rows): BlockKey,
+        size: u64,
+        verify: impl FnOnce(Decoder<'_>, &[u8]) -> Result<()>,
+    ) -> Result<Rc<[u8]>> {
+        if let Some(bytes) = self.blocks.borrow().get(&key) {
+            return Ok(bytes.clone());
+        }
+        let (what, signature) = if rows == 0 { DIRECT } else { INDIRECT };
+        let bytes = source.read(addr, size)?;
+        let mut d = Decoder::new(what, &bytes, self.header.widths).at(addr);
+        d.signature(signature)?;
+        d.version(0..=0)?;
+        let (heap, stored_offset) = (d.addr()?, d.uint(self.header.table.offset_width())?);
+        verify(d.clone(), &bytes)?;
+        if heap != self.addr {
+            return Err(d.invalid("heap address", heap));
+        }
+        if stored_offset != offset {
+            return Err(d.invalid("offset", stored_offset));
+        }
+        // Only blocks that overlap can add up to more than the file.
+        self.held_bytes.set(self.held_bytes.get() + size);
+        if self.held_bytes.get() > source.end() {
+            return Err(d.damaged(Damage::Cycle));
+        }
+        self.blocks.borrow_mut().insert(key, bytes.clone());
+        Ok(bytes)
+    }
+
+    /// Whether an [`Appender`] can take this heap on: one write must replace its header, an [`Id`] must hold its
+    /// identifiers, and huge objects' numbers must not have run out.
+    pub fn is_appendable(&self) -> bool {
+        let header = &self.header;
+        let managed_id_len = usize::from(1 + header.table.offset_width() + header.length_width());
+        self.addr % PAGE + Header::size(header.widths) <= PAGE
+            && (managed_id_len..=size_of::<Id>()).contains(&self.id_len())
+            && !header.huge_numbers_wrapped()
+    }
+
+    /// The bytes of direct blocks that objects take, and those that they do not.
+    pub fn usage(&self) -> (u64, u64) {
+        let used = self.header.capacity().saturating_sub(self.header.free);
+        (used, self.header.allocated.saturating_sub(used))
+    }
+
+    /// How many objects there are, counting the huge ones that an [`Appender`] has forgotten.
+    pub fn count(&self) -> u64 {
+        self.header.managed_count.wrapping_add(self.header.tiny.count).wrapping_add(self.header.huge.count)
+    }
+
+    /// Gives up the whole heap, except the huge objects whose addresses are in `kept`.
+    pub fn release(&self, source: &dyn Source, sink: &mut dyn Sink, kept: &FxHashSet<Addr>) -> Result<()> {
+        if let Some(index) = self.huge_index(source)? {
+            let take = |mut record: Decoder<'_>| {
+                let (addr, len) = (record.addr()?, record.length()?);
+                if !kept.contains(&addr) {
+                    sink.release(addr, len);
+                }
+                Ok(true)
+            };
+            index.scan_from(source, |_| Ok(false), take)?;
+            index.release(source, sink)?;
+        }
+        match (self.header.root, self.header.root_rows) {
+            (UNDEFINED, _) => {}
+            (root, 0) => sink.release(root, self.header.table.first_size),
+            (root, rows) => self.release_indirect(source, sink, root, 0, rows)?,
+        }
+        sink.release(self.addr, Header::size(self.header.widths));
+        Ok(())
+    }
+
+    fn release_indirect(
+        &self,
+        source: &dyn Source,
+        sink: &mut dyn Sink,
+        addr: Addr,
+        base: u64,
+        rows: u32,
+    ) -> Result<()> {
+        let table = &self.header.table;
+        let block = self.indirect_block(source, addr, base, rows)?;
+        let mut offset = base;
+        while offset < base + table.span(rows) {
+            let cell = table.cell(base, offset);
+            match self.child(&block, cell.index)? {
+                UNDEFINED => {}
+                child if cell.size <= table.direct_size => sink.release(child, cell.size),
+                child => self.release_indirect(source, sink, child, offset, table.rows(cell.size))?,
+            }
+            offset += cell.size;
+        }
+        sink.release(addr, block.len() as u64);
+        Ok(())
+    }
+}
