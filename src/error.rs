@@ -1,16 +1,20 @@
 //! The error that the stateful layers return. The pure layers each have their own, wrapped here.
 
+use std::any::Any;
+use std::io;
+
+use crate::comm::{Failure, Rank};
 use crate::datatype::TypeError;
 use crate::filter::FilterError;
 use crate::format::FormatError;
-use crate::selection::SelectionError;
+use crate::selection::{Coords, SelectionError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Format(#[from] FormatError),
+    Format(FormatError),
     #[error(transparent)]
     Type(#[from] TypeError),
     #[error(transparent)]
@@ -19,4 +23,99 @@ pub enum Error {
     Filter(#[from] FilterError),
     #[error("{0} is not supported")]
     Unsupported(&'static str),
+    /// The arguments of a call cannot go together.
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error("{what} is {value}, past the limit of {limit}")]
+    Limit { what: &'static str, value: u128, limit: u64 },
+    #[error("cannot allocate {0} bytes of memory")]
+    Memory(u64),
+    #[error("internal error: {0}")]
+    Panic(String),
+
+    // Programs, h5py among them, look for stock's "errno = N" in these two.
+    #[error("unable to open file: name = '{path}', errno = {}, error message = '{cause}'", cause.raw_os_error().unwrap_or(0))]
+    Open { path: String, cause: io::Error },
+    #[error("{operation} failed at offset {offset} of '{path}', errno = {}, error message = '{cause}'", cause.raw_os_error().unwrap_or(0))]
+    Io { operation: &'static str, offset: u64, path: String, cause: io::Error },
+    #[error("'{0}' is not an HDF5 file: file signature not found")]
+    NotHdf5(String),
+    #[error("truncated file: it has {len} bytes, and its superblock says {expected}")]
+    Truncated { len: u64, expected: u64 },
+    #[error("no write intent on file")]
+    ReadOnly,
+    #[error("the file is closed")]
+    Closed,
+    #[error("the file takes no more changes, and keeps its last commit, since: {0}")]
+    Broken(String),
+    #[error("an earlier write to this file failed, so some data is missing: {0}")]
+    Incomplete(String),
+    #[error("the chunk at address {addr} cannot be decoded: {cause}")]
+    Chunk { addr: u64, cause: FilterError },
+
+    #[error("{kind} '{name}' doesn't exist")]
+    NotFound { kind: &'static str, name: String },
+    #[error("{kind} '{name}': name already exists")]
+    Exists { kind: &'static str, name: String },
+    #[error("the object is not a {0}")]
+    WrongKind(&'static str),
+    #[error("too many links: following '{0}' passes the limit on soft and external links")]
+    TooManyLinks(String),
+    #[error("dimension cannot exceed the existing maximal size (new: {dims:?}, max: {max:?})")]
+    PastMaximum { dims: Coords, max: Coords },
+
+    /// The outcome of a collective call in which a rank failed. The lowest such rank keeps the cause, and prints it.
+    #[error("rank {} on {} failed: {}", failure.rank, failure.host, failure.message)]
+    Agreed { failure: Failure, cause: Option<Box<Error>> },
+    /// Seen alike by all ranks. `quiet` is false on the one that prints it.
+    #[error("the ranks disagree: rank {} {}, while rank {} {}", ranks[0], deeds[0], ranks[1], deeds[1])]
+    Disagreement { ranks: [Rank; 2], deeds: [String; 2], quiet: bool },
+    #[error("{call} failed: {message}")]
+    Mpi { call: &'static str, message: String },
+    #[error("MPI is not running: parallel files are used between MPI_Init and MPI_Finalize")]
+    MpiNotRunning,
+    #[error(
+        "this h5keel was built for the {built_for} family, but the program runs on {found}: use the install for that MPI"
+    )]
+    WrongMpi { built_for: &'static str, found: String },
+}
+
+impl Error {
+    pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Self::Panic(text.unwrap_or("a panic").to_owned())
+    }
+
+    /// True if another rank prints this error.
+    pub fn is_quiet(&self) -> bool {
+        matches!(self, Self::Agreed { cause: None, .. } | Self::Disagreement { quiet: true, .. })
+    }
+
+    pub fn not_found(kind: &'static str, name: &[u8]) -> Self {
+        Self::NotFound { kind, name: String::from_utf8_lossy(name).into_owned() }
+    }
+
+    pub fn exists(kind: &'static str, name: &[u8]) -> Self {
+        Self::Exists { kind, name: String::from_utf8_lossy(name).into_owned() }
+    }
+}
+
+impl From<FormatError> for Error {
+    /// Unwraps an error of ours that travelled through a [`crate::format::Source`].
+    fn from(error: FormatError) -> Self {
+        match error {
+            FormatError::Source(cause) => {
+                cause.downcast().map_or_else(|other| Self::Format(FormatError::Source(other)), |ours| *ours)
+            }
+            other => Self::Format(other),
+        }
+    }
+}
+
+/// Sets the length of a buffer whose size the caller or the file chose, with an error in place of an abort.
+pub fn resize(buffer: &mut Vec<u8>, len: u64) -> Result<()> {
+    let wanted = usize::try_from(len).map_err(|_| Error::Memory(len))?;
+    buffer.try_reserve(wanted.saturating_sub(buffer.len())).map_err(|_| Error::Memory(len))?;
+    buffer.resize(wanted, 0);
+    Ok(())
 }

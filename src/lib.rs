@@ -7,7 +7,11 @@ pub mod capi;
 
 pub mod model;
 
+pub mod comm;
+pub mod storage;
+
 pub mod error;
+pub mod settings;
 
 pub mod datatype;
 pub mod filter;

@@ -1,0 +1,94 @@
+//! How ranks talk. [`Comm`] is the seam, and is only point-to-point messages; every collective
+//! operation is built on it here, so MPI and the simulation run the same code.
+
+mod agreement;
+pub mod mpi;
+mod post;
+pub mod sim;
+mod team;
+mod topology;
+mod watchdog;
+
+pub use agreement::{Call, Failure, Spread};
+pub use post::{Inbox, Post};
+pub use team::{Team, Wire};
+pub use topology::Topology;
+pub use watchdog::Watchdog;
+
+pub type Rank = u32;
+
+/// Keeps apart the kinds of message that can be under way at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tag {
+    Up,
+    Down,
+    /// Exchanges alternate between two tags: a rank can begin the next one while a peer ends this one.
+    EvenPost,
+    OddPost,
+}
+
+/// Messages between the ranks of one file. Those from one sender with one tag arrive in order.
+pub trait Comm {
+    fn rank(&self) -> Rank;
+
+    fn size(&self) -> Rank;
+
+    /// Equal on ranks that share a node.
+    fn host(&self) -> String;
+
+    /// Starts a send. A post stays [`Comm::unsent`] until its receiver has taken it.
+    fn send(&self, to: Rank, tag: Tag, message: Vec<u8>);
+
+    /// The bytes of the sends that have not finished. No message is empty.
+    fn unsent(&self) -> usize;
+
+    /// Takes a message if one is waiting, and names its sender.
+    fn receive(&self, from: Option<Rank>, tag: Tag, message: &mut Vec<u8>) -> Option<Rank>;
+
+    /// Called when nothing can be done until a message arrives or leaves. `polls` counts the calls of this wait.
+    fn idle(&self, polls: u32);
+
+    /// An empty vector, with the capacity of a finished send if there is one.
+    fn spare(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// Offers a vector for [`Comm::spare`] to hand out again.
+    fn recycle(&self, _buffer: Vec<u8>) {}
+
+    /// Ends the job. Only the user's timeout leads here.
+    fn abort(&self);
+}
+
+/// The communicator of a serial file. With no peers, nothing above ever sends or waits.
+pub struct Solo;
+
+impl Comm for Solo {
+    fn rank(&self) -> Rank {
+        0
+    }
+
+    fn size(&self) -> Rank {
+        1
+    }
+
+    fn host(&self) -> String {
+        String::new()
+    }
+
+    fn send(&self, to: Rank, _: Tag, _: Vec<u8>) {
+        unreachable!("a lone rank sent to rank {to}");
+    }
+
+    fn unsent(&self) -> usize {
+        0
+    }
+
+    fn receive(&self, _: Option<Rank>, _: Tag, _: &mut Vec<u8>) -> Option<Rank> {
+        None
+    }
+
+    fn idle(&self, _: u32) {}
+
+    fn abort(&self) {}
+}

@@ -1,0 +1,299 @@
+//! The binding to the program's MPI library. Every message is plain bytes, far below 2 GiB.
+
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::time::Duration;
+
+use mpi_sys as sys;
+pub use mpi_sys::{MPI_Comm, MPI_Info};
+
+use super::{Comm, Rank, Tag};
+use crate::error::{Error, Result};
+
+/// Open MPI's handles are pointers; those of MPICH and its descendants are integers.
+const BUILT_FOR_OPEN_MPI: bool = size_of::<MPI_Comm>() > size_of::<c_int>();
+
+/// The longest text that either family returns: a library version, in MPICH.
+const LONGEST_TEXT: usize = 8192;
+
+/// Buffers of this size or more are worth keeping, since fresh pages cost a fault each.
+const WORTH_KEEPING: std::ops::Range<usize> = 64 << 10..9 << 20;
+
+/// Runs a call that fills in one value.
+pub(crate) fn output<T>(call: &'static str, fill: impl FnOnce(*mut T) -> c_int) -> Result<T> {
+    let mut value = MaybeUninit::zeroed();
+    check(call, fill(value.as_mut_ptr()))?;
+    // SAFETY: used for MPI's integers, handles and statuses, for which all zeros is valid too.
+    Ok(unsafe { value.assume_init() })
+}
+
+pub(crate) fn check(call: &'static str, code: c_int) -> Result<()> {
+    if code == 0 {
+        return Ok(());
+    }
+    // SAFETY: `text` passes a buffer of `LONGEST_TEXT` bytes.
+    Err(Error::Mpi { call, message: text(|buffer, len| unsafe { sys::MPI_Error_string(code, buffer, len) }) })
+}
+
+fn text(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> String {
+    let (mut buffer, mut len) = (vec![0u8; LONGEST_TEXT + 1], 0);
+    fill(buffer.as_mut_ptr().cast(), &mut len);
+    CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// True between `MPI_Init` and the end of `MPI_Finalize`.
+pub fn is_running() -> bool {
+    let (mut begun, mut ended) = (0, 0);
+    // SAFETY: both may be called at any time, and take no handle.
+    unsafe {
+        sys::MPI_Initialized(&mut begun);
+        sys::MPI_Finalized(&mut ended);
+    }
+    begun != 0 && ended == 0
+}
+
+/// Succeeds if handles may be passed to MPI: it runs, and is of the family that we were built for.
+pub fn require() -> Result<()> {
+    if !is_running() {
+        return Err(Error::MpiNotRunning);
+    }
+    // SAFETY: takes no handle, and `text` passes a buffer of `LONGEST_TEXT` bytes.
+    let version = text(|buffer, len| unsafe { sys::MPI_Get_library_version(buffer, len) });
+    if ["Open MPI", "Spectrum MPI"].iter().any(|name| version.contains(name)) == BUILT_FOR_OPEN_MPI {
+        return Ok(());
+    }
+    let found = version.lines().next().unwrap_or_default().split(',').next().unwrap_or_default().to_owned();
+    Err(Error::WrongMpi { built_for: if BUILT_FOR_OPEN_MPI { "Open MPI" } else { "MPICH" }, found })
+}
+
+/// This process's rank in `MPI_COMM_WORLD`, while MPI runs.
+pub fn world_rank() -> Option<Rank> {
+    require().ok()?;
+    // SAFETY: MPI runs.
+    output("MPI_Comm_rank", |rank| unsafe { sys::MPI_Comm_rank(sys::RSMPI_COMM_WORLD, rank) })
+        .ok()
+        .map(|rank| rank as Rank)
+}
+
+/// Has `MPI_Finalize` call `hook` first, while MPI still works.
+pub fn at_finalize(hook: fn()) -> Result<()> {
+    unsafe extern "C" fn deleted(_: MPI_Comm, _: c_int, hook: *mut c_void, _: *mut c_void) -> c_int {
+        // SAFETY: the attribute's value is the function stored below.
+        let hook = unsafe { std::mem::transmute::<*mut c_void, fn()>(hook) };
+        hook();
+        0
+    }
+    unsafe extern "C" fn copied(
+        _: MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        keep: *mut c_int,
+    ) -> c_int {
+        // SAFETY: MPI passes a valid flag.
+        unsafe { *keep = 0 };
+        0
+    }
+    require()?;
+    // SAFETY: MPI runs, and the callbacks live as long as the process.
+    unsafe {
+        let key = output("MPI_Comm_create_keyval", |key| {
+            sys::MPI_Comm_create_keyval(Some(copied), Some(deleted), key, ptr::null_mut())
+        })?;
+        check("MPI_Comm_set_attr", sys::MPI_Comm_set_attr(sys::RSMPI_COMM_SELF, key, hook as *mut c_void))
+    }
+}
+
+/// The contents of an `MPI_Info`, which the caller may free at once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Hints(pub Vec<(String, String)>);
+
+impl Hints {
+    /// # Safety
+    /// `info` is `MPI_INFO_NULL` or a live handle.
+    pub unsafe fn from_info(info: MPI_Info) -> Result<Self> {
+        require()?;
+        // SAFETY: the caller's contract; `text` passes buffers longer than any key or value.
+        unsafe {
+            if info == sys::RSMPI_INFO_NULL {
+                return Ok(Self::default());
+            }
+            let pair = |index| {
+                let key = text(|buffer, _| sys::MPI_Info_get_nthkey(info, index, buffer));
+                let name = CString::new(key.as_str()).unwrap_or_default();
+                (key, text(|buffer, found| sys::MPI_Info_get(info, name.as_ptr(), 1023, buffer, found)))
+            };
+            Ok(Self(
+                (0..output("MPI_Info_get_nkeys", |count| sys::MPI_Info_get_nkeys(info, count))?).map(pair).collect(),
+            ))
+        }
+    }
+
+    /// A new handle that the caller frees, or `MPI_INFO_NULL` if there are no hints.
+    pub fn to_info(&self) -> Result<MPI_Info> {
+        require()?;
+        // SAFETY: MPI runs, and the strings outlive the calls.
+        unsafe {
+            if self.0.is_empty() {
+                return Ok(sys::RSMPI_INFO_NULL);
+            }
+            let info = output("MPI_Info_create", |info| sys::MPI_Info_create(info))?;
+            for (key, value) in &self.0 {
+                let [key, value] = [key, value].map(|text| CString::new(text.as_str()).unwrap_or_default());
+                check("MPI_Info_set", sys::MPI_Info_set(info, key.as_ptr(), value.as_ptr()))?;
+            }
+            Ok(info)
+        }
+    }
+}
+
+/// A communicator of our own, freed on drop.
+#[derive(Debug)]
+pub struct Communicator {
+    raw: MPI_Comm,
+    rank: Rank,
+    size: Rank,
+    sends: RefCell<Vec<(sys::MPI_Request, Vec<u8>)>>,
+    spares: RefCell<Vec<Vec<u8>>>,
+}
+
+impl Communicator {
+    /// # Collective
+    /// # Safety
+    /// `comm` is `MPI_COMM_NULL` or a live handle.
+    pub unsafe fn duplicate(comm: MPI_Comm) -> Result<Self> {
+        require()?;
+        // SAFETY: the caller's contract.
+        unsafe {
+            if comm == sys::RSMPI_COMM_NULL {
+                return Err(Error::Invalid("the communicator is MPI_COMM_NULL"));
+            }
+            let raw = output("MPI_Comm_dup", |copy| sys::MPI_Comm_dup(comm, copy))?;
+            let rank = output("MPI_Comm_rank", |rank| sys::MPI_Comm_rank(raw, rank))? as Rank;
+            let size = output("MPI_Comm_size", |size| sys::MPI_Comm_size(raw, size))? as Rank;
+            Ok(Self { raw, rank, size, sends: RefCell::default(), spares: RefCell::default() })
+        }
+    }
+
+    /// # Collective
+    pub fn try_clone(&self) -> Result<Self> {
+        // SAFETY: our own handle is live.
+        unsafe { Self::duplicate(self.raw) }
+    }
+
+    /// Gives the handle to a caller who will free it.
+    pub fn into_raw(mut self) -> MPI_Comm {
+        // SAFETY: reads a constant.
+        std::mem::replace(&mut self.raw, unsafe { sys::RSMPI_COMM_NULL })
+    }
+
+    /// No agreement can carry the news that messages no longer travel. MPI's default handler has
+    /// ended the job by now; under another, the call fails on this rank.
+    fn must<T>(outcome: Result<T>) -> T {
+        outcome.unwrap_or_else(|error| panic!("{error}"))
+    }
+}
+
+impl Drop for Communicator {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and MPI still runs.
+        unsafe {
+            if self.raw != sys::RSMPI_COMM_NULL && is_running() {
+                sys::MPI_Comm_free(&mut self.raw);
+            }
+        }
+        // Only a failure of MPI leaves a send unfinished, and MPI may still read its buffer.
+        self.sends.take().into_iter().for_each(std::mem::forget);
+    }
+}
+
+impl Comm for Communicator {
+    fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    fn size(&self) -> Rank {
+        self.size
+    }
+
+    fn host(&self) -> String {
+        // SAFETY: `text` passes a buffer of `LONGEST_TEXT` bytes.
+        text(|buffer, len| unsafe { sys::MPI_Get_processor_name(buffer, len) })
+    }
+
+    fn send(&self, to: Rank, tag: Tag, message: Vec<u8>) {
+        let start = if matches!(tag, Tag::Up | Tag::Down) { sys::MPI_Isend } else { sys::MPI_Issend };
+        let len = c_int::try_from(message.len()).expect("messages are no longer than a round");
+        // SAFETY: the buffer stays in `sends`, unchanged, until the request has finished.
+        let request = output("MPI_Isend", |request| unsafe {
+            start(message.as_ptr().cast(), len, sys::RSMPI_UINT8_T, to as c_int, tag as c_int, self.raw, request)
+        });
+        self.sends.borrow_mut().push((Self::must(request), message));
+    }
+
+    fn unsent(&self) -> usize {
+        let mut sends = self.sends.borrow_mut();
+        let finished = |(request, _): &mut (sys::MPI_Request, Vec<u8>)| {
+            // SAFETY: the request is live.
+            Self::must(output("MPI_Test", |done| unsafe { sys::MPI_Test(request, done, sys::RSMPI_STATUS_IGNORE) }))
+                != 0
+        };
+        sends.extract_if(.., finished).for_each(|(_, buffer)| self.recycle(buffer));
+        sends.iter().map(|(_, message)| message.len()).sum()
+    }
+
+    fn receive(&self, from: Option<Rank>, tag: Tag, message: &mut Vec<u8>) -> Option<Rank> {
+        let tag = tag as c_int;
+        // SAFETY: only this thread uses the communicator, so the message received is the one probed,
+        // and the vector has room for its `len` bytes.
+        unsafe {
+            let (from, mut found) = (from.map_or(sys::RSMPI_ANY_SOURCE, |rank| rank as c_int), 0);
+            let status =
+                Self::must(output("MPI_Iprobe", |status| sys::MPI_Iprobe(from, tag, self.raw, &mut found, status)));
+            if found == 0 {
+                return None;
+            }
+            let (from, bytes) = (status.MPI_SOURCE, sys::RSMPI_UINT8_T);
+            let len = Self::must(output("MPI_Get_count", |len| sys::MPI_Get_count(&status, bytes, len)));
+            message.clear();
+            message.reserve(len as usize);
+            let code =
+                sys::MPI_Recv(message.as_mut_ptr().cast(), len, bytes, from, tag, self.raw, sys::RSMPI_STATUS_IGNORE);
+            Self::must(check("MPI_Recv", code));
+            message.set_len(len as usize);
+            Some(from as Rank)
+        }
+    }
+
+    /// Spins at first, for latency; then lets a peer that shares the core run.
+    fn idle(&self, polls: u32) {
+        match polls {
+            0..64 => std::hint::spin_loop(),
+            64..20_000 => std::thread::yield_now(),
+            _ => std::thread::sleep(Duration::from_micros(20)),
+        }
+    }
+
+    fn spare(&self) -> Vec<u8> {
+        self.spares.borrow_mut().pop().unwrap_or_default()
+    }
+
+    fn recycle(&self, mut buffer: Vec<u8>) {
+        let mut spares = self.spares.borrow_mut();
+        let kept: usize = spares.iter().map(Vec::capacity).sum();
+        if WORTH_KEEPING.contains(&buffer.capacity()) && kept < WORTH_KEEPING.end {
+            buffer.clear();
+            spares.push(buffer);
+        }
+    }
+
+    fn abort(&self) {
+        // SAFETY: MPI runs.
+        unsafe { sys::MPI_Abort(sys::RSMPI_COMM_WORLD, 124) };
+    }
+}

@@ -1,0 +1,279 @@
+//! Reductions, broadcasts and scans on a binomial tree. A rank sends and receives at most log2(P)
+//! messages in each, and every subtree is a range of ranks, so values combine in rank order.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::watchdog::{Awaited, Wait};
+use super::{Comm, Rank, Solo, Tag, Topology, Watchdog};
+
+/// A value that can be sent.
+pub trait Wire: Serialize + DeserializeOwned {}
+impl<T: Serialize + DeserializeOwned> Wire for T {}
+
+/// No message of the tree is longer. One of exactly this length says that more follows.
+const PIECE: usize = 4 << 20;
+
+/// The ranks of one file. Every method that takes a value from each rank is collective.
+pub struct Team {
+    pub(super) comm: Rc<dyn Comm>,
+    pub(super) odd_post: Cell<bool>,
+    rank: Rank,
+    size: Rank,
+    pub topology: Topology,
+    pub watchdog: Watchdog,
+}
+
+impl Team {
+    /// A team that takes its ranks to share a node until [`Team::discover`] has run.
+    pub fn new(comm: Rc<dyn Comm>, watchdog: Watchdog) -> Self {
+        let (rank, size) = (comm.rank(), comm.size());
+        Self { comm, odd_post: Cell::new(false), rank, size, topology: Topology::one_node(size), watchdog }
+    }
+
+    pub fn solo() -> Self {
+        Self::new(Rc::new(Solo), Watchdog::default())
+    }
+
+    pub fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    pub fn size(&self) -> Rank {
+        self.size
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.rank == 0
+    }
+
+    pub fn is_solo(&self) -> bool {
+        self.size == 1
+    }
+
+    /// Combines all ranks' values, lower ranks on the left, and gives each the result.
+    pub fn reduce<T: Wire>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
+        self.broadcast(self.gather(value, combine))
+    }
+
+    /// Like [`Team::reduce`], with the result on rank 0 alone.
+    pub fn gather<T: Wire>(&self, value: T, combine: impl FnMut(T, T) -> T) -> Option<T> {
+        self.gather_groups(u64::MAX, value, combine)
+    }
+
+    /// Combines within each aligned group of `group` ranks, a power of two, on the group's first rank.
+    pub fn gather_groups<T: Wire>(&self, group: u64, value: T, combine: impl FnMut(T, T) -> T) -> Option<T> {
+        self.gather_while(group, value, combine, &mut || false)
+    }
+
+    /// Gives every rank the value that rank 0 passes.
+    pub fn broadcast<T: Wire>(&self, value: Option<T>) -> T {
+        self.broadcast_while(value, &mut || false)
+    }
+
+    /// Hands each rank its part of rank 0's value. `cut(value, rank)` takes off what belongs to `rank` and above.
+    pub fn scatter<T: Wire>(&self, value: Option<T>, mut cut: impl FnMut(&mut T, Rank) -> T) -> T {
+        let mut mine = self.inherit(value);
+        for child in self.children().rev() {
+            self.send(child.start, Tag::Down, &encode(&cut(&mut mine, child.start)));
+        }
+        self.settle(&mut || false);
+        mine
+    }
+
+    /// A reduction followed by a descent. Rank 0 turns the total into a context with `root`;
+    /// `split(context, lower, upper)` divides a context between two adjacent ranges of ranks, given their totals.
+    pub fn scan<T: Wire + Clone, C: Wire>(
+        &self,
+        mut total: T,
+        combine: impl Fn(&T, &T) -> T,
+        root: impl FnOnce(&T) -> C,
+        split: impl Fn(C, &T, &T) -> (C, C),
+    ) -> C {
+        let mut steps = Vec::new();
+        for child in self.children() {
+            let upper: T = decode(&self.receive(Awaited::Children(child.clone()), &mut || false));
+            let joined = combine(&total, &upper);
+            steps.push((child.start, std::mem::replace(&mut total, joined), upper));
+        }
+        if let Some(parent) = self.parent() {
+            self.send(parent, Tag::Up, &encode(&total));
+        }
+        let mut context = self.inherit(self.is_root().then(|| root(&total)));
+        for (child, lower, upper) in steps.into_iter().rev() {
+            let theirs;
+            (context, theirs) = split(context, &lower, &upper);
+            self.send(child, Tag::Down, &encode(&theirs));
+        }
+        self.settle(&mut || false);
+        context
+    }
+
+    /// Lays the ranks' `len`s end to end from the address that rank 0's `place` picks for their sum.
+    /// Returns this rank's address, and whatever else `place` has to tell all.
+    pub fn stack<N: Wire + Clone>(&self, len: u64, place: impl FnOnce(u64) -> (u64, N)) -> (u64, N) {
+        self.scan(
+            len,
+            |lower, upper| lower + upper,
+            |total| place(*total),
+            |(start, news), lower, _| ((start, news.clone()), (start.saturating_add(*lower), news)),
+        )
+    }
+
+    pub(super) fn gather_while<T: Wire>(
+        &self,
+        group: u64,
+        mut value: T,
+        mut combine: impl FnMut(T, T) -> T,
+        work: &mut dyn FnMut() -> bool,
+    ) -> Option<T> {
+        for child in self.children().take_while(|child| u64::from(child.start - self.rank) < group) {
+            value = combine(value, decode(&self.receive(Awaited::Children(child), work)));
+        }
+        match self.parent().filter(|parent| u64::from(self.rank - parent) < group) {
+            Some(parent) => self.send(parent, Tag::Up, &encode(&value)),
+            None => return Some(value),
+        }
+        self.settle(work);
+        None
+    }
+
+    pub(super) fn broadcast_while<T: Wire>(&self, value: Option<T>, work: &mut dyn FnMut() -> bool) -> T {
+        let (value, bytes) = match (self.parent(), value) {
+            (Some(parent), _) => {
+                let bytes = self.receive(Awaited::Parent(parent), work);
+                (decode(&bytes), bytes)
+            }
+            (None, Some(value)) if self.is_solo() => return value,
+            (None, Some(value)) => {
+                let bytes = encode(&value);
+                (value, bytes)
+            }
+            (None, None) => unreachable!("rank 0 has nothing to broadcast"),
+        };
+        for child in self.children().rev() {
+            self.send(child.start, Tag::Down, &bytes);
+            if bytes.len() > PIECE / 4 {
+                self.settle(&mut || false);
+            }
+        }
+        self.settle(&mut || false);
+        value
+    }
+
+    /// Waits until `done`, doing `work` meanwhile. `work` says whether it found any.
+    pub(super) fn wait(&self, awaited: Awaited, work: &mut dyn FnMut() -> bool, mut done: impl FnMut() -> bool) {
+        let mut wait = Wait::new(awaited);
+        while !done() {
+            if !work() {
+                wait.idle(&*self.comm, &self.watchdog);
+            }
+        }
+    }
+
+    /// MPI moves a large message only while its sender is inside MPI, so no operation ends with one under way.
+    pub(super) fn settle(&self, work: &mut dyn FnMut() -> bool) {
+        self.wait(Awaited::Receivers, work, || self.comm.unsent() == 0);
+    }
+
+    fn parent(&self) -> Option<Rank> {
+        (self.rank > 0).then(|| self.rank & (self.rank - 1))
+    }
+
+    /// The ranks under each child, nearest first.
+    fn children(&self) -> impl DoubleEndedIterator<Item = Range<Rank>> + use<> {
+        let (rank, size) = (self.rank, self.size);
+        let levels = rank.trailing_zeros().min((size - rank).next_power_of_two().trailing_zeros());
+        (0..levels).map(move |level| rank + (1 << level)..size.min(rank.saturating_add(2 << level)))
+    }
+
+    fn inherit<T: Wire>(&self, at_root: Option<T>) -> T {
+        match self.parent() {
+            Some(parent) => decode(&self.receive(Awaited::Parent(parent), &mut || false)),
+            None => at_root.expect("rank 0 has the value"),
+        }
+    }
+
+    fn send(&self, to: Rank, tag: Tag, bytes: &[u8]) {
+        for piece in bytes.chunks(PIECE) {
+            self.comm.send(to, tag, piece.to_vec());
+        }
+        if bytes.len().is_multiple_of(PIECE) {
+            // The decoder ignores what follows a value.
+            self.comm.send(to, tag, vec![0]);
+        }
+    }
+
+    fn receive(&self, awaited: Awaited, work: &mut dyn FnMut() -> bool) -> Vec<u8> {
+        let (from, tag) = match &awaited {
+            Awaited::Children(ranks) => (ranks.start, Tag::Up),
+            Awaited::Parent(parent) => (*parent, Tag::Down),
+            Awaited::Receivers => unreachable!("receivers send nothing"),
+        };
+        let (mut whole, mut piece) = (Vec::new(), Vec::new());
+        loop {
+            self.wait(awaited.clone(), work, || self.comm.receive(Some(from), tag, &mut piece).is_some());
+            if whole.is_empty() && piece.len() < PIECE {
+                return piece;
+            }
+            whole.extend_from_slice(&piece);
+            if piece.len() < PIECE {
+                return whole;
+            }
+        }
+    }
+}
+
+fn encode<T: Wire>(value: &T) -> Vec<u8> {
+    postcard::to_extend(value, Vec::with_capacity(128)).expect("writing to memory cannot fail")
+}
+
+fn decode<T: Wire>(bytes: &[u8]) -> T {
+    postcard::from_bytes(bytes).expect("all ranks of an agreed call send the same types")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sim::Simulation;
+    use super::*;
+
+    fn on_ranks(size: Rank, body: fn(Team)) {
+        Simulation::new(size).run(move |comm| body(Team::new(comm, Watchdog::default())));
+    }
+
+    fn concat(mut lower: Vec<Rank>, upper: Vec<Rank>) -> Vec<Rank> {
+        lower.extend(upper);
+        lower
+    }
+
+    #[test]
+    fn operations_keep_rank_order() {
+        for size in [1, 2, 3, 5, 8, 37] {
+            on_ranks(size, |team| {
+                let (rank, all) = (team.rank(), (0..team.size()).collect::<Vec<_>>());
+                assert_eq!(team.reduce(vec![rank], concat), all);
+                let group = (rank % 4 == 0).then(|| (rank..team.size().min(rank + 4)).collect());
+                assert_eq!(team.gather_groups(4, vec![rank], concat), group);
+                let cut = |ranks: &mut Vec<Rank>, from| ranks.split_off(ranks.partition_point(|rank| *rank < from));
+                assert_eq!(team.scatter(team.is_root().then(|| all.clone()), cut), [rank]);
+                let sum = |end: Rank| (0..u64::from(end)).sum::<u64>();
+                assert_eq!(team.stack(rank.into(), |total| (100, total)), (100 + sum(rank), sum(team.size())));
+            });
+        }
+    }
+
+    #[test]
+    fn values_of_any_length_arrive() {
+        on_ranks(3, |team| {
+            team.broadcast(Some(()));
+            for len in [PIECE - 5, PIECE - 4, PIECE - 3, 2 * PIECE + 1] {
+                let bytes = serde_bytes::ByteBuf::from(vec![7; len]);
+                assert!(team.broadcast(team.is_root().then(|| bytes.clone())) == bytes);
+            }
+        });
+    }
+}

@@ -1,0 +1,164 @@
+//! One rank's access to a file: opened when first needed, addressed from the base, retried, and with errors that say where.
+
+use std::cell::{Cell, OnceCell};
+use std::io;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::{Mode, Opening, Storage, Volume};
+use crate::error::{Error, Result};
+
+/// The pauses before each new try, in milliseconds.
+const PAUSES: [u64; 3] = [0, 10, 100];
+
+/// An NFS client remembers for some seconds that a name was absent.
+const PAUSES_FOR_A_NAME: [u64; 8] = [1, 10, 100, 400, 1500, 3000, 10_000, 45_000];
+
+/// Some MPI libraries and file systems mishandle a call that nears 2 GiB, and a retry repeats a whole call.
+const PIECE: usize = 16 << 20;
+
+pub struct Disk {
+    volume: Rc<dyn Volume>,
+    path: PathBuf,
+    opening: Opening,
+    storage: OnceCell<Box<dyn Storage>>,
+    /// Where address 0 lies: after the user block.
+    pub base: u64,
+    /// Writes may wait in this client's cache, so an error may belong to an earlier one, and is not retried.
+    pub errors_come_late: bool,
+    unsynced: Cell<bool>,
+}
+
+impl Disk {
+    /// For a file that another rank has opened or created.
+    pub fn lazy(volume: Rc<dyn Volume>, path: PathBuf, opening: Opening) -> Self {
+        Self {
+            volume,
+            path,
+            opening,
+            storage: OnceCell::new(),
+            base: 0,
+            errors_come_late: false,
+            unsynced: false.into(),
+        }
+    }
+
+    pub fn open(volume: Rc<dyn Volume>, path: PathBuf, opening: Opening) -> Result<Self> {
+        let disk = Self::lazy(volume, path, opening);
+        disk.open_with(&PAUSES, may_pass)?;
+        Ok(disk)
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.opening.mode != Mode::Read
+    }
+
+    /// Opens the file now, if it is not open.
+    pub fn storage(&self) -> Result<&dyn Storage> {
+        match self.storage.get() {
+            Some(storage) => Ok(&**storage),
+            None if self.opening.direct => {
+                self.open_with(&PAUSES_FOR_A_NAME, |error| error.kind() == io::ErrorKind::NotFound)
+            }
+            None => self.open_with(&PAUSES, may_pass),
+        }
+    }
+
+    pub fn read(&self, addr: u64, buffer: &mut [u8]) -> Result<()> {
+        let start = self.offset(addr, buffer.len())?;
+        for (piece, offset) in buffer.chunks_mut(PIECE).zip((start..).step_by(PIECE)) {
+            self.run("read", offset, &PAUSES, |storage| storage.read_at(offset, piece))?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
+        let pauses = if self.errors_come_late { &[][..] } else { &PAUSES };
+        for (piece, offset) in bytes.chunks(PIECE).zip((self.offset(addr, bytes.len())?..).step_by(PIECE)) {
+            self.unsynced.set(true);
+            self.run("write", offset, pauses, |storage| storage.write_at(offset, piece))?;
+        }
+        Ok(())
+    }
+
+    /// Says that the range is about to be written, if it is large enough to gain by it.
+    pub fn reserve(&self, addr: u64, len: u64) {
+        if let (true, Ok(storage)) = (len >= 256 << 10, self.storage()) {
+            storage.reserve(self.base.saturating_add(addr), len);
+        }
+    }
+
+    /// The address just past the last byte.
+    pub fn end(&self) -> Result<u64> {
+        Ok(self.run("stat", 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
+    }
+
+    /// Makes the file reach `end`. It never shrinks.
+    pub fn extend_to(&self, end: u64) -> Result<()> {
+        if self.end()? >= end {
+            return Ok(());
+        }
+        let size = self.offset(end, 0)?;
+        self.unsynced.set(true);
+        self.run("extend", size, &PAUSES, |storage| storage.set_size(size))
+    }
+
+    /// Does nothing if this rank has written nothing since. Never retried: a failed sync may have dropped the pages.
+    pub fn sync(&self) -> Result<()> {
+        if self.unsynced.take() { self.run("sync", 0, &[], |storage| storage.sync()) } else { Ok(()) }
+    }
+
+    pub fn close(&mut self) -> Result<()> {
+        self.storage.take().map_or(Ok(()), |storage| storage.close().map_err(|cause| self.failed("close", 0, cause)))
+    }
+
+    fn open_with(&self, pauses: &[u64], passing: fn(&io::Error) -> bool) -> Result<&dyn Storage> {
+        let storage =
+            retry(pauses, |error| may_pass(error) || passing(error), || self.volume.open(&self.path, self.opening))
+                .map_err(|cause| Error::Open { path: self.path.display().to_string(), cause })?;
+        Ok(&**self.storage.get_or_init(|| storage))
+    }
+
+    fn offset(&self, addr: u64, len: usize) -> Result<u64> {
+        let (end, limit) = (u128::from(self.base) + u128::from(addr) + len as u128, i64::MAX as u64);
+        if end > limit.into() {
+            Err(Error::Limit { what: "a file offset", value: end, limit })
+        } else {
+            Ok(self.base + addr)
+        }
+    }
+
+    fn run<T>(
+        &self,
+        operation: &'static str,
+        offset: u64,
+        pauses: &[u64],
+        mut call: impl FnMut(&dyn Storage) -> io::Result<T>,
+    ) -> Result<T> {
+        let storage = self.storage()?;
+        retry(pauses, may_pass, || call(storage)).map_err(|cause| self.failed(operation, offset, cause))
+    }
+
+    fn failed(&self, operation: &'static str, offset: u64, cause: io::Error) -> Error {
+        Error::Io { operation, offset, path: self.path.display().to_string(), cause }
+    }
+}
+
+fn may_pass(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EIO | libc::EAGAIN | libc::ETIMEDOUT | libc::ESTALE | libc::ENOBUFS))
+}
+
+fn retry<T>(
+    pauses: &[u64],
+    passing: impl Fn(&io::Error) -> bool,
+    mut call: impl FnMut() -> io::Result<T>,
+) -> io::Result<T> {
+    for pause in pauses {
+        match call() {
+            Err(error) if passing(&error) => std::thread::sleep(Duration::from_millis(*pause)),
+            outcome => return outcome,
+        }
+    }
+    call()
+}

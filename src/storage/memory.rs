@@ -1,0 +1,49 @@
+//! A file in memory. Clones share the bytes, and every path leads to them.
+
+use std::cell::RefCell;
+use std::io;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Mode, Opening, Storage, Volume};
+
+#[derive(Clone, Default)]
+pub struct Memory(pub Rc<RefCell<Vec<u8>>>);
+
+impl Volume for Memory {
+    fn open(&self, _: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        if matches!(opening.mode, Mode::Truncate | Mode::CreateNew) {
+            self.0.borrow_mut().clear();
+        }
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Storage for Memory {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let bytes = self.0.borrow();
+        let rest = usize::try_from(offset).ok().and_then(|offset| bytes.get(offset..)).unwrap_or_default();
+        let (present, past) = buffer.split_at_mut(buffer.len().min(rest.len()));
+        present.copy_from_slice(&rest[..present.len()]);
+        past.fill(0);
+        Ok(())
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.set_size(self.size()?.max(offset.saturating_add(bytes.len() as u64)))?;
+        self.0.borrow_mut()[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.0.borrow().len() as u64)
+    }
+
+    fn set_size(&self, size: u64) -> io::Result<()> {
+        crate::error::resize(&mut self.0.borrow_mut(), size).map_err(|_| io::Error::from_raw_os_error(libc::ENOMEM))
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        Ok(())
+    }
+}

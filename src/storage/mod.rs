@@ -1,0 +1,79 @@
+//! Where a file's bytes are. [`Volume`] and [`Storage`] are the seam; [`Disk`] is how the layers above use it.
+
+mod disk;
+mod memory;
+mod mpiio;
+mod posix;
+
+use std::io;
+use std::path::Path;
+
+pub use disk::Disk;
+pub use memory::Memory;
+pub use mpiio::MpiIo;
+pub use posix::Posix;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    Write,
+    /// Empties a file that exists, which keeps its striping.
+    Truncate,
+    CreateNew,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Opening {
+    pub mode: Mode,
+    /// Bypass this client's cache.
+    pub direct: bool,
+    /// Hold a lock that admits readers and keeps other writers out, if the file system has locks.
+    pub lock: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum FileSystem {
+    #[default]
+    Local,
+    Nfs,
+    /// Lustre, GPFS and their kin: coherent between nodes, and costly for small or shared blocks.
+    Parallel,
+}
+
+/// A name space of files.
+pub trait Volume {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>>;
+
+    /// What holds, or would hold, the file.
+    fn file_system(&self, _path: &Path) -> FileSystem {
+        FileSystem::Local
+    }
+}
+
+/// One rank's view of one open file. Each call does all that it is asked, or fails.
+pub trait Storage {
+    /// Bytes past the end read as zeros.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+
+    fn size(&self) -> io::Result<u64>;
+
+    fn set_size(&self, size: u64) -> io::Result<()>;
+
+    /// Makes this rank's writes survive a power loss.
+    fn sync(&self) -> io::Result<()>;
+
+    /// Reports errors that were delayed until now.
+    fn close(self: Box<Self>) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Says that the range is about to be written.
+    fn reserve(&self, _offset: u64, _len: u64) {}
+
+    /// The unit in which the file system likes writes.
+    fn block_size(&self) -> u64 {
+        4096
+    }
+}

@@ -1,0 +1,145 @@
+//! Files through MPI-IO, for what only it can reach: striping at creation, and names such as `daos:`.
+//! Each rank opens the file on `MPI_COMM_SELF` and moves contiguous ranges, so nothing here is collective.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_int};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use mpi_sys as sys;
+
+use super::{FileSystem, Mode, Opening, Posix, Storage, Volume};
+use crate::comm::mpi::{self, Hints, check, output};
+
+/// The most that one call moves.
+const PIECE: usize = 16 << 20;
+
+pub struct MpiIo {
+    pub hints: Hints,
+}
+
+impl MpiIo {
+    /// True for a name whose prefix tells MPI-IO which file system to use.
+    pub fn claims(path: &Path) -> bool {
+        let prefixes = ["daos:", "ufs:", "nfs:", "lustre:", "gpfs:", "pvfs2:", "panfs:", "ime:", "quobyte:", "xfs:"];
+        prefixes.iter().any(|prefix| path.as_os_str().as_bytes().to_ascii_lowercase().starts_with(prefix.as_bytes()))
+    }
+}
+
+struct MpiFile(sys::MPI_File);
+
+impl Volume for MpiIo {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        let mode = match opening.mode {
+            Mode::Read => sys::MPI_MODE_RDONLY,
+            Mode::Write => sys::MPI_MODE_RDWR,
+            Mode::Truncate => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE,
+            Mode::CreateNew => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE | sys::MPI_MODE_EXCL,
+        };
+        let name = CString::new(path.as_os_str().as_bytes())?;
+        let mut info = self.hints.to_info().map_err(io::Error::other)?;
+        // SAFETY: MPI runs, since it made `info`, which is ours to free.
+        let file = unsafe {
+            let opened = output("MPI_File_open", |file| {
+                sys::MPI_File_open(sys::RSMPI_COMM_SELF, name.as_ptr(), mode as c_int, info, file)
+            });
+            if info != sys::RSMPI_INFO_NULL {
+                sys::MPI_Info_free(&mut info);
+            }
+            MpiFile(opened.map_err(io::Error::other)?)
+        };
+        if opening.mode == Mode::Truncate {
+            file.set_size(0)?;
+        }
+        Ok(Box::new(file))
+    }
+
+    fn file_system(&self, path: &Path) -> FileSystem {
+        if Self::claims(path) { FileSystem::Parallel } else { Posix.file_system(path) }
+    }
+}
+
+impl MpiFile {
+    /// Runs a read or a write, and returns how many bytes it moved.
+    fn moved(call: &'static str, transfer: impl FnOnce(*mut sys::MPI_Status) -> c_int) -> io::Result<usize> {
+        let status = output(call, transfer).map_err(io::Error::other)?;
+        // SAFETY: the status was just filled.
+        let count = output(call, |count| unsafe { sys::MPI_Get_count(&status, sys::RSMPI_UINT8_T, count) });
+        usize::try_from(count.map_err(io::Error::other)?).map_err(io::Error::other)
+    }
+
+    fn release(&mut self) -> io::Result<()> {
+        if self.0.is_null() || !mpi::is_running() {
+            return Ok(());
+        }
+        let mut file = std::mem::replace(&mut self.0, std::ptr::null_mut());
+        // SAFETY: the file is open, and is not used again.
+        check("MPI_File_close", unsafe { sys::MPI_File_close(&mut file) }).map_err(io::Error::other)
+    }
+}
+
+impl Drop for MpiFile {
+    fn drop(&mut self) {
+        // Only a file that has already failed is dropped without `close`.
+        let _ = self.release();
+    }
+}
+
+impl Storage for MpiFile {
+    fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+        // Some MPI libraries count bytes past the end as read, and leave them as they were.
+        let present = self.size()?.saturating_sub(offset).min(buffer.len() as u64);
+        let past;
+        (buffer, past) = buffer.split_at_mut(present as usize);
+        past.fill(0);
+        while !buffer.is_empty() {
+            let len = buffer.len().min(PIECE) as c_int;
+            // SAFETY: the file is open, and the buffer has `len` bytes.
+            let read = Self::moved("MPI_File_read_at", |status| unsafe {
+                sys::MPI_File_read_at(self.0, offset as _, buffer.as_mut_ptr().cast(), len, sys::RSMPI_UINT8_T, status)
+            })?;
+            if read == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            (offset, buffer) = (offset + read as u64, &mut buffer[read..]);
+        }
+        Ok(())
+    }
+
+    fn write_at(&self, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let len = bytes.len().min(PIECE) as c_int;
+            // SAFETY: the file is open, and there are `len` bytes.
+            let written = Self::moved("MPI_File_write_at", |status| unsafe {
+                sys::MPI_File_write_at(self.0, offset as _, bytes.as_ptr().cast(), len, sys::RSMPI_UINT8_T, status)
+            })?;
+            if written == 0 {
+                return Err(io::ErrorKind::WriteZero.into());
+            }
+            (offset, bytes) = (offset + written as u64, &bytes[written..]);
+        }
+        Ok(())
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        // SAFETY: the file is open.
+        let size = output("MPI_File_get_size", |size| unsafe { sys::MPI_File_get_size(self.0, size) });
+        Ok(size.map_err(io::Error::other)? as u64)
+    }
+
+    fn set_size(&self, size: u64) -> io::Result<()> {
+        // SAFETY: the file is open.
+        check("MPI_File_set_size", unsafe { sys::MPI_File_set_size(self.0, size as _) }).map_err(io::Error::other)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        // SAFETY: the file is open.
+        check("MPI_File_sync", unsafe { sys::MPI_File_sync(self.0) }).map_err(io::Error::other)
+    }
+
+    fn close(mut self: Box<Self>) -> io::Result<()> {
+        self.release()
+    }
+}
