@@ -72,6 +72,7 @@ impl ApiError {
     pub(super) fn is_quiet(&self) -> bool {
         match self {
             Self::Quiet(_) => true,
+            Self::Library(error) => error.is_quiet(),
             Self::While { cause, .. } => cause.is_quiet(),
             _ => false,
         }
@@ -116,6 +117,25 @@ fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
         Error::Type(_) => (Major::DATATYPE, Minor::BADVALUE),
         Error::Selection(_) => (Major::DATASPACE, Minor::BADVALUE),
         Error::Filter(_) => (Major::PLINE, Minor::CANTFILTER),
+        Error::Chunk { .. } => (Major::PLINE, Minor::READERROR),
+        Error::Invalid(_) => (Major::ARGS, Minor::BADVALUE),
+        Error::Limit { .. } | Error::PastMaximum { .. } => (subject, Minor::BADRANGE),
+        Error::Memory(_) => (Major::RESOURCE, Minor::NOSPACE),
+        Error::Panic(_) => (Major::INTERNAL, Minor::SYSTEM),
+        Error::Open { .. } => (Major::FILE, Minor::CANTOPENFILE),
+        Error::Io { operation: "read", .. } => (Major::IO, Minor::READERROR),
+        Error::Io { .. } | Error::Broken(_) | Error::Incomplete(_) => (Major::IO, Minor::WRITEERROR),
+        Error::NotHdf5(_) => (Major::FILE, Minor::NOTHDF5),
+        Error::Truncated { .. } => (Major::FILE, Minor::TRUNCATED),
+        Error::ReadOnly => (subject, Minor::WRITEERROR),
+        Error::Closed => (Major::FILE, Minor::NOTFOUND),
+        Error::NotFound { .. } => (subject, Minor::NOTFOUND),
+        Error::Exists { .. } => (subject, Minor::EXISTS),
+        Error::WrongKind(_) => (subject, Minor::BADTYPE),
+        Error::TooManyLinks(_) => (Major::LINK, Minor::NLINKS),
+        Error::Agreed { cause: Some(cause), .. } => library_codes(cause, subject),
+        Error::Agreed { .. } | Error::Disagreement { .. } => (subject, Minor::CANTOPERATE),
+        Error::Mpi { .. } | Error::MpiNotRunning | Error::WrongMpi { .. } => (Major::INTERNAL, Minor::MPI),
     }
 }
 

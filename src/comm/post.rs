@@ -47,6 +47,11 @@ impl Post<'_> {
         self.team.comm.spare()
     }
 
+    /// Hands back a vector that was not sent.
+    pub fn recycle(&self, unused: Vec<u8>) {
+        self.team.comm.recycle(unused);
+    }
+
     /// Sends a parcel, by way of `relay` if there is one. Parcels that arrive meanwhile go to `inbox`.
     pub fn send(&mut self, to: Rank, relay: Option<Rank>, mut parcel: Vec<u8>, inbox: Inbox<'_>) {
         let me = self.team.rank();
