@@ -19,6 +19,7 @@ pub struct Library {
     pub(super) depth: Cell<u32>,
     pub(super) farewells: RefCell<Vec<Farewell>>,
     pub(super) user_kinds: h5i::UserKinds,
+    pub(super) conversions: super::h5t::Registry,
     pub(super) stays_open_at_exit: Cell<bool>,
     pub(super) is_terminating: Cell<bool>,
 }
@@ -45,6 +46,7 @@ impl Library {
             }
         }
         self.user_kinds.clear();
+        self.conversions.clear();
         // A program that has silenced errors should still hear that a file could not be saved.
         self.errors.reset_handler();
         self.is_terminating.set(false);

@@ -18,10 +18,12 @@ pub mod ids;
 mod library;
 pub mod release;
 pub mod types;
+pub mod vlen;
 
 pub mod h5;
 pub mod h5e;
 pub mod h5i;
+pub mod h5t;
 
 pub use call::{Reply, api_call, api_call_keeping_errors, api_call_or};
 pub use error::{ApiError, Context, Result};

@@ -1,0 +1,125 @@
+//! Variable-length data in the program's memory: reading it, allocating it and reclaiming it.
+
+use std::ffi::CStr;
+use std::{ptr, slice};
+
+use super::types::*;
+use super::{ApiError, Library, Result, args};
+use crate::datatype::{Class, Datatype, MemoryHeap, ReferenceKind, TypeError};
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct hvl_t {
+    len: size_t,
+    p: *mut c_void,
+}
+
+/// What `H5Pset_vlen_mem_manager` sets. A function that is absent is the C library's.
+#[derive(Clone, Copy, Default)]
+pub struct MemoryManager {
+    pub allocate: Option<unsafe extern "C" fn(size_t, *mut c_void) -> *mut c_void>,
+    pub allocate_info: *mut c_void,
+    pub free: Option<unsafe extern "C" fn(*mut c_void, *mut c_void)>,
+    pub free_info: *mut c_void,
+}
+
+impl MemoryManager {
+    /// The manager of a transfer list, or of `H5P_DEFAULT`.
+    pub fn of(lib: &Library, dxpl: hid_t) -> Result<Self> {
+        if dxpl == H5P_DEFAULT { Ok(Self::default()) } else { Err(lib.bad_id(dxpl, "a transfer property list")) }
+    }
+
+    /// Frees all that one element leads to, and leaves its pointers null.
+    ///
+    /// # Safety
+    /// `element` is one of `datatype`, which is in memory form, and its pointers are null or this manager's to free.
+    pub unsafe fn reclaim(&self, datatype: &Datatype, element: *mut u8) -> Result<()> {
+        if !datatype.has_heap_data() {
+            return Ok(());
+        }
+        // SAFETY: the caller's contract, which covers each member and each element of an array or a sequence.
+        unsafe {
+            match datatype.class() {
+                Class::Compound(members) => {
+                    return members.iter().try_for_each(|m| self.reclaim(&m.datatype, element.add(m.offset)));
+                }
+                Class::Array { base, .. } => return self.reclaim_each(base, element, datatype.size() / base.size()),
+                Class::VarString { .. } => self.free(element.cast::<*mut c_void>().read_unaligned()),
+                Class::Sequence { base, .. } => {
+                    let hvl_t { len, p } = element.cast::<hvl_t>().read_unaligned();
+                    // Programs leave the pointer of an empty sequence unset.
+                    if len > 0 && !p.is_null() {
+                        self.reclaim_each(base, p.cast(), len)?;
+                        self.free(p);
+                    }
+                }
+                Class::Reference { kind: ReferenceKind::Any, .. }
+                    if slice::from_raw_parts(element, datatype.size()).iter().any(|&byte| byte != 0) =>
+                {
+                    return Err(ApiError::Unsupported("reclaiming an H5R_ref_t".into()));
+                }
+                _ => {}
+            }
+            element.write_bytes(0, datatype.size());
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As [`MemoryManager::reclaim`], for `count` packed elements.
+    pub unsafe fn reclaim_each(&self, datatype: &Datatype, first: *mut u8, count: usize) -> Result<()> {
+        let count = if datatype.has_heap_data() { count } else { 0 };
+        // SAFETY: the caller's contract.
+        (0..count).try_for_each(|index| unsafe { self.reclaim(datatype, first.add(index * datatype.size())) })
+    }
+
+    unsafe fn free(&self, pointer: *mut c_void) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match self.free {
+                _ if pointer.is_null() => {}
+                Some(free) => free(pointer, self.free_info),
+                None => libc::free(pointer),
+            }
+        }
+    }
+}
+
+/// Follows the pointers in a program's elements, and allocates for it.
+pub struct ProgramMemory(MemoryManager);
+
+impl ProgramMemory {
+    /// # Safety
+    /// While this lives, every source element in memory form that it is used to convert has pointers that are null or
+    /// valid, and `manager`'s functions keep the contract of `H5Pset_vlen_mem_manager`.
+    pub unsafe fn new(manager: MemoryManager) -> Self {
+        Self(manager)
+    }
+}
+
+impl MemoryHeap for ProgramMemory {
+    fn string(&self, pointer: usize) -> &[u8] {
+        // SAFETY: the contract of `new`.
+        unsafe { CStr::from_ptr(ptr::with_exposed_provenance(pointer)) }.to_bytes()
+    }
+
+    fn bytes(&self, pointer: usize, len: usize) -> &[u8] {
+        // SAFETY: the contract of `new`.
+        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(pointer), len) }
+    }
+
+    fn allocate(&self, bytes: &[u8], terminated: bool) -> Result<usize, TypeError> {
+        let size = bytes.len() + usize::from(terminated);
+        // SAFETY: the contract of `new`, by which the result is null or has `size` bytes.
+        unsafe {
+            let memory =
+                self.0.allocate.map_or_else(|| libc::malloc(size), |allocate| allocate(size, self.0.allocate_info));
+            if memory.is_null() {
+                return Err(TypeError::OutOfMemory(size));
+            }
+            args::put_array(memory.cast(), bytes);
+            memory.cast::<u8>().add(bytes.len()).write_bytes(0, terminated.into());
+            Ok(memory.expose_provenance())
+        }
+    }
+}
