@@ -96,6 +96,17 @@ impl Dataspace {
         Ok(())
     }
 
+    /// Takes another dataspace's selection and offset.
+    pub fn select_like(&mut self, other: &Self) -> Result<()> {
+        if self.rank() == other.rank() {
+            self.offset.clone_from(&other.offset);
+        } else if !matches!(other.selection, Selection::None | Selection::All) {
+            return Err(SelectionError::Rank { selection: other.rank(), extent: self.rank() });
+        }
+        self.selection = other.selection.clone();
+        Ok(())
+    }
+
     pub fn kind(&self) -> Kind {
         match &self.selection {
             Selection::None => Kind::None,
@@ -260,7 +271,7 @@ impl Dataspace {
     }
 
     /// The bounding box without the offset.
-    fn corners(&self) -> Option<(Coords, Coords)> {
+    pub(super) fn corners(&self) -> Option<(Coords, Coords)> {
         match &self.selection {
             Selection::All if self.selected() > 0 => Some(self.dims().iter().map(|size| (0, size - 1)).unzip()),
             Selection::None | Selection::All => None,
@@ -333,7 +344,7 @@ impl Dataspace {
 }
 
 /// An unlimited hyperslab, cut off somewhere past the end of `other`.
-fn bounded_like(slab: &[Stripe], other: &Tree) -> Result<Tree> {
+pub(super) fn bounded_like(slab: &[Stripe], other: &Tree) -> Result<Tree> {
     let Some(other) = other else { return Ok(None) };
     let slab: Slab = slab.iter().zip(&other.high).map(|(stripe, high)| stripe.reaching(high + 1)).collect();
     slab::validate(&slab)?;

@@ -55,7 +55,7 @@ impl Mapping {
             Elements::Points(points) => {
                 let positions = positions_around(&points.low, &points.high)?;
                 let mut pairs: Vec<_> =
-                    points.iter().zip(0..).map(|(point, k)| (positions.of(point), memory.place(k))).collect();
+                    points.iter().zip(0..).map(|(point, k)| (positions.of(point), memory.run(k, 1).0)).collect();
                 pairs.sort_by_key(|&(position, _)| position);
                 Pairs::Listed(pairs)
             }
@@ -130,7 +130,7 @@ impl Nested {
     fn walk(&self, node: &Node, window: &[Range<u64>], outer: &mut Nest, out: &mut Output<'_>) {
         let Some((range, rest)) = window.split_first() else { return self.pair(outer, out) };
         let dimension = self.positions.whole.len() - window.len();
-        for Span { stripe, child, before } in node.spans_in(range).filter(|span| span.child.meets(rest)) {
+        for Span { stripe, child, before, .. } in node.spans_in(range).filter(|span| span.child.meets(rest)) {
             for (below, part) in stripe.clipped(range) {
                 let step = |input, indices: u64| Terms { input, output: 0, carried: indices * child.elements };
                 let mut nest = outer.clone();

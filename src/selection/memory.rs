@@ -106,14 +106,24 @@ impl Places {
         self.pieces.partition_point(|piece| piece.before <= ordinal) - 1
     }
 
-    pub fn place(&self, ordinal: u64) -> u64 {
-        let piece = &self.pieces[self.find(ordinal)];
+    /// The place of an element, and how many from it on, up to `most`, are surely adjacent.
+    pub fn run(&self, ordinal: u64, mut most: u64) -> (u64, u64) {
+        let at = self.find(ordinal);
+        if let Some(next) = self.pieces.get(at + 1) {
+            most = most.min(next.before - ordinal);
+        }
+        let piece = &self.pieces[at];
         let (mut place, mut rest) = (piece.base, ordinal - piece.before);
         for digit in &piece.digits {
+            if (digit.ordinals, digit.stride) == (1, 1) {
+                return (place + rest, most);
+            }
             place += rest / digit.ordinals * digit.stride;
             rest %= digit.ordinals;
+            most = most.min(digit.ordinals - rest);
         }
-        place + piece.inner.as_ref().map_or(0, |inner| inner.place(rest))
+        let (inner, len) = piece.inner.as_ref().map_or((0, 1), |inner| inner.run(rest, most));
+        (place + inner, len)
     }
 
     /// Takes the nest's inputs as ordinals and adds their places to its outputs, in as many parts as that takes.

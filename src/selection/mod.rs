@@ -1,5 +1,6 @@
 //! Dataspaces, selections, and the pairing of selected file elements with memory.
 
+mod codec;
 mod combine;
 mod dataspace;
 mod grid;
@@ -9,17 +10,22 @@ mod memory;
 mod nest;
 mod points;
 mod positions;
+mod project;
+mod query;
 mod runs;
+mod sequences;
 mod slab;
 mod spans;
 #[cfg(test)]
 mod tests;
 
+pub use codec::Vintage;
 pub use combine::Operator;
 pub use dataspace::{Dataspace, Kind, Placement};
 pub use grid::{Coords, Grid, Loop, Region, Tile};
 pub use mapping::Mapping;
-pub use slab::Stripe;
+pub use sequences::Sequences;
+pub use slab::{Slab, Stripe};
 
 type Result<T> = std::result::Result<T, SelectionError>;
 
@@ -33,6 +39,8 @@ pub enum SelectionError {
     Offset { dimension: usize, index: i128 },
     #[error("the file selection has {file} elements, but the memory selection has {memory}")]
     Counts { file: u64, memory: u64 },
+    #[error("the source selection has {from} elements, but the destination has {to}")]
+    Projection { from: u64, to: u64 },
     #[error("in the memory dataspace, {0}")]
     Memory(Box<SelectionError>),
     #[error("the stride of dimension {dimension} is zero")]

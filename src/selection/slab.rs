@@ -16,7 +16,8 @@ pub struct Stripe {
     pub block: u64,
 }
 
-pub(super) type Slab = SmallVec<[Stripe; 4]>;
+/// A regular hyperslab, slowest dimension first.
+pub type Slab = SmallVec<[Stripe; 4]>;
 
 impl Stripe {
     /// A single block.
@@ -35,6 +36,15 @@ impl Stripe {
     /// The same indices, with blocks that touch joined into one.
     pub(super) fn joined(self) -> Self {
         if self.count == 1 || self.stride == self.block { Self::solid(self.start, self.len()) } else { self }
+    }
+
+    /// As stock HDF5 reports and stores a stripe that it has worked out: joined, and with a stride of 1 if none is needed.
+    pub(super) fn simplified(self) -> Self {
+        if self.count == 1 || self.stride == self.block {
+            Self { start: self.start, stride: 1, count: 1, block: self.count.saturating_mul(self.block) }
+        } else {
+            self
+        }
     }
 
     /// How many indices there are.

@@ -24,6 +24,8 @@ pub(super) struct Node {
     /// Ascending. Each ends before the next starts.
     pub spans: Vec<Span>,
     pub elements: u64,
+    /// The boxes that the set is made of: one for each choice of a block at every level.
+    pub blocks: u64,
     /// The bounding box, both corners inclusive.
     pub low: Coords,
     pub high: Coords,
@@ -35,8 +37,16 @@ pub(super) struct Span {
     pub stripe: Stripe,
     /// What is selected in the remaining dimensions, at each of the stripe's indices.
     pub child: Rc<Node>,
-    /// The elements in the node's earlier spans.
+    /// The elements and the blocks in the node's earlier spans.
     pub before: u64,
+    pub blocks_before: u64,
+}
+
+impl Span {
+    /// What comes before it is counted when it joins a node.
+    fn new(stripe: Stripe, child: Rc<Node>) -> Self {
+        Self { stripe, child, before: 0, blocks_before: 0 }
+    }
 }
 
 impl PartialEq for Node {
@@ -51,7 +61,7 @@ impl PartialEq for Node {
 
 impl Node {
     fn unit() -> Rc<Self> {
-        Rc::new(Self { spans: Vec::new(), elements: 1, low: Coords::new(), high: Coords::new(), hash: 0 })
+        Rc::new(Self { spans: Vec::new(), elements: 1, blocks: 1, low: Coords::new(), high: Coords::new(), hash: 0 })
     }
 
     /// The tree of a valid and bounded hyperslab.
@@ -59,7 +69,7 @@ impl Node {
         if slab.iter().any(Stripe::is_empty) {
             return Ok(None);
         }
-        let wrap = |child, stripe: &Stripe| Self::new(vec![Span { stripe: stripe.joined(), child, before: 0 }]);
+        let wrap = |child, stripe: &Stripe| Self::new(vec![Span::new(stripe.joined(), child)]);
         slab.iter().rev().try_fold(Self::unit(), wrap).map(Some)
     }
 
@@ -67,16 +77,17 @@ impl Node {
         let (first, last) = (&spans[0], &spans[spans.len() - 1]);
         let mut low: Coords = [first.stripe.start].iter().chain(&first.child.low).copied().collect();
         let mut high: Coords = [last.stripe.end() - 1].iter().chain(&first.child.high).copied().collect();
-        let (mut elements, mut hash) = (0_u64, 0);
-        for Span { stripe, child, before } in &mut spans {
-            *before = elements;
+        let (mut elements, mut blocks, mut hash) = (0_u64, 0, 0);
+        for Span { stripe, child, before, blocks_before } in &mut spans {
+            (*before, *blocks_before) = (elements, blocks);
             let total = stripe.len().checked_mul(child.elements).and_then(|own| own.checked_add(elements));
             elements = total.ok_or(SelectionError::Overflow("the number of selected elements"))?;
+            blocks += stripe.count * child.blocks;
             widen(&mut low[1..], &mut high[1..], &child.low, &child.high);
             let fields = [stripe.start, stripe.stride, stripe.count, stripe.block, child.hash];
             hash = xxh3_64_with_seed(fields.map(u64::to_le_bytes).as_flattened(), hash);
         }
-        Ok(Rc::new(Self { spans, elements, low, high, hash }))
+        Ok(Rc::new(Self { spans, elements, blocks, low, high, hash }))
     }
 
     pub fn is_unit(&self) -> bool {
@@ -141,7 +152,7 @@ impl Node {
         }
         let shift = |span: &Span| {
             let stripe = Stripe { start: span.stripe.start.wrapping_add(by[0]), ..span.stripe };
-            Ok(Span { stripe, child: span.child.shifted(&by[1..], memo)?, before: 0 })
+            Ok(Span::new(stripe, span.child.shifted(&by[1..], memo)?))
         };
         let node = Self::new(self.spans.iter().map(shift).collect::<Result<_>>()?)?;
         memo.insert(Rc::as_ptr(self), node.clone());
@@ -192,7 +203,7 @@ impl Builder {
                 return;
             }
         }
-        self.spans.push(Span { stripe: Stripe::solid(start, block), child: child.clone(), before: 0 });
+        self.spans.push(Span::new(Stripe::solid(start, block), child.clone()));
     }
 
     pub fn finish(self) -> Result<Tree> {

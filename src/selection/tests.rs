@@ -352,3 +352,39 @@ fn errors_name_their_cause() {
         assert!(matches!(file.select_hyperslab(Operator::Set, &slab), Err(SelectionError::Overflow(_))));
     }
 }
+
+#[test]
+fn sequences_and_blocks_list_the_selection() {
+    for seed in 0..600 {
+        let rng = &mut Rng::with_seed(seed);
+        let dims = random_dims(rng);
+        let (space, points) = random_selection(rng, &dims);
+        let mut sequences = Sequences::new(&space).unwrap();
+        let runs: Vec<_> = sequences.clone().collect();
+        assert!(runs.is_sorted_by(|a, b| a.end != b.start), "seed {seed}");
+        let places = std::iter::from_fn(|| sequences.next_up_to(rng.u64(1..20))).flatten();
+        assert_eq!(places.map(|place| space.coords_of(place).to_vec()).collect::<Vec<_>>(), points, "seed {seed}");
+        if space.kind() == Kind::Hyperslabs {
+            let sides = |(low, high): (Coords, Coords)| -> Slab {
+                low.iter().zip(high).map(|(&low, high)| Stripe::solid(low, high + 1 - low)).collect()
+            };
+            let mut listed: Vec<_> = space.blocks(0..u64::MAX).unwrap().flat_map(|b| points_of(&sides(b))).collect();
+            listed.sort();
+            assert_eq!(listed, points, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn projections_match_the_model() {
+    for seed in 0..600 {
+        let rng = &mut Rng::with_seed(seed);
+        let dims = random_dims(rng);
+        let ((source, points), (part, wanted)) = (random_selection(rng, &dims), random_selection(rng, &dims));
+        let (target, partners) = random_memory(rng, &source, &points);
+        let wanted = BTreeSet::from_iter(wanted);
+        let expected = points.iter().zip(&partners).filter(|(point, _)| wanted.contains(*point));
+        let found = Sequences::new(&source.project(&part, &target).unwrap()).unwrap().flatten();
+        assert!(found.eq(expected.map(|(_, partner)| row_major(partner, target.dims()))), "seed {seed}");
+    }
+}
