@@ -23,6 +23,7 @@ pub mod vlen;
 pub mod h5;
 pub mod h5e;
 pub mod h5i;
+pub mod h5s;
 pub mod h5t;
 
 pub use call::{Reply, api_call, api_call_keeping_errors, api_call_or};

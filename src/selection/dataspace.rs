@@ -82,12 +82,19 @@ impl Dataspace {
         self.extent.rank()
     }
 
-    /// Clears the offset. The selection stays, unless it has coordinates of another rank: then all is selected.
+    /// The selection and the offset stay, unless they have coordinates of another rank: then all is selected.
     pub fn set_extent(&mut self, extent: Extent) {
-        let old = std::mem::replace(self, Self::new(extent));
-        if old.rank() == self.rank() || matches!(old.selection, Selection::None) {
-            self.selection = old.selection;
+        if extent.rank() != self.rank() {
+            self.offset = SmallVec::from_elem(0, extent.rank());
+            if !matches!(self.selection, Selection::None) {
+                self.select_all();
+            }
         }
+        self.extent = extent;
+    }
+
+    pub fn clear_offset(&mut self) {
+        self.offset.fill(0);
     }
 
     pub fn set_offset(&mut self, offset: &[i64]) -> Result<()> {

@@ -1,0 +1,184 @@
+//! H5S: making and changing selections.
+
+use super::changing;
+use crate::capi::release::{Release, release};
+use crate::capi::types::*;
+use crate::capi::{ApiError, Library, Result, api_call, args};
+use crate::selection::{Dataspace, Kind, Operator, Placement, SelectionError, Slab, Stripe};
+
+pub type H5S_seloper_t = c_int;
+
+const OPERATORS: [(H5S_seloper_t, Operator); 6] = [
+    (0, Operator::Set),
+    (1, Operator::Or),
+    (2, Operator::And),
+    (3, Operator::Xor),
+    (4, Operator::NotB),
+    (5, Operator::NotA),
+];
+
+const PLACEMENTS: [(H5S_seloper_t, Placement); 3] =
+    [(0, Placement::Replace), (6, Placement::Append), (7, Placement::Prepend)];
+
+/// Applies a hyperslab given as C's four arrays: start, stride, count and block. A null stride or block is all ones.
+///
+/// # Safety
+/// Each array is null or has a value for each of the dataspace's dimensions.
+pub unsafe fn select_hyperslab(space: &mut Dataspace, op: H5S_seloper_t, arrays: [*const hsize_t; 4]) -> Result<()> {
+    let ([start, stride, count, block], rank) = (arrays, space.rank());
+    // SAFETY: the caller's contract.
+    let (start, stride, count, block) = unsafe {
+        (
+            args::array(start, rank, "start")?,
+            args::optional_array(stride, rank, "stride")?,
+            args::array(count, rank, "count")?,
+            args::optional_array(block, rank, "block")?,
+        )
+    };
+    let or_one = |values: Option<&[u64]>, d: usize| values.map_or(1, |values| values[d]);
+    let stripe = |d| Stripe { start: start[d], stride: or_one(stride, d), count: count[d], block: or_one(block, d) };
+    Ok(space.select_hyperslab(args::choice(op, &OPERATORS, "op")?, &(0..rank).map(stripe).collect::<Slab>())?)
+}
+
+/// Selects the whole extent.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Sselect_all(id: hid_t) -> herr_t {
+    changing("H5Sselect_all", id, |space| {
+        space.select_all();
+        Ok(())
+    })
+}
+
+/// Selects nothing.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Sselect_none(id: hid_t) -> herr_t {
+    changing("H5Sselect_none", id, |space| {
+        space.select_none();
+        Ok(())
+    })
+}
+
+/// Replaces the selection by a hyperslab, or combines it with one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Sselect_hyperslab(
+    id: hid_t,
+    op: H5S_seloper_t,
+    start: *const hsize_t,
+    stride: *const hsize_t,
+    count: *const hsize_t,
+    block: *const hsize_t,
+) -> herr_t {
+    // SAFETY: the export's contract.
+    changing("H5Sselect_hyperslab", id, |space| unsafe { select_hyperslab(space, op, [start, stride, count, block]) })
+}
+
+/// As `H5Sselect_hyperslab`, but on a copy, which it returns.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Scombine_hyperslab(
+    id: hid_t,
+    op: H5S_seloper_t,
+    start: *const hsize_t,
+    stride: *const hsize_t,
+    count: *const hsize_t,
+    block: *const hsize_t,
+) -> hid_t {
+    api_call("H5Scombine_hyperslab", |lib| {
+        let mut space = lib.dataspace(id)?;
+        // SAFETY: the export's contract.
+        unsafe { select_hyperslab(&mut space, op, [start, stride, count, block]) }?;
+        Ok(lib.register_dataspace(space))
+    })
+}
+
+fn combined(lib: &Library, first: hid_t, op: H5S_seloper_t, second: hid_t) -> Result<Dataspace> {
+    let (mut first, second) = (lib.dataspace(first)?, lib.dataspace(second)?);
+    let operator = args::choice(op, &OPERATORS[1..], "op")?;
+    for (name, space) in [("space1_id", &first), ("space2_id", &second)] {
+        if space.kind() != Kind::Hyperslabs {
+            return Err(ApiError::bad_value(name, "its selection is not made of hyperslabs"));
+        }
+    }
+    first.select_combined(operator, &second)?;
+    Ok(first)
+}
+
+/// Returns a copy of the first dataspace, with its hyperslabs combined with those of the second.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Scombine_select(first: hid_t, op: H5S_seloper_t, second: hid_t) -> hid_t {
+    api_call("H5Scombine_select", |lib| Ok(lib.register_dataspace(combined(lib, first, op, second)?)))
+}
+
+/// Combines the hyperslabs of the first dataspace with those of the second, in place.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Smodify_select(first: hid_t, op: H5S_seloper_t, second: hid_t) -> herr_t {
+    api_call("H5Smodify_select", |lib| {
+        lib.space(first)?.value.replace(combined(lib, first, op, second)?);
+        Ok(())
+    })
+}
+
+/// Replaces the selection by a list of points, or adds to either end of its list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Sselect_elements(
+    id: hid_t,
+    op: H5S_seloper_t,
+    count: size_t,
+    coords: *const hsize_t,
+) -> herr_t {
+    changing("H5Sselect_elements", id, |space| {
+        if count == 0 {
+            return Err(ApiError::bad_value("num_elem", "it is zero; H5Sselect_none selects nothing"));
+        }
+        // SAFETY: the export's contract.
+        let coords = unsafe { args::array(coords, count.saturating_mul(space.rank()), "coord") }?;
+        Ok(space.select_points(args::choice(op, &PLACEMENTS, "op")?, coords)?)
+    })
+}
+
+/// Gives one dataspace the selection and offset of another.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Sselect_copy(dst: hid_t, src: hid_t) -> herr_t {
+    api_call("H5Sselect_copy", |lib| {
+        let src = lib.space_copy(src)?;
+        Ok(lib.space(dst)?.value.borrow_mut().select_like(&src)?)
+    })
+}
+
+/// Sets the offset by which transfers move the selection.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Soffset_simple(id: hid_t, offset: *const hssize_t) -> herr_t {
+    changing("H5Soffset_simple", id, |space| {
+        if offset.is_null() && space.rank() > 0 && release() >= Release::V2 {
+            space.clear_offset();
+            return Ok(());
+        }
+        // SAFETY: the export's contract.
+        Ok(space.set_offset(unsafe { args::array(offset, space.rank(), "offset") }?)?)
+    })
+}
+
+/// Subtracts `offset` from the selection's coordinates.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Sselect_adjust(id: hid_t, offset: *const hssize_t) -> herr_t {
+    changing("H5Sselect_adjust", id, |space| {
+        // SAFETY: the export's contract.
+        let offset = unsafe { args::array(offset, space.rank(), "offset") }?;
+        let (low, _) = super::queries::bounds(space)?;
+        for (dimension, (&low, &step)) in low.iter().zip(offset).enumerate() {
+            let index = i128::from(low) - i128::from(step);
+            if index < 0 || step == i64::MIN {
+                return Err(SelectionError::Offset { dimension, index }.into());
+            }
+        }
+        Ok(space.shift(&offset.iter().map(|step| -step).collect::<Vec<_>>())?)
+    })
+}
+
+/// Returns `dst`'s extent, selecting the partners of the elements that both `src` and `src_intersect` select.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Sselect_project_intersection(src: hid_t, dst: hid_t, src_intersect: hid_t) -> hid_t {
+    api_call("H5Sselect_project_intersection", |lib| {
+        let projected = lib.dataspace(src)?.project(&lib.dataspace(src_intersect)?, &lib.dataspace(dst)?)?;
+        Ok(lib.register_dataspace(projected))
+    })
+}
