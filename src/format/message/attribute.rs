@@ -1,5 +1,6 @@
 //! The attribute message (specification, IV.A.2.m).
 
+use super::link::decode_charset;
 use super::{Charset, MaybeShared, short_len, until_nul};
 use crate::format::{Decoder, Encoder, Extent, FormatError, Widths};
 
@@ -34,7 +35,7 @@ impl<'a> Parts<'a> {
         let version = d.version(1..=3)?;
         let flags = if version == 1 { d.skip(1).map(|()| 0)? } else { d.flags(SHARED_DATATYPE | SHARED_EXTENT)? };
         let (name_len, datatype_len, extent_len) = (d.u16()?, d.u16()?, d.u16()?);
-        let charset = if version == 3 { Charset::decode(&mut d)? } else { Charset::Ascii };
+        let charset = if version == 3 { decode_charset(&mut d)? } else { Charset::Ascii };
         let mut field = |len: u16| {
             let len = usize::from(len);
             d.bytes(if version == 1 { len.next_multiple_of(8) } else { len }).map(|padded| &padded[..len])

@@ -1,6 +1,6 @@
 //! The link message (specification, IV.A.2.g).
 
-use super::short_len;
+use super::{Charset, short_len};
 use crate::format::codec::width_of;
 use crate::format::{Addr, Damage, Decoder, Encoder, FormatError, Widths};
 
@@ -11,21 +11,18 @@ const HAS_ORDER: u8 = 0x04;
 const HAS_CLASS: u8 = 0x08;
 const HAS_CHARSET: u8 = 0x10;
 
-/// How a name is to be read. Numbered as `H5T_cset_t`; nothing checks that a name obeys it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Charset {
-    #[default]
-    Ascii = 0,
-    Utf8 = 1,
+/// A name is ASCII unless its message says otherwise.
+impl Default for Charset {
+    fn default() -> Self {
+        Self::Ascii
+    }
 }
 
-impl Charset {
-    pub(super) fn decode(d: &mut Decoder<'_>) -> Result<Self, FormatError> {
-        match d.u8()? {
-            0 => Ok(Self::Ascii),
-            1 => Ok(Self::Utf8),
-            charset => Err(d.invalid("character set", charset)),
-        }
+pub(super) fn decode_charset(d: &mut Decoder<'_>) -> Result<Charset, FormatError> {
+    match d.u8()? {
+        0 => Ok(Charset::Ascii),
+        1 => Ok(Charset::Utf8),
+        charset => Err(d.invalid("character set", charset)),
     }
 }
 
@@ -112,7 +109,7 @@ impl<'a> Head<'a> {
         let flags = d.flags(NAME_WIDTH | HAS_ORDER | HAS_CLASS | HAS_CHARSET)?;
         let class = if flags & HAS_CLASS != 0 { d.u8()? } else { Target::HARD };
         let order = if flags & HAS_ORDER != 0 { Some(d.u64()?) } else { None };
-        let charset = if flags & HAS_CHARSET != 0 { Charset::decode(d)? } else { Charset::Ascii };
+        let charset = if flags & HAS_CHARSET != 0 { decode_charset(d)? } else { Charset::Ascii };
         match d.uint(1 << (flags & NAME_WIDTH))? {
             0 => Err(d.damaged(Damage::Missing("name"))),
             len => Ok(Self { class, order, charset, name: d.bytes(len)? }),

@@ -21,12 +21,13 @@ pub use file::{BtreeK, FileSpaceInfo, decode_driver_name};
 pub use fill::{AllocationTime, Fill, FillTime, FillValue};
 pub use group::{AttributeInfo, GroupInfo, Info, LinkInfo, Order, PhaseChange};
 pub use layout::{ChunkIndex, Chunked, Layout};
-pub use link::{Charset, Link, Target};
+pub use link::{Link, Target};
 pub use note::{decode_comment, decode_old_time, decode_time, encode_comment, encode_time};
 pub use pipeline::{decode_pipeline, encode_pipeline};
 pub use shared::{MaybeShared, Shared, SharedIndex, SharedTable};
 
 use super::{Encoder, FormatError, Widths};
+pub use crate::datatype::Charset;
 
 /// The types of message.
 pub mod kind {

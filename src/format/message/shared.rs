@@ -1,7 +1,9 @@
 //! Messages that are stored once and pointed to (specification, III.I, IV.A.2 and IV.A.2.p).
 
 use super::kind;
-use crate::format::{Addr, Decoder, Encoder, FormatError, Source, Widths, checksum};
+use crate::format::fractal::Heap;
+use crate::format::header::Header;
+use crate::format::{Addr, Damage, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths, checksum};
 
 const IN_HEAP: u8 = 1;
 const COMMITTED: u8 = 2;
@@ -26,6 +28,24 @@ impl Shared {
             (_, place) => return Err(d.invalid("type", place)),
         }
         d.addr().map(Self::Committed)
+    }
+
+    /// Fetches the body, which is that of a message of `kind`. `table` is the superblock extension's.
+    pub fn read(&self, source: &dyn Source, kind: u16, table: Option<&SharedTable>) -> Result<Vec<u8>, FormatError> {
+        let missing = |addr, what| FormatError::damaged("shared message", addr, Damage::Missing(what));
+        match *self {
+            Self::Heap(id) => {
+                let heap = table.and_then(|table| table.heap_for(kind)).ok_or_else(|| missing(UNDEFINED, "heap"))?;
+                Ok(Heap::open(source, heap)?.object(source, &id)?.to_vec())
+            }
+            Self::Committed(addr) => match Header::read(source, addr)?.find(kind).map(|it| it.content(source.widths()))
+            {
+                Some(Ok(MaybeShared::Inline(body))) => Ok(body.to_vec()),
+                Some(Ok(MaybeShared::Shared(heap @ Self::Heap(_)))) => heap.read(source, kind, table),
+                Some(Err(error)) => Err(error),
+                _ => Err(missing(addr, "body")),
+            },
+        }
     }
 
     pub fn encode(&self, e: &mut Encoder<'_>) {
