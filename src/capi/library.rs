@@ -20,6 +20,7 @@ pub struct Library {
     pub(super) farewells: RefCell<Vec<Farewell>>,
     pub(super) user_kinds: h5i::UserKinds,
     pub(super) conversions: super::h5t::Registry,
+    pub(super) filters: super::h5z::Filters,
     pub(super) stays_open_at_exit: Cell<bool>,
     pub(super) is_terminating: Cell<bool>,
 }
@@ -47,6 +48,7 @@ impl Library {
         }
         self.user_kinds.clear();
         self.conversions.clear();
+        self.filters.clear();
         // A program that has silenced errors should still hear that a file could not be saved.
         self.errors.reset_handler();
         self.is_terminating.set(false);

@@ -1,0 +1,125 @@
+//! H5Z: registering filters and asking after them.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::types::*;
+use super::{ApiError, Library, Major, Minor, Result, api_call, args};
+use crate::datatype::Datatype;
+use crate::filter::foreign::Class;
+use crate::filter::{Filter, FilterError, Pipeline, PluginSettings, Registry};
+
+const ENCODE_ENABLED: c_uint = 1;
+const DECODE_ENABLED: c_uint = 2;
+
+/// Made on first use, so that a program can set the plugin path in its environment until then.
+#[derive(Default)]
+pub(super) struct Filters(RefCell<Option<Rc<Registry>>>);
+
+impl Filters {
+    pub(super) fn clear(&self) {
+        self.0.take();
+    }
+}
+
+impl Library {
+    pub fn filters(&self) -> Rc<Registry> {
+        self.filters
+            .0
+            .borrow_mut()
+            .get_or_insert_with(|| Registry::new(PluginSettings::from_environment()).into())
+            .clone()
+    }
+}
+
+/// Checks an `H5Z_filter_t`.
+pub fn filter_id(id: c_int) -> Result<u16> {
+    id.try_into().map_err(|_| ApiError::bad_value("the filter identifier", format!("{id} is not from 0 to 65535")))
+}
+
+/// The `H5Z_FILTER_CONFIG_*` bits of a filter, if it is available.
+pub fn filter_config(lib: &Library, id: u16) -> Option<c_uint> {
+    let abilities = lib.filters().abilities(id)?;
+    Some(c_uint::from(abilities.encodes) * ENCODE_ENABLED + c_uint::from(abilities.decodes) * DECODE_ENABLED)
+}
+
+/// The `can_apply` and `set_local` callbacks that a new dataset's filters have.
+pub struct Preludes(Vec<(Filter, Rc<Class>)>);
+
+impl Preludes {
+    /// `None` if there are none, which spares the caller making identifiers for them.
+    pub fn find(lib: &Library, pipeline: &Pipeline, datatype: &Datatype) -> Option<Self> {
+        if pipeline.is_empty() || !Pipeline::is_fitted_to(datatype) {
+            return None;
+        }
+        let registry = lib.filters();
+        let classes = pipeline.0.iter().filter_map(|filter| Some((filter.clone(), registry.class(filter.id)?)));
+        let found: Vec<_> = classes.filter(|(_, class)| class.can_apply.or(class.set_local).is_some()).collect();
+        (!found.is_empty()).then_some(Self(found))
+    }
+
+    /// Runs every `can_apply` and then every `set_local`. The callbacks edit the pipeline in `dcpl`, so that is a
+    /// copy of the program's list, from which the dataset is then created. `chunk_space` has the shape of a chunk.
+    pub fn run(&self, dcpl: hid_t, datatype: hid_t, chunk_space: hid_t) -> Result<()> {
+        let call = |what, prelude: Option<crate::filter::foreign::Prelude>| {
+            // SAFETY: the contract of `H5Zregister`.
+            ApiError::check_callback(what, prelude.map_or(1, |prelude| unsafe { prelude(dcpl, datatype, chunk_space) }))
+        };
+        for (filter, class) in &self.0 {
+            if call("can_apply", class.can_apply)? == 0 && !filter.is_optional() {
+                return Err(filter.unsuitable("this dataset, as its can_apply callback says").into());
+            }
+        }
+        self.0.iter().try_for_each(|(_, class)| call("set_local", class.set_local).map(drop))
+    }
+}
+
+fn unavailable(id: u16) -> ApiError {
+    let text = FilterError::Unavailable(Filter::new(id, 0, &[]).label()).to_string();
+    ApiError::refused(Major::PLINE, Minor::NOTFOUND, text)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Zregister(cls: *const c_void) -> herr_t {
+    api_call("H5Zregister", |lib| {
+        if cls.is_null() {
+            return Err(ApiError::Null("cls"));
+        }
+        // SAFETY: the caller's contract.
+        let class = unsafe { Class::from_c(cls) }.map_err(|error| ApiError::bad_value("cls", error.to_string()))?;
+        lib.filters().register(class);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Zunregister(id: c_int) -> herr_t {
+    api_call("H5Zunregister", |lib| {
+        let (id, registry) = (filter_id(id)?, lib.filters());
+        if id < Filter::RESERVED {
+            return Err(ApiError::bad_value("id", format!("filter {id} is predefined")));
+        }
+        // The program may unload the filter's code next.
+        if registry.is_in_use(id) {
+            let text = format!("an open dataset is still using filter {id}");
+            return Err(ApiError::refused(Major::PLINE, Minor::CANTRELEASE, text));
+        }
+        if registry.unregister(id) { Ok(()) } else { Err(unavailable(id)) }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Zfilter_avail(id: c_int) -> htri_t {
+    api_call("H5Zfilter_avail", |lib| Ok(lib.filters().is_available(filter_id(id)?)))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Zget_filter_info(filter: c_int, filter_config_flags: *mut c_uint) -> herr_t {
+    api_call("H5Zget_filter_info", |lib| {
+        let id = filter_id(filter)?;
+        let config = filter_config(lib, id).ok_or_else(|| unavailable(id))?;
+        // SAFETY: the caller's contract.
+        unsafe { args::put_optional(filter_config_flags, config) };
+        Ok(())
+    })
+}

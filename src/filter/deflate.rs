@@ -1,0 +1,37 @@
+//! The deflate filter: a zlib stream. Like stock, it is applied even where it lengthens a chunk.
+
+use libdeflater::{CompressionLvl, Compressor, Decompressor};
+
+use super::{Failure, Outcome, Transform, grow};
+
+/// Each half is made on first use: a compressor's tables take hundreds of kilobytes.
+pub struct Deflate {
+    level: CompressionLvl,
+    compressor: Option<Compressor>,
+    decompressor: Option<Decompressor>,
+}
+
+impl Deflate {
+    pub fn new(values: &[u32]) -> Option<Self> {
+        let &[level @ ..=9] = values else { return None };
+        Some(Self { level: CompressionLvl::new(level as i32).ok()?, compressor: None, decompressor: None })
+    }
+}
+
+impl Transform for Deflate {
+    fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
+        let compressor = self.compressor.get_or_insert_with(|| Compressor::new(self.level));
+        let start = out.len();
+        let room = grow(out, compressor.zlib_compress_bound(input.len()))?;
+        let len = compressor.zlib_compress(input, room).map_err(|_| Failure::Refused)?;
+        out.truncate(start + len);
+        Ok(())
+    }
+
+    fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
+        self.decompressor
+            .get_or_insert_with(Decompressor::new)
+            .zlib_decompress(input, out)
+            .map_err(|_| Failure::Refused)
+    }
+}

@@ -1,0 +1,130 @@
+//! The szip filter, through the system's libaec, which is loaded when first needed.
+
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::rc::Rc;
+
+use super::{ChunkFacts, Failure, Filter, Outcome, Result, Transform, append, front, grow};
+use crate::datatype::ByteOrder;
+
+pub const LIBRARY: &str = "libsz.so.2";
+
+const LITTLE_ENDIAN: u32 = 8;
+const BIG_ENDIAN: u32 = 16;
+
+const MAX_PIXELS_PER_BLOCK: u32 = 32;
+const MAX_BLOCKS_PER_SCANLINE: u32 = 128;
+const MAX_PIXELS_PER_SCANLINE: u32 = MAX_PIXELS_PER_BLOCK * MAX_BLOCKS_PER_SCANLINE;
+
+/// `SZ_com_t`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Parameters {
+    options: c_int,
+    bits_per_pixel: c_int,
+    pixels_per_block: c_int,
+    pixels_per_scanline: c_int,
+}
+
+type Call = unsafe extern "C" fn(*mut u8, *mut usize, *const u8, usize, *mut Parameters) -> c_int;
+
+#[derive(Debug)]
+pub struct Library {
+    compress: Call,
+    decompress: Call,
+    pub encodes: bool,
+    _handle: libloading::Library,
+}
+
+impl Library {
+    pub fn load() -> Option<Self> {
+        // SAFETY: the library of this name has szlib.h's interface, and loading it runs nothing of consequence.
+        unsafe {
+            let handle = libloading::Library::new(LIBRARY).ok()?;
+            Some(Self {
+                compress: *handle.get(b"SZ_BufftoBuffCompress\0").ok()?,
+                decompress: *handle.get(b"SZ_BufftoBuffDecompress\0").ok()?,
+                encodes: handle.get::<unsafe extern "C" fn() -> c_int>(b"SZ_encoder_enabled\0").ok()?() > 0,
+                _handle: handle,
+            })
+        }
+    }
+}
+
+/// The user's options and pixels per block, then the bits per pixel and the pixels per scanline.
+pub fn local_values(filter: &Filter, facts: &ChunkFacts<'_>) -> Result<Vec<u32>> {
+    let &[options, per_block @ 1..=MAX_PIXELS_PER_BLOCK, ..] = &filter.values[..] else {
+        return Err(filter.bad_parameters());
+    };
+    let size = 8 * facts.datatype.size();
+    let bits = facts.datatype.innermost().class().bits();
+    // An optional filter is kept for a size that it cannot code, and every chunk then skips it.
+    let bits = bits.filter(|bits| bits.order != ByteOrder::Vax && (size <= 32 || size == 64 || filter.is_optional()));
+    let bits = bits.ok_or_else(|| filter.unsuitable(facts.datatype))?;
+    let per_pixel = match if bits.offset == 0 { bits.precision } else { size } {
+        25..=32 => 32,
+        33..=64 => 64,
+        precision => precision as u32,
+    };
+    let (row, elements) = (facts.dims.last().copied().unwrap_or(1), facts.elements(filter)?);
+    if elements < per_block {
+        return Err(filter.unsuitable(format_args!("chunks of {elements} elements, in blocks of {per_block}")));
+    }
+    let per_scanline = if row < per_block.into() { elements } else { row as u32 };
+    let order = if bits.order == ByteOrder::Big { BIG_ENDIAN } else { LITTLE_ENDIAN };
+    let options = options & !(LITTLE_ENDIAN | BIG_ENDIAN) | order;
+    Ok(vec![options, per_block, per_pixel, per_scanline.min(per_block * MAX_BLOCKS_PER_SCANLINE)])
+}
+
+pub struct Szip {
+    library: Rc<Library>,
+    parameters: Parameters,
+}
+
+impl Szip {
+    /// The library trusts its parameters, so those from a file are checked here.
+    pub fn new(library: Rc<Library>, values: &[u32]) -> Option<Self> {
+        let &[options, per_block @ 2..=MAX_PIXELS_PER_BLOCK, per_pixel @ (1..=32 | 64), per_scanline] = values else {
+            return None;
+        };
+        let parameters = Parameters {
+            options: options as c_int,
+            bits_per_pixel: per_pixel as c_int,
+            pixels_per_block: per_block as c_int,
+            pixels_per_scanline: per_scanline as c_int,
+        };
+        let is_sound = per_block % 2 == 0 && (1..=MAX_PIXELS_PER_SCANLINE).contains(&per_scanline);
+        is_sound.then_some(Self { library, parameters })
+    }
+
+    /// The library drops a partial pixel without a word.
+    fn check_whole_pixels(&self, len: usize) -> Outcome<()> {
+        let pixel = (self.parameters.bits_per_pixel as usize).div_ceil(8).next_power_of_two();
+        if len > 0 && len.is_multiple_of(pixel) { Ok(()) } else { Err(Failure::Refused) }
+    }
+
+    fn run(&self, call: Call, input: &[u8], out: &mut [u8]) -> Outcome<usize> {
+        let (mut len, mut parameters) = (out.len(), self.parameters);
+        // SAFETY: both buffers are as long as stated, and `self.library` keeps the function loaded.
+        let status = unsafe { call(out.as_mut_ptr(), &mut len, input.as_ptr(), input.len(), &mut parameters) };
+        if status == 0 && len <= out.len() { Ok(len) } else { Err(Failure::Refused) }
+    }
+}
+
+impl Transform for Szip {
+    /// Like stock, it fails on a chunk that does not shrink.
+    fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
+        self.check_whole_pixels(input.len())?;
+        append(out, &u32::try_from(input.len()).map_err(|_| Failure::Refused)?.to_le_bytes())?;
+        let start = out.len();
+        let len = self.run(self.library.compress, input, grow(out, input.len())?)?;
+        out.truncate(start + len);
+        Ok(())
+    }
+
+    fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
+        let (&len, coded) = input.split_first_chunk().ok_or(Failure::Refused)?;
+        self.run(self.library.decompress, coded, front(out, u32::from_le_bytes(len) as usize)?)
+    }
+}
