@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use super::types::*;
 use super::{ApiError, Library, Major, Minor, Result, api_call, args};
-use crate::datatype::Datatype;
-use crate::filter::foreign::Class;
+use crate::filter::foreign::{Class, Prelude};
 use crate::filter::{Filter, FilterError, Pipeline, PluginSettings, Registry};
 
 const ENCODE_ENABLED: c_uint = 1;
@@ -48,8 +47,8 @@ pub struct Preludes(Vec<(Filter, Rc<Class>)>);
 
 impl Preludes {
     /// `None` if there are none, which spares the caller making identifiers for them.
-    pub fn find(lib: &Library, pipeline: &Pipeline, datatype: &Datatype) -> Option<Self> {
-        if pipeline.is_empty() || !Pipeline::is_fitted_to(datatype) {
+    pub fn find(lib: &Library, pipeline: &Pipeline) -> Option<Self> {
+        if pipeline.is_empty() {
             return None;
         }
         let registry = lib.filters();
@@ -61,7 +60,7 @@ impl Preludes {
     /// Runs every `can_apply` and then every `set_local`. The callbacks edit the pipeline in `dcpl`, so that is a
     /// copy of the program's list, from which the dataset is then created. `chunk_space` has the shape of a chunk.
     pub fn run(&self, dcpl: hid_t, datatype: hid_t, chunk_space: hid_t) -> Result<()> {
-        let call = |what, prelude: Option<crate::filter::foreign::Prelude>| {
+        let call = |what, prelude: Option<Prelude>| {
             // SAFETY: the contract of `H5Zregister`.
             ApiError::check_callback(what, prelude.map_or(1, |prelude| unsafe { prelude(dcpl, datatype, chunk_space) }))
         };

@@ -94,23 +94,18 @@ impl Pipeline {
         self.0.iter().find(|filter| filter.id == id)
     }
 
-    /// Whether filters are fitted to a datatype. Stock does not look at variable-length ones, whose
-    /// chunks hold only pointers: it keeps optional filters as they were given, and refuses the others.
-    pub fn is_fitted_to(datatype: &Datatype) -> bool {
-        !matches!(datatype.class(), Class::Sequence { .. } | Class::VarString { .. })
-    }
-
     /// The pipeline as a new dataset stores it, with the parameters that built-in filters derive from
     /// the dataset. The callbacks of other filters take identifiers, so the C interface runs those.
     pub fn localize(&self, registry: &Registry, facts: ChunkFacts<'_>) -> Result<Self> {
         if self.0.len() > Self::MAX_FILTERS {
             return Err(FilterError::TooMany(self.0.len()));
         }
+        let is_variable = matches!(facts.datatype.class(), Class::Sequence { .. } | Class::VarString { .. });
         let filters = self.0.iter().map(|filter| {
-            let mut local = match (Self::is_fitted_to(facts.datatype), filter.is_optional()) {
-                (true, _) => filter.localize(registry, &facts)?,
-                (false, true) => filter.clone(),
-                (false, false) => return Err(filter.unsuitable("variable-length data, unless it is optional")),
+            let mut local = match filter.localize(registry, &facts) {
+                // Programs built for HDF5 1.10 count on any optional filter being accepted for these.
+                Err(FilterError::Unsuitable { .. }) if is_variable && filter.is_optional() => filter.clone(),
+                local => local?,
             };
             if local.name.is_empty() && local.id >= Filter::RESERVED {
                 local.name = registry.name(local.id).unwrap_or_default();
