@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::message::{Message, Order, PhaseChange, flag, kind};
+use super::message::{AttributeInfo, Message, Order, PhaseChange, flag, kind};
 use super::{Addr, Damage, Decoder, Encoder, FormatError, Source, Widths, checksum};
 
 /// The space to reserve for a new object's anchor.
@@ -70,6 +70,9 @@ pub struct Header {
     pub version: u8,
     pub prefix: Prefix,
     /// In stock's order, and without NIL, continuation and reference count messages.
+    ///
+    /// They are ready for [`Prefix::encode_body`]. So a version 1 header with attributes gains an attribute
+    /// info message here: without one, stock counts no attributes in a version 2 header.
     pub messages: Vec<Message>,
     /// The bytes at the object's own address, which is the room for an anchor that replaces them.
     pub first_chunk_len: u64,
@@ -105,6 +108,10 @@ impl Header {
             }
             header.decode_chunk(d)?;
             next += 1;
+        }
+        if header.version == 1 && header.find(kind::ATTRIBUTE).is_some() {
+            let info = |e: &mut Encoder<'_>| AttributeInfo::compact(Order::Untracked, 0).encode(e);
+            header.messages.push(Message::build(kind::ATTRIBUTE_INFO, flag::DONT_SHARE, widths, info));
         }
         Ok(header)
     }
