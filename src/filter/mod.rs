@@ -14,6 +14,8 @@ mod registry;
 mod scale_offset;
 mod shuffle;
 mod szip;
+#[cfg(test)]
+mod tests;
 
 pub use codec::Codec;
 pub use pipeline::{ChunkFacts, Filter, Pipeline};

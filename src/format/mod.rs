@@ -18,6 +18,8 @@ mod meter;
 mod search;
 pub mod superblock;
 pub mod symbol_table;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::rc::Rc;
 

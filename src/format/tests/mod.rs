@@ -1,0 +1,31 @@
+//! The codecs against other writers' files, against stock HDF5, and against damage.
+
+mod assemble;
+mod image;
+mod samples;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub(crate) use image::Image;
+
+/// The standard output of a command that must succeed.
+pub(crate) fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// Runs a script with the system's Python, whose h5py is on stock HDF5.
+pub(crate) fn h5py(script: &str, paths: &[impl AsRef<Path>]) -> String {
+    output(Command::new("/usr/bin/python3").args(["-c", script]).args(paths.iter().map(AsRef::as_ref)))
+}
+
+/// A tool from each release of stock HDF5 that is at hand.
+fn stock_tools(name: &str) -> Vec<PathBuf> {
+    let newer = std::env::var_os("H5KEEL_STOCK2").filter(|prefix| !prefix.is_empty());
+    if newer.is_none() {
+        println!("skipped stock HDF5 2.2.0: H5KEEL_STOCK2 is not set");
+    }
+    [name.into()].into_iter().chain(newer.map(|prefix| Path::new(&prefix).join("bin").join(name))).collect()
+}

@@ -1,0 +1,252 @@
+//! Files that others wrote: decoded, damaged, and rewritten for stock to read and edit.
+
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Image, h5py, output, stock_tools};
+use crate::format::global_heap::Collection;
+use crate::format::header::{Block, Header, Prefix};
+use crate::format::message::*;
+use crate::format::superblock::Superblock;
+use crate::format::symbol_table::SymbolTable;
+use crate::format::{Damage, Encoder, Extent, FormatError, Sink, Source, Widths};
+
+type Result<T> = std::result::Result<T, FormatError>;
+
+fn samples() -> Vec<PathBuf> {
+    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
+    let Ok(folders) = std::env::var_os("H5KEEL_SHARED").map_or_else(beside, PathBuf::from).join("samples").read_dir()
+    else {
+        println!("skipped: there are no sample files");
+        return Vec::new();
+    };
+    let files = folders.flatten().flat_map(|folder| folder.path().read_dir()).flatten().flatten();
+    let is_hdf5 = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "h5" || extension == "hdf5");
+    files.map(|file| file.path()).filter(is_hdf5).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Decodes a body, and checks that the value survives being encoded.
+fn round_trip<T: PartialEq + Debug>(
+    body: &[u8],
+    widths: Widths,
+    decode: impl Fn(&[u8], Widths) -> Result<T>,
+    encode: impl Fn(&T, &mut Encoder<'_>) -> Result<()>,
+) -> Result<()> {
+    let (value, mut again) = (decode(body, widths)?, Vec::new());
+    encode(&value, &mut Encoder::new(&mut again, widths))?;
+    assert_eq!(decode(&again, widths).unwrap(), value);
+    Ok(())
+}
+
+fn always<T>(encode: impl Fn(&T, &mut Encoder<'_>)) -> impl Fn(&T, &mut Encoder<'_>) -> Result<()> {
+    move |value, e| {
+        encode(value, e);
+        Ok(())
+    }
+}
+
+/// Decodes all of a file's metadata, and returns the kinds of message that it met.
+pub(super) fn walk(image: &Image) -> Result<BTreeSet<u16>> {
+    let (widths, extension) = (image.widths(), image.superblock.read_extension(image)?);
+    let mut kinds = BTreeSet::new();
+    for message in image.objects()?.values().flat_map(|header| &header.messages) {
+        let body = &match message.content(widths)? {
+            MaybeShared::Inline(body) => body.to_vec(),
+            MaybeShared::Shared(shared) => shared.read(image, message.kind, extension.shared.as_ref())?,
+        };
+        match message.kind {
+            kind::DATASPACE => round_trip(body, widths, Extent::decode, always(Extent::encode))?,
+            kind::LINK_INFO => round_trip(body, widths, LinkInfo::decode, always(LinkInfo::encode))?,
+            kind::ATTRIBUTE_INFO => round_trip(body, widths, AttributeInfo::decode, always(AttributeInfo::encode))?,
+            kind::GROUP_INFO => round_trip(body, widths, |body, _| GroupInfo::decode(body), always(GroupInfo::encode))?,
+            kind::FILL => round_trip(body, widths, |body, _| Fill::decode(body), always(Fill::encode))?,
+            kind::LINK => round_trip(body, widths, Link::decode, Link::encode)?,
+            kind::LAYOUT => round_trip(body, widths, Layout::decode, Layout::encode)?,
+            kind::ATTRIBUTE => round_trip(body, widths, Attribute::decode, Attribute::encode)?,
+            kind::PIPELINE => drop(decode_pipeline(body)?),
+            kind::OLD_FILL => drop(FillValue::decode_old(body)?),
+            kind::TIME => _ = decode_time(body)?,
+            kind::OLD_TIME => _ = decode_old_time(body)?,
+            kind::EXTERNAL_FILES => drop(ExternalFile::read_list(image, body)?),
+            kind::SYMBOL_TABLE => drop(SymbolTable::read(image, body)?.find(image, b"name")?),
+            _ => {}
+        }
+        kinds.insert(message.kind);
+    }
+    let collections = image.bytes[image.superblock.base as usize..].windows(4).zip(0..);
+    for (_, addr) in collections.take(1 << 14).filter(|(signature, _)| signature == b"GCOL") {
+        assert!(Collection::read(image, addr)?.get(0).is_err());
+    }
+    Ok(kinds)
+}
+
+#[test]
+fn every_sample_decodes_and_its_superblock_encodes_unchanged() {
+    for path in samples() {
+        let image = Image::load(&path);
+        assert!(!walk(&image).unwrap_or_else(|error| panic!("{}: {error}", path.display())).is_empty());
+        let stored = image.read(0, image.superblock.encoded_len()).unwrap();
+        assert_eq!(image.superblock.encode().unwrap(), *stored, "{}", path.display());
+        assert_eq!(image.superblock.end, image.end(), "{}", path.display());
+    }
+}
+
+#[test]
+fn a_look_up_finds_exactly_what_an_old_group_lists() {
+    for image in samples().iter().map(|path| Image::load(path)) {
+        for table in image.objects().unwrap().values().filter_map(|header| header.find(kind::SYMBOL_TABLE)) {
+            let table = SymbolTable::read(&image, &table.body).unwrap();
+            assert_eq!(table.find(&image, b"").unwrap(), None);
+            for link in table.links(&image).unwrap() {
+                assert_eq!(table.find(&image, &[&link.name[..], b"\x01"].concat()).unwrap(), None);
+                assert_eq!(table.find(&image, &link.name).unwrap(), Some(link));
+            }
+        }
+    }
+}
+
+/// A checksum would catch most flipped bytes first, so messages are also damaged under a good one.
+#[test]
+fn damage_is_an_error_and_never_a_panic() {
+    let (mut rng, mut tried, mut refused) = (fastrand::Rng::with_seed(3), 0, 0);
+    for image in samples().iter().map(|path| Image::load(path)).filter(|image| image.end() < 12_000) {
+        let objects: Vec<_> = image.objects().unwrap().into_iter().collect();
+        for _ in 0..45 {
+            let mut damaged = image.clone();
+            let (addr, mut header) = rng.choice(&objects).unwrap().clone();
+            let (victim, in_message) = (rng.usize(..header.messages.len()), rng.bool());
+            let bytes = if in_message { &mut header.messages[victim].body } else { &mut damaged.bytes };
+            let at = rng.usize(..bytes.len());
+            match rng.u8(..4) {
+                0 => bytes.truncate(at),
+                1 => bytes[at..].iter_mut().take(8).for_each(|byte| *byte = 0xff),
+                _ => bytes[at] ^= 1 << rng.u8(..8),
+            }
+            if in_message {
+                damaged.switch(addr, header.first_chunk_len, &header.prefix, &header.messages);
+            }
+            tried += 1;
+            refused += usize::from(Image::parse(damaged.bytes).and_then(|image| walk(&image)).is_err());
+        }
+    }
+    assert!(refused >= tried / 4, "{refused} of {tried}");
+}
+
+#[test]
+fn a_continuation_that_leads_to_itself_is_refused() {
+    let mut image = Image::new(Superblock::new(2, Widths::DEFAULT, 0));
+    let addr = image.allocate(1 << 16);
+    let next = Block { addr: image.end(), len: 28 };
+    let message = Message::build(kind::CONTINUATION, 0, image.widths(), |e| _ = e.addr(next.addr).length(next.len));
+    image.switch(addr, 64, &Prefix::default(), &[message]);
+    assert!(matches!(Header::read(&image, addr), Err(FormatError::Damaged { cause: Damage::Cycle, .. })));
+}
+
+/// Replaces every header in place, and turns every old-style group into link messages.
+fn anchor_all(image: &mut Image) {
+    let widths = image.widths();
+    for (addr, mut header) in image.objects().unwrap() {
+        if header.find(kind::SYMBOL_TABLE).is_some() {
+            let links = image.links(&header).unwrap();
+            header.messages.retain(|message| message.kind != kind::SYMBOL_TABLE);
+            header.messages.extend(super::assemble::group_messages(widths, Order::Untracked, &links));
+        }
+        image.switch(addr, header.first_chunk_len, &header.prefix, &header.messages);
+        let again = Header::read(image, addr).unwrap();
+        assert_eq!((again.messages, again.prefix.link_count), (header.messages, header.prefix.link_count));
+    }
+}
+
+/// Gives every object an attribute and a second link, then takes both away.
+pub(super) const EDIT_AND_UNDO: &str = r#"
+import sys, h5py
+for path in sys.argv[1:]:
+    with h5py.File(path, "r+") as f:
+        names = ["/"]
+        f.visit(names.append)
+        names = names[:12]
+        for number, name in enumerate(names):
+            listed = []
+            h5py.h5a.iterate(f[name].id, listed.append)
+            assert len(f[name].attrs) == len(listed), (path, name)
+            f[name].attrs["added"] = list(range(number, 100))
+            f[f"added{number}"] = f[name]
+    with h5py.File(path, "r+") as f:
+        for number, name in enumerate(names):
+            assert f[f"added{number}"].attrs["added"][0] == number, (path, name)
+            del f[f"added{number}"], f[name].attrs["added"]
+"#;
+
+/// Features that the samples lack.
+const MORE_SAMPLES: &str = r#"
+import ctypes, sys, h5py
+stock = ctypes.CDLL(h5py.h5f.__file__)
+for path, version in zip(sys.argv[1:], [h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST]):
+    creation, access = h5py.h5p.create(h5py.h5p.FILE_CREATE), h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(version, h5py.h5f.LIBVER_LATEST)
+    creation.set_sizes(4, 4)
+    creation.set_userblock(1024)
+    assert stock.H5Pset_istore_k(ctypes.c_int64(creation.id), 7) == 0
+    if version == h5py.h5f.LIBVER_LATEST:
+        creation.set_file_space_strategy(h5py.h5f.FSPACE_STRATEGY_AGGR, False, 1)
+        assert stock.H5Pset_shared_mesg_nindexes(ctypes.c_int64(creation.id), 1) == 0
+        assert stock.H5Pset_shared_mesg_index(ctypes.c_int64(creation.id), 0, 0x182A, 1) == 0
+    with h5py.File(h5py.h5f.create(path.encode(), fcpl=creation, fapl=access)) as f:
+        for name in "abc":
+            f.create_dataset(name, data=range(9), chunks=(4,), compression=1, fillvalue=3).attrs["same"] = [1, 2]
+        f.create_dataset("outside", (4,), "i1", external=[("one", 1, 2), ("two", 0, 2)])
+"#;
+
+#[test]
+fn stock_reads_and_edits_its_own_headers_once_they_are_anchored() {
+    let scratch = tempfile::tempdir().unwrap();
+    let more = ["old.h5", "shared.h5"].map(|name| scratch.path().join(name));
+    h5py(MORE_SAMPLES, &more);
+    for (path, version) in more.iter().zip([1, 3]) {
+        let image = Image::load(path);
+        let extension = image.superblock.read_extension(&image).unwrap();
+        assert_eq!((image.superblock.version, image.superblock.base, extension.k.chunk), (version, 1024, 7));
+        assert_eq!(extension.file_space.map(|info| info.strategy), (version == 3).then_some(2));
+        assert_eq!(extension.shared.is_some(), version == 3);
+        assert!(walk(&image).unwrap().contains(&kind::EXTERNAL_FILES));
+    }
+
+    let tools = stock_tools("h5dump");
+    let dump = |tool: &PathBuf, paths: &[PathBuf]| {
+        // One of the samples' external links leads nowhere, which the exit status reports.
+        let dumped = Command::new(tool).args(["-A", "-p"]).args(paths).output().unwrap().stdout;
+        assert_eq!(dumped.windows(6).filter(|word| word == b"HDF5 \"").count(), paths.len());
+        dumped
+    };
+    let mut paths = more.to_vec();
+    for path in samples() {
+        let mut image = Image::load(&path);
+        // One writer marks every message constant, so that stock cannot edit its files in any case.
+        let root = Header::read(&image, image.superblock.root).unwrap();
+        let is_frozen = root.find(kind::ATTRIBUTE_INFO).is_some_and(|info| info.flags & flag::CONSTANT != 0);
+        if image.end() < 40_000 && !image.superblock.is_marked_open() && !is_frozen {
+            paths.push(scratch.path().join(path.file_name().unwrap()));
+            image.save(paths.last().unwrap());
+        }
+    }
+    let before: Vec<_> = tools.iter().map(|tool| dump(tool, &paths)).collect();
+    for path in &paths {
+        let mut image = Image::load(path);
+        anchor_all(&mut image);
+        image.save(path);
+    }
+    let unchanged = || tools.iter().zip(&before).all(|(tool, before)| dump(tool, &paths) == *before);
+    assert!(unchanged());
+    h5py(EDIT_AND_UNDO, &paths);
+    assert!(unchanged());
+    for (tool, name) in stock_tools("h5mkgrp").iter().zip(["/added_by_1", "/added_by_2"]) {
+        for path in paths.iter().step_by(8) {
+            output(Command::new(tool).arg(path).arg(name));
+            let image = Image::load(path);
+            let links = image.links(&Header::read(&image, image.superblock.root).unwrap()).unwrap();
+            assert!(links.iter().any(|link| link.name == name.as_bytes()[1..]));
+        }
+    }
+}
