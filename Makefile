@@ -14,7 +14,8 @@ API ?= v200
 PROFILE ?= release
 CARGO ?= cargo
 CFLAGS ?= -O2
-FFLAGS ?= -O2
+# The Fortran modules only pass arguments on, and compile several times faster like this.
+FFLAGS ?= -O0
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
@@ -104,7 +105,7 @@ $(BUILD)/sonames: scripts/sonames | $(BUILD)/lib/libh5keel.so
 	@scripts/sonames $(BUILD)/lib $(MPICC) >$@
 
 ifneq ($(MPIFC),)
--include fortran/rules.mk
+include fortran/rules.mk
 endif
 
 # The install script takes its settings from the environment, where no character needs quoting.

@@ -1,0 +1,27 @@
+/* A function that is not built fails, and the error stack says so by name.
+ * only: h5keel */
+#include "check.h"
+
+static herr_t find(unsigned position, const H5E_error2_t *error, void *found)
+{
+    (void)position;
+    *(int *)found |= strstr(error->desc, "H5Pset_fapl_split is not built in h5keel") != NULL;
+    return 0;
+}
+
+static herr_t count_reports(hid_t stack, void *reports)
+{
+    (void)stack;
+    ++*(int *)reports;
+    return 0;
+}
+
+int main(void)
+{
+    int found = 0, reports = 0;
+    CHECK(H5Eset_auto2(H5E_DEFAULT, count_reports, &reports));
+    EXPECT(H5Pset_fapl_split(H5P_DEFAULT, "-m.h5", H5P_DEFAULT, "-r.h5", H5P_DEFAULT) < 0);
+    CHECK(H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, find, &found));
+    EXPECT(found && reports == 1);
+    return 0;
+}

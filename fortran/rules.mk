@@ -1,0 +1,44 @@
+# The Fortran library. It is apart from the core, so that C programs need no Fortran run time.
+
+# Modules belong to one compiler and its flags.
+FORTRAN_BUILD := $(BUILD)/fortran-$(firstword $(shell { $(MPIFC) -show; $(MPIFC) --version; echo $(FFLAGS); } 2>/dev/null | cksum))
+F := $(FORTRAN_BUILD)
+FORTRAN_OBJECTS := $(patsubst fortran/%.f90.in,$(F)/%.o,$(wildcard fortran/*.f90.in)) $(F)/glue.o
+# Compilers disagree on the flag that places modules, and agree on the current directory.
+fortran = cd $(F) && $(if $(filter-out /%,$(firstword $(MPIFC))),$(if $(findstring /,$(firstword $(MPIFC))),"$$OLDPWD"/))$(MPIFC)
+
+all: $(LIBRARY_KINDS:%=$(F)/libh5keel_fortran.%)
+
+$(F)/kinds.txt: fortran/kinds.f90
+	@command -v $(firstword $(MPIFC)) >/dev/null || { echo "$(MPIFC) was not found: set MPIFC, or leave Fortran out with MPIFC=" >&2; exit 1; }
+	@mkdir -p $(F)
+	@$(MPIFC) $(FFLAGS) $(MPI_RPATH) -o $(F)/kinds $< && $(F)/kinds >$@
+	@printf 'use mpi_f08\nend\n' >$(F)/f08.f90 && if ($(fortran) $(FFLAGS) -c f08.f90) >/dev/null 2>&1; then echo mpi_f08 yes >>$@; fi
+
+.PRECIOUS: $(F)/%.f90
+$(F)/%.f90: fortran/%.f90.in fortran/generate.awk fortran/glue.h fortran/constants.txt abi/functions.txt $(F)/kinds.txt
+	@awk -f fortran/generate.awk $(F)/kinds.txt abi/functions.txt fortran/glue.h fortran/constants.txt $< >$@.new && $(update)
+
+$(F)/%.o: $(F)/%.f90
+	$(fortran) $(FFLAGS) -fPIC -c $(<F)
+
+# The order of compilation, from the `use` statements.
+$(F)/order.mk: $(wildcard fortran/*.f90.in)
+	@mkdir -p $(F)
+	@awk 'FNR == 1 { name = FILENAME; gsub(/.*\/|\..*/, "", name) } \
+	      /^  use h|^@for MODULE/ { sub(/,.*/, ""); for (i = 2; i <= NF; i++) if ($$i ~ /^h/) print "$$(F)/" name ".o: $$(F)/" $$i ".o" }' $^ >$@
+ifneq ($(filter all install stage,$(or $(MAKECMDGOALS),all)),)
+include $(F)/order.mk
+endif
+
+$(F)/constants.inc: fortran/constants.txt
+	@mkdir -p $(F) && awk '{ print /^#/ ? "" : ($$2 == "type" ? "DATATYPE" : "CONSTANT") "(" $$3 ")" }' $< >$@
+
+$(F)/glue.o: fortran/glue.c fortran/glue.h $(F)/constants.inc $(HEADERS)
+	$(MPICC) $(CFLAGS) -fPIC -I$(BUILD)/include -I$(F) -c $< -o $@
+
+$(F)/libh5keel_fortran.so: $(FORTRAN_OBJECTS) | $(BUILD)/lib/libh5keel.so
+	$(MPIFC) -shared -o $@ -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' $(MPI_RPATH) $(LDFLAGS) $^ -L$(BUILD)/lib -lh5keel
+
+$(F)/libh5keel_fortran.a: $(FORTRAN_OBJECTS)
+	@rm -f $@ && $(AR) rcs $@ $^
