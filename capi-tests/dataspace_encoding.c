@@ -54,6 +54,7 @@ int main(void)
     for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++) {
         printf("dataspace %zu\n", i);
         show(spaces[i], -1);
+        show(spaces[i], H5P_DEFAULT);
     }
     FAILS(H5Sdecode(NULL));
     return 0;

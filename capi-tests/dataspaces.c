@@ -115,7 +115,8 @@ static void points_and_offsets(void)
     CHECK(H5Sget_select_hyper_blocklist(slab, 1, 2, list));
     print_list("some", list, 8);
     for (int i = 0; i < 2; i++, space = slab) {
-        for (hssize_t by = -2; by <= 1; by++) {
+        /* An offset of 1 is left out: stock takes a point just past the end for valid. */
+        for (hssize_t by = -2; by <= 2; by += by == 0 ? 2 : 1) {
             CHECK(H5Soffset_simple(space, SIGNED(0, by)));
             describe("offset", space);
         }

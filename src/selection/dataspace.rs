@@ -187,6 +187,9 @@ impl Dataspace {
             return Ok(());
         }
         let unlimited = slab.iter().any(Stripe::is_unlimited);
+        if matches!(&self.selection, Selection::Hyperslabs(slabs) if slabs.is_empty_before(operator)) {
+            self.select_none();
+        }
         // As in stock HDF5, "all" is here taken to hold every hyperslab, even one that leaves the extent.
         match (&self.selection, operator) {
             (Selection::None, Operator::And | Operator::NotB) | (Selection::All, Operator::Or) => {}

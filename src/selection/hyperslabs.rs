@@ -12,6 +12,9 @@ use super::spans::{Node, Tree};
 /// interleave past [`STEP_LIMIT`] and only the call that brought it can report that.
 const DEFERRED_BLOCKS: u64 = 1 << 16;
 
+/// A selection of no more blocks than this is as quick to change at once.
+const EAGER_BLOCKS: u64 = 8;
+
 #[derive(Clone, Debug)]
 pub(super) struct Hyperslabs {
     base: Tree,
@@ -43,6 +46,12 @@ impl Hyperslabs {
         })
     }
 
+    /// Whether nothing is selected, if that is known or `operator` would have to find it out anyway.
+    pub fn is_empty_before(&self, operator: Operator) -> bool {
+        let can_wait = !self.pending.is_empty() && (operator == self.operator || operator == Operator::Set);
+        !can_wait && self.tree().is_none()
+    }
+
     /// On failure the selection is as it was.
     pub fn apply(&mut self, operator: Operator, operand: Tree) -> Result<()> {
         if !self.pending.is_empty() && (operator != self.operator || self.settled.get().is_some()) {
@@ -50,13 +59,18 @@ impl Hyperslabs {
         }
         let few_blocks = |slab: Slab| slab.iter().all(|stripe: &Stripe| stripe.count <= DEFERRED_BLOCKS);
         if let (Operator::Or | Operator::Xor | Operator::NotB, Some(node)) = (operator, &operand)
+            && self.base.as_ref().is_some_and(|base| base.blocks > EAGER_BLOCKS)
             && node.as_regular().is_some_and(few_blocks)
             && let Some(at_most) = self.at_most.checked_add(node.elements)
         {
             self.pending.push(node.clone());
             (self.operator, self.at_most, self.given) = (operator, at_most, None);
         } else {
-            *self = Self::new(combine(self.tree(), operator, &operand, STEP_LIMIT)?, None);
+            let tree = combine(self.tree(), operator, &operand, STEP_LIMIT)?;
+            // Stock HDF5 keeps the caller's description when one box swallows another.
+            let is_box = |tree: &Tree| tree.as_ref().is_some_and(|node| node.blocks == 1);
+            let swallowed = operator == Operator::Or && is_box(&operand) && is_box(&tree) && tree == self.base;
+            *self = Self::new(tree, self.given.take().filter(|_| swallowed));
         }
         Ok(())
     }

@@ -34,6 +34,14 @@ impl Dataspace {
                 }
             }
         } else if let Some(whole) = target.tree()? {
+            if self.kind() == Kind::Points && target.rank() > 0 {
+                // As in stock HDF5, the partners of points are points.
+                for ordinal in self.ordinals_in(part)?.into_iter().flatten() {
+                    let single = whole.slice(ordinal..ordinal + 1)?;
+                    single.map_or(Ok(()), |node| result.select_points(Placement::Append, &node.low))?;
+                }
+                return Ok(result);
+            }
             let slices = self.ordinals_in(part)?.into_iter().filter_map(|ordinals| whole.slice(ordinals).transpose());
             result.selection = match combine_all(&slices.collect::<Result<Vec<_>>>()?, Operator::Or, STEP_LIMIT)? {
                 Some(node) if node.is_unit() => Selection::All,

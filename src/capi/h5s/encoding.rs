@@ -39,6 +39,18 @@ pub unsafe extern "C" fn H5Sencode1(id: hid_t, buf: *mut c_void, size: *mut size
     api_call("H5Sencode1", |lib| unsafe { encode(lib, id, buf, size, ANY_VINTAGE) })
 }
 
+/// The formats that a file access list's version bounds allow.
+fn vintages(lib: &Library, fapl: hid_t) -> Result<[Vintage; 2]> {
+    if fapl == H5P_DEFAULT { Ok(ANY_VINTAGE) } else { Err(lib.bad_id(fapl, "a file access property list")) }
+}
+
+/// Encodes a dataspace and its selection within the version bounds of a file access list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Sencode2(id: hid_t, buf: *mut c_void, size: *mut size_t, fapl: hid_t) -> herr_t {
+    // SAFETY: the export's contract.
+    api_call("H5Sencode2", |lib| unsafe { encode(lib, id, buf, size, vintages(lib, fapl)?) })
+}
+
 /// Creates a dataspace from what `H5Sencode` made of one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Sdecode(buf: *const c_void) -> hid_t {

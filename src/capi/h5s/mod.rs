@@ -1,5 +1,6 @@
 //! H5S: dataspace identifiers and their extents.
 
+pub mod buffers;
 pub mod encoding;
 pub mod iterators;
 pub mod queries;
