@@ -122,3 +122,38 @@ pub unsafe extern "C" fn H5Zget_filter_info(filter: c_int, filter_config_flags: 
         Ok(())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::filter::foreign::Function;
+
+    /// `H5Z_class1_t`.
+    #[repr(C)]
+    struct OldClass(c_int, *const c_char, Prelude, Prelude, Function);
+
+    // Each callback answers with one of its arguments, so the test can steer it.
+    extern "C" fn can_apply(_: hid_t, datatype: hid_t, _: hid_t) -> htri_t {
+        datatype as htri_t
+    }
+
+    extern "C" fn set_local(dcpl: hid_t, _: hid_t, _: hid_t) -> herr_t {
+        dcpl as herr_t
+    }
+
+    extern "C" fn refuse(_: c_uint, _: usize, _: *const c_uint, _: usize, _: *mut usize, _: *mut *mut c_void) -> usize {
+        0
+    }
+
+    #[test]
+    fn only_a_mandatory_filter_must_apply_but_no_callback_may_fail() {
+        let (lib, class) = (Library::default(), OldClass(300, std::ptr::null(), can_apply, set_local, refuse));
+        // SAFETY: `class` has the layout and the functions of a filter class.
+        lib.filters().register(unsafe { Class::from_c((&raw const class).cast()) }.unwrap());
+        let find = |id, flags| Preludes::find(&lib, &Pipeline(vec![Filter::new(id, flags, &[])]));
+        assert!(find(Filter::DEFLATE, 0).is_none());
+        let passes = |flags, applies, sets| find(300, flags).unwrap().run(sets, applies, 0).is_ok();
+        assert!(passes(0, 1, 0) && passes(Filter::OPTIONAL, 0, 0));
+        assert!(!passes(0, 0, 0) && !passes(Filter::OPTIONAL, -1, 0) && !passes(Filter::OPTIONAL, 1, -1));
+    }
+}

@@ -65,9 +65,21 @@ NARROW = [narrowed(h5t.STD_I32LE, 17, 4), narrowed(h5t.STD_U16BE, 3, 9), narrowe
 WIDE = h5t.STD_U64LE.copy()
 WIDE.set_size(12)
 RECORD = h5t.create(h5t.COMPOUND, 48)
-for offset, member in (0, NARROW[0]), (5, h5t.py_create("S11")), (16, h5t.IEEE_F64BE), (26, h5t.array_create(NARROW[1], (3,))):
+for offset, member in (
+    (0, NARROW[0]),
+    (5, h5t.py_create("S11")),
+    (16, h5t.IEEE_F64BE),
+    (26, h5t.array_create(NARROW[1], (3,))),
+):
     RECORD.insert(str(offset).encode(), offset, member)
-for datatype in *NARROW, narrowed(WIDE, 70, 11), h5t.array_create(RECORD, (2,)), RECORD, h5t.STD_I32LE, h5t.py_create("S3"):
+for datatype in (
+    *NARROW,
+    narrowed(WIDE, 70, 11),
+    h5t.array_create(RECORD, (2,)),
+    RECORD,
+    h5t.STD_I32LE,
+    h5t.py_create("S3"),
+):
     for count in 8, 33:
         add("nbit", noise(count, datatype.get_size()), NBIT, datatype=datatype)
 

@@ -21,11 +21,16 @@ pub(crate) fn h5py(script: &str, paths: &[impl AsRef<Path>]) -> String {
     output(Command::new("/usr/bin/python3").args(["-c", script]).args(paths.iter().map(AsRef::as_ref)))
 }
 
-/// A tool from each release of stock HDF5 that is at hand.
-fn stock_tools(name: &str) -> Vec<PathBuf> {
-    let newer = std::env::var_os("H5KEEL_STOCK2").filter(|prefix| !prefix.is_empty());
-    if newer.is_none() {
+/// Where stock HDF5 2.2.0 is installed.
+fn stock2() -> Option<PathBuf> {
+    let prefix = std::env::var_os("H5KEEL_STOCK2").filter(|prefix| !prefix.is_empty());
+    if prefix.is_none() {
         println!("skipped stock HDF5 2.2.0: H5KEEL_STOCK2 is not set");
     }
-    [name.into()].into_iter().chain(newer.map(|prefix| Path::new(&prefix).join("bin").join(name))).collect()
+    prefix.map(PathBuf::from)
+}
+
+/// A tool from each release of stock HDF5 that is at hand.
+fn stock_tools(name: &str) -> Vec<PathBuf> {
+    [name.into()].into_iter().chain(stock2().map(|prefix| prefix.join("bin").join(name))).collect()
 }

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Image, h5py, output, stock_tools};
+use super::{Image, h5py, output, stock_tools, stock2};
 use crate::format::global_heap::Collection;
 use crate::format::header::{Block, Header, Prefix};
 use crate::format::message::*;
@@ -179,6 +179,37 @@ for path in sys.argv[1:]:
             del f[f"added{number}"], f[name].attrs["added"]
 "#;
 
+/// The same for the root and its first few members, through the HDF5 library that the first argument names.
+const EDIT_AND_UNDO_BY_LIBRARY: &str = r#"
+import sys
+from ctypes import CDLL, c_int64 as Id, create_string_buffer
+library, DEFAULT = CDLL(sys.argv[1]), Id(0)
+def call(name, *arguments):
+    function = getattr(library, name)
+    function.restype = Id if name.endswith(("open", "create", "create_by_name")) else function.restype
+    result = function(*arguments)
+    assert result >= 0, (name, arguments)
+    return Id(result)
+scalar, name = call("H5Screate", 0), create_string_buffer(999)
+library.H5Eset_auto2(DEFAULT, None, None)
+for path in sys.argv[2:]:
+    file, names = call("H5Fopen", path.encode(), 1, DEFAULT), [b"/"]
+    for index in range(6):
+        found = library.H5Lget_name_by_idx(file, b"/", 0, 0, Id(index), name, Id(999), DEFAULT) > 0
+        if found and library.H5Lget_val(file, name, None, Id(0), DEFAULT) < 0:
+            names.append(name.value)
+    for number, it in enumerate(names):
+        datatype = Id.in_dll(library, "H5T_STD_I32LE_g")
+        call("H5Aclose", call("H5Acreate_by_name", file, it, b"added", datatype, scalar, DEFAULT, DEFAULT, DEFAULT))
+        call("H5Lcreate_hard", file, it, file, b"added%d" % number, DEFAULT, DEFAULT)
+    call("H5Fclose", file)
+    file = call("H5Fopen", path.encode(), 1, DEFAULT)
+    for number in range(len(names)):
+        call("H5Adelete_by_name", file, b"added%d" % number, b"added", DEFAULT)
+        call("H5Ldelete", file, b"added%d" % number, DEFAULT)
+    call("H5Fclose", file)
+"#;
+
 /// Features that the samples lack.
 const MORE_SAMPLES: &str = r#"
 import ctypes, sys, h5py
@@ -241,12 +272,23 @@ fn stock_reads_and_edits_its_own_headers_once_they_are_anchored() {
     assert!(unchanged());
     h5py(EDIT_AND_UNDO, &paths);
     assert!(unchanged());
-    for (tool, name) in stock_tools("h5mkgrp").iter().zip(["/added_by_1", "/added_by_2"]) {
-        for path in paths.iter().step_by(8) {
-            output(Command::new(tool).arg(path).arg(name));
-            let image = Image::load(path);
-            let links = image.links(&Header::read(&image, image.superblock.root).unwrap()).unwrap();
-            assert!(links.iter().any(|link| link.name == name.as_bytes()[1..]));
-        }
+    if let Some(prefix) = stock2() {
+        h5py(EDIT_AND_UNDO_BY_LIBRARY, &[&[prefix.join("lib/libhdf5.so")], &paths[..]].concat());
+        assert!(unchanged());
     }
+}
+
+#[test]
+fn the_newest_layout_decodes() {
+    let Some(prefix) = stock2() else { return };
+    let scratch = tempfile::tempdir().unwrap();
+    let [old, new] = ["old.h5", "new.h5"].map(|name| scratch.path().join(name));
+    h5py("import sys, h5py; h5py.File(sys.argv[1], 'w').create_dataset('a', data=range(9000), chunks=(300,))", &[&old]);
+    output(Command::new(prefix.join("bin/h5repack")).args(["--low=5", "--high=5", "-f", "GZIP=1"]).args([&old, &new]));
+    let image = Image::load(&new);
+    let objects = image.objects().unwrap();
+    let body = &objects.values().find_map(|header| header.find(kind::LAYOUT)).unwrap().body;
+    let layout = Layout::decode(body, image.widths()).unwrap();
+    assert!(matches!(&layout, Layout::Chunked(chunked) if chunked.wide_sizes && chunked.dims[..] == [300]));
+    assert_eq!(&Message::try_build(kind::LAYOUT, 0, image.widths(), |e| layout.encode(e)).unwrap().body, body);
 }
