@@ -20,16 +20,25 @@ pub unsafe fn string<'a>(text: *const c_char, name: &'static str) -> Result<&'a 
     unsafe { optional_string(text) }.ok_or(ApiError::Null(name))
 }
 
+/// # Safety
+/// As [`optional_string`].
+pub unsafe fn nonempty_string<'a>(text: *const c_char, name: &'static str) -> Result<&'a CStr> {
+    // SAFETY: the caller's contract.
+    let text = unsafe { string(text, name) }?;
+    if text.is_empty() { Err(ApiError::bad_value(name, "it is an empty string")) } else { Ok(text) }
+}
+
 /// The bytes of a string that may not be empty, such as the name of a file or a link.
 ///
 /// # Safety
 /// As [`optional_string`].
 pub unsafe fn name<'a>(text: *const c_char, name: &'static str) -> Result<&'a [u8]> {
     // SAFETY: the caller's contract.
-    match unsafe { string(text, name) }?.to_bytes() {
-        [] => Err(ApiError::bad_value(name, "it is an empty string")),
-        bytes => Ok(bytes),
-    }
+    unsafe { nonempty_string(text, name) }.map(CStr::to_bytes)
+}
+
+pub fn not_null<T>(pointer: *const T, name: &'static str) -> Result<()> {
+    if pointer.is_null() { Err(ApiError::Null(name)) } else { Ok(()) }
 }
 
 /// # Safety
@@ -100,9 +109,7 @@ pub unsafe fn put_optional<T>(out: *mut T, value: T) {
 /// # Safety
 /// As [`put_optional`].
 pub unsafe fn put<T>(out: *mut T, value: T, name: &'static str) -> Result<()> {
-    if out.is_null() {
-        return Err(ApiError::Null(name));
-    }
+    not_null(out, name)?;
     // SAFETY: the caller's contract.
     unsafe { put_optional(out, value) };
     Ok(())

@@ -148,6 +148,13 @@ struct Entry {
     references: u32,
 }
 
+impl Entry {
+    fn new<T: Object>(object: Rc<T>) -> Self {
+        let close: Closer = |object, lib, id| object.downcast::<T>().map_or(Ok(()), |object| object.close(lib, id));
+        Self { object, close, references: 1 }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Table {
     /// Indexed by kind, so that listing the open files does not pay for a program's leaked dataspaces.
@@ -196,7 +203,6 @@ impl Library {
     }
 
     pub(super) fn register_as<T: Object>(&self, kind: Kind, object: Rc<T>) -> hid_t {
-        let close: Closer = |object, lib, id| object.downcast::<T>().map_or(Ok(()), |object| object.close(lib, id));
         let shelves = &mut self.ids.borrow_mut().shelves;
         let index = usize::from(kind.0);
         if shelves.len() <= index {
@@ -205,7 +211,7 @@ impl Library {
         let shelf = &mut shelves[index];
         let id = kind.id(PREDEFINED as hid_t + shelf.issued);
         shelf.issued += 1;
-        shelf.entries.insert(id, Entry { object, close, references: 1 });
+        shelf.entries.insert(id, Entry::new(object));
         id
     }
 
@@ -297,6 +303,13 @@ impl Library {
     /// Removes `id` without running [`Object::close`].
     pub fn forget(&self, id: hid_t) {
         self.take(id);
+    }
+
+    /// Lets `id` name its object again while `act` runs, for a callback that is given it from [`Object::close`].
+    pub fn while_closing<T: Object>(&self, id: hid_t, object: Rc<T>, act: impl FnOnce()) {
+        self.ids.borrow_mut().entries_mut(id).map(|entries| entries.insert(id, Entry::new(object)));
+        act();
+        self.forget(id);
     }
 
     fn take(&self, id: hid_t) -> Option<Entry> {

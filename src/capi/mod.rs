@@ -22,10 +22,14 @@ pub mod vlen;
 
 pub mod h5;
 pub mod h5e;
+pub mod h5es;
+pub mod h5fd;
 pub mod h5i;
+pub mod h5p;
 pub mod h5pl;
 pub mod h5s;
 pub mod h5t;
+pub mod h5vl;
 pub mod h5z;
 
 pub use call::{Reply, api_call, api_call_keeping_errors, api_call_or};

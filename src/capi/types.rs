@@ -36,3 +36,13 @@ pub const H5_INDEX_CRT_ORDER: H5_index_t = 1;
 pub struct H5O_token_t {
     pub __data: [u8; 16],
 }
+
+impl H5O_token_t {
+    pub fn of_address(addr: haddr_t) -> Self {
+        Self { __data: u128::from(addr).to_le_bytes() }
+    }
+
+    pub fn address(self) -> haddr_t {
+        u128::from_le_bytes(self.__data) as haddr_t
+    }
+}

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::{ptr, slice};
 
+use super::h5p::TransferList;
 use super::types::*;
 use super::{ApiError, Library, Result, args};
 use crate::datatype::{Class, Datatype, MemoryHeap, ReferenceKind, TypeError};
@@ -15,7 +16,8 @@ struct hvl_t {
 }
 
 /// What `H5Pset_vlen_mem_manager` sets. A function that is absent is the C library's.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
+#[allow(unpredictable_function_pointer_comparisons)]
 pub struct MemoryManager {
     pub allocate: Option<unsafe extern "C" fn(size_t, *mut c_void) -> *mut c_void>,
     pub allocate_info: *mut c_void,
@@ -26,7 +28,7 @@ pub struct MemoryManager {
 impl MemoryManager {
     /// The manager of a transfer list, or of `H5P_DEFAULT`.
     pub fn of(lib: &Library, dxpl: hid_t) -> Result<Self> {
-        if dxpl == H5P_DEFAULT { Ok(Self::default()) } else { Err(lib.bad_id(dxpl, "a transfer property list")) }
+        lib.settings::<TransferList>(dxpl).map(|list| list.memory)
     }
 
     /// Frees all that one element leads to, and leaves its pointers null.

@@ -79,6 +79,11 @@ pub fn world_rank() -> Option<Rank> {
         .map(|rank| rank as Rank)
 }
 
+pub fn null_communicator() -> MPI_Comm {
+    // SAFETY: reads a constant.
+    unsafe { sys::RSMPI_COMM_NULL }
+}
+
 /// Has `MPI_Finalize` call `hook` first, while MPI still works.
 pub fn at_finalize(hook: fn()) -> Result<()> {
     unsafe extern "C" fn deleted(_: MPI_Comm, _: c_int, hook: *mut c_void, _: *mut c_void) -> c_int {
@@ -188,8 +193,7 @@ impl Communicator {
 
     /// Gives the handle to a caller who will free it.
     pub fn into_raw(mut self) -> MPI_Comm {
-        // SAFETY: reads a constant.
-        std::mem::replace(&mut self.raw, unsafe { sys::RSMPI_COMM_NULL })
+        std::mem::replace(&mut self.raw, null_communicator())
     }
 
     /// No agreement can carry the news that messages no longer travel. MPI's default handler has

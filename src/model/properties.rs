@@ -3,6 +3,8 @@
 //! These are the parts of HDF5's property lists that change what the library does, with the defaults of HDF5 2.2.
 //! Identifiers, callbacks and settings that only tune stock HDF5's caches stay in the C interface.
 
+use std::any::Any;
+use std::ops::Deref;
 use std::rc::Rc;
 
 use crate::datatype::Datatype;
@@ -11,7 +13,7 @@ use crate::format::Widths;
 use crate::format::message::{
     AllocationTime, BtreeK, Charset, ExternalFile, FileSpaceInfo, FillTime, GroupInfo, Order, PhaseChange,
 };
-use crate::selection::Coords;
+use crate::selection::{Coords, Dataspace};
 
 /// What groups, datasets and committed datatypes have in common.
 #[derive(Clone, Debug, PartialEq)]
@@ -115,8 +117,55 @@ pub enum Fill {
     /// One element as memory holds it, to be converted to the dataset's type.
     Value {
         datatype: Datatype,
-        bytes: Vec<u8>,
+        bytes: Element,
     },
+}
+
+/// The bytes of one element.
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub bytes: Vec<u8>,
+    /// Keeps alive the variable-length data that pointers among the bytes lead to.
+    pub owner: Option<Rc<dyn Any>>,
+}
+
+impl From<Vec<u8>> for Element {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, owner: None }
+    }
+}
+
+impl Deref for Element {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl PartialEq for Element {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
+    }
+}
+
+/// Where some of a virtual dataset's elements come from. `%b` in a name is the number of a block, and `%%` is `%`.
+#[derive(Clone, Debug)]
+pub struct VirtualMapping {
+    pub selection: Dataspace,
+    /// "." for the virtual dataset's own file.
+    pub file: Vec<u8>,
+    pub dataset: Vec<u8>,
+    pub source: Dataspace,
+}
+
+impl PartialEq for VirtualMapping {
+    fn eq(&self, other: &Self) -> bool {
+        let alike = |a: &Dataspace, b: &Dataspace| a.extent() == b.extent() && a.fingerprint() == b.fingerprint();
+        (&self.file, &self.dataset) == (&other.file, &other.dataset)
+            && alike(&self.selection, &other.selection)
+            && alike(&self.source, &other.source)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -132,6 +181,7 @@ pub struct DatasetCreation {
     pub alloc_time: Option<AllocationTime>,
     pub fill_time: FillTime,
     pub external: Vec<ExternalFile>,
+    pub mappings: Vec<VirtualMapping>,
     pub expects_no_attributes: bool,
 }
 
@@ -158,6 +208,7 @@ impl Default for DatasetCreation {
             alloc_time: None,
             fill_time: FillTime::IfSet,
             external: Vec::new(),
+            mappings: Vec::new(),
             expects_no_attributes: false,
         }
     }

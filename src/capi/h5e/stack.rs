@@ -11,6 +11,7 @@ use super::codes::H5E_ERR_CLS_g;
 use super::{H5E_DEFAULT, H5E_auto1_t, H5E_auto2_t};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Object, Result, release};
+use crate::comm::mpi;
 
 /// Stock HDF5's limit. Later records are dropped, which keeps the causes.
 const MAX_RECORDS: usize = 32;
@@ -170,7 +171,7 @@ impl Stack {
 }
 
 fn process() -> String {
-    "thread 0".into()
+    mpi::world_rank().map_or_else(|| "thread 0".into(), |rank| format!("MPI-process {rank}"))
 }
 
 fn c_string(text: &str) -> CString {

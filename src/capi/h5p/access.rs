@@ -1,0 +1,270 @@
+//! The access properties of links and of the objects that they lead to.
+
+use super::cache::ChunkCache;
+use super::{Builtin, Callback, FileAccessList, get, require, set};
+use crate::capi::types::*;
+use crate::capi::{Result, api_call, args};
+use crate::format::{Dims, MAX_RANK};
+use crate::model::properties::{DatasetAccess, LinkAccess, VirtualView};
+
+pub type H5L_elink_traverse_t = Option<
+    unsafe extern "C" fn(
+        parent_file_name: *const c_char,
+        parent_group_name: *const c_char,
+        child_file_name: *const c_char,
+        child_object_name: *const c_char,
+        acc_flags: *mut c_uint,
+        fapl_id: hid_t,
+        op_data: *mut c_void,
+    ) -> herr_t,
+>;
+pub type H5D_append_cb_t =
+    Option<unsafe extern "C" fn(dataset_id: hid_t, cur_dims: *mut hsize_t, op_data: *mut c_void) -> herr_t>;
+
+const H5F_ACC_RDWR: c_uint = 0x01;
+const H5F_ACC_SWMR_WRITE: c_uint = 0x20;
+const H5F_ACC_SWMR_READ: c_uint = 0x40;
+const H5F_ACC_DEFAULT: c_uint = 0xffff;
+
+const VIEWS: &[(c_int, VirtualView)] = &[(0, VirtualView::FirstMissing), (1, VirtualView::LastAvailable)];
+
+/// A link access list, or one of a class derived from that.
+#[derive(Clone, Default, PartialEq)]
+pub struct AccessList {
+    pub model: DatasetAccess,
+    /// For the files of external links. `None` follows the file that holds the link.
+    pub external_access: Option<Box<FileAccessList>>,
+    /// Runs before an external link's file is opened.
+    pub external_callback: Callback<H5L_elink_traverse_t>,
+    /// `H5F_ACC_SWMR_WRITE` or `H5F_ACC_SWMR_READ`, for those files.
+    pub external_swmr: c_uint,
+    pub dataset: DatasetTuning,
+    collective_reads: bool,
+}
+
+/// The part of a dataset access list that the model has no use for.
+#[derive(Clone, PartialEq)]
+pub struct DatasetTuning {
+    chunk_cache: ChunkCache,
+    /// `H5DOappend` flushes, and runs the callback, when a dimension reaches a multiple of its boundary.
+    pub append_boundary: Dims,
+    pub append_callback: Callback<H5D_append_cb_t>,
+    spatial_tree: bool,
+}
+
+impl Default for DatasetTuning {
+    fn default() -> Self {
+        let (append_boundary, append_callback) = Default::default();
+        Self { chunk_cache: ChunkCache::default(), append_boundary, append_callback, spatial_tree: true }
+    }
+}
+
+stored! {
+    /// Sets whether stock HDF5 would index the mappings of a virtual dataset.
+    H5Pset_virtual_spatial_tree, H5Pget_virtual_spatial_tree(DatasetTuning) { use_tree: bool => spatial_tree }
+}
+
+getters! {
+    /// Gives how many soft and external links one path may pass through.
+    H5Pget_nlinks(link: LinkAccess) { nlinks: size_t = link.max_links }
+    /// Gives the flags that the files of external links are opened with.
+    H5Pget_elink_acc_flags(list: AccessList) {
+        flags: c_uint = list.model.link.external_writable.map_or(H5F_ACC_DEFAULT, c_uint::from) | list.external_swmr,
+    }
+    /// Gives the function that runs before an external link's file is opened.
+    H5Pget_elink_cb(list: AccessList) {
+        func: H5L_elink_traverse_t = list.external_callback.function,
+        op_data: *mut c_void = list.external_callback.data,
+    }
+    /// Gives the size of a dataset's chunk cache.
+    H5Pget_chunk_cache(dataset: DatasetTuning) {
+        rdcc_nslots: size_t = dataset.chunk_cache.slots,
+        rdcc_nbytes: size_t = dataset.chunk_cache.bytes,
+        rdcc_w0: c_double = dataset.chunk_cache.preemption,
+    }
+    /// Gives how far an unlimited virtual dataset reaches.
+    H5Pget_virtual_view(dataset: DatasetAccess) { view: c_int = args::code_of(dataset.virtual_view, VIEWS) }
+    /// Gives how many numbered sources of a virtual dataset may be missing in a row.
+    H5Pget_virtual_printf_gap(dataset: DatasetAccess) { gap_size: hsize_t = dataset.virtual_printf_gap }
+}
+
+/// Defines the setter and the getter of a prefix for file names.
+macro_rules! prefixes {
+    ($($(#[$doc:meta])* $set:ident, $get:ident($part:ty) => $field:ident)*) => {$(
+        $(#[$doc])*
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $set(plist_id: hid_t, prefix: *const c_char) -> herr_t {
+            set(stringify!($set), plist_id, |part: &mut $part| {
+                // SAFETY: `prefix` is null or a string.
+                part.$field = unsafe { args::optional_string(prefix) }.unwrap_or_default().to_bytes().into();
+                Ok(())
+            })
+        }
+
+        #[doc = concat!("Copies what `", stringify!($set), "` set, and returns its length.")]
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $get(plist_id: hid_t, prefix: *mut c_char, size: size_t) -> ssize_t {
+            // SAFETY: `prefix` is null or has `size` bytes.
+            get(stringify!($get), plist_id, |part: &$part| Ok(unsafe { args::put_string(prefix, size, &part.$field) }))
+        }
+    )*};
+}
+
+prefixes! {
+    /// Sets where the files of external links are looked for.
+    H5Pset_elink_prefix, H5Pget_elink_prefix(LinkAccess) => external_prefix
+    /// Sets where external raw data is looked for.
+    H5Pset_efile_prefix, H5Pget_efile_prefix(DatasetAccess) => external_file_prefix
+    /// Sets where the sources of a virtual dataset are looked for.
+    H5Pset_virtual_prefix, H5Pget_virtual_prefix(DatasetAccess) => virtual_prefix
+}
+
+/// Sets how many soft and external links one path may pass through.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_nlinks(plist_id: hid_t, nlinks: size_t) -> herr_t {
+    set("H5Pset_nlinks", plist_id, |link: &mut LinkAccess| {
+        require(nlinks > 0, "nlinks", "it must be positive").map(|()| link.max_links = nlinks)
+    })
+}
+
+/// Sets the flags that the files of external links are opened with.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_elink_acc_flags(lapl_id: hid_t, flags: c_uint) -> herr_t {
+    set("H5Pset_elink_acc_flags", lapl_id, |list: &mut AccessList| {
+        let choices = [0, H5F_ACC_SWMR_READ, H5F_ACC_RDWR, H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE, H5F_ACC_DEFAULT];
+        require(choices.contains(&flags), "flags", "they are not flags for opening a file")?;
+        let given = (flags != H5F_ACC_DEFAULT).then_some(flags);
+        list.model.link.external_writable = given.map(|flags| flags & H5F_ACC_RDWR != 0);
+        list.external_swmr = given.unwrap_or(0) & !H5F_ACC_RDWR;
+        Ok(())
+    })
+}
+
+/// Sets the function that runs before an external link's file is opened.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_elink_cb(lapl_id: hid_t, func: H5L_elink_traverse_t, op_data: *mut c_void) -> herr_t {
+    set("H5Pset_elink_cb", lapl_id, |list: &mut AccessList| {
+        Callback::checked(func, op_data, "op_data").map(|callback| list.external_callback = callback)
+    })
+}
+
+/// Sets the access list for the files of external links.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_elink_fapl(lapl_id: hid_t, fapl_id: hid_t) -> herr_t {
+    api_call("H5Pset_elink_fapl", |lib| {
+        let new = (fapl_id != H5P_DEFAULT).then(|| lib.settings(fapl_id).map(Box::new)).transpose()?;
+        lib.edit(lapl_id, |list: &mut AccessList| Ok(std::mem::replace(&mut list.external_access, new))).map(drop)
+    })
+}
+
+/// Returns a copy of the access list for the files of external links, or `H5P_DEFAULT`.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pget_elink_fapl(lapl_id: hid_t) -> hid_t {
+    api_call("H5Pget_elink_fapl", |lib| {
+        let access = lib.inspect(lapl_id, |list: &AccessList| Ok(list.external_access.clone()))?;
+        access.map_or(Ok(H5P_DEFAULT), |access| lib.register_settings(Builtin::FileAccess, *access))
+    })
+}
+
+/// Records that all ranks read metadata together. Reading needs no such promise here, and never waits for a peer.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_all_coll_metadata_ops(plist_id: hid_t, is_collective: bool) -> herr_t {
+    fn store(flag: &mut bool, value: bool) -> Result<()> {
+        *flag = value;
+        Ok(())
+    }
+    api_call("H5Pset_all_coll_metadata_ops", |lib| {
+        lib.edit(plist_id, |list: &mut AccessList| store(&mut list.collective_reads, is_collective)).or_else(|_| {
+            lib.edit(plist_id, |list: &mut FileAccessList| store(&mut list.collective_reads, is_collective))
+        })
+    })
+}
+
+/// Gives what `H5Pset_all_coll_metadata_ops` set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_all_coll_metadata_ops(plist_id: hid_t, is_collective: *mut bool) -> herr_t {
+    api_call("H5Pget_all_coll_metadata_ops", |lib| {
+        let flag = lib
+            .inspect(plist_id, |list: &AccessList| Ok(list.collective_reads))
+            .or_else(|_| lib.inspect(plist_id, |list: &FileAccessList| Ok(list.collective_reads)))?;
+        // SAFETY: `is_collective` is null or has room.
+        unsafe { args::put_optional(is_collective, flag) };
+        Ok(())
+    })
+}
+
+/// Records the size of a dataset's chunk cache. The largest sizes, and a negative `rdcc_w0`, stand for the default.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_chunk_cache(
+    dapl_id: hid_t,
+    rdcc_nslots: size_t,
+    rdcc_nbytes: size_t,
+    rdcc_w0: c_double,
+) -> herr_t {
+    set("H5Pset_chunk_cache", dapl_id, |dataset: &mut DatasetTuning| {
+        let default = ChunkCache::default();
+        let size = |given, default| if given == size_t::MAX { default } else { given };
+        let preemption = if rdcc_w0 < 0.0 { default.preemption } else { rdcc_w0 };
+        dataset.chunk_cache =
+            ChunkCache::new(size(rdcc_nslots, default.slots), size(rdcc_nbytes, default.bytes), preemption)?;
+        Ok(())
+    })
+}
+
+/// Sets how far an unlimited virtual dataset reaches.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_virtual_view(dapl_id: hid_t, view: c_int) -> herr_t {
+    set("H5Pset_virtual_view", dapl_id, |dataset: &mut DatasetAccess| {
+        args::choice(view, VIEWS, "view").map(|view| dataset.virtual_view = view)
+    })
+}
+
+/// Sets how many numbered sources of a virtual dataset may be missing in a row.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_virtual_printf_gap(dapl_id: hid_t, gap_size: hsize_t) -> herr_t {
+    set("H5Pset_virtual_printf_gap", dapl_id, |dataset: &mut DatasetAccess| {
+        require(gap_size != HSIZE_UNDEF, "gap_size", "it is undefined").map(|()| dataset.virtual_printf_gap = gap_size)
+    })
+}
+
+/// Sets the sizes at which `H5DOappend` flushes a dataset, and a function for it to run first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_append_flush(
+    dapl_id: hid_t,
+    ndims: c_uint,
+    boundary: *const hsize_t,
+    func: H5D_append_cb_t,
+    udata: *mut c_void,
+) -> herr_t {
+    set("H5Pset_append_flush", dapl_id, |dataset: &mut DatasetTuning| {
+        require((1..=MAX_RANK).contains(&(ndims as usize)), "ndims", "it must be from 1 to 32")?;
+        // SAFETY: `boundary` is null or has `ndims` sizes.
+        let boundary = unsafe { args::array(boundary, ndims as usize, "boundary") }?;
+        require(boundary.iter().all(|&size| size <= u32::MAX.into()), "boundary", "each size must be less than 2^32")?;
+        dataset.append_callback = Callback::checked(func, udata, "udata")?;
+        dataset.append_boundary = boundary.into();
+        Ok(())
+    })
+}
+
+/// Gives what `H5Pset_append_flush` set, with zeros for any further dimensions.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_append_flush(
+    dapl_id: hid_t,
+    dims: c_uint,
+    boundary: *mut hsize_t,
+    func: *mut H5D_append_cb_t,
+    udata: *mut *mut c_void,
+) -> herr_t {
+    get("H5Pget_append_flush", dapl_id, |dataset: &DatasetTuning| {
+        let mut sizes = dataset.append_boundary.clone();
+        sizes.resize(MAX_RANK.min(dims as usize), 0);
+        // SAFETY: `boundary` is null or has room for `dims` sizes, and the others are null or have room.
+        unsafe {
+            args::put_array(boundary, &sizes);
+            args::put_optional(func, dataset.append_callback.function);
+            args::put_optional(udata, dataset.append_callback.data);
+        }
+        Ok(())
+    })
+}

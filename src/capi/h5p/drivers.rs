@@ -1,0 +1,470 @@
+//! Choosing the driver of a file access list.
+//!
+//! A driver that this library lacks can be chosen and asked about, since clients do that as they start. Opening a
+//! file with it fails by name.
+
+use std::ffi::{CStr, CString};
+use std::rc::Rc;
+use std::{array, mem, ptr};
+
+use super::{Builtin, FileAccessList, get, require, require_range};
+use crate::capi::h5fd::{self, DriverClass, RegisteredDriver};
+use crate::capi::types::*;
+use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
+use crate::comm::mpi::{self, Communicator, Hints, MPI_Comm, MPI_Info};
+use crate::model::properties::{Driver, FileAccess};
+
+/// `H5FD_MEM_NTYPES`: the kinds of data that the multi driver can keep in separate files.
+const MEMORY_TYPES: usize = 7;
+
+/// The ranks that share a file, and their hints.
+#[derive(Clone)]
+pub struct Parallel {
+    pub communicator: Rc<Communicator>,
+    pub hints: Hints,
+}
+
+impl PartialEq for Parallel {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.communicator, &other.communicator) && self.hints == other.hints
+    }
+}
+
+/// The settings of one driver, as they were given.
+#[derive(Clone, PartialEq)]
+pub enum DriverInfo {
+    None,
+    Registered(Rc<RegisteredDriver>),
+    Family { member_size: hsize_t, member: Rc<FileAccessList> },
+    Multi { members: Rc<[Member; MEMORY_TYPES]>, relax: bool },
+    Direct { alignment: size_t, block_size: size_t, buffer_size: size_t },
+    Ros3(Rc<H5FD_ros3_fapl_t>),
+}
+
+/// Where the multi driver keeps one kind of data.
+#[derive(PartialEq)]
+pub struct Member {
+    kept_with: c_int,
+    access: FileAccessList,
+    name: Option<CString>,
+    addr: haddr_t,
+}
+
+/// The settings of the read-only S3 driver.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct H5FD_ros3_fapl_t {
+    pub version: i32,
+    pub authenticate: u8,
+    pub aws_region: [c_char; 33],
+    pub secret_id: [c_char; 129],
+    pub secret_key: [c_char; 129],
+}
+
+/// The body of an export that chooses a driver.
+#[track_caller]
+fn choose(name: &'static str, fapl_id: hid_t, choice: impl FnOnce(&Library) -> Result<(Driver, DriverInfo)>) -> herr_t {
+    api_call(name, |lib| {
+        let (driver, info) = choice(lib)?;
+        let old = lib.edit(fapl_id, |list: &mut FileAccessList| {
+            list.model.driver = driver;
+            Ok(mem::replace(&mut list.driver_info, info))
+        });
+        // Dropping it may run a registered driver's code.
+        old.map(drop)
+    })
+}
+
+fn other_driver(wanted: &str) -> ApiError {
+    ApiError::refused(Major::PLIST, Minor::BADVALUE, format!("the list's driver is not {wanted}"))
+}
+
+fn driver_info(lib: &Library, fapl_id: hid_t) -> Result<DriverInfo> {
+    lib.inspect(fapl_id, |list: &FileAccessList| Ok(list.driver_info.clone()))
+}
+
+/// Chooses POSIX I/O, which is the default.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_fapl_sec2(fapl_id: hid_t) -> herr_t {
+    choose("H5Pset_fapl_sec2", fapl_id, |_| Ok((Driver::Posix, DriverInfo::None)))
+}
+
+/// Chooses the stdio driver.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_fapl_stdio(fapl_id: hid_t) -> herr_t {
+    choose("H5Pset_fapl_stdio", fapl_id, |_| Ok((Driver::Stdio, DriverInfo::None)))
+}
+
+/// Chooses to keep a file in memory, and with `backing_store` to save it on close.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_fapl_core(fapl_id: hid_t, increment: size_t, backing_store: bool) -> herr_t {
+    choose("H5Pset_fapl_core", fapl_id, |_| Ok((Driver::Core { increment, backing_store }, DriverInfo::None)))
+}
+
+/// Gives what `H5Pset_fapl_core` set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_fapl_core(fapl_id: hid_t, increment: *mut size_t, backing_store: *mut bool) -> herr_t {
+    get("H5Pget_fapl_core", fapl_id, |file: &FileAccess| {
+        let Driver::Core { increment: step, backing_store: saves } = file.driver else {
+            return Err(other_driver("core"));
+        };
+        // SAFETY: each is null or has room.
+        unsafe {
+            args::put_optional(increment, step);
+            args::put_optional(backing_store, saves);
+        }
+        Ok(())
+    })
+}
+
+/// # Collective
+/// # Safety
+/// `comm` and `info` are null or live handles.
+unsafe fn set_parallel(lib: &Library, fapl_id: hid_t, comm: MPI_Comm, info: MPI_Info) -> Result<()> {
+    // First, so that a rank with a bad list does not leave its peers waiting.
+    // SAFETY: the caller's contract.
+    let (communicator, hints) = unsafe { (Rc::new(Communicator::duplicate(comm)?), Hints::from_info(info)?) };
+    lib.edit(fapl_id, |list: &mut FileAccessList| Ok(list.parallel.replace(Parallel { communicator, hints }))).map(drop)
+}
+
+/// # Safety
+/// `comm` and `info` are null or have room.
+unsafe fn put_parallel(lib: &Library, fapl_id: hid_t, comm: *mut MPI_Comm, info: *mut MPI_Info) -> Result<()> {
+    let parallel = lib.inspect(fapl_id, |list: &FileAccessList| Ok(list.parallel.clone()))?;
+    // SAFETY: the caller's contract.
+    unsafe {
+        if !comm.is_null() {
+            let copy = parallel.as_ref().map(|parallel| parallel.communicator.try_clone()).transpose()?;
+            comm.write(copy.map_or_else(mpi::null_communicator, Communicator::into_raw));
+        }
+        if !info.is_null() {
+            info.write(parallel.map(|parallel| parallel.hints).unwrap_or_default().to_info()?);
+        }
+    }
+    Ok(())
+}
+
+/// Chooses parallel I/O by the ranks of `comm`, all of which make this call. Both handles are copied.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_fapl_mpio(fapl_id: hid_t, comm: MPI_Comm, info: MPI_Info) -> herr_t {
+    // SAFETY: the handles are null or live.
+    choose("H5Pset_fapl_mpio", fapl_id, |lib| unsafe {
+        set_parallel(lib, fapl_id, comm, info).map(|()| (Driver::Mpi, DriverInfo::None))
+    })
+}
+
+/// Gives copies of the handles that `H5Pset_fapl_mpio` set, for the caller to free.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_fapl_mpio(fapl_id: hid_t, comm: *mut MPI_Comm, info: *mut MPI_Info) -> herr_t {
+    api_call("H5Pget_fapl_mpio", |lib| {
+        if !lib.inspect(fapl_id, |file: &FileAccess| Ok(file.driver == Driver::Mpi))? {
+            return Err(other_driver("mpio"));
+        }
+        // SAFETY: each is null or has room.
+        unsafe { put_parallel(lib, fapl_id, comm, info) }
+    })
+}
+
+/// Sets the communicator and the hints, without choosing a driver.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_mpi_params(fapl_id: hid_t, comm: MPI_Comm, info: MPI_Info) -> herr_t {
+    // SAFETY: the handles are null or live.
+    api_call("H5Pset_mpi_params", |lib| unsafe { set_parallel(lib, fapl_id, comm, info) })
+}
+
+/// Gives copies of the communicator and the hints, for the caller to free, or null handles.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_mpi_params(fapl_id: hid_t, comm: *mut MPI_Comm, info: *mut MPI_Info) -> herr_t {
+    // SAFETY: each is null or has room.
+    api_call("H5Pget_mpi_params", |lib| unsafe { put_parallel(lib, fapl_id, comm, info) })
+}
+
+/// # Safety
+/// `info` is null, or what the driver expects.
+unsafe fn by_class(lib: &Library, driver_id: hid_t, info: *const c_void) -> Result<(Driver, DriverInfo)> {
+    match &*lib.get(driver_id)? {
+        DriverClass::Builtin(driver) => {
+            require(info.is_null(), "driver_info", "the library's own drivers take settings from H5Pset_fapl_*")?;
+            Ok((driver.clone(), DriverInfo::None))
+        }
+        DriverClass::Registered(class) => {
+            // SAFETY: the caller's contract.
+            let driver = unsafe { RegisteredDriver::new(driver_id, class.clone(), info) }?;
+            Ok((Driver::Registered, DriverInfo::Registered(Rc::new(driver))))
+        }
+    }
+}
+
+/// Chooses a driver by identifier. A registered one gets a copy of `driver_info`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_driver(plist_id: hid_t, driver_id: hid_t, driver_info: *const c_void) -> herr_t {
+    // SAFETY: the same contract.
+    choose("H5Pset_driver", plist_id, |lib| unsafe { by_class(lib, driver_id, driver_info) })
+}
+
+/// # Safety
+/// `config` is null or a string.
+unsafe fn by_search(lib: &Library, found: Option<hid_t>, config: *const c_char) -> Result<(Driver, DriverInfo)> {
+    // SAFETY: the caller's contract, and null is allowed for any driver.
+    unsafe {
+        if args::optional_string(config).is_some_and(|config| !config.is_empty()) {
+            return Err(ApiError::Unsupported("a driver's configuration string".into()));
+        }
+        by_class(lib, found.ok_or(ApiError::Unsupported("loading a driver as a plugin".into()))?, ptr::null())
+    }
+}
+
+/// Chooses a driver by name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_driver_by_name(plist_id: hid_t, name: *const c_char, config: *const c_char) -> herr_t {
+    // SAFETY: each is null or a string.
+    choose("H5Pset_driver_by_name", plist_id, |lib| unsafe {
+        by_search(lib, h5fd::find_by_name(lib, args::name(name, "driver_name")?), config)
+    })
+}
+
+/// Chooses a driver by number.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_driver_by_value(plist_id: hid_t, value: c_int, config: *const c_char) -> herr_t {
+    // SAFETY: `config` is null or a string.
+    choose("H5Pset_driver_by_value", plist_id, |lib| unsafe { by_search(lib, h5fd::find_by_value(lib, value), config) })
+}
+
+/// Gives an empty string: no list holds a configuration string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_driver_config_str(
+    fapl_id: hid_t,
+    config_buf: *mut c_char,
+    buf_size: size_t,
+) -> ssize_t {
+    get("H5Pget_driver_config_str", fapl_id, |_: &FileAccess| {
+        // SAFETY: `config_buf` is null or has `buf_size` bytes.
+        Ok(unsafe { args::put_string(config_buf, buf_size, b"") })
+    })
+}
+
+/// Returns the identifier of the list's driver, which the caller does not close.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pget_driver(plist_id: hid_t) -> hid_t {
+    get("H5Pget_driver", plist_id, |list: &FileAccessList| match &list.driver_info {
+        DriverInfo::Registered(driver) => Ok(driver.id),
+        _ => Ok(h5fd::builtin_id(&list.model.driver)),
+    })
+}
+
+/// Returns the list's copy of a registered driver's settings.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pget_driver_info(plist_id: hid_t) -> *const c_void {
+    get("H5Pget_driver_info", plist_id, |list: &FileAccessList| match &list.driver_info {
+        DriverInfo::Registered(driver) => Ok(driver.info.cast_const()),
+        _ => Err(other_driver("one that the program registered")),
+    })
+}
+
+/// Records the logging driver.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_fapl_log(fapl_id: hid_t, _logfile: *const c_char, _flags: u64, _buf_size: size_t) -> herr_t {
+    choose("H5Pset_fapl_log", fapl_id, |_| Ok((Driver::Unsupported("log"), DriverInfo::None)))
+}
+
+/// Records the driver that cuts a file into members of one size.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_fapl_family(fapl_id: hid_t, memb_size: hsize_t, memb_fapl_id: hid_t) -> herr_t {
+    choose("H5Pset_fapl_family", fapl_id, |lib| {
+        let member = Rc::new(lib.settings(memb_fapl_id)?);
+        Ok((Driver::Unsupported("family"), DriverInfo::Family { member_size: memb_size, member }))
+    })
+}
+
+/// Gives what `H5Pset_fapl_family` set. The caller closes the members' list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_fapl_family(
+    fapl_id: hid_t,
+    memb_size: *mut hsize_t,
+    memb_fapl_id: *mut hid_t,
+) -> herr_t {
+    api_call("H5Pget_fapl_family", |lib| {
+        let DriverInfo::Family { member_size, member } = driver_info(lib, fapl_id)? else {
+            return Err(other_driver("family"));
+        };
+        // SAFETY: each is null or has room.
+        unsafe {
+            args::put_optional(memb_size, member_size);
+            put_list(lib, memb_fapl_id, &member)
+        }
+    })
+}
+
+/// # Safety
+/// `out` is null or has room.
+unsafe fn put_list(lib: &Library, out: *mut hid_t, list: &FileAccessList) -> Result<()> {
+    if !out.is_null() {
+        let id = lib.register_settings(Builtin::FileAccess, list.clone())?;
+        // SAFETY: the caller's contract.
+        unsafe { out.write(id) };
+    }
+    Ok(())
+}
+
+/// Records the driver that keeps each kind of data in a file of its own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_fapl_multi(
+    fapl_id: hid_t,
+    memb_map: *const c_int,
+    memb_fapl: *const hid_t,
+    memb_name: *const *const c_char,
+    memb_addr: *const haddr_t,
+    relax: bool,
+) -> herr_t {
+    const NAMES: [&CStr; MEMORY_TYPES] =
+        [c"%s-X.h5", c"%s-s.h5", c"%s-b.h5", c"%s-r.h5", c"%s-g.h5", c"%s-l.h5", c"%s-o.h5"];
+    choose("H5Pset_fapl_multi", fapl_id, |lib| {
+        let members = array::from_fn(|kind| {
+            let share = (HADDR_UNDEF - 1) / (MEMORY_TYPES as u64 - 1);
+            // SAFETY: each array is null or has a member for each kind, and each name is null or a string.
+            unsafe {
+                Member {
+                    kept_with: item(memb_map, kind).unwrap_or(0),
+                    // Programs leave the lists of unused members invalid.
+                    access: item(memb_fapl, kind).and_then(|id| lib.settings(id).ok()).unwrap_or_default(),
+                    name: item(memb_name, kind)
+                        .map_or(Some(NAMES[kind]), |name| args::optional_string(name))
+                        .map(CString::from),
+                    addr: item(memb_addr, kind).unwrap_or(kind.saturating_sub(1) as u64 * share),
+                }
+            }
+        });
+        let is_known = |member: &Member| (0..MEMORY_TYPES as c_int).contains(&member.kept_with);
+        require_range(members.iter().all(is_known), "memb_map", "it names an unknown kind of data")?;
+        Ok((Driver::Unsupported("multi"), DriverInfo::Multi { members: Rc::new(members), relax }))
+    })
+}
+
+/// # Safety
+/// `array` is null or has more than `index` members.
+unsafe fn item<T: Copy>(array: *const T, index: usize) -> Option<T> {
+    // SAFETY: the caller's contract.
+    (!array.is_null()).then(|| unsafe { *array.add(index) })
+}
+
+/// Records the multi driver with two files: one for metadata and one for raw data.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_fapl_split(
+    fapl: hid_t,
+    meta_ext: *const c_char,
+    meta_plist_id: hid_t,
+    raw_ext: *const c_char,
+    raw_plist_id: hid_t,
+) -> herr_t {
+    const SUPERBLOCK: usize = 1;
+    const RAW_DATA: usize = 3;
+    const GLOBAL_HEAP: usize = 4;
+    choose("H5Pset_fapl_split", fapl, |lib| {
+        let mut members = array::from_fn(|kind| {
+            let kept_with = if matches!(kind, RAW_DATA | GLOBAL_HEAP) { RAW_DATA } else { SUPERBLOCK } as c_int;
+            Member { kept_with, access: FileAccessList::default(), name: None, addr: HADDR_UNDEF }
+        });
+        let files = [
+            (SUPERBLOCK, meta_ext, c".meta", meta_plist_id, 0),
+            (RAW_DATA, raw_ext, c".raw", raw_plist_id, HADDR_UNDEF / 2),
+        ];
+        for (kind, extension, default, list, addr) in files {
+            // SAFETY: each extension is null or a string.
+            let extension = unsafe { args::optional_string(extension) }.unwrap_or(default).to_bytes();
+            let stem: &[u8] = if extension.windows(2).any(|pair| pair == b"%s") { b"" } else { b"%s" };
+            let name = CString::new([stem, extension].concat()).ok();
+            members[kind] = Member { kept_with: kind as c_int, access: lib.settings(list)?, name, addr };
+        }
+        Ok((Driver::Unsupported("multi"), DriverInfo::Multi { members: Rc::new(members), relax: true }))
+    })
+}
+
+/// Gives what `H5Pset_fapl_multi` set. The caller closes the lists and frees the names.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_fapl_multi(
+    fapl_id: hid_t,
+    memb_map: *mut c_int,
+    memb_fapl: *mut hid_t,
+    memb_name: *mut *mut c_char,
+    memb_addr: *mut haddr_t,
+    relax: *mut bool,
+) -> herr_t {
+    api_call("H5Pget_fapl_multi", |lib| {
+        let DriverInfo::Multi { members, relax: is_relaxed } = driver_info(lib, fapl_id)? else {
+            return Err(other_driver("multi"));
+        };
+        // SAFETY: each array is null or has room for each kind, and `relax` is null or has room.
+        unsafe {
+            args::put_array(memb_map, &(*members).each_ref().map(|member| member.kept_with));
+            args::put_array(memb_addr, &(*members).each_ref().map(|member| member.addr));
+            args::put_optional(relax, is_relaxed);
+            for (kind, member) in members.iter().enumerate() {
+                if !memb_fapl.is_null() {
+                    put_list(lib, memb_fapl.add(kind), &member.access)?;
+                }
+                if !memb_name.is_null() {
+                    let name = member.name.as_ref().map(|name| args::allocated_string(name.to_bytes())).transpose()?;
+                    memb_name.add(kind).write(name.unwrap_or_default());
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Records the driver that bypasses the page cache. Zero stands for a default.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_fapl_direct(
+    fapl_id: hid_t,
+    alignment: size_t,
+    block_size: size_t,
+    cbuf_size: size_t,
+) -> herr_t {
+    choose("H5Pset_fapl_direct", fapl_id, |_| {
+        let [alignment, block_size, buffer_size] = [(alignment, 4096), (block_size, 4096), (cbuf_size, 16 << 20)]
+            .map(|(given, default)| if given == 0 { default } else { given });
+        require(buffer_size % block_size == 0, "cbuf_size", "it must be a multiple of block_size")?;
+        Ok((Driver::Unsupported("direct"), DriverInfo::Direct { alignment, block_size, buffer_size }))
+    })
+}
+
+/// Gives what `H5Pset_fapl_direct` set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_fapl_direct(
+    fapl_id: hid_t,
+    boundary: *mut size_t,
+    block: *mut size_t,
+    cbuf: *mut size_t,
+) -> herr_t {
+    get("H5Pget_fapl_direct", fapl_id, |list: &FileAccessList| {
+        let DriverInfo::Direct { alignment, block_size, buffer_size } = list.driver_info else {
+            return Err(other_driver("direct"));
+        };
+        for (out, size) in [(boundary, alignment), (block, block_size), (cbuf, buffer_size)] {
+            // SAFETY: each is null or has room.
+            unsafe { args::put_optional(out, size) };
+        }
+        Ok(())
+    })
+}
+
+/// Records the read-only S3 driver.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_fapl_ros3(fapl_id: hid_t, fa: *const H5FD_ros3_fapl_t) -> herr_t {
+    choose("H5Pset_fapl_ros3", fapl_id, |_| {
+        // SAFETY: `fa` is null or points to the structure.
+        let settings = *unsafe { args::input(fa, "fa") }?;
+        require(settings.version == 1, "fa", "its version is unknown")?;
+        Ok((Driver::Unsupported("ros3"), DriverInfo::Ros3(Rc::new(settings))))
+    })
+}
+
+/// Gives what `H5Pset_fapl_ros3` set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_fapl_ros3(fapl_id: hid_t, fa_out: *mut H5FD_ros3_fapl_t) -> herr_t {
+    get("H5Pget_fapl_ros3", fapl_id, |list: &FileAccessList| {
+        let DriverInfo::Ros3(settings) = &list.driver_info else { return Err(other_driver("ros3")) };
+        // SAFETY: `fa_out` is null or has room.
+        unsafe { args::put(fa_out, **settings, "fa_out") }
+    })
+}

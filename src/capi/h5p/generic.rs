@@ -1,0 +1,338 @@
+//! Properties that a program adds by name to a list or a class.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString};
+
+use super::class::Class;
+use super::list::{List, not_found};
+use crate::capi::types::*;
+use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
+
+pub type H5P_prp_cb1_t = Option<unsafe extern "C" fn(name: *const c_char, size: size_t, value: *mut c_void) -> herr_t>;
+pub type H5P_prp_cb2_t =
+    Option<unsafe extern "C" fn(prop_id: hid_t, name: *const c_char, size: size_t, value: *mut c_void) -> herr_t>;
+pub type H5P_prp_compare_func_t =
+    Option<unsafe extern "C" fn(value1: *const c_void, value2: *const c_void, size: size_t) -> c_int>;
+pub type H5P_iterate_t = Option<unsafe extern "C" fn(id: hid_t, name: *const c_char, data: *mut c_void) -> herr_t>;
+
+pub(super) type Properties = BTreeMap<CString, Property>;
+
+/// Callbacks run on a copy, so that none runs while its list is borrowed.
+#[derive(Clone)]
+pub(super) struct Property {
+    value: Vec<u8>,
+    hooks: Hooks,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Hooks {
+    create: H5P_prp_cb1_t,
+    set: H5P_prp_cb2_t,
+    get: H5P_prp_cb2_t,
+    delete: H5P_prp_cb2_t,
+    copy: H5P_prp_cb1_t,
+    compare: H5P_prp_compare_func_t,
+    close: H5P_prp_cb1_t,
+}
+
+impl PartialEq for Property {
+    fn eq(&self, other: &Self) -> bool {
+        let (a, b) = (&self.value, &other.value);
+        // SAFETY: the program's callback, given two values of its property.
+        let by_hook = |compare: unsafe extern "C" fn(_, _, _) -> c_int| unsafe {
+            compare(a.as_ptr().cast::<c_void>(), b.as_ptr().cast::<c_void>(), a.len()) == 0
+        };
+        self.hooks == other.hooks && a.len() == b.len() && self.hooks.compare.map_or(a == b, by_hook)
+    }
+}
+
+impl Property {
+    fn run(&mut self, hook: H5P_prp_cb1_t, name: &CStr) -> Result<()> {
+        // SAFETY: the program's callback, given a value of its property.
+        let status = hook.map(|hook| unsafe { hook(name.as_ptr(), self.value.len(), self.value.as_mut_ptr().cast()) });
+        ApiError::check_callback("property", status.unwrap_or(0)).map(drop)
+    }
+
+    fn run_in(&mut self, list: hid_t, hook: H5P_prp_cb2_t, name: &CStr) -> Result<()> {
+        let (size, value) = (self.value.len(), self.value.as_mut_ptr().cast());
+        // SAFETY: as in `run`.
+        let status = hook.map(|hook| unsafe { hook(list, name.as_ptr(), size, value) });
+        ApiError::check_callback("property", status.unwrap_or(0)).map(drop)
+    }
+
+    fn with_value(self) -> Result<Self> {
+        super::require(!self.value.is_empty(), "name", "the property has no value, for its size is zero").map(|()| self)
+    }
+}
+
+fn run_all(mut properties: Properties, hook: fn(&Hooks) -> H5P_prp_cb1_t) -> Result<Properties> {
+    properties.iter_mut().try_for_each(|(name, property)| property.run(hook(&property.hooks), name))?;
+    Ok(properties)
+}
+
+pub(super) fn created(properties: Properties) -> Result<Properties> {
+    run_all(properties, |hooks| hooks.create)
+}
+
+pub(super) fn copied(properties: Properties) -> Result<Properties> {
+    run_all(properties, |hooks| hooks.copy)
+}
+
+pub(super) fn close_all(properties: Properties) {
+    for (name, mut property) in properties {
+        // As in stock HDF5, the list closes whatever a callback says.
+        let _ = property.run(property.hooks.close, &name);
+    }
+}
+
+/// The properties of a list, or those that a new list of a class would have.
+fn visible(lib: &Library, id: hid_t) -> Result<Properties> {
+    match lib.find::<Class>(id) {
+        Some(class) => Ok(class.inherited_properties(lib)),
+        None => Ok(lib.get::<List>(id)?.properties.borrow().clone()),
+    }
+}
+
+fn missing(name: &CStr) -> ApiError {
+    not_found(format!("the program has added no property named {name:?}"))
+}
+
+fn look_up(lib: &Library, id: hid_t, name: &CStr) -> Result<Option<Property>> {
+    match lib.find::<Class>(id) {
+        Some(class) => Ok(class.lineage(lib).find_map(|class| class.properties.borrow().get(name).cloned())),
+        None => Ok(lib.get::<List>(id)?.properties.borrow().get(name).cloned()),
+    }
+}
+
+fn find(lib: &Library, id: hid_t, name: &CStr) -> Result<Property> {
+    look_up(lib, id, name)?.ok_or_else(|| missing(name))
+}
+
+/// Runs an export that takes the name of a property.
+///
+/// # Safety
+/// `name` is null or a string.
+#[track_caller]
+unsafe fn named<T: crate::capi::Reply>(
+    export: &'static str,
+    name: *const c_char,
+    body: impl FnOnce(&Library, &CStr) -> Result<T>,
+) -> T::C {
+    // SAFETY: the caller's contract.
+    api_call(export, |lib| body(lib, unsafe { args::nonempty_string(name, "name") }?))
+}
+
+fn add(properties: &RefCell<Properties>, name: &CStr, value: &[u8], hooks: Hooks) -> Result<()> {
+    if properties.borrow().contains_key(name) {
+        return Err(ApiError::refused(Major::PLIST, Minor::EXISTS, format!("property {name:?} already exists")));
+    }
+    properties.borrow_mut().insert(name.into(), Property { value: value.into(), hooks });
+    Ok(())
+}
+
+/// Adds a property to the lists that will be created from a class.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pregister2(
+    cls_id: hid_t,
+    name: *const c_char,
+    size: size_t,
+    def_value: *mut c_void,
+    create: H5P_prp_cb1_t,
+    set: H5P_prp_cb2_t,
+    get: H5P_prp_cb2_t,
+    delete: H5P_prp_cb2_t,
+    copy: H5P_prp_cb1_t,
+    compare: H5P_prp_compare_func_t,
+    close: H5P_prp_cb1_t,
+) -> herr_t {
+    let hooks = Hooks { create, set, get, delete, copy, compare, close };
+    // SAFETY: `name` is null or a string, and `def_value` is null or has `size` bytes.
+    unsafe {
+        named("H5Pregister2", name, |lib, name| {
+            add(&lib.get::<Class>(cls_id)?.properties, name, args::array(def_value.cast(), size, "def_value")?, hooks)
+        })
+    }
+}
+
+/// `H5Pregister2` without a comparison.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pregister1(
+    cls_id: hid_t,
+    name: *const c_char,
+    size: size_t,
+    def_value: *mut c_void,
+    create: H5P_prp_cb1_t,
+    set: H5P_prp_cb2_t,
+    get: H5P_prp_cb2_t,
+    delete: H5P_prp_cb2_t,
+    copy: H5P_prp_cb1_t,
+    close: H5P_prp_cb1_t,
+) -> herr_t {
+    // SAFETY: the same contract.
+    unsafe { H5Pregister2(cls_id, name, size, def_value, create, set, get, delete, copy, None, close) }
+}
+
+/// Adds a property to one list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pinsert2(
+    plist_id: hid_t,
+    name: *const c_char,
+    size: size_t,
+    value: *mut c_void,
+    set: H5P_prp_cb2_t,
+    get: H5P_prp_cb2_t,
+    delete: H5P_prp_cb2_t,
+    copy: H5P_prp_cb1_t,
+    compare: H5P_prp_compare_func_t,
+    close: H5P_prp_cb1_t,
+) -> herr_t {
+    let hooks = Hooks { create: None, set, get, delete, copy, compare, close };
+    // SAFETY: `name` is null or a string, and `value` is null or has `size` bytes.
+    unsafe {
+        named("H5Pinsert2", name, |lib, name| {
+            add(&lib.editable_list(plist_id)?.properties, name, args::array(value.cast(), size, "value")?, hooks)
+        })
+    }
+}
+
+/// `H5Pinsert2` without a comparison.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pinsert1(
+    plist_id: hid_t,
+    name: *const c_char,
+    size: size_t,
+    value: *mut c_void,
+    set: H5P_prp_cb2_t,
+    get: H5P_prp_cb2_t,
+    delete: H5P_prp_cb2_t,
+    copy: H5P_prp_cb1_t,
+    close: H5P_prp_cb1_t,
+) -> herr_t {
+    // SAFETY: the same contract.
+    unsafe { H5Pinsert2(plist_id, name, size, value, set, get, delete, copy, None, close) }
+}
+
+/// Takes a property out of a class. Lists that exist keep it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Punregister(pclass_id: hid_t, name: *const c_char) -> herr_t {
+    let unregister = |lib: &Library, name: &CStr| {
+        lib.get::<Class>(pclass_id)?.properties.borrow_mut().remove(name).map(drop).ok_or_else(|| missing(name))
+    };
+    // SAFETY: `name` is null or a string.
+    unsafe { named("H5Punregister", name, unregister) }
+}
+
+/// Replaces or removes a property of a list, once its delete callback has agreed.
+fn replace(lib: &Library, id: hid_t, name: &CStr, new: Option<Property>) -> Result<()> {
+    let list = lib.editable_list(id)?;
+    if let Some(mut old) = look_up(lib, id, name)? {
+        old.run_in(id, old.hooks.delete, name)?;
+    }
+    match new {
+        Some(new) => list.properties.borrow_mut().insert(name.into(), new),
+        None => list.properties.borrow_mut().remove(name),
+    };
+    Ok(())
+}
+
+/// Takes a property out of a list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Premove(plist_id: hid_t, name: *const c_char) -> herr_t {
+    let remove =
+        |lib: &Library, name: &CStr| find(lib, plist_id, name).and_then(|_| replace(lib, plist_id, name, None));
+    // SAFETY: `name` is null or a string.
+    unsafe { named("H5Premove", name, remove) }
+}
+
+/// Sets the value of a property.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset(plist_id: hid_t, name: *const c_char, value: *const c_void) -> herr_t {
+    // SAFETY: `name` is null or a string, and `value` is null or as large as the property.
+    unsafe {
+        named("H5Pset", name, |lib, name| {
+            lib.editable_list(plist_id)?;
+            let mut new = find(lib, plist_id, name)?.with_value()?;
+            new.value = args::array(value.cast(), new.value.len(), "value")?.into();
+            new.run_in(plist_id, new.hooks.set, name)?;
+            replace(lib, plist_id, name, Some(new))
+        })
+    }
+}
+
+/// Gives the value of a property.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget(plist_id: hid_t, name: *const c_char, value: *mut c_void) -> herr_t {
+    // SAFETY: `name` is null or a string, and `value` is null or as large as the property.
+    unsafe {
+        named("H5Pget", name, |lib, name| {
+            lib.get::<List>(plist_id)?;
+            args::not_null(value, "value")?;
+            let mut property = find(lib, plist_id, name)?.with_value()?;
+            property.run_in(plist_id, property.hooks.get, name)?;
+            args::put_array(value.cast(), &property.value);
+            Ok(())
+        })
+    }
+}
+
+/// Copies a property from one list to another, or from one class to another.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pcopy_prop(dst_id: hid_t, src_id: hid_t, name: *const c_char) -> herr_t {
+    let copy = |lib: &Library, name: &CStr| {
+        let mut property = find(lib, src_id, name)?;
+        if lib.find::<Class>(src_id).is_some() {
+            lib.get::<Class>(dst_id)?.properties.borrow_mut().insert(name.into(), property);
+            return Ok(());
+        }
+        let exists = lib.editable_list(dst_id)?.properties.borrow().contains_key(name);
+        property.run(if exists { property.hooks.copy } else { property.hooks.create }, name)?;
+        replace(lib, dst_id, name, Some(property))
+    };
+    // SAFETY: `name` is null or a string.
+    unsafe { named("H5Pcopy_prop", name, copy) }
+}
+
+/// Tells whether the program has added a property to a list or a class.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pexist(plist_id: hid_t, name: *const c_char) -> htri_t {
+    // SAFETY: `name` is null or a string.
+    unsafe { named("H5Pexist", name, |lib, name| Ok(look_up(lib, plist_id, name)?.is_some())) }
+}
+
+/// Gives the size of a property's value.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_size(id: hid_t, name: *const c_char, size: *mut size_t) -> herr_t {
+    // SAFETY: `name` is null or a string, and `size` is null or has room.
+    unsafe { named("H5Pget_size", name, |lib, name| args::put(size, find(lib, id, name)?.value.len(), "size")) }
+}
+
+/// Gives the number of properties that the program has added to a list, or to a class itself.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_nprops(id: hid_t, nprops: *mut size_t) -> herr_t {
+    api_call("H5Pget_nprops", |lib| {
+        let count = match lib.find::<Class>(id) {
+            Some(class) => class.properties.borrow().len(),
+            None => lib.get::<List>(id)?.properties.borrow().len(),
+        };
+        // SAFETY: `nprops` is null or has room.
+        unsafe { args::put(nprops, count, "nprops") }
+    })
+}
+
+/// Calls `iter_func` for each added property from `*idx` on, by name, until it returns other than zero.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Piterate(id: hid_t, idx: *mut c_int, iter_func: H5P_iterate_t, data: *mut c_void) -> c_int {
+    api_call("H5Piterate", |lib| {
+        let (properties, visit) = (visible(lib, id)?, iter_func.ok_or(ApiError::Null("iter_func"))?);
+        // SAFETY: `idx` is null or an integer, and `visit` is the caller's callback.
+        unsafe {
+            let first = idx.as_ref().map_or(0, |&first| first.max(0) as usize);
+            let mut results =
+                properties.keys().enumerate().skip(first).map(|(i, name)| (i, visit(id, name.as_ptr(), data)));
+            let (stop, status) = results.find(|&(_, status)| status != 0).unwrap_or((properties.len(), 0));
+            args::put_optional(idx, stop as c_int);
+            Ok(status)
+        }
+    })
+}

@@ -1,0 +1,264 @@
+//! The properties of a read or a write.
+
+use super::{Callback, get, require, set};
+use crate::capi::types::*;
+use crate::capi::vlen::MemoryManager;
+use crate::capi::{ApiError, Library, Major, Minor, args};
+use crate::model::properties::{Transfer, TransferReport};
+
+pub type H5T_conv_except_func_t = Option<
+    unsafe extern "C" fn(
+        except_type: c_int,
+        src_id: hid_t,
+        dst_id: hid_t,
+        src_buf: *mut c_void,
+        dst_buf: *mut c_void,
+        user_data: *mut c_void,
+    ) -> c_int,
+>;
+pub type H5Z_filter_func_t =
+    Option<unsafe extern "C" fn(filter: c_int, buf: *mut c_void, buf_size: size_t, op_data: *mut c_void) -> c_int>;
+pub type H5MM_allocate_t = Option<unsafe extern "C" fn(size: size_t, alloc_info: *mut c_void) -> *mut c_void>;
+pub type H5MM_free_t = Option<unsafe extern "C" fn(mem: *mut c_void, free_info: *mut c_void)>;
+
+/// `H5FD_mpio_xfer_t`, and `H5Z_EDC_t`.
+const OFF_OR_ON: &[(c_int, bool)] = &[(0, false), (1, true)];
+
+/// A data transfer list. Copying one allocates nothing.
+#[derive(Clone, Default, PartialEq)]
+pub struct TransferList {
+    pub model: Transfer,
+    /// Decides about a value that a conversion cannot represent.
+    pub conversion_exception: Callback<H5T_conv_except_func_t>,
+    /// Decides whether a filter's failure fails the transfer.
+    pub filter_failure: Callback<H5Z_filter_func_t>,
+    pub memory: MemoryManager,
+    report: TransferReport,
+    tuning: Tuning,
+}
+
+/// Settings for parts of stock HDF5 that this library does without. They are kept to be read back.
+#[derive(Clone, PartialEq)]
+struct Tuning {
+    buffer_size: size_t,
+    buffers: [*mut c_void; 2],
+    split_ratios: [c_double; 3],
+    vector_size: size_t,
+    preserve: bool,
+    selection_io: c_int,
+    modify_write_buffer: bool,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            buffer_size: 1 << 20,
+            buffers: Default::default(),
+            split_ratios: [0.1, 0.5, 0.9],
+            vector_size: 1024,
+            preserve: false,
+            selection_io: 0,
+            modify_write_buffer: false,
+        }
+    }
+}
+
+impl Library {
+    /// Leaves word of how a transfer went in the list that it was given, unless that is a default one.
+    pub fn report_transfer(&self, dxpl_id: hid_t, report: TransferReport) {
+        if dxpl_id != H5P_DEFAULT {
+            // A callback may have closed the list, and then nobody can ask.
+            let _ = self.edit(dxpl_id, |list: &mut TransferList| Ok(std::mem::replace(&mut list.report, report)));
+        }
+    }
+}
+
+stored! {
+    /// Sets the function that decides about a value that a conversion cannot represent.
+    H5Pset_type_conv_cb, H5Pget_type_conv_cb(TransferList) {
+        op: H5T_conv_except_func_t => conversion_exception.function,
+        operate_data: *mut c_void => conversion_exception.data,
+    }
+    /// Sets the functions that provide and free the memory of variable-length data.
+    H5Pset_vlen_mem_manager, H5Pget_vlen_mem_manager(TransferList) {
+        alloc_func: H5MM_allocate_t => memory.allocate,
+        alloc_info: *mut c_void => memory.allocate_info,
+        free_func: H5MM_free_t => memory.free,
+        free_info: *mut c_void => memory.free_info,
+    }
+    /// Records whether stock HDF5 would hand whole selections to its driver.
+    H5Pset_selection_io, H5Pget_selection_io(TransferList) { mode: c_int => tuning.selection_io }
+    /// Records that a write may change the caller's buffer. None does.
+    H5Pset_modify_write_buf, H5Pget_modify_write_buf(TransferList) { modify: bool => tuning.modify_write_buffer }
+}
+
+getters! {
+    /// Gives whether transfers are collective.
+    H5Pget_dxpl_mpio(transfer: Transfer) { xfer_mode: c_int = transfer.collective.into() }
+    /// Gives whether the last transfer with this list was collective, and of which layout.
+    H5Pget_mpio_actual_io_mode(list: TransferList) {
+        actual_io_mode: c_int = match list.report {
+            TransferReport::CollectiveChunked => 2,
+            TransferReport::CollectiveContiguous => 4,
+            _ => 0,
+        },
+    }
+    /// Gives `H5D_MPIO_LINK_CHUNK` after a collective transfer of chunks, which always move together.
+    H5Pget_mpio_actual_chunk_opt_mode(list: TransferList) {
+        mode: c_int = (list.report == TransferReport::CollectiveChunked).into(),
+    }
+    /// Gives why the last transfer with this list was not collective.
+    H5Pget_mpio_no_collective_cause(list: TransferList) {
+        local_cause: u32 = no_collective_cause(list.report),
+        global_cause: u32 = no_collective_cause(list.report),
+    }
+    /// Gives `H5D_SCALAR_IO` after a transfer: storage is given plain ranges of bytes.
+    H5Pget_actual_selection_io_mode(list: TransferList) { mode: u32 = (list.report != TransferReport::None).into() }
+    /// Gives `H5D_SEL_IO_NO_VECTOR_OR_SELECTION_IO_CB` after a transfer: storage is given plain ranges of bytes.
+    H5Pget_no_selection_io_cause(list: TransferList) { cause: u32 = if list.report == TransferReport::None { 0 } else { 8 } }
+    /// Gives what `H5Pset_btree_ratios` set.
+    H5Pget_btree_ratios(list: TransferList) {
+        left: c_double = list.tuning.split_ratios[0],
+        middle: c_double = list.tuning.split_ratios[1],
+        right: c_double = list.tuning.split_ratios[2],
+    }
+    /// Gives what `H5Pset_hyper_vector_size` set.
+    H5Pget_hyper_vector_size(list: TransferList) { size: size_t = list.tuning.vector_size }
+}
+
+/// The bits of `H5D_mpio_no_collective_cause_t`.
+fn no_collective_cause(report: TransferReport) -> u32 {
+    match report {
+        TransferReport::Independent => 0x01,
+        TransferReport::NotContiguousOrChunked => 0x20,
+        _ => 0,
+    }
+}
+
+/// Sets whether all ranks make each transfer together.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_dxpl_mpio(dxpl_id: hid_t, xfer_mode: c_int) -> herr_t {
+    set("H5Pset_dxpl_mpio", dxpl_id, |transfer: &mut Transfer| {
+        args::choice(xfer_mode, OFF_OR_ON, "xfer_mode").map(|collective| transfer.collective = collective)
+    })
+}
+
+/// Defines exports that steer stock HDF5's choice among ways to make a collective transfer, and have no getter.
+macro_rules! advice {
+    ($($name:ident($type:ty)),*) => {$(
+        /// Checks the list and succeeds. The planner chooses how data moves from what the ranks select.
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $name(dxpl_id: hid_t, _advice: $type) -> herr_t {
+            set(stringify!($name), dxpl_id, |_: &mut Transfer| Ok(()))
+        }
+    )*};
+}
+
+advice! {
+    H5Pset_dxpl_mpio_collective_opt(c_int),
+    H5Pset_dxpl_mpio_chunk_opt(c_int),
+    H5Pset_dxpl_mpio_chunk_opt_num(c_uint),
+    H5Pset_dxpl_mpio_chunk_opt_ratio(c_uint)
+}
+
+/// Sets whether a read verifies checksums.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_edc_check(plist_id: hid_t, check: c_int) -> herr_t {
+    set("H5Pset_edc_check", plist_id, |transfer: &mut Transfer| {
+        args::choice(check, OFF_OR_ON, "check").map(|verify| transfer.verify_checksums = verify)
+    })
+}
+
+/// Returns whether a read verifies checksums.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pget_edc_check(plist_id: hid_t) -> c_int {
+    get("H5Pget_edc_check", plist_id, |transfer: &Transfer| Ok(transfer.verify_checksums))
+}
+
+/// Sets the function that decides whether a filter's failure fails the transfer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_filter_callback(
+    plist_id: hid_t,
+    func: H5Z_filter_func_t,
+    op_data: *mut c_void,
+) -> herr_t {
+    set("H5Pset_filter_callback", plist_id, |list: &mut TransferList| {
+        list.filter_failure = Callback { function: func, data: op_data };
+        Ok(())
+    })
+}
+
+/// Sets an expression to apply to each element.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_data_transform(plist_id: hid_t, expression: *const c_char) -> herr_t {
+    set("H5Pset_data_transform", plist_id, |transfer: &mut Transfer| {
+        // SAFETY: `expression` is null or a string.
+        unsafe { args::name(expression, "expression") }.map(|text| transfer.transform = Some(text.into()))
+    })
+}
+
+/// Copies the expression that is applied to each element, and returns its length.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_data_transform(plist_id: hid_t, expression: *mut c_char, size: size_t) -> ssize_t {
+    get("H5Pget_data_transform", plist_id, |transfer: &Transfer| {
+        let unset = ApiError::refused(Major::PLIST, Minor::BADVALUE, "no data transform has been set");
+        // SAFETY: `expression` is null or has `size` bytes.
+        Ok(unsafe { args::put_string(expression, size, transfer.transform.as_ref().ok_or(unset)?) })
+    })
+}
+
+/// Records buffers for conversion. A transfer converts in cache-sized blocks of its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_buffer(plist_id: hid_t, size: size_t, tconv: *mut c_void, bkg: *mut c_void) -> herr_t {
+    set("H5Pset_buffer", plist_id, |list: &mut TransferList| {
+        require(size > 0, "size", "it must be positive")?;
+        (list.tuning.buffer_size, list.tuning.buffers) = (size, [tconv, bkg]);
+        Ok(())
+    })
+}
+
+/// Gives the buffers that `H5Pset_buffer` set, and returns their size.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_buffer(plist_id: hid_t, tconv: *mut *mut c_void, bkg: *mut *mut c_void) -> size_t {
+    get("H5Pget_buffer", plist_id, |list: &TransferList| {
+        for (out, buffer) in [tconv, bkg].into_iter().zip(list.tuning.buffers) {
+            // SAFETY: each is null or has room.
+            unsafe { args::put_optional(out, buffer) };
+        }
+        Ok(list.tuning.buffer_size)
+    })
+}
+
+/// Records how stock HDF5 would split B-tree nodes. Ours are built packed.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_btree_ratios(plist_id: hid_t, left: c_double, middle: c_double, right: c_double) -> herr_t {
+    set("H5Pset_btree_ratios", plist_id, |list: &mut TransferList| {
+        let ratios = [left, middle, right];
+        require(ratios.iter().all(|ratio| (0.0..=1.0).contains(ratio)), "a ratio", "it must be from 0 to 1")?;
+        list.tuning.split_ratios = ratios;
+        Ok(())
+    })
+}
+
+/// Records how many runs of a selection stock HDF5 would take at a time.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_hyper_vector_size(plist_id: hid_t, size: size_t) -> herr_t {
+    set("H5Pset_hyper_vector_size", plist_id, |list: &mut TransferList| {
+        require(size > 0, "size", "it must be positive").map(|()| list.tuning.vector_size = size)
+    })
+}
+
+/// Records that the members of a compound which a transfer leaves out are to be kept. They always are.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_preserve(plist_id: hid_t, status: bool) -> herr_t {
+    set("H5Pset_preserve", plist_id, |list: &mut TransferList| {
+        list.tuning.preserve = status;
+        Ok(())
+    })
+}
+
+/// Returns what `H5Pset_preserve` set.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pget_preserve(plist_id: hid_t) -> c_int {
+    get("H5Pget_preserve", plist_id, |list: &TransferList| Ok(list.tuning.preserve))
+}
