@@ -80,7 +80,7 @@ impl Geometry<'_> {
     /// Decodes a node, for which `addr` is reported in errors.
     pub fn decode(&self, bytes: &[u8], addr: Addr) -> Result<Node> {
         let (mut d, head, count) = self.open(bytes, addr)?;
-        let mut coords = Coords::from_slice(self.chunk);
+        let mut coords = Coords::from_elem(0, self.chunk.len());
         let mut entries = Vec::with_capacity(count);
         for _ in 0..count {
             let entry = self.decode_entry(&mut d, &mut coords)?;
@@ -156,14 +156,18 @@ impl Geometry<'_> {
         Ok(Entry { addr: d.addr()?, size, mask })
     }
 
-    /// Fills `coords`, and tells whether the extra coordinate is set.
+    /// Replaces `coords`, which hold zeros or another key, and tells whether the extra coordinate is set.
     #[inline]
     fn decode_coords(&self, d: &mut Decoder<'_>, coords: &mut [u64]) -> Result<bool> {
-        for (coord, along) in coords.iter_mut().zip(self.chunk) {
-            let offset = d.u64()?;
-            *coord = offset / along;
-            if offset % along != 0 {
-                return Err(d.invalid("chunk offset", offset));
+        let offsets = d.bytes(8 * coords.len())?.as_chunks().0;
+        for ((coord, along), offset) in coords.iter_mut().zip(self.chunk).zip(offsets) {
+            let offset = u64::from_le_bytes(*offset);
+            // Most keys differ from the one before by a step in one dimension, which needs no division.
+            match offset.checked_sub(*coord * along) {
+                Some(0) => {}
+                Some(step) if step == *along => *coord += 1,
+                _ if offset.is_multiple_of(*along) => *coord = offset / along,
+                _ => return Err(d.invalid("chunk offset", offset)),
             }
         }
         Ok(d.u64()? != 0)
@@ -173,7 +177,7 @@ impl Geometry<'_> {
 pub(super) fn visit(source: &dyn Source, index: &ChunkIndex, wanted: &mut Wanted<'_, '_>) -> Result<()> {
     let geometry =
         Geometry { widths: source.widths(), chunk: &index.chunk, element_size: index.element_size, k: index.btree_k };
-    let mut walk = Walk { source: Meter::new(source, WHAT), geometry, coords: index.chunk.clone() };
+    let mut walk = Walk { source: Meter::new(source, WHAT), geometry, coords: Coords::from_elem(0, index.chunk.len()) };
     walk.node(index.addr, None, wanted.end, wanted)
 }
 
@@ -192,19 +196,11 @@ impl Walk<'_> {
         if level.is_some_and(|level| level != head.level) {
             return Err(FormatError::invalid(WHAT, addr, "level", head.level));
         }
+        if head.level == 0 {
+            return self.leaf(&keys, count, wanted);
+        }
         let mut i = 0;
         while i < count && wanted.next < end.min(wanted.end) {
-            if head.level == 0 {
-                let entry = self.entry(&keys, i)?;
-                i += 1;
-                if let Some(number) = wanted.region.number(&self.coords).filter(|number| *number >= wanted.next) {
-                    wanted.give(number, entry);
-                } else {
-                    wanted.offer(&self.coords, entry);
-                    i = skip_while(i..count, |i| self.entry(&keys, i).map(|_| wanted.has_passed(&self.coords)))?;
-                }
-                continue;
-            }
             let after = skip_while(i + 1..count, |i| self.start(&keys, i, wanted).map(|start| start <= wanted.next))?;
             let child_end = if after < count { self.start(&keys, after, wanted)? } else { end };
             wanted.next = wanted.next.max(self.start(&keys, after - 1, wanted)?);
@@ -217,11 +213,29 @@ impl Walk<'_> {
         Ok(())
     }
 
-    #[inline]
-    fn entry(&mut self, keys: &Decoder<'_>, i: usize) -> Result<Entry> {
+    fn leaf(&mut self, keys: &Decoder<'_>, count: usize, wanted: &mut Wanted<'_, '_>) -> Result<()> {
+        let mut i = 0;
+        while i < count && !wanted.is_done() {
+            i = skip_while(i..count, |i| self.entry(keys, i).map(|_| wanted.has_passed(&self.coords)))?;
+            let (mut d, coords) = (self.seek(keys, i)?, &mut self.coords[..]);
+            while i < count && !wanted.is_done() {
+                let entry = self.geometry.decode_entry(&mut d, coords)?;
+                i += 1;
+                if !wanted.offer(coords, entry) {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn seek<'b>(&self, keys: &Decoder<'b>, i: usize) -> Result<Decoder<'b>> {
         let mut d = keys.clone();
-        d.skip(i * self.geometry.entry_range(0).len())?;
-        self.geometry.decode_entry(&mut d, &mut self.coords)
+        d.skip(i * self.geometry.entry_range(0).len()).map(|()| d)
+    }
+
+    fn entry(&mut self, keys: &Decoder<'_>, i: usize) -> Result<Entry> {
+        self.geometry.decode_entry(&mut self.seek(keys, i)?, &mut self.coords)
     }
 
     /// The lowest number that child `i` can hold.

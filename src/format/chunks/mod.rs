@@ -106,6 +106,7 @@ impl Wanted<'_, '_> {
     }
 
     /// Yields a chunk if it is still wanted.
+    #[inline]
     fn give(&mut self, number: u64, entry: Entry) {
         if (self.next..self.end).contains(&number) {
             self.next = number + 1;
@@ -115,12 +116,15 @@ impl Wanted<'_, '_> {
         }
     }
 
-    /// Takes an index's next chunk in row-major order, which need not lie in the region.
-    fn offer(&mut self, coords: &[u64], entry: Entry) {
-        match self.region.number(coords) {
+    /// Takes an index's next chunk in row-major order, and tells whether it lies in the region.
+    #[inline]
+    fn offer(&mut self, coords: &[u64], entry: Entry) -> bool {
+        let number = self.region.number(coords);
+        match number {
             Some(number) => self.give(number, entry),
             None => self.next = self.next.max(self.region.count_before(coords)),
         }
+        number.is_some()
     }
 
     /// Whether the chunk at `coords` comes before every wanted one.
