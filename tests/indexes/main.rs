@@ -1,0 +1,6 @@
+//! Chunk indexes and dense storage, with stock HDF5 as the judge.
+
+mod chunks;
+mod dense;
+mod image;
+mod stock;

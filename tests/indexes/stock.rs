@@ -1,0 +1,73 @@
+//! The programs of this directory, built against each stock HDF5 that is installed.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+pub struct Stock {
+    dir: TempDir,
+    pub major: u8,
+}
+
+impl Stock {
+    pub fn all(program: &str) -> Vec<Self> {
+        let mut first = Command::new("h5pcc.mpich");
+        first.arg("-shlib");
+        let mut second = Command::new(format!("{ROOT}/tests/stock2-compile"));
+        second.arg("mpicc");
+        let has_first = Command::new("h5pcc.mpich").arg("-show").output().is_ok();
+        let has_second = std::env::var_os("H5KEEL_STOCK2").is_some_and(|prefix| !prefix.is_empty());
+        let mut all = Vec::new();
+        for (major, mut compiler, installed) in [(1, first, has_first), (2, second, has_second)] {
+            if !installed {
+                eprintln!("skipped: stock HDF5 {major} is absent");
+                continue;
+            }
+            let dir = TempDir::new().unwrap();
+            compiler.args(["-Wall", "-Werror", "-o", "program", &format!("-I{ROOT}/capi-tests")]);
+            output(compiler.arg(format!("{ROOT}/tests/indexes/{program}.c")).current_dir(&dir));
+            all.push(Self { dir, major });
+        }
+        all
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    /// What the program prints, given a file and its standard input.
+    pub fn run(&self, file: &Path, input: &str) -> String {
+        fs::write(self.path("input"), input).unwrap();
+        output(Command::new(self.path("program")).arg(file).stdin(File::open(self.path("input")).unwrap()))
+    }
+}
+
+pub fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// What `samples.py` prints of each sample file.
+pub fn describe_samples(topic: &str) -> Vec<(PathBuf, String)> {
+    let shared = std::env::var("H5KEEL_SHARED").unwrap_or(format!("{ROOT}/../shared"));
+    let samples = Path::new(&shared).join("samples");
+    let python = || Command::new("/usr/bin/python3");
+    if !samples.is_dir() || !python().args(["-c", "import h5py"]).output().is_ok_and(|run| run.status.success()) {
+        eprintln!("skipped: the sample files or h5py are absent");
+        return Vec::new();
+    }
+    let text = output(python().arg(format!("{ROOT}/tests/indexes/samples.py")).arg(topic).arg(samples));
+    let files = text.split("file ").filter_map(|part| part.split_once('\n'));
+    let files: Vec<_> = files.map(|(path, lines)| (path.into(), lines.into())).collect();
+    assert!(!files.is_empty());
+    files
+}
+
+pub fn numbers(line: &str) -> Vec<u64> {
+    line.split_whitespace().map(|word| word.parse().unwrap()).collect()
+}
