@@ -51,10 +51,17 @@ int main(void)
     };
     for (int i = 0; i < 3; i++) CHECK(H5Sselect_hyperslab(spaces[i], H5S_SELECT_OR, DIMS(2, 2), NULL, DIMS(4, 5), NULL));
 
+    hid_t fapl = CHECK(H5Pcreate(H5P_FILE_ACCESS));
     for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++) {
         printf("dataspace %zu\n", i);
         show(spaces[i], -1);
         show(spaces[i], H5P_DEFAULT);
+        for (H5F_libver_t low = H5F_LIBVER_V18; low <= H5F_LIBVER_V114; low++)
+            for (H5F_libver_t high = low; high <= H5F_LIBVER_V114; high++) {
+                CHECK(H5Pset_libver_bounds(fapl, low, high));
+                printf("bounds %d to %d: ", low, high);
+                show(spaces[i], fapl);
+            }
     }
     FAILS(H5Sdecode(NULL));
     return 0;

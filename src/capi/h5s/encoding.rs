@@ -5,6 +5,7 @@ use std::slice;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
 use crate::format::FormatError;
+use crate::model::properties::{FileAccess, FormatVersion};
 use crate::selection::{Dataspace, Vintage};
 
 /// Stores the encoding in `buf` if it fits in `*size` bytes, and otherwise its length in `*size`.
@@ -40,15 +41,22 @@ pub unsafe extern "C" fn H5Sencode1(id: hid_t, buf: *mut c_void, size: *mut size
 }
 
 /// The formats that a file access list's version bounds allow.
-fn vintages(lib: &Library, fapl: hid_t) -> Result<[Vintage; 2]> {
-    if fapl == H5P_DEFAULT { Ok(ANY_VINTAGE) } else { Err(lib.bad_id(fapl, "a file access property list")) }
+pub fn vintages(access: &FileAccess) -> [Vintage; 2] {
+    [access.oldest_format, access.newest_format].map(|version| match version {
+        FormatVersion::Earliest | FormatVersion::V1_8 => Vintage::V18,
+        FormatVersion::V1_10 => Vintage::V110,
+        _ => Vintage::V112,
+    })
 }
 
 /// Encodes a dataspace and its selection within the version bounds of a file access list.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Sencode2(id: hid_t, buf: *mut c_void, size: *mut size_t, fapl: hid_t) -> herr_t {
-    // SAFETY: the export's contract.
-    api_call("H5Sencode2", |lib| unsafe { encode(lib, id, buf, size, vintages(lib, fapl)?) })
+    api_call("H5Sencode2", |lib| {
+        let bounds = vintages(&lib.settings(fapl)?);
+        // SAFETY: the export's contract.
+        unsafe { encode(lib, id, buf, size, bounds) }
+    })
 }
 
 /// Creates a dataspace from what `H5Sencode` made of one.
