@@ -4,8 +4,9 @@ use std::ffi::CStr;
 use std::{ptr, slice};
 
 use super::h5p::TransferList;
+use super::h5s::iterators::sequences;
 use super::types::*;
-use super::{ApiError, Library, Result, args};
+use super::{ApiError, Library, Result, api_call, args};
 use crate::datatype::{Class, Datatype, MemoryHeap, ReferenceKind, TypeError};
 
 #[repr(C)]
@@ -124,4 +125,36 @@ impl MemoryHeap for ProgramMemory {
             Ok(memory.expose_provenance())
         }
     }
+}
+
+unsafe fn reclaim_selected(
+    lib: &Library,
+    type_id: hid_t,
+    space_id: hid_t,
+    dxpl: hid_t,
+    buf: *mut c_void,
+) -> Result<()> {
+    let (datatype, manager) = (lib.datatype(type_id)?, MemoryManager::of(lib, dxpl)?);
+    let mut runs = sequences(lib, space_id, datatype.size())?;
+    if buf.is_null() {
+        return Err(ApiError::Null("buf"));
+    }
+    runs.try_for_each(|run| {
+        // SAFETY: the caller's contract, by which `buf` covers the selection.
+        unsafe {
+            manager.reclaim_each(&datatype, buf.byte_add(run.start as usize * datatype.size()).cast(), run.count())
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Treclaim(type_id: hid_t, space_id: hid_t, plist_id: hid_t, buf: *mut c_void) -> herr_t {
+    // SAFETY: the caller's contract.
+    api_call("H5Treclaim", |lib| unsafe { reclaim_selected(lib, type_id, space_id, plist_id, buf) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Dvlen_reclaim(type_id: hid_t, space_id: hid_t, dxpl_id: hid_t, buf: *mut c_void) -> herr_t {
+    // SAFETY: the caller's contract.
+    api_call("H5Dvlen_reclaim", |lib| unsafe { reclaim_selected(lib, type_id, space_id, dxpl_id, buf) })
 }

@@ -72,8 +72,9 @@ impl Datatype {
     pub fn with_size(&self, size: Option<usize>) -> Result<Self> {
         let size = match (self.class(), size) {
             (Class::String(text) | Class::VarString { text, .. }, None) => return Ok(Self::var_string(*text)),
-            (Class::Array { .. } | Class::Sequence { .. } | Class::Complex(_) | Class::Reference { .. }, _)
-            | (_, None) => return Err(self.wrong_class("setting that size")),
+            (Class::Complex(_) | Class::Reference { .. }, _) | (_, None) => {
+                return Err(self.wrong_class("setting that size"));
+            }
             (_, Some(size)) => size,
         };
         self.map_innermost(|inner| {

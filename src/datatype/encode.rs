@@ -13,10 +13,9 @@ const PADDED_LIMIT: usize = 32 * 1024;
 impl Datatype {
     /// The message, in the lowest version that can hold this type.
     pub fn encode(&self, widths: Widths) -> Vec<u8> {
-        let encode = |version| Encoder::collect(widths, |e| write(self, version, e));
-        let lowest = lowest_version(self);
-        let bytes = encode(lowest);
-        if lowest < COMPACT && bytes.len() > PADDED_LIMIT { encode(COMPACT) } else { bytes }
+        let encode = |least| Encoder::collect(widths, |e| write(self, least, e));
+        let bytes = encode(1);
+        if bytes.len() > PADDED_LIMIT { encode(COMPACT) } else { bytes }
     }
 }
 
@@ -31,11 +30,11 @@ fn lowest_version(datatype: &Datatype) -> u8 {
     datatype.class().children().map(lowest_version).fold(own, u8::max)
 }
 
-/// Stock gives every compound, enumeration and array in a tree the version of the whole.
-fn version_within(datatype: &Datatype, whole: u8) -> u8 {
+/// As in stock, a compound passes its version down as the `least` for the compounds, enumerations and arrays in it.
+fn version_within(datatype: &Datatype, least: u8) -> u8 {
     match datatype.class() {
-        Class::Compound(_) | Class::Enum { .. } | Class::Array { .. } => whole,
-        Class::Sequence { base, .. } => version_within(base, whole),
+        Class::Compound(_) | Class::Enum { .. } | Class::Array { .. } => lowest_version(datatype).max(least),
+        Class::Sequence { base, .. } => version_within(base, least),
         _ => lowest_version(datatype),
     }
 }
@@ -82,8 +81,8 @@ fn flags(class: &Class) -> u32 {
 }
 
 /// Every narrowing cast here is within a limit that [`Datatype::new`] checked.
-fn write(datatype: &Datatype, whole: u8, e: &mut Encoder<'_>) {
-    let (class, version) = (datatype.class(), version_within(datatype, whole));
+fn write(datatype: &Datatype, least: u8, e: &mut Encoder<'_>) {
+    let (class, version) = (datatype.class(), version_within(datatype, least));
     let padding = |len: usize| if version < COMPACT { len } else { 0 };
     let write_name = |name: &[u8], e: &mut Encoder<'_>| _ = e.bytes(name).zeros(1 + padding(7 - name.len() % 8));
     e.u32(u32::from(class.number() | version << 4) | flags(class) << 8).u32(datatype.size() as u32);
@@ -101,21 +100,21 @@ fn write(datatype: &Datatype, whole: u8, e: &mut Encoder<'_>) {
             for member in members {
                 write_name(&member.name, e);
                 e.uint(member.offset as u64, offset_width).zeros(if version == 1 { 28 } else { 0 });
-                write(&member.datatype, whole, e);
+                write(&member.datatype, version, e);
             }
         }
         Class::Enum { base, members } => {
-            write(base, whole, e);
+            write(base, least, e);
             members.iter().for_each(|member| write_name(&member.name, e));
             members.iter().for_each(|member| _ = e.bytes(&member.value));
         }
-        Class::Sequence { base, .. } | Class::Complex(base) => write(base, whole, e),
-        Class::VarString { .. } => write(&Datatype::integer(1, false, ByteOrder::Little), whole, e),
+        Class::Sequence { base, .. } | Class::Complex(base) => write(base, least, e),
+        Class::VarString { .. } => write(&Datatype::integer(1, false, ByteOrder::Little), least, e),
         Class::Array { base, dims } => {
             e.u8(dims.len() as u8).zeros(padding(3));
             dims.iter().for_each(|&dim| _ = e.u32(dim as u32));
             (0..padding(dims.len())).for_each(|index| _ = e.u32(index as u32));
-            write(base, whole, e);
+            write(base, least, e);
         }
     }
 }

@@ -34,6 +34,8 @@ pub enum TypeError {
     OutOfMemory(usize),
     #[error("the conversion function \"{0}\" failed")]
     UserFunction(String),
+    #[error("the exception callback stopped the conversion")]
+    Aborted,
     #[error("{0} is not supported")]
     Unsupported(&'static str),
     /// A heap could not be read or written.

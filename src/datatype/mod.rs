@@ -12,6 +12,8 @@ mod encode;
 mod error;
 mod form;
 mod predefined;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::sync::Arc;
@@ -20,7 +22,8 @@ pub use class::{
     Bits, ByteOrder, Charset, Class, EnumMember, FloatFields, Form, Member, Norm, Pad, ReferenceKind, StringPad, Text,
 };
 pub use convert::{
-    Conversion, HeapId, HeapSink, HeapSource, Heaps, MemoryHeap, Resolver, UserConversion, is_native_pair,
+    Conversion, Exception, ExceptionHandler, HeapId, HeapSink, HeapSource, Heaps, MemoryHeap, Resolver, UserConversion,
+    is_native_pair,
 };
 pub use error::TypeError;
 

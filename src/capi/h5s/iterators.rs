@@ -22,7 +22,7 @@ impl Object for SelectionIterator {
 }
 
 /// The runs of a dataspace's selection, once sure that their offsets in bytes are those of a possible buffer.
-pub(super) fn sequences(lib: &Library, id: hid_t, element_size: usize) -> Result<Sequences> {
+pub(in crate::capi) fn sequences(lib: &Library, id: hid_t, element_size: usize) -> Result<Sequences> {
     let space = lib.space_copy(id)?;
     let sequences = Sequences::new(&space)?;
     let bytes =

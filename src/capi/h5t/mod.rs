@@ -1,6 +1,7 @@
 //! H5T: what a datatype identifier names, and the calls that make, copy, compare and close one.
 
 mod convert;
+mod exception;
 mod members;
 mod predefined;
 mod properties;
@@ -93,6 +94,13 @@ impl Library {
     /// A new identifier for a modifiable type in memory form.
     pub fn register_datatype(&self, datatype: Datatype) -> hid_t {
         self.register(TypeObject::new(datatype, Access::Modifiable))
+    }
+
+    /// Lends a callback identifiers for a source and a destination type.
+    fn with_datatype_ids<T>(&self, types: [&Datatype; 2], callback: impl FnOnce([hid_t; 2]) -> T) -> Result<T> {
+        let ids = types.map(|datatype| self.register_datatype(datatype.clone()));
+        let outcome = callback(ids);
+        ids.into_iter().try_for_each(|id| self.force_close(id)).map(|()| outcome)
     }
 
     fn edit_datatype(&self, id: hid_t, edit: impl FnOnce(&mut Datatype) -> Result<(), TypeError>) -> Result<()> {

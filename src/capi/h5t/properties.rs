@@ -3,6 +3,7 @@
 //! An enumeration, array, sequence or complex type answers with its innermost type's properties.
 
 use super::{H5T_VARIABLE, character};
+use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
 use crate::datatype::{Bits, ByteOrder, Charset, Class, Datatype, FloatFields, Norm, Pad, StringPad, Text, TypeError};
@@ -28,6 +29,9 @@ fn atom(datatype: &Datatype) -> Datatype {
 fn bits(lib: &Library, id: hid_t) -> Result<Bits> {
     let atom = atom(&lib.datatype(id)?);
     match atom.class() {
+        Class::Reference { .. } if release() >= Release::V2 => {
+            Err(atom.wrong_class("a precision, offset or padding").into())
+        }
         Class::String(_) | Class::Reference { .. } => Ok(Bits::low(8 * atom.size(), ByteOrder::NATIVE)),
         class => Ok(*class.bits().ok_or_else(|| atom.wrong_class("a precision, offset or padding"))?),
     }
@@ -67,7 +71,15 @@ pub extern "C" fn H5Tget_size(type_id: hid_t) -> size_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tset_size(type_id: hid_t, size: size_t) -> herr_t {
     let size = (size != H5T_VARIABLE).then_some(size);
-    api_call("H5Tset_size", |lib| lib.replace_datatype(type_id, |datatype| datatype.with_size(size)))
+    api_call("H5Tset_size", |lib| {
+        lib.replace_datatype(type_id, |datatype| match datatype.class() {
+            // Earlier releases resize the base type.
+            Class::Array { .. } | Class::Sequence { .. } if release() >= Release::V2 => {
+                Err(datatype.wrong_class("setting the size"))
+            }
+            _ => datatype.with_size(size),
+        })
+    })
 }
 
 fn order(datatype: &Datatype) -> c_int {

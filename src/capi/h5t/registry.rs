@@ -9,9 +9,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::exception::OnException;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, api_call_keeping_errors, args};
-use crate::datatype::{Conversion, Datatype, Resolver, TypeError, UserConversion, is_native_pair};
+use crate::datatype::{Conversion, Datatype, ExceptionHandler, Resolver, TypeError, UserConversion, is_native_pair};
 
 const H5T_CONV_INIT: c_int = 0;
 pub(super) const H5T_CONV_CONV: c_int = 1;
@@ -83,13 +84,11 @@ pub(in crate::capi) struct Registry {
 
 impl Registration {
     fn call(&self, lib: &Library, cdata: &Cell<H5T_cdata_t>, command: c_int, work: Work) -> Result<bool> {
-        let [src, dst] = [&self.src, &self.dst].map(|datatype| lib.register_datatype(datatype.clone()));
         cdata.set(H5T_cdata_t { command, ..cdata.get() });
-        // SAFETY: the contract of `H5Tregister`. Whoever made `work` sized its buffers for these types.
-        let status = unsafe {
-            (self.function)(src, dst, cdata.as_ptr(), work.count, 0, 0, work.buf, work.background, work.dxpl)
-        };
-        lib.force_close(src).and(lib.force_close(dst))?;
+        let status = lib.with_datatype_ids([&self.src, &self.dst], |[src, dst]| {
+            // SAFETY: the contract of `H5Tregister`. Whoever made `work` sized its buffers for these types.
+            unsafe { (self.function)(src, dst, cdata.as_ptr(), work.count, 0, 0, work.buf, work.background, work.dxpl) }
+        })?;
         Ok(status >= 0)
     }
 
@@ -213,10 +212,15 @@ impl Resolver for Registered<'_> {
     fn resolve(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn UserConversion>> {
         Some(Rc::new(Bound { path: self.lib.conversions.path(self.lib, src, dst)?, dxpl: self.dxpl }))
     }
+
+    fn exception_handler(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn ExceptionHandler>> {
+        OnException::of(self.lib, self.dxpl, [src, dst])
+    }
 }
 
 impl Library {
-    /// The conversion between two types, with the program's functions applied. Those are passed `dxpl`.
+    /// The conversion between two types, with the program's functions applied. Those are passed `dxpl`,
+    /// whose exception callback applies too.
     ///
     /// Both this and running the result may call the program, which may call the library.
     pub fn conversion(&self, src: &Datatype, dst: &Datatype, dxpl: hid_t) -> Result<Conversion, TypeError> {

@@ -2,8 +2,11 @@
 //!
 //! Each element is loaded into 128 bits, taken apart into a [`Value`], and put together in the other layout.
 
-use super::Batch;
-use super::native::{is_native_pair, nan_as_integer};
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use super::native::{CASTS_WRAP, is_native_pair, nan_as_integer};
+use super::{Batch, Exception, ExceptionHandler};
 use crate::datatype::{Bits, ByteOrder, Class, Datatype, FloatFields, Norm, Pad, Result, TypeError};
 
 const fn ones(bits: usize) -> u128 {
@@ -73,10 +76,11 @@ pub(super) struct General {
     rounding: Rounding,
     /// The destination's bits outside its precision.
     padding: u128,
+    handler: Option<Rc<dyn ExceptionHandler>>,
 }
 
 impl General {
-    pub fn new(src: &Datatype, dst: &Datatype) -> Result<Self> {
+    pub fn new(src: &Datatype, dst: &Datatype, handler: Option<Rc<dyn ExceptionHandler>>) -> Result<Self> {
         let rounding = match src.class() {
             _ if is_native_pair(src, dst) => Rounding::Hardware,
             Class::Float { .. } => Rounding::TiesAway,
@@ -92,12 +96,18 @@ impl General {
                 _ => {}
             }
         }
-        Ok(Self { src, dst, rounding, padding })
+        Ok(Self { src, dst, rounding, padding, handler })
     }
 
-    pub fn apply(&self, batch: Batch<'_>) {
+    pub fn apply(&self, batch: Batch<'_>) -> Result<()> {
         for (src, dst) in batch.pairs(self.src.size, self.dst.size) {
             let value = self.src.value(self.src.load(src));
+            if let Some(handler) = &self.handler
+                && let Some(exception) = self.exception(value)
+                && handler.handle(exception, src, dst)?
+            {
+                continue;
+            }
             let Bits { offset, precision, .. } = self.dst.bits;
             let word = match &self.dst.kind {
                 &Kind::Integer { signed } => (self.integer(value, signed) & ones(precision)) << offset,
@@ -106,6 +116,47 @@ impl General {
             };
             self.dst.store(word | self.padding, dst);
         }
+        Ok(())
+    }
+
+    /// Between native types stock only compares values, so there an infinity is out of range and NaN is truncated.
+    fn exception(&self, value: Value) -> Option<Exception> {
+        let is_native = self.rounding == Rounding::Hardware;
+        let out_of_range = if value.negative { Exception::TooLow } else { Exception::TooHigh };
+        match (value.magnitude, &self.dst.kind) {
+            (Magnitude::Finite { digits: 0, .. }, _) => None,
+            (Magnitude::Nan(_), _) if !is_native => Some(Exception::Nan),
+            (Magnitude::Nan(_), kind) => matches!(kind, Kind::Integer { .. }).then_some(Exception::Truncated),
+            (Magnitude::Infinite, _) if !is_native && value.negative => Some(Exception::NegativeInfinity),
+            (Magnitude::Infinite, _) if !is_native => Some(Exception::PositiveInfinity),
+            (Magnitude::Infinite, Kind::Float(_)) if self.dst.size > self.src.size => None,
+            (Magnitude::Infinite, _) => Some(out_of_range),
+            (Magnitude::Finite { digits, exponent, subnormal }, Kind::Float(fields)) => {
+                let significant = (digits >> digits.trailing_zeros()).ilog2() as usize;
+                if self.rounded(digits, exponent, subnormal, fields).is_none() {
+                    return Some(if is_native { out_of_range } else { Exception::TooHigh });
+                }
+                let is_integer = matches!(self.src.kind, Kind::Integer { .. });
+                (is_integer && significant > fraction_bits(fields)).then_some(Exception::Precision)
+            }
+            (Magnitude::Finite { digits, exponent, .. }, kind) => {
+                let signed = matches!(kind, Kind::Integer { signed: true });
+                let highest = ones(self.dst.bits.precision - usize::from(signed));
+                let limit = if !value.negative {
+                    highest
+                } else if signed {
+                    highest + 1
+                } else {
+                    0
+                };
+                let has_fraction = exponent + i64::from(digits.trailing_zeros()) < 0;
+                match whole_part(value).cmp(&limit) {
+                    Ordering::Greater => Some(out_of_range),
+                    Ordering::Equal if has_fraction && (is_native || limit == 0) => Some(out_of_range),
+                    _ => has_fraction.then_some(Exception::Truncated),
+                }
+            }
+        }
     }
 
     /// The value without its fraction, or the nearest that fits, in two's complement.
@@ -113,7 +164,9 @@ impl General {
         let highest = ones(self.dst.bits.precision - usize::from(signed));
         match value {
             Value { magnitude: Magnitude::Nan(_), .. } if self.rounding == Rounding::Hardware => {
-                nan_as_integer(self.dst.size, signed).into()
+                // The x87 has a 16-bit store of its own.
+                let is_x87_short = CASTS_WRAP && (self.src.size, self.dst.size, signed) == (16, 2, true);
+                if is_x87_short { highest + 1 } else { nan_as_integer(self.dst.size, signed).into() }
             }
             Value { magnitude: Magnitude::Nan(_), .. } => 0,
             Value { negative: false, .. } => whole_part(value).min(highest),
@@ -146,7 +199,9 @@ impl General {
         let (fraction_bits, top) = (fraction_bits(fields), ones(fields.exponent_bits) as i64);
         let highest_bit = i64::from(digits.ilog2());
         let biased = exponent + highest_bit + i64::from(fields.bias);
-        if biased >= top {
+        // From an integer, stock overflows one power of two late: what lies between becomes NaN.
+        let limit = top + i64::from(self.rounding == Rounding::TiesToEven);
+        if biased >= limit {
             return None;
         }
         let dropped = highest_bit - fraction_bits as i64 + (1 - biased).max(0);
@@ -172,7 +227,7 @@ impl General {
             1 => (biased.max(1), kept),
             _ => (biased + 1, kept >> 1),
         };
-        (biased < top).then_some((biased as u128, kept))
+        (biased < limit).then_some((biased as u128, kept))
     }
 }
 

@@ -36,6 +36,28 @@ pub trait UserConversion {
 /// and base types included.
 pub trait Resolver {
     fn resolve(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn UserConversion>>;
+
+    /// Who decides about the values of one numeric type that another cannot represent.
+    fn exception_handler(&self, _src: &Datatype, _dst: &Datatype) -> Option<Rc<dyn ExceptionHandler>> {
+        None
+    }
+}
+
+/// Why a number cannot be converted exactly. The values are those of `H5T_conv_except_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exception {
+    TooHigh = 0,
+    TooLow = 1,
+    Precision = 2,
+    Truncated = 3,
+    PositiveInfinity = 4,
+    NegativeInfinity = 5,
+    Nan = 6,
+}
+
+pub trait ExceptionHandler {
+    /// Returns whether it has written `dst`. If not, that gets the usual value.
+    fn handle(&self, exception: Exception, src: &[u8], dst: &mut [u8]) -> Result<bool>;
 }
 
 /// How elements of one type become elements of another.
@@ -177,7 +199,7 @@ impl Conversion {
             Step::Reverse => native::reverse(batch, src_size),
             Step::Native(kernel) => kernel(batch),
             Step::Swapped(swapped) => swapped.apply(batch, src_size, dst_size),
-            Step::General(general) => general.apply(batch),
+            Step::General(general) => general.apply(batch)?,
             &Step::String { src: from, dst: to } => {
                 batch.pairs(src_size, dst_size).for_each(|(src, dst)| convert_string(src, from, dst, to));
             }

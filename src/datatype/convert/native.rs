@@ -103,6 +103,10 @@ fn differ_only_in_order(src: &Datatype, dst: &Datatype) -> bool {
         Some(Bits { order: order @ ByteOrder::Big, offset: 0, .. }) => *order = ByteOrder::Little,
         _ => return false,
     }
+    // Stock swaps without looking at signedness, so such a pair wraps where any other would saturate.
+    if let (Class::Integer { signed, .. }, Class::Integer { signed: other, .. }) = (&mut mirrored, dst.class()) {
+        *signed = *other;
+    }
     src.size() == dst.size() && mirrored == *dst.class()
 }
 
@@ -141,9 +145,13 @@ impl Swapped {
     }
 }
 
-/// What a C cast makes of NaN, which is what stock then stores. `size` is in bytes.
+/// Stock's range check lets two values through to a C cast that is undefined for them: NaN, and the power of two that
+/// an integer's maximum rounds up to. Programs see what the processor makes of those, and the x86 does not saturate.
+pub(super) const CASTS_WRAP: bool = cfg!(target_arch = "x86_64");
+
+/// `size` is in bytes.
 pub(super) const fn nan_as_integer(size: usize, signed: bool) -> u64 {
-    if cfg!(target_arch = "x86_64") && (size == 8 || (size == 4 && signed)) { 1 << (8 * size - 1) } else { 0 }
+    if CASTS_WRAP && (size == 8 || (size == 4 && signed)) { 1 << (8 * size - 1) } else { 0 }
 }
 
 /// Defines [`kernel`] from one rule for each pair of kinds.
@@ -183,7 +191,12 @@ macro_rules! kernels {
     (@float $from:ident, $scalar:expr, $src:ident, $dst:ident) => {
         if $from == $scalar {
             const NAN: $dst = nan_as_integer(size_of::<$dst>(), $dst::MIN != 0) as $dst;
-            return kernels!(@cast $src, $dst, |value: $src| if value.is_nan() { NAN } else { value as $dst });
+            const WRAPS: bool = CASTS_WRAP && $dst::BITS > $src::MANTISSA_DIGITS;
+            return kernels!(@cast $src, $dst, |value: $src| match value {
+                _ if value.is_nan() => NAN,
+                _ if WRAPS && value == $dst::MAX as $src => $dst::MIN,
+                _ => value as $dst,
+            });
         }
     };
     (@scalar $integer:ident) => { Scalar::Integer { size: size_of::<$integer>(), signed: $integer::MIN != 0 } };

@@ -38,9 +38,10 @@ impl Planner<'_> {
         }
         match (src.class(), dst.class()) {
             (Integer { .. } | Float { .. }, Integer { .. } | Float { .. }) | (Bitfield(_), Bitfield(_)) => {
+                let handler = self.0.and_then(|resolver| resolver.exception_handler(src, dst));
                 simple(match native::step(src, dst) {
-                    Some(step) => step,
-                    None => Step::General(Rc::new(General::new(src, dst)?)),
+                    Some(step) if handler.is_none() || matches!(step, Step::Reverse) => step,
+                    _ => Step::General(Rc::new(General::new(src, dst, handler)?)),
                 })
             }
             (Class::String(from), Class::String(to)) if from.charset == to.charset => {
@@ -139,7 +140,7 @@ fn repeated(base: Conversion, len: usize) -> Result<Conversion> {
 /// Whether `datatype` is one of the ways in which programs spelt a complex number before HDF5 had the class.
 fn stands_for_complex(datatype: &Datatype, half: &Datatype) -> bool {
     let is = |member: &Member, names: &[&str]| {
-        member.datatype == *half && names.iter().any(|name| member.name.eq_ignore_ascii_case(name.as_bytes()))
+        member.datatype == *half && names.iter().any(|name| *member.name == *name.as_bytes())
     };
     datatype.size() == 2 * half.size()
         && match datatype.class() {

@@ -56,7 +56,7 @@ fn fast_loops_agree_with_the_general_one() {
         if !matches!(fast.step, Step::Native(_) | Step::Swapped(_)) {
             continue;
         }
-        let step = Step::General(Rc::new(general::General::new(src, dst).unwrap()));
+        let step = Step::General(Rc::new(general::General::new(src, dst, None).unwrap()));
         let bytes: Vec<_> =
             (0..COUNT * src.size()).map(|_| [0, 0xff, 0x7f, 0x43, rng.u8(..)][rng.usize(..5)]).collect();
         let [expected, found] = [Conversion { step, ..fast.clone() }, fast].map(|conversion| {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Image, h5py, output, stock_tools, stock2};
+use crate::datatype::Datatype;
 use crate::format::global_heap::Collection;
 use crate::format::header::{Block, Header, Prefix};
 use crate::format::message::*;
@@ -51,6 +52,9 @@ fn always<T>(encode: impl Fn(&T, &mut Encoder<'_>)) -> impl Fn(&T, &mut Encoder<
 pub(super) fn walk(image: &Image) -> Result<BTreeSet<u16>> {
     let (widths, extension) = (image.widths(), image.superblock.read_extension(image)?);
     let mut kinds = BTreeSet::new();
+    let datatype = |body: &[u8]| {
+        round_trip(body, widths, Datatype::decode, always(|t: &Datatype, e| _ = e.bytes(&t.encode(widths))))
+    };
     for message in image.objects()?.values().flat_map(|header| &header.messages) {
         let body = &match message.content(widths)? {
             MaybeShared::Inline(body) => body.to_vec(),
@@ -64,7 +68,13 @@ pub(super) fn walk(image: &Image) -> Result<BTreeSet<u16>> {
             kind::FILL => round_trip(body, widths, |body, _| Fill::decode(body), always(Fill::encode))?,
             kind::LINK => round_trip(body, widths, Link::decode, Link::encode)?,
             kind::LAYOUT => round_trip(body, widths, Layout::decode, Layout::encode)?,
-            kind::ATTRIBUTE => round_trip(body, widths, Attribute::decode, Attribute::encode)?,
+            kind::DATATYPE => datatype(body)?,
+            kind::ATTRIBUTE => {
+                round_trip(body, widths, Attribute::decode, Attribute::encode)?;
+                if let MaybeShared::Inline(body) = &Attribute::decode(body, widths)?.datatype {
+                    datatype(body)?;
+                }
+            }
             kind::PIPELINE => drop(decode_pipeline(body)?),
             kind::OLD_FILL => drop(FillValue::decode_old(body)?),
             kind::TIME => _ = decode_time(body)?,

@@ -1,0 +1,45 @@
+//! The callback that `H5Pset_type_conv_cb` sets, which decides about numbers that cannot be converted exactly.
+
+use std::rc::Rc;
+
+use crate::capi::h5p::TransferList;
+use crate::capi::types::*;
+use crate::capi::{Library, api_call_keeping_errors};
+use crate::datatype::{Datatype, Exception, ExceptionHandler, TypeError};
+
+pub(super) struct OnException {
+    function: unsafe extern "C" fn(c_int, hid_t, hid_t, *mut c_void, *mut c_void, *mut c_void) -> c_int,
+    data: *mut c_void,
+    types: [Datatype; 2],
+}
+
+impl OnException {
+    /// The callback of `dxpl`, if that is a transfer list and has one.
+    pub fn of(lib: &Library, dxpl: hid_t, types: [&Datatype; 2]) -> Option<Rc<dyn ExceptionHandler>> {
+        if dxpl == H5P_DEFAULT {
+            return None;
+        }
+        let callback = lib.settings::<TransferList>(dxpl).ok()?.conversion_exception;
+        Some(Rc::new(Self { function: callback.function?, data: callback.data, types: types.map(Datatype::clone) }))
+    }
+}
+
+impl ExceptionHandler for OnException {
+    fn handle(&self, exception: Exception, src: &[u8], dst: &mut [u8]) -> Result<bool, TypeError> {
+        // The callback gets aligned copies. No number that is converted is wider than these.
+        let [mut from, mut to] = [src, dst].map(|bytes| {
+            let mut word = [0; size_of::<u128>()];
+            word[..bytes.len()].copy_from_slice(bytes);
+            u128::from_ne_bytes(word)
+        });
+        let (from_at, to_at) = ((&raw mut from).cast(), (&raw mut to).cast());
+        let status = api_call_keeping_errors("H5Tconvert", |lib| {
+            lib.with_datatype_ids(self.types.each_ref(), |[src_id, dst_id]| {
+                // SAFETY: the contract of `H5Pset_type_conv_cb`.
+                unsafe { (self.function)(exception as c_int, src_id, dst_id, from_at, to_at, self.data) }
+            })
+        });
+        dst.copy_from_slice(&to.to_ne_bytes()[..dst.len()]);
+        if status < 0 { Err(TypeError::Aborted) } else { Ok(status > 0) }
+    }
+}
