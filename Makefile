@@ -7,11 +7,16 @@ PREFIX ?= /usr/local
 DESTDIR ?=
 MPICC ?= mpicc
 # An empty MPIFC leaves Fortran out. By default it is the sibling of MPICC: mpicc.mpich gives mpif90.mpich.
-MPIFC ?= $(if $(findstring mpicc,$(MPICC)),$(patsubst %mpicc,%mpif90,$(subst mpicc.,mpif90.,$(MPICC))),mpif90)
+sibling = $(if $(filter mpicc mpicc.%,$(notdir $(MPICC))),$(patsubst %$(notdir $(MPICC)),%,$(MPICC))$(1)$(suffix $(notdir $(MPICC))),$(1))
+MPIFC ?= $(call sibling,mpif90)
 # What versioned names such as H5Oget_info mean by default: v16, v18, v110, v112, v114 or v200.
 API ?= v200
 # Cargo's profile: release, or dev for a quick build.
 PROFILE ?= release
+# The demo's size, file and launcher. `make demo GB=4.38` is past 2 GiB a rank.
+GB := 0.1
+DEMO_FILE := build/demo.h5
+MPIEXEC ?= $(call sibling,mpiexec)
 CARGO ?= cargo
 CFLAGS ?= -O2
 # The Fortran modules only pass arguments on, and compile several times faster like this.
@@ -31,7 +36,9 @@ TARGET := target
 cargo = env -u MPICC $(CARGO) $(1) --target-dir $(TARGET) --profile $(PROFILE)
 else
 TARGET := target/mpi-$(MPI_KEY)
-cargo = MPICC='$(MPICC)' $(CARGO) $(1) --target-dir $(TARGET) --profile $(PROFILE)
+# Cargo runs build scripts in other directories.
+MPICC_PATH = $(abspath $(shell command -v $(MPICC)))
+cargo = MPICC='$(MPICC_PATH)' $(CARGO) $(1) --target-dir $(TARGET) --profile $(PROFILE)
 endif
 PROFILE_DIR := $(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 ARCHIVE := $(TARGET)/$(PROFILE_DIR)/libh5keel.a
@@ -137,7 +144,7 @@ docs-check: $(BUILD)/functions.md
 	@cmp -s $< docs/functions.md || { echo "docs/functions.md is out of date: run 'make docs'" >&2; exit 1; }
 
 cargo-test: | $(TARGET)/$(PROFILE_DIR)
-	$(call cargo,test)
+	$(call cargo,test --quiet)
 
 setup:
 	@scripts/setup
@@ -145,8 +152,10 @@ setup:
 # These run after setup when they are given with it, even under `make -j`.
 demo lint test test-large: | $(filter setup,$(MAKECMDGOALS))
 
+# Another make, because `make setup demo` may only now have installed the MPI compiler.
 demo:
-	@H5KEEL_PROFILE=$(PROFILE) scripts/demo
+	@$(MAKE) --no-print-directory --silent stage
+	@scripts/demo "$$($(MAKE) --no-print-directory --silent stage-path)" '$(GB)' '$(DEMO_FILE)' $(MPIEXEC)
 
 lint:
 	@scripts/lint

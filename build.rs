@@ -16,9 +16,9 @@ fn c_sources(directory: &Path, found: &mut Vec<PathBuf>) -> io::Result<()> {
 }
 
 fn main() -> io::Result<()> {
-    // The whole directory, so that a new C file is noticed.
+    // The whole directory, so that a new C file is noticed. MPICC is not watched: these files must keep
+    // to the MPI that mpi-sys was built for, and it does not rebuild.
     println!("cargo:rerun-if-changed=src");
-    println!("cargo:rerun-if-env-changed=MPICC");
 
     let mut sources = Vec::new();
     c_sources(Path::new("src"), &mut sources)?;

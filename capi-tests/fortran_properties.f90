@@ -57,7 +57,7 @@ program fortran_properties
   count = size(values)
   call h5pget_filter_f(list, 1, flags, count, values, len(name, size_t), name, filter, status)
   call h5pget_nfilters_f(list, value, status)
-  print *, status, value, filter, flags, count, values(1), name
+  print *, status, value, filter, flags, count, values(1), name(:7)
   call h5pset_fill_value_f(list, h5t_native_integer, 42, status)
   call h5pget_fill_value_f(list, h5t_native_double, fill, status)
   call h5pget_layout_f(list, value, status)

@@ -5,7 +5,7 @@
 /* A predefined type that this library lacks stays invalid, and fails when it is used. */
 static hid_t copy(hid_t type)
 {
-    return H5Iis_valid(type) > 0 ? H5Tcopy(type) : H5I_INVALID_HID;
+    return type < 0 ? type : H5Tcopy(type);
 }
 
 static hid_t integer_type(int bits)

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Our headers and exports against stock's.
+
+# shellcheck source=tests/harness.bash
+source "$(dirname "$0")/harness.bash"
+export LC_ALL=C
+printf '#include <hdf5.h>\n#include <hdf5_hl.h>\n' >headers.c
+
+exported() { nm -D --defined-only "$@" | awk 'NF == 3 { print $3 }' | sort -u; }
+
+# Every constant, enumerator, structure layout, callback type and prototype that we declare is stock's.
+declarations() {
+    need_stock2
+    { "${H5PCC[@]}" -dM -E headers.c && cat "$ROOT/abi/functions.txt"; } >names
+    /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${H5PCC[@]}" | sort >ours
+    /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${STOCK2_CC[@]}" | sort >stock
+    (($(wc -l <ours) > 1500)) || fail "too little was described"
+    comm -23 ours stock | tee differences
+    [[ ! -s differences ]]
+}
+
+versioned_names() {
+    need_stock2
+    local choice
+    { cat headers.c && awk '!/^#/ { print "means", $1, $8, $9 }' "$ROOT/abi/versions.txt"; } >versions.c
+    for choice in H5_USE_{16,18,110,112,114,200}_API H5Oget_info_vers=2 H5Dopen_vers=1; do
+        diff <("${H5PCC[@]}" -E "-D$choice" versions.c | grep ^means) <("${STOCK2_CC[@]}" -E "-D$choice" versions.c | grep ^means)
+    done
+}
+
+exports() {
+    exported "$H5KEEL_PREFIX/lib/libh5keel.so" >exports
+    {
+        sed -E '/^#/d; s/\(.*//; s/.*[ *]//' "$ROOT/abi/functions.txt"
+        awk '!/^#/ { print $1 }' "$ROOT/abi/globals.txt"
+    } | sort >listed
+    # Equality also shows that no symbol has a version. The loader and stock's H5LT want the other two.
+    diff listed <(grep -vxE 'H5_lib_vers_info_g|HDfprintf' exports)
+}
+
+# The lists have every function and variable that stock both declares and exports.
+stock_exports() {
+    local library=$1
+    shift
+    "$@" -E headers.c | grep -oE '\bH5\w+' | sort -u >declared
+    exported "$library" | sed 's/@.*//' | sort | comm -12 - declared >public
+    (($(wc -l <public) > 800)) || fail "too few of stock's names were found"
+    exported "$H5KEEL_PREFIX/lib/libh5keel.so" | comm -13 - public | tee missing
+    [[ ! -s missing ]]
+}
+
+stock2_exports() {
+    need_stock2
+    stock_exports "$H5KEEL_STOCK2/lib/libhdf5.so" "${STOCK2_CC[@]}"
+}
+
+# MPI's own header is not held to this.
+dialects() {
+    local mpi dialect header
+    read -ra mpi < <("$MPICC" -show | grep -oE -- '-I\S+' | sed 's/-I/-isystem/' | xargs)
+    local strict=(-fsyntax-only -pedantic -Wall -Wextra -Wundef -Werror "${mpi[@]}" -I"$H5KEEL_PREFIX/include")
+    printf 'int main(void) { H5E_BEGIN_TRY { H5Sclose(H5T_NATIVE_CHAR); } H5E_END_TRY; return 0; }\n' | cat headers.c - >dialect.c
+    for dialect in c89 c99 c17; do gcc -std=$dialect "${strict[@]}" dialect.c; done
+    g++ -std=c++98 -Wno-long-long "${strict[@]}" -x c++ dialect.c
+    g++ -std=c++20 "${strict[@]}" -x c++ dialect.c
+    for header in "$H5KEEL_PREFIX"/include/H5*public.h; do gcc "${strict[@]}" -x c "$header"; done
+}
+
+tally "declarations equal stock 2.2.0's" declarations
+tally "versioned names map as in stock 2.2.0" versioned_names
+tally "exports are the lists" exports
+tally "stock 1.10's names are exported" stock_exports "$(gcc -print-file-name="libhdf5_$H5KEEL_MPI.so")" "${STOCK1_CC[@]}"
+tally "stock 2.2.0's names are exported" stock2_exports
+tally "headers compile from C89 to C++20" dialects
+summarize

@@ -1,0 +1,103 @@
+"""Print what a program sees in HDF5's headers, one fact to a line, for comparison between libraries.
+
+Usage: describe_headers.py NAMES COMPILER...
+
+NAMES is a file of preprocessor output (-dM -E) and prototypes, from which the macros and functions to
+describe are taken. Types come from the compiler's debugging information, and values from running a program.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+PROLOGUE = r"""
+#include <hdf5.h>
+#include <hdf5_hl.h>
+static void text(const char *name, const char *value) { printf("%s = %s\n", name, value); }
+static void number(const char *name, long double value) { printf("%s = %.1Lf\n", name, value); }
+#define VALUE(x) _Generic(x, char *: text, default: number)(#x, x);
+#define SPELLING(x) QUOTE(x)
+#define QUOTE(...) #__VA_ARGS__
+#define GLOBAL(x) text(#x, strrchr(SPELLING(x), 'H'));
+char *strrchr(const char *, int);
+"""
+
+
+def attribute(entry, name, default=None):
+    found = entry.attributes.get("DW_AT_" + name)
+    if found is None:
+        return default
+    return found.value.decode() if isinstance(found.value, bytes) else found.value
+
+
+def type_of(entry):
+    if "DW_AT_type" not in entry.attributes:
+        return "void"
+    return describe(entry.get_DIE_from_attribute("DW_AT_type"))
+
+
+def describe(entry):
+    """A type with its typedefs resolved, down to the offsets of members and the values of enumerators."""
+    children = list(entry.iter_children())
+    kind = entry.tag.removeprefix("DW_TAG_").removesuffix("_type")
+    name = attribute(entry, "name", "")
+    if kind == "typedef":
+        return name if name.startswith(("MPI_", "FILE")) else type_of(entry)
+    if kind == "enumeration":
+        parts = [f"{attribute(child, 'name')}={attribute(child, 'const_value')}" for child in children]
+    elif kind in ("structure", "union") and name != "H5FD_t":
+        parts = [
+            f"{attribute(child, 'name')}@{attribute(child, 'data_member_location', 0)}: {type_of(child)}"
+            for child in children
+        ]
+    elif kind == "array":
+        parts = [type_of(entry), *(str(attribute(child, "upper_bound")) for child in children)]
+    elif kind == "subroutine":
+        parts = [type_of(entry), *map(type_of, children)]
+    elif kind in ("pointer", "const"):
+        parts = [type_of(entry)]
+    else:
+        return name
+    return f"{kind}({', '.join(parts)})"
+
+
+def statement(name, body):
+    if re.fullmatch(r"\(\w+_g\)", body):
+        return f"GLOBAL({name})"
+    return f"VALUE({name})"
+
+
+def main():
+    names = Path(sys.argv[1]).read_text()
+    macros = dict(re.findall(r"^#define ((?:H5|HDF5_|HADDR|HSIZE|PRI.H)\w*) (.+)$", names, re.MULTILINE))
+    functions = re.findall(r"^\w[\w *]*?(H5\w+)\(", names, re.MULTILINE)
+
+    def is_constant(name):
+        body = macros[name]
+        if body in macros:
+            return is_constant(body) and not macros[body].endswith("_g)")
+        not_a_value = r"_t$|^H5[A-Z]*[a-z]\w*\d$|MPI_|extern|__extension__|\?|;|H5KEEL"
+        return not re.search(not_a_value, body) and not re.search("KEEL|API_DEFAULT|LONG_LONG", name)
+
+    Path("probe.c").write_text(
+        PROLOGUE
+        + "".join(f"typedef __typeof__({name}) H5_function_{name};\n" for name in functions)
+        + "int main(void) {\n"
+        + "\n".join(statement(name, macros[name]) for name in sorted(macros) if is_constant(name))
+        + "\n}\n"
+    )
+    subprocess.run([*sys.argv[2:], "-g", "-fno-eliminate-unused-debug-types", "-o", "probe", "probe.c"], check=True)
+    subprocess.run(["./probe"], check=True)
+
+    with open("probe", "rb") as program:
+        for unit in ELFFile(program).get_dwarf_info().iter_CUs():
+            for entry in unit.get_top_DIE().iter_children():
+                name = attribute(entry, "name", "")
+                if entry.tag == "DW_TAG_typedef" and re.match(r"H5|h\w+_t$|HD", name):
+                    print(name, "is", type_of(entry))
+
+
+main()

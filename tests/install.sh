@@ -1,0 +1,139 @@
+#!/usr/bin/env bash
+# `make install`, and the ways in which builds find what it installed.
+
+# shellcheck source=tests/harness.bash
+source "$(dirname "$0")/harness.bash"
+prefix="$SCRATCH/a user's prefix"
+keel_make install PREFIX="$prefix" >/dev/null
+
+cat >hello.c <<'END'
+#include <hdf5_hl.h>
+#ifndef H5_HAVE_H5KEEL
+#error "another HDF5's header was found"
+#endif
+int main(void) { return puts(GREETING) < 0 || H5Tget_size(H5T_STD_I16BE) != 2; }
+END
+cat >hello.f90 <<'END'
+use hdf5
+integer :: status
+integer(size_t) :: bytes
+call h5open_f(status)
+call h5tget_size_f(h5t_std_i16be, bytes, status)
+if (bytes /= 2) error stop 1
+end
+END
+greeting='-DGREETING="two  words"'
+
+# runs_on_h5keel PROGRAM PREFIX
+runs_on_h5keel() {
+    "$1"
+    ldd "$1" >libraries
+    grep -F "$2/lib/libh5keel.so" libraries
+    ! grep hdf5 libraries
+}
+
+c_wrapper() {
+    "$prefix/bin/h5pcc" -Werror -c "$greeting" hello.c -o 'an object.o'
+    "$prefix/bin/h5pcc" -shlib 'an object.o' -o hello -lhdf5
+    [[ $(./hello) == 'two  words' ]]
+    runs_on_h5keel ./hello "$prefix"
+    ! grep gfortran libraries
+}
+
+wrapper_options() {
+    local many=(-DM{1..3000}=1)
+    "$prefix/bin/h5pcc" -E "$greeting" "${many[@]}" hello.c | grep 'puts("two  words")'
+    "$prefix/bin/h5pcc" -showconfig | grep 'Parallel HDF5: yes'
+    "$prefix/bin/h5pcc" --version
+    eval "$("$prefix/bin/h5pcc" -show "$greeting" hello.c -o shown)"
+    runs_on_h5keel ./shown "$prefix"
+}
+
+fortran_wrapper() {
+    "$prefix/bin/h5pfc" hello.f90 -o hello
+    runs_on_h5keel ./hello "$prefix"
+}
+
+static_libraries() {
+    [[ $H5KEEL_PROFILE != dev ]] || skip "the dev profile has no static libraries"
+    "$prefix/bin/h5pcc" -noshlib "$greeting" hello.c -o static-c
+    "$prefix/bin/h5pfc" -noshlib hello.f90 -o static-fortran
+    ./static-c && ./static-fortran
+    ! ldd static-c static-fortran | grep -E 'h5keel|hdf5'
+}
+
+stock_objects_relink() {
+    cp "$ROOT"/capi-tests/fortran_{spaces,buffers,objects}.f90 .
+    local name
+    for name in spaces buffers objects; do
+        "${STOCK1_FC[@]}" -c "fortran_$name.f90"
+        "${STOCK1_FC[@]}" "fortran_$name.o" -o stock
+        "$prefix/bin/h5pfc" "fortran_$name.o" -o relinked
+        ./stock >expected
+        runs_on_h5keel ./relinked "$prefix" >/dev/null
+        ./relinked | diff expected -
+    done
+}
+
+stock_program_loads_us() {
+    "${STOCK1_CC[@]}" -DH5_HAVE_H5KEEL "$greeting" hello.c -o prebuilt
+    LD_PRELOAD=$H5KEEL_PREFIX/lib/libh5keel.so LD_DEBUG=bindings ./prebuilt 2>bindings
+    grep 'prebuilt .* to .*libh5keel.so.*H5Tget_size' bindings
+}
+
+pkg_config() {
+    export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+    pkg-config --atleast-version=2.2 hdf5
+    eval "$MPICC \"\$greeting\" hello.c -o hello $(pkg-config --cflags --libs hdf5_hl)"
+    runs_on_h5keel ./hello "$prefix"
+    eval "$MPIFC hello.f90 -o hello $(pkg-config --cflags --libs hdf5_fortran)"
+    runs_on_h5keel ./hello "$prefix"
+}
+
+find_hdf5() {
+    cat >CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.20)
+project(hello C Fortran)
+find_package(HDF5 2.2 REQUIRED COMPONENTS C Fortran HL)
+if(NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "HDF5 is not parallel")
+endif()
+add_executable(c hello.c)
+target_compile_definitions(c PRIVATE GREETING="")
+target_link_libraries(c hdf5::hdf5_hl hdf5::hdf5)
+add_executable(fortran hello.f90)
+target_link_libraries(fortran hdf5::hdf5_fortran hdf5::hdf5)
+END
+    CC=$MPICC FC=$MPIFC cmake -B cmake -DHDF5_ROOT="$H5KEEL_PREFIX"
+    cmake --build cmake
+    runs_on_h5keel cmake/c "$H5KEEL_PREFIX"
+    runs_on_h5keel cmake/fortran "$H5KEEL_PREFIX"
+}
+
+staged_without_fortran() {
+    keel_make install DESTDIR="$PWD/root" PREFIX=/opt/h5keel MPIFC= API=v110
+    [[ -z $(find root -name '*fortran*' -o -name '*.mod' -o -name h5pfc) ]]
+    [[ $(root/opt/h5keel/bin/h5pcc -show) == *' -I/opt/h5keel/include '* ]]
+    printf '#include <hdf5.h>\nmeans H5Oget_info\n' >api.c
+    "$MPICC" -E -Iroot/opt/h5keel/include api.c | grep 'means H5Oget_info1'
+    "$MPICC" -E -Iroot/opt/h5keel/include -DH5_USE_114_API api.c | grep 'means H5Oget_info3'
+}
+
+refusals() {
+    mkdir -p other/include && echo '#define H5_VERSION "1.14.6"' >other/include/H5pubconf.h
+    { keel_make install PREFIX="$PWD/other" 2>&1 || true; } | grep 'holds another HDF5'
+    { keel_make install PREFIX="$PWD/new" API=v19 2>&1 || true; } | grep "API is 'v19'"
+    [[ ! -e other/lib && ! -e new ]]
+}
+
+uninstall() {
+    touch "$prefix/lib/theirs"
+    keel_make uninstall PREFIX="$prefix"
+    [[ $(find "$prefix" ! -type d) == "$prefix/lib/theirs" ]]
+}
+
+for case in c_wrapper wrapper_options fortran_wrapper static_libraries stock_objects_relink stock_program_loads_us \
+    pkg_config find_hdf5 staged_without_fortran refusals uninstall; do
+    tally "${case//_/ }" "$case"
+done
+summarize
