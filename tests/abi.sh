@@ -11,11 +11,12 @@ exported() { nm -D --defined-only "$@" | awk 'NF == 3 { print $3 }' | sort -u; }
 # Every constant, enumerator, structure layout, callback type and prototype that we declare is stock's.
 declarations() {
     need_stock2
-    { "${H5PCC[@]}" -dM -E headers.c && cat "$ROOT/abi/functions.txt"; } >names
+    "${H5PCC[@]}" -E -dD headers.c >names
     /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${H5PCC[@]}" | sort >ours
     /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${STOCK2_CC[@]}" | sort >stock
     (($(wc -l <ours) > 1500)) || fail "too little was described"
-    comm -23 ours stock | tee differences
+    # Three error codes keep the names that 1.10 gave them.
+    comm -23 ours stock | sed -E '/^H5E_(ATOM|BADATOM|LOGFAIL) /d' | tee differences
     [[ ! -s differences ]]
 }
 
@@ -69,7 +70,7 @@ dialects() {
 tally "declarations equal stock 2.2.0's" declarations
 tally "versioned names map as in stock 2.2.0" versioned_names
 tally "exports are the lists" exports
-tally "stock 1.10's names are exported" stock_exports "$(gcc -print-file-name="libhdf5_$H5KEEL_MPI.so")" "${STOCK1_CC[@]}"
+tally "stock 1.10's names are exported" stock_exports "$(gcc -print-file-name="libhdf5_$H5KEEL_TEST_MPI.so")" "${STOCK1_CC[@]}"
 tally "stock 2.2.0's names are exported" stock2_exports
 tally "headers compile from C89 to C++20" dialects
 summarize

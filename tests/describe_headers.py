@@ -2,8 +2,8 @@
 
 Usage: describe_headers.py NAMES COMPILER...
 
-NAMES is a file of preprocessor output (-dM -E) and prototypes, from which the macros and functions to
-describe are taken. Types come from the compiler's debugging information, and values from running a program.
+NAMES is preprocessor output (-E -dD), from which the names of macros, functions and types
+are taken. Types come from the compiler's debugging information, and values from running a program.
 """
 
 import re
@@ -48,7 +48,7 @@ def describe(entry):
         return name if name.startswith(("MPI_", "FILE")) else type_of(entry)
     if kind == "enumeration":
         parts = [f"{attribute(child, 'name')}={attribute(child, 'const_value')}" for child in children]
-    elif kind in ("structure", "union") and name != "H5FD_t":
+    elif kind in ("structure", "union"):
         parts = [
             f"{attribute(child, 'name')}@{attribute(child, 'data_member_location', 0)}: {type_of(child)}"
             for child in children
@@ -75,6 +75,8 @@ def main():
     macros = dict(re.findall(r"^#define ((?:H5|HDF5_|HADDR|HSIZE|PRI.H)\w*) (.+)$", names, re.MULTILINE))
     functions = re.findall(r"^\w[\w *]*?(H5\w+)\(", names, re.MULTILINE)
 
+    types = set(re.findall(r"\b(?:H5|HD|h)\w+_t(?:ype)?\b", names)) | {f"H5_function_{name}" for name in functions}
+
     def is_constant(name):
         body = macros[name]
         if body in macros:
@@ -96,7 +98,7 @@ def main():
         for unit in ELFFile(program).get_dwarf_info().iter_CUs():
             for entry in unit.get_top_DIE().iter_children():
                 name = attribute(entry, "name", "")
-                if entry.tag == "DW_TAG_typedef" and re.match(r"H5|h\w+_t$|HD", name):
+                if entry.tag == "DW_TAG_typedef" and name in types:
                     print(name, "is", type_of(entry))
 
 

@@ -4,10 +4,11 @@
 # directory that is removed at exit. A script exits 0 to pass, calls `skip`, or fails.
 #
 # Settings, from the environment:
-#   H5KEEL_MPI      mpich or openmpi. Default: the one that plain `mpicc` is.
+#   H5KEEL_TEST_MPI mpich or openmpi. Default: the one that plain `mpicc` is.
 #   H5KEEL_PROFILE  Cargo's profile. Default: dev; `make test` sets release.
 #   H5KEEL_STOCK2   prefix of a parallel stock HDF5 2.2.0 with its own MPICH. Default: the one from `make setup`.
 #   H5KEEL_SHARED   sample files and workloads. Default: ../shared beside the checkout.
+#   H5KEEL_TEST_TIMEOUT  seconds for one run of a program. Default: 120.
 #   TMPDIR          where files are written.
 #
 # What it gives; arrays are commands, as in "${H5PCC[@]}" -o program program.c:
@@ -73,7 +74,7 @@ keel_make() {
 }
 
 use_mpi() {
-    export H5KEEL_MPI=$1
+    export H5KEEL_TEST_MPI=$1
     MPICC=mpicc.$1 MPIFC=mpif90.$1 MPIEXEC=("${TIMEOUT[@]}" "mpiexec.$1")
     command -v "$MPICC" >/dev/null || fail "$MPICC was not found: run 'make setup'"
     if [[ $1 == openmpi ]]; then
@@ -83,9 +84,9 @@ use_mpi() {
     STOCK1_CC=("h5pcc.$1" -shlib) STOCK1_FC=("h5pfc.$1" -shlib)
 
     # A runner stages once for all the scripts that it starts.
-    if [[ " ${H5KEEL_STAGED:-} " != *" $1 "* ]]; then
+    if [[ " ${H5KEEL_TEST_STAGED:-} " != *" $1 "* ]]; then
         keel_make stage >&2
-        export H5KEEL_STAGED="${H5KEEL_STAGED:-} $1"
+        export H5KEEL_TEST_STAGED="${H5KEEL_TEST_STAGED:-} $1"
     fi
     H5KEEL_PREFIX=$(keel_make stage-path)
     H5PCC=("$H5KEEL_PREFIX/bin/h5pcc") H5PFC=("$H5KEEL_PREFIX/bin/h5pfc")
@@ -98,11 +99,11 @@ if [[ $H5KEEL_STOCK2 ]]; then
     STOCK2_MPIEXEC=("${TIMEOUT[@]}" "$H5KEEL_STOCK2/bin/mpiexec")
 fi
 
-if [[ -z ${H5KEEL_MPI:-} ]]; then
-    H5KEEL_MPI=mpich
-    [[ $(mpicc -show 2>/dev/null) != *openmpi* ]] || H5KEEL_MPI=openmpi
+if [[ -z ${H5KEEL_TEST_MPI:-} ]]; then
+    H5KEEL_TEST_MPI=mpich
+    [[ $(mpicc -show 2>/dev/null) != *openmpi* ]] || H5KEEL_TEST_MPI=openmpi
 fi
-use_mpi "$H5KEEL_MPI"
+use_mpi "$H5KEEL_TEST_MPI"
 
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT

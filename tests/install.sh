@@ -58,7 +58,8 @@ static_libraries() {
     [[ $H5KEEL_PROFILE != dev ]] || skip "the dev profile has no static libraries"
     "$prefix/bin/h5pcc" -noshlib "$greeting" hello.c -o static-c
     "$prefix/bin/h5pfc" -noshlib hello.f90 -o static-fortran
-    ./static-c && ./static-fortran
+    ./static-c
+    ./static-fortran
     ! ldd static-c static-fortran | grep -E 'h5keel|hdf5'
 }
 
@@ -76,7 +77,7 @@ stock_objects_relink() {
 }
 
 stock_program_loads_us() {
-    "${STOCK1_CC[@]}" -DH5_HAVE_H5KEEL "$greeting" hello.c -o prebuilt
+    "${STOCK1_CC[@]}" -DH5_HAVE_H5KEEL -DGREETING=__FILE__ hello.c -o prebuilt
     LD_PRELOAD=$H5KEEL_PREFIX/lib/libh5keel.so LD_DEBUG=bindings ./prebuilt 2>bindings
     grep 'prebuilt .* to .*libh5keel.so.*H5Tget_size' bindings
 }
