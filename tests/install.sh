@@ -41,7 +41,7 @@ c_wrapper() {
 }
 
 wrapper_options() {
-    local many=(-DM{1..3000}=1)
+    local many=(-DM{1..3000})
     "$prefix/bin/h5pcc" -E "$greeting" "${many[@]}" hello.c | grep 'puts("two  words")'
     "$prefix/bin/h5pcc" -showconfig | grep 'Parallel HDF5: yes'
     "$prefix/bin/h5pcc" --version
@@ -78,8 +78,8 @@ stock_objects_relink() {
 
 stock_program_loads_us() {
     "${STOCK1_CC[@]}" -DH5_HAVE_H5KEEL -DGREETING=__FILE__ hello.c -o prebuilt
-    LD_PRELOAD=$H5KEEL_PREFIX/lib/libh5keel.so LD_DEBUG=bindings ./prebuilt 2>bindings
-    grep 'prebuilt .* to .*libh5keel.so.*H5Tget_size' bindings
+    LD_PRELOAD=$H5KEEL_PREFIX/lib/libh5keel.so LD_DEBUG=bindings ./prebuilt 2>loader.log
+    grep 'prebuilt .* to .*libh5keel.so.*H5Tget_size' loader.log
 }
 
 pkg_config() {
