@@ -7,6 +7,8 @@ pub mod capi;
 
 pub mod model;
 
+pub mod transfer;
+
 pub mod comm;
 pub mod storage;
 

@@ -53,6 +53,11 @@ impl<'a> Call<'a> {
         outcome.map_err(|error| self.error = Some(error)).ok()
     }
 
+    /// Takes on the failure of steps that ran inside one of this call's own.
+    pub fn absorb(&mut self, inner: Call<'_>) {
+        self.error = self.error.take().or(inner.error);
+    }
+
     pub fn has_failed(&self) -> bool {
         self.error.is_some()
     }

@@ -31,6 +31,8 @@ pub struct Disk {
 }
 
 impl Disk {
+    pub const WORTH_RESERVING: u64 = 256 << 10;
+
     /// For a file that another rank has opened or created.
     pub fn lazy(volume: Rc<dyn Volume>, path: PathBuf, opening: Opening) -> Self {
         Self {
@@ -84,7 +86,7 @@ impl Disk {
 
     /// Says that the range is about to be written, if it is large enough to gain by it.
     pub fn reserve(&self, addr: u64, len: u64) {
-        if let (true, Ok(storage)) = (len >= 256 << 10, self.storage()) {
+        if let (true, Ok(storage)) = (len >= Self::WORTH_RESERVING, self.storage()) {
             storage.reserve(self.base.saturating_add(addr), len);
         }
     }

@@ -1,0 +1,121 @@
+//! Which elements of a window are selected by anyone: one bit each, so overlap costs nothing.
+
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Coverage {
+    words: Vec<u64>,
+}
+
+impl Coverage {
+    pub fn reset(&mut self, len: u64) {
+        self.words.clear();
+        // The spare word lets a pattern be stored across a word edge without a test.
+        self.words.resize(len as usize / 64 + 2, 0);
+    }
+
+    /// Marks `count` runs that begin `stride` apart.
+    pub fn mark(&mut self, mut at: u64, run: u64, mut count: u64, stride: u64) {
+        if count >= 8 && (run..=32).contains(&stride) {
+            let together = 64 / stride;
+            let pattern = (0..together).fold(0u64, |pattern, turn| pattern | ((1 << run) - 1) << (turn * stride));
+            while count >= together {
+                let (word, shifted) = (at as usize / 64, u128::from(pattern) << (at % 64));
+                self.words[word] |= shifted as u64;
+                self.words[word + 1] |= (shifted >> 64) as u64;
+                (at, count) = (at + together * stride, count - together);
+            }
+        }
+        for start in (0..count).map(|turn| at + turn * stride) {
+            let (first, last) = (start as usize / 64, (start + run - 1) as usize / 64);
+            let (head, tail) = (u64::MAX << (start % 64), up_to(start + run - 1));
+            if first == last {
+                self.words[first] |= head & tail;
+            } else {
+                self.words[first] |= head;
+                self.words[first + 1..last].fill(u64::MAX);
+                self.words[last] |= tail;
+            }
+        }
+    }
+
+    pub fn any(&self, range: Range<u64>) -> bool {
+        self.seek(true, range.clone()) < range.end
+    }
+
+    pub fn all(&self, range: Range<u64>) -> bool {
+        self.seek(false, range.clone()) == range.end
+    }
+
+    /// The maximal stretches of `range` that are marked, or that are not.
+    pub fn stretches(&self, marked: bool, mut range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        std::iter::from_fn(move || {
+            let start = self.seek(marked, range.clone());
+            range.start = self.seek(!marked, start..range.end);
+            (start < range.end).then_some(start..range.start)
+        })
+    }
+
+    /// Marked stretches, joined across gaps of less than about `gap`.
+    pub fn clusters(&self, gap: u64, mut range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        std::iter::from_fn(move || {
+            let start = Some(self.seek(true, range.clone())).filter(|start| *start < range.end)?;
+            let (mut last, limit) = (start as usize / 64, (range.end - 1) as usize / 64);
+            let clipped = |word: usize| self.words[word] & if word == limit { up_to(range.end - 1) } else { u64::MAX };
+            while let Some(word) =
+                (last + 1..limit.min(last + 1 + gap as usize / 64) + 1).find(|word| clipped(*word) != 0)
+            {
+                last = word;
+            }
+            range.start = last as u64 * 64 + 64 - u64::from(clipped(last).leading_zeros());
+            Some(start..range.start)
+        })
+    }
+
+    /// The first element of `range` whose mark is `marked`, or the range's end.
+    fn seek(&self, marked: bool, range: Range<u64>) -> u64 {
+        let (flip, mut at) = (if marked { 0 } else { u64::MAX }, range.start);
+        while at < range.end {
+            let bits = (self.words[at as usize / 64] ^ flip) >> (at % 64);
+            if bits != 0 {
+                return range.end.min(at + u64::from(bits.trailing_zeros()));
+            }
+            at = (at | 63) + 1;
+        }
+        range.end
+    }
+}
+
+/// The bits of its word up to and including that of element `at`.
+fn up_to(at: u64) -> u64 {
+    u64::MAX >> (63 - at % 64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_a_vector_of_flags() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let (mut coverage, mut flags) = (Coverage::default(), [false; 3000]);
+            coverage.reset(3000);
+            for _ in 0..random.usize(..4) {
+                let run = if random.bool() { random.u64(1..4) } else { random.u64(1..100) };
+                let (at, stride) = (random.u64(..500), run + random.u64(..20));
+                let count = random.u64(1..=(2400 / stride).min(100));
+                coverage.mark(at, run, count, stride);
+                (0..count).for_each(|turn| flags[(at + turn * stride) as usize..][..run as usize].fill(true));
+            }
+            let range = random.u64(..1000)..random.u64(1000..=3000);
+            let with = |marked| range.clone().filter(|at| flags[*at as usize] == marked).collect::<Vec<_>>();
+            for marked in [true, false] {
+                assert_eq!(coverage.stretches(marked, range.clone()).flatten().collect::<Vec<_>>(), with(marked));
+            }
+            let clusters: Vec<_> = coverage.clusters(random.u64(..300), range.clone()).collect();
+            assert!(clusters.iter().all(|cluster| flags[cluster.start as usize] && flags[cluster.end as usize - 1]));
+            assert_eq!(clusters.into_iter().flatten().filter(|at| flags[*at as usize]).collect::<Vec<_>>(), with(true));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What ranks send each other, and what the journal keeps: compact descriptions of positions, each followed by its
+//! elements in the file's type. A request to read is the same without the elements.
+//!
+//! A parcel is its origin in 8 bytes, the byte ranges of an element that count (none for all), and then the pieces.
+//! Pieces count from the origin, so a parcel can be moved to another grid.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::Window;
+use super::strided::{Converter, Flow};
+use crate::error::Result;
+use crate::selection::{Loop, Tile};
+
+/// Offset, run, and the count and stride of each loop.
+type Piece = (u64, u64, SmallVec<[(u64, u64); 4]>);
+
+pub fn origin(parcel: &[u8]) -> u64 {
+    u64::from_le_bytes(*parcel.first_chunk().expect("a parcel begins with its origin"))
+}
+
+pub fn set_origin(parcel: &mut [u8], origin: u64) {
+    parcel[..8].copy_from_slice(&origin.to_le_bytes());
+}
+
+pub(super) fn begin(parcel: &mut Vec<u8>, origin: u64, written: Option<&[Range<usize>]>) {
+    parcel.clear();
+    parcel.extend(origin.to_le_bytes());
+    append(parcel, &written);
+}
+
+pub(super) fn describe(parcel: &mut Vec<u8>, tile: &Tile) {
+    let tile = footprint(tile);
+    let piece: Piece =
+        (tile.file - origin(parcel), tile.run, tile.loops.iter().map(|level| (level.count, level.file)).collect());
+    append(parcel, &piece);
+}
+
+/// The same positions in the same order, paired with packed memory, in as few loops as can be.
+pub(super) fn footprint(tile: &Tile) -> Tile {
+    let mut packed = Tile { file: tile.file, memory: 0, run: tile.run, loops: SmallVec::new() };
+    let mut elements = tile.run;
+    for level in tile.loops.iter().rev() {
+        match packed.loops.last_mut() {
+            None if level.file == packed.run => packed.run *= level.count,
+            Some(inner) if level.file == inner.file * inner.count => inner.count *= level.count,
+            _ => packed.loops.push(Loop { memory: elements, ..*level }),
+        }
+        elements *= level.count;
+    }
+    packed.loops.reverse();
+    packed
+}
+
+/// The same memory in the same order, paired with packed positions from 0.
+pub(super) fn packed(tile: &Tile) -> Tile {
+    let (mut packed, mut elements) = (Tile { file: 0, ..tile.clone() }, tile.run);
+    for level in packed.loops.iter_mut().rev() {
+        level.file = elements;
+        elements *= level.count;
+    }
+    match packed.loops.pop() {
+        Some(inner) if inner.memory == packed.run => packed.run *= inner.count,
+        inner => packed.loops.extend(inner),
+    }
+    packed
+}
+
+/// Puts a parcel's elements in the window that holds their positions.
+pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
+    let (element, start) = (window.element, window.range.start);
+    let (written, mut pieces) = Pieces::open(parcel);
+    let mut converter = Converter::masked(element, written);
+    while let Some(tile) = pieces.next() {
+        let data;
+        (data, pieces.rest) = pieces.rest.split_at(tile.elements() as usize * element);
+        converter.shuttle(&tile, start, Flow::ToFile, data.into(), &mut window.bytes_mut().into())?;
+        window.mark(&tile)?;
+    }
+    Ok(())
+}
+
+/// Changes a parcel's elements where they lie. `change` takes their count and their bytes.
+pub fn edit(parcel: &mut [u8], element: usize, mut change: impl FnMut(usize, &mut [u8]) -> Result<()>) -> Result<()> {
+    let mut at = parcel.len() - Pieces::open(parcel).1.rest.len();
+    loop {
+        let mut pieces = Pieces { origin: 0, rest: &parcel[at..] };
+        let Some(count) = pieces.next().map(|tile| tile.elements() as usize) else { return Ok(()) };
+        let start = parcel.len() - pieces.rest.len();
+        at = start + count * element;
+        change(count, &mut parcel[start..at])?;
+    }
+}
+
+/// Marks what a request asks for.
+pub(super) fn mark(request: &[u8], window: &mut Window) -> Result<()> {
+    Pieces::open(request).1.try_for_each(|tile| window.mark(&tile))
+}
+
+/// The request's origin, and then the elements that it asks for, packed in its order.
+pub(super) fn answer(request: &[u8], window: &Window, reply: &mut Vec<u8>) -> Result<()> {
+    reply.extend(origin(request).to_le_bytes());
+    let mut converter = Converter::identity(window.element);
+    Pieces::open(request).1.try_for_each(|tile| {
+        let room = grow(reply, tile.elements() as usize * window.element);
+        converter.shuttle(&tile, window.range.start, Flow::ToMemory, window.bytes().into(), &mut room.into())
+    })
+}
+
+pub(super) fn grow(parcel: &mut Vec<u8>, by: usize) -> &mut [u8] {
+    let len = parcel.len();
+    // Sending adds a byte, which must not double a large parcel.
+    parcel.reserve(by + 1);
+    parcel.resize(len + by, 0);
+    &mut parcel[len..]
+}
+
+fn append(parcel: &mut Vec<u8>, value: &impl serde::Serialize) {
+    postcard::to_io(value, parcel).expect("writing to memory cannot fail");
+}
+
+struct Pieces<'a> {
+    origin: u64,
+    rest: &'a [u8],
+}
+
+impl<'a> Pieces<'a> {
+    fn open(parcel: &'a [u8]) -> (Option<Vec<Range<usize>>>, Self) {
+        let (written, rest) = postcard::take_from_bytes(&parcel[8..]).expect("a parcel of ours");
+        (written, Self { origin: origin(parcel), rest })
+    }
+}
+
+impl Iterator for Pieces<'_> {
+    type Item = Tile;
+
+    fn next(&mut self) -> Option<Tile> {
+        if self.rest.is_empty() {
+            return None;
+        }
+        let ((offset, run, loops), rest): (Piece, _) = postcard::take_from_bytes(self.rest).expect("a parcel of ours");
+        self.rest = rest;
+        let loops = loops.into_iter().map(|(count, file)| Loop { count, file, memory: 0 }).collect();
+        Some(footprint(&Tile { file: self.origin + offset, memory: 0, run, loops }))
+    }
+}

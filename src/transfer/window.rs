@@ -1,0 +1,64 @@
+//! A range of positions laid out in memory as in the file, with a record of what is selected in it.
+
+use std::ops::Range;
+
+use super::coverage::Coverage;
+use super::parcel;
+use super::strided::for_each_start;
+use crate::error::{Result, resize};
+use crate::selection::Tile;
+
+#[derive(Default)]
+pub struct Window {
+    pub range: Range<u64>,
+    pub(super) element: usize,
+    coverage: Coverage,
+    /// May be longer than the range, and holds stale bytes wherever nothing was put.
+    buffer: Vec<u8>,
+}
+
+impl Window {
+    pub fn new(element: usize) -> Self {
+        Self { element, ..Self::default() }
+    }
+
+    pub fn begin(&mut self, range: Range<u64>) -> Result<()> {
+        let len = (range.end - range.start).saturating_mul(self.element as u64);
+        if len > self.buffer.len() as u64 {
+            resize(&mut self.buffer, len)?;
+        }
+        self.coverage.reset(range.end - range.start);
+        self.range = range;
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.len()]
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        self.parts().0
+    }
+
+    /// The bytes, and the coverage, whose element 0 is the window's first.
+    pub(super) fn parts(&mut self) -> (&mut [u8], &Coverage) {
+        let len = self.len();
+        (&mut self.buffer[..len], &self.coverage)
+    }
+
+    pub(super) fn mark(&mut self, tile: &Tile) -> Result<()> {
+        let footprint = parcel::footprint(tile);
+        let (count, stride, outer) = match footprint.loops.split_last() {
+            Some((inner, outer)) => (inner.count, inner.file, outer),
+            None => (1, 0, &[][..]),
+        };
+        for_each_start(outer, footprint.file - self.range.start, 0, &mut |at, _| {
+            self.coverage.mark(at, footprint.run, count, stride);
+            Ok(())
+        })
+    }
+
+    fn len(&self) -> usize {
+        (self.range.end - self.range.start) as usize * self.element
+    }
+}
