@@ -5,7 +5,7 @@
 static herr_t find(unsigned position, const H5E_error2_t *error, void *found)
 {
     (void)position;
-    *(int *)found |= strstr(error->desc, "H5Pset_fapl_split is not built in h5keel") != NULL;
+    *(int *)found |= strstr(error->desc, "H5VLregister_connector_by_name is not built in h5keel") != NULL;
     return 0;
 }
 
@@ -20,7 +20,7 @@ int main(void)
 {
     int found = 0, reports = 0;
     CHECK(H5Eset_auto2(H5E_DEFAULT, count_reports, &reports));
-    EXPECT(H5Pset_fapl_split(H5P_DEFAULT, "-m.h5", H5P_DEFAULT, "-r.h5", H5P_DEFAULT) < 0);
+    EXPECT(H5VLregister_connector_by_name("daos", H5P_DEFAULT) < 0);
     CHECK(H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, find, &found));
     EXPECT(found && reports == 1);
     return 0;
