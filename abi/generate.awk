@@ -4,7 +4,7 @@
 #
 # `defined` names a file that holds the symbols which the crate defines, one to a line.
 
-function high_level(name) { return name ~ /^H5(LT|LD|DS|DO|TB|IM|PT)[a-z]/ }
+function high_level(name) { return name ~ /^H5(LT|LD|DS|DO|TB|IM|PT)/ }
 
 # H5O_info_t and 2 give H5O_info2_t; H5Dopen and 2 give H5Dopen2.
 function numbered(name, number) {
@@ -39,7 +39,7 @@ function version(    api, number, i) {
 }
 
 function tabulate(    interface) {
-    match(name, /^H5[A-Z]*/)
+    match(name, /^H5[A-Z]?[A-Z]?/)
     interface = substr(name, 1, RLENGTH)
     if (!(interface in total)) order[++interfaces] = interface
     total[interface]++
