@@ -7,6 +7,12 @@ pub mod capi;
 
 pub mod model;
 
+pub mod commit;
+pub mod journal;
+
+pub mod index;
+pub mod space;
+
 pub mod transfer;
 
 pub mod comm;

@@ -58,6 +58,11 @@ impl<'a> Call<'a> {
         self.error = self.error.take().or(inner.error);
     }
 
+    /// The error of the step that failed, for a call that turns out to involve no other rank.
+    pub fn take_error(&mut self) -> Error {
+        self.error.take().expect("a step has failed")
+    }
+
     pub fn has_failed(&self) -> bool {
         self.error.is_some()
     }

@@ -1,3 +1,25 @@
 //! Files, groups, datasets and attributes.
+//!
+//! HDF5 has every rank make each *structural* call (create, link, extend) with the same arguments. So each rank
+//! applies it to its own copy of the objects, and a digest, compared at the next agreement, proves that they did.
+//! Opening, reading and attributes are *private*: one rank may do them alone, and they never steer a message.
 
+mod agree;
+mod attribute;
+pub mod dataset;
+mod file;
+mod group;
+mod heap;
+mod metadata;
+mod object;
+mod open;
 pub mod properties;
+mod save;
+mod table;
+
+pub use attribute::Attribute;
+pub use dataset::Dataset;
+pub use file::{File, Node};
+pub use group::{Scope, Spot};
+pub use object::{Body, Footprint, Kind, Links, Object};
+pub use open::{Environment, Intent, is_hdf5};

@@ -54,6 +54,70 @@ impl Region {
         }
         before
     }
+
+    /// How many of this box's chunks come before chunk `number` of `other`. All do, if that is past `other`'s last.
+    pub fn translate(&self, other: &Self, number: u64) -> u64 {
+        if number < other.count() { self.count_before(&other.coords(number)) } else { self.count() }
+    }
+
+    /// Like [`Region::coords`], without a division while the numbers follow each other along a row.
+    pub fn cursor(&self) -> impl FnMut(u64) -> Coords {
+        let (mut coords, mut row) = (Coords::new(), 0..0);
+        move |number| {
+            let along = self.shape.last().map_or(1, |along| *along);
+            if !row.contains(&number) {
+                row = number - number % along..number - number % along + along;
+                coords = self.coords(row.start);
+            }
+            let mut found = Coords::from_slice(&coords);
+            found.last_mut().into_iter().for_each(|last| *last += number - row.start);
+            found
+        }
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.ranges().zip(other.ranges()).all(|(a, b)| a.0.max(b.0) < a.1.min(b.1))
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        Self::from_ranges(self.ranges().zip(other.ranges()).map(|(a, b)| (a.0.max(b.0), a.1.min(b.1))))
+    }
+
+    /// The least box that holds both.
+    pub fn hull(&self, other: &Self) -> Self {
+        Self::from_ranges(self.ranges().zip(other.ranges()).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))))
+    }
+
+    /// The chunks that hold the elements between two corners, both included.
+    pub fn around(low: &[u64], high: &[u64], chunk: &[u64]) -> Self {
+        Self::from_ranges(low.iter().zip(high).zip(chunk).map(|((low, high), chunk)| (low / chunk, high / chunk + 1)))
+    }
+
+    /// What this box has beyond one with the same origin, as boxes that do not overlap.
+    pub fn beyond(&self, inner: &Self) -> impl Iterator<Item = Self> {
+        let inner = self.intersection(inner);
+        let part = move |grown: usize| {
+            Self::from_ranges(self.ranges().zip(inner.ranges()).enumerate().map(|(dimension, (outer, inner))| {
+                if dimension < grown {
+                    inner
+                } else if dimension == grown {
+                    (inner.1, outer.1)
+                } else {
+                    outer
+                }
+            }))
+        };
+        (0..self.shape.len()).map(part).filter(|part| part.count() > 0)
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.origin.iter().zip(&self.shape).map(|(origin, along)| (*origin, origin + along))
+    }
+
+    fn from_ranges(ranges: impl Iterator<Item = (u64, u64)>) -> Self {
+        let (origin, shape) = ranges.map(|(start, end)| (start, end.saturating_sub(start))).unzip();
+        Self { origin, shape }
+    }
 }
 
 /// Gives each element of a [`Region`] a *position*: its chunk's number times the elements in a
@@ -67,6 +131,13 @@ pub struct Grid {
 impl Grid {
     pub fn chunk_elements(&self) -> u64 {
         self.chunk.iter().product()
+    }
+
+    /// The position of an element in the region.
+    pub fn position(&self, element: &[u64]) -> u64 {
+        let chunk: Coords = element.iter().zip(&self.chunk).map(|(index, along)| index / along).collect();
+        let within = element.iter().zip(&self.chunk).fold(0, |within, (index, along)| within * along + index % along);
+        self.region.count_before(&chunk) * self.chunk_elements() + within
     }
 }
 

@@ -111,6 +111,11 @@ impl Disk {
         if self.unsynced.take() { self.run("sync", 0, &[], |storage| storage.sync()) } else { Ok(()) }
     }
 
+    /// Brings out the errors that a file system keeps for `close`, and leaves the file open.
+    pub fn collect_errors(&self) -> Result<()> {
+        if self.unsynced.get() { self.run("close", 0, &[], |storage| storage.collect_errors()) } else { Ok(()) }
+    }
+
     pub fn close(&mut self) -> Result<()> {
         self.storage.take().map_or(Ok(()), |storage| storage.close().map_err(|cause| self.failed("close", 0, cause)))
     }

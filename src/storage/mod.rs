@@ -64,6 +64,11 @@ pub trait Storage {
     /// Makes this rank's writes survive a power loss.
     fn sync(&self) -> io::Result<()>;
 
+    /// Reports the errors that [`Storage::close`] would, and stays open.
+    fn collect_errors(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Reports errors that were delayed until now.
     fn close(self: Box<Self>) -> io::Result<()> {
         Ok(())

@@ -36,6 +36,11 @@ fn magic(path: &Path) -> Option<u32> {
     unsafe { (libc::statfs(path.as_ptr(), facts.as_mut_ptr()) == 0).then(|| facts.assume_init().f_type as u32) }
 }
 
+fn close(file: File) -> io::Result<()> {
+    // SAFETY: the descriptor is ours. Dropping the file would hide the error.
+    if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 impl Volume for Posix {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         let file = OpenOptions::new()
@@ -103,9 +108,13 @@ impl Storage for PosixFile {
         self.file.sync_data()
     }
 
+    /// The kernel flushes at the close of any descriptor, not only of the last.
+    fn collect_errors(&self) -> io::Result<()> {
+        close(self.file.try_clone()?)
+    }
+
     fn close(self: Box<Self>) -> io::Result<()> {
-        // SAFETY: the descriptor is ours. Dropping the file would hide the error.
-        if unsafe { libc::close(self.file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        close(self.file)
     }
 
     fn reserve(&self, offset: u64, len: u64) {

@@ -154,12 +154,18 @@ impl Chunks<'_> {
     }
 
     /// Filters each chunk of the window that has a mark, onto `packed`. The runs' addresses count from its start.
-    pub fn encode(&mut self, window: &mut Window, packed: &mut Vec<u8>, runs: &mut Vec<Run>) -> Result<()> {
+    pub fn encode(
+        &mut self,
+        window: &mut Window,
+        existing_only: bool,
+        packed: &mut Vec<u8>,
+        runs: &mut Vec<Run>,
+    ) -> Result<()> {
         let (range, geometry, mut old) = (window.range.clone(), self.geometry, Vec::new());
         let (bytes, coverage) = window.parts();
         for number in geometry.numbers(&range) {
             let chunk = shift(geometry.positions(number..number + 1), range.start);
-            if !coverage.any(chunk.clone()) {
+            if !coverage.any(chunk.clone()) || existing_only && self.directory.find(number..number + 1)?.is_empty() {
                 continue;
             }
             if !coverage.all(chunk.clone()) {

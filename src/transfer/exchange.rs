@@ -64,6 +64,8 @@ fn errands(call: &mut Call<'_>, plan: &Plan, round: u64, next: impl Fn(u64) -> O
 pub struct Storing<'a> {
     /// Some parcels hold only some members, so a window is read before they are put in it.
     pub partial: bool,
+    /// Filtered chunks that are not allocated stay so.
+    pub existing_only: bool,
     /// Collective, and called once a round for filtered data: the address for this many bytes of this rank's.
     pub place: &'a mut dyn FnMut(u64) -> Addr,
     /// Receives the filtered chunks that this rank wrote.
@@ -126,7 +128,11 @@ pub fn write(
         if chunks.geometry.filtered {
             let known = storing.written.len();
             packed.clear();
-            if begun && call.attempt(|| chunks.encode(&mut window, &mut packed, storing.written)).is_none() {
+            if begun
+                && call
+                    .attempt(|| chunks.encode(&mut window, storing.existing_only, &mut packed, storing.written))
+                    .is_none()
+            {
                 packed.clear();
             }
             let addr = (storing.place)(packed.len() as u64);

@@ -2,7 +2,7 @@
 
 use super::link::decode_charset;
 use super::{Charset, MaybeShared, short_len, until_nul};
-use crate::format::{Decoder, Encoder, Extent, FormatError, Widths};
+use crate::format::{Addr, Decoder, Encoder, Extent, FormatError, Widths};
 
 const SHARED_DATATYPE: u8 = 1;
 const SHARED_EXTENT: u8 = 2;
@@ -49,6 +49,15 @@ impl Attribute {
     /// The name alone, for a search that copies nothing.
     pub fn name_of(body: &[u8]) -> Result<&[u8], FormatError> {
         Ok(Parts::split(body, Widths::DEFAULT)?.name)
+    }
+
+    /// The address of the named datatype that the attribute uses, without a copy of its value.
+    pub fn committed_type_of(body: &[u8], widths: Widths) -> Result<Option<Addr>, FormatError> {
+        let parts = Parts::split(body, widths)?;
+        match MaybeShared::decode(parts.datatype, parts.flags & SHARED_DATATYPE != 0, widths, |_| Ok(()))? {
+            MaybeShared::Shared(super::Shared::Committed(addr)) => Ok(Some(addr)),
+            _ => Ok(None),
+        }
     }
 
     pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {

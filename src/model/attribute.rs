@@ -1,0 +1,294 @@
+//! Attributes. They send nothing and stay out of the digest: working programs give them different values, and even
+//! names, on each rank, or write them from one. The commit merges what the ranks did.
+
+use std::collections::BTreeMap;
+
+use serde_bytes::ByteBuf;
+
+use super::heap::{Detacher, relocate, with_blobs};
+use super::object::Body;
+use super::table::{Edits, Entry};
+use super::{File, Node};
+use crate::commit::Batch;
+use crate::datatype::{Conversion, Datatype, HeapSink, Heaps, MemoryHeap};
+use crate::error::{Error, Result, resize};
+use crate::format::global_heap::{Builder, Plan};
+use crate::format::message::{self, Charset, MaybeShared, Message, Shared, kind};
+use crate::format::{Addr, Damage, Encoder, Extent, FormatError, Sink, UNDEFINED};
+
+/// A copy of one attribute, value included.
+#[derive(Clone)]
+pub struct Attribute {
+    pub name: Vec<u8>,
+    pub charset: Charset,
+    /// In file form.
+    pub datatype: Datatype,
+    /// The named datatype that it uses.
+    pub committed: Option<Addr>,
+    pub extent: Extent,
+    pub data: Vec<u8>,
+    /// Its place in the order of creation, if the object tracks that.
+    pub order: Option<u16>,
+    blobs: Vec<ByteBuf>,
+}
+
+impl Attribute {
+    /// With a value of zeros. `datatype` is in file form.
+    pub fn new(
+        name: &[u8],
+        charset: Charset,
+        datatype: Datatype,
+        committed: Option<Addr>,
+        extent: Extent,
+    ) -> Result<Self> {
+        datatype.check_storable()?;
+        let mut data = Vec::new();
+        resize(&mut data, extent.elements().unwrap_or(u64::MAX).saturating_mul(datatype.size() as u64))?;
+        Ok(Self { name: name.to_vec(), charset, datatype, committed, extent, data, order: None, blobs: Vec::new() })
+    }
+
+    pub fn elements(&self) -> usize {
+        self.data.len() / self.datatype.size()
+    }
+
+    /// Converts the value into `out`. `file` is the one that the attribute came from.
+    pub fn read(
+        &self,
+        file: &File,
+        conversion: &Conversion,
+        memory: Option<&dyn MemoryHeap>,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let source = &mut with_blobs(file, &self.blobs);
+        Ok(conversion.run(self.elements(), &self.data, out, &mut Heaps { memory, source: Some(source), sink: None })?)
+    }
+
+    /// Converts `values` into this copy, for [`Node::write_attribute`]. Members that they lack keep their value.
+    pub fn assign(
+        &mut self,
+        file: &File,
+        conversion: &Conversion,
+        memory: Option<&dyn MemoryHeap>,
+        values: &[u8],
+    ) -> Result<()> {
+        if !conversion.needs_background() {
+            self.blobs.clear();
+        }
+        let (count, blobs) = (self.elements(), &mut self.blobs);
+        let sink = &mut Detacher(|bytes: &[u8]| {
+            blobs.push(bytes.to_vec().into());
+            Ok(blobs.len() - 1)
+        });
+        Ok(conversion.run(
+            count,
+            values,
+            &mut self.data,
+            &mut Heaps { memory, source: Some(&mut with_blobs(file, &[])), sink: Some(sink) },
+        )?)
+    }
+
+    fn encode(&self, file: &File) -> Result<ByteBuf> {
+        let widths = file.widths();
+        let datatype = self.committed.map_or_else(
+            || MaybeShared::Inline(self.datatype.encode(widths)),
+            |addr| MaybeShared::Shared(Shared::Committed(addr)),
+        );
+        let (name, extent, data) = (self.name.clone(), MaybeShared::Inline(self.extent.clone()), self.data.clone());
+        let mut body = Vec::with_capacity(64 + name.len() + data.len());
+        message::Attribute { name, charset: self.charset, datatype, extent, data }
+            .encode(&mut Encoder::new(&mut body, widths))?;
+        Ok(body.into())
+    }
+
+    fn decode(file: &File, body: &[u8], order: Option<u16>, blobs: Vec<ByteBuf>) -> Result<Self> {
+        let widths = file.widths();
+        let message::Attribute { name, charset, datatype, extent, mut data } =
+            message::Attribute::decode(body, widths)?;
+        let follow = |kind, shared| file.metadata.read(|source| Ok(file.sharing(source).follow(kind, &shared)?.0));
+        let (datatype, committed) = match datatype {
+            MaybeShared::Inline(bytes) => (Datatype::decode(&bytes, widths)?, None),
+            MaybeShared::Shared(Shared::Committed(addr)) => match &file.object(addr)?.body {
+                Body::Datatype(datatype) => (datatype.clone(), Some(addr)),
+                _ => return Err(Error::WrongKind("datatype")),
+            },
+            MaybeShared::Shared(shared) => (Datatype::decode(&follow(kind::DATATYPE, shared)?, widths)?, None),
+        };
+        let extent = match extent {
+            MaybeShared::Inline(extent) => extent,
+            MaybeShared::Shared(shared) => Extent::decode(&follow(kind::DATASPACE, shared)?, widths)?,
+        };
+        let len = extent
+            .elements()
+            .and_then(|elements| elements.checked_mul(datatype.size() as u64))
+            .filter(|len| *len <= data.len() as u64);
+        data.truncate(len.ok_or(FormatError::damaged("attribute message", UNDEFINED, Damage::Truncated))? as usize);
+        Ok(Self { name, charset, datatype, committed, extent, data, order, blobs })
+    }
+}
+
+/// None of these is collective.
+impl Node {
+    pub fn attribute(&self, name: &[u8]) -> Result<Option<Attribute>> {
+        let (file, tracked) = (&*self.file, self.object()?.attribute_info.order.is_tracked());
+        let found = match self.pending_attribute(name, Clone::clone) {
+            Some(entry) => entry.map(|entry| (entry.body.into_vec(), entry.order, entry.blobs)),
+            None => self.stored_attribute(name)?.map(|message| (message.body, message.order, Vec::new())),
+        };
+        found.map(|(body, order, blobs)| Attribute::decode(file, &body, tracked.then_some(order), blobs)).transpose()
+    }
+
+    pub fn has_attribute(&self, name: &[u8]) -> Result<bool> {
+        self.pending_attribute(name, Option::is_some).map_or_else(|| Ok(self.stored_attribute(name)?.is_some()), Ok)
+    }
+
+    /// Each name with its creation order, in stock's "native" order: that of creation, unless storage is dense.
+    pub fn attribute_names(&self) -> Result<Vec<(Vec<u8>, u16)>> {
+        let object = self.object()?;
+        let messages =
+            self.with_edits(|edits| self.file.metadata.read(|source| object.attributes.edited(source, edits)))?;
+        messages.iter().map(|message| Ok((object.attributes.name_of(&message.body)?.to_vec(), message.order))).collect()
+    }
+
+    pub fn attribute_count(&self) -> Result<u64> {
+        let object = self.object()?;
+        self.with_edits(|edits| self.file.metadata.read(|source| object.attributes.count(source, edits)))
+    }
+
+    /// Adds an attribute. It counts as `written` if its value is more than the zeros that it starts with.
+    pub fn create_attribute(&self, attribute: &Attribute, written: bool) -> Result<()> {
+        if attribute.name.is_empty() {
+            return Err(Error::Invalid("an attribute's name cannot be empty"));
+        }
+        if self.has_attribute(&attribute.name)? {
+            return Err(Error::exists("attribute", &attribute.name));
+        }
+        let info = self.object()?.attribute_info;
+        let next = if info.order.is_tracked() {
+            self.file.state.borrow().attribute_orders.get(&self.addr).copied().unwrap_or(info.next_order)
+        } else {
+            0
+        };
+        let order = attribute.order.map_or(u16::try_from(next + 1).map(|after| after - 1), Ok);
+        let order = order.map_err(|_| Error::Limit {
+            what: "the count of attributes created in order",
+            value: u128::from(next) + 1,
+            limit: u16::MAX.into(),
+        })?;
+        self.put_attribute(attribute, Entry { order, created: true, written, ..Entry::default() })?;
+        if info.order.is_tracked() {
+            self.file.state.borrow_mut().attribute_orders.insert(self.addr, next.max(u64::from(order) + 1));
+        }
+        self.file.tidy()
+    }
+
+    /// Stores a copy that [`Attribute::assign`] has changed.
+    pub fn write_attribute(&self, attribute: &Attribute) -> Result<()> {
+        let (serial, created) = match self
+            .pending_attribute(&attribute.name, |entry| entry.as_ref().map(|entry| (entry.serial, entry.created)))
+        {
+            Some(Some(known)) => known,
+            None if self.has_attribute(&attribute.name)? => (0, false),
+            _ => return Err(Error::not_found("attribute", &attribute.name)),
+        };
+        self.put_attribute(
+            attribute,
+            Entry { serial, order: attribute.order.unwrap_or(0), created, written: true, ..Entry::default() },
+        )?;
+        self.file.tidy()
+    }
+
+    pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
+        self.file.check_changeable()?;
+        self.object()?.check_editable()?;
+        if !self.has_attribute(name)? {
+            return Err(Error::not_found("attribute", name));
+        }
+        let (stored, mut state) = (self.stored_attribute(name)?.is_some(), self.file.state.borrow_mut());
+        let edits = state.attributes.entry(self.addr).or_default();
+        if stored {
+            edits.insert(name.to_vec(), None)
+        } else {
+            edits.remove(name)
+        };
+        Ok(())
+    }
+
+    pub fn rename_attribute(&self, old: &[u8], new: &[u8]) -> Result<()> {
+        let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found("attribute", old))?;
+        if old == new {
+            return Ok(());
+        }
+        let written =
+            self.pending_attribute(old, |entry| entry.as_ref().is_some_and(|entry| entry.written)).unwrap_or(true);
+        self.create_attribute(&Attribute { name: new.to_vec(), ..attribute }, written)?;
+        self.delete_attribute(old)
+    }
+
+    fn put_attribute(&self, attribute: &Attribute, mut entry: Entry) -> Result<()> {
+        self.file.check_changeable()?;
+        self.object()?.check_editable()?;
+        (entry.body, entry.blobs) = (attribute.encode(&self.file)?, attribute.blobs.clone());
+        let mut state = self.file.state.borrow_mut();
+        if entry.serial == 0 {
+            entry.serial = state.next_serial();
+        }
+        let weigh =
+            |entry: &Entry| 128 + entry.body.len() + entry.blobs.iter().map(|blob| 32 + blob.len()).sum::<usize>();
+        state.weight += weigh(&entry);
+        let old = state.attributes.entry(self.addr).or_default().insert(attribute.name.clone(), Some(entry));
+        state.weight = state.weight.saturating_sub(old.flatten().as_ref().map_or(0, weigh));
+        Ok(())
+    }
+
+    fn pending_attribute<T>(&self, name: &[u8], look: impl FnOnce(&Option<Entry>) -> T) -> Option<T> {
+        self.with_edits(|edits| edits.get(name).map(look))
+    }
+
+    fn stored_attribute(&self, name: &[u8]) -> Result<Option<Message>> {
+        let object = self.object()?;
+        self.file.metadata.read(|source| object.attributes.find(source, name, true))
+    }
+
+    fn with_edits<T>(&self, look: impl FnOnce(&Edits) -> T) -> T {
+        look(self.file.state.borrow().attributes.get(&self.addr).unwrap_or(&Edits::new()))
+    }
+}
+
+impl File {
+    /// On rank 0: puts the attributes' detached data in the global heap. Returns how many new ones use each named datatype.
+    pub(super) fn place_attributes(
+        &self,
+        batch: &mut Batch<'_>,
+        attributes: &mut BTreeMap<Addr, Edits>,
+    ) -> Result<BTreeMap<Addr, u32>> {
+        let (mut uses, mut detached) = (BTreeMap::new(), Vec::new());
+        for entry in attributes.values_mut().flat_map(Edits::values_mut).flatten() {
+            if entry.created
+                && let Some(addr) = message::Attribute::committed_type_of(&entry.body, self.widths())?
+            {
+                *uses.entry(addr).or_default() += 1;
+            }
+            if !entry.blobs.is_empty() {
+                let attribute = Attribute::decode(self, &entry.body, None, std::mem::take(&mut entry.blobs))?;
+                detached.push((Conversion::relocating(&attribute.datatype)?, attribute, entry));
+            }
+        }
+        if detached.is_empty() {
+            return Ok(uses);
+        }
+        let mut move_all = |sink: &mut dyn HeapSink| {
+            detached.iter_mut().try_for_each(|(relocation, attribute, entry)| {
+                let mut moved = Attribute { blobs: Vec::new(), ..attribute.clone() };
+                relocate(relocation, &mut moved.data, &mut with_blobs(self, &attribute.blobs), sink)?;
+                moved.encode(self).map(|body| entry.body = body)
+            })
+        };
+        let mut plan = Plan::new(self.widths());
+        move_all(&mut plan)?;
+        let addr = batch.allocate(plan.total_len());
+        let mut builder = Builder::new(addr, self.widths());
+        move_all(&mut builder)?;
+        batch.write(addr, &builder.finish());
+        Ok(uses)
+    }
+}

@@ -1,0 +1,96 @@
+//! Growing and shrinking a dataset.
+
+use super::request::Checked;
+use super::write::Options;
+use super::{Dataset, Target};
+use crate::comm::Call;
+use crate::error::{Error, Result};
+use crate::format::Extent;
+use crate::format::message::AllocationTime;
+use crate::model::agree::Purpose;
+use crate::selection::{Coords, Dataspace, Region};
+use crate::transfer::{Converter, spread};
+
+impl Dataset {
+    /// # Structural
+    /// Growing sends nothing, unless there is a fill value to write.
+    pub fn set_extent(&self, dims: &[u64]) -> Result<()> {
+        let file = &*self.node.file;
+        file.check_changeable()?;
+        let mut target = Target::shared(file, self.node.addr)?;
+        let (old, max) =
+            (Coords::from_slice(target.description.extent.dims()), Coords::from_slice(target.description.extent.max()));
+        if dims.len() != old.len() {
+            return Err(Error::Invalid("the new extent has another rank than the dataset"));
+        }
+        if dims.iter().zip(&max).any(|(dim, max)| dim > max) {
+            return Err(Error::PastMaximum { dims: dims.into(), max });
+        }
+        match target.description.chunked() {
+            _ if *dims == *old => return Ok(()),
+            None => return Err(Error::Invalid("only a chunked dataset can change its extent")),
+            Some(chunked) if chunked.unfiltered_edges && target.description.is_filtered() => {
+                return Err(Error::Unsupported("changing the extent of a dataset whose edge chunks are not filtered"));
+            }
+            Some(_) => {}
+        }
+        let extent = Extent::Simple { dims: dims.into(), max };
+        super::Description { extent: extent.clone(), ..(*target.description).clone() }.check_size()?;
+        file.note(format_args!("changed an extent from {old:?} to {dims:?}"), target.addr);
+
+        let kept: Coords = old.iter().zip(dims).map(|(old, new)| *old.min(new)).collect();
+        if kept != old {
+            target = target.clear_cut_chunks(&kept)?;
+        }
+        let [kept, whole] = [&*kept, dims].map(|dims| Region::covering(dims, target.description.chunk()));
+        // Ranks that write independently cannot allocate, so a parallel file's chunks are all there beforehand.
+        let early = !file.team.is_solo() || target.description.fill.allocation == AllocationTime::Early;
+        let allocates = early && !target.description.is_filtered();
+        if allocates {
+            let geometry = target.description.geometry();
+            let pitch = file.space.borrow().pitch(geometry.bytes(geometry.chunk));
+            file.space.borrow().check_room((whole.count() - kept.count()).saturating_mul(pitch))?;
+        }
+        target.place(|placed| {
+            placed.shrink(&kept);
+            placed.full &= allocates;
+        })?;
+        target.describe(|description| description.extent = extent)?;
+        let mut fresh = Vec::new();
+        for part in whole.beyond(&kept).filter(|_| allocates) {
+            fresh.extend(target.allocate_chunks(&part, std::slice::from_ref(&(0..part.count())))?);
+        }
+        target.fill_after_agreeing(&fresh)?;
+        file.tidy()
+    }
+}
+
+impl Target<'_> {
+    /// # Collective
+    /// Chunks that a shrink cuts through stay, so what falls outside must read as the fill value if the dataset regrows.
+    fn clear_cut_chunks(self, kept: &[u64]) -> Result<Self> {
+        let (file, mut call) = (self.file, Call::new(&self.file.team));
+        let _busy = file.occupy()?;
+        file.begin(&mut call, Purpose::Shrink, None)?;
+        let description = &self.description;
+        let reach = kept.iter().zip(description.chunk()).zip(description.extent.dims());
+        let reach: Coords =
+            reach.map(|((kept, chunk), old)| kept.checked_next_multiple_of(*chunk).unwrap_or(*old).min(*old)).collect();
+        let elements = |shape: &[u64]| Region { origin: Coords::from_elem(0, shape.len()), shape: shape.into() };
+        for part in elements(&reach).beyond(&elements(kept)) {
+            let mut target = Target::shared(file, self.addr)?;
+            let mut in_file = Dataspace::new(description.extent.clone());
+            in_file.select_block(&part.origin, &part.shape);
+            let convert = |_, _: &[u8], elements: &mut [u8]| {
+                spread(description.fill_element(), elements);
+                Ok(())
+            };
+            let converter = &mut Converter::new(0, description.datatype.size(), None, Box::new(convert));
+            let checked = Checked::new(&target, 0, in_file, Dataspace::new(Extent::fixed(&part.shape)), None)?;
+            let (summary, mine) =
+                (checked.summary.clone(), file.team.is_root().then_some((checked, (&[][..]).into(), converter)));
+            target.write_together(&mut call, &summary, mine, Options { verify: true, existing_only: true })?;
+        }
+        Target::shared(file, self.addr)
+    }
+}

@@ -1,0 +1,146 @@
+//! Datasets: creating and reshaping them, and choosing how a transfer reaches their storage.
+
+mod allocate;
+mod create;
+mod description;
+mod extent;
+mod lookup;
+mod read;
+mod replay;
+mod request;
+mod write;
+
+use std::cell::RefMut;
+use std::rc::Rc;
+
+pub use description::Description;
+pub(super) use lookup::Shard;
+pub use request::Request;
+
+use super::{File, Node};
+use crate::error::{Error, Result};
+use crate::filter::Codec;
+use crate::format::Addr;
+use crate::format::message::Layout;
+use crate::index::Placed;
+use crate::storage::{Disk, Memory, Mode, Opening};
+use crate::transfer::{Chunks, Directory, Run};
+
+#[derive(Clone)]
+pub struct Dataset {
+    pub node: Node,
+}
+
+impl Dataset {
+    pub fn open(node: Node) -> Result<Self> {
+        node.object()?.description()?;
+        Ok(Self { node })
+    }
+
+    /// As it is now. Do not hold it across a change.
+    pub fn description(&self) -> Result<Rc<Description>> {
+        Ok(self.target()?.description)
+    }
+
+    /// The allocated chunks among `numbers` of [`Description::whole_region`]. Unchunked storage is one chunk.
+    /// In a parallel file, chunks that are still in a journal are not among them.
+    pub fn chunks(&self, numbers: std::ops::Range<u64>) -> Result<Vec<Run>> {
+        self.node.file.settle()?;
+        let target = self.target()?;
+        target.directory(&target.description.grid_of_all().region).find(numbers)
+    }
+
+    /// The bytes that the raw data takes in the file.
+    pub fn storage_size(&self) -> Result<u64> {
+        Ok(self
+            .chunks(0..u64::MAX)?
+            .iter()
+            .fold(0, |sum: u64, run| sum.saturating_add(run.count.saturating_mul(run.size))))
+    }
+
+    fn target(&self) -> Result<Target<'_>> {
+        Target::private(&self.node.file, self.node.addr)
+    }
+}
+
+/// A dataset during one call.
+#[derive(Clone)]
+struct Target<'a> {
+    file: &'a File,
+    addr: Addr,
+    description: Rc<Description>,
+}
+
+impl<'a> Target<'a> {
+    fn private(file: &'a File, addr: Addr) -> Result<Self> {
+        Ok(Self { file, addr, description: file.object(addr)?.description()?.clone() })
+    }
+
+    /// # Structural
+    fn shared(file: &'a File, addr: Addr) -> Result<Self> {
+        Ok(Self { file, addr, description: file.shared_object(addr)?.description()?.clone() })
+    }
+
+    /// # Structural
+    fn describe(&mut self, change: impl FnOnce(&mut Description)) -> Result<()> {
+        let mut object = self.file.edit(self.addr)?;
+        object.describe(self.file.widths(), change)?;
+        self.description = object.description()?.clone();
+        Ok(())
+    }
+
+    fn placed(&self) -> Option<Rc<Placed>> {
+        self.file.state.borrow().placed.get(&self.addr).cloned()
+    }
+
+    /// # Structural
+    /// Changes the record of a chunked dataset's chunks. The next commit brings its index up to date.
+    fn place<T>(&self, change: impl FnOnce(&mut Placed) -> T) -> Result<T> {
+        drop(self.file.edit(self.addr)?);
+        let (mut weight, mut placed) = RefMut::map_split(self.file.state.borrow_mut(), |state| {
+            let placed = state.placed.entry(self.addr).or_insert_with(|| Rc::new(self.description.nothing_placed()));
+            (&mut state.weight, Rc::make_mut(placed))
+        });
+        let (before, value) = (placed.weight(), change(&mut placed));
+        *weight = (*weight + placed.weight()).saturating_sub(before);
+        Ok(value)
+    }
+
+    fn codec(&self) -> Option<Codec> {
+        self.description.is_filtered().then(|| Codec::new(&self.description.pipeline, &self.file.filters))
+    }
+
+    /// Where the raw data is, if that is not among the file's addresses.
+    fn medium(&self) -> Result<Option<Disk>> {
+        match &self.description.layout {
+            Layout::Compact(bytes) => {
+                let opening = Opening { mode: Mode::Read, direct: false, lock: false };
+                Disk::open(Rc::new(Memory(Rc::new(bytes.clone().into()))), self.file.name.clone(), opening).map(Some)
+            }
+            Layout::Virtual(_) => Err(Error::Unsupported("the data of a virtual dataset")),
+            _ if !self.description.external.is_empty() => Err(Error::Unsupported("raw data in external files")),
+            _ => Ok(None),
+        }
+    }
+
+    /// Runs `job` with access to the storage. `medium` is what [`Target::medium`] gave.
+    fn with_chunks<T>(
+        &self,
+        medium: Option<&Disk>,
+        directory: &dyn Directory,
+        verify: bool,
+        job: impl FnOnce(&mut Chunks<'_>) -> T,
+    ) -> T {
+        let (disk, mut codec) = (self.file.metadata.disk.borrow(), self.codec());
+        job(&mut Chunks {
+            disk: medium.unwrap_or(&disk),
+            geometry: self.description.geometry(),
+            directory,
+            fill: self.description.fill_element(),
+            codec: codec.as_mut(),
+            verify,
+            cache: &self.file.chunk_cache,
+            scratch: Vec::new(),
+        })
+    }
+}

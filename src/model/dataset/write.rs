@@ -1,0 +1,357 @@
+//! Writing: by one rank alone, into the file or its journal, or by all together.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use super::allocate::{missing, union};
+use super::lookup::{Survey, may_replicate};
+use super::request::Checked;
+use super::{Dataset, Request, Shard, Target};
+use crate::comm::Call;
+use crate::datatype::Heaps;
+use crate::error::{Error, Result};
+use crate::format::message::Layout;
+use crate::index;
+use crate::journal::{Draft, Replay};
+use crate::model::File;
+use crate::model::agree::Purpose;
+use crate::model::heap::Detacher;
+use crate::model::properties::{Transfer, TransferReport};
+use crate::selection::{Grid, Region};
+use crate::storage::Disk;
+use crate::transfer::exchange::{self, Storing};
+use crate::transfer::plan::{Plan, Route, Summary};
+use crate::transfer::{Bytes, Converter, Outgoing, Run, Supply, direct};
+
+/// A serial file's filtered writes wait in the journal if they are smaller than this, since more of their chunks may follow.
+const WORTH_FILTERING: u64 = 1 << 20;
+
+/// The most filtered chunks that one rank writes before they are entered in the index.
+const CHUNKS_PER_PASS: u64 = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub(super) struct Options {
+    pub verify: bool,
+    /// Chunks that are not allocated stay so.
+    pub existing_only: bool,
+}
+
+/// One rank's data for a collective write.
+pub(super) enum Load<'a, 'c> {
+    Buffer(Outgoing<'a, 'c>, &'a Checked),
+    Journal(Replay<'a>),
+}
+
+impl Load<'_, '_> {
+    fn supply(&mut self) -> &mut dyn Supply {
+        match self {
+            Self::Buffer(outgoing, _) => outgoing,
+            Self::Journal(replay) => replay,
+        }
+    }
+}
+
+/// What all ranks know of a collective write.
+pub(super) struct Job<'a> {
+    pub summary: &'a Summary,
+    pub grid: &'a Grid,
+    pub span: Range<u64>,
+    pub journaled: bool,
+    pub options: Options,
+}
+
+impl Dataset {
+    /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not wait for it.
+    pub fn write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let (file, options) = (&*self.node.file, Options { verify: transfer.verify_checksums, existing_only: false });
+        let (busy, mut call) = (file.occupy()?, Call::new(&file.team));
+        let checked = call.attempt(|| {
+            let ((request, memory), target) = (request?, self.target()?);
+            file.check_writable()?;
+            self.node.object()?.check_editable()?;
+            target.codec().map_or(Ok(()), |codec| codec.check_writable())?;
+            let checked = Checked::for_buffer(&target, &request, memory.is_null(), request.written(true).as_deref())?;
+            Ok((request, memory, checked))
+        });
+        if !transfer.collective || file.team.is_solo() {
+            let (request, memory, checked) = checked.ok_or_else(|| call.take_error())?;
+            self.target()?.write_alone(&request, memory, checked, options)?;
+            drop(busy);
+            return file.tidy().map(|()| TransferReport::Independent);
+        }
+
+        let summary = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
+        let ballot = file.begin(&mut call, Purpose::Write, Some((self.node.addr, summary)))?;
+        let ((request, memory, checked), (datasets, summary)) =
+            checked.zip(ballot.transfer).expect("all ranks are writing");
+        if datasets.other.is_none() {
+            let mut target = Target::shared(file, self.node.addr)?;
+            if !target.needs_journal() {
+                let converter = &mut request.converter(true, Heaps::default());
+                target.write_together(&mut call, &summary, Some((checked, memory, converter)), options)?;
+                return Ok(target.collective_report());
+            }
+        }
+        call.attempt(|| self.target()?.write_alone(&request, memory, checked, options));
+        let written = call.check();
+        written.and(file.replay())?;
+        Ok(if datasets.other.is_none() { self.target()?.collective_report() } else { TransferReport::Independent })
+    }
+}
+
+impl File {
+    /// Many programs ignore what a write returns, so `H5Fclose` reports it again.
+    pub(in crate::model) fn note_lost_data(&self, error: &Error) {
+        self.state.borrow_mut().incomplete.get_or_insert_with(|| error.to_string());
+    }
+}
+
+impl Target<'_> {
+    fn needs_journal(&self) -> bool {
+        self.description.datatype.has_heap_data() || matches!(self.description.layout, Layout::Compact(_))
+    }
+
+    fn write_alone(
+        mut self,
+        request: &Request<'_>,
+        memory: Bytes<'_>,
+        checked: Checked,
+        options: Options,
+    ) -> Result<()> {
+        let (file, geometry, summary) = (self.file, self.description.geometry(), checked.summary.clone());
+        let Some(bounds) = &summary.bounds else { return Ok(()) };
+        let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium()?);
+        // Once a dataset has a journal, all its writes go there, or the replay would undo them.
+        if self.needs_journal() || file.journal.borrow().datasets.contains_key(&self.addr) {
+            return self.write_to_journal(request, memory, &checked, &grid);
+        }
+        let converter = &mut request.converter(true, Heaps::default());
+        if file.team.is_solo() && (!geometry.filtered || geometry.bytes(summary.elements) >= WORTH_FILTERING) {
+            return self.write_together(
+                &mut Call::new(&file.team),
+                &summary,
+                Some((checked, memory, converter)),
+                options,
+            );
+        }
+        let (mut outgoing, directory) =
+            (Outgoing { mapping: checked.mapping(&grid)?, memory, converter }, self.directory(&grid.region));
+        let unallocated = || {
+            missing(|from| outgoing.next(from), &*directory, geometry, span.clone()).map(|missing| !missing.is_empty())
+        };
+        if geometry.filtered || self.lacks_contiguous_storage() || self.may_have_holes() && unallocated()? {
+            return self.write_to_journal(request, memory, &checked, &grid);
+        }
+        let written = self.with_chunks(medium.as_ref(), &*directory, options.verify, |chunks| {
+            if summary.is_dense(&span) {
+                chunks.reserve(span.clone())?;
+            }
+            direct::write(&mut outgoing, chunks, &checked.walk(&self, span), false)
+        });
+        written.inspect_err(|error| file.note_lost_data(error))
+    }
+
+    fn write_to_journal(&self, request: &Request<'_>, memory: Bytes<'_>, checked: &Checked, grid: &Grid) -> Result<()> {
+        let journal: &RefCell<_> = &self.file.journal;
+        let sink = &mut Detacher(|bytes: &[u8]| {
+            let journal = &mut *journal.borrow_mut();
+            journal.blobs.push(journal.log.append(bytes)?);
+            Ok(journal.blobs.len() - 1)
+        });
+        let converter =
+            &mut request.converter(true, Heaps { memory: request.memory_heap, source: None, sink: Some(sink) });
+        let outgoing = &mut Outgoing { mapping: checked.mapping(grid)?, memory, converter };
+        let draft =
+            Draft::new(outgoing, grid, self.description.cell(), |parcel| journal.borrow_mut().log.append(parcel))?;
+        journal.borrow_mut().datasets.entry(self.addr).or_default().add(draft, checked.summary.clone());
+        Ok(())
+    }
+
+    /// # Collective
+    /// Follows an agreement, and ends with one.
+    pub(super) fn write_together(
+        &mut self,
+        call: &mut Call<'_>,
+        summary: &Summary,
+        mine: Option<(Checked, Bytes<'_>, &mut Converter<'_>)>,
+        options: Options,
+    ) -> Result<()> {
+        let Some(bounds) = &summary.bounds else { return Ok(()) };
+        let (grid, span) = self.description.grid(bounds)?;
+        // Of ranks that write the same elements, one is enough.
+        let needed = summary.fingerprint.is_none() || summary.lowest == call.team.rank();
+        let (checked, rest) = mine
+            .filter(|(checked, ..)| needed && checked.summary.elements > 0)
+            .map(|(checked, memory, converter)| (checked, (memory, converter)))
+            .unzip();
+        let load = checked.as_ref().zip(rest).and_then(|(checked, (memory, converter))| {
+            Some(Load::Buffer(
+                Outgoing { mapping: call.attempt(|| checked.mapping(&grid))?, memory, converter },
+                checked,
+            ))
+        });
+        self.store(call, &Job { summary, grid: &grid, span, journaled: false, options }, load)
+    }
+
+    /// # Collective
+    pub(super) fn store(&mut self, call: &mut Call<'_>, job: &Job<'_>, load: Option<Load<'_, '_>>) -> Result<()> {
+        let medium = self.medium()?;
+        self.store_in_passes(call, job, load, medium.as_ref()).inspect_err(|error| self.file.note_lost_data(error))
+    }
+
+    fn store_in_passes(
+        &mut self,
+        call: &mut Call<'_>,
+        job: &Job<'_>,
+        mut load: Option<Load<'_, '_>>,
+        medium: Option<&Disk>,
+    ) -> Result<()> {
+        let (geometry, summary) = (self.description.geometry(), job.summary);
+        let fresh = self.allocate_contiguous()?;
+        let covered = !job.journaled
+            && !summary.partial
+            && summary.ranks == 1
+            && summary.runs == 1
+            && summary.elements == geometry.chunk;
+        self.fill(call, fresh.filter(|_| !covered).as_slice())?;
+
+        let mut from = job.span.start;
+        loop {
+            let most = if geometry.filtered { CHUNKS_PER_PASS * u64::from(call.team.size()) } else { u64::MAX };
+            let end = job.span.end.min((from / geometry.chunk).saturating_add(most).saturating_mul(geometry.chunk));
+            let mut survey = self.survey(call, &job.grid.region, from..end, true)?;
+            if survey.may_have_holes && !job.options.existing_only {
+                survey =
+                    self.allocate_on_write(call, &job.grid.region, survey, load.as_mut().map(|load| &*load.supply()))?;
+            }
+            let (until, mut written) = (survey.span.end, Vec::new());
+            let plan = self.move_data(call, job, survey, &mut load, medium, &mut written);
+
+            let next = load.as_mut().filter(|_| until < job.span.end).and_then(|load| load.supply().next(until));
+            let ((next, total), outcome) =
+                call.agree((next, written.len()), |a, b| (a.0.into_iter().chain(b.0).min(), a.1 + b.1));
+            outcome?;
+            if let Some(plan) = plan.filter(|_| total > 0) {
+                self.enter(call, &job.grid.region, &plan, written, total)?;
+            }
+            let Some(next) = next else { return Ok(()) };
+            from = next;
+        }
+    }
+
+    /// # Collective
+    fn allocate_on_write<'s>(
+        &self,
+        call: &mut Call<'_>,
+        region: &Region,
+        survey: Survey<'s>,
+        supply: Option<&dyn Supply>,
+    ) -> Result<Survey<'s>> {
+        let geometry = self.description.geometry();
+        let mine =
+            call.attempt(|| missing(|from| supply?.next(from), &*survey.directory, geometry, survey.span.clone()));
+        let (all, outcome) = call.agree(mine.unwrap_or_default(), union);
+        outcome?;
+        if all.is_empty() {
+            return Ok(survey);
+        }
+        let Survey { directory, span, .. } = survey;
+        let numbers = geometry.numbers(&span);
+        let older = call.attempt(|| directory.find(numbers.clone())).unwrap_or_default();
+        // While the old directory lives, changing the record that it shares would copy it.
+        drop(directory);
+        self.fill(call, self.allocate_chunks(region, &all)?.as_slice())?;
+        let newer = self.placed().map_or(Vec::new(), |placed| placed.find_pending(region, numbers));
+        Ok(Survey {
+            directory: Box::new(index::overlay(newer, older, |_| ())),
+            span,
+            plan: None,
+            may_have_holes: false,
+        })
+    }
+
+    /// # Collective
+    /// Returns the plan, if there was an exchange. Filtered chunks that this rank wrote go in `written`.
+    fn move_data(
+        &self,
+        call: &mut Call<'_>,
+        job: &Job<'_>,
+        survey: Survey<'_>,
+        load: &mut Option<Load<'_, '_>>,
+        medium: Option<&Disk>,
+        written: &mut Vec<Run>,
+    ) -> Option<Plan> {
+        let (file, team, geometry) = (self.file, call.team, self.description.geometry());
+        let Survey { directory, span, plan, .. } = survey;
+        let route = if plan.is_some() || job.journaled {
+            Route::Exchange
+        } else {
+            file.site.route(job.summary, geometry, &job.span, true)
+        };
+        self.with_chunks(medium, &*directory, job.options.verify, |chunks| {
+            if !geometry.filtered && !job.journaled && plan.is_none() && job.summary.is_dense(&job.span) {
+                let cut = |rank: u32| {
+                    span.start + (u128::from(span.end - span.start) * u128::from(rank) / u128::from(team.size())) as u64
+                };
+                call.attempt(|| chunks.reserve(cut(team.rank())..cut(team.rank() + 1)));
+            }
+            if route != Route::Exchange {
+                if let Some(Load::Buffer(outgoing, checked)) = load {
+                    call.attempt(|| direct::write(outgoing, chunks, &checked.walk(self, span), route != Route::Direct));
+                }
+                return None;
+            }
+            let unit =
+                if geometry.filtered { Some(geometry.chunk) } else { job.journaled.then(|| self.description.cell()) };
+            let plan = plan.unwrap_or_else(|| match unit {
+                Some(unit) => {
+                    file.site.plan(geometry, span.start / unit * unit..span.end.next_multiple_of(unit), Some(unit), 0)
+                }
+                // Every rank has the same directory here, and it is in memory.
+                None => file.site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
+            });
+            let place = &mut |len| {
+                let space = &mut *file.space.borrow_mut();
+                let (addr, end) =
+                    team.stack(len, |total| (if total > 0 { space.filtered(total) } else { 0 }, space.end()));
+                space.follow(end);
+                addr
+            };
+            let storing =
+                Storing { partial: job.summary.partial, existing_only: job.options.existing_only, place, written };
+            exchange::write(call, &plan, load.as_mut().map(|load| load.supply()), chunks, storing);
+            Some(plan)
+        })
+    }
+
+    /// # Collective
+    /// Makes `total` new filtered chunks known: to every rank if they are few, and otherwise by a commit.
+    fn enter(
+        &mut self,
+        call: &mut Call<'_>,
+        region: &Region,
+        plan: &Plan,
+        mut written: Vec<Run>,
+        total: usize,
+    ) -> Result<()> {
+        let (file, team) = (self.file, call.team);
+        // Space is reused, so an address may now hold another chunk.
+        file.chunk_cache.take();
+        if may_replicate(team, total) {
+            let runs = team.reduce(written, index::concat);
+            let discard = |addr, len| {
+                if team.is_root() {
+                    file.space.borrow_mut().discard(addr, len);
+                }
+            };
+            return self.place(|placed| placed.add(region.clone(), runs, discard));
+        }
+        let (whole, chunk) = (self.description.grid_of_all().region, self.description.geometry().chunk);
+        written.iter_mut().for_each(|run| run.first = whole.translate(region, run.first));
+        let cut = &|rank| whole.translate(region, plan.start_for(rank) / chunk);
+        self.place(|_| ())?;
+        file.commit(true, file.settings.sync, false, Some(Shard { dataset: self.addr, runs: written, cut }))?;
+        *self = Target::shared(file, self.addr)?;
+        Ok(())
+    }
+}

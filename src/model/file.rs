@@ -1,0 +1,264 @@
+//! An open file, as one rank holds it.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+use super::agree::{Digest, Purpose};
+use super::heap::Collections;
+use super::metadata::Metadata;
+use super::object::{Object, Sharing};
+use super::properties::FileAccess;
+use super::table::Edits;
+use crate::comm::{Call, Team};
+use crate::error::{Error, Result};
+use crate::filter::Registry;
+use crate::format::superblock::{Extension, Superblock};
+use crate::format::{Addr, Source, Widths};
+use crate::index::Placed;
+use crate::journal::Journal;
+use crate::settings::{Log, Settings};
+use crate::space::Space;
+use crate::transfer::ChunkCache;
+use crate::transfer::plan::Site;
+
+/// How many unchanged objects each cache may keep.
+pub(super) const CACHED_OBJECTS: usize = 8192;
+
+/// About the memory that a changed object takes.
+const OBJECT_WEIGHT: usize = 1024;
+
+pub struct File {
+    /// As the program gave it.
+    pub name: PathBuf,
+    pub access: FileAccess,
+    pub settings: Settings,
+    pub extension: Extension,
+    pub filters: Rc<Registry>,
+    pub(super) team: Team,
+    pub(super) site: Site,
+    pub(super) metadata: Metadata,
+    pub(super) state: RefCell<State>,
+    pub(super) space: RefCell<Space>,
+    pub(super) journal: RefCell<Journal>,
+    pub(super) chunk_cache: RefCell<ChunkCache>,
+    pub(super) collections: RefCell<Collections>,
+    /// A collective step is under way. A filter or conversion callback may not begin another, or change the file.
+    pub(super) busy: Cell<bool>,
+}
+
+pub(super) struct State {
+    pub superblock: Superblock,
+    /// The same on every rank: the objects that structural calls have loaded or made.
+    pub shared: FxHashMap<Addr, Rc<Object>>,
+    /// Those of them that have changed.
+    pub dirty: BTreeSet<Addr>,
+    pub placed: FxHashMap<Addr, Rc<Placed>>,
+    pub digest: Digest,
+    /// What this rank alone has read, and its edits of attributes.
+    pub private: FxHashMap<Addr, Rc<Object>>,
+    pub attributes: BTreeMap<Addr, Edits>,
+    /// The creation order of each object's next attribute, where that has moved on.
+    pub attribute_orders: FxHashMap<Addr, u64>,
+    pub serial: u64,
+    /// About the memory that a commit would free.
+    pub weight: usize,
+    pub last_commit: Instant,
+    pub commits: u64,
+    /// Why raw data that this rank wrote, or heard of, is missing.
+    pub incomplete: Option<String>,
+    /// Why the file takes no more changes.
+    pub broken: Option<String>,
+    pub closed: bool,
+    pub warned: BTreeSet<&'static str>,
+}
+
+impl State {
+    pub fn new(superblock: Superblock) -> Self {
+        Self {
+            superblock,
+            shared: FxHashMap::default(),
+            dirty: BTreeSet::new(),
+            placed: FxHashMap::default(),
+            digest: Digest::default(),
+            private: FxHashMap::default(),
+            attributes: BTreeMap::new(),
+            attribute_orders: FxHashMap::default(),
+            serial: 0,
+            weight: 0,
+            last_commit: Instant::now(),
+            commits: 0,
+            incomplete: None,
+            broken: None,
+            closed: false,
+            warned: BTreeSet::new(),
+        }
+    }
+
+    pub fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+}
+
+/// One object of an open file. It holds no state, so it stays good across commits.
+#[derive(Clone)]
+pub struct Node {
+    pub file: Rc<File>,
+    pub addr: Addr,
+}
+
+impl Node {
+    /// The object as it is now, read by this rank alone if need be. Do not hold it across a change.
+    pub fn object(&self) -> Result<Rc<Object>> {
+        self.file.object(self.addr)
+    }
+
+    pub fn at(&self, addr: Addr) -> Self {
+        Self { file: self.file.clone(), addr }
+    }
+}
+
+impl File {
+    pub fn root(self: &Rc<Self>) -> Node {
+        Node { file: self.clone(), addr: self.superblock().root }
+    }
+
+    pub fn superblock(&self) -> Ref<'_, Superblock> {
+        Ref::map(self.state.borrow(), |state| &state.superblock)
+    }
+
+    pub fn widths(&self) -> Widths {
+        self.metadata.widths
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.metadata.disk.borrow().is_writable()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.borrow().closed
+    }
+
+    /// The size that the file will have after the next commit, user block included.
+    pub fn size(&self) -> u64 {
+        self.superblock().base + self.space.borrow().end()
+    }
+
+    pub fn ranks(&self) -> u32 {
+        self.team.size()
+    }
+
+    /// From now on no space is reused, so that a slow reader always finds what it was led to.
+    pub fn keep_freed_space(&self) {
+        self.space.borrow_mut().reuses = false;
+    }
+
+    /// Prints a warning on rank 0, the first time that its `topic` comes up.
+    pub(super) fn warn_once(&self, topic: &'static str, line: std::fmt::Arguments<'_>) {
+        if self.team.is_root() && self.state.borrow_mut().warned.insert(topic) {
+            self.settings.say(Log::Warn, format_args!("{:?}: {line}", self.name));
+        }
+    }
+
+    pub(super) fn check_open(&self) -> Result<()> {
+        if self.is_closed() { Err(Error::Closed) } else { Ok(()) }
+    }
+
+    pub(super) fn check_writable(&self) -> Result<()> {
+        self.check_open()?;
+        match &self.state.borrow().broken {
+            _ if !self.is_writable() => Err(Error::ReadOnly),
+            Some(why) => Err(Error::Broken(why.clone())),
+            None => Ok(()),
+        }
+    }
+
+    /// What every call that changes the file checks first.
+    pub(super) fn check_changeable(&self) -> Result<()> {
+        self.check_idle()?;
+        self.check_writable()
+    }
+
+    pub(super) fn sharing<'a>(&'a self, source: &'a dyn Source) -> Sharing<'a> {
+        Sharing { source, table: self.extension.shared.as_ref() }
+    }
+
+    pub(super) fn object(&self, addr: Addr) -> Result<Rc<Object>> {
+        self.check_open()?;
+        let mut state = self.state.borrow_mut();
+        if let Some(object) = state.shared.get(&addr).or_else(|| state.private.get(&addr)) {
+            return Ok(object.clone());
+        }
+        let object = Rc::new(self.metadata.read(|source| Object::read(self.sharing(source), addr))?);
+        if state.private.len() >= CACHED_OBJECTS {
+            state.private.clear();
+        }
+        state.private.insert(addr, object.clone());
+        Ok(object)
+    }
+
+    /// # Structural
+    /// Runs `parse` with the same bytes on all ranks. If they lack any, they agree and rank 0 reads for all.
+    pub(super) fn read_for_all<T>(&self, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        if self.team.is_solo() {
+            return self.metadata.read(parse);
+        }
+        if let Some(outcome) = self.metadata.read_shared(&mut parse) {
+            return outcome;
+        }
+        let mut call = Call::new(&self.team);
+        self.agree(&mut call, Purpose::Load, None)?;
+        self.metadata.share(call.by_root(|| Ok(self.metadata.record(&mut parse)?.1))?);
+        self.metadata.read_shared(parse).expect("rank 0 has sent every block that this reads")
+    }
+
+    /// # Structural
+    pub(super) fn shared_object(&self, addr: Addr) -> Result<Rc<Object>> {
+        self.check_open()?;
+        if let Some(object) = self.state.borrow().shared.get(&addr) {
+            return Ok(object.clone());
+        }
+        let private = self.state.borrow_mut().private.remove(&addr).filter(|_| self.team.is_solo());
+        let object = private
+            .map_or_else(|| self.read_for_all(|source| Object::read(self.sharing(source), addr)).map(Rc::new), Ok)?;
+        let state = &mut *self.state.borrow_mut();
+        if state.shared.len() >= 2 * state.dirty.len() + CACHED_OBJECTS {
+            state.shared.retain(|addr, _| state.dirty.contains(addr));
+        }
+        state.shared.insert(addr, object.clone());
+        Ok(object)
+    }
+
+    /// # Structural
+    /// An object to change. The next commit saves it.
+    pub(super) fn edit(&self, addr: Addr) -> Result<RefMut<'_, Object>> {
+        self.shared_object(addr)?.check_editable()?;
+        Ok(RefMut::map(self.state.borrow_mut(), |state| {
+            state.weight += usize::from(state.dirty.insert(addr)) * OBJECT_WEIGHT;
+            Rc::make_mut(state.shared.get_mut(&addr).expect("just loaded"))
+        }))
+    }
+
+    /// # Structural
+    /// Gives a new object its address.
+    pub(super) fn add(&self, object: Object) -> Addr {
+        let (addr, mut state) = (self.space.borrow_mut().anchor(), self.state.borrow_mut());
+        state.weight += OBJECT_WEIGHT;
+        state.dirty.insert(addr);
+        state.shared.insert(addr, Rc::new(object));
+        addr
+    }
+
+    /// # Structural
+    /// Adds a call to the digest. `deed` finishes the sentence "rank 0 ...", and `details` is whatever else must match.
+    pub(super) fn note(&self, deed: std::fmt::Arguments<'_>, details: impl std::hash::Hash) {
+        if !self.team.is_solo() {
+            self.state.borrow_mut().digest.add(deed, details);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! How a rank comes by committed metadata: from blocks that all ranks hold, or from a read cache of its own.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use serde_bytes::ByteBuf;
+
+use crate::error::{Error, Result, resize};
+use crate::format::{Addr, FormatError, Source, Widths};
+use crate::storage::Disk;
+
+/// The unit of reading ahead. Anchors lie together, as do the bodies and the index nodes of one commit.
+const STRETCH: u64 = 32 << 10;
+
+/// The limit of each cache, in bytes. A cache that passes it is emptied.
+const CAPACITY: usize = 16 << 20;
+
+/// The pauses, in milliseconds, before damaged metadata is read again: the bytes may have been stale or half written.
+const PAUSES: [u64; 2] = [0, 2];
+
+/// Blocks as rank 0 sends them.
+pub type Blocks = Vec<(Addr, ByteBuf)>;
+
+#[derive(Default)]
+struct Cache {
+    blocks: FxHashMap<Addr, Rc<[u8]>>,
+    bytes: usize,
+}
+
+impl Cache {
+    fn get(&self, addr: Addr, len: u64) -> Option<Rc<[u8]>> {
+        let block = self.blocks.get(&addr)?;
+        if block.len() as u64 == len { Some(block.clone()) } else { block.get(..len as usize).map(Rc::from) }
+    }
+
+    fn insert(&mut self, addr: Addr, block: Rc<[u8]>) {
+        if self.blocks.get(&addr).is_none_or(|known| known.len() < block.len()) {
+            self.bytes += block.len();
+            self.blocks.insert(addr, block);
+        }
+    }
+
+    fn make_room(&mut self) {
+        if self.bytes > CAPACITY {
+            *self = Self::default();
+        }
+    }
+}
+
+pub struct Metadata {
+    pub disk: RefCell<Disk>,
+    pub widths: Widths,
+    /// The end address as of the last commit.
+    pub end: Cell<Addr>,
+    /// The same on every rank, so whether it has a block is a fact that they share.
+    shared: RefCell<Cache>,
+    private: RefCell<Cache>,
+}
+
+/// How a [`Reader`] gets a block.
+enum Way {
+    Any,
+    /// Notes a block that is not shared, and fails.
+    SharedOnly(Cell<bool>),
+    /// Keeps a copy of each block.
+    Recorded(RefCell<Cache>),
+}
+
+pub struct Reader<'a> {
+    metadata: &'a Metadata,
+    end: Addr,
+    way: Way,
+}
+
+impl Metadata {
+    pub fn new(disk: Disk, widths: Widths, end: Addr) -> Self {
+        Self { disk: disk.into(), widths, end: end.into(), shared: RefCell::default(), private: RefCell::default() }
+    }
+
+    /// For this rank alone, up to `end`.
+    pub fn reader(&self, end: Addr) -> Reader<'_> {
+        Reader { metadata: self, end, way: Way::Any }
+    }
+
+    /// Runs `parse` on this rank alone, again if it finds damage.
+    pub fn read<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        self.retry(&self.reader(self.end.get()), parse)
+    }
+
+    pub fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        for pause in PAUSES {
+            match parse(reader) {
+                Err(Error::Format(
+                    FormatError::Damaged { .. } | FormatError::PastEnd { .. } | FormatError::Version { .. },
+                )) => {
+                    self.forget_private();
+                    if let Way::Recorded(record) = &reader.way {
+                        record.take();
+                    }
+                    std::thread::sleep(std::time::Duration::from_millis(pause));
+                }
+                outcome => return outcome,
+            }
+        }
+        parse(reader)
+    }
+
+    /// Runs `parse` on the shared blocks. `None`, on every rank, if it needs others.
+    pub fn read_shared<T>(&self, parse: impl FnOnce(&dyn Source) -> Result<T>) -> Option<Result<T>> {
+        let reader = Reader { way: Way::SharedOnly(false.into()), ..self.reader(self.end.get()) };
+        Some(parse(&reader)).filter(|_| matches!(reader.way, Way::SharedOnly(missed) if !missed.get()))
+    }
+
+    /// Runs `parse`, and returns the blocks that it read, for [`Metadata::share`].
+    pub fn record<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<(T, Blocks)> {
+        let reader = Reader { way: Way::Recorded(RefCell::default()), ..self.reader(self.end.get()) };
+        let value = self.retry(&reader, parse)?;
+        let Way::Recorded(record) = reader.way else { unreachable!() };
+        Ok((value, record.take().blocks.into_iter().map(|(addr, block)| (addr, ByteBuf::from(&*block))).collect()))
+    }
+
+    /// All ranks call this alike.
+    pub fn share(&self, blocks: Blocks) {
+        let mut shared = self.shared.borrow_mut();
+        shared.make_room();
+        blocks.into_iter().for_each(|(addr, block)| shared.insert(addr, block.into_vec().into()));
+    }
+
+    pub fn forget_private(&self) {
+        self.private.take();
+    }
+
+    /// All ranks call this alike.
+    pub fn forget_all(&self) {
+        self.shared.take();
+        self.forget_private();
+    }
+
+    fn fetch(&self, addr: Addr, len: u64, end: Addr) -> Result<Rc<[u8]>> {
+        let read = |addr, len| {
+            let mut bytes = Vec::new();
+            resize(&mut bytes, len)?;
+            self.disk.borrow().read(addr, &mut bytes).map(|()| Rc::from(bytes))
+        };
+        if len > STRETCH {
+            return read(addr, len);
+        }
+        let (mut private, start) = (self.private.borrow_mut(), addr / STRETCH * STRETCH);
+        let part = (addr - start) as usize..(addr + len - start) as usize;
+        if private.blocks.get(&start).is_none_or(|stretch| stretch.len() < part.end) {
+            // A page more than the stretch serves most blocks that cross its end.
+            let reach = (start + STRETCH + 4096).min(end).max(addr + len);
+            private.make_room();
+            private.insert(start, read(start, reach - start)?);
+        }
+        Ok(private.blocks[&start][part].into())
+    }
+}
+
+impl Source for Reader<'_> {
+    fn widths(&self) -> Widths {
+        self.metadata.widths
+    }
+
+    fn end(&self) -> Addr {
+        self.end
+    }
+
+    fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
+        let past_end = FormatError::PastEnd { addr, len, end: self.end };
+        if addr.checked_add(len).is_none_or(|end| end > self.end) {
+            return Err(past_end);
+        }
+        let shared = self.metadata.shared.borrow().get(addr, len);
+        let block = match (shared, &self.way) {
+            (Some(block), _) => block,
+            (None, Way::SharedOnly(missed)) => {
+                missed.set(true);
+                return Err(past_end);
+            }
+            (None, _) => {
+                self.metadata.fetch(addr, len, self.end).map_err(|error| FormatError::Source(Box::new(error)))?
+            }
+        };
+        if let Way::Recorded(record) = &self.way {
+            record.borrow_mut().insert(addr, block.clone());
+        }
+        Ok(block)
+    }
+}

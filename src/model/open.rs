@@ -1,0 +1,357 @@
+//! Creating and opening a file. Rank 0 goes first, and tells the others what it found.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::File;
+use super::file::State;
+use super::metadata::{Blocks, Metadata};
+use super::object::Object;
+use super::properties::{FileAccess, FileCreation, FormatVersion};
+use super::table::Place;
+use crate::comm::mpi::Hints;
+use crate::comm::{Call, Comm, Spread, Team, Watchdog};
+use crate::error::{Error, Result};
+use crate::filter::Registry;
+use crate::format::message::{Link, Target};
+use crate::format::superblock::Superblock;
+use crate::format::{Addr, FormatError, PAGE, Source};
+use crate::settings::{Backend, Log, Settings};
+use crate::space::{Rules, Space};
+use crate::storage::{Disk, FileSystem, Mode, MpiIo, Opening, Posix, Volume};
+use crate::transfer::plan::Site;
+
+/// How many objects rank 0 reads ahead for all, at an open or after a commit, and the most bytes that it sends.
+const READ_AHEAD: usize = 128;
+const READ_AHEAD_BYTES: usize = 256 << 10;
+
+/// What a file is opened in. Nothing in the model is global.
+#[derive(Clone)]
+pub struct Environment {
+    pub comm: Rc<dyn Comm>,
+    /// `None` is the machine's own files.
+    pub volume: Option<Rc<dyn Volume>>,
+    /// The environment's variables.
+    pub variables: Vec<(String, String)>,
+    /// The program's `MPI_Info`, if the file is opened through MPI.
+    pub hints: Option<Hints>,
+    pub filters: Rc<Registry>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Intent<'a> {
+    /// `beside_writer` accepts a file that stock has marked as open for writing.
+    Read {
+        beside_writer: bool,
+    },
+    Write,
+    Create {
+        properties: &'a FileCreation,
+        exclusive: bool,
+    },
+}
+
+/// What rank 0 found.
+#[derive(Serialize, Deserialize)]
+struct Welcome {
+    file_system: FileSystem,
+    block: u64,
+    base: u64,
+    /// Empty for a new file.
+    superblock: ByteBuf,
+    size: u64,
+}
+
+/// Whether the file has an HDF5 signature. Fails if it cannot be read.
+pub fn is_hdf5(volume: Rc<dyn Volume>, path: &Path) -> Result<bool> {
+    let disk = Disk::open(volume, path.to_owned(), Opening { mode: Mode::Read, direct: false, lock: false })?;
+    match find_superblock(&disk, path) {
+        Err(Error::NotHdf5(_)) => Ok(false),
+        Ok(_) | Err(Error::Format(_)) => Ok(true),
+        Err(other) => Err(other),
+    }
+}
+
+/// A superblock that a writer is changing can fail its checksum, once.
+fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
+    let find = || Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes));
+    find().or_else(|error| if matches!(error, Error::Format(_)) { find() } else { Err(error) }).map_err(|error| {
+        match error {
+            Error::Format(FormatError::NotHdf5) => Error::NotHdf5(name.display().to_string()),
+            other => other,
+        }
+    })
+}
+
+impl Intent<'_> {
+    fn mode(&self) -> Mode {
+        match self {
+            Self::Read { .. } => Mode::Read,
+            Self::Write => Mode::Write,
+            Self::Create { exclusive: true, .. } => Mode::CreateNew,
+            Self::Create { exclusive: false, .. } => Mode::Truncate,
+        }
+    }
+
+    /// What all ranks must ask alike. They may spell the directory differently.
+    fn deed(&self, name: &Path, access: &FileAccess) -> String {
+        let name = name.file_name().unwrap_or_default();
+        let verb = match self {
+            Self::Read { .. } => return format!("opens {name:?} to read"),
+            Self::Write => "opens".to_owned(),
+            Self::Create { properties, .. } => format!("creates, with a user block of {},", properties.user_block),
+        };
+        format!("{verb} {name:?} with an alignment of {} from {} bytes", access.alignment, access.alignment_threshold)
+    }
+}
+
+impl File {
+    /// # Collective
+    /// A rank whose arguments were bad passes the error as `request`, so that the others do not wait for it.
+    pub fn open(
+        environment: Environment,
+        request: Result<(&Path, Intent<'_>)>,
+        access: &FileAccess,
+    ) -> Result<Rc<Self>> {
+        let hints = environment.hints.iter().flat_map(|hints| hints.0.iter().cloned());
+        let (settings, complaints) = Settings::parse(hints.chain(environment.variables.iter().cloned()));
+        let name = request.as_ref().map_or(PathBuf::new(), |(name, _)| name.to_path_buf());
+        let watchdog = |settings: &Settings| Watchdog {
+            file: name.display().to_string(),
+            call: "H5Fcreate or H5Fopen".into(),
+            warn_after: settings.warn_after,
+            abort_after: settings.timeout,
+        };
+        let mut team = Team::new(environment.comm.clone(), watchdog(&settings));
+        let mut call = Call::new(&team);
+        let intent = call.attempt(|| request).map(|(_, intent)| intent);
+        let deed = Spread::new(team.rank(), intent.map(|intent| intent.deed(&name, access)).unwrap_or_default());
+        let ((deed, settings), outcome) =
+            call.agree((deed, settings), |lower, upper| (lower.0.merge(upper.0), lower.1));
+        outcome?;
+        if let Some((other, theirs)) = deed.other {
+            return Err(Error::Disagreement {
+                ranks: [0, other],
+                deeds: [deed.first.1, theirs],
+                quiet: !team.is_root(),
+            });
+        }
+        complaints.iter().filter(|_| team.is_root()).for_each(|complaint| settings.say(Log::Warn, complaint));
+        team.watchdog = watchdog(&settings);
+        team.discover();
+        Self::open_agreed(environment, team, settings, name, intent.expect("no rank has failed"), access)
+    }
+
+    fn open_agreed(
+        environment: Environment,
+        team: Team,
+        settings: Settings,
+        name: PathBuf,
+        intent: Intent<'_>,
+        access: &FileAccess,
+    ) -> Result<Rc<Self>> {
+        let through_mpi =
+            environment.hints.clone().map(|hints| Rc::new(MpiIo { hints: with_striping(hints, &settings) }));
+        let by_mpi = through_mpi.clone().filter(|_| settings.storage == Backend::MpiIo || MpiIo::claims(&name));
+        // Ranks open the file when they first need it, by when the program may have changed directory.
+        let path = std::path::absolute(&name).ok().filter(|_| by_mpi.is_none()).unwrap_or_else(|| name.clone());
+        let striper = through_mpi.filter(|_| {
+            environment.volume.is_none() && by_mpi.is_none() && settings.stripe_count.or(settings.stripe_size).is_some()
+        });
+        let volume =
+            environment.volume.or(by_mpi.map(|volume| volume as Rc<dyn Volume>)).unwrap_or_else(|| Rc::new(Posix));
+        let spans_nodes = team.topology.nodes > 1;
+        let opening =
+            |mode, file_system, lock| Opening { mode, direct: file_system == FileSystem::Nfs && spans_nodes, lock };
+
+        let (mut call, mut first) = (Call::new(&team), None);
+        let welcome = call.by_root(|| {
+            let file_system =
+                if settings.storage == Backend::Nfs { FileSystem::Nfs } else { volume.file_system(&path) };
+            let mut mode = intent.mode();
+            // Only MPI-IO knows how to stripe a file, and only as it creates one. If it cannot, our own open says why.
+            if let Some(striper) = striper.filter(|_| matches!(intent, Intent::Create { .. }))
+                && let Ok(mut created) =
+                    Disk::open(striper, path.clone(), opening(Mode::CreateNew, FileSystem::Local, false))
+            {
+                created.close()?;
+                mode = Mode::Write;
+            }
+            let lock = settings.locking.unwrap_or(access.use_locking)
+                && !matches!(intent, Intent::Read { beside_writer: true });
+            let disk = first.insert(Disk::open(volume.clone(), path.clone(), opening(mode, file_system, lock))?);
+            welcome(disk, &name, intent, file_system)
+        })?;
+
+        let superblock = match intent {
+            Intent::Create { properties, .. } => Superblock::new(
+                if access.oldest_format >= FormatVersion::V1_10 { 3 } else { 2 },
+                properties.widths,
+                properties.user_block,
+            ),
+            _ => Superblock::decode(&welcome.superblock, welcome.base)?,
+        };
+        let later = if intent.mode() == Mode::Read { Mode::Read } else { Mode::Write };
+        let mut disk = first.unwrap_or_else(|| Disk::lazy(volume, path, opening(later, welcome.file_system, false)));
+        (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
+        let is_new = welcome.superblock.is_empty();
+        let metadata = Metadata::new(disk, superblock.widths, if is_new { 0 } else { superblock.end });
+
+        // Nothing is gained by waiting on one node, and the program may rename or delete the file once it is open.
+        call.attempt(|| if spans_nodes { Ok(()) } else { metadata.disk.borrow().storage().map(drop) });
+        let extend = |source: &dyn Source| Ok(superblock.read_extension(source)?);
+        let ahead =
+            team.is_root().then(|| call.attempt(|| metadata.record(extend)).map(|(_, blocks)| blocks)).flatten();
+        let (blocks, outcome) = call.agree(ahead, Option::or);
+        outcome?;
+        metadata.share(blocks.unwrap_or_default());
+        let extension = metadata.read(extend)?;
+        if extension.driver.is_some() {
+            return Err(Error::Unsupported("a file that the family, multi or split driver wrote in several parts"));
+        }
+        if extension.cache_image {
+            return Err(Error::Unsupported("a file with a metadata cache image (h5clear --image removes it)"));
+        }
+
+        let block = settings
+            .stripe_size
+            .or(Some(access.alignment).filter(|alignment| *alignment >= PAGE))
+            .unwrap_or(welcome.block)
+            .clamp(1, 1 << 30);
+        let hinted = settings.stripe_count.or(settings.stripe_size).or(settings.aggregators).is_some();
+        let site = Site {
+            ranks: team.size(),
+            topology: team.topology,
+            block,
+            stripes: settings.stripe_count.filter(|_| block >= 64 << 10 || settings.stripe_size.is_some()),
+            local: !spans_nodes && welcome.file_system == FileSystem::Local && !hinted,
+            round: settings.round_size,
+            aggregators: settings.aggregators,
+        };
+        let rules = Rules {
+            base: superblock.base,
+            limit: superblock.max_end(),
+            block,
+            alignment: access.alignment,
+            threshold: access.alignment_threshold,
+        };
+        // A killed writer leaves data past the end address, and fresh space must read as zeros.
+        let end = if is_new {
+            superblock.encoded_len()
+        } else {
+            superblock.end.max(welcome.size.saturating_sub(superblock.base))
+        };
+        if team.is_root() {
+            let (nodes, kind) = (team.topology.nodes, welcome.file_system);
+            settings.say(
+                Log::Info,
+                format_args!(
+                    "{} on {} ranks, {nodes} nodes, {kind:?} file system",
+                    intent.deed(&name, access),
+                    team.size()
+                ),
+            );
+        }
+        let file = Rc::new(Self {
+            name,
+            access: access.clone(),
+            settings,
+            extension,
+            filters: environment.filters,
+            team,
+            site,
+            metadata,
+            state: State::new(superblock).into(),
+            space: Space::new(rules, end).into(),
+            journal: Default::default(),
+            chunk_cache: Default::default(),
+            collections: Default::default(),
+            busy: false.into(),
+        });
+        file.find_root(intent)?;
+        Ok(file)
+    }
+
+    /// # Collective
+    fn find_root(&self, intent: Intent<'_>) -> Result<()> {
+        if let Intent::Create { properties, .. } = intent {
+            let mut root = Object::new_group(&properties.group);
+            root.prefix.link_count = 1;
+            let root = self.add(root);
+            self.state.borrow_mut().superblock.root = root;
+            return self.commit(true, self.settings.sync, false, None);
+        }
+        let root = self.superblock().root;
+        self.metadata.share(self.team.broadcast(self.team.is_root().then(|| self.read_ahead([root], true))));
+        self.shared_object(root)?.links().map(drop)
+    }
+
+    /// On rank 0: the blocks of the first of these objects, and perhaps of those below them. Many ranks are about
+    /// to open them. Whatever cannot be read is left for the call that needs it to report.
+    pub(super) fn read_ahead(&self, objects: impl IntoIterator<Item = Addr>, below: bool) -> Blocks {
+        let (mut blocks, mut seen, mut room) = (Blocks::new(), FxHashSet::default(), READ_AHEAD_BYTES);
+        let mut queue: VecDeque<_> = objects.into_iter().take(READ_AHEAD).filter(|_| !self.team.is_solo()).collect();
+        while let Some(addr) = queue.pop_front().filter(|_| seen.len() < READ_AHEAD) {
+            let read = |source: &dyn Source| {
+                let object = Object::read(self.sharing(source), addr)?;
+                let Some(table) = object.links().ok().filter(|_| below).map(|links| &links.table) else {
+                    return Ok(Vec::new());
+                };
+                let small = match &table.place {
+                    Place::Compact(_) => true,
+                    Place::Dense(_) => table.count(source, &Default::default())? <= READ_AHEAD as u64,
+                    // Its size is not known before it is read, so only the root's is.
+                    Place::Symbols(_) => seen.is_empty(),
+                };
+                if small { table.all(source) } else { Ok(Vec::new()) }
+            };
+            let Ok((links, read)) = self.metadata.record(read) else { continue };
+            let Some(left) = room.checked_sub(read.iter().map(|(_, block)| block.len()).sum()) else { continue };
+            room = left;
+            blocks.extend(read);
+            seen.insert(addr);
+            for link in links.iter().filter_map(|message| Link::decode(&message.body, self.widths()).ok()) {
+                if let Target::Hard(child) = link.target
+                    && !seen.contains(&child)
+                    && queue.len() < READ_AHEAD
+                {
+                    queue.push_back(child);
+                }
+            }
+        }
+        blocks
+    }
+}
+
+fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
+    let empty =
+        Welcome { file_system, block: disk.storage()?.block_size(), base: 0, superblock: ByteBuf::new(), size: 0 };
+    if matches!(intent, Intent::Create { .. }) {
+        return Ok(empty);
+    }
+    // The size is taken last: a writer lengthens the file before it raises the end address.
+    let (superblock, size) = (find_superblock(disk, name)?, disk.end()?);
+    let beside_writer = matches!(intent, Intent::Read { beside_writer: true });
+    if superblock.is_marked_open() && !beside_writer {
+        return Err(Error::Invalid(
+            "file is already open for write (may use <h5clear file> to clear file consistency flags)",
+        ));
+    }
+    let expected = superblock.base.saturating_add(superblock.end);
+    if size < expected && !beside_writer {
+        return Err(Error::Truncated { len: size, expected });
+    }
+    Ok(Welcome { base: superblock.base, superblock: superblock.encode()?.into(), size, ..empty })
+}
+
+/// The hints, with any striping that came from the environment.
+fn with_striping(mut hints: Hints, settings: &Settings) -> Hints {
+    let striping = [("striping_unit", settings.stripe_size), ("striping_factor", settings.stripe_count)];
+    hints.0.extend(striping.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.to_string()))));
+    hints
+}

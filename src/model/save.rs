@@ -1,0 +1,308 @@
+//! What goes into a commit: chunk indexes, the ranks' attributes, and a new header for each object that changed.
+//! [`crate::commit`] puts the writes in order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+use std::rc::Rc;
+use std::time::{Instant, SystemTime};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::File;
+use super::dataset::Shard;
+use super::file::CACHED_OBJECTS;
+use super::object::{Body, Object};
+use super::table::{Edits, Place};
+use crate::comm::{Call, Spread};
+use crate::commit::{Batch, Stage};
+use crate::error::Result;
+use crate::format::header::{ANCHOR_LEN, Block, Header, Prefix};
+use crate::format::message::{AttributeInfo, ChunkIndex, Chunked, Info, Layout, LinkInfo, Message, Order, flag, kind};
+use crate::format::{Addr, Sink, Source, UNDEFINED};
+
+/// After a commit, the record of placed chunks is dropped if it has more runs than this in all.
+const KEPT_RUNS: usize = 1 << 18;
+
+type Attributes = BTreeMap<Addr, Edits>;
+
+impl File {
+    /// # Collective
+    /// Follows an agreement. If it fails, the file keeps its last commit and takes no other.
+    /// Raw data is synced or closed even if nothing is `dirty`.
+    pub(super) fn commit(&self, dirty: bool, durable: bool, closing: bool, shard: Option<Shard<'_>>) -> Result<()> {
+        let outcome = self.try_commit(dirty, durable, closing, shard);
+        let mut state = self.state.borrow_mut();
+        state.last_commit = Instant::now();
+        outcome.inspect_err(|error| state.broken = Some(error.to_string()))
+    }
+
+    fn try_commit(&self, dirty: bool, durable: bool, closing: bool, mut shard: Option<Shard<'_>>) -> Result<()> {
+        let (team, mut call) = (&self.team, Call::new(&self.team));
+        let (disk, mut space) = (self.metadata.disk.borrow(), self.space.borrow_mut());
+        let settle = || if durable || disk.errors_come_late { disk.sync() } else { Ok(()) };
+        if !dirty {
+            call.attempt(settle);
+            return call.check();
+        }
+        let (mut batch, source) = (Batch::new(&disk, &mut space), self.metadata.reader(self.metadata.end.get()));
+        let changed = std::mem::take(&mut self.state.borrow_mut().dirty);
+        let sharded = shard.as_ref().map(|shard| shard.dataset);
+        let mut roots = FxHashMap::default();
+        for &addr in &changed {
+            batch.next_structure();
+            let own = shard.take_if(|shard| shard.dataset == addr);
+            roots.extend(self.commit_index(&mut call, &mut batch, &source, addr, own)?.map(|root| (addr, root)));
+        }
+
+        // Every rank's data and index nodes are safely in the file before anything leads to them.
+        if !team.is_root() {
+            call.attempt(|| batch.drain().and_then(|()| settle()));
+            call.attempt(|| if closing { disk.collect_errors() } else { Ok(()) });
+        }
+        let attributes = std::mem::take(&mut self.state.borrow_mut().attributes);
+        let fingerprint = if team.is_solo() { 0 } else { FxBuildHasher.hash_one(&attributes) };
+        let (fingerprints, outcome) = call.agree(Spread::new(team.rank(), fingerprint), Spread::merge);
+        outcome?;
+        let attributes = if fingerprints.other.is_some() { self.merge_attributes(attributes) } else { attributes };
+
+        let (end, touched, blocks) = call.by_root(|| {
+            let touched = self.save_objects(&mut batch, &source, &changed, &roots, attributes)?;
+            let (mut superblock, mut end) = (self.superblock().clone(), self.metadata.end.get());
+            batch.publish(durable, |new_end| {
+                let unchanged = std::mem::replace(&mut end, new_end) == new_end;
+                superblock.end = new_end;
+                Ok(if unchanged { None } else { Some(superblock.encode()?) })
+            })?;
+            self.metadata.forget_all();
+            self.metadata.end.set(end);
+            let touched: Vec<_> = touched.into_iter().filter(|_| !closing).collect();
+            let blocks = self.read_ahead(changed.iter().chain(&touched).copied().filter(|_| !closing), false);
+            Ok((end, touched, blocks))
+        })?;
+
+        space.follow(end);
+        self.metadata.forget_all();
+        self.metadata.end.set(end);
+        self.metadata.share(blocks);
+        self.collections.take();
+        self.forget_committed(changed, touched, sharded);
+        Ok(())
+    }
+
+    /// Objects that a commit changed are read again when they are next needed.
+    fn forget_committed(&self, changed: BTreeSet<Addr>, touched: Vec<Addr>, sharded: Option<Addr>) {
+        let state = &mut *self.state.borrow_mut();
+        (state.superblock.end, state.weight, state.commits) = (self.metadata.end.get(), 0, state.commits + 1);
+        state.attribute_orders.clear();
+        for addr in changed {
+            let object = state.shared.remove(&addr);
+            let whole = object.as_ref().and_then(|object| object.description().ok()?.whole_region());
+            if let Some((placed, whole)) = state.placed.get_mut(&addr).zip(whole) {
+                Rc::make_mut(placed).committed(whole, sharded == Some(addr));
+            }
+            state.private.remove(&addr);
+        }
+        for addr in touched {
+            state.shared.remove(&addr);
+            state.private.remove(&addr);
+        }
+        if state.placed.len() > CACHED_OBJECTS
+            || state.placed.values().map(|placed| placed.runs()).sum::<usize>() > KEPT_RUNS
+        {
+            state.placed.clear();
+        }
+    }
+
+    /// # Collective
+    /// Gives rank 0 the attributes of all. Where they differ, the lowest rank that gave one a value wins.
+    fn merge_attributes(&self, mine: Attributes) -> Attributes {
+        let merged = self.team.gather(
+            (mine, None),
+            |(mut lower, mut conflict): (Attributes, Option<Vec<u8>>), (upper, theirs)| {
+                for (addr, edits) in upper {
+                    let kept = lower.entry(addr).or_default();
+                    for (name, entry) in edits {
+                        match (kept.get_mut(&name), entry) {
+                            (Some(Some(ours)), Some(entry)) if entry.written && !ours.written => *ours = entry,
+                            (Some(Some(ours)), Some(entry))
+                                if entry.written && (&ours.body, &ours.blobs) != (&entry.body, &entry.blobs) =>
+                            {
+                                conflict.get_or_insert(name);
+                            }
+                            (Some(_), _) => {}
+                            (None, entry) => drop(kept.insert(name, entry)),
+                        }
+                    }
+                }
+                (lower, conflict.or(theirs))
+            },
+        );
+        let (attributes, conflict) = merged.unwrap_or_default();
+        if let Some(name) = conflict.as_deref().map(String::from_utf8_lossy) {
+            self.warn_once(
+                "attribute",
+                format_args!("ranks gave the attribute {name:?} different values; the lowest rank's is kept"),
+            );
+        }
+        attributes
+    }
+
+    /// On rank 0. Returns the objects that it changed beyond those that all ranks know of.
+    fn save_objects(
+        &self,
+        batch: &mut Batch<'_>,
+        source: &dyn Source,
+        changed: &BTreeSet<Addr>,
+        roots: &FxHashMap<Addr, Addr>,
+        mut attributes: Attributes,
+    ) -> Result<BTreeSet<Addr>> {
+        self.drop_free_space_managers(batch, source)?;
+        let uses = self.place_attributes(batch, &mut attributes)?;
+        let touched: BTreeSet<_> =
+            attributes.keys().chain(uses.keys()).filter(|addr| !changed.contains(addr)).copied().collect();
+        let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
+        let (mut body, mut anchors) = (Vec::new(), Vec::new());
+        for &addr in changed.union(&touched) {
+            let object = self.object(addr)?;
+            let mut prefix = object.prefix;
+            prefix.link_count = prefix.link_count.saturating_add(uses.get(&addr).copied().unwrap_or(0));
+            if let Some(times) = &mut prefix.times {
+                (times.access, times.modification, times.change) = (now, now, now);
+                times.birth = if object.stored.is_some() { times.birth } else { now };
+            }
+            let messages = self.messages_of(
+                batch,
+                source,
+                &object,
+                roots.get(&addr).copied(),
+                attributes.remove(&addr).unwrap_or_default(),
+            )?;
+            let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
+            let mut anchor = self.write_body(batch, &prefix, &messages, room, &mut body)?;
+            let Some(stored) = &object.stored else {
+                anchor.resize(ANCHOR_LEN as usize, 0);
+                anchors.push((addr, anchor));
+                continue;
+            };
+            stored.continuations.iter().for_each(|block| batch.release(block.addr, block.len));
+            let stage = match prefix.link_count.cmp(&stored.link_count) {
+                std::cmp::Ordering::Greater => Stage::CountRaised,
+                std::cmp::Ordering::Less => Stage::CountLowered,
+                _ if object.links().is_ok_and(|links| links.edits.values().any(Option::is_none)) => Stage::LinksRemoved,
+                _ => Stage::Switched,
+            };
+            batch.switch(stage, addr, anchor);
+        }
+        anchors.iter().for_each(|(addr, anchor)| batch.write(*addr, anchor));
+        Ok(touched)
+    }
+
+    /// Returns the anchor that leads to it.
+    fn write_body(
+        &self,
+        batch: &mut Batch<'_>,
+        prefix: &Prefix,
+        messages: &[Message],
+        room: u64,
+        body: &mut Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        body.clear();
+        prefix.encode_body(messages, body)?;
+        let block = Block { addr: batch.allocate(body.len() as u64), len: body.len() as u64 };
+        batch.write(block.addr, body);
+        Ok(prefix.encode_anchor(block, room, self.widths())?)
+    }
+
+    fn messages_of(
+        &self,
+        batch: &mut Batch<'_>,
+        source: &dyn Source,
+        object: &Object,
+        root: Option<Addr>,
+        mut edits: Edits,
+    ) -> Result<Vec<Message>> {
+        let (widths, mut messages) = (self.widths(), object.messages.clone());
+        match &object.body {
+            Body::Group(links) => {
+                let indexed = links.info.order == Order::Indexed;
+                let place = match links.edits.is_empty() {
+                    true => links.table.place.clone(),
+                    false => links.table.save(
+                        source,
+                        batch,
+                        &links.edits,
+                        links.group_info.phase_change.max_compact,
+                        indexed,
+                    )?,
+                };
+                if let Place::Symbols(body) = place {
+                    messages.push(Message::new(kind::SYMBOL_TABLE, 0, body));
+                } else {
+                    let (info, compact): (LinkInfo, _) = settled(links.info, place);
+                    messages.push(Message::build(kind::LINK_INFO, 0, widths, |e| info.encode(e)));
+                    messages
+                        .push(Message::build(kind::GROUP_INFO, flag::CONSTANT, widths, |e| links.group_info.encode(e)));
+                    messages.extend(compact);
+                }
+            }
+            Body::Dataset(description) => {
+                if let (Layout::Chunked(old), Some(root)) = (&description.layout, root) {
+                    let layout = Layout::Chunked(Chunked::new(&old.dims, old.element_size, ChunkIndex::BtreeV1, root));
+                    messages.retain(|message| message.kind != kind::LAYOUT);
+                    messages.push(Message::try_build(kind::LAYOUT, 0, widths, |e| layout.encode(e))?);
+                }
+            }
+            Body::Datatype(_) => {}
+        }
+
+        let mut info = object.attribute_info;
+        let mut created: Vec<_> =
+            edits.values_mut().flatten().filter(|entry| entry.created && info.order.is_tracked()).collect();
+        created.sort_by_key(|entry| (entry.order, entry.serial));
+        // Ranks that made different attributes may have given two the same number.
+        for entry in created {
+            entry.order = entry.order.max(info.next_order.min(u16::MAX.into()) as u16);
+            info.next_order = (u64::from(entry.order) + 1).min(u16::MAX.into());
+        }
+        let place = match edits.is_empty() {
+            true => object.attributes.place.clone(),
+            false => object.attributes.save(
+                source,
+                batch,
+                &edits,
+                object.prefix.attribute_phase_change.max_compact,
+                info.order == Order::Indexed,
+            )?,
+        };
+        let (info, compact): (AttributeInfo, _) = settled(info, place);
+        if info.is_dense() || !compact.is_empty() || info.next_order > 0 {
+            messages.push(Message::build(kind::ATTRIBUTE_INFO, flag::DONT_SHARE, widths, |e| info.encode(e)));
+        }
+        messages.extend(compact);
+        Ok(messages)
+    }
+
+    /// Stock 1.10 would hand out space from its stored free lists, and trust the end address saved with them.
+    fn drop_free_space_managers(&self, batch: &mut Batch<'_>, source: &dyn Source) -> Result<()> {
+        let addr = self.superblock().extension;
+        if addr == UNDEFINED || self.extension.file_space.is_none() || self.state.borrow().commits > 0 {
+            return Ok(());
+        }
+        let mut header = Header::read(source, addr)?;
+        header.messages.retain(|message| message.kind != kind::FILE_SPACE_INFO);
+        header.messages.push(Message::new(kind::NIL, 0, vec![0; 8]));
+        let anchor =
+            self.write_body(batch, &header.prefix, &header.messages, header.first_chunk_len, &mut Vec::new())?;
+        batch.switch(Stage::Extension, addr, anchor);
+        Ok(())
+    }
+}
+
+/// The info message for a table's new place, and the messages that go in the header.
+fn settled<const WIDTH: u8>(info: Info<WIDTH>, place: Place) -> (Info<WIDTH>, Vec<Message>) {
+    match place {
+        Place::Dense(addresses) => (info.with_dense(addresses), Vec::new()),
+        Place::Compact(messages) => (Info::compact(info.order, info.next_order), messages),
+        Place::Symbols(_) => unreachable!("a symbol table has no info message"),
+    }
+}

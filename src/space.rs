@@ -1,0 +1,252 @@
+//! Which bytes of the file are free.
+//!
+//! Every rank holds a [`Space`]. Anchors and unfiltered data come from its end, by calls that all ranks make alike,
+//! so they get the same addresses without a message. Only rank 0 reuses space, and it tells the others the new end.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+use crate::format::header::ANCHOR_LEN;
+use crate::format::{Addr, PAGE};
+
+/// Raw data of this size starts on a block of the file system.
+const LARGE: u64 = 256 << 10;
+
+/// How many pieces are tried for one that lets a block lie inside a page.
+const TRIES: usize = 16;
+
+/// The rules of one file.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// The file offset of address 0. Pages and alignment count from the start of the file.
+    pub base: u64,
+    /// The greatest end that the file's addresses can express.
+    pub limit: Addr,
+    pub block: u64,
+    /// `H5Pset_alignment`: raw data of at least `threshold` bytes starts at a multiple of `alignment`.
+    pub alignment: u64,
+    pub threshold: u64,
+}
+
+pub struct Space {
+    rules: Rules,
+    end: Addr,
+    /// What lies below this was there when the file was opened. Others may lead to it, so it is never reused.
+    floor: Addr,
+    slab: Range<Addr>,
+    anchors: u64,
+    by_addr: BTreeMap<Addr, u64>,
+    by_len: BTreeSet<(u64, Addr)>,
+    /// Freed by the commit in progress, and by the last. A reader of an earlier commit may still be there.
+    retired: [Vec<(Addr, u64)>; 2],
+    pub reuses: bool,
+}
+
+impl Space {
+    pub fn new(rules: Rules, end: Addr) -> Self {
+        let (by_addr, by_len, retired) = Default::default();
+        Self { rules, end, floor: end, slab: 0..0, anchors: 0, by_addr, by_len, retired, reuses: true }
+    }
+
+    pub fn end(&self) -> Addr {
+        self.end
+    }
+
+    /// Takes the end that rank 0 has reached.
+    pub fn follow(&mut self, end: Addr) {
+        self.end = end;
+    }
+
+    /// Fails if rank 0's own allocations have run out of addresses.
+    pub fn check(&self) -> Result<()> {
+        self.check_end(self.end.into())
+    }
+
+    pub fn check_room(&self, len: u64) -> Result<()> {
+        self.check_end(u128::from(self.end) + u128::from(len))
+    }
+
+    /// The distance between chunks of `len` bytes that are each aligned as the user asked.
+    pub fn pitch(&self, len: u64) -> u64 {
+        if len >= self.rules.threshold {
+            len.checked_next_multiple_of(self.rules.alignment).unwrap_or(len)
+        } else {
+            len
+        }
+    }
+
+    /// Space that has never been written, and so reads as zeros. The same on all ranks.
+    pub fn raw(&mut self, len: u64) -> Result<Addr> {
+        let alignment = self.alignment_for(len);
+        self.check_end(u128::from(self.end) + u128::from(alignment) + u128::from(len))?;
+        Ok(self.grow(len, alignment))
+    }
+
+    /// The address of a new object. The same on all ranks. Anchors lie together, and none crosses a page.
+    pub fn anchor(&mut self) -> Addr {
+        if self.slab.is_empty() {
+            let len = (self.anchors * ANCHOR_LEN).clamp(4 * ANCHOR_LEN, 4 * PAGE);
+            let start = self.grow(len, ANCHOR_LEN);
+            self.slab = start..start + len;
+        }
+        self.anchors += 1;
+        self.slab.start += ANCHOR_LEN;
+        self.slab.start - ANCHOR_LEN
+    }
+
+    /// Any space. Rank 0 only.
+    pub fn any(&mut self, len: u64) -> Addr {
+        self.reuse(len, |addr| addr).unwrap_or_else(|| self.grow(len, 1))
+    }
+
+    /// Space for filtered chunks. Rank 0 only.
+    pub fn filtered(&mut self, len: u64) -> Addr {
+        match len >= self.rules.threshold && self.rules.alignment > 1 {
+            true => self.grow(len, self.rules.alignment),
+            false => self.any(len),
+        }
+    }
+
+    /// Space that lies inside a page if it can, and otherwise starts one. Rank 0 only.
+    pub fn in_page(&mut self, len: u64) -> Addr {
+        let base = self.rules.base;
+        self.placed(len, |addr| {
+            if (base + addr) % PAGE + len <= PAGE { addr } else { (base + addr).next_multiple_of(PAGE) - base }
+        })
+    }
+
+    /// Space that starts a page. Rank 0 only.
+    pub fn at_page(&mut self, len: u64) -> Addr {
+        let base = self.rules.base;
+        self.placed(len, |addr| (base + addr).next_multiple_of(PAGE) - base)
+    }
+
+    /// Frees space that no commit has led to.
+    pub fn discard(&mut self, mut addr: Addr, mut len: u64) {
+        if addr < self.floor || len == 0 {
+            return;
+        }
+        if let Some((&before, &size)) =
+            self.by_addr.range(..addr).next_back().filter(|(before, size)| *before + *size == addr)
+        {
+            self.remove(before, size);
+            (addr, len) = (before, len + size);
+        }
+        if let Some(&size) = self.by_addr.get(&(addr + len)) {
+            self.remove(addr + len, size);
+            len += size;
+        }
+        self.by_addr.insert(addr, len);
+        self.by_len.insert((len, addr));
+    }
+
+    /// Frees space that the commit in progress makes unreachable. It is reused once the next commit is done.
+    pub fn retire(&mut self, addr: Addr, len: u64) {
+        if self.reuses {
+            self.retired[0].push((addr, len));
+        }
+    }
+
+    pub fn committed(&mut self) {
+        self.retired.swap(0, 1);
+        std::mem::take(&mut self.retired[0]).into_iter().for_each(|(addr, len)| self.discard(addr, len));
+    }
+
+    fn alignment_for(&self, len: u64) -> u64 {
+        match self.rules {
+            Rules { alignment: 2.., threshold, .. } if len >= threshold => self.rules.alignment,
+            Rules { block, .. } if len >= LARGE.max(block.saturating_mul(16)) => block,
+            _ if len >= LARGE => PAGE,
+            _ => 1,
+        }
+    }
+
+    fn placed(&mut self, len: u64, place: impl Fn(Addr) -> Addr) -> Addr {
+        self.reuse(len, &place).unwrap_or_else(|| self.grow_at(place(self.end), len))
+    }
+
+    fn reuse(&mut self, len: u64, place: impl Fn(Addr) -> Addr) -> Option<Addr> {
+        let fits = |(size, addr): &&(u64, Addr)| place(*addr) + len <= addr + size;
+        let sure = || self.by_len.range((len.saturating_add(PAGE), 0)..).next();
+        let &(size, addr) = self.by_len.range((len, 0)..).take(TRIES).find(fits).or_else(sure)?;
+        let start = place(addr);
+        self.remove(addr, size);
+        self.discard(addr, start - addr);
+        self.discard(start + len, addr + size - start - len);
+        Some(start)
+    }
+
+    fn grow(&mut self, len: u64, alignment: u64) -> Addr {
+        let start = self.rules.base.saturating_add(self.end).checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
+        self.grow_at(start - self.rules.base, len)
+    }
+
+    fn grow_at(&mut self, start: Addr, len: u64) -> Addr {
+        self.discard(self.end, start - self.end);
+        self.end = start.saturating_add(len);
+        start
+    }
+
+    fn remove(&mut self, addr: Addr, len: u64) {
+        self.by_addr.remove(&addr);
+        self.by_len.remove(&(len, addr));
+    }
+
+    fn check_end(&self, end: u128) -> Result<()> {
+        let limit = self.rules.limit.min(i64::MAX as u64 - self.rules.base);
+        if end > limit.into() { Err(Error::Limit { what: "the size of the file", value: end, limit }) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn space() -> Space {
+        Space::new(Rules { base: 512, limit: u64::MAX, block: PAGE, alignment: 1, threshold: 1 }, 1000)
+    }
+
+    #[test]
+    fn retired_space_waits_for_two_commits_and_old_space_for_ever() {
+        let mut space = space();
+        let first = space.any(100);
+        space.retire(first, 100);
+        space.retire(500, 100);
+        for _ in 0..2 {
+            assert!(space.any(100) > first);
+            space.committed();
+        }
+        assert!(space.raw(100).unwrap() > first);
+        assert_eq!(space.any(100), first);
+        assert!(space.any(100) > first);
+    }
+
+    #[test]
+    fn blocks_never_overlap() {
+        let (mut space, mut random, mut live) = (space(), fastrand::Rng::with_seed(3), Vec::<(Addr, u64)>::new());
+        for _ in 0..3000 {
+            let len = random.u64(1..3000);
+            let (addr, len) = match random.u8(..8) {
+                0 => (space.raw(len).unwrap(), len),
+                1 => (space.anchor(), ANCHOR_LEN),
+                2 => (space.any(len), len),
+                3 => {
+                    let addr = space.in_page(len);
+                    assert!((512 + addr) % PAGE + len <= PAGE);
+                    (addr, len)
+                }
+                4 => (space.at_page(len), len),
+                _ if live.is_empty() => continue,
+                _ => {
+                    let (addr, len) = live.swap_remove(random.usize(..live.len()));
+                    space.discard(addr, len);
+                    continue;
+                }
+            };
+            assert!(addr >= 1000 && addr + len <= space.end());
+            assert!(live.iter().all(|(other, size)| other + size <= addr || addr + len <= *other));
+            live.push((addr, len));
+        }
+    }
+}
