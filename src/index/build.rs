@@ -27,6 +27,8 @@ pub struct Tree<'a> {
     pub changeable: bool,
 }
 
+pub type Cut<'a> = &'a dyn Fn(Rank) -> u64;
+
 /// What is to go into it.
 pub struct Update<'a> {
     pub source: &'a dyn Source,
@@ -34,7 +36,7 @@ pub struct Update<'a> {
     pub placed: &'a Placed,
     /// Chunks that only their writers know, in the numbers of the whole extent: this rank's, and for any
     /// rank the number at which those of that rank and all higher ones begin.
-    pub shard: Option<(Vec<Run>, &'a dyn Fn(Rank) -> u64)>,
+    pub shard: Option<(Vec<Run>, Cut<'a>)>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ mod placed;
 
 use std::ops::{ControlFlow, Range};
 
-pub use build::{Tree, Update};
+pub use build::{Cut, Tree, Update};
 pub use placed::Placed;
 
 use crate::error::Result;

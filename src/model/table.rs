@@ -35,7 +35,7 @@ pub struct Table {
 }
 
 enum Opened {
-    Dense(Dense),
+    Dense(Box<Dense>),
     Symbols(SymbolTable),
 }
 
@@ -173,7 +173,7 @@ impl Table {
             return Ok(opened.clone());
         }
         let opened = Rc::new(match &self.place {
-            Place::Dense(addresses) => Opened::Dense(Dense::open(source, self.kind, *addresses)?),
+            Place::Dense(addresses) => Opened::Dense(Dense::open(source, self.kind, *addresses)?.into()),
             Place::Symbols(body) => Opened::Symbols(SymbolTable::read(source, body)?),
             Place::Compact(_) => unreachable!("compact messages are at hand"),
         });

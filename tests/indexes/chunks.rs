@@ -128,7 +128,7 @@ const SHAPES: &[([&[u64]; 3], u64)] = &[
 
 #[test]
 fn reads_every_index_that_stock_writes() {
-    for stock in Stock::all("chunks") {
+    for stock in Stock::all("indexes/chunks") {
         let mut rng = Rng::with_seed(stock.major.into());
         let mut kinds = HashSet::new();
         for (widths, filtered) in [([8, 8], false), ([8, 8], true), ([4, 8], stock.major == 2)] {
@@ -151,7 +151,7 @@ fn reads_every_index_that_stock_writes() {
 #[test]
 fn reads_the_index_of_chunks_past_4_gib() {
     const N: u64 = 1 << 31;
-    for stock in Stock::all("chunks").iter().filter(|stock| stock.major == 2) {
+    for stock in Stock::all("indexes/chunks").iter().filter(|stock| stock.major == 2) {
         let mut rng = Rng::with_seed(3);
         let cases = [[[1, N], [1, N]], [[3, N], [3, N]], [[3, N], [U, N]], [[3, N], [U, U]]]
             .map(|[dims, max]| Case::new(&mut rng, [&dims, &max, &[1, N]], U, [true, false, true]));
@@ -165,7 +165,7 @@ fn reads_the_index_of_chunks_past_4_gib() {
 
 #[test]
 fn a_damaged_index_fails_without_a_panic() {
-    let Some(stock) = Stock::all("chunks").pop() else { return };
+    let Some(stock) = Stock::all("indexes/chunks").pop() else { return };
     let mut rng = Rng::with_seed(4);
     let cases = [(2, false), (2, true), (4, true), (6, true), (8, true), (10, false), (10, true)]
         .map(|(shape, latest)| Case::new(&mut rng, SHAPES[shape].0, 100, [latest, false, true]));
@@ -180,7 +180,7 @@ fn a_damaged_index_fails_without_a_panic() {
 
 #[test]
 fn encodes_version_1_nodes_as_stock_does() {
-    let Some(stock) = Stock::all("chunks").pop() else { return };
+    let Some(stock) = Stock::all("indexes/chunks").pop() else { return };
     let case = Case::new(&mut Rng::with_seed(5), [&[40, 60], &[U, U], &[2, 3]], U, [false, false, true]);
     let (image, headers) = write(&stock, [4, 8], &[case]);
     let (index, whole) = open(&image, headers[0]);

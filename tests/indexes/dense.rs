@@ -233,7 +233,7 @@ fn numbered(sort: char, numbers: std::ops::Range<usize>, len: usize) -> Changes 
 
 #[test]
 fn stock_and_we_take_turns_editing() {
-    let stocks = Stock::all("dense");
+    let stocks = Stock::all("indexes/dense");
     let Some(creator) = stocks.first() else { return };
     let rounds = std::env::var("H5KEEL_ROUNDS").map_or(2, |rounds| rounds.parse().unwrap());
     for (seed, settings) in (0..).zip(["8 8 0 0", "8 8 1 0", "4 4 1 1", "4 8 0 1"]) {
@@ -262,7 +262,7 @@ fn stock_and_we_take_turns_editing() {
 
 #[test]
 fn stock_edits_what_was_built_in_bulk() {
-    for stock in Stock::all("dense") {
+    for stock in Stock::all("indexes/dense") {
         let (mut image, mut space) = fresh(Order::Indexed);
         let mut model = Model { indexed: true, ..Model::default() };
         // Past 512 KiB a heap has indirect blocks below its root.
@@ -319,7 +319,7 @@ fn one_change_costs_a_logarithm() {
 
 #[test]
 fn a_link_at_each_commit_takes_little_more_space_than_stock() {
-    let Some(stock) = Stock::all("dense").pop() else { return };
+    let Some(stock) = Stock::all("indexes/dense").pop() else { return };
     let count = std::env::var("H5KEEL_COUNT").map_or(1500, |count| count.parse().unwrap());
     let (mut image, mut space) = fresh(Order::Untracked);
     (0..count).for_each(|i| commit(&mut image, &mut space, &numbered(LINK, i..i + 1, 6), |_| {}));
@@ -354,7 +354,7 @@ fn a_heap_header_across_a_page_edge_is_replaced_and_never_patched() {
 
 #[test]
 fn narrow_addresses_put_objects_and_their_places_in_identifiers() {
-    for stock in Stock::all("dense") {
+    for stock in Stock::all("indexes/dense") {
         let mut model = Model::default();
         let script = model.apply(&numbered(LINK, 0..2, 4200));
         stock.run(&stock.path("dense.h5"), &format!("create 2 4 0 0 hard l x {script}"));

@@ -1,4 +1,4 @@
-//! The programs of this directory, built against each stock HDF5 that is installed.
+//! Test programs, built against each stock HDF5 that is installed.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ impl Stock {
             }
             let dir = TempDir::new().unwrap();
             compiler.args(["-Wall", "-Werror", "-o", "program", &format!("-I{ROOT}/capi-tests")]);
-            output(compiler.arg(format!("{ROOT}/tests/indexes/{program}.c")).current_dir(&dir));
+            output(compiler.arg(format!("{ROOT}/tests/{program}.c")).current_dir(&dir));
             all.push(Self { dir, major });
         }
         all

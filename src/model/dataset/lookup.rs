@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::Target;
-use crate::comm::{Call, Rank, Team};
+use crate::comm::{Call, Team};
 use crate::commit::Batch;
 use crate::error::Result;
 use crate::format::chunks::{ChunkIndex, btree1};
@@ -30,7 +30,7 @@ pub struct Shard<'a> {
     /// This rank's, numbered in the whole extent.
     pub runs: Vec<Run>,
     /// The number at which those of a rank and all higher ones begin.
-    pub cut: &'a dyn Fn(Rank) -> u64,
+    pub cut: index::Cut<'a>,
 }
 
 /// What all ranks know of the chunks in one pass of a collective transfer.

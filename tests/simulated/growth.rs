@@ -1,0 +1,113 @@
+//! How the worst rank's costs grow with the number of ranks, at one cube of 20 x 20 x 20 for each.
+//! `cargo test --release --test simulated growth -- --nocapture` prints the tables of `docs/scaling.md`.
+
+use std::time::{Duration, Instant};
+
+use h5keel::comm::{Rank, Topology};
+use h5keel::format::Extent;
+use h5keel::selection::{Dataspace, Grid, Mapping, Region};
+use h5keel::transfer::Geometry;
+use h5keel::transfer::plan::{SHARE, Site};
+
+use crate::meter::{Usage, peak_of};
+use crate::scale::*;
+
+const CUBE: u64 = SIDE * SIDE * SIDE * 4;
+
+#[derive(Clone, Copy, Debug)]
+struct Worst {
+    memory: u64,
+    messages: u64,
+    operations: u64,
+}
+
+fn worst(usage: &[Usage]) -> Worst {
+    let most = |of: fn(&Usage) -> u64| usage.iter().map(of).max().unwrap();
+    Worst {
+        memory: most(|rank| rank.peak_memory),
+        messages: most(|rank| rank.traffic.sent + rank.traffic.received),
+        operations: most(|rank| rank.operations.reads + rank.operations.writes),
+    }
+}
+
+#[test]
+fn whole_runs() {
+    println!("| Case | Ranks | Peak KiB | Messages | File operations |\n|---|---|---|---|---|");
+    for case in [Case::Contiguous, Case::Plain, Case::Independent, Case::Deflated] {
+        for ranks in [16, 256, 4096, 16_384].into_iter().filter(|ranks| *ranks <= MANY) {
+            let dir = tempfile::tempdir().unwrap();
+            let Worst { memory, messages, operations } = worst(&write_cubes(ranks, case, &[dir.path().join("f.h5")]));
+            println!("| {case:?} | {ranks} | {} | {messages} | {operations} |", memory >> 10);
+            // The steps of the tree, and the parcels of an aggregator's or a relay's share.
+            let parcels = if case == Case::Contiguous { SHARE } else { 2 * u64::from(PER_NODE) };
+            assert!(messages <= 60 * u64::from(ranks.ilog2()) + parcels, "{case:?} on {ranks}: {messages} messages");
+            assert!(memory <= 4 * u64::from(PER_NODE) * CUBE, "{case:?} on {ranks}: {memory} bytes");
+            assert!(operations <= 20, "{case:?} on {ranks}: {operations} operations");
+        }
+    }
+}
+
+/// The most windows that a rank sends to, the most ranks that an aggregator hears from, and the most rounds;
+/// and of a sample of ranks, the most memory and time that planning takes.
+fn plan(ranks: Rank, case: Case) -> ([u64; 3], u64, Duration) {
+    let dims = lattice(ranks).map(|along| along * SIDE);
+    let chunk = if case == Case::Contiguous { dims } else { [SIDE; 3] };
+    let grid = Grid { chunk: chunk[..].into(), region: Region::covering(&dims, &chunk) };
+    let geometry = Geometry { element: 4, chunk: grid.chunk_elements(), filtered: case == Case::Deflated };
+    let topology = Topology { leader: 0, members: PER_NODE, nodes: ranks.div_ceil(PER_NODE), blocked: true };
+    let site = Site { ranks, topology, block: 4096, stripes: None, local: false, round: None, aggregators: None };
+    let memory = Dataspace::new(Extent::fixed(&[SIDE; 3]));
+    let part = |rank: Rank, each: &mut dyn FnMut(Rank, u64)| {
+        let mut space = Dataspace::new(Extent::fixed(&dims));
+        space.select_block(&corner(ranks, rank), &[SIDE; 3]);
+        let mapping = Mapping::new(&space, &memory, &grid).unwrap();
+        let plan = site.plan(geometry, 0..dims.iter().product(), geometry.filtered.then_some(geometry.chunk), 0);
+        let mut round = Some(0);
+        while let Some(now) = round {
+            let errands = plan.errands(now, |from| mapping.next(from));
+            errands.windows.iter().for_each(|(aggregator, _)| each(*aggregator, now));
+            round = errands.then;
+        }
+    };
+    let (mut senders, mut windows, mut rounds) = (vec![0; ranks as usize], 0, 0);
+    for rank in 0..ranks {
+        let mut mine = 0;
+        part(rank, &mut |aggregator, round| {
+            (senders[aggregator as usize], mine, rounds) =
+                (senders[aggregator as usize] + 1, mine + 1, rounds.max(round + 1))
+        });
+        windows = windows.max(mine);
+    }
+    let sample = || (0..ranks).step_by((ranks as usize / 61).max(1));
+    let time = |rank| {
+        let start = Instant::now();
+        part(rank, &mut |_, _| ());
+        start.elapsed()
+    };
+    let memory = sample().map(|rank| peak_of(|| part(rank, &mut |_, _| ()))).max().unwrap();
+    (
+        [windows, senders.into_iter().max().unwrap(), rounds],
+        memory,
+        sample().map(|rank| (0..9).map(|_| time(rank)).min().unwrap()).max().unwrap(),
+    )
+}
+
+#[test]
+fn the_planner_alone() {
+    println!(
+        "| Case | Ranks | Parcels sent | Parcels received | Rounds | Bytes | Microseconds |\n|---|---|---|---|---|---|---|"
+    );
+    for case in [Case::Contiguous, Case::Plain, Case::Deflated] {
+        for ranks in [16, 256, 4096, 16_384, 262_144, 1_048_576]
+            .into_iter()
+            .filter(|ranks| *ranks <= 64 * MANY / if MANY < 16_384 { 8 } else { 1 })
+        {
+            let ([sent, received, rounds], memory, time) = plan(ranks, case);
+            println!(
+                "| {case:?} | {ranks} | {sent} | {received} | {rounds} | {memory} | {:.1} |",
+                time.as_secs_f64() * 1e6
+            );
+            assert!(sent <= 2 * SIDE && received <= SHARE && rounds == 1 && memory <= 8 << 10, "{case:?} on {ranks}");
+        }
+    }
+}

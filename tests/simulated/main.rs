@@ -1,0 +1,11 @@
+//! The real model, transfer, index and commit code on simulated ranks, with stock HDF5 as the judge.
+
+#[path = "../indexes/stock.rs"]
+#[allow(dead_code)]
+mod stock;
+
+mod arrays;
+mod growth;
+mod harness;
+mod meter;
+mod scale;

@@ -1,0 +1,160 @@
+//! Counts each simulated rank's memory and file operations.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use h5keel::comm::Rank;
+use h5keel::comm::sim::{Simulation, Traffic};
+use h5keel::storage::{Mode, Opening, Posix, Storage, Volume};
+
+use crate::harness::Seat;
+
+#[derive(Clone, Copy, Default)]
+struct Heap {
+    live: i64,
+    peak: i64,
+}
+
+thread_local! {
+    /// That of the rank that runs.
+    static HEAP: Cell<Heap> = const { Cell::new(Heap { live: 0, peak: 0 }) };
+    static RUNNING: Cell<Option<Rank>> = const { Cell::new(None) };
+    static HEAPS: RefCell<Vec<Heap>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Counting;
+
+fn charge(bytes: i64) {
+    let Heap { live, peak } = HEAP.get();
+    HEAP.set(Heap { live: live + bytes, peak: peak.max(live + bytes) });
+}
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        charge(layout.size() as i64);
+        // SAFETY: the caller's contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        charge(-(layout.size() as i64));
+        // SAFETY: the caller's contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        charge(size as i64 - layout.size() as i64);
+        // SAFETY: the caller's contract.
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn switch(to: Option<Rank>) {
+    HEAPS.with_borrow_mut(|heaps| match (RUNNING.replace(to), to) {
+        (Some(from), _) => heaps[from as usize] = HEAP.get(),
+        (None, Some(to)) => HEAP.set(heaps[to as usize]),
+        (None, None) => {}
+    });
+}
+
+/// The most memory that `job` holds at once.
+pub fn peak_of(job: impl FnOnce()) -> u64 {
+    HEAP.set(Heap::default());
+    job();
+    HEAP.get().peak as u64
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Operations {
+    pub reads: u64,
+    /// Reads that brought in a node of a chunk index, or an object header.
+    pub index_reads: u64,
+    pub header_reads: u64,
+    pub writes: u64,
+}
+
+pub struct Usage {
+    pub traffic: Traffic,
+    /// Allocated from Rust. A compressor's state is not.
+    pub peak_memory: u64,
+    pub operations: Operations,
+}
+
+/// Real files, with one descriptor for all ranks: a process may not have thousands.
+#[derive(Clone)]
+struct Metered {
+    files: Rc<RefCell<HashMap<PathBuf, Rc<dyn Storage>>>>,
+    operations: Rc<Cell<Operations>>,
+}
+
+struct MeteredFile(Rc<dyn Storage>, Rc<Cell<Operations>>);
+
+impl Volume for Metered {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        let mut files = self.files.borrow_mut();
+        if !files.contains_key(path) || opening.mode == Mode::Truncate {
+            let mode = if opening.mode == Mode::Read { Mode::Write } else { opening.mode };
+            files.insert(path.into(), Posix.open(path, Opening { mode, ..opening })?.into());
+        }
+        Ok(Box::new(MeteredFile(files[path].clone(), self.operations.clone())))
+    }
+}
+
+impl Storage for MeteredFile {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.0.read_at(offset, buffer)?;
+        // Raw data is read in larger pieces than metadata.
+        let holds =
+            |signature: &[u8]| u64::from(buffer.len() <= 64 << 10 && buffer.windows(5).any(|five| five == signature));
+        self.1.update(|so_far| Operations {
+            reads: so_far.reads + 1,
+            index_reads: so_far.index_reads + holds(b"TREE\x01"),
+            header_reads: so_far.header_reads + (holds(b"OHDR\x02") | holds(b"OCHK\x01")),
+            ..so_far
+        });
+        Ok(())
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.1.update(|so_far| Operations { writes: so_far.writes + 1, ..so_far });
+        self.0.write_at(offset, bytes)
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        self.0.size()
+    }
+
+    fn set_size(&self, size: u64) -> io::Result<()> {
+        self.0.set_size(size)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Runs `body` on each rank, with real files.
+pub fn run(ranks: Rank, per_node: Rank, body: impl Fn(Seat) + 'static) -> Vec<Usage> {
+    HEAPS.set(vec![Heap::default(); ranks as usize]);
+    let files = Rc::default();
+    let outcomes = Simulation::new(ranks).ranks_per_node(per_node).on_switch(switch).run(move |comm| {
+        let operations = Rc::default();
+        body(Seat::new(comm, Rc::new(Metered { files: Rc::clone(&files), operations: Rc::clone(&operations) })));
+        (HEAP.get().peak as u64, operations.get())
+    });
+    let usage = |outcome: h5keel::comm::sim::Outcome<_>| {
+        let (peak_memory, operations) = outcome.value;
+        Usage { traffic: outcome.traffic, peak_memory, operations }
+    };
+    outcomes.into_iter().map(usage).collect()
+}
