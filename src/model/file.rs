@@ -12,7 +12,7 @@ use super::agree::{Digest, Purpose};
 use super::heap::Collections;
 use super::metadata::Metadata;
 use super::object::{Object, Sharing};
-use super::properties::FileAccess;
+use super::properties::{FileAccess, FormatVersion};
 use super::table::Edits;
 use crate::comm::{Call, Team};
 use crate::error::{Error, Result};
@@ -39,6 +39,8 @@ pub struct File {
     pub settings: Settings,
     pub extension: Extension,
     pub filters: Rc<Registry>,
+    /// That of `access`, until the program changes it.
+    pub(super) oldest_format: Cell<FormatVersion>,
     pub(super) team: Team,
     pub(super) site: Site,
     pub(super) metadata: Metadata,

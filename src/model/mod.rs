@@ -7,9 +7,11 @@
 mod agree;
 mod attribute;
 pub mod dataset;
+mod facts;
 mod file;
 mod group;
 mod heap;
+mod inquiry;
 mod metadata;
 mod object;
 mod open;

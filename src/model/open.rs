@@ -78,7 +78,7 @@ pub fn is_hdf5(volume: Rc<dyn Volume>, path: &Path) -> Result<bool> {
 }
 
 /// A superblock that a writer is changing can fail its checksum, once.
-fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
+pub(super) fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
     let find = || Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes));
     find().or_else(|error| if matches!(error, Error::Format(_)) { find() } else { Err(error) }).map_err(|error| {
         match error {
@@ -86,6 +86,12 @@ fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
             other => other,
         }
     })
+}
+
+/// How far a reader may be led. Stock's SWMR writer lets the superblock's end address fall behind.
+pub(super) fn readable_end(superblock: &Superblock, size: u64) -> Addr {
+    let written = if superblock.is_marked_open() { size.saturating_sub(superblock.base) } else { 0 };
+    superblock.end.max(written)
 }
 
 impl Intent<'_> {
@@ -159,7 +165,10 @@ impl File {
             environment.hints.clone().map(|hints| Rc::new(MpiIo { hints: with_striping(hints, &settings) }));
         let by_mpi = through_mpi.clone().filter(|_| settings.storage == Backend::MpiIo || MpiIo::claims(&name));
         // Ranks open the file when they first need it, by when the program may have changed directory.
-        let path = std::path::absolute(&name).ok().filter(|_| by_mpi.is_none()).unwrap_or_else(|| name.clone());
+        let path = std::path::absolute(&name)
+            .ok()
+            .filter(|_| by_mpi.is_none() && environment.volume.as_ref().is_none_or(|volume| volume.has_directories()))
+            .unwrap_or_else(|| name.clone());
         let striper = through_mpi.filter(|_| {
             environment.volume.is_none() && by_mpi.is_none() && settings.stripe_count.or(settings.stripe_size).is_some()
         });
@@ -188,6 +197,13 @@ impl File {
             welcome(disk, &name, intent, file_system)
         })?;
 
+        let defaults = FileCreation::default();
+        let intent = match intent {
+            Intent::Write if welcome.superblock.is_empty() => {
+                Intent::Create { properties: &defaults, exclusive: false }
+            }
+            other => other,
+        };
         let superblock = match intent {
             Intent::Create { properties, .. } => Superblock::new(
                 if access.oldest_format >= FormatVersion::V1_10 { 3 } else { 2 },
@@ -200,7 +216,8 @@ impl File {
         let mut disk = first.unwrap_or_else(|| Disk::lazy(volume, path, opening(later, welcome.file_system, false)));
         (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
         let is_new = welcome.superblock.is_empty();
-        let metadata = Metadata::new(disk, superblock.widths, if is_new { 0 } else { superblock.end });
+        let metadata =
+            Metadata::new(disk, superblock.widths, if is_new { 0 } else { readable_end(&superblock, welcome.size) });
 
         // Nothing is gained by waiting on one node, and the program may rename or delete the file once it is open.
         call.attempt(|| if spans_nodes { Ok(()) } else { metadata.disk.borrow().storage().map(drop) });
@@ -263,6 +280,7 @@ impl File {
             settings,
             extension,
             filters: environment.filters,
+            oldest_format: access.oldest_format.into(),
             team,
             site,
             metadata,
@@ -331,7 +349,8 @@ impl File {
 fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
     let empty =
         Welcome { file_system, block: disk.storage()?.block_size(), base: 0, superblock: ByteBuf::new(), size: 0 };
-    if matches!(intent, Intent::Create { .. }) {
+    // Stock makes a new file of an empty one that is opened to write.
+    if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
         return Ok(empty);
     }
     // The size is taken last: a writer lengthens the file before it raises the end address.

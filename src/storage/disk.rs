@@ -52,6 +52,18 @@ impl Disk {
         Ok(disk)
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        &self.path
+    }
+
+    /// Runs `job` with addresses that count from the start of the file.
+    pub fn without_base<T>(&mut self, job: impl FnOnce(&Self) -> T) -> T {
+        let base = std::mem::take(&mut self.base);
+        let value = job(self);
+        self.base = base;
+        value
+    }
+
     pub fn is_writable(&self) -> bool {
         self.opening.mode != Mode::Read
     }

@@ -10,6 +10,14 @@ use super::{Mode, Opening, Storage, Volume};
 #[derive(Clone, Default)]
 pub struct Memory(pub Rc<RefCell<Vec<u8>>>);
 
+/// Fills `buffer` from `offset` of `bytes`, and with zeros past their end.
+pub fn read_padded(bytes: &[u8], offset: u64, buffer: &mut [u8]) {
+    let rest = usize::try_from(offset).ok().and_then(|offset| bytes.get(offset..)).unwrap_or_default();
+    let (present, past) = buffer.split_at_mut(buffer.len().min(rest.len()));
+    present.copy_from_slice(&rest[..present.len()]);
+    past.fill(0);
+}
+
 impl Volume for Memory {
     fn open(&self, _: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         if matches!(opening.mode, Mode::Truncate | Mode::CreateNew) {
@@ -21,11 +29,7 @@ impl Volume for Memory {
 
 impl Storage for Memory {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let bytes = self.0.borrow();
-        let rest = usize::try_from(offset).ok().and_then(|offset| bytes.get(offset..)).unwrap_or_default();
-        let (present, past) = buffer.split_at_mut(buffer.len().min(rest.len()));
-        present.copy_from_slice(&rest[..present.len()]);
-        past.fill(0);
+        read_padded(&self.0.borrow(), offset, buffer);
         Ok(())
     }
 

@@ -9,8 +9,8 @@ use std::io;
 use std::path::Path;
 
 pub use disk::Disk;
-pub use memory::Memory;
-pub use mpiio::MpiIo;
+pub use memory::{Memory, read_padded};
+pub use mpiio::{MpiFile, MpiIo};
 pub use posix::Posix;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,11 @@ pub trait Volume {
     fn file_system(&self, _path: &Path) -> FileSystem {
         FileSystem::Local
     }
+
+    /// Whether a relative path starts at the working directory.
+    fn has_directories(&self) -> bool {
+        true
+    }
 }
 
 /// One rank's view of one open file. Each call does all that it is asked, or fails.
@@ -76,6 +81,10 @@ pub trait Storage {
 
     /// Says that the range is about to be written.
     fn reserve(&self, _offset: u64, _len: u64) {}
+
+    fn descriptor(&self) -> Option<std::os::fd::RawFd> {
+        None
+    }
 
     /// The unit in which the file system likes writes.
     fn block_size(&self) -> u64 {

@@ -28,11 +28,14 @@ impl MpiIo {
     }
 }
 
-struct MpiFile(sys::MPI_File);
+/// Null once it is closed.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct MpiFile(sys::MPI_File);
 
-impl Volume for MpiIo {
-    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        let mode = match opening.mode {
+impl MpiIo {
+    pub fn open_file(&self, path: &Path, mode: Mode) -> io::Result<MpiFile> {
+        let flags = match mode {
             Mode::Read => sys::MPI_MODE_RDONLY,
             Mode::Write => sys::MPI_MODE_RDWR,
             Mode::Truncate => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE,
@@ -43,17 +46,23 @@ impl Volume for MpiIo {
         // SAFETY: MPI runs, since it made `info`, which is ours to free.
         let file = unsafe {
             let opened = output("MPI_File_open", |file| {
-                sys::MPI_File_open(sys::RSMPI_COMM_SELF, name.as_ptr(), mode as c_int, info, file)
+                sys::MPI_File_open(sys::RSMPI_COMM_SELF, name.as_ptr(), flags as c_int, info, file)
             });
             if info != sys::RSMPI_INFO_NULL {
                 sys::MPI_Info_free(&mut info);
             }
             MpiFile(opened.map_err(io::Error::other)?)
         };
-        if opening.mode == Mode::Truncate {
+        if mode == Mode::Truncate {
             file.set_size(0)?;
         }
-        Ok(Box::new(file))
+        Ok(file)
+    }
+}
+
+impl Volume for MpiIo {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        Ok(Box::new(self.open_file(path, opening.mode)?))
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {

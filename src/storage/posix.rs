@@ -124,6 +124,10 @@ impl Storage for PosixFile {
         }
     }
 
+    fn descriptor(&self) -> Option<std::os::fd::RawFd> {
+        Some(self.file.as_raw_fd())
+    }
+
     fn block_size(&self) -> u64 {
         self.file.metadata().map_or(4096, |facts| facts.blksize())
     }

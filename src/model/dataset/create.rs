@@ -153,7 +153,7 @@ fn lay_out(file: &File, name: &str, description: &mut Description, creation: &Da
             let fixed = description.extent.dims() == description.extent.max() && !description.is_empty();
             let packed = file.space.borrow().pitch(chunked.chunk_len()) == chunked.chunk_len();
             let early = description.fill.allocation == AllocationTime::Early && description.pipeline.is_empty();
-            if fixed && packed && early && file.access.oldest_format >= FormatVersion::V1_10 {
+            if fixed && packed && early && file.oldest_format.get() >= FormatVersion::V1_10 {
                 chunked.index = ChunkIndex::Implicit;
             }
             Layout::Chunked(chunked)

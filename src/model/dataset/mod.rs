@@ -8,6 +8,7 @@ mod lookup;
 mod read;
 mod replay;
 mod request;
+mod stored;
 mod write;
 
 use std::cell::RefMut;

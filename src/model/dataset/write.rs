@@ -111,7 +111,7 @@ impl Target<'_> {
         self.description.datatype.has_heap_data() || matches!(self.description.layout, Layout::Compact(_))
     }
 
-    fn write_alone(
+    pub(super) fn write_alone(
         mut self,
         request: &Request<'_>,
         memory: Bytes<'_>,

@@ -1,0 +1,81 @@
+//! What a program may learn of an open file beyond its objects. Nothing here is collective.
+
+use std::os::fd::RawFd;
+use std::path::PathBuf;
+
+use super::File;
+use super::open::{find_superblock, readable_end};
+use super::properties::{FileCreation, FormatVersion, Sharing};
+use crate::error::Result;
+use crate::format::Addr;
+use crate::format::header::Header;
+use crate::format::message::FileSpaceInfo;
+use crate::storage::Mode;
+
+impl File {
+    /// The properties that would make this file again, as far as it records them.
+    pub fn creation(&self) -> Result<FileCreation> {
+        let (root, user_block) = (self.superblock().root, self.superblock().base);
+        Ok(FileCreation {
+            group: self.object(root)?.group_creation()?,
+            user_block,
+            widths: self.widths(),
+            btree_k: self.extension.k,
+            space: self.extension.file_space.unwrap_or(FileSpaceInfo::DEFAULT),
+            sharing: Sharing::default(),
+        })
+    }
+
+    /// Reads what the file itself holds, which leaves out all that awaits a commit.
+    pub fn read_bytes(&self, addr: Addr, out: &mut [u8]) -> Result<()> {
+        self.check_open()?;
+        self.metadata.disk.borrow().read(addr, out)
+    }
+
+    /// The bytes that a committed object header takes.
+    pub fn header_size(&self, addr: Addr) -> Result<u64> {
+        self.check_open()?;
+        let header = self.metadata.read(|source| Ok(Header::read(source, addr)?))?;
+        Ok(header.continuations.iter().fold(header.first_chunk_len, |size, block| size.saturating_add(block.len)))
+    }
+
+    /// This rank's descriptor, if the file is reached through one.
+    pub fn descriptor(&self) -> Option<RawFd> {
+        self.metadata.disk.borrow().storage().ok()?.descriptor()
+    }
+
+    /// How to open the same file again, wherever the program has moved to since.
+    pub fn reopening(&self) -> (PathBuf, Mode) {
+        (self.metadata.disk.borrow().path().to_owned(), if self.is_writable() { Mode::Write } else { Mode::Read })
+    }
+
+    /// Changes the release whose format new objects may use.
+    pub fn set_oldest_format(&self, version: FormatVersion) {
+        self.oldest_format.set(version);
+    }
+
+    /// Forgets what has been read of a file that is open to read, and so sees what a writer has added since.
+    ///
+    /// The ranks of a parallel file go on seeing it as it was opened, for they must all see the same.
+    pub fn refresh(&self) -> Result<()> {
+        self.check_open()?;
+        if self.is_writable() || !self.team.is_solo() {
+            return Ok(());
+        }
+        self.check_idle()?;
+        let end = self.metadata.disk.borrow_mut().without_base(|disk| {
+            let superblock = find_superblock(disk, &self.name)?;
+            disk.end().map(|size| readable_end(&superblock, size))
+        })?;
+        self.metadata.forget_all();
+        self.metadata.end.set(end);
+        self.space.borrow_mut().follow(end);
+        self.collections.take();
+        self.chunk_cache.take();
+        let state = &mut *self.state.borrow_mut();
+        state.superblock.end = end;
+        state.shared.clear();
+        state.private.clear();
+        Ok(())
+    }
+}
