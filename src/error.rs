@@ -26,6 +26,9 @@ pub enum Error {
     /// The arguments of a call cannot go together.
     #[error("{0}")]
     Invalid(&'static str),
+    /// The layer above refused this rank's arguments to a collective call.
+    #[error("{0}")]
+    Refused(String),
     #[error("{what} is {value}, past the limit of {limit}")]
     Limit { what: &'static str, value: u128, limit: u64 },
     #[error("cannot allocate {0} bytes of memory")]

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::ids::Found;
+use super::release::{Release, release};
 use super::types::*;
 use super::{Major, Minor};
 use crate::datatype::TypeError;
@@ -65,6 +66,11 @@ impl ApiError {
         if status < 0 { Err(Self::Callback { what, status }) } else { Ok(status) }
     }
 
+    /// What this rank brings to a collective call, in place of the arguments that were refused.
+    pub fn for_peers(&self) -> Error {
+        Error::Refused(self.below().map_or_else(|| self.to_string(), |cause| cause.for_peers().to_string()))
+    }
+
     pub fn quiet(self) -> Self {
         Self::Quiet(Box::new(self))
     }
@@ -118,7 +124,7 @@ fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
         Error::Selection(_) => (Major::DATASPACE, Minor::BADVALUE),
         Error::Filter(_) => (Major::PLINE, Minor::CANTFILTER),
         Error::Chunk { .. } => (Major::PLINE, Minor::READERROR),
-        Error::Invalid(_) => (Major::ARGS, Minor::BADVALUE),
+        Error::Invalid(_) | Error::Refused(_) => (Major::ARGS, Minor::BADVALUE),
         Error::Limit { .. } | Error::PastMaximum { .. } => (subject, Minor::BADRANGE),
         Error::Memory(_) => (Major::RESOURCE, Minor::NOSPACE),
         Error::Panic(_) => (Major::INTERNAL, Minor::SYSTEM),
@@ -154,10 +160,21 @@ from_lower_layers!(Error, FormatError, TypeError, SelectionError, FilterError);
 /// Adds an outer record to a failure. h5py picks its exception by the codes of the outermost.
 pub trait Context<T> {
     fn context(self, major: Major, minor: Minor, text: &'static str) -> Result<T>;
+
+    /// For a `text` with the word "synchronously", which releases before 1.14 lack.
+    fn synchronously(self, major: Major, minor: Minor, text: &'static str) -> Result<T>;
 }
 
 impl<T, E: Into<ApiError>> Context<T> for Result<T, E> {
     fn context(self, major: Major, minor: Minor, text: &'static str) -> Result<T> {
         self.map_err(|cause| ApiError::While { major, minor, text: text.into(), cause: Box::new(cause.into()) })
+    }
+
+    fn synchronously(self, major: Major, minor: Minor, text: &'static str) -> Result<T> {
+        self.map_err(|cause| {
+            let text =
+                if release() >= Release::V1_14 { text.into() } else { text.replace("synchronously ", "").into() };
+            ApiError::While { major, minor, text, cause: Box::new(cause.into()) }
+        })
     }
 }

@@ -116,6 +116,11 @@ pub trait Object: Any + Sized {
         None
     }
 
+    /// Runs before the program gives up its last reference, which it keeps if this fails.
+    fn check_closable(&self, _lib: &Library) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs when `id` has lost its last reference. It has left the table by then, and stays out if this fails.
     fn close(self: Rc<Self>, _lib: &Library, _id: hid_t) -> Result<()> {
         Ok(())
@@ -144,6 +149,7 @@ type Closer = fn(Rc<dyn Any>, &Library, hid_t) -> Result<()>;
 
 struct Entry {
     object: Rc<dyn Any>,
+    check: fn(&dyn Any, &Library) -> Result<()>,
     close: Closer,
     references: u32,
 }
@@ -151,7 +157,10 @@ struct Entry {
 impl Entry {
     fn new<T: Object>(object: Rc<T>) -> Self {
         let close: Closer = |object, lib, id| object.downcast::<T>().map_or(Ok(()), |object| object.close(lib, id));
-        Self { object, close, references: 1 }
+        let check = |object: &dyn Any, lib: &Library| {
+            object.downcast_ref::<T>().map_or(Ok(()), |object| object.check_closable(lib))
+        };
+        Self { object, check, close, references: 1 }
     }
 }
 
@@ -274,6 +283,13 @@ impl Library {
 
     /// Gives up a reference, closing the object if it was the last, and returns how many are left.
     pub fn release(&self, id: hid_t) -> Result<u32> {
+        let last = self
+            .ids
+            .borrow()
+            .entry(id)
+            .filter(|entry| entry.references == 1)
+            .map(|entry| (entry.check, entry.object.clone()));
+        last.map_or(Ok(()), |(check, object)| check(&*object, self))?;
         let left = self.count(id, |references| references.saturating_sub(1))?;
         if left == 0 {
             self.force_close(id)?;

@@ -21,6 +21,7 @@ pub struct Library {
     pub(super) user_kinds: h5i::UserKinds,
     pub(super) conversions: super::h5t::Registry,
     pub(super) filters: super::h5z::Filters,
+    pub(super) files: super::h5f::registry::Files,
     pub(super) stays_open_at_exit: Cell<bool>,
     pub(super) is_terminating: Cell<bool>,
 }
@@ -40,11 +41,12 @@ impl Library {
         }
         // What lives in a file goes before the file, and drivers after the files that use them.
         let first = [Kind::ATTRIBUTE, Kind::DATASET, Kind::GROUP, Kind::DATATYPE, Kind::FILE, Kind::PROPERTY_LIST];
-        let mut outcome = Ok(());
+        let mut outcome = self.close_parallel_files();
         for kind in first.into_iter().chain(Kind::all()) {
             for id in self.ids_of(kind) {
                 outcome = outcome.and(call::catch(|| self.force_close(id)));
             }
+            outcome = outcome.and(self.close_released_files());
         }
         self.user_kinds.clear();
         self.conversions.clear();

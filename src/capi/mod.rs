@@ -12,17 +12,21 @@
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 pub mod args;
+#[macro_use]
 mod call;
 mod error;
 pub mod ids;
 mod library;
+pub mod location;
 pub mod release;
 pub mod types;
 pub mod vlen;
 
 pub mod h5;
+pub mod h5d;
 pub mod h5e;
 pub mod h5es;
+pub mod h5f;
 pub mod h5fd;
 pub mod h5i;
 pub mod h5p;

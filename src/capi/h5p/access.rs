@@ -52,6 +52,15 @@ pub struct DatasetTuning {
     spatial_tree: bool,
 }
 
+impl DatasetTuning {
+    /// A dataset that was given no cache of its own has its file's.
+    pub fn inherit_cache(&mut self, file: &FileAccessList) {
+        if self.chunk_cache == ChunkCache::default() {
+            self.chunk_cache = file.caches.chunks;
+        }
+    }
+}
+
 impl Default for DatasetTuning {
     fn default() -> Self {
         let (append_boundary, append_callback) = Default::default();

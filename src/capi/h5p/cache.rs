@@ -120,11 +120,11 @@ pub struct H5AC_cache_image_config_t {
 pub struct Caches {
     pub metadata: H5AC_cache_config_t,
     image: H5AC_cache_image_config_t,
-    chunks: ChunkCache,
+    pub(super) chunks: ChunkCache,
     log_enabled: bool,
     log_location: Option<CString>,
     log_on_access: bool,
-    page_buffer_size: size_t,
+    pub page_buffer_size: size_t,
     page_buffer_shares: [c_uint; 2],
 }
 

@@ -8,7 +8,7 @@ use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
 
 /// `H5FD_file_image_op_t`: why a callback is being run.
-type Occasion = c_int;
+pub type Occasion = c_int;
 const PROPERTY_LIST_SET: Occasion = 1;
 const PROPERTY_LIST_GET: Occasion = 3;
 const PROPERTY_LIST_CLOSE: Occasion = 4;
@@ -105,6 +105,24 @@ impl Drop for ProgramImage {
     fn drop(&mut self) {
         // SAFETY: the memory came from these callbacks.
         unsafe { self.callbacks.free(self.memory, PROPERTY_LIST_CLOSE) };
+    }
+}
+
+impl FileAccessList {
+    /// Where the image is, as the program's callbacks know it, and its size.
+    pub fn image(&self) -> Option<(*const c_void, usize)> {
+        let bytes = self.model.image.as_ref()?;
+        Some((
+            self.program_image.as_ref().map_or(bytes.as_ptr().cast(), |image| image.memory.cast_const()),
+            bytes.len(),
+        ))
+    }
+
+    /// What an open file keeps of its list.
+    pub fn without_image(&self) -> Self {
+        let mut list = self.clone();
+        (list.model.image, list.program_image, list.image_callbacks) = (None, None, None);
+        list
     }
 }
 

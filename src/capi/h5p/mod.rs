@@ -66,7 +66,7 @@ pub use self::copy::ObjectCopy;
 pub use self::drivers::{DriverInfo, Parallel};
 pub use self::file_access::{FileAccessList, format_bounds};
 pub use self::fill::owning_fill;
-pub use self::image::{H5FD_file_image_callbacks_t, ImageCallbacks};
+pub use self::image::{H5FD_file_image_callbacks_t, ImageCallbacks, Occasion};
 pub use self::list::Part;
 pub use self::transfer::TransferList;
 use super::types::*;

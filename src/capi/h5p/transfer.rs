@@ -1,10 +1,15 @@
 //! The properties of a read or a write.
 
+use std::rc::Rc;
+
 use super::{Callback, get, require, set};
+use crate::capi::h5s::select::select_hyperslab;
 use crate::capi::types::*;
 use crate::capi::vlen::MemoryManager;
 use crate::capi::{ApiError, Library, Major, Minor, args};
+use crate::format::{Extent, MAX_RANK};
 use crate::model::properties::{Transfer, TransferReport};
+use crate::selection::Dataspace;
 
 pub type H5T_conv_except_func_t = Option<
     unsafe extern "C" fn(
@@ -33,8 +38,20 @@ pub struct TransferList {
     /// Decides whether a filter's failure fails the transfer.
     pub filter_failure: Callback<H5Z_filter_func_t>,
     pub memory: MemoryManager,
+    /// What `H5S_PLIST` stands for.
+    pub selection: Option<Selection>,
     report: TransferReport,
     tuning: Tuning,
+}
+
+/// A selection without an extent.
+#[derive(Clone)]
+pub struct Selection(pub Rc<Dataspace>);
+
+impl PartialEq for Selection {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.fingerprint() == other.0.fingerprint()
+    }
 }
 
 /// Settings for parts of stock HDF5 that this library does without. They are kept to be read back.
@@ -261,4 +278,29 @@ pub extern "C" fn H5Pset_preserve(plist_id: hid_t, status: bool) -> herr_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pget_preserve(plist_id: hid_t) -> c_int {
     get("H5Pget_preserve", plist_id, |list: &TransferList| Ok(list.tuning.preserve))
+}
+
+/// Changes the selection that `H5S_PLIST` stands for, as `H5Sselect_hyperslab` would.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pset_dataset_io_hyperslab_selection(
+    plist_id: hid_t,
+    rank: c_uint,
+    op: c_int,
+    start: *const hsize_t,
+    stride: *const hsize_t,
+    count: *const hsize_t,
+    block: *const hsize_t,
+) -> herr_t {
+    set("H5Pset_dataset_io_hyperslab_selection", plist_id, |list: &mut TransferList| {
+        require((1..=MAX_RANK).contains(&(rank as usize)), "rank", "it must be from 1 to 32")?;
+        let mut space = match &list.selection {
+            Some(old) if old.0.rank() == rank as usize => Dataspace::clone(&old.0),
+            Some(_) if op != 0 => return Err(ApiError::bad_value("rank", "it is not that of the list's selection")),
+            _ => Dataspace::new(Extent::fixed(&[i64::MAX as u64; MAX_RANK][..rank as usize])),
+        };
+        // SAFETY: each array is null or has `rank` values.
+        unsafe { select_hyperslab(&mut space, op, [start, stride, count, block]) }?;
+        list.selection = Some(Selection(space.into()));
+        Ok(())
+    })
 }

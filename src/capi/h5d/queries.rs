@@ -1,0 +1,104 @@
+//! H5D: what a program can ask of an open dataset.
+
+use crate::capi::h5p::{Builtin, owning_fill};
+use crate::capi::h5t::{Access, TypeObject};
+use crate::capi::location::Place;
+use crate::capi::types::*;
+use crate::capi::vlen::{MemoryManager, ProgramMemory};
+use crate::capi::{api_call, api_call_or, args};
+use crate::format::UNDEFINED;
+use crate::format::message::Layout;
+use crate::model::properties::Fill;
+use crate::selection::Dataspace;
+
+const H5D_SPACE_STATUS_NOT_ALLOCATED: c_int = 0;
+const H5D_SPACE_STATUS_PART_ALLOCATED: c_int = 1;
+const H5D_SPACE_STATUS_ALLOCATED: c_int = 2;
+
+with_async! {
+    /// Returns a dataspace with the dataset's extent.
+    H5Dget_space, H5Dget_space_async(lib, dset_id: hid_t) -> hid_t {
+        Ok(lib.register_dataspace(Dataspace::new(lib.dataset(dset_id)?.dataset.description()?.extent.clone())))
+    }
+}
+
+/// Returns the dataset's type, which cannot be changed.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Dget_type(dset_id: hid_t) -> hid_t {
+    api_call("H5Dget_type", |lib| {
+        let object = lib.dataset(dset_id)?;
+        let description = object.dataset.description()?;
+        let datatype = TypeObject::new(description.datatype.to_memory()?, Access::ReadOnly);
+        if let Some(addr) = description.committed {
+            datatype.set_committed(Place::new(object.place.borrow().unnamed(object.dataset.node.at(addr))));
+        }
+        Ok(lib.register(datatype))
+    })
+}
+
+/// Returns a list with the properties that a dataset was created with.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Dget_create_plist(dset_id: hid_t) -> hid_t {
+    api_call("H5Dget_create_plist", |lib| {
+        // SAFETY: it is only allocated from.
+        let memory = unsafe { ProgramMemory::new(MemoryManager::default()) };
+        let mut creation = lib.dataset(dset_id)?.dataset.creation(&memory)?;
+        if let Fill::Value { datatype, bytes } = creation.fill {
+            // SAFETY: the element's pointers have just come from `malloc`.
+            creation.fill = unsafe { owning_fill(datatype, bytes.bytes) };
+        }
+        lib.register_settings(Builtin::DatasetCreate, creation)
+    })
+}
+
+/// Returns a copy of the list that a dataset was opened with.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Dget_access_plist(dset_id: hid_t) -> hid_t {
+    api_call("H5Dget_access_plist", |lib| {
+        let object = lib.dataset(dset_id)?;
+        let mut access = object.access.clone();
+        access.dataset.inherit_cache(&object.place.borrow().file.access());
+        lib.register_settings(Builtin::DatasetAccess, access)
+    })
+}
+
+/// Returns the bytes that a dataset's raw data takes.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Dget_storage_size(dset_id: hid_t) -> hsize_t {
+    api_call("H5Dget_storage_size", |lib| Ok(lib.dataset(dset_id)?.dataset.storage_size()?))
+}
+
+/// Returns where in the file contiguous data starts, or `HADDR_UNDEF`.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Dget_offset(dset_id: hid_t) -> haddr_t {
+    api_call_or("H5Dget_offset", HADDR_UNDEF, |lib| {
+        let dataset = &lib.dataset(dset_id)?.dataset;
+        dataset.node.file.settle()?;
+        Ok(match dataset.description()?.layout {
+            Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
+                addr.saturating_add(dataset.node.file.superblock().base)
+            }
+            _ => HADDR_UNDEF,
+        })
+    })
+}
+
+/// Gives whether none, some or all of a dataset's storage is allocated.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Dget_space_status(dset_id: hid_t, allocation: *mut c_int) -> herr_t {
+    api_call("H5Dget_space_status", |lib| {
+        let dataset = &lib.dataset(dset_id)?.dataset;
+        let present = crate::index::count(&dataset.chunks(0..u64::MAX)?);
+        let description = dataset.description()?;
+        let status = match present {
+            _ if matches!(description.layout, Layout::Virtual(_)) => H5D_SPACE_STATUS_ALLOCATED,
+            0 => H5D_SPACE_STATUS_NOT_ALLOCATED,
+            _ if description.whole_region().is_some_and(|whole| present < whole.count()) => {
+                H5D_SPACE_STATUS_PART_ALLOCATED
+            }
+            _ => H5D_SPACE_STATUS_ALLOCATED,
+        };
+        // SAFETY: `allocation` is null or has room.
+        unsafe { args::put(allocation, status, "allocation") }
+    })
+}

@@ -1,0 +1,251 @@
+//! H5F: creating, opening, flushing and closing files.
+
+/// Defines exports that copy facts about a file to pointers, any of which may be null.
+macro_rules! file_getters {
+    ($($(#[$doc:meta])* $name:ident($file:ident) { $($out:ident: $type:ty = $value:expr),* $(,)? })*) => {$(
+        $(#[$doc])*
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name(file_id: hid_t, $($out: *mut $type),*) -> herr_t {
+            api_call(stringify!($name), |lib| {
+                let $file = lib.file(file_id)?;
+                $(
+                    let value: $type = $value;
+                    // SAFETY: the pointer is null or has room.
+                    unsafe { args::put_optional($out, value) };
+                )*
+                Ok(())
+            })
+        }
+    )*};
+}
+
+mod core;
+mod drivers;
+mod queries;
+mod registered;
+pub(super) mod registry;
+mod tuning;
+
+use std::rc::Rc;
+
+use self::drivers::Backing;
+use self::registry::{OpenFile, Request, path_of};
+use super::h5p::FileAccessList;
+use super::location::FileObject;
+use super::release::{Release, release};
+use super::types::*;
+use super::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
+use crate::comm::{Call, Team, Watchdog};
+use crate::error::Error;
+use crate::model::properties::{Driver, FileCreation, FormatVersion};
+use crate::storage::Posix;
+
+pub const H5F_ACC_RDONLY: c_uint = 0x00;
+pub const H5F_ACC_RDWR: c_uint = 0x01;
+pub const H5F_ACC_TRUNC: c_uint = 0x02;
+pub const H5F_ACC_EXCL: c_uint = 0x04;
+pub const H5F_ACC_CREAT: c_uint = 0x10;
+pub const H5F_ACC_SWMR_WRITE: c_uint = 0x20;
+pub const H5F_ACC_SWMR_READ: c_uint = 0x40;
+
+impl Library {
+    /// The file that `id` names or is in.
+    fn file_of(&self, id: hid_t) -> Result<Rc<OpenFile>> {
+        Ok(self.location(id)?.file)
+    }
+
+    /// The file that `id` names.
+    fn file(&self, id: hid_t) -> Result<Rc<OpenFile>> {
+        Ok(self.get::<FileObject>(id)?.0.clone())
+    }
+}
+
+/// # Collective
+/// The body of `H5Dflush` and its kin: commits the file that `id` is in, and tells the program's callback.
+pub fn flush_object(lib: &Library, id: hid_t) -> Result<()> {
+    let file = lib.file_of(id)?;
+    file.flush()?;
+    let callback = file.shared.access.borrow().flush_callback;
+    // SAFETY: the contract of `H5Pset_object_flush_cb`.
+    let status = callback.function.map_or(0, |function| unsafe { function(id, callback.data) });
+    ApiError::check_callback("object flush", status).map(drop)
+}
+
+fn check_swmr(flags: c_uint, access: &FileAccessList) -> Result<()> {
+    let is_served = matches!(access.model.driver, Driver::Posix | Driver::Stdio | Driver::Mpi);
+    if flags & (H5F_ACC_SWMR_READ | H5F_ACC_SWMR_WRITE) != 0 && !is_served {
+        return Err(ApiError::bad_value("flags", "SWMR is not compatible with the file's driver"));
+    }
+    Ok(())
+}
+
+unsafe fn create(lib: &Library, name: *const c_char, flags: c_uint, fcpl: hid_t, fapl: hid_t) -> Result<hid_t> {
+    let access: FileAccessList = lib.settings(fapl)?;
+    let request = || {
+        // SAFETY: the caller's contract.
+        let name = unsafe { args::name(name, "filename") }?;
+        let flags = match flags & !H5F_ACC_SWMR_WRITE {
+            H5F_ACC_TRUNC => flags,
+            0 | H5F_ACC_EXCL => flags | H5F_ACC_EXCL,
+            _ => return Err(ApiError::bad_value("flags", "a file is created with H5F_ACC_TRUNC or H5F_ACC_EXCL")),
+        };
+        check_swmr(flags, &access)?;
+        Ok(Request { name, flags: flags | H5F_ACC_RDWR, creation: Some(lib.settings::<FileCreation>(fcpl)?) })
+    };
+    let minor = if release() >= Release::V1_14 { Minor::CANTCREATE } else { Minor::CANTOPENFILE };
+    Ok(lib.file_id(&lib.open_or_create(request(), &access).synchronously(
+        Major::FILE,
+        minor,
+        "unable to synchronously create file",
+    )?))
+}
+
+unsafe fn open(lib: &Library, name: *const c_char, flags: c_uint, fapl: hid_t) -> Result<hid_t> {
+    let access: FileAccessList = lib.settings(fapl)?;
+    let request = || {
+        // SAFETY: the caller's contract.
+        let name = unsafe { args::name(name, "filename") }?;
+        let why = match (flags & H5F_ACC_RDWR != 0, flags & !(H5F_ACC_RDWR | H5F_ACC_CREAT)) {
+            (_, 0) | (true, H5F_ACC_SWMR_WRITE) | (false, H5F_ACC_SWMR_READ) => {
+                return check_swmr(flags, &access).map(|()| Request { name, flags, creation: None });
+            }
+            (false, H5F_ACC_SWMR_WRITE) => "SWMR write access on a file open for read-only access is not allowed",
+            (true, H5F_ACC_SWMR_READ) => "SWMR read access on a file open for read-write access is not allowed",
+            _ => "a file is opened with H5F_ACC_RDONLY or H5F_ACC_RDWR",
+        };
+        Err(ApiError::bad_value("flags", why))
+    };
+    Ok(lib.file_id(&lib.open_or_create(request(), &access).synchronously(
+        Major::FILE,
+        Minor::CANTOPENFILE,
+        "unable to synchronously open file",
+    )?))
+}
+
+fn reopen(lib: &Library, file_id: hid_t) -> Result<hid_t> {
+    Ok(lib.file_id(&lib.file(file_id)?.reopen()))
+}
+
+fn flush(lib: &Library, object_id: hid_t) -> Result<()> {
+    lib.file_of(object_id)?.flush().synchronously(Major::FILE, Minor::CANTFLUSH, "unable to synchronously flush file")
+}
+
+with_async! {
+    /// Creates a file. Collective under the MPI driver.
+    H5Fcreate, H5Fcreate_async(lib, filename: *const c_char, flags: c_uint, fcpl_id: hid_t, fapl_id: hid_t) -> hid_t {
+        // SAFETY: `filename` is null or a string.
+        unsafe { create(lib, filename, flags, fcpl_id, fapl_id) }
+    }
+
+    /// Opens a file. Collective under the MPI driver.
+    H5Fopen, H5Fopen_async(lib, filename: *const c_char, flags: c_uint, fapl_id: hid_t) -> hid_t {
+        // SAFETY: `filename` is null or a string.
+        unsafe { open(lib, filename, flags, fapl_id) }
+    }
+
+    /// Returns another identifier for an open file.
+    H5Freopen, H5Freopen_async(lib, file_id: hid_t) -> hid_t {
+        reopen(lib, file_id)
+    }
+
+    /// Commits the file that an object is in. For a parallel file this is collective, and syncs.
+    H5Fflush, H5Fflush_async(lib, object_id: hid_t, _scope: c_int) -> herr_t {
+        flush(lib, object_id)
+    }
+
+    /// Closes a file's identifier. Closing the last one of a parallel file is collective.
+    H5Fclose, H5Fclose_async(lib, file_id: hid_t) -> herr_t {
+        lib.close::<FileObject>(file_id)
+    }
+}
+
+/// Returns an identifier for the file that an object is in.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Iget_file_id(id: hid_t) -> hid_t {
+    api_call("H5Iget_file_id", |lib| Ok(lib.file_id(&lib.file_of(id)?)))
+}
+
+fn is_hdf5(name: &[u8], access: &FileAccessList) -> crate::error::Result<bool> {
+    let volume = Backing::of(access).map_err(|error| error.for_peers())?.volume();
+    crate::model::is_hdf5(volume.unwrap_or_else(|| Rc::new(Posix)), path_of(name))
+}
+
+unsafe fn is_accessible(lib: &Library, name: *const c_char, fapl: hid_t) -> Result<bool> {
+    // SAFETY: the caller's contract.
+    let (name, access) = (unsafe { args::name(name, "name") }?, lib.settings(fapl)?);
+    let found = if lib.is_open_in_memory(name, &access) { Ok(true) } else { is_hdf5(name, &access) };
+    found.context(Major::FILE, Minor::NOTHDF5, "unable to determine if file is accessible as HDF5")
+}
+
+/// Tells whether a file has HDF5's signature. Fails if it cannot be read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fis_hdf5(file_name: *const c_char) -> htri_t {
+    // SAFETY: `file_name` is null or a string.
+    api_call("H5Fis_hdf5", |lib| unsafe { is_accessible(lib, file_name, H5P_DEFAULT) })
+}
+
+/// `H5Fis_hdf5` through a list's driver. Each rank looks for itself.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fis_accessible(container_name: *const c_char, fapl_id: hid_t) -> htri_t {
+    // SAFETY: `container_name` is null or a string.
+    api_call("H5Fis_accessible", |lib| unsafe { is_accessible(lib, container_name, fapl_id) })
+}
+
+/// Deletes an HDF5 file. Collective under the MPI driver.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> herr_t {
+    api_call("H5Fdelete", |lib| {
+        let access: FileAccessList = lib.settings(fapl_id)?;
+        if access.model.driver == Driver::Registered {
+            return Err(ApiError::Unsupported("deleting a file through a registered driver".into()));
+        }
+        // SAFETY: `filename` is null or a string.
+        let name = unsafe { args::name(filename, "filename") };
+        let file = name.as_ref().map_or(String::new(), |name| path_of(name).display().to_string());
+        let settings = crate::settings::Settings::parse(registry::variables()).0;
+        let (warn_after, abort_after) = (settings.warn_after, settings.timeout);
+        let watchdog = Watchdog { file: file.clone(), call: "H5Fdelete".into(), warn_after, abort_after };
+        let team = Team::new(registry::communicator(&access)?, watchdog);
+        // This agreement also keeps the file until every rank has finished with it.
+        let mut call = Call::new(&team);
+        call.attempt(|| name.as_ref().map_err(ApiError::for_peers));
+        let (agreed, name) = (call.check(), name?);
+        let delete = || match is_hdf5(name, &access)? {
+            true => std::fs::remove_file(path_of(name)).map_err(|cause| Error::Io {
+                operation: "delete",
+                offset: 0,
+                path: file,
+                cause,
+            }),
+            false => Err(Error::NotHdf5(file)),
+        };
+        let deleted = agreed.and_then(|()| call.by_root(delete));
+        deleted.context(Major::FILE, Minor::CANTDELETEFILE, "unable to delete the file")
+    })
+}
+
+/// Commits, and from then on keeps all that a reader may have been led to.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fstart_swmr_write(file_id: hid_t) -> herr_t {
+    api_call("H5Fstart_swmr_write", |lib| {
+        let file = lib.file(file_id)?;
+        let start = || {
+            let refuse = |text| Err(ApiError::refused(Major::FILE, Minor::BADVALUE, text));
+            match file.flags() {
+                flags if flags & H5F_ACC_RDWR == 0 => return Err(Error::ReadOnly.into()),
+                flags if flags & H5F_ACC_SWMR_WRITE != 0 => return refuse("file already in SWMR writing mode"),
+                _ if file.model().superblock().version < 3 => {
+                    return refuse("file superblock version - should be at least 3");
+                }
+                _ if file.access().model.oldest_format < FormatVersion::V1_10 => {
+                    return refuse("file format version does not support SWMR - needs to be 1.10 or greater");
+                }
+                _ => check_swmr(H5F_ACC_SWMR_WRITE, &file.access())?,
+            }
+            file.model().keep_freed_space();
+            file.shared.flags.set(file.flags() | H5F_ACC_SWMR_WRITE);
+            file.flush()
+        };
+        start().context(Major::FILE, Minor::SYSTEM, "unable to start SWMR writing")
+    })
+}

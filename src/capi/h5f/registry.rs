@@ -1,0 +1,358 @@
+//! The files that this process has open: opening one, sharing it between openings, and closing it.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ffi::OsStr;
+use std::mem::discriminant;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::drivers::{Backing, Handle};
+use super::{H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE};
+use crate::capi::h5p::FileAccessList;
+use crate::capi::location::FileObject;
+use crate::capi::types::*;
+use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, call};
+use crate::comm::{Comm, Solo, mpi};
+use crate::model::properties::{CloseDegree, Driver, FileAccess, FileCreation};
+use crate::model::{Environment, File, Intent};
+
+#[derive(Default)]
+pub(in crate::capi) struct Files {
+    /// In the order of opening, which is the same on all ranks that share two of them.
+    open: RefCell<Vec<Rc<Shared>>>,
+    /// Some [`OpenFile`] has gone since the last look.
+    released: Rc<Cell<bool>>,
+    opened: Cell<u64>,
+    watches_finalize: Cell<bool>,
+}
+
+/// What all openings of one file have in common.
+pub(super) struct Shared {
+    model: Rc<File>,
+    identity: Option<Identity>,
+    number: u64,
+    identifiers: Cell<u32>,
+    pub flags: Cell<c_uint>,
+    /// Its close degree is never the default.
+    pub access: RefCell<FileAccessList>,
+    /// What this process created the file with.
+    pub creation: Option<FileCreation>,
+    pub backing: Backing,
+    pub handle: OnceCell<Handle>,
+    pub is_atomic: Cell<bool>,
+    pub expects_no_attributes: Cell<bool>,
+}
+
+/// What makes two names one file.
+#[derive(PartialEq)]
+enum Identity {
+    Inode(u64, u64),
+    /// Of a file that is only in memory.
+    Name(PathBuf),
+}
+
+/// One opening of a file. It has at most one identifier at a time.
+pub struct OpenFile {
+    /// As the program gave it.
+    pub name: Vec<u8>,
+    pub(super) shared: Rc<Shared>,
+    id: Cell<Option<hid_t>>,
+    released: Rc<Cell<bool>>,
+}
+
+impl Drop for OpenFile {
+    /// Closing can fail and may be collective, so it is left to [`Library::close_released_files`].
+    fn drop(&mut self) {
+        self.released.set(true);
+    }
+}
+
+/// What a program asks of `H5Fcreate` or `H5Fopen`.
+pub(super) struct Request<'a> {
+    pub name: &'a [u8],
+    pub flags: c_uint,
+    pub creation: Option<FileCreation>,
+}
+
+pub(in crate::capi) fn path_of(name: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(name))
+}
+
+impl Identity {
+    fn of(name: &Path, list: &FileAccessList, creates: bool) -> Option<Self> {
+        match list.model.driver {
+            Driver::Registered => None,
+            Driver::Core { backing_store: false, .. } if creates || list.model.image.is_some() => {
+                Some(Self::Name(name.into()))
+            }
+            _ => name.metadata().ok().map(|facts| Self::Inode(facts.dev(), facts.ino())),
+        }
+    }
+}
+
+impl Shared {
+    fn is_parallel(&self) -> bool {
+        self.model.access.driver == Driver::Mpi
+    }
+
+    fn close_degree(&self) -> CloseDegree {
+        self.access.borrow().model.close_degree
+    }
+
+    fn close(&self) -> Result<()> {
+        self.handle.get().inspect(|handle| handle.close());
+        call::catch(|| Ok(self.model.close()?)).context(Major::FILE, Minor::CANTCLOSEFILE, "unable to close file")
+    }
+
+    /// Whether `request` is served by this file, which has its identity. If not, it may open the file for itself.
+    fn admits(&self, request: &Request<'_>, list: &FileAccessList) -> Result<bool> {
+        let refuse = |text| Err(ApiError::refused(Major::FILE, Minor::CANTOPENFILE, text));
+        let (held, wanted) = (self.flags.get(), request.flags);
+        // The ranks of a new parallel file may not be those of the old, so they share nothing.
+        let is_alike =
+            !self.is_parallel() && discriminant(&self.model.access.driver) == discriminant(&list.model.driver);
+        let is_copy = |driver: &Driver| matches!(driver, Driver::Core { backing_store: false, .. });
+        match () {
+            _ if !is_alike && (is_copy(&self.model.access.driver) || is_copy(&list.model.driver)) => Ok(false),
+            _ if wanted & H5F_ACC_EXCL != 0 && matches!(self.identity, Some(Identity::Inode(..))) => Ok(false),
+            _ if wanted & H5F_ACC_EXCL != 0 => refuse("file exists"),
+            _ if request.creation.is_some() => refuse("unable to truncate a file which is already open"),
+            _ if !is_alike && wanted & held & H5F_ACC_RDWR != 0 => {
+                refuse("file is already open for writing, and two writers would overwrite each other's changes")
+            }
+            _ if !is_alike => Ok(false),
+            _ if wanted & !held & H5F_ACC_RDWR != 0 => refuse("file is already open for read-only"),
+            _ if wanted & !held & H5F_ACC_SWMR_WRITE != 0 => {
+                refuse("SWMR write access flag not the same for file that is already open")
+            }
+            _ if wanted & H5F_ACC_SWMR_READ != 0 && held & (H5F_ACC_SWMR_READ | H5F_ACC_RDWR) == 0 => {
+                refuse("SWMR read access flag not the same for file that is already open")
+            }
+            _ if close_degree(list) != self.close_degree() => refuse("file close degree doesn't match"),
+            _ => Ok(true),
+        }
+    }
+}
+
+fn close_degree(list: &FileAccessList) -> CloseDegree {
+    match (list.model.close_degree, &list.model.driver) {
+        (CloseDegree::Default, Driver::Mpi) => CloseDegree::Semi,
+        (CloseDegree::Default, _) => CloseDegree::Weak,
+        (chosen, _) => chosen,
+    }
+}
+
+impl OpenFile {
+    pub fn model(&self) -> &Rc<File> {
+        &self.shared.model
+    }
+
+    /// The `fileno` of the file's objects. No other file that this process opens has the same.
+    pub fn number(&self) -> u64 {
+        self.shared.number
+    }
+
+    /// As `H5Fget_intent` gives them.
+    pub fn flags(&self) -> c_uint {
+        self.shared.flags.get()
+    }
+
+    pub fn access(&self) -> FileAccessList {
+        self.shared.access.borrow().clone()
+    }
+
+    /// Whether it was opened through MPI, even by one rank.
+    pub fn is_parallel(&self) -> bool {
+        self.shared.is_parallel()
+    }
+
+    /// # Collective
+    pub fn flush(&self) -> Result<()> {
+        // Syncing is also what makes a driver hand on what it holds.
+        Ok(self.model().flush(!matches!(self.model().access.driver, Driver::Posix | Driver::Stdio))?)
+    }
+
+    /// Another opening of the same file.
+    pub(super) fn reopen(&self) -> Rc<Self> {
+        let (name, shared, released) = (self.name.clone(), self.shared.clone(), self.released.clone());
+        Rc::new(Self { name, shared, id: None.into(), released })
+    }
+
+    fn objects<'a>(&'a self, lib: &'a Library) -> impl Iterator<Item = hid_t> + 'a {
+        lib.places().filter(|(_, place)| std::ptr::eq(&*place.borrow().file, self)).map(|(id, _)| id)
+    }
+
+    /// Which objects are open can differ by rank, so a parallel file is never refused.
+    pub(in crate::capi) fn check_closable(&self, lib: &Library) -> Result<()> {
+        let is_semi = self.shared.close_degree() == CloseDegree::Semi && !self.is_parallel();
+        if is_semi && self.objects(lib).next().is_some() {
+            let text = "can't close file, there are objects still open";
+            return Err(ApiError::refused(Major::FILE, Minor::CANTCLOSEFILE, text));
+        }
+        Ok(())
+    }
+
+    /// Applies the close degree. A parallel file closes with its last identifier unless that degree is weak; objects
+    /// that are left can only be closed.
+    pub(in crate::capi) fn lose_identifier(self: &Rc<Self>, lib: &Library) -> Result<()> {
+        let (shared, degree) = (&self.shared, self.shared.close_degree());
+        self.id.set(None);
+        shared.identifiers.set(shared.identifiers.get() - 1);
+        if degree == CloseDegree::Strong {
+            self.objects(lib).collect::<Vec<_>>().into_iter().try_for_each(|id| lib.force_close(id))?;
+        }
+        if self.is_parallel() {
+            return if degree != CloseDegree::Weak && shared.identifiers.get() == 0 { shared.close() } else { Ok(()) };
+        }
+        // The program takes the file for saved, even if it has left something open. The registry is one holder.
+        let stays_open = Rc::strong_count(self) > 1 || Rc::strong_count(shared) > 2;
+        if stays_open && !self.model().is_closed() { self.flush() } else { Ok(()) }
+    }
+}
+
+/// # Collective
+/// A communicator of its own for a file that is opened with `list`.
+pub(super) fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
+    match (&list.model.driver, &list.parallel) {
+        (Driver::Mpi, Some(parallel)) => Ok(Rc::new(parallel.communicator.try_clone()?)),
+        (Driver::Mpi, None) => Err(ApiError::bad_value("fapl_id", "it has the MPI driver and no communicator")),
+        _ => Ok(Rc::new(Solo)),
+    }
+}
+
+/// The variables that the model heeds.
+pub(super) fn variables() -> Vec<(String, String)> {
+    let all =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    all.filter(|(name, _)| name.starts_with("H5KEEL_") || name == "HDF5_USE_FILE_LOCKING").collect()
+}
+
+fn at_finalize() {
+    api_call("MPI_Finalize", |lib| lib.close_parallel_files());
+}
+
+impl Library {
+    /// # Collective
+    /// Opens a file that exists, or joins an opening of it. `flags` are those of `H5Fopen`.
+    pub fn open_file(&self, name: &[u8], flags: c_uint, access: &FileAccessList) -> Result<Rc<OpenFile>> {
+        self.open_or_create(Ok(Request { name, flags, creation: None }), access)
+    }
+
+    /// # Collective
+    /// A rank whose arguments were bad passes the error, so that the others do not wait for it.
+    pub(super) fn open_or_create(&self, request: Result<Request<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
+        let opening = |name: &[u8], shared| {
+            Rc::new(OpenFile { name: name.to_vec(), shared, id: None.into(), released: self.files.released.clone() })
+        };
+        let request = match request.and_then(|request| Ok((self.already_open(&request, list)?, request))) {
+            Ok((Some(shared), request)) => return Ok(opening(request.name, shared)),
+            other => other.map(|(_, request)| request),
+        };
+        let backing = Backing::of(list)?;
+        let environment = self.environment(list, &backing)?;
+        let asked = request.as_ref().map(|request| (path_of(request.name), request.intent()));
+        let model = File::open(
+            environment,
+            asked.map_err(ApiError::for_peers),
+            &FileAccess { image: None, ..list.model.clone() },
+        );
+        let (Request { name, flags, creation }, model) = (request?, model?);
+        if flags & H5F_ACC_SWMR_WRITE != 0 {
+            model.keep_freed_space();
+        }
+
+        let mut access = list.without_image();
+        access.model.close_degree = close_degree(list);
+        self.files.opened.set(self.files.opened.get() + 1);
+        let shared = Rc::new(Shared {
+            model,
+            identity: Identity::of(path_of(name), list, creation.is_some()),
+            number: self.files.opened.get(),
+            identifiers: 0.into(),
+            flags: (flags & (H5F_ACC_RDWR | H5F_ACC_SWMR_READ | H5F_ACC_SWMR_WRITE)).into(),
+            access: access.into(),
+            creation,
+            backing,
+            handle: OnceCell::new(),
+            is_atomic: false.into(),
+            expects_no_attributes: false.into(),
+        });
+        self.files.open.borrow_mut().push(shared.clone());
+        Ok(opening(name, shared))
+    }
+
+    fn already_open(&self, request: &Request<'_>, list: &FileAccessList) -> Result<Option<Rc<Shared>>> {
+        let (open, name) = (self.files.open.borrow(), path_of(request.name));
+        if open.is_empty() {
+            return Ok(None);
+        }
+        let in_memory = || matches!(list.model.driver, Driver::Core { .. }).then(|| Identity::Name(name.into()));
+        let identity = Identity::of(name, list, request.creation.is_some()).or_else(in_memory);
+        for shared in open.iter().filter(|shared| identity.is_some() && shared.identity == identity) {
+            if !shared.model.is_closed() && shared.admits(request, list)? {
+                return Ok(Some(shared.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether `name` is that of a file that `list`'s driver holds only in memory.
+    pub(super) fn is_open_in_memory(&self, name: &[u8], list: &FileAccessList) -> bool {
+        let identity = Some(Identity::Name(path_of(name).into()));
+        matches!(list.model.driver, Driver::Core { .. })
+            && self.files.open.borrow().iter().any(|file| file.identity == identity)
+    }
+
+    /// # Collective
+    fn environment(&self, list: &FileAccessList, backing: &Backing) -> Result<Environment> {
+        let (comm, is_parallel) = (communicator(list)?, list.model.driver == Driver::Mpi);
+        if is_parallel && !self.files.watches_finalize.replace(true) {
+            mpi::at_finalize(at_finalize)?;
+        }
+        let hints = list.parallel.as_ref().filter(|_| is_parallel).map(|parallel| parallel.hints.clone());
+        Ok(Environment { comm, volume: backing.volume(), variables: variables(), hints, filters: self.filters() })
+    }
+
+    /// The identifier of an opening, with one more reference, or a new one if it has none.
+    pub fn file_id(&self, file: &Rc<OpenFile>) -> hid_t {
+        if let Some(id) = file.id.get().filter(|id| self.retain(*id).is_ok()) {
+            return id;
+        }
+        let id = self.register(FileObject(file.clone()));
+        file.id.set(Some(id));
+        file.shared.identifiers.set(file.shared.identifiers.get() + 1);
+        id
+    }
+
+    /// Closes the files that nothing holds any more. Every call ends with this.
+    #[inline]
+    pub(in crate::capi) fn close_released_files(&self) -> Result<()> {
+        let mut outcome = Ok(());
+        // A file that goes may let go of others, such as those mounted on it.
+        while self.files.released.take() {
+            let unheld: Vec<_> =
+                self.files.open.borrow_mut().extract_if(.., |file| Rc::strong_count(file) == 1).collect();
+            outcome = unheld.iter().map(|file| file.close()).fold(outcome, Result::and);
+        }
+        outcome
+    }
+
+    /// # Collective
+    /// Closes every parallel file, whatever holds it. Its identifiers can still be closed afterwards.
+    pub(in crate::capi) fn close_parallel_files(&self) -> Result<()> {
+        let open = self.files.open.borrow().clone();
+        open.iter().filter(|file| file.is_parallel()).map(|file| file.close()).fold(Ok(()), Result::and)
+    }
+}
+
+impl Request<'_> {
+    fn intent(&self) -> Intent<'_> {
+        match &self.creation {
+            Some(properties) => Intent::Create { properties, exclusive: self.flags & H5F_ACC_EXCL != 0 },
+            None if self.flags & H5F_ACC_RDWR != 0 => Intent::Write,
+            None => Intent::Read { beside_writer: self.flags & H5F_ACC_SWMR_READ != 0 },
+        }
+    }
+}

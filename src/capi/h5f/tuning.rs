@@ -1,0 +1,137 @@
+//! H5F: settings of an open file. Most are for caches that only stock HDF5 has, and are kept to be read back.
+
+use super::registry::OpenFile;
+use crate::capi::h5p::{H5AC_cache_config_t, check_config, format_bounds};
+use crate::capi::release::release;
+use crate::capi::types::*;
+use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
+
+file_getters! {
+    /// Gives zero: there is no metadata cache of stock's kind to count in.
+    H5Fget_mdc_hit_rate(_file) { hit_rate_ptr: c_double = 0.0 }
+    /// Gives the configured size of the metadata cache, and zero for what it holds.
+    H5Fget_mdc_size(file) {
+        max_size_ptr: size_t = file.access().caches.metadata.initial_size,
+        min_clean_size_ptr: size_t = {
+            let config = file.access().caches.metadata;
+            (config.initial_size as f64 * config.min_clean_fraction) as size_t
+        },
+        cur_size_ptr: size_t = 0,
+        cur_num_entries_ptr: c_int = 0,
+    }
+    /// Gives no address: a file with a cache image is not opened.
+    H5Fget_mdc_image_info(_file) { image_addr: haddr_t = HADDR_UNDEF, image_size: hsize_t = 0 }
+    /// Gives false for both: the cache is never logged.
+    H5Fget_mdc_logging_status(_file) { is_enabled: bool = false, is_currently_logging: bool = false }
+    /// Gives what `H5Fset_dset_no_attrs_hint` set.
+    H5Fget_dset_no_attrs_hint(file) { minimize: bool = file.shared.expects_no_attributes.get() }
+    /// Gives what `H5Fset_mpi_atomicity` set.
+    H5Fget_mpi_atomicity(file) { flag: bool = check_parallel(&file).map(|()| file.shared.is_atomic.get())? }
+}
+
+fn check_parallel(file: &OpenFile) -> Result<()> {
+    let text = "incorrect VFL driver, does not support MPI atomicity mode";
+    if file.is_parallel() { Ok(()) } else { Err(ApiError::refused(Major::FILE, Minor::BADVALUE, text)) }
+}
+
+/// Records the mode. An unfiltered write has reached the file system when it returns, in either.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fset_mpi_atomicity(file_id: hid_t, flag: bool) -> herr_t {
+    api_call("H5Fset_mpi_atomicity", |lib| {
+        let file = lib.file(file_id)?;
+        check_parallel(&file).map(|()| file.shared.is_atomic.set(flag))
+    })
+}
+
+/// Records that new datasets will have no attributes. Headers are never padded for any.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fset_dset_no_attrs_hint(file_id: hid_t, minimize: bool) -> herr_t {
+    api_call("H5Fset_dset_no_attrs_hint", |lib| {
+        lib.file(file_id).map(|file| file.shared.expects_no_attributes.set(minimize))
+    })
+}
+
+/// Gives the configuration of the metadata cache.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fget_mdc_config(file_id: hid_t, config_ptr: *mut H5AC_cache_config_t) -> herr_t {
+    // SAFETY: `config_ptr` is null or points to the structure.
+    api_call("H5Fget_mdc_config", |lib| unsafe {
+        check_config(config_ptr)?;
+        args::put(config_ptr, lib.file(file_id)?.access().caches.metadata, "config_ptr")
+    })
+}
+
+/// Records a configuration of the metadata cache.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fset_mdc_config(file_id: hid_t, config_ptr: *const H5AC_cache_config_t) -> herr_t {
+    // SAFETY: `config_ptr` is null or points to the structure.
+    api_call("H5Fset_mdc_config", |lib| unsafe {
+        check_config(config_ptr)?;
+        lib.file(file_id)?.shared.access.borrow_mut().caches.metadata = *config_ptr;
+        Ok(())
+    })
+}
+
+/// Succeeds: no hits are counted.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Freset_mdc_hit_rate_stats(file_id: hid_t) -> herr_t {
+    api_call("H5Freset_mdc_hit_rate_stats", |lib| lib.file(file_id).map(drop))
+}
+
+/// Succeeds: the file of an external link is closed as soon as nothing in it is open.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fclear_elink_file_cache(file_id: hid_t) -> herr_t {
+    api_call("H5Fclear_elink_file_cache", |lib| lib.file(file_id).map(drop))
+}
+
+fn check_page_buffer(lib: &Library, file_id: hid_t) -> Result<()> {
+    if lib.file(file_id)?.access().caches.page_buffer_size == 0 {
+        return Err(ApiError::bad_value("file_id", "page buffering not enabled on file"));
+    }
+    Ok(())
+}
+
+/// Gives zeros for a file that was opened with a page buffer: nothing passes through one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fget_page_buffering_stats(
+    file_id: hid_t,
+    accesses: *mut c_uint,
+    hits: *mut c_uint,
+    misses: *mut c_uint,
+    evictions: *mut c_uint,
+    bypasses: *mut c_uint,
+) -> herr_t {
+    api_call("H5Fget_page_buffering_stats", |lib| {
+        check_page_buffer(lib, file_id)?;
+        // SAFETY: each is null or has room for two counts.
+        let clear = |counts: *mut c_uint| unsafe { args::put(counts.cast::<[c_uint; 2]>(), [0; 2], "a count") };
+        [accesses, hits, misses, evictions, bypasses].into_iter().try_for_each(clear)
+    })
+}
+
+/// Succeeds for a file that was opened with a page buffer.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Freset_page_buffering_stats(file_id: hid_t) -> herr_t {
+    api_call("H5Freset_page_buffering_stats", |lib| check_page_buffer(lib, file_id))
+}
+
+fn set_bounds(lib: &Library, file_id: hid_t, low: c_int, high: c_int) -> Result<()> {
+    let (file, bounds) = (lib.file(file_id)?, format_bounds(low, high)?);
+    file.model().set_oldest_format(bounds.0);
+    let access = &mut file.shared.access.borrow_mut().model;
+    (access.oldest_format, access.newest_format) = bounds;
+    Ok(())
+}
+
+/// Sets the oldest and the newest release whose format may be written from now on.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fset_libver_bounds(file_id: hid_t, low: c_int, high: c_int) -> herr_t {
+    api_call("H5Fset_libver_bounds", |lib| set_bounds(lib, file_id, low, high))
+}
+
+/// `H5Fset_libver_bounds`, with the oldest release the latest or the earliest.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fset_latest_format(file_id: hid_t, latest_format: bool) -> herr_t {
+    let latest = release().latest_format();
+    api_call("H5Fset_latest_format", |lib| set_bounds(lib, file_id, if latest_format { latest } else { 0 }, latest))
+}
