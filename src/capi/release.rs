@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use super::Kind;
 use super::types::*;
+use crate::comm::binding::loaded_libraries;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Release {
@@ -41,17 +42,8 @@ fn detected() -> &'static (Release, Version) {
 }
 
 fn loaded_hdf5_libraries() -> Vec<(Release, CString)> {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: size_t, found: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description, and `found` is the vector below.
-        let (path, found) =
-            unsafe { (super::args::optional_string((*info).dlpi_name), &mut *found.cast::<Vec<(Release, CString)>>()) };
-        found.extend(path.and_then(|path| Some((Release::of_library(&path.to_string_lossy())?, path.to_owned()))));
-        0
-    }
-    let mut found = Vec::<(Release, CString)>::new();
-    // SAFETY: `visit` uses `found` only during this call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-    found
+    let with_release = |path: CString| Some((Release::of_library(&path.to_string_lossy())?, path));
+    loaded_libraries().into_iter().filter_map(with_release).collect()
 }
 
 /// Reads "HDF5 library version: 1.10.8" from a stock library that is loaded, without running any of it.

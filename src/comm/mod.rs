@@ -2,6 +2,7 @@
 //! operation is built on it here, so MPI and the simulation run the same code.
 
 mod agreement;
+pub mod binding;
 pub mod mpi;
 mod post;
 pub mod sim;

@@ -3,22 +3,18 @@
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::time::Duration;
 
-use mpi_sys as sys;
+use mpi_sys::MPI_Request;
 pub use mpi_sys::{MPI_Comm, MPI_Info};
 
+pub use super::binding::Mpi;
+use super::binding::{Functions, text};
 use super::{Comm, Rank, Tag};
 use crate::error::{Error, Result};
-
-/// Open MPI's handles are pointers; those of MPICH and its descendants are integers.
-const BUILT_FOR_OPEN_MPI: bool = size_of::<MPI_Comm>() > size_of::<c_int>();
-
-/// The longest text that either family returns: a library version, in MPICH.
-const LONGEST_TEXT: usize = 8192;
 
 /// Buffers of this size or more are worth keeping, since fresh pages cost a fault each.
 const WORTH_KEEPING: std::ops::Range<usize> = 64 << 10..9 << 20;
@@ -35,53 +31,27 @@ pub(crate) fn check(call: &'static str, code: c_int) -> Result<()> {
     if code == 0 {
         return Ok(());
     }
-    // SAFETY: `text` passes a buffer of `LONGEST_TEXT` bytes.
-    Err(Error::Mpi { call, message: text(|buffer, len| unsafe { sys::MPI_Error_string(code, buffer, len) }) })
-}
-
-fn text(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> String {
-    let (mut buffer, mut len) = (vec![0u8; LONGEST_TEXT + 1], 0);
-    fill(buffer.as_mut_ptr().cast(), &mut len);
-    CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_string_lossy().into_owned()
+    let mpi = Mpi::get()?;
+    // SAFETY: `text` passes a buffer that is long enough.
+    Err(Error::Mpi { call, message: text(|buffer, len| unsafe { mpi.MPI_Error_string(code, buffer, len) }) })
 }
 
 /// True between `MPI_Init` and the end of `MPI_Finalize`.
 pub fn is_running() -> bool {
-    let (mut begun, mut ended) = (0, 0);
-    // SAFETY: both may be called at any time, and take no handle.
-    unsafe {
-        sys::MPI_Initialized(&mut begun);
-        sys::MPI_Finalized(&mut ended);
-    }
-    begun != 0 && ended == 0
-}
-
-/// Succeeds if handles may be passed to MPI: it runs, and is of the family that we were built for.
-pub fn require() -> Result<()> {
-    if !is_running() {
-        return Err(Error::MpiNotRunning);
-    }
-    // SAFETY: takes no handle, and `text` passes a buffer of `LONGEST_TEXT` bytes.
-    let version = text(|buffer, len| unsafe { sys::MPI_Get_library_version(buffer, len) });
-    if ["Open MPI", "Spectrum MPI"].iter().any(|name| version.contains(name)) == BUILT_FOR_OPEN_MPI {
-        return Ok(());
-    }
-    let found = version.lines().next().unwrap_or_default().split(',').next().unwrap_or_default().to_owned();
-    Err(Error::WrongMpi { built_for: if BUILT_FOR_OPEN_MPI { "Open MPI" } else { "MPICH" }, found })
+    Mpi::get().is_ok()
 }
 
 /// This process's rank in `MPI_COMM_WORLD`, while MPI runs.
 pub fn world_rank() -> Option<Rank> {
-    require().ok()?;
+    let mpi = Mpi::get().ok()?;
     // SAFETY: MPI runs.
-    output("MPI_Comm_rank", |rank| unsafe { sys::MPI_Comm_rank(sys::RSMPI_COMM_WORLD, rank) })
+    output("MPI_Comm_rank", |rank| unsafe { mpi.MPI_Comm_rank(mpi.constants.world, rank) })
         .ok()
         .map(|rank| rank as Rank)
 }
 
-pub fn null_communicator() -> MPI_Comm {
-    // SAFETY: reads a constant.
-    unsafe { sys::RSMPI_COMM_NULL }
+pub fn null_communicator() -> Result<MPI_Comm> {
+    Ok(Mpi::get()?.constants.null_communicator)
 }
 
 /// Has `MPI_Finalize` call `hook` first, while MPI still works.
@@ -104,13 +74,13 @@ pub fn at_finalize(hook: fn()) -> Result<()> {
         unsafe { *keep = 0 };
         0
     }
-    require()?;
+    let mpi = Mpi::get()?;
     // SAFETY: MPI runs, and the callbacks live as long as the process.
     unsafe {
         let key = output("MPI_Comm_create_keyval", |key| {
-            sys::MPI_Comm_create_keyval(Some(copied), Some(deleted), key, ptr::null_mut())
+            mpi.MPI_Comm_create_keyval(Some(copied), Some(deleted), key, ptr::null_mut())
         })?;
-        check("MPI_Comm_set_attr", sys::MPI_Comm_set_attr(sys::RSMPI_COMM_SELF, key, hook as *mut c_void))
+        check("MPI_Comm_set_attr", mpi.MPI_Comm_set_attr(mpi.constants.alone, key, hook as *mut c_void))
     }
 }
 
@@ -122,35 +92,35 @@ impl Hints {
     /// # Safety
     /// `info` is `MPI_INFO_NULL` or a live handle.
     pub unsafe fn from_info(info: MPI_Info) -> Result<Self> {
-        require()?;
+        let mpi = Mpi::get()?;
         // SAFETY: the caller's contract; `text` passes buffers longer than any key or value.
         unsafe {
-            if info == sys::RSMPI_INFO_NULL {
+            if info == mpi.constants.null_info {
                 return Ok(Self::default());
             }
             let pair = |index| {
-                let key = text(|buffer, _| sys::MPI_Info_get_nthkey(info, index, buffer));
+                let key = text(|buffer, _| mpi.MPI_Info_get_nthkey(info, index, buffer));
                 let name = CString::new(key.as_str()).unwrap_or_default();
-                (key, text(|buffer, found| sys::MPI_Info_get(info, name.as_ptr(), 1023, buffer, found)))
+                (key, text(|buffer, found| mpi.MPI_Info_get(info, name.as_ptr(), 1023, buffer, found)))
             };
             Ok(Self(
-                (0..output("MPI_Info_get_nkeys", |count| sys::MPI_Info_get_nkeys(info, count))?).map(pair).collect(),
+                (0..output("MPI_Info_get_nkeys", |count| mpi.MPI_Info_get_nkeys(info, count))?).map(pair).collect(),
             ))
         }
     }
 
     /// A new handle that the caller frees, or `MPI_INFO_NULL` if there are no hints.
     pub fn to_info(&self) -> Result<MPI_Info> {
-        require()?;
+        let mpi = Mpi::get()?;
         // SAFETY: MPI runs, and the strings outlive the calls.
         unsafe {
             if self.0.is_empty() {
-                return Ok(sys::RSMPI_INFO_NULL);
+                return Ok(mpi.constants.null_info);
             }
-            let info = output("MPI_Info_create", |info| sys::MPI_Info_create(info))?;
+            let info = output("MPI_Info_create", |info| mpi.MPI_Info_create(info))?;
             for (key, value) in &self.0 {
                 let [key, value] = [key, value].map(|text| CString::new(text.as_str()).unwrap_or_default());
-                check("MPI_Info_set", sys::MPI_Info_set(info, key.as_ptr(), value.as_ptr()))?;
+                check("MPI_Info_set", mpi.MPI_Info_set(info, key.as_ptr(), value.as_ptr()))?;
             }
             Ok(info)
         }
@@ -160,10 +130,11 @@ impl Hints {
 /// A communicator of our own, freed on drop.
 #[derive(Debug)]
 pub struct Communicator {
+    mpi: &'static Mpi,
     raw: MPI_Comm,
     rank: Rank,
     size: Rank,
-    sends: RefCell<Vec<(sys::MPI_Request, Vec<u8>)>>,
+    sends: RefCell<Vec<(MPI_Request, Vec<u8>)>>,
     spares: RefCell<Vec<Vec<u8>>>,
 }
 
@@ -172,16 +143,16 @@ impl Communicator {
     /// # Safety
     /// `comm` is `MPI_COMM_NULL` or a live handle.
     pub unsafe fn duplicate(comm: MPI_Comm) -> Result<Self> {
-        require()?;
+        let mpi = Mpi::get()?;
         // SAFETY: the caller's contract.
         unsafe {
-            if comm == sys::RSMPI_COMM_NULL {
+            if comm == mpi.constants.null_communicator {
                 return Err(Error::Invalid("the communicator is MPI_COMM_NULL"));
             }
-            let raw = output("MPI_Comm_dup", |copy| sys::MPI_Comm_dup(comm, copy))?;
-            let rank = output("MPI_Comm_rank", |rank| sys::MPI_Comm_rank(raw, rank))? as Rank;
-            let size = output("MPI_Comm_size", |size| sys::MPI_Comm_size(raw, size))? as Rank;
-            Ok(Self { raw, rank, size, sends: RefCell::default(), spares: RefCell::default() })
+            let raw = output("MPI_Comm_dup", |copy| mpi.MPI_Comm_dup(comm, copy))?;
+            let rank = output("MPI_Comm_rank", |rank| mpi.MPI_Comm_rank(raw, rank))? as Rank;
+            let size = output("MPI_Comm_size", |size| mpi.MPI_Comm_size(raw, size))? as Rank;
+            Ok(Self { mpi, raw, rank, size, sends: RefCell::default(), spares: RefCell::default() })
         }
     }
 
@@ -193,7 +164,7 @@ impl Communicator {
 
     /// Gives the handle to a caller who will free it.
     pub fn into_raw(mut self) -> MPI_Comm {
-        std::mem::replace(&mut self.raw, null_communicator())
+        std::mem::replace(&mut self.raw, self.mpi.constants.null_communicator)
     }
 
     /// No agreement can carry the news that messages no longer travel. MPI's default handler has
@@ -207,8 +178,8 @@ impl Drop for Communicator {
     fn drop(&mut self) {
         // SAFETY: the handle is ours, and MPI still runs.
         unsafe {
-            if self.raw != sys::RSMPI_COMM_NULL && is_running() {
-                sys::MPI_Comm_free(&mut self.raw);
+            if self.raw != self.mpi.constants.null_communicator && self.mpi.is_running() {
+                self.mpi.MPI_Comm_free(&mut self.raw);
             }
         }
         // Only a failure of MPI leaves a send unfinished, and MPI may still read its buffer.
@@ -226,26 +197,36 @@ impl Comm for Communicator {
     }
 
     fn host(&self) -> String {
-        // SAFETY: `text` passes a buffer of `LONGEST_TEXT` bytes.
-        text(|buffer, len| unsafe { sys::MPI_Get_processor_name(buffer, len) })
+        // SAFETY: `text` passes a buffer that is long enough.
+        text(|buffer, len| unsafe { self.mpi.MPI_Get_processor_name(buffer, len) })
     }
 
     fn send(&self, to: Rank, tag: Tag, message: Vec<u8>) {
-        let start = if matches!(tag, Tag::Up | Tag::Down) { sys::MPI_Isend } else { sys::MPI_Issend };
+        let start = if matches!(tag, Tag::Up | Tag::Down) { Functions::MPI_Isend } else { Functions::MPI_Issend };
         let len = c_int::try_from(message.len()).expect("messages are no longer than a round");
         // SAFETY: the buffer stays in `sends`, unchanged, until the request has finished.
         let request = output("MPI_Isend", |request| unsafe {
-            start(message.as_ptr().cast(), len, sys::RSMPI_UINT8_T, to as c_int, tag as c_int, self.raw, request)
+            start(
+                self.mpi,
+                message.as_ptr().cast(),
+                len,
+                self.mpi.constants.byte,
+                to as c_int,
+                tag as c_int,
+                self.raw,
+                request,
+            )
         });
         self.sends.borrow_mut().push((Self::must(request), message));
     }
 
     fn unsent(&self) -> usize {
         let mut sends = self.sends.borrow_mut();
-        let finished = |(request, _): &mut (sys::MPI_Request, Vec<u8>)| {
+        let finished = |(request, _): &mut (MPI_Request, Vec<u8>)| {
             // SAFETY: the request is live.
-            Self::must(output("MPI_Test", |done| unsafe { sys::MPI_Test(request, done, sys::RSMPI_STATUS_IGNORE) }))
-                != 0
+            Self::must(output("MPI_Test", |done| unsafe {
+                self.mpi.MPI_Test(request, done, self.mpi.constants.ignore_status)
+            })) != 0
         };
         sends.extract_if(.., finished).for_each(|(_, buffer)| self.recycle(buffer));
         sends.iter().map(|(_, message)| message.len()).sum()
@@ -256,18 +237,25 @@ impl Comm for Communicator {
         // SAFETY: only this thread uses the communicator, so the message received is the one probed,
         // and the vector has room for its `len` bytes.
         unsafe {
-            let (from, mut found) = (from.map_or(sys::RSMPI_ANY_SOURCE, |rank| rank as c_int), 0);
+            let (from, mut found) = (from.map_or(self.mpi.constants.any_source, |rank| rank as c_int), 0);
             let status =
-                Self::must(output("MPI_Iprobe", |status| sys::MPI_Iprobe(from, tag, self.raw, &mut found, status)));
+                Self::must(output("MPI_Iprobe", |status| self.mpi.MPI_Iprobe(from, tag, self.raw, &mut found, status)));
             if found == 0 {
                 return None;
             }
-            let (from, bytes) = (status.MPI_SOURCE, sys::RSMPI_UINT8_T);
-            let len = Self::must(output("MPI_Get_count", |len| sys::MPI_Get_count(&status, bytes, len)));
+            let (from, bytes) = (status.MPI_SOURCE, self.mpi.constants.byte);
+            let len = Self::must(output("MPI_Get_count", |len| self.mpi.MPI_Get_count(&status, bytes, len)));
             message.clear();
             message.reserve(len as usize);
-            let code =
-                sys::MPI_Recv(message.as_mut_ptr().cast(), len, bytes, from, tag, self.raw, sys::RSMPI_STATUS_IGNORE);
+            let code = self.mpi.MPI_Recv(
+                message.as_mut_ptr().cast(),
+                len,
+                bytes,
+                from,
+                tag,
+                self.raw,
+                self.mpi.constants.ignore_status,
+            );
             Self::must(check("MPI_Recv", code));
             message.set_len(len as usize);
             Some(from as Rank)
@@ -298,6 +286,6 @@ impl Comm for Communicator {
 
     fn abort(&self) {
         // SAFETY: MPI runs.
-        unsafe { sys::MPI_Abort(sys::RSMPI_COMM_WORLD, 124) };
+        unsafe { self.mpi.MPI_Abort(self.mpi.constants.world, 124) };
     }
 }

@@ -11,10 +11,14 @@ use std::path::Path;
 use mpi_sys as sys;
 
 use super::{FileSystem, Mode, Opening, Posix, Storage, Volume};
-use crate::comm::mpi::{self, Hints, check, output};
+use crate::comm::mpi::{Hints, Mpi, check, output};
 
 /// The most that one call moves.
 const PIECE: usize = 16 << 20;
+
+fn running() -> io::Result<&'static Mpi> {
+    Mpi::get().map_err(io::Error::other)
+}
 
 pub struct MpiIo {
     pub hints: Hints,
@@ -42,14 +46,15 @@ impl MpiIo {
             Mode::CreateNew => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE | sys::MPI_MODE_EXCL,
         };
         let name = CString::new(path.as_os_str().as_bytes())?;
+        let mpi = running()?;
         let mut info = self.hints.to_info().map_err(io::Error::other)?;
         // SAFETY: MPI runs, since it made `info`, which is ours to free.
         let file = unsafe {
             let opened = output("MPI_File_open", |file| {
-                sys::MPI_File_open(sys::RSMPI_COMM_SELF, name.as_ptr(), flags as c_int, info, file)
+                mpi.MPI_File_open(mpi.constants.alone, name.as_ptr(), flags as c_int, info, file)
             });
-            if info != sys::RSMPI_INFO_NULL {
-                sys::MPI_Info_free(&mut info);
+            if info != mpi.constants.null_info {
+                mpi.MPI_Info_free(&mut info);
             }
             MpiFile(opened.map_err(io::Error::other)?)
         };
@@ -73,19 +78,18 @@ impl Volume for MpiIo {
 impl MpiFile {
     /// Runs a read or a write, and returns how many bytes it moved.
     fn moved(call: &'static str, transfer: impl FnOnce(*mut sys::MPI_Status) -> c_int) -> io::Result<usize> {
+        let mpi = running()?;
         let status = output(call, transfer).map_err(io::Error::other)?;
         // SAFETY: the status was just filled.
-        let count = output(call, |count| unsafe { sys::MPI_Get_count(&status, sys::RSMPI_UINT8_T, count) });
+        let count = output(call, |count| unsafe { mpi.MPI_Get_count(&status, mpi.constants.byte, count) });
         usize::try_from(count.map_err(io::Error::other)?).map_err(io::Error::other)
     }
 
     fn release(&mut self) -> io::Result<()> {
-        if self.0.is_null() || !mpi::is_running() {
-            return Ok(());
-        }
+        let Some(mpi) = Mpi::get().ok().filter(|_| !self.0.is_null()) else { return Ok(()) };
         let mut file = std::mem::replace(&mut self.0, std::ptr::null_mut());
         // SAFETY: the file is open, and is not used again.
-        check("MPI_File_close", unsafe { sys::MPI_File_close(&mut file) }).map_err(io::Error::other)
+        check("MPI_File_close", unsafe { mpi.MPI_File_close(&mut file) }).map_err(io::Error::other)
     }
 }
 
@@ -98,6 +102,7 @@ impl Drop for MpiFile {
 
 impl Storage for MpiFile {
     fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+        let mpi = running()?;
         // Some MPI libraries count bytes past the end as read, and leave them as they were.
         let present = self.size()?.saturating_sub(offset).min(buffer.len() as u64);
         let past;
@@ -107,7 +112,7 @@ impl Storage for MpiFile {
             let len = buffer.len().min(PIECE) as c_int;
             // SAFETY: the file is open, and the buffer has `len` bytes.
             let read = Self::moved("MPI_File_read_at", |status| unsafe {
-                sys::MPI_File_read_at(self.0, offset as _, buffer.as_mut_ptr().cast(), len, sys::RSMPI_UINT8_T, status)
+                mpi.MPI_File_read_at(self.0, offset as _, buffer.as_mut_ptr().cast(), len, mpi.constants.byte, status)
             })?;
             if read == 0 {
                 return Err(io::ErrorKind::UnexpectedEof.into());
@@ -118,11 +123,12 @@ impl Storage for MpiFile {
     }
 
     fn write_at(&self, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+        let mpi = running()?;
         while !bytes.is_empty() {
             let len = bytes.len().min(PIECE) as c_int;
             // SAFETY: the file is open, and there are `len` bytes.
             let written = Self::moved("MPI_File_write_at", |status| unsafe {
-                sys::MPI_File_write_at(self.0, offset as _, bytes.as_ptr().cast(), len, sys::RSMPI_UINT8_T, status)
+                mpi.MPI_File_write_at(self.0, offset as _, bytes.as_ptr().cast(), len, mpi.constants.byte, status)
             })?;
             if written == 0 {
                 return Err(io::ErrorKind::WriteZero.into());
@@ -133,19 +139,22 @@ impl Storage for MpiFile {
     }
 
     fn size(&self) -> io::Result<u64> {
+        let mpi = running()?;
         // SAFETY: the file is open.
-        let size = output("MPI_File_get_size", |size| unsafe { sys::MPI_File_get_size(self.0, size) });
+        let size = output("MPI_File_get_size", |size| unsafe { mpi.MPI_File_get_size(self.0, size) });
         Ok(size.map_err(io::Error::other)? as u64)
     }
 
     fn set_size(&self, size: u64) -> io::Result<()> {
+        let mpi = running()?;
         // SAFETY: the file is open.
-        check("MPI_File_set_size", unsafe { sys::MPI_File_set_size(self.0, size as _) }).map_err(io::Error::other)
+        check("MPI_File_set_size", unsafe { mpi.MPI_File_set_size(self.0, size as _) }).map_err(io::Error::other)
     }
 
     fn sync(&self) -> io::Result<()> {
+        let mpi = running()?;
         // SAFETY: the file is open.
-        check("MPI_File_sync", unsafe { sys::MPI_File_sync(self.0) }).map_err(io::Error::other)
+        check("MPI_File_sync", unsafe { mpi.MPI_File_sync(self.0) }).map_err(io::Error::other)
     }
 
     fn close(mut self: Box<Self>) -> io::Result<()> {
