@@ -57,7 +57,7 @@ update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 # The dev profile leaves out the static libraries, for a quicker turn.
 LIBRARY_KINDS := so $(if $(filter dev,$(PROFILE)),,a)
 
-all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(HEADERS)
+all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(BUILD)/bin/h5keel $(HEADERS)
 
 $(BUILD)/include/%.h: include/%.h
 	@mkdir -p $(@D) && cp $< $@
@@ -75,6 +75,11 @@ $(TARGET)/$(PROFILE_DIR):
 
 $(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
 	$(call cargo,rustc --lib --crate-type staticlib)
+
+# It is the same for every MPI, so it is built in one place.
+$(BUILD)/bin/h5keel: $(wildcard launcher/*.toml launcher/src/*.rs) src/settings.rs Cargo.toml Cargo.lock | $(ARCHIVE)
+	$(CARGO) build --package h5keel-launcher --target-dir target --profile $(PROFILE)
+	@mkdir -p $(@D) && rm -f $@ && cp target/$(PROFILE_DIR)/h5keel $@
 
 # The HDF5 names that the crate defines. Everything else in the lists becomes a stub.
 $(BUILD)/defined.txt: $(ARCHIVE)
@@ -95,11 +100,12 @@ $(BUILD)/keep.ld: $(BUILD)/defined.txt
 
 PARTS := $(BUILD)/keep.ld $(BUILD)/stubs.o $(BUILD)/unbuilt.o $(ARCHIVE)
 
+# It links no MPI: see src/comm/binding.rs. --as-needed is for systems whose `cc` is the MPI compiler.
 # Functions bind within the library. Variables must not, because executables keep their own copies.
 $(BUILD)/lib/libh5keel.so: $(PARTS) abi/exports.map
 	@mkdir -p $(@D)
-	$(MPICC) -shared -o $@ -Wl,-soname,$(@F) -Wl,--version-script=abi/exports.map -Wl,-Bsymbolic-functions \
-	    -Wl,--gc-sections -Wl,-z,defs -Wl,-z,nodelete $(MPI_RPATH) $(LDFLAGS) $(PARTS) $(SYSTEM_LIBS)
+	$(CC) -shared -o $@ -Wl,--as-needed -Wl,-soname,$(@F) -Wl,--version-script=abi/exports.map -Wl,-Bsymbolic-functions \
+	    -Wl,--gc-sections -Wl,-z,defs -Wl,-z,nodelete $(LDFLAGS) $(PARTS) $(SYSTEM_LIBS)
 
 # One object in which only HDF5's names are global, so that a program may hold its own Rust or libdeflate.
 $(BUILD)/lib/libh5keel.a: $(PARTS)

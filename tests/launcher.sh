@@ -1,0 +1,145 @@
+#!/usr/bin/env bash
+# `h5keel run`, and how the library finds the program's MPI.
+
+# shellcheck source=tests/harness.bash
+source "$(dirname "$0")/harness.bash"
+h5keel=$H5KEEL_PREFIX/bin/h5keel library=$H5KEEL_PREFIX/lib/libh5keel.so
+other_mpi=openmpi
+[[ $H5KEEL_TEST_MPI != openmpi ]] || other_mpi=mpich
+
+cat >write.c <<'END'
+#include "check.h"
+
+/* Each rank writes one row. */
+int write_rows(void)
+{
+    int rank, ranks;
+    unsigned major, minor, patch;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    hid_t file = CHECK(H5Fcreate("rows.h5", H5F_ACC_TRUNC, H5P_DEFAULT, check_parallel_access(MPI_COMM_WORLD)));
+    hid_t space = H5Screate_simple(2, DIMS(ranks, 3), NULL), row = H5Screate_simple(1, DIMS(3), NULL);
+    hid_t rows = CHECK(H5Dcreate2(file, "rows", H5T_STD_I32BE, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(rank, 0), NULL, DIMS(1, 3), NULL));
+    CHECK(H5Dwrite(rows, H5T_NATIVE_INT, row, space, check_transfer(H5FD_MPIO_COLLECTIVE), (int[]){rank, 7, 9}));
+    EXPECT(H5Iget_type(space) == H5I_DATASPACE);
+    CHECK(H5get_libversion(&major, &minor, &patch));
+    EXPECT(major == H5_VERS_MAJOR && minor == H5_VERS_MINOR && patch == H5_VERS_RELEASE);
+    CHECK(H5Dclose(rows));
+    CHECK(H5Fclose(file));
+    return MPI_Finalize();
+}
+
+int main(void) { return write_rows(); }
+END
+source=(-I"$ROOT/capi-tests" write.c)
+"${STOCK1_CC[@]}" "${source[@]}" -o prebuilt
+
+# same_as_stock MPIEXEC... -- PROGRAM...: h5keel answers, and stock's h5dump sees the same file.
+same_as_stock() {
+    local mpiexec=()
+    while [[ $1 != -- ]]; do mpiexec+=("$1") && shift; done
+    shift
+    H5KEEL_LOG=info "${mpiexec[@]}" "$@" 2>stock.log
+    "$H5DUMP" rows.h5 >expected
+    rm rows.h5
+    H5KEEL_LOG=info "${mpiexec[@]}" "$h5keel" run "$@" 2>h5keel.log || fail "$(<h5keel.log)"
+    "$H5DUMP" rows.h5 | diff expected -
+    grep '^h5keel: .*rows.h5' h5keel.log
+    ! grep h5keel stock.log
+}
+
+no_mpi_is_linked() {
+    { readelf -dW "$library" "$h5keel" | grep NEEDED && nm -Du "$library" "$h5keel"; } >needs
+    grep libc needs
+    ! grep -iE 'mpi|libh5keel.so]' needs
+}
+
+built_for_1_10() {
+    same_as_stock "${MPIEXEC[@]}" -n 2 -- ./prebuilt
+    "${TIMEOUT[@]}" "$h5keel" run env LD_DEBUG=bindings LD_DEBUG_OUTPUT=loader ./prebuilt
+    cat loader.* | grep -E 'file ./prebuilt .*symbol .H5' >bindings
+    grep H5Dwrite bindings
+    ! grep -v libh5keel.so bindings
+}
+
+# Its MPICH is a later one, under another name.
+built_for_2_2() {
+    need_stock2
+    [[ $H5KEEL_TEST_MPI == mpich ]] || skip "stock 2.2.0 is built for MPICH"
+    "${STOCK2_CC[@]}" "${source[@]}" -o prebuilt2
+    same_as_stock "${STOCK2_MPIEXEC[@]}" -n 2 -- ./prebuilt2
+}
+
+# As Python loads an extension: late, and outside the global scope.
+loaded_late() {
+    "${STOCK1_CC[@]}" -fPIC -c "${source[@]}"
+    "${STOCK1_CC[@]}" -shared write.o -o write.so
+    local script='import ctypes, os; exit(ctypes.CDLL("./write.so", os.RTLD_LOCAL).write_rows())'
+    same_as_stock "${MPIEXEC[@]}" -n 2 -- /usr/bin/python3 -c "$script"
+}
+
+wrong_family() {
+    "h5pcc.$other_mpi" -shlib "${source[@]}" -o other
+    local status=0
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "${TIMEOUT[@]}" "$h5keel" run ./other 2>log || status=$?
+    cat log
+    ((status == 1))
+    [[ $(grep -c 'was built for the .* family, but the program runs on .*MPI' log) == 1 ]]
+}
+
+without_mpi() {
+    cat >serial.c <<'END'
+long H5Fcreate(const char *, unsigned, long, long);
+int H5Fclose(long);
+int main(void) { return H5Fclose(H5Fcreate("serial.h5", 2, 0, 0)); }
+END
+    cc serial.c "$library" -Wl,-rpath,"$H5KEEL_PREFIX/lib" -o serial
+    LD_BIND_NOW=1 LD_DEBUG=files ./serial 2>loader
+    "$H5DUMP" serial.h5
+    ! grep libmpi loader
+}
+
+passes_through() {
+    local status=0
+    [[ $("$h5keel" run printf '%s|' -n '' 'a b' -- --help $'\xff') == $'-n||a b|--|--help|\xff|' ]]
+    [[ $(echo input | "$h5keel" run -- cat) == input ]]
+    [[ $(LD_PRELOAD=libm.so.6 "$h5keel" run printenv LD_PRELOAD) == */libh5keel.so:libm.so.6 ]]
+    "$h5keel" run sh -c 'exit 42' || status=$?
+    ((status == 42))
+    # shellcheck disable=SC2016 # The inner shell's.
+    "$h5keel" run sh -c 'kill -TERM $$' || status=$?
+    ((status == 143))
+    "$h5keel" run ./absent 2>log || status=$?
+    ((status == 127))
+    grep 'cannot run ./absent' log
+}
+
+moved_and_broken_installs() {
+    mkdir -p 'a b/bin' 'a b/lib'
+    cp "$h5keel" 'a b/bin'
+    { 'a b/bin/h5keel' run true 2>&1 || true; } | grep 'cannot read .*a b/lib/libh5keel.so'
+    cp -a "$library" "$H5KEEL_PREFIX/lib/h5keel" 'a b/lib'
+    'a b/bin/h5keel' run cat /proc/self/maps | grep 'a b/lib/libh5keel.so'
+}
+
+static_hdf5_is_noticed() {
+    echo 'int H5open(void); int main(void) { return H5open(); }' >static.c
+    "h5pcc.$H5KEEL_TEST_MPI" -noshlib -s static.c -o static
+    PATH=$PWD:$PATH "$h5keel" run static 2>&1 | grep 'static holds a static HDF5'
+    [[ -z $(PMI_RANK=1 "$h5keel" run ./static 2>&1) ]]
+}
+
+settings() {
+    H5KEEL_SYNC=maybe "$h5keel" settings >list 2>log
+    grep 'H5KEEL_ROUND_SIZE (also cb_buffer_size)' list
+    grep 'Now H5KEEL_SYNC=maybe' list
+    grep 'it takes on or off' log
+}
+
+for case in no_mpi_is_linked built_for_1_10 built_for_2_2 loaded_late wrong_family without_mpi passes_through \
+    moved_and_broken_installs static_hdf5_is_noticed settings; do
+    tally "${case//_/ }" "$case"
+done
+summarize
