@@ -64,6 +64,10 @@ pub enum Error {
     WrongKind(&'static str),
     #[error("too many links: following '{0}' passes the limit on soft and external links")]
     TooManyLinks(String),
+    #[error("unable to open external file, external link file name = '{name}': {cause}")]
+    ExternalFile { name: String, cause: String },
+    #[error("index out of bound: it is {index}, and there are {count}")]
+    PastLast { index: u64, count: u64 },
     #[error("dimension cannot exceed the existing maximal size (new: {dims:?}, max: {max:?})")]
     PastMaximum { dims: Coords, max: Coords },
 

@@ -155,7 +155,7 @@ impl File {
             digest: Spread::new(rank, state.digest.value),
             closing: purpose == Purpose::Close,
             journaled: !self.journal.borrow().datasets.is_empty(),
-            dirty: !state.dirty.is_empty() || !state.attributes.is_empty(),
+            dirty: !state.dirty.is_empty() || !state.attributes.is_empty() || !state.regions.is_empty(),
             commit_due: state.weight > MOST_DIRTY || self.settings.commit_every.is_some_and(overdue),
             transfer: transfer.map(|(addr, summary)| (Spread::new(rank, addr), summary)),
         };

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_bytes::ByteBuf;
 
 use super::heap::{Detacher, relocate, with_blobs};
-use super::object::Body;
+use super::listing::{AttributeName, Change, Indexing, Key, Listing, Sort};
 use super::table::{Edits, Entry};
 use super::{File, Node};
 use crate::commit::Batch;
@@ -107,10 +107,7 @@ impl Attribute {
         let follow = |kind, shared| file.metadata.read(|source| Ok(file.sharing(source).follow(kind, &shared)?.0));
         let (datatype, committed) = match datatype {
             MaybeShared::Inline(bytes) => (Datatype::decode(&bytes, widths)?, None),
-            MaybeShared::Shared(Shared::Committed(addr)) => match &file.object(addr)?.body {
-                Body::Datatype(datatype) => (datatype.clone(), Some(addr)),
-                _ => return Err(Error::WrongKind("datatype")),
-            },
+            MaybeShared::Shared(Shared::Committed(addr)) => (file.object(addr)?.datatype()?.clone(), Some(addr)),
             MaybeShared::Shared(shared) => (Datatype::decode(&follow(kind::DATATYPE, shared)?, widths)?, None),
         };
         let extent = match extent {
@@ -124,6 +121,10 @@ impl Attribute {
         data.truncate(len.ok_or(FormatError::damaged("attribute message", UNDEFINED, Damage::Truncated))? as usize);
         Ok(Self { name, charset, datatype, committed, extent, data, order, blobs })
     }
+}
+
+fn weight(entry: &Entry) -> usize {
+    128 + entry.body.len() + entry.blobs.iter().map(|blob| 32 + blob.len()).sum::<usize>()
 }
 
 /// None of these is collective.
@@ -141,21 +142,40 @@ impl Node {
         self.pending_attribute(name, Option::is_some).map_or_else(|| Ok(self.stored_attribute(name)?.is_some()), Ok)
     }
 
-    /// Each name with its creation order, in stock's "native" order: that of creation, unless storage is dense.
-    pub fn attribute_names(&self) -> Result<Vec<(Vec<u8>, u16)>> {
-        let object = self.object()?;
-        let messages =
-            self.with_edits(|edits| self.file.metadata.read(|source| object.attributes.edited(source, edits)))?;
-        messages.iter().map(|message| Ok((object.attributes.name_of(&message.body)?.to_vec(), message.order))).collect()
+    /// The attributes as they are now. Asking again costs little, so a loop may ask for each index.
+    pub fn listed_attributes(&self, indexing: Indexing) -> Result<Listing<AttributeName>> {
+        let (file, object) = (&*self.file, self.object()?);
+        // Programs ask for creation order where it is not tracked, and stock gives them the stored order.
+        let untracked = indexing.key == Key::Creation && !object.attribute_info.order.is_tracked();
+        file.listings.attributes.list(
+            self.addr,
+            if untracked { Sort::Stored } else { indexing.sort() },
+            indexing,
+            || {
+                let messages =
+                    self.with_edits(|edits| file.metadata.read(|source| object.attributes.edited(source, edits)))?;
+                let listed = |message: &Message| {
+                    Ok(AttributeName { name: object.attributes.name_of(&message.body)?.to_vec(), order: message.order })
+                };
+                messages.iter().map(listed).collect()
+            },
+        )
     }
 
     pub fn attribute_count(&self) -> Result<u64> {
-        let object = self.object()?;
-        self.with_edits(|edits| self.file.metadata.read(|source| object.attributes.count(source, edits)))
+        let (file, object) = (&*self.file, self.object()?);
+        let count = || self.with_edits(|edits| file.metadata.read(|source| object.attributes.count(source, edits)));
+        file.listings.attributes.count(self.addr, count)
     }
 
-    /// Adds an attribute. It counts as `written` if its value is more than the zeros that it starts with.
-    pub fn create_attribute(&self, attribute: &Attribute, written: bool) -> Result<()> {
+    /// Adds an attribute, and gives it its creation order. It counts as `written` if its value is more than the
+    /// zeros that it starts with.
+    pub fn create_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
+        self.add_attribute(attribute, written)?;
+        self.file.tidy()
+    }
+
+    fn add_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
         if attribute.name.is_empty() {
             return Err(Error::Invalid("an attribute's name cannot be empty"));
         }
@@ -176,9 +196,14 @@ impl Node {
         })?;
         self.put_attribute(attribute, Entry { order, created: true, written, ..Entry::default() })?;
         if info.order.is_tracked() {
+            attribute.order = Some(order);
             self.file.state.borrow_mut().attribute_orders.insert(self.addr, next.max(u64::from(order) + 1));
         }
-        self.file.tidy()
+        self.file
+            .listings
+            .attributes
+            .note(self.addr, Change::Added(AttributeName { name: attribute.name.clone(), order }));
+        Ok(())
     }
 
     /// Stores a copy that [`Attribute::assign`] has changed.
@@ -200,28 +225,29 @@ impl Node {
     pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
         self.file.check_changeable()?;
         self.object()?.check_editable()?;
-        if !self.has_attribute(name)? {
-            return Err(Error::not_found("attribute", name));
-        }
-        let (stored, mut state) = (self.stored_attribute(name)?.is_some(), self.file.state.borrow_mut());
+        let stored = self.stored_attribute(name)?.map(|message| message.order);
+        let order = self.pending_attribute(name, |entry| entry.as_ref().map(|entry| entry.order)).unwrap_or(stored);
+        let order = order.ok_or_else(|| Error::not_found("attribute", name))?;
+        let mut state = self.file.state.borrow_mut();
+        state.next_serial();
         let edits = state.attributes.entry(self.addr).or_default();
-        if stored {
-            edits.insert(name.to_vec(), None)
-        } else {
-            edits.remove(name)
-        };
+        let old = if stored.is_some() { edits.insert(name.to_vec(), None) } else { edits.remove(name) };
+        state.weight = state.weight.saturating_sub(old.flatten().as_ref().map_or(0, weight));
+        self.file.listings.attributes.note(self.addr, Change::Removed(AttributeName { name: name.to_vec(), order }));
         Ok(())
     }
 
+    /// It keeps its creation order.
     pub fn rename_attribute(&self, old: &[u8], new: &[u8]) -> Result<()> {
-        let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found("attribute", old))?;
         if old == new {
             return Ok(());
         }
+        let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found("attribute", old))?;
         let written =
             self.pending_attribute(old, |entry| entry.as_ref().is_some_and(|entry| entry.written)).unwrap_or(true);
-        self.create_attribute(&Attribute { name: new.to_vec(), ..attribute }, written)?;
-        self.delete_attribute(old)
+        self.add_attribute(&mut Attribute { name: new.to_vec(), ..attribute }, written)?;
+        self.delete_attribute(old)?;
+        self.file.tidy()
     }
 
     fn put_attribute(&self, attribute: &Attribute, mut entry: Entry) -> Result<()> {
@@ -229,14 +255,13 @@ impl Node {
         self.object()?.check_editable()?;
         (entry.body, entry.blobs) = (attribute.encode(&self.file)?, attribute.blobs.clone());
         let mut state = self.file.state.borrow_mut();
+        let serial = state.next_serial();
         if entry.serial == 0 {
-            entry.serial = state.next_serial();
+            entry.serial = serial;
         }
-        let weigh =
-            |entry: &Entry| 128 + entry.body.len() + entry.blobs.iter().map(|blob| 32 + blob.len()).sum::<usize>();
-        state.weight += weigh(&entry);
+        state.weight += weight(&entry);
         let old = state.attributes.entry(self.addr).or_default().insert(attribute.name.clone(), Some(entry));
-        state.weight = state.weight.saturating_sub(old.flatten().as_ref().map_or(0, weigh));
+        state.weight = state.weight.saturating_sub(old.flatten().as_ref().map_or(0, weight));
         Ok(())
     }
 
@@ -255,26 +280,17 @@ impl Node {
 }
 
 impl File {
-    /// On rank 0: puts the attributes' detached data in the global heap. Returns how many new ones use each named datatype.
-    pub(super) fn place_attributes(
-        &self,
-        batch: &mut Batch<'_>,
-        attributes: &mut BTreeMap<Addr, Edits>,
-    ) -> Result<BTreeMap<Addr, u32>> {
-        let (mut uses, mut detached) = (BTreeMap::new(), Vec::new());
+    /// On rank 0: puts the attributes' detached data in the global heap.
+    pub(super) fn place_attributes(&self, batch: &mut Batch<'_>, attributes: &mut BTreeMap<Addr, Edits>) -> Result<()> {
+        let mut detached = Vec::new();
         for entry in attributes.values_mut().flat_map(Edits::values_mut).flatten() {
-            if entry.created
-                && let Some(addr) = message::Attribute::committed_type_of(&entry.body, self.widths())?
-            {
-                *uses.entry(addr).or_default() += 1;
-            }
             if !entry.blobs.is_empty() {
                 let attribute = Attribute::decode(self, &entry.body, None, std::mem::take(&mut entry.blobs))?;
                 detached.push((Conversion::relocating(&attribute.datatype)?, attribute, entry));
             }
         }
         if detached.is_empty() {
-            return Ok(uses);
+            return Ok(());
         }
         let mut move_all = |sink: &mut dyn HeapSink| {
             detached.iter_mut().try_for_each(|(relocation, attribute, entry)| {
@@ -289,6 +305,6 @@ impl File {
         let mut builder = Builder::new(addr, self.widths());
         move_all(&mut builder)?;
         batch.write(addr, &builder.finish());
-        Ok(uses)
+        Ok(())
     }
 }

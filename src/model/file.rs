@@ -9,10 +9,13 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::agree::{Digest, Purpose};
+use super::counts::Holds;
 use super::heap::Collections;
+use super::listing::Listings;
 use super::metadata::Metadata;
 use super::object::{Object, Sharing};
 use super::properties::{FileAccess, FormatVersion};
+use super::reference::Regions;
 use super::table::Edits;
 use crate::comm::{Call, Team};
 use crate::error::{Error, Result};
@@ -49,6 +52,7 @@ pub struct File {
     pub(super) journal: RefCell<Journal>,
     pub(super) chunk_cache: RefCell<ChunkCache>,
     pub(super) collections: RefCell<Collections>,
+    pub(super) listings: Listings,
     /// A collective step is under way. A filter or conversion callback may not begin another, or change the file.
     pub(super) busy: Cell<bool>,
 }
@@ -61,6 +65,8 @@ pub(super) struct State {
     pub dirty: BTreeSet<Addr>,
     pub placed: FxHashMap<Addr, Rc<Placed>>,
     pub digest: Digest,
+    pub holds: Holds,
+    pub regions: Regions,
     /// What this rank alone has read, and its edits of attributes.
     pub private: FxHashMap<Addr, Rc<Object>>,
     pub attributes: BTreeMap<Addr, Edits>,
@@ -87,6 +93,8 @@ impl State {
             dirty: BTreeSet::new(),
             placed: FxHashMap::default(),
             digest: Digest::default(),
+            holds: Holds::default(),
+            regions: Regions::default(),
             private: FxHashMap::default(),
             attributes: BTreeMap::new(),
             attribute_orders: FxHashMap::default(),
@@ -149,6 +157,11 @@ impl File {
     /// The size that the file will have after the next commit, user block included.
     pub fn size(&self) -> u64 {
         self.superblock().base + self.space.borrow().end()
+    }
+
+    /// While this stays the same, so do all attributes.
+    pub fn stamp(&self) -> u64 {
+        self.state.borrow().serial
     }
 
     pub fn ranks(&self) -> u32 {

@@ -1,32 +1,28 @@
-//! Groups: following paths, and adding and removing links.
+//! Groups: finding, listing, adding and removing their links.
 
-use super::Node;
+use super::listing::{Change, Indexing, Key, Listing, Sort};
 use super::object::{Body, Object};
-use super::properties::{GroupCreation, LinkAccess, LinkCreation};
+use super::properties::{FormatVersion, GroupCreation, LinkCreation};
 use super::table::{Entry, Place, link_message};
+use super::{Node, Scope};
 use crate::error::{Error, Result};
 use crate::format::message::{Link, Target};
-
-/// Who takes part in a look-up.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    /// This rank alone.
-    Private,
-    /// All ranks, as part of a structural call.
-    Structural,
-}
 
 /// Where a new link will go. [`Node::prepare_link`] has found the name free.
 pub struct Spot<'a> {
     /// The deepest group of the path that exists.
     pub parent: Node,
     /// The groups to create below it, and last the link's own name.
-    names: Vec<&'a [u8]>,
-    creation: &'a LinkCreation,
+    pub(super) names: Vec<&'a [u8]>,
+    pub(super) creation: &'a LinkCreation,
 }
 
-fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    path.split(|byte| *byte == b'/').filter(|name| !name.is_empty() && *name != b".")
+/// How a group's links are stored, or will be by the next commit. Numbered as `H5G_storage_type_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkStorage {
+    SymbolTable,
+    Compact,
+    Dense,
 }
 
 impl Node {
@@ -35,71 +31,62 @@ impl Node {
         let file = &*self.file;
         let object = if scope == Scope::Private { self.object()? } else { file.shared_object(self.addr)? };
         let links = object.links()?;
-        let body = match links.edits.get(name) {
-            Some(entry) => entry.as_ref().map(|entry| entry.body.to_vec()),
+        let decode = |body: &[u8]| Ok(Link::decode(body, file.widths())?);
+        let stored = match links.edits.get(name) {
+            Some(entry) => return entry.as_ref().map(|entry| decode(&entry.body)).transpose(),
             None if scope == Scope::Private || file.team.is_solo() => {
-                file.metadata.read(|source| links.table.find(source, name, true))?.map(|found| found.body)
+                file.metadata.read(|source| links.table.find(source, name, true))?
             }
-            None => file.read_for_all(|source| links.table.find(source, name, false))?.map(|found| found.body),
+            None => file.read_for_all(|source| links.table.find(source, name, false))?,
         };
-        Ok(body.map(|body| Link::decode(&body, file.widths())).transpose()?)
+        stored.map(|message| decode(&message.body)).transpose()
     }
 
     /// All links of this group, in stock's "native" order.
-    pub fn links(&self) -> Result<Vec<Link>> {
+    pub fn links(&self, scope: Scope) -> Result<Vec<Link>> {
+        let file = &*self.file;
+        let object = if scope == Scope::Private { self.object()? } else { file.shared_object(self.addr)? };
+        let links = object.links()?;
+        let messages = match scope {
+            Scope::Private => file.metadata.read(|source| links.table.edited(source, &links.edits))?,
+            Scope::Structural => file.read_for_all(|source| links.table.unopened().edited(source, &links.edits))?,
+        };
+        Ok(messages.iter().map(|message| Link::decode(&message.body, file.widths())).collect::<Result<_, _>>()?)
+    }
+
+    /// The links as they are now. Asking again costs little, so a loop may ask for each index.
+    pub fn listed_links(&self, indexing: Indexing) -> Result<Listing<Link>> {
         let object = self.object()?;
         let links = object.links()?;
-        let messages = self.file.metadata.read(|source| links.table.edited(source, &links.edits))?;
-        Ok(messages.iter().map(|message| Link::decode(&message.body, self.file.widths())).collect::<Result<_, _>>()?)
+        let tracked = links.info.order.is_tracked();
+        if indexing.key == Key::Creation && !tracked {
+            return Err(Error::Invalid("creation order not tracked for links in group"));
+        }
+        // With the earliest format stock makes old-style groups, and programs have come to rely on their order.
+        let old_style = matches!(links.table.place, Place::Symbols(_))
+            || !tracked && self.file.access.oldest_format == FormatVersion::Earliest;
+        let sort = if old_style { Sort::Name } else { indexing.sort() };
+        self.file.listings.links.list(self.addr, sort, indexing, || self.links(Scope::Private))
     }
 
     pub fn link_count(&self) -> Result<u64> {
         let object = self.object()?;
         let links = object.links()?;
-        self.file.metadata.read(|source| links.table.count(source, &links.edits))
+        self.file
+            .listings
+            .links
+            .count(self.addr, || self.file.metadata.read(|source| links.table.count(source, &links.edits)))
     }
 
-    /// The object at the end of a path.
-    pub fn resolve(&self, path: &[u8], access: &LinkAccess, scope: Scope) -> Result<Node> {
-        self.walk(path, scope, &mut access.max_links.clone())
-    }
-
-    /// The group that holds a path's last name, and that name. It is empty if the path has no names, as "/" and ".".
-    pub fn resolve_parent<'a>(&self, path: &'a [u8], access: &LinkAccess, scope: Scope) -> Result<(Node, &'a [u8])> {
-        let (mut names, mut group, mut budget) = (components(path), self.start_of(path)?, access.max_links);
-        let last = names.next_back().unwrap_or_default();
-        for name in names {
-            group = group.step(name, scope, &mut budget)?.ok_or_else(|| Error::not_found("component", name))?;
-        }
-        Ok((group, last))
-    }
-
-    /// # Structural
-    /// Checks that a link can be made at `path`, and changes nothing.
-    pub fn prepare_link<'a>(
-        &self,
-        path: &'a [u8],
-        creation: &'a LinkCreation,
-        access: &LinkAccess,
-    ) -> Result<Spot<'a>> {
-        let (mut parent, mut budget) = (self.start_of(path)?, access.max_links);
-        let mut names: Vec<_> = components(path).collect();
-        let (last, above) = names.split_last().ok_or_else(|| Error::exists("link", path))?;
-        let mut found = 0;
-        for name in above {
-            match parent.step(name, Scope::Structural, &mut budget)? {
-                Some(group) => (parent, found) = (group, found + 1),
-                None if creation.create_intermediate_groups => break,
-                None => return Err(Error::not_found("component", name)),
-            }
-        }
-        parent.file.check_changeable()?;
-        if found == above.len() && parent.link(last, Scope::Structural)?.is_some() {
-            return Err(Error::exists("link", last));
-        }
-        parent.file.shared_object(parent.addr)?.check_editable()?;
-        names.drain(..found);
-        Ok(Spot { parent, names, creation })
+    pub fn link_storage(&self) -> Result<LinkStorage> {
+        let object = self.object()?;
+        let links = object.links()?;
+        Ok(match links.table.place {
+            Place::Dense(_) => LinkStorage::Dense,
+            Place::Symbols(_) if links.edits.is_empty() => LinkStorage::SymbolTable,
+            _ if self.link_count()? > links.group_info.phase_change.max_compact.into() => LinkStorage::Dense,
+            _ => LinkStorage::Compact,
+        })
     }
 
     /// # Structural
@@ -116,102 +103,86 @@ impl Node {
         self.file.check_changeable()?;
         let link = self.link(name, Scope::Structural)?.ok_or_else(|| Error::not_found("link", name))?;
         self.file.shared_object(self.addr)?.check_editable()?;
-        if let Target::Hard(addr) = link.target {
-            self.at(addr).adjust_link_count(-1)?;
-        }
         self.file.note(format_args!("deleted the link {:?}", String::from_utf8_lossy(name)), self.addr);
-        self.put_link(name, None)?;
+        self.change_links(Change::Removed(link.clone()))?;
+        self.count_link(&link, -1)?;
         self.file.tidy().map(|()| link)
     }
 
-    /// # Structural
-    pub fn adjust_link_count(&self, by: i32) -> Result<()> {
-        let prefix = &mut self.file.edit(self.addr)?.prefix;
-        prefix.link_count = prefix.link_count.saturating_add_signed(by);
-        Ok(())
+    fn attach(&self, mut link: Link) -> Result<()> {
+        let (file, info) = (&*self.file, self.file.shared_object(self.addr)?.links()?.info);
+        link.order = info.order.is_tracked().then_some(info.next_order);
+        self.count_link(&link, 1)?;
+        file.note(format_args!("created {:?}", String::from_utf8_lossy(&link.name)), (self.addr, &link));
+        self.change_links(Change::Added(link))
     }
 
-    fn put_link(&self, name: &[u8], link: Option<Link>) -> Result<()> {
+    fn change_links(&self, change: Change<Link>) -> Result<()> {
         let (file, serial) = (&*self.file, self.file.state.borrow_mut().next_serial());
         let mut object = file.edit(self.addr)?;
         let Body::Group(links) = &mut object.body else { return Err(Error::WrongKind("group")) };
-        let mut weight = 128 + 2 * name.len();
-        match link {
-            Some(mut link) => {
-                link.order = links.info.order.is_tracked().then_some(links.info.next_order);
-                let body = link_message(&link, file.widths())?.body;
+        let mut weight = 128;
+        match &change {
+            Change::Added(link) => {
+                let body = link_message(link, file.widths())?.body;
                 links.info.next_order += u64::from(link.order.is_some());
-                weight += body.len();
-                links
-                    .edits
-                    .insert(name.to_vec(), Some(Entry { serial, body: body.into(), created: true, ..Entry::default() }))
+                weight += link.name.len() + body.len();
+                links.edits.insert(
+                    link.name.clone(),
+                    Some(Entry { serial, body: body.into(), created: true, ..Entry::default() }),
+                )
             }
-            None if matches!(&links.table.place, Place::Compact(stored) if stored.is_empty()) => {
-                links.edits.remove(name)
+            Change::Removed(link) if matches!(&links.table.place, Place::Compact(stored) if stored.is_empty()) => {
+                links.edits.remove(&link.name)
             }
-            None => links.edits.insert(name.to_vec(), None),
+            Change::Removed(link) => links.edits.insert(link.name.clone(), None),
         };
         drop(object);
         file.state.borrow_mut().weight += weight;
+        file.listings.links.note(self.addr, change);
         Ok(())
-    }
-
-    fn start_of(&self, path: &[u8]) -> Result<Node> {
-        match path.first() {
-            None => Err(Error::Invalid("the name is empty")),
-            Some(b'/') => Ok(self.file.root()),
-            Some(_) => Ok(self.clone()),
-        }
-    }
-
-    fn walk(&self, path: &[u8], scope: Scope, budget: &mut usize) -> Result<Node> {
-        components(path).try_fold(self.start_of(path)?, |group, name| {
-            group.step(name, scope, budget)?.ok_or_else(|| Error::not_found("object", name))
-        })
-    }
-
-    /// Follows one link. `None` if the group has no such name.
-    fn step(&self, name: &[u8], scope: Scope, budget: &mut usize) -> Result<Option<Node>> {
-        /// Each soft link in a chain takes a few frames of the stack.
-        const DEEPEST: usize = 256;
-        let Some(link) = self.link(name, scope)? else { return Ok(None) };
-        if !matches!(link.target, Target::Hard(_)) {
-            *budget = (*budget)
-                .min(DEEPEST)
-                .checked_sub(1)
-                .ok_or_else(|| Error::TooManyLinks(String::from_utf8_lossy(name).into_owned()))?;
-        }
-        match link.target {
-            Target::Hard(addr) => Ok(Some(self.at(addr))),
-            Target::Soft(path) => self.walk(&path, scope, budget).map(Some),
-            Target::External { .. } => Err(Error::Unsupported("following an external link")),
-            Target::User { .. } => Err(Error::Unsupported("following a user-defined link")),
-        }
     }
 }
 
 impl Spot<'_> {
     /// # Structural
     /// Makes the link, and the groups above it. A hard link's target is in the parent's file.
-    pub fn link(self, target: Target) -> Result<()> {
+    /// Returns the group that holds the link.
+    pub fn link(self, target: Target) -> Result<Node> {
         let (mut parent, charset) = (self.parent, self.creation.charset);
         let (last, above) = self.names.split_last().expect("a spot has a name");
+        let link = Link { charset, ..Link::new(last, target) };
+        if !matches!(link.target, Target::Hard(_)) {
+            // Its value may be too long, which must be known before any group is made.
+            link_message(&link, parent.file.widths())?;
+        }
         for name in above {
-            let group = parent.create_group(&GroupCreation::default())?;
-            attach(&parent, Link { charset, ..Link::new(name, Target::Hard(group.addr)) })?;
+            // As in stock HDF5, they order and store their links as the group above does.
+            let links =
+                parent.file.shared_object(parent.addr)?.links().map(|links| (links.info.order, links.group_info))?;
+            let group = parent.create_group(&GroupCreation {
+                link_order: links.0,
+                info: links.1,
+                ..GroupCreation::default()
+            })?;
+            parent.attach(Link { charset, ..Link::new(name, Target::Hard(group.addr)) })?;
             parent = group;
         }
-        attach(&parent, Link { charset, ..Link::new(last, target) })?;
-        parent.file.tidy()
+        parent.attach(link)?;
+        parent.file.tidy().map(|()| parent)
     }
-}
 
-fn attach(group: &Node, link: Link) -> Result<()> {
-    let (name, file) = (link.name.clone(), &group.file);
-    let encoded = link_message(&link, file.widths())?.body;
-    if let Target::Hard(addr) = link.target {
-        group.at(addr).adjust_link_count(1)?;
+    /// # Structural
+    /// [`Spot::link`] for what may be a hard link to an object in the file of `origin`.
+    pub fn link_from(self, origin: &Node, target: Target) -> Result<Node> {
+        if matches!(target, Target::Hard(_)) && !self.parent.shares_file_with(origin) {
+            return Err(Error::Invalid("interfile hard links are not allowed"));
+        }
+        self.link(target)
     }
-    file.note(format_args!("created {:?}", String::from_utf8_lossy(&name)), (group.addr, encoded));
-    group.put_link(&name, Some(link))
+
+    /// The link's own name.
+    pub fn name(&self) -> &[u8] {
+        self.names.last().expect("a spot has a name")
+    }
 }

@@ -6,22 +6,31 @@
 
 mod agree;
 mod attribute;
+mod counts;
 pub mod dataset;
 mod facts;
 mod file;
 mod group;
 mod heap;
 mod inquiry;
+mod listing;
 mod metadata;
 mod object;
 mod open;
+mod path;
 pub mod properties;
+pub mod reference;
 mod save;
 mod table;
+mod visit;
 
 pub use attribute::Attribute;
 pub use dataset::Dataset;
+pub use facts::HeaderSize;
 pub use file::{File, Node};
-pub use group::{Scope, Spot};
+pub use group::{LinkStorage, Spot};
+pub use listing::{AttributeName, Direction, Indexing, Key, Listing};
 pub use object::{Body, Footprint, Kind, Links, Object};
 pub use open::{Environment, Intent, is_hdf5};
+pub use path::{Scope, Traversal, components};
+pub use visit::Visit;

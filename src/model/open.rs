@@ -289,6 +289,7 @@ impl File {
             journal: Default::default(),
             chunk_cache: Default::default(),
             collections: Default::default(),
+            listings: Default::default(),
             busy: false.into(),
         });
         file.find_root(intent)?;

@@ -1,10 +1,11 @@
 //! What goes into a commit: chunk indexes, the ranks' attributes, and a new header for each object that changed.
 //! [`crate::commit`] puts the writes in order.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 use std::rc::Rc;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -65,7 +66,9 @@ impl File {
         outcome?;
         let attributes = if fingerprints.other.is_some() { self.merge_attributes(attributes) } else { attributes };
 
+        let regions = std::mem::take(&mut self.state.borrow_mut().regions);
         let (end, touched, blocks) = call.by_root(|| {
+            regions.write(&mut batch, self.widths());
             let touched = self.save_objects(&mut batch, &source, &changed, &roots, attributes)?;
             let (mut superblock, mut end) = (self.superblock().clone(), self.metadata.end.get());
             batch.publish(durable, |new_end| {
@@ -94,6 +97,12 @@ impl File {
         let state = &mut *self.state.borrow_mut();
         (state.superblock.end, state.weight, state.commits) = (self.metadata.end.get(), 0, state.commits + 1);
         state.attribute_orders.clear();
+        state.holds.flipped.clear();
+        state.next_serial();
+        if !self.team.is_solo() {
+            // Other ranks' attributes have joined this one's.
+            self.listings.attributes.clear();
+        }
         for addr in changed {
             let object = state.shared.remove(&addr);
             let whole = object.as_ref().and_then(|object| object.description().ok()?.whole_region());
@@ -157,39 +166,53 @@ impl File {
         mut attributes: Attributes,
     ) -> Result<BTreeSet<Addr>> {
         self.drop_free_space_managers(batch, source)?;
-        let uses = self.place_attributes(batch, &mut attributes)?;
+        let uses = self.type_uses(&attributes)?;
+        self.place_attributes(batch, &mut attributes)?;
         let touched: BTreeSet<_> =
             attributes.keys().chain(uses.keys()).filter(|addr| !changed.contains(addr)).copied().collect();
-        let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
+        let now = super::facts::now();
         let (mut body, mut anchors) = (Vec::new(), Vec::new());
         for &addr in changed.union(&touched) {
             let object = self.object(addr)?;
             let mut prefix = object.prefix;
-            prefix.link_count = prefix.link_count.saturating_add(uses.get(&addr).copied().unwrap_or(0));
+            prefix.link_count = prefix.link_count.saturating_add_signed(uses.get(&addr).copied().unwrap_or(0));
             if let Some(times) = &mut prefix.times {
                 (times.access, times.modification, times.change) = (now, now, now);
                 times.birth = if object.stored.is_some() { times.birth } else { now };
             }
-            let messages = self.messages_of(
-                batch,
-                source,
-                &object,
-                roots.get(&addr).copied(),
-                attributes.remove(&addr).unwrap_or_default(),
-            )?;
+            let edits = attributes.remove(&addr).unwrap_or_default();
+            let link_edits = object.links().ok().map(|links| &links.edits).filter(|edits| !edits.is_empty());
+            let changes_holds = link_edits.is_some() || !edits.is_empty() && !uses.is_empty();
+            let messages = self.messages_of(batch, source, &object, roots.get(&addr).copied(), edits)?;
             let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
-            let mut anchor = self.write_body(batch, &prefix, &messages, room, &mut body)?;
+            let (mut anchor, _) = self.write_body(batch, &prefix, &messages, room, &mut body)?;
             let Some(stored) = &object.stored else {
                 anchor.resize(ANCHOR_LEN as usize, 0);
                 anchors.push((addr, anchor));
                 continue;
             };
             stored.continuations.iter().for_each(|block| batch.release(block.addr, block.len));
-            let stage = match prefix.link_count.cmp(&stored.link_count) {
-                std::cmp::Ordering::Greater => Stage::CountRaised,
-                std::cmp::Ordering::Less => Stage::CountLowered,
-                _ if object.links().is_ok_and(|links| links.edits.values().any(Option::is_none)) => Stage::LinksRemoved,
-                _ => Stage::Switched,
+            let removes = link_edits.is_some_and(|edits| edits.values().any(Option::is_none));
+            let switched = if removes { Stage::LinksRemoved } else { Stage::Switched };
+            // An object whose own count changes along with those of others takes a step for each.
+            let mut halfway = |stage, messages: &[Message], link_count| -> Result<()> {
+                let prefix = Prefix { link_count, ..prefix };
+                let (anchor, block) = self.write_body(batch, &prefix, messages, room, &mut body)?;
+                batch.release(block.addr, block.len);
+                batch.switch(stage, addr, anchor);
+                Ok(())
+            };
+            let stage = match (prefix.link_count.cmp(&stored.link_count), changes_holds) {
+                (Ordering::Equal, _) => switched,
+                (Ordering::Greater, false) => Stage::CountRaised,
+                (Ordering::Less, false) => Stage::CountLowered,
+                (Ordering::Greater, true) => {
+                    halfway(Stage::CountRaised, &Header::read(source, addr)?.messages, prefix.link_count)?;
+                    switched
+                }
+                (Ordering::Less, true) => {
+                    halfway(switched, &messages, stored.link_count).map(|()| Stage::CountLowered)?
+                }
             };
             batch.switch(stage, addr, anchor);
         }
@@ -197,7 +220,7 @@ impl File {
         Ok(touched)
     }
 
-    /// Returns the anchor that leads to it.
+    /// Returns the anchor that leads to it, and where it is.
     fn write_body(
         &self,
         batch: &mut Batch<'_>,
@@ -205,12 +228,12 @@ impl File {
         messages: &[Message],
         room: u64,
         body: &mut Vec<u8>,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<(Vec<u8>, Block)> {
         body.clear();
         prefix.encode_body(messages, body)?;
         let block = Block { addr: batch.allocate(body.len() as u64), len: body.len() as u64 };
         batch.write(block.addr, body);
-        Ok(prefix.encode_anchor(block, room, self.widths())?)
+        Ok((prefix.encode_anchor(block, room, self.widths())?, block))
     }
 
     fn messages_of(
@@ -259,8 +282,12 @@ impl File {
         let mut created: Vec<_> =
             edits.values_mut().flatten().filter(|entry| entry.created && info.order.is_tracked()).collect();
         created.sort_by_key(|entry| (entry.order, entry.serial));
-        // Ranks that made different attributes may have given two the same number.
+        // A renamed attribute keeps its number. Ranks that made different attributes may have given two the same.
+        let (first_new, mut previous) = (info.next_order, None);
         for entry in created {
+            if previous.replace(entry.order) != Some(entry.order) && u64::from(entry.order) < first_new {
+                continue;
+            }
             entry.order = entry.order.max(info.next_order.min(u16::MAX.into()) as u16);
             info.next_order = (u64::from(entry.order) + 1).min(u16::MAX.into());
         }
@@ -291,7 +318,7 @@ impl File {
         let mut header = Header::read(source, addr)?;
         header.messages.retain(|message| message.kind != kind::FILE_SPACE_INFO);
         header.messages.push(Message::new(kind::NIL, 0, vec![0; 8]));
-        let anchor =
+        let (anchor, _) =
             self.write_body(batch, &header.prefix, &header.messages, header.first_chunk_len, &mut Vec::new())?;
         batch.switch(Stage::Extension, addr, anchor);
         Ok(())

@@ -63,6 +63,11 @@ impl Table {
         Self { kind, place, opened: OnceCell::new() }
     }
 
+    /// A copy that remembers no block, so that every rank reads the same ones.
+    pub fn unopened(&self) -> Self {
+        Self::new(self.kind, self.place.clone())
+    }
+
     pub fn message_kind(&self) -> u16 {
         if matches!(self.kind, Kind::Links) { kind::LINK } else { kind::ATTRIBUTE }
     }

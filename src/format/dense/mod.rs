@@ -58,6 +58,27 @@ impl Kind {
     }
 }
 
+/// Adds up the blocks that a structure would give up.
+struct Tally(u64);
+
+impl Sink for Tally {
+    fn allocate(&mut self, _: u64) -> Addr {
+        UNDEFINED
+    }
+
+    fn allocate_in_page(&mut self, _: u64) -> Addr {
+        UNDEFINED
+    }
+
+    fn write(&mut self, _: Addr, _: &[u8]) {}
+
+    fn patch(&mut self, _: Addr, _: &[u8]) {}
+
+    fn release(&mut self, _: Addr, len: u64) {
+        self.0 = self.0.saturating_add(len);
+    }
+}
+
 /// Open dense storage. It keeps the heap blocks that it has verified, so keep it for further look-ups,
 /// and drop it when the storage changes.
 ///
@@ -110,6 +131,14 @@ impl Dense {
     /// Gives up all of the storage, when its object is deleted or its messages move back to the header.
     pub fn release(&self, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
         self.release_except(source, sink, &FxHashSet::default())
+    }
+
+    /// The bytes that the indexes take, and the heap.
+    pub fn sizes(&self, source: &dyn Source) -> Result<[u64; 2]> {
+        let (mut all, mut heap) = (Tally(0), Tally(0));
+        self.release(source, &mut all)?;
+        self.heap.release(source, &mut heap, &FxHashSet::default())?;
+        Ok([all.0 - heap.0, heap.0])
     }
 
     fn release_except(&self, source: &dyn Source, sink: &mut dyn Sink, huge: &FxHashSet<Addr>) -> Result<()> {
