@@ -66,6 +66,8 @@ pub enum Error {
     TooManyLinks(String),
     #[error("unable to open external file, external link file name = '{name}': {cause}")]
     ExternalFile { name: String, cause: String },
+    #[error("the link '{name}' cannot be followed: {cause}")]
+    Traversal { name: String, cause: String },
     #[error("index out of bound: it is {index}, and there are {count}")]
     PastLast { index: u64, count: u64 },
     #[error("dimension cannot exceed the existing maximal size (new: {dims:?}, max: {max:?})")]

@@ -84,6 +84,10 @@ impl ApiError {
         }
     }
 
+    pub(super) fn root_cause(&self) -> &Self {
+        self.below().map_or(self, Self::root_cause)
+    }
+
     /// The error for the next record down the stack.
     pub(super) fn below(&self) -> Option<&Self> {
         match self {
@@ -138,6 +142,7 @@ fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
         Error::NotFound { .. } => (subject, Minor::NOTFOUND),
         Error::Exists { .. } => (subject, Minor::EXISTS),
         Error::WrongKind(_) => (subject, Minor::BADTYPE),
+        Error::Traversal { .. } => (Major::LINK, Minor::TRAVERSE),
         Error::TooManyLinks(_) => (Major::LINK, Minor::NLINKS),
         Error::Agreed { cause: Some(cause), .. } => library_codes(cause, subject),
         Error::Agreed { .. } | Error::Disagreement { .. } => (subject, Minor::CANTOPERATE),

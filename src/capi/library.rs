@@ -22,6 +22,8 @@ pub struct Library {
     pub(super) conversions: super::h5t::Registry,
     pub(super) filters: super::h5z::Filters,
     pub(super) files: super::h5f::registry::Files,
+    pub(super) link_classes: super::h5l::class::Classes,
+    pub(super) corked: super::h5o::Corked,
     pub(super) stays_open_at_exit: Cell<bool>,
     pub(super) is_terminating: Cell<bool>,
 }
@@ -51,6 +53,7 @@ impl Library {
         self.user_kinds.clear();
         self.conversions.clear();
         self.filters.clear();
+        self.link_classes.clear();
         // A program that has silenced errors should still hear that a file could not be saved.
         self.errors.reset_handler();
         self.is_terminating.set(false);

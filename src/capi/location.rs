@@ -6,6 +6,7 @@
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
+use super::h5a::AttributeObject;
 pub use super::h5f::registry::OpenFile;
 use super::h5p::AccessList;
 use super::h5t::TypeObject;
@@ -20,18 +21,13 @@ pub struct Location {
     /// `node` is in this file.
     pub file: Rc<OpenFile>,
     pub node: Node,
-    /// What `H5Iget_name` gives. `None` for an object that is anonymous, unlinked or reached by address.
+    /// What `H5Iget_name` tries first. `None` for an object that is anonymous or reached by address.
     pub path: Option<Rc<[u8]>>,
 }
 
 impl Location {
     pub fn root(file: Rc<OpenFile>) -> Self {
         Self { node: file.model().root(), file, path: Some(Rc::from(*b"/")) }
-    }
-
-    /// Another object of the same file, reached from here by `name`.
-    pub fn child(&self, node: Node, name: &[u8]) -> Self {
-        Self { file: self.file.clone(), node, path: self.path_to(name) }
     }
 
     /// Another object of the same file, with no path.
@@ -52,7 +48,7 @@ impl Location {
     }
 }
 
-/// The location that an identifier keeps. Moving or deleting a link changes its path.
+/// The location that an identifier keeps. Moving a link changes its path.
 ///
 /// A committed datatype has one too: `TypeObject::set_committed` is given it, and `committed::<Place>` returns it.
 pub struct Place(RefCell<Location>);
@@ -112,16 +108,6 @@ impl Object for DatasetObject {
     const KIND: Kind = Kind::DATASET;
 }
 
-pub struct AttributeObject {
-    /// The object that has the attribute.
-    pub place: Rc<Place>,
-    pub name: RefCell<Vec<u8>>,
-}
-
-impl Object for AttributeObject {
-    const KIND: Kind = Kind::ATTRIBUTE;
-}
-
 impl Library {
     /// Where `id` leads: a file to its root group, and an attribute to the object that has it.
     pub fn location(&self, id: hid_t) -> Result<Location> {
@@ -164,9 +150,5 @@ impl Library {
             .filter_map(|filter| self.filters().registered(filter.id))
             .collect();
         Ok(self.register(DatasetObject { place: Place::new(location), dataset, access, _filters: filters }))
-    }
-
-    pub fn register_attribute(&self, object: Location, name: &[u8]) -> hid_t {
-        self.register(AttributeObject { place: Place::new(object), name: name.to_vec().into() })
     }
 }

@@ -12,25 +12,33 @@
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 pub mod args;
+mod at_once;
 #[macro_use]
 mod call;
 mod error;
+mod failure;
 pub mod ids;
 mod library;
 pub mod location;
 pub mod release;
+pub mod route;
 pub mod types;
 pub mod vlen;
 
 pub mod h5;
+pub mod h5a;
 pub mod h5d;
 pub mod h5e;
 pub mod h5es;
 pub mod h5f;
 pub mod h5fd;
+pub mod h5g;
 pub mod h5i;
+pub mod h5l;
+pub mod h5o;
 pub mod h5p;
 pub mod h5pl;
+pub mod h5r;
 pub mod h5s;
 pub mod h5t;
 pub mod h5vl;

@@ -1,10 +1,13 @@
 //! Variable-length data in the program's memory: reading it, allocating it and reclaiming it.
 
 use std::ffi::CStr;
+use std::rc::Rc;
 use std::{ptr, slice};
 
 use super::h5p::TransferList;
+use super::h5r::H5R_ref_t;
 use super::h5s::iterators::sequences;
+use super::location::OpenFile;
 use super::types::*;
 use super::{ApiError, Library, Result, api_call, args};
 use crate::datatype::{Class, Datatype, MemoryHeap, ReferenceKind, TypeError};
@@ -56,11 +59,7 @@ impl MemoryManager {
                         self.free(p);
                     }
                 }
-                Class::Reference { kind: ReferenceKind::Any, .. }
-                    if slice::from_raw_parts(element, datatype.size()).iter().any(|&byte| byte != 0) =>
-                {
-                    return Err(ApiError::Unsupported("reclaiming an H5R_ref_t".into()));
-                }
+                Class::Reference { kind: ReferenceKind::Any, .. } => H5R_ref_t::destroy(element.cast())?,
                 _ => {}
             }
             element.write_bytes(0, datatype.size());
@@ -89,14 +88,19 @@ impl MemoryManager {
 }
 
 /// Follows the pointers in a program's elements, and allocates for it.
-pub struct ProgramMemory(MemoryManager);
+pub struct ProgramMemory(MemoryManager, Option<Rc<OpenFile>>);
 
 impl ProgramMemory {
     /// # Safety
     /// While this lives, every source element in memory form that it is used to convert has pointers that are null or
     /// valid, and `manager`'s functions keep the contract of `H5Pset_vlen_mem_manager`.
     pub unsafe fn new(manager: MemoryManager) -> Self {
-        Self(manager)
+        Self(manager, None)
+    }
+
+    /// For elements that come from `file` or go to it. References into it are stored without its name.
+    pub fn for_file(self, file: &Rc<OpenFile>) -> Self {
+        Self(self.0, Some(file.clone()))
     }
 }
 
@@ -109,6 +113,15 @@ impl MemoryHeap for ProgramMemory {
     fn bytes(&self, pointer: usize, len: usize) -> &[u8] {
         // SAFETY: the contract of `new`.
         unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(pointer), len) }
+    }
+
+    fn encode_reference(&self, reference: &[u8], out: &mut Vec<u8>) -> Result<(), TypeError> {
+        // SAFETY: the contract of `new`.
+        unsafe { H5R_ref_t::encode(reference, self.1.as_deref(), out) }
+    }
+
+    fn decode_reference(&self, encoded: &[u8], reference: &mut [u8]) -> Result<(), TypeError> {
+        H5R_ref_t::decode(encoded, self.1.as_ref(), reference)
     }
 
     fn allocate(&self, bytes: &[u8], terminated: bool) -> Result<usize, TypeError> {

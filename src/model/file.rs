@@ -159,6 +159,11 @@ impl File {
         self.superblock().base + self.space.borrow().end()
     }
 
+    /// Where the file is, whatever the working directory has become.
+    pub fn path(&self) -> PathBuf {
+        self.metadata.disk.borrow().path().to_owned()
+    }
+
     /// While this stays the same, so do all attributes.
     pub fn stamp(&self) -> u64 {
         self.state.borrow().serial

@@ -109,6 +109,10 @@ impl Node {
         self.file.tidy().map(|()| link)
     }
 
+    pub fn check_linkable_from(&self, group: &Node) -> Result<()> {
+        if self.shares_file_with(group) { Ok(()) } else { Err(Error::Invalid("interfile hard links are not allowed")) }
+    }
+
     fn attach(&self, mut link: Link) -> Result<()> {
         let (file, info) = (&*self.file, self.file.shared_object(self.addr)?.links()?.info);
         link.order = info.order.is_tracked().then_some(info.next_order);
@@ -173,12 +177,21 @@ impl Spot<'_> {
     }
 
     /// # Structural
-    /// [`Spot::link`] for what may be a hard link to an object in the file of `origin`.
-    pub fn link_from(self, origin: &Node, target: Target) -> Result<Node> {
-        if matches!(target, Target::Hard(_)) && !self.parent.shares_file_with(origin) {
-            return Err(Error::Invalid("interfile hard links are not allowed"));
+    /// [`Spot::link`] to what a link of `group` leads to.
+    pub fn copy_link(self, group: &Node, link: &Link) -> Result<Node> {
+        if matches!(link.target, Target::Hard(_)) {
+            group.check_linkable_from(&self.parent)?;
         }
-        self.link(target)
+        self.link(link.target.clone())
+    }
+
+    /// # Structural
+    /// [`Spot::copy_link`], after which `group` loses its link.
+    pub fn take_link(self, group: &Node, link: &Link) -> Result<Node> {
+        group.file.check_changeable()?;
+        group.file.shared_object(group.addr)?.check_editable()?;
+        let parent = self.copy_link(group, link)?;
+        group.unlink(&link.name).map(|_| parent)
     }
 
     /// The link's own name.

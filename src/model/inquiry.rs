@@ -72,10 +72,13 @@ impl File {
         self.space.borrow_mut().follow(end);
         self.collections.take();
         self.chunk_cache.take();
+        self.listings.links.clear();
+        self.listings.attributes.clear();
         let state = &mut *self.state.borrow_mut();
         state.superblock.end = end;
         state.shared.clear();
         state.private.clear();
+        state.next_serial();
         Ok(())
     }
 }

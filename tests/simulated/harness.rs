@@ -70,7 +70,7 @@ pub fn create(file: &Rc<File>, name: &str, extent: &Extent, creation: &DatasetCr
     let (root, linking) = (file.root(), LinkCreation::default());
     let spot = root.prepare_link(name.as_bytes(), &linking, &LinkAccess::default())?;
     let dataset = Dataset::create(&root, name.as_bytes(), (&int(), None), extent, creation, None)?;
-    spot.link(Target::Hard(dataset.node.addr)).map(|()| dataset)
+    spot.link(Target::Hard(dataset.node.addr)).map(|_| dataset)
 }
 
 pub fn dataset(file: &Rc<File>, name: &str) -> Result<Dataset> {

@@ -8,14 +8,13 @@ use std::rc::Rc;
 
 use super::h5p::{AccessList, Builtin};
 use super::h5t::TypeObject;
-use super::location::{DatasetObject, Location, Place};
+use super::location::{DatasetObject, Location};
 use super::release::{Release, release};
 use super::types::*;
 use super::vlen::{MemoryManager, ProgramMemory};
 use super::{Context, Library, Major, Minor, Result, api_call, args, h5f, h5z};
 use crate::format::Extent;
-use crate::format::message::Target;
-use crate::model::properties::{DatasetCreation, Layout, LinkCreation};
+use crate::model::properties::{DatasetCreation, Layout};
 use crate::model::{Dataset, Scope};
 use crate::selection::{Coords, Dataspace};
 
@@ -55,11 +54,9 @@ impl Blueprint {
     /// # Structural
     /// In the file of `near`, which takes a copy of a datatype that another file has committed.
     fn build(&self, near: &Location, name: &[u8]) -> Result<Dataset> {
-        let named = self.datatype.committed::<Place>().map(|place| place.location().node);
-        let committed = named.filter(|named| Rc::ptr_eq(&named.file, &near.node.file)).map(|named| named.addr);
         // SAFETY: the list owns what its fill value leads to.
         let memory = unsafe { ProgramMemory::new(MemoryManager::default()) };
-        let datatype = (&self.datatype.datatype(), committed);
+        let datatype = (&self.datatype.datatype(), self.datatype.address_in(&near.node));
         Ok(Dataset::create(&near.node, name, datatype, &self.extent, &self.creation, Some(&memory))?)
     }
 }
@@ -79,23 +76,18 @@ unsafe fn create(
     dapl: hid_t,
 ) -> Result<hid_t> {
     // SAFETY: the caller's contract.
-    let (start, name) = (lib.location(loc_id)?, unsafe { args::name(name, "name") }?);
-    let (link, access) = (lib.settings::<LinkCreation>(lcpl)?, lib.dataset_access(dapl)?);
-    let created = Blueprint::new(lib, what[0], what[1], what[2]).and_then(|blueprint| {
-        let spot = start.node.prepare_link(name, &link, &access.model.link)?;
-        let node = blueprint.build(&start, name)?.node;
-        spot.link(Target::Hard(node.addr))?;
-        Ok(start.child(node, name))
-    });
+    let (route, name) = (lib.route(loc_id, dapl)?, unsafe { args::name(name, "name") }?);
+    let access = lib.dataset_access(dapl)?;
+    let created = Blueprint::new(lib, what[0], what[1], what[2])
+        .and_then(|blueprint| route.create(name, lcpl, |parent| Ok(blueprint.build(parent, name)?.node)));
     lib.register_dataset(unable_to_create(created)?, access)
 }
 
 unsafe fn open(lib: &Library, loc_id: hid_t, name: *const c_char, dapl: hid_t) -> Result<hid_t> {
     // SAFETY: the caller's contract.
-    let (start, name) = (lib.location(loc_id)?, unsafe { args::name(name, "name") }?);
+    let (route, name) = (lib.route(loc_id, dapl)?, unsafe { args::name(name, "name") }?);
     let access = lib.dataset_access(dapl)?;
-    let found = start.node.resolve(name, &access.model.link, Scope::Private).map_err(Into::into);
-    let opened = found.and_then(|node| lib.register_dataset(start.child(node, name), access));
+    let opened = route.find(name, Scope::Private).and_then(|found| lib.register_dataset(found, access));
     opened.synchronously(Major::DATASET, Minor::CANTOPENOBJ, "unable to synchronously open dataset")
 }
 
@@ -218,7 +210,7 @@ pub extern "C" fn H5Dflush(dset_id: hid_t) -> herr_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Drefresh(dset_id: hid_t) -> herr_t {
     api_call("H5Drefresh", |lib| {
-        let refreshed = lib.dataset(dset_id)?.dataset.node.file.refresh();
-        refreshed.context(Major::DATASET, Minor::CANTLOAD, "unable to refresh dataset")
+        lib.dataset(dset_id)?;
+        h5f::refresh_object(lib, dset_id).context(Major::DATASET, Minor::CANTLOAD, "unable to refresh dataset")
     })
 }

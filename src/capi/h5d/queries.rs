@@ -1,8 +1,6 @@
 //! H5D: what a program can ask of an open dataset.
 
 use crate::capi::h5p::{Builtin, owning_fill};
-use crate::capi::h5t::{Access, TypeObject};
-use crate::capi::location::Place;
 use crate::capi::types::*;
 use crate::capi::vlen::{MemoryManager, ProgramMemory};
 use crate::capi::{api_call, api_call_or, args};
@@ -28,11 +26,7 @@ pub extern "C" fn H5Dget_type(dset_id: hid_t) -> hid_t {
     api_call("H5Dget_type", |lib| {
         let object = lib.dataset(dset_id)?;
         let description = object.dataset.description()?;
-        let datatype = TypeObject::new(description.datatype.to_memory()?, Access::ReadOnly);
-        if let Some(addr) = description.committed {
-            datatype.set_committed(Place::new(object.place.borrow().unnamed(object.dataset.node.at(addr))));
-        }
-        Ok(lib.register(datatype))
+        lib.register_stored_type(&object.place.location(), &description.datatype, description.committed)
     })
 }
 

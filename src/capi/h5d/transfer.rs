@@ -68,7 +68,8 @@ impl Move {
     unsafe fn run(self, lib: &Library, dxpl: hid_t) -> Result<()> {
         let (object, list) = (lib.dataset(self.dataset)?, lib.settings::<TransferList>(dxpl)?);
         // SAFETY: the caller's contract.
-        let (dataset, heap) = (&object.dataset, unsafe { ProgramMemory::new(list.memory) });
+        let (dataset, heap) =
+            (&object.dataset, unsafe { ProgramMemory::new(list.memory) }.for_file(&object.place.borrow().file));
         // No `?` on the request: peers may already be waiting for this rank.
         let mut refusal = None;
         let request =

@@ -71,6 +71,11 @@ pub fn flush_object(lib: &Library, id: hid_t) -> Result<()> {
     ApiError::check_callback("object flush", status).map(drop)
 }
 
+/// The body of `H5Drefresh` and its kin.
+pub fn refresh_object(lib: &Library, id: hid_t) -> Result<()> {
+    Ok(lib.file_of(id)?.model().refresh()?)
+}
+
 fn check_swmr(flags: c_uint, access: &FileAccessList) -> Result<()> {
     let is_served = matches!(access.model.driver, Driver::Posix | Driver::Stdio | Driver::Mpi);
     if flags & (H5F_ACC_SWMR_READ | H5F_ACC_SWMR_WRITE) != 0 && !is_served {

@@ -1,5 +1,6 @@
 //! H5T: what a datatype identifier names, and the calls that make, copy, compare and close one.
 
+pub(super) mod committed;
 mod convert;
 mod exception;
 mod members;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 pub use predefined::Predefined;
 pub(super) use registry::Registry;
 
+use super::location::DatasetObject;
 use super::types::*;
 use super::{ApiError, Context, Kind, Library, Major, Minor, Object, Result, api_call, args};
 use crate::datatype::{Class, Datatype, Text, TypeError};
@@ -149,7 +151,13 @@ pub extern "C" fn H5Tcreate(r#type: H5T_class_t, size: size_t) -> hid_t {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tcopy(type_id: hid_t) -> hid_t {
-    api_call("H5Tcopy", |lib| Ok(lib.register_datatype(lib.datatype(type_id)?)))
+    api_call("H5Tcopy", |lib| {
+        let datatype = match lib.find::<DatasetObject>(type_id) {
+            Some(object) => object.dataset.description()?.datatype.to_memory()?,
+            None => lib.datatype(type_id)?,
+        };
+        Ok(lib.register_datatype(datatype))
+    })
 }
 
 fn close(lib: &Library, id: hid_t) -> Result<()> {
