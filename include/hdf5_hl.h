@@ -9,6 +9,9 @@
 #define H5LT_FILE_IMAGE_DONT_RELEASE 4
 #define H5LT_FILE_IMAGE_ALL 7
 
+/* The room for a field's name in H5TBget_field_info. */
+#define HLTB_MAX_FIELD_LEN 255
+
 /* Attribute names and values that mark dimension scales. */
 #define DIMENSION_SCALE_CLASS "DIMENSION_SCALE"
 #define DIMENSION_LIST "DIMENSION_LIST"

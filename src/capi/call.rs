@@ -182,9 +182,12 @@ fn last_panic() -> ApiError {
 fn fail(lib: &Library, name: &'static str, place: &Location<'_>, error: ApiError, is_outermost: bool) {
     // The failure value still reaches the caller if reporting it goes wrong.
     let _ = catch(move || {
-        h5e::push_failure(lib, name, place, &error)?;
+        if !matches!(error, ApiError::OnStack) {
+            h5e::push_failure(lib, name, place, &error)?;
+            lib.errors.is_quiet.set(error.is_quiet());
+        }
         if is_outermost {
-            h5e::report(lib, error.is_quiet());
+            h5e::report(lib, lib.errors.is_quiet.get());
         }
         Ok(())
     });

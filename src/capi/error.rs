@@ -43,6 +43,9 @@ pub enum ApiError {
     /// A record of its own on the error stack, above the record of its cause.
     #[error("{text}")]
     While { major: Major, minor: Minor, text: Text, cause: Box<ApiError> },
+    /// A nested call has failed, and its records are the whole story.
+    #[error("a nested call failed")]
+    OnStack,
     /// Goes on the stack, but is not printed unasked: another rank prints it.
     #[error(transparent)]
     Quiet(Box<ApiError>),
@@ -106,6 +109,7 @@ impl ApiError {
             Self::BadRange { .. } => (Major::ARGS, Minor::BADRANGE),
             Self::Unsupported(_) => (subject, Minor::UNSUPPORTED),
             Self::Callback { .. } => (subject, Minor::CALLBACK),
+            Self::OnStack => (subject, Minor::CANTOPERATE),
             Self::OutOfMemory(_) => (Major::RESOURCE, Minor::NOSPACE),
             Self::Panic(_) => (Major::INTERNAL, Minor::SYSTEM),
             Self::Refused { major, minor, .. } | Self::While { major, minor, .. } => (*major, *minor),

@@ -24,6 +24,9 @@ pub struct Library {
     pub(super) files: super::h5f::registry::Files,
     pub(super) link_classes: super::h5l::class::Classes,
     pub(super) corked: super::h5o::Corked,
+    pub(super) packet_tables: super::hl::PacketTables,
+    /// How many files `H5LTopen_file_image` has named.
+    pub(super) images_opened: Cell<u64>,
     pub(super) stays_open_at_exit: Cell<bool>,
     pub(super) is_terminating: Cell<bool>,
 }
@@ -41,6 +44,7 @@ impl Library {
             // SAFETY: the contract of `H5atclose`.
             unsafe { function(context) };
         }
+        self.packet_tables.clear();
         // What lives in a file goes before the file, and drivers after the files that use them.
         let first = [Kind::ATTRIBUTE, Kind::DATASET, Kind::GROUP, Kind::DATATYPE, Kind::FILE, Kind::PROPERTY_LIST];
         let mut outcome = self.close_parallel_files();

@@ -43,6 +43,7 @@ pub mod h5s;
 pub mod h5t;
 pub mod h5vl;
 pub mod h5z;
+pub mod hl;
 
 pub use call::{Reply, api_call, api_call_keeping_errors, api_call_or};
 pub use error::{ApiError, Context, Result};

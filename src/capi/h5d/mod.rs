@@ -1,8 +1,8 @@
 //! H5D: creating, opening and reshaping datasets.
 
-mod chunks;
-mod queries;
-mod transfer;
+pub(super) mod chunks;
+pub(super) mod queries;
+pub(super) mod transfer;
 
 use std::rc::Rc;
 

@@ -98,6 +98,8 @@ pub struct Stack {
     pub(super) handler_data: Cell<*mut c_void>,
     /// Whether the handler was last set through the version 1 interface.
     pub(super) is_v1: Cell<bool>,
+    /// Whether another rank prints the latest failure.
+    pub is_quiet: Cell<bool>,
     pub(super) pauses: Cell<u32>,
 }
 

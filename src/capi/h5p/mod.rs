@@ -43,19 +43,19 @@ macro_rules! stored {
     )*};
 }
 
-mod access;
+pub(super) mod access;
 mod cache;
 mod class;
 mod copy;
 mod creation;
-mod dataset;
-mod drivers;
+pub(super) mod dataset;
+pub(super) mod drivers;
 mod file_access;
-mod fill;
-mod filters;
+pub(super) mod fill;
+pub(super) mod filters;
 mod generic;
-mod image;
-mod list;
+pub(super) mod image;
+pub(super) mod list;
 mod mappings;
 mod transfer;
 

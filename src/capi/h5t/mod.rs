@@ -1,11 +1,11 @@
 //! H5T: what a datatype identifier names, and the calls that make, copy, compare and close one.
 
 pub(super) mod committed;
-mod convert;
+pub(super) mod convert;
 mod exception;
-mod members;
+pub(super) mod members;
 mod predefined;
-mod properties;
+pub(super) mod properties;
 mod registry;
 
 use std::any::Any;
