@@ -1,6 +1,7 @@
 # make [install]   build, and install under PREFIX      make test        the tests, against stock HDF5
 # make setup       install or name what is missing      make test-large  the tests that write gigabytes
 # make demo        write and check a file on 2 ranks    make lint        formatters and linters
+# make bench       time h5keel against stock and PnetCDF
 # make docs        rewrite docs/functions.md            make uninstall, make clean
 
 PREFIX ?= /usr/local
@@ -24,7 +25,7 @@ FFLAGS ?= -O0
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: all install uninstall stage stage-path cargo-test docs docs-check setup demo lint test test-large clean FORCE
+.PHONY: all install uninstall stage stage-path cargo-test docs docs-check setup demo lint test test-large bench clean FORCE
 
 # mpi-sys does not rebuild when MPICC changes, so each MPI has its own directories, named for what
 # its compiler says it does. A dev build for plain `mpicc` shares `target/` with plain `cargo`.
@@ -171,6 +172,9 @@ test:
 
 test-large:
 	@H5KEEL_PROFILE=$(PROFILE) tests/run large
+
+bench:
+	@H5KEEL_PROFILE=$(PROFILE) benches/run $(BENCH)
 
 clean:
 	rm -rf build target

@@ -24,7 +24,7 @@ const HAS_PHASE_CHANGE: u8 = 0x10;
 const HAS_TIMES: u8 = 0x20;
 
 /// Most first chunks are shorter, and then take one read.
-const FIRST_READ: u64 = 512;
+pub const FIRST_READ: u64 = 512;
 const TIMES_LEN: u64 = 16;
 const LINK_COUNT_LEN: u64 = 5;
 

@@ -19,6 +19,9 @@ const CAPACITY: usize = 16 << 20;
 /// The pauses, in milliseconds, before damaged metadata is read again: the bytes may have been stale or half written.
 const PAUSES: [u64; 2] = [0, 2];
 
+/// The most bytes that rank 0 sends unasked, at an open or after a commit.
+pub const SENT_AHEAD: usize = 256 << 10;
+
 /// Blocks as rank 0 sends them.
 pub type Blocks = Vec<(Addr, ByteBuf)>;
 

@@ -10,7 +10,7 @@ use serde_bytes::ByteBuf;
 
 use super::File;
 use super::file::State;
-use super::metadata::{Blocks, Metadata};
+use super::metadata::{Blocks, Metadata, SENT_AHEAD};
 use super::object::Object;
 use super::properties::{FileAccess, FileCreation, FormatVersion};
 use super::table::Place;
@@ -26,9 +26,8 @@ use crate::space::{Rules, Space};
 use crate::storage::{Disk, FileSystem, Mode, MpiIo, Opening, Posix, Volume};
 use crate::transfer::plan::Site;
 
-/// How many objects rank 0 reads ahead for all, at an open or after a commit, and the most bytes that it sends.
+/// How many objects rank 0 reads ahead for all at an open.
 const READ_AHEAD: usize = 128;
-const READ_AHEAD_BYTES: usize = 256 << 10;
 
 /// What a file is opened in. Nothing in the model is global.
 #[derive(Clone)]
@@ -306,19 +305,19 @@ impl File {
             return self.commit(true, self.settings.sync, false, None);
         }
         let root = self.superblock().root;
-        self.metadata.share(self.team.broadcast(self.team.is_root().then(|| self.read_ahead([root], true))));
+        self.metadata.share(self.team.broadcast(self.team.is_root().then(|| self.read_ahead(root))));
         self.shared_object(root)?.links().map(drop)
     }
 
-    /// On rank 0: the blocks of the first of these objects, and perhaps of those below them. Many ranks are about
+    /// On rank 0: the blocks of the objects nearest the root. Many ranks are about
     /// to open them. Whatever cannot be read is left for the call that needs it to report.
-    pub(super) fn read_ahead(&self, objects: impl IntoIterator<Item = Addr>, below: bool) -> Blocks {
-        let (mut blocks, mut seen, mut room) = (Blocks::new(), FxHashSet::default(), READ_AHEAD_BYTES);
-        let mut queue: VecDeque<_> = objects.into_iter().take(READ_AHEAD).filter(|_| !self.team.is_solo()).collect();
+    fn read_ahead(&self, root: Addr) -> Blocks {
+        let (mut blocks, mut seen, mut room) = (Blocks::new(), FxHashSet::default(), SENT_AHEAD);
+        let mut queue: VecDeque<_> = [root].into_iter().filter(|_| !self.team.is_solo()).collect();
         while let Some(addr) = queue.pop_front().filter(|_| seen.len() < READ_AHEAD) {
             let read = |source: &dyn Source| {
                 let object = Object::read(self.sharing(source), addr)?;
-                let Some(table) = object.links().ok().filter(|_| below).map(|links| &links.table) else {
+                let Ok(table) = object.links().map(|links| &links.table) else {
                     return Ok(Vec::new());
                 };
                 let small = match &table.place {

@@ -12,12 +12,13 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::File;
 use super::dataset::Shard;
 use super::file::CACHED_OBJECTS;
+use super::metadata::{Blocks, SENT_AHEAD};
 use super::object::{Body, Object};
 use super::table::{Edits, Place};
 use crate::comm::{Call, Spread};
 use crate::commit::{Batch, Stage};
 use crate::error::Result;
-use crate::format::header::{ANCHOR_LEN, Block, Header, Prefix};
+use crate::format::header::{ANCHOR_LEN, Block, FIRST_READ, Header, Prefix};
 use crate::format::message::{AttributeInfo, ChunkIndex, Chunked, Info, Layout, LinkInfo, Message, Order, flag, kind};
 use crate::format::{Addr, Sink, Source, UNDEFINED};
 
@@ -25,6 +26,27 @@ use crate::format::{Addr, Sink, Source, UNDEFINED};
 const KEPT_RUNS: usize = 1 << 18;
 
 type Attributes = BTreeMap<Addr, Edits>;
+
+/// The first headers that a commit writes. All ranks get them, since programs go on with what they have just changed.
+struct Recent {
+    blocks: Blocks,
+    room: usize,
+}
+
+impl Recent {
+    fn new(wanted: bool) -> Self {
+        Self { blocks: Blocks::new(), room: if wanted { SENT_AHEAD } else { 0 } }
+    }
+
+    fn keep(&mut self, anchor: (Addr, &[u8]), body: (Addr, &[u8])) {
+        let Some(room) = self.room.checked_sub(FIRST_READ as usize + body.1.len()) else { return };
+        // A reader asks for more than the anchor, and looks at nothing past it.
+        let mut first_read = anchor.1.to_vec();
+        first_read.resize(FIRST_READ as usize, 0);
+        self.blocks.extend([(anchor.0, first_read.into()), (body.0, body.1.to_vec().into())]);
+        self.room = room;
+    }
+}
 
 impl File {
     /// # Collective
@@ -69,18 +91,15 @@ impl File {
         let regions = std::mem::take(&mut self.state.borrow_mut().regions);
         let (end, touched, blocks) = call.by_root(|| {
             regions.write(&mut batch, self.widths());
-            let touched = self.save_objects(&mut batch, &source, &changed, &roots, attributes)?;
+            let mut recent = Recent::new(!closing);
+            let touched = self.save_objects(&mut batch, &source, &changed, &roots, attributes, &mut recent)?;
             let (mut superblock, mut end) = (self.superblock().clone(), self.metadata.end.get());
             batch.publish(durable, |new_end| {
                 let unchanged = std::mem::replace(&mut end, new_end) == new_end;
                 superblock.end = new_end;
                 Ok(if unchanged { None } else { Some(superblock.encode()?) })
             })?;
-            self.metadata.forget_all();
-            self.metadata.end.set(end);
-            let touched: Vec<_> = touched.into_iter().filter(|_| !closing).collect();
-            let blocks = self.read_ahead(changed.iter().chain(&touched).copied().filter(|_| !closing), false);
-            Ok((end, touched, blocks))
+            Ok((end, touched.into_iter().filter(|_| !closing).collect(), recent.blocks))
         })?;
 
         space.follow(end);
@@ -164,6 +183,7 @@ impl File {
         changed: &BTreeSet<Addr>,
         roots: &FxHashMap<Addr, Addr>,
         mut attributes: Attributes,
+        recent: &mut Recent,
     ) -> Result<BTreeSet<Addr>> {
         self.drop_free_space_managers(batch, source)?;
         let uses = self.type_uses(&attributes)?;
@@ -185,7 +205,8 @@ impl File {
             let changes_holds = link_edits.is_some() || !edits.is_empty() && !uses.is_empty();
             let messages = self.messages_of(batch, source, &object, roots.get(&addr).copied(), edits)?;
             let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
-            let (mut anchor, _) = self.write_body(batch, &prefix, &messages, room, &mut body)?;
+            let (mut anchor, block) = self.write_body(batch, &prefix, &messages, room, &mut body)?;
+            recent.keep((addr, &anchor), (block.addr, &body));
             let Some(stored) = &object.stored else {
                 anchor.resize(ANCHOR_LEN as usize, 0);
                 anchors.push((addr, anchor));

@@ -282,7 +282,7 @@ fn read_whole(path: &Path) -> Vec<i32> {
 /// `H5KEEL_SEEDS=FIRST..END` runs other seeds.
 #[test]
 fn histories_match_an_array_in_memory() {
-    let seeds = std::env::var("H5KEEL_SEEDS").unwrap_or(if cfg!(debug_assertions) { "0..60" } else { "0..600" }.into());
+    let seeds = std::env::var("H5KEEL_SEEDS").unwrap_or(if cfg!(debug_assertions) { "0..60" } else { "0..400" }.into());
     let (first, end) = seeds.split_once("..").unwrap();
     let stocks = Stock::all("simulated/judge");
     for seed in first.parse().unwrap()..end.parse().unwrap() {

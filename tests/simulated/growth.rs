@@ -1,5 +1,5 @@
 //! How the worst rank's costs grow with the number of ranks, at one cube of 20 x 20 x 20 for each.
-//! `cargo test --release --test simulated growth -- --nocapture` prints the tables of `docs/scaling.md`.
+//! `cargo test --release --test simulated growth -- --include-ignored --nocapture` prints the tables of `docs/scaling.md`.
 
 use std::time::{Duration, Instant};
 
@@ -14,37 +14,40 @@ use crate::scale::*;
 
 const CUBE: u64 = SIDE * SIDE * SIDE * 4;
 
-#[derive(Clone, Copy, Debug)]
-struct Worst {
-    memory: u64,
-    messages: u64,
-    operations: u64,
+/// Checks the worst rank's costs for each of the `files` that it wrote, and prints them as a row.
+pub fn check_costs(case: Case, usage: &[Usage], files: u64) {
+    let most = |of: fn(&Usage) -> u64| usage.iter().map(of).max().unwrap();
+    let (ranks, memory) = (usage.len(), most(|rank| rank.peak_memory));
+    let messages = most(|rank| rank.traffic.sent + rank.traffic.received) / files;
+    let operations = most(|rank| rank.operations.reads + rank.operations.writes) / files;
+    println!("| {case:?} | {ranks} | {} | {messages} | {operations} |", memory >> 10);
+    // The steps of the tree, and the parcels of an aggregator's or a relay's share.
+    let parcels = if case == Case::Contiguous { SHARE } else { 2 * u64::from(PER_NODE) };
+    assert!(messages <= 40 * u64::from(ranks.ilog2()) + parcels);
+    assert!(memory <= if case == Case::Contiguous { 6 << 20 } else { 32 * CUBE });
+    assert!(operations <= 12);
 }
 
-fn worst(usage: &[Usage]) -> Worst {
-    let most = |of: fn(&Usage) -> u64| usage.iter().map(of).max().unwrap();
-    Worst {
-        memory: most(|rank| rank.peak_memory),
-        messages: most(|rank| rank.traffic.sent + rank.traffic.received),
-        operations: most(|rank| rank.operations.reads + rank.operations.writes),
+fn whole_runs(counts: &[Rank]) {
+    println!("| Case | Ranks | Peak KiB | Messages | File operations |\n|---|---|---|---|---|");
+    for case in [Case::Contiguous, Case::Plain, Case::Independent, Case::Deflated] {
+        for ranks in counts {
+            let dir = tempfile::tempdir().unwrap();
+            check_costs(case, &write_cubes(*ranks, case, &[dir.path().join("f.h5")]), 1);
+        }
     }
+}
+
+/// The tests of `scale` check the same bounds on 16,384 ranks.
+#[test]
+fn small_runs() {
+    whole_runs(&[16, 256, 1024]);
 }
 
 #[test]
-fn whole_runs() {
-    println!("| Case | Ranks | Peak KiB | Messages | File operations |\n|---|---|---|---|---|");
-    for case in [Case::Contiguous, Case::Plain, Case::Independent, Case::Deflated] {
-        for ranks in [16, 256, 4096, 16_384].into_iter().filter(|ranks| *ranks <= MANY) {
-            let dir = tempfile::tempdir().unwrap();
-            let Worst { memory, messages, operations } = worst(&write_cubes(ranks, case, &[dir.path().join("f.h5")]));
-            println!("| {case:?} | {ranks} | {} | {messages} | {operations} |", memory >> 10);
-            // The steps of the tree, and the parcels of an aggregator's or a relay's share.
-            let parcels = if case == Case::Contiguous { SHARE } else { 2 * u64::from(PER_NODE) };
-            assert!(messages <= 60 * u64::from(ranks.ilog2()) + parcels, "{case:?} on {ranks}: {messages} messages");
-            assert!(memory <= 4 * u64::from(PER_NODE) * CUBE, "{case:?} on {ranks}: {memory} bytes");
-            assert!(operations <= 20, "{case:?} on {ranks}: {operations} operations");
-        }
-    }
+#[ignore = "takes a minute; make test-large runs it"]
+fn all_runs() {
+    whole_runs(&[16, 256, 4096, 16_384]);
 }
 
 /// The most windows that a rank sends to, the most ranks that an aggregator hears from, and the most rounds;
@@ -70,7 +73,8 @@ fn plan(ranks: Rank, case: Case) -> ([u64; 3], u64, Duration) {
         }
     };
     let (mut senders, mut windows, mut rounds) = (vec![0; ranks as usize], 0, 0);
-    for rank in 0..ranks {
+    // The lattice repeats along its slowest dimension, so a few layers of it show every case.
+    for rank in 0..ranks.min(MANY * 2) {
         let mut mine = 0;
         part(rank, &mut |aggregator, round| {
             (senders[aggregator as usize], mine, rounds) =
@@ -98,10 +102,7 @@ fn the_planner_alone() {
         "| Case | Ranks | Parcels sent | Parcels received | Rounds | Bytes | Microseconds |\n|---|---|---|---|---|---|---|"
     );
     for case in [Case::Contiguous, Case::Plain, Case::Deflated] {
-        for ranks in [16, 256, 4096, 16_384, 262_144, 1_048_576]
-            .into_iter()
-            .filter(|ranks| *ranks <= 64 * MANY / if MANY < 16_384 { 8 } else { 1 })
-        {
+        for ranks in [16, 256, 4096, 16_384, 262_144, 1_048_576] {
             let ([sent, received, rounds], memory, time) = plan(ranks, case);
             println!(
                 "| {case:?} | {ranks} | {sent} | {received} | {rounds} | {memory} | {:.1} |",
