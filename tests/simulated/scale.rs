@@ -197,3 +197,21 @@ fn any_one_read_may_fail_or_be_stale() {
         }
     }
 }
+
+/// Whole chunks are long runs in the file, and a packed buffer is one in memory, but their rows are not.
+#[test]
+fn rows_of_whole_chunks_are_gathered() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("f.h5");
+    let usage = meter::run(2, 2, move |seat| {
+        let (file, dims, count) = (seat.open(&path, Open::Create).unwrap(), [40, 40, 200], [40, 40, 100]);
+        let dataset = create(&file, "field", &Extent::fixed(&dims), &chunked(&[SIDE; 3], &[])).unwrap();
+        let start = [0, 0, 100 * u64::from(seat.comm.rank())];
+        let values = ramp(&dims, &start, &count, 0);
+        write(&dataset, block(&dataset, &start, &count), &values, true).unwrap();
+        assert!(read(&dataset, block(&dataset, &start, &count), true).unwrap() == values);
+        file.close().unwrap();
+    });
+    // Each rank has four runs of five chunks, and a window's edge can cut one.
+    assert!(usage[1].operations.writes <= 6 && usage[1].operations.reads <= 6, "{:?}", usage[1].operations);
+}

@@ -80,7 +80,7 @@ impl Target<'_> {
             journal.datasets.get(&self.addr).map(|pending| pending.view(&journal.log, &grid, cell, span.clone()));
         let overlay = own.as_mut().filter(|own| own.next(0).is_some()).map(|own| (own as &mut dyn Supply, cell));
         self.with_chunks(medium.as_ref(), &*self.directory(&grid.region), verify, |chunks| {
-            direct::read(incoming, chunks, &checked.walk(self, span), overlay)
+            direct::read(incoming, chunks, &self.walk(span), overlay)
         })
     }
 
@@ -116,9 +116,7 @@ impl Target<'_> {
                 (Route::Broadcast, incoming) => {
                     exchange::broadcast(call, span, site.round(), incoming.as_mut(), chunks)
                 }
-                (_, Some(incoming)) => {
-                    _ = call.attempt(|| direct::read(incoming, chunks, &checked.walk(self, span), None))
-                }
+                (_, Some(incoming)) => _ = call.attempt(|| direct::read(incoming, chunks, &self.walk(span), None)),
                 (_, None) => {}
             });
             let next =

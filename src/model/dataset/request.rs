@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::properties::TransferReport;
 use crate::selection::{Dataspace, Grid, Mapping, SelectionError};
 use crate::transfer::Converter;
-use crate::transfer::direct::{LONG_RUN, Walk};
+use crate::transfer::direct::Walk;
 use crate::transfer::plan::Summary;
 
 pub struct Request<'a> {
@@ -30,7 +30,6 @@ pub(super) struct Checked {
     memory_space: Dataspace,
     /// Of this rank alone.
     pub summary: Summary,
-    long_runs: bool,
 }
 
 impl Checked {
@@ -48,7 +47,7 @@ impl Checked {
         }
         file_space.check_within(description.extent.dims())?;
         memory_space.check_within(memory_space.dims()).map_err(|cause| SelectionError::Memory(Box::new(cause)))?;
-        let mut checked = Self { file_space, memory_space, summary: Summary::default(), long_runs: false };
+        let mut checked = Self { file_space, memory_space, summary: Summary::default() };
         if elements == 0 {
             return Ok(checked);
         }
@@ -62,9 +61,6 @@ impl Checked {
         } else {
             elements / placed.dims().last().copied().unwrap_or(1)
         };
-        let most_runs = runs.max(checked.memory_space.runs(checked.memory_space.dims())).max(1);
-        checked.long_runs = most_runs == 1
-            || description.geometry().bytes(elements) / most_runs >= LONG_RUN.min(target.file.site.round());
         let fingerprint =
             (!target.file.team.is_solo()).then(|| FxBuildHasher.hash_one((checked.file_space.fingerprint(), written)));
         let bounds = checked.file_space.bounds();
@@ -103,10 +99,6 @@ impl Checked {
     pub fn mapping(&self, grid: &Grid) -> Result<Mapping> {
         Ok(Mapping::new(&self.file_space, &self.memory_space, grid)?)
     }
-
-    pub fn walk(&self, target: &Target<'_>, span: Range<u64>) -> Walk {
-        Walk { span, round: target.file.site.round(), long_runs: self.long_runs }
-    }
 }
 
 impl Request<'_> {
@@ -139,6 +131,10 @@ impl Request<'_> {
 }
 
 impl Target<'_> {
+    pub(super) fn walk(&self, span: Range<u64>) -> Walk {
+        Walk { span, round: self.file.site.round() }
+    }
+
     pub(super) fn collective_report(&self) -> TransferReport {
         match self.description.layout {
             crate::format::message::Layout::Chunked(_) => TransferReport::CollectiveChunked,

@@ -38,14 +38,14 @@ pub(super) struct Options {
 
 /// One rank's data for a collective write.
 pub(super) enum Load<'a, 'c> {
-    Buffer(Outgoing<'a, 'c>, &'a Checked),
+    Buffer(Outgoing<'a, 'c>),
     Journal(Replay<'a>),
 }
 
 impl Load<'_, '_> {
     fn supply(&mut self) -> &mut dyn Supply {
         match self {
-            Self::Buffer(outgoing, _) => outgoing,
+            Self::Buffer(outgoing) => outgoing,
             Self::Journal(replay) => replay,
         }
     }
@@ -146,7 +146,7 @@ impl Target<'_> {
             if summary.is_dense(&span) {
                 chunks.reserve(span.clone())?;
             }
-            direct::write(&mut outgoing, chunks, &checked.walk(&self, span), false)
+            direct::write(&mut outgoing, chunks, &self.walk(span), false)
         });
         written.inspect_err(|error| file.note_lost_data(error))
     }
@@ -180,16 +180,11 @@ impl Target<'_> {
         let (grid, span) = self.description.grid(bounds)?;
         // Of ranks that write the same elements, one is enough.
         let needed = summary.fingerprint.is_none() || summary.lowest == call.team.rank();
-        let (checked, rest) = mine
-            .filter(|(checked, ..)| needed && checked.summary.elements > 0)
-            .map(|(checked, memory, converter)| (checked, (memory, converter)))
-            .unzip();
-        let load = checked.as_ref().zip(rest).and_then(|(checked, (memory, converter))| {
-            Some(Load::Buffer(
-                Outgoing { mapping: call.attempt(|| checked.mapping(&grid))?, memory, converter },
-                checked,
-            ))
-        });
+        let load = mine.filter(|(checked, ..)| needed && checked.summary.elements > 0).and_then(
+            |(checked, memory, converter)| {
+                Some(Load::Buffer(Outgoing { mapping: call.attempt(|| checked.mapping(&grid))?, memory, converter }))
+            },
+        );
         self.store(call, &Job { summary, grid: &grid, span, journaled: false, options }, load)
     }
 
@@ -296,8 +291,8 @@ impl Target<'_> {
                 call.attempt(|| chunks.reserve(cut(team.rank())..cut(team.rank() + 1)));
             }
             if route != Route::Exchange {
-                if let Some(Load::Buffer(outgoing, checked)) = load {
-                    call.attempt(|| direct::write(outgoing, chunks, &checked.walk(self, span), route != Route::Direct));
+                if let Some(Load::Buffer(outgoing)) = load {
+                    call.attempt(|| direct::write(outgoing, chunks, &self.walk(span), route != Route::Direct));
                 }
                 return None;
             }
