@@ -151,7 +151,7 @@ docs-check: $(BUILD)/functions.md
 	@cmp -s $< docs/functions.md || { echo "docs/functions.md is out of date: run 'make docs'" >&2; exit 1; }
 
 cargo-test: | $(TARGET)/$(PROFILE_DIR)
-	$(call cargo,test --quiet)
+	$(call cargo,test --quiet) $(CARGO_TESTS)
 
 setup:
 	@scripts/setup

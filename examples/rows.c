@@ -2,7 +2,7 @@
  * The file is the one that columns.f90 writes, for Fortran's columns are C's rows.
  *
  *   h5pcc -O2 -o rows rows.c
- *   mpiexec -n 2 ./rows FILE ROWS [independent]
+ *   mpiexec -n 2 ./rows FILE ROWS [collective|independent [ROWS_IN_A_CHUNK]]
  */
 #include <hdf5.h>
 #include <stdlib.h>
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (argc < 3 || atoll(argv[2]) < 1) stop("usage: rows FILE ROWS [independent]");
+    if (argc < 3 || atoll(argv[2]) < 1) stop("usage: rows FILE ROWS [collective|independent [ROWS_IN_A_CHUNK]]");
     int independent = argc > 3 && strcmp(argv[3], "independent") == 0;
 
     hsize_t whole[2] = {atoll(argv[2]), WIDTH};
@@ -49,11 +49,13 @@ int main(int argc, char **argv)
     check(H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL));
     hid_t transfer = check(H5Pcreate(H5P_DATASET_XFER));
     check(H5Pset_dxpl_mpio(transfer, independent ? H5FD_MPIO_INDEPENDENT : H5FD_MPIO_COLLECTIVE));
+    hid_t creation = check(H5Pcreate(H5P_DATASET_CREATE));
+    if (argc > 4) check(H5Pset_chunk(creation, 2, (hsize_t[]){atoll(argv[4]), WIDTH}));
     hid_t in_file = check(H5Screate_simple(2, whole, NULL));
     hid_t in_memory = check(H5Screate_simple(2, mine, NULL));
 
     hid_t file = check(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, access));
-    hid_t dataset = check(H5Dcreate2(file, "columns", H5T_NATIVE_INT, in_file, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t dataset = check(H5Dcreate2(file, "columns", H5T_NATIVE_INT, in_file, H5P_DEFAULT, creation, H5P_DEFAULT));
     check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, offset, NULL, mine, NULL));
     check(H5Dwrite(dataset, H5T_NATIVE_INT, in_memory, in_file, transfer, values));
 
@@ -66,6 +68,7 @@ int main(int argc, char **argv)
     check(H5Fclose(file));
     check(H5Sclose(in_memory));
     check(H5Sclose(in_file));
+    check(H5Pclose(creation));
     check(H5Pclose(transfer));
     check(H5Pclose(access));
     free(values);
