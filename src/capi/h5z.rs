@@ -33,7 +33,13 @@ impl Library {
 
 /// Checks an `H5Z_filter_t`.
 pub fn filter_id(id: c_int) -> Result<u16> {
-    id.try_into().map_err(|_| ApiError::bad_value("the filter identifier", format!("{id} is not from 0 to 65535")))
+    id.try_into().map_err(|_| {
+        ApiError::refused(
+            Major::ARGS,
+            Minor::BADVALUE,
+            format!("invalid filter identifier: {id} is not from 0 to 65535"),
+        )
+    })
 }
 
 /// The `H5Z_FILTER_CONFIG_*` bits of a filter, if it is available.

@@ -65,7 +65,8 @@ impl Route<'_> {
     /// The group that holds the last name of `path`, and its link of that name if it has one.
     pub fn find_link(&self, path: &[u8], scope: Scope) -> Result<(Location, Option<Link>)> {
         let (group, name) = self.start.node.resolve_parent(path, self, scope)?;
-        let link = group.link(name, scope)?;
+        // The path may end at the object where it starts, which need not be a group.
+        let link = if name.is_empty() { None } else { group.link(name, scope)? };
         Ok((self.locate(group), link))
     }
 

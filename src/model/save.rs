@@ -14,12 +14,15 @@ use super::dataset::Shard;
 use super::file::CACHED_OBJECTS;
 use super::metadata::{Blocks, SENT_AHEAD};
 use super::object::{Body, Object};
+use super::properties::FormatVersion;
 use super::table::{Edits, Place};
 use crate::comm::{Call, Spread};
 use crate::commit::{Batch, Stage};
 use crate::error::Result;
 use crate::format::header::{ANCHOR_LEN, Block, FIRST_READ, Header, Prefix};
-use crate::format::message::{AttributeInfo, ChunkIndex, Chunked, Info, Layout, LinkInfo, Message, Order, flag, kind};
+use crate::format::message::{
+    AttributeInfo, ChunkIndex, Chunked, Info, Layout, Link, LinkInfo, Message, Order, flag, kind,
+};
 use crate::format::{Addr, Sink, Source, UNDEFINED};
 
 /// After a commit, the record of placed chunks is dropped if it has more runs than this in all.
@@ -282,7 +285,11 @@ impl File {
                 if let Place::Symbols(body) = place {
                     messages.push(Message::new(kind::SYMBOL_TABLE, 0, body));
                 } else {
-                    let (info, compact): (LinkInfo, _) = settled(links.info, place);
+                    let (info, mut compact): (LinkInfo, _) = settled(links.info, place);
+                    // Stock would have made an old-style group, whose readers meet the names in order.
+                    if !info.order.is_tracked() && self.access.oldest_format == FormatVersion::Earliest {
+                        compact.sort_by(|a, b| Link::name_of(&a.body).ok().cmp(&Link::name_of(&b.body).ok()));
+                    }
                     messages.push(Message::build(kind::LINK_INFO, 0, widths, |e| info.encode(e)));
                     messages
                         .push(Message::build(kind::GROUP_INFO, flag::CONSTANT, widths, |e| links.group_info.encode(e)));

@@ -130,6 +130,9 @@ impl Shared {
             _ if wanted & H5F_ACC_SWMR_READ != 0 && held & (H5F_ACC_SWMR_READ | H5F_ACC_RDWR) == 0 => {
                 refuse("SWMR read access flag not the same for file that is already open")
             }
+            _ if list.model.use_locking != self.model.access.use_locking => {
+                refuse("file locking flag values don't match")
+            }
             _ if close_degree(list) != self.close_degree() => refuse("file close degree doesn't match"),
             _ => Ok(true),
         }
