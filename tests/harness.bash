@@ -20,7 +20,7 @@
 #   H5DUMP                                 the newest stock h5dump
 #   use_mpi FAMILY                         switches all of these to another MPI
 #   keel_make ARGUMENT...                  make, in the checkout, for the current MPI and profile
-#   fail MESSAGE, skip MESSAGE, need_stock2; tally NAME COMMAND... and summarize, for a script of many cases
+#   fail MESSAGE, skip MESSAGE, need_stock2, need_lmod; tally NAME COMMAND... and summarize, for a script of many cases
 
 set -euo pipefail
 
@@ -44,6 +44,15 @@ skip() {
 
 need_stock2() {
     [[ $H5KEEL_STOCK2 ]] || skip "stock HDF5 2.2.0 is absent: run 'make setup', or set H5KEEL_STOCK2"
+}
+
+# Defines `module`.
+need_lmod() {
+    local lmod=${LMOD_CMD:-/usr/share/lmod/lmod/libexec/lmod}
+    [[ -x $lmod ]] || skip "Lmod is absent: run 'make setup'"
+    export LMOD_CMD=$lmod LMOD_IGNORE_CACHE=1
+    # shellcheck disable=SC2317 # For the caller.
+    module() { eval "$("$LMOD_CMD" bash "$@")"; }
 }
 
 passed=0 failed=0 skipped=0

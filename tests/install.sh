@@ -111,6 +111,38 @@ END
     runs_on_h5keel cmake/fortran "$H5KEEL_PREFIX"
 }
 
+# With the plain compiler, so that the package must bring MPI too.
+cmake_package() {
+    mkdir package && cp hello.c package
+    cat >package/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.20)
+project(hello C)
+find_package(HDF5 1.10 QUIET CONFIG COMPONENTS CXX)
+if(HDF5_FOUND)
+  message(FATAL_ERROR "there is no C++ library to find")
+endif()
+find_package(HDF5 1.10 REQUIRED CONFIG COMPONENTS C HL shared)
+add_executable(c hello.c)
+target_compile_definitions(c PRIVATE GREETING="")
+target_link_libraries(c ${HDF5_HL_SHARED_LIBRARY})
+END
+    cmake -S package -B package/build -DCMAKE_PREFIX_PATH="$prefix"
+    cmake --build package/build
+    runs_on_h5keel package/build/c "$prefix"
+}
+
+modulefile() {
+    need_lmod
+    # Lmod cannot read a Tcl file whose own path has a space.
+    cp -r "$prefix/share/modulefiles" .
+    module use "$PWD/modulefiles"
+    module load h5keel
+    [[ $HDF5_ROOT == "$prefix" && $(command -v h5keel) == "$prefix/bin/h5keel" ]]
+    pkg-config --exists hdf5_fortran
+    module unload h5keel
+    [[ -z ${HDF5_ROOT:-} && $PATH != *"$prefix"* ]]
+}
+
 staged_without_fortran() {
     keel_make install DESTDIR="$PWD/root" PREFIX=/opt/h5keel MPIFC= API=v110
     [[ -z $(find root -name '*fortran*' -o -name '*.mod' -o -name h5pfc) ]]
@@ -134,7 +166,7 @@ uninstall() {
 }
 
 for case in c_wrapper wrapper_options fortran_wrapper static_libraries stock_objects_relink stock_program_loads_us \
-    pkg_config find_hdf5 staged_without_fortran refusals uninstall; do
+    pkg_config find_hdf5 cmake_package modulefile staged_without_fortran refusals uninstall; do
     tally "${case//_/ }" "$case"
 done
 summarize
