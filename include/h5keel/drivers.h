@@ -72,6 +72,73 @@ typedef struct {
     void *udata;
 } H5FD_file_image_callbacks_t;
 
+#define H5FD_CLASS_VERSION 0x01
+#define H5FD_FLMAP_SINGLE \
+    {H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER}
+#define H5FD_FLMAP_DICHOTOMY \
+    {H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_DRAW, H5FD_MEM_DRAW, H5FD_MEM_SUPER, H5FD_MEM_SUPER}
+
+typedef struct H5FD_t H5FD_t;
+
+/* For H5FDregister. Only terminate, fapl_copy, fapl_free, open, close, get_eof, set_eoa, get_handle, read, write,
+ * flush and truncate are called. */
+typedef struct H5FD_class_t {
+    unsigned version;
+    H5FD_class_value_t value;
+    const char *name;
+    haddr_t maxaddr;
+    H5F_close_degree_t fc_degree;
+    herr_t (*terminate)(void);
+    hsize_t (*sb_size)(H5FD_t *);
+    herr_t (*sb_encode)(H5FD_t *, char *, unsigned char *);
+    herr_t (*sb_decode)(H5FD_t *, const char *, const unsigned char *);
+    size_t fapl_size;
+    void *(*fapl_get)(H5FD_t *);
+    void *(*fapl_copy)(const void *settings);
+    herr_t (*fapl_free)(void *settings);
+    size_t dxpl_size;
+    void *(*dxpl_copy)(const void *);
+    herr_t (*dxpl_free)(void *);
+    H5FD_t *(*open)(const char *path, unsigned flags, hid_t access, haddr_t most);
+    herr_t (*close)(H5FD_t *);
+    int (*cmp)(const H5FD_t *, const H5FD_t *);
+    herr_t (*query)(const H5FD_t *, unsigned long *);
+    herr_t (*get_type_map)(const H5FD_t *, H5FD_mem_t *);
+    haddr_t (*alloc)(H5FD_t *, H5FD_mem_t, hid_t, hsize_t);
+    herr_t (*free)(H5FD_t *, H5FD_mem_t, hid_t, haddr_t, hsize_t);
+    haddr_t (*get_eoa)(const H5FD_t *, H5FD_mem_t);
+    herr_t (*set_eoa)(H5FD_t *, H5FD_mem_t, haddr_t end);
+    haddr_t (*get_eof)(const H5FD_t *, H5FD_mem_t);
+    herr_t (*get_handle)(H5FD_t *, hid_t access, void **handle);
+    herr_t (*read)(H5FD_t *, H5FD_mem_t, hid_t transfer, haddr_t offset, size_t bytes, void *to);
+    herr_t (*write)(H5FD_t *, H5FD_mem_t, hid_t transfer, haddr_t offset, size_t bytes, const void *from);
+    herr_t (*read_vector)(H5FD_t *, hid_t, uint32_t, H5FD_mem_t *, haddr_t *, size_t *, void **);
+    herr_t (*write_vector)(H5FD_t *, hid_t, uint32_t, H5FD_mem_t *, haddr_t *, size_t *, const void **);
+    herr_t (*read_selection)(H5FD_t *, H5FD_mem_t, hid_t, size_t, hid_t *, hid_t *, haddr_t *, size_t *, void **);
+    herr_t (*write_selection)(H5FD_t *, H5FD_mem_t, hid_t, size_t, hid_t *, hid_t *, haddr_t *, size_t *, const void **);
+    herr_t (*flush)(H5FD_t *, hid_t transfer, hbool_t closing);
+    herr_t (*truncate)(H5FD_t *, hid_t transfer, hbool_t closing);
+    herr_t (*lock)(H5FD_t *, hbool_t);
+    herr_t (*unlock)(H5FD_t *);
+    herr_t (*del)(const char *, hid_t);
+    herr_t (*ctl)(H5FD_t *, uint64_t, uint64_t, const void *, void **);
+    H5FD_mem_t fl_map[H5FD_MEM_NTYPES];
+} H5FD_class_t;
+
+/* How a driver's own structure for an open file begins. */
+struct H5FD_t {
+    hid_t driver_id;
+    const H5FD_class_t *cls;
+    unsigned long fileno;
+    unsigned access_flags;
+    unsigned long feature_flags;
+    haddr_t maxaddr;
+    haddr_t base_addr;
+    hsize_t threshold;
+    hsize_t alignment;
+    hbool_t paged_aggr;
+};
+
 typedef int H5VL_class_value_t;
 
 #define H5VL_VERSION 3
