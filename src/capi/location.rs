@@ -3,11 +3,14 @@
 //! Whatever holds an [`OpenFile`] keeps its file open: an identifier, or a [`Location`] that a call is using. The call
 //! in which the last holder goes closes the file, and returns the error if that fails.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 use super::h5a::AttributeObject;
+use super::h5d::chunks::ChunkList;
+use super::h5d::sources::Sources;
 pub use super::h5f::registry::OpenFile;
+use super::h5f::search;
 use super::h5p::AccessList;
 use super::h5t::TypeObject;
 use super::types::*;
@@ -100,8 +103,30 @@ pub struct DatasetObject {
     pub place: Rc<Place>,
     pub dataset: Dataset,
     pub access: AccessList,
+    pub(super) sources: Sources,
+    pub(super) listed_chunks: Cell<Option<ChunkList>>,
     /// Keeps `H5Zunregister` from removing them.
     _filters: Vec<Rc<Class>>,
+}
+
+impl DatasetObject {
+    pub(super) fn open(lib: &Library, location: Location, access: AccessList) -> Result<Self> {
+        let dataset = Dataset::open(location.node.clone())?;
+        let description = dataset.description()?;
+        if !description.external.is_empty() {
+            dataset
+                .set_external_directory(search::external_directory(&location.file, &access.model.external_file_prefix));
+        }
+        let filters = description.pipeline.0.iter().filter_map(|filter| lib.filters().registered(filter.id)).collect();
+        Ok(Self {
+            place: Place::new(location),
+            dataset,
+            access,
+            sources: Sources::default(),
+            listed_chunks: None.into(),
+            _filters: filters,
+        })
+    }
 }
 
 impl Object for DatasetObject {
@@ -141,14 +166,6 @@ impl Library {
 
     /// Opens the dataset at `location`. Fails if that is another kind of object.
     pub fn register_dataset(&self, location: Location, access: AccessList) -> Result<hid_t> {
-        let dataset = Dataset::open(location.node.clone())?;
-        let filters = dataset
-            .description()?
-            .pipeline
-            .0
-            .iter()
-            .filter_map(|filter| self.filters().registered(filter.id))
-            .collect();
-        Ok(self.register(DatasetObject { place: Place::new(location), dataset, access, _filters: filters }))
+        Ok(self.register(DatasetObject::open(self, location, access)?))
     }
 }

@@ -19,6 +19,8 @@ pub struct Route<'a> {
     lapl: hid_t,
     max_links: usize,
     crossings: RefCell<Vec<Crossing>>,
+    /// The files that it has entered through a mount.
+    mounted: RefCell<Vec<Rc<OpenFile>>>,
 }
 
 /// A link that led out of its file, or that the program's code followed.
@@ -54,9 +56,25 @@ impl Traversal for Route<'_> {
         });
         Ok((start.node, path.to_vec()))
     }
+
+    fn arrive(&self, node: Node) -> Node {
+        let child = self.locate(node.clone()).file.mounted_on(node.addr);
+        child.map_or(node, |child| self.arrive(self.enter(child)))
+    }
+
+    fn root(&self, node: &Node) -> Node {
+        let file = self.locate(node.clone()).file;
+        if file.mount_point().is_some() { self.enter(file.topmost()) } else { node.file.root() }
+    }
 }
 
 impl Route<'_> {
+    fn enter(&self, file: Rc<OpenFile>) -> Node {
+        let root = file.model().root();
+        self.mounted.borrow_mut().push(file);
+        root
+    }
+
     /// The object at the end of `path`.
     pub fn find(&self, path: &[u8], scope: Scope) -> Result<Location> {
         Ok(self.named(self.start.node.resolve(path, self, scope)?, path))
@@ -100,8 +118,9 @@ impl Route<'_> {
 
     /// An object that this route has reached.
     pub fn locate(&self, node: Node) -> Location {
-        let crossings = self.crossings.borrow();
-        let mut files = [&self.start.file].into_iter().chain(crossings.iter().map(|crossing| &crossing.file));
+        let (crossings, mounted) = (self.crossings.borrow(), self.mounted.borrow());
+        let mut files =
+            [&self.start.file].into_iter().chain(crossings.iter().map(|crossing| &crossing.file)).chain(&*mounted);
         let file =
             files.find(|file| Rc::ptr_eq(file.model(), &node.file)).expect("a route holds the files that it enters");
         Location { file: file.clone(), node, path: None }
@@ -127,7 +146,7 @@ impl Library {
             H5P_DEFAULT => LinkAccess::default().max_links,
             _ => self.inspect(lapl, |access: &LinkAccess| Ok(access.max_links))?,
         };
-        Ok(Route { lib: self, start, lapl, max_links, crossings: RefCell::default() })
+        Ok(Route { lib: self, start, lapl, max_links, crossings: RefCell::default(), mounted: RefCell::default() })
     }
 
     /// The object at a path, found by this rank alone.
@@ -151,7 +170,15 @@ impl Library {
 impl Location {
     /// A path that leads here now, or nothing. The one by which the program came may have been deleted.
     pub fn current_path(&self) -> Result<Vec<u8>> {
-        Ok(self.node.find_path(self.path.as_deref())?.unwrap_or_default())
+        let above = self.file.mount_point().map_or(Ok(Vec::new()), |point| point.current_path())?;
+        let above = above.strip_suffix(b"/").unwrap_or(&above);
+        let hint =
+            self.path.as_deref().map(|path| path.strip_prefix(above).filter(|rest| !rest.is_empty()).unwrap_or(path));
+        Ok(match self.node.find_path(hint)? {
+            None => Vec::new(),
+            Some(path) if path == b"/" && !above.is_empty() => above.to_vec(),
+            Some(path) => [above, &path].concat(),
+        })
     }
 }
 

@@ -72,6 +72,8 @@ pub(super) struct State {
     pub attributes: BTreeMap<Addr, Edits>,
     /// The creation order of each object's next attribute, where that has moved on.
     pub attribute_orders: FxHashMap<Addr, u64>,
+    /// Where the external files of datasets are, as this rank was last told.
+    pub external_directories: FxHashMap<Addr, PathBuf>,
     pub serial: u64,
     /// About the memory that a commit would free.
     pub weight: usize,
@@ -98,6 +100,7 @@ impl State {
             private: FxHashMap::default(),
             attributes: BTreeMap::new(),
             attribute_orders: FxHashMap::default(),
+            external_directories: FxHashMap::default(),
             serial: 0,
             weight: 0,
             last_commit: Instant::now(),
@@ -164,7 +167,7 @@ impl File {
         self.metadata.disk.borrow().path().to_owned()
     }
 
-    /// While this stays the same, so do all attributes.
+    /// While this stays the same, so do all attributes, and the places of all chunks.
     pub fn stamp(&self) -> u64 {
         self.state.borrow().serial
     }

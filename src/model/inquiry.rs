@@ -1,7 +1,6 @@
 //! What a program may learn of an open file beyond its objects. Nothing here is collective.
 
 use std::os::fd::RawFd;
-use std::path::PathBuf;
 
 use super::File;
 use super::open::{find_superblock, readable_end};
@@ -10,7 +9,6 @@ use crate::error::Result;
 use crate::format::Addr;
 use crate::format::header::Header;
 use crate::format::message::FileSpaceInfo;
-use crate::storage::Mode;
 
 impl File {
     /// The properties that would make this file again, as far as it records them.
@@ -42,11 +40,6 @@ impl File {
     /// This rank's descriptor, if the file is reached through one.
     pub fn descriptor(&self) -> Option<RawFd> {
         self.metadata.disk.borrow().storage().ok()?.descriptor()
-    }
-
-    /// How to open the same file again, wherever the program has moved to since.
-    pub fn reopening(&self) -> (PathBuf, Mode) {
-        (self.metadata.disk.borrow().path().to_owned(), if self.is_writable() { Mode::Write } else { Mode::Read })
     }
 
     /// Changes the release whose format new objects may use.

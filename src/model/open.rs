@@ -18,8 +18,9 @@ use crate::comm::mpi::Hints;
 use crate::comm::{Call, Comm, Spread, Team, Watchdog};
 use crate::error::{Error, Result};
 use crate::filter::Registry;
-use crate::format::message::{Link, Target};
-use crate::format::superblock::Superblock;
+use crate::format::header::{ANCHOR_LEN, Block, Prefix};
+use crate::format::message::{BtreeK, FileSpaceInfo, Link, Message, Order, PhaseChange, Target, flag, kind};
+use crate::format::superblock::{Extension, Superblock};
 use crate::format::{Addr, FormatError, PAGE, Source};
 use crate::settings::{Backend, Log, Settings};
 use crate::space::{Rules, Space};
@@ -226,7 +227,12 @@ impl File {
         let (blocks, outcome) = call.agree(ahead, Option::or);
         outcome?;
         metadata.share(blocks.unwrap_or_default());
-        let extension = metadata.read(extend)?;
+        let mut extension = metadata.read(extend)?;
+        if let Intent::Create { properties, .. } = intent {
+            extension.k = properties.btree_k;
+            extension.file_space =
+                Some(properties.space).filter(|space| *space != FileSpaceInfo::DEFAULT && !space.binds_writers());
+        }
         if extension.driver.is_some() {
             return Err(Error::Unsupported("a file that the family, multi or split driver wrote in several parts"));
         }
@@ -298,6 +304,7 @@ impl File {
     /// # Collective
     fn find_root(&self, intent: Intent<'_>) -> Result<()> {
         if let Intent::Create { properties, .. } = intent {
+            self.create_extension()?;
             let mut root = Object::new_group(&properties.group);
             root.prefix.link_count = 1;
             let root = self.add(root);
@@ -307,6 +314,35 @@ impl File {
         let root = self.superblock().root;
         self.metadata.share(self.team.broadcast(self.team.is_root().then(|| self.read_ahead(root))));
         self.shared_object(root)?.links().map(drop)
+    }
+
+    /// # Collective
+    /// Records the properties of a new file that its superblock has no field for.
+    fn create_extension(&self) -> Result<()> {
+        let (widths, Extension { k, file_space, .. }) = (self.widths(), &self.extension);
+        let k = (*k != BtreeK::DEFAULT).then(|| Message::build(kind::BTREE_K, flag::CONSTANT, widths, |e| k.encode(e)));
+        let space = file_space
+            .map(|space| Message::build(kind::FILE_SPACE_INFO, flag::DONT_SHARE, widths, |e| space.encode(e)));
+        let messages: Vec<_> = k.into_iter().chain(space).collect();
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let prefix = Prefix {
+            link_count: 1,
+            attribute_order: Order::Untracked,
+            attribute_phase_change: PhaseChange::DEFAULT,
+            times: None,
+        };
+        let len = prefix.body_len(&messages);
+        let addr = self.write_for_all(ANCHOR_LEN + len, |addr| {
+            let (mut header, mut body) =
+                (prefix.encode_anchor(Block { addr: addr + ANCHOR_LEN, len }, ANCHOR_LEN, widths)?, Vec::new());
+            header.resize(ANCHOR_LEN as usize, 0);
+            prefix.encode_body(&messages, &mut body)?;
+            Ok((addr, [header, body].concat()))
+        })?;
+        self.state.borrow_mut().superblock.extension = addr;
+        Ok(())
     }
 
     /// On rank 0: the blocks of the objects nearest the root. Many ranks are about

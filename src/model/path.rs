@@ -25,6 +25,16 @@ pub trait Traversal {
 
     /// Where an external or user-defined link of `group` leads: an object, and a path from that.
     fn leave(&self, group: &Node, link: &Link) -> Result<(Node, Vec<u8>)>;
+
+    /// What stands in for an object that a path has reached, such as the root of a file that is mounted on it.
+    fn arrive(&self, node: Node) -> Node {
+        node
+    }
+
+    /// Where an absolute path from `node` starts.
+    fn root(&self, node: &Node) -> Node {
+        node.file.root()
+    }
 }
 
 /// Stays within one file.
@@ -65,7 +75,7 @@ impl<'a> Journey<'a> {
     }
 
     fn walk_to_parent<'p>(&mut self, start: &Node, path: &'p [u8]) -> Result<(Node, &'p [u8])> {
-        let (mut names, mut group) = (components(path), start.start_of(path)?);
+        let (mut names, mut group) = (components(path), start.start_of(path, self.traversal)?);
         let last = if path.ends_with(b"/.") { &[] } else { names.next_back().unwrap_or_default() };
         for name in names {
             group = self.step(&group, name)?.ok_or_else(|| Error::not_found("component", name))?;
@@ -80,7 +90,7 @@ impl<'a> Journey<'a> {
 
     fn follow(&mut self, group: &Node, link: &Link) -> Result<Node> {
         if let Target::Hard(addr) = link.target {
-            return Ok(group.at(addr));
+            return Ok(self.traversal.arrive(group.at(addr)));
         }
         let too_many = || Error::TooManyLinks(String::from_utf8_lossy(&link.name).into_owned());
         self.links_left = self.links_left.checked_sub(1).ok_or_else(too_many)?;
@@ -124,7 +134,7 @@ impl Node {
         creation: &'a LinkCreation,
         traversal: &dyn Traversal,
     ) -> Result<Spot<'a>> {
-        let (mut parent, mut journey) = (self.start_of(path)?, Journey::new(traversal, Scope::Structural));
+        let (mut parent, mut journey) = (self.start_of(path, traversal)?, Journey::new(traversal, Scope::Structural));
         let mut names: Vec<_> = components(path).collect();
         let (last, above) = names.split_last().ok_or_else(|| Error::exists("link", path))?;
         let mut found = 0;
@@ -148,10 +158,10 @@ impl Node {
         std::rc::Rc::ptr_eq(&self.file, &other.file)
     }
 
-    fn start_of(&self, path: &[u8]) -> Result<Node> {
+    fn start_of(&self, path: &[u8], traversal: &dyn Traversal) -> Result<Node> {
         match path.first() {
             None => Err(Error::Invalid("the name is empty")),
-            Some(b'/') => Ok(self.file.root()),
+            Some(b'/') => Ok(traversal.arrive(traversal.root(self))),
             Some(_) => Ok(self.clone()),
         }
     }

@@ -340,7 +340,10 @@ impl File {
     /// Stock 1.10 would hand out space from its stored free lists, and trust the end address saved with them.
     fn drop_free_space_managers(&self, batch: &mut Batch<'_>, source: &dyn Source) -> Result<()> {
         let addr = self.superblock().extension;
-        if addr == UNDEFINED || self.extension.file_space.is_none() || self.state.borrow().commits > 0 {
+        if addr == UNDEFINED
+            || !self.extension.file_space.is_some_and(|space| space.binds_writers())
+            || self.state.borrow().commits > 0
+        {
             return Ok(());
         }
         let mut header = Header::read(source, addr)?;

@@ -18,6 +18,7 @@ mod slab;
 mod spans;
 #[cfg(test)]
 mod tests;
+mod unlimited;
 
 pub use codec::Vintage;
 pub use combine::Operator;
@@ -26,6 +27,7 @@ pub use grid::{Coords, Grid, Loop, Region, Tile};
 pub use mapping::Mapping;
 pub use sequences::Sequences;
 pub use slab::{Slab, Stripe};
+pub use unlimited::Endless;
 
 type Result<T> = std::result::Result<T, SelectionError>;
 

@@ -20,6 +20,26 @@ pub type H5D_chunk_iter_op_t = Option<
     ) -> c_int,
 >;
 
+/// The allocated chunks at one stamp of the file, kept because programs ask for each index in turn.
+pub struct ChunkList {
+    stamp: u64,
+    /// Each with the count of chunks before it.
+    runs: Vec<(u64, Run)>,
+}
+
+impl ChunkList {
+    fn new(stamp: u64, runs: Vec<Run>) -> Self {
+        let count = |before: &mut u64, run: Run| Some((std::mem::replace(before, *before + run.count), run));
+        Self { stamp, runs: runs.into_iter().scan(0, count).collect() }
+    }
+
+    fn nth(&self, index: u64) -> Option<Run> {
+        let (before, run) = self.runs[..self.runs.partition_point(|(before, _)| *before <= index)].last()?;
+        let number = run.first.checked_add(index - before)?;
+        run.within(number..number.saturating_add(1))
+    }
+}
+
 /// A chunked dataset.
 struct Chunked {
     dataset: Dataset,
@@ -115,14 +135,14 @@ pub unsafe extern "C" fn H5Dget_chunk_info(
     size: *mut hsize_t,
 ) -> herr_t {
     api_call("H5Dget_chunk_info", |lib| {
-        let (chunked, mut left) = (Chunked::of(lib, dset_id)?, chk_idx);
-        let found = chunked.allocated(lib, fspace_id)?.into_iter().find_map(|run| match left.checked_sub(run.count) {
-            Some(rest) => {
-                left = rest;
-                None
-            }
-            None => run.within(run.first + left..run.first + left + 1),
-        });
+        let (chunked, object) = (Chunked::of(lib, dset_id)?, lib.dataset(dset_id)?);
+        let stamp = object.dataset.node.file.settle().map(|()| object.dataset.node.file.stamp())?;
+        let list = match object.listed_chunks.take() {
+            Some(list) if list.stamp == stamp => list,
+            _ => ChunkList::new(stamp, chunked.allocated(lib, fspace_id)?),
+        };
+        let found = list.nth(chk_idx);
+        object.listed_chunks.set(Some(list));
         let chunk = found.ok_or(ApiError::refused(Major::DATASET, Minor::BADRANGE, "chunk index is out of range"))?;
         // SAFETY: each is null or has room.
         unsafe {

@@ -2,6 +2,7 @@
 
 pub(super) mod chunks;
 pub(super) mod queries;
+pub(super) mod sources;
 pub(super) mod transfer;
 
 use std::rc::Rc;
@@ -93,7 +94,8 @@ unsafe fn open(lib: &Library, loc_id: hid_t, name: *const c_char, dapl: hid_t) -
 
 /// `choose` is given each dimension's new size and its old one.
 unsafe fn resize(lib: &Library, dset_id: hid_t, size: *const hsize_t, choose: fn(u64, u64) -> u64) -> Result<()> {
-    let dataset = &lib.dataset(dset_id)?.dataset;
+    let DatasetObject { dataset, sources, .. } = &*lib.dataset(dset_id)?;
+    sources.forget();
     let old = Coords::from_slice(dataset.description()?.extent.dims());
     // SAFETY: the caller's contract.
     let new = unsafe { args::array(size, old.len(), "size") }?;
@@ -210,7 +212,7 @@ pub extern "C" fn H5Dflush(dset_id: hid_t) -> herr_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Drefresh(dset_id: hid_t) -> herr_t {
     api_call("H5Drefresh", |lib| {
-        lib.dataset(dset_id)?;
-        h5f::refresh_object(lib, dset_id).context(Major::DATASET, Minor::CANTLOAD, "unable to refresh dataset")
+        let refreshed = lib.dataset(dset_id)?.refresh();
+        refreshed.context(Major::DATASET, Minor::CANTLOAD, "unable to refresh dataset")
     })
 }

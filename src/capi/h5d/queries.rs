@@ -16,7 +16,7 @@ const H5D_SPACE_STATUS_ALLOCATED: c_int = 2;
 with_async! {
     /// Returns a dataspace with the dataset's extent.
     H5Dget_space, H5Dget_space_async(lib, dset_id: hid_t) -> hid_t {
-        Ok(lib.register_dataspace(Dataspace::new(lib.dataset(dset_id)?.dataset.description()?.extent.clone())))
+        Ok(lib.register_dataspace(Dataspace::new(lib.dataset(dset_id)?.extent(lib)?)))
     }
 }
 

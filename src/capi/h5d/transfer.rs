@@ -4,14 +4,16 @@ use std::cell::Cell;
 
 use crate::capi::h5p::TransferList;
 use crate::capi::h5s::{H5S_ALL, H5S_BLOCK, H5S_PLIST};
+use crate::capi::location::DatasetObject;
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
 use crate::datatype::{MemoryHeap, TypeError};
+use crate::error::Error;
 use crate::format::Extent;
 use crate::model::Dataset;
-use crate::model::dataset::Request;
-use crate::model::properties::Transfer;
+use crate::model::dataset::{Remainder, Request};
+use crate::model::properties::{Transfer, TransferReport};
 use crate::selection::Dataspace;
 use crate::transfer::{Bytes, BytesMut};
 
@@ -31,64 +33,140 @@ struct Move {
     buffer: Buffer,
 }
 
-impl Move {
-    fn request<'a>(&self, lib: &Library, dataset: &Dataset, dxpl: hid_t, list: &TransferList) -> Result<Request<'a>> {
-        let (description, in_memory) = (dataset.description()?, lib.datatype(self.memory_type)?);
-        let whole = || Dataspace::new(description.extent.clone());
-        let file_space = match self.file_space {
-            H5S_ALL => whole(),
-            H5S_BLOCK => return Err(ApiError::bad_value("file_space_id", "H5S_BLOCK is only for memory")),
-            H5S_PLIST => {
-                let mut space = whole();
-                let unset =
-                    ApiError::bad_value("file_space_id", "it is H5S_PLIST, and the transfer list has no selection");
-                space.select_like(&list.selection.as_ref().ok_or(unset)?.0).map(|()| space)?
-            }
-            id => lib.dataspace(id)?,
-        };
-        let memory_space = match self.memory_space {
-            H5S_ALL => file_space.clone(),
-            H5S_BLOCK => Dataspace::new(Extent::fixed(&[file_space.selected()])),
-            H5S_PLIST => return Err(ApiError::bad_value("mem_space_id", "H5S_PLIST is only for the file")),
-            id => lib.dataspace(id)?,
-        };
-        if list.model.transform.is_some() {
-            return Err(ApiError::Unsupported("a data transform".into()));
-        }
-        let conversion = match self.buffer {
-            Buffer::Source(_) => lib.conversion(&in_memory, &description.datatype, dxpl),
-            Buffer::Destination(_) => lib.conversion(&description.datatype, &in_memory, dxpl),
-        }?;
-        Ok(Request { conversion, file_space, memory_space, memory_heap: None })
+/// What all parts of one transfer have in common. A virtual dataset's has a part in each source.
+struct Job<'a> {
+    lib: &'a Library,
+    dxpl: hid_t,
+    memory_type: hid_t,
+    list: &'a TransferList,
+    heap: &'a dyn MemoryHeap,
+    /// Null, or it covers what the memory space selects.
+    buffer: Buffer,
+}
+
+impl Job<'_> {
+    fn is_write(&self) -> bool {
+        matches!(self.buffer, Buffer::Source(_))
     }
 
+    /// The selections in the file and in memory.
+    fn selections(&self, object: &DatasetObject, file_space: hid_t, memory_space: hid_t) -> Result<[Dataspace; 2]> {
+        let whole = || match object.is_virtual()? {
+            true => object.survey(self.lib).map(|survey| Dataspace::new(survey.extent.clone())),
+            false => Ok(Dataspace::new(object.dataset.description()?.extent.clone())),
+        };
+        let in_file = match (file_space, &self.list.selection) {
+            (H5S_ALL, _) => whole()?,
+            (H5S_BLOCK, _) => return Err(ApiError::bad_value("file_space_id", "H5S_BLOCK is only for memory")),
+            (H5S_PLIST, None) => {
+                return Err(ApiError::bad_value("file_space_id", "the transfer list has no selection"));
+            }
+            (H5S_PLIST, Some(selection)) => {
+                let mut space = whole()?;
+                space.select_like(&selection.0).map(|()| space)?
+            }
+            (id, _) => self.lib.dataspace(id)?,
+        };
+        let in_memory = match memory_space {
+            H5S_ALL => in_file.clone(),
+            H5S_BLOCK => Dataspace::new(Extent::fixed(&[in_file.selected()])),
+            H5S_PLIST => return Err(ApiError::bad_value("mem_space_id", "H5S_PLIST is only for the file")),
+            id => self.lib.dataspace(id)?,
+        };
+        Ok([in_file, in_memory])
+    }
+
+    fn request(&self, dataset: &Dataset, [file_space, memory_space]: [Dataspace; 2]) -> Result<Request<'_>> {
+        let (stored, in_memory) = (&dataset.description()?.datatype, &self.lib.datatype(self.memory_type)?);
+        let (from, to) = if self.is_write() { (in_memory, stored) } else { (stored, in_memory) };
+        let conversion = self.lib.conversion(from, to, self.dxpl)?;
+        if self.list.model.transform.is_some() {
+            return Err(ApiError::Unsupported("a data transform".into()));
+        }
+        Ok(Request { conversion, file_space, memory_space, memory_heap: Some(self.heap) })
+    }
+
+    /// # Collective
+    /// This takes selections that were refused too, since peers may already be waiting for this rank.
+    fn run(
+        &self,
+        object: &DatasetObject,
+        selections: Result<[Dataspace; 2]>,
+        transfer: &Transfer,
+    ) -> Result<TransferReport> {
+        let (dataset, mut refusal) = (&object.dataset, None::<ApiError>);
+        let mut keep = |error: ApiError| refusal.insert(error).for_peers();
+        let outcome = if object.is_virtual().unwrap_or(false) {
+            let alone = || selections.and_then(|selections| self.run_virtual(object, selections)).map_err(&mut keep);
+            let report =
+                if transfer.collective { TransferReport::NotContiguousOrChunked } else { TransferReport::Independent };
+            dataset.through_sources(self.is_write(), transfer, alone).map(|()| report)
+        } else {
+            let request = selections.and_then(|selections| self.request(dataset, selections)).map_err(keep);
+            // SAFETY: the buffer is null or covers the selection.
+            unsafe {
+                match self.buffer {
+                    Buffer::Source(buf) => dataset.write(request.map(|it| (it, Bytes::selected(buf.cast()))), transfer),
+                    Buffer::Destination(buf) => {
+                        dataset.read(request.map(|it| (it, BytesMut::selected(buf.cast()))), transfer)
+                    }
+                }
+            }
+        };
+        outcome.map_err(|error| refusal.unwrap_or_else(|| error.into()))
+    }
+
+    fn run_virtual(&self, object: &DatasetObject, [in_file, in_memory]: [Dataspace; 2]) -> Result<()> {
+        let (survey, alone) = (object.survey(self.lib)?, Transfer { collective: false, ..self.list.model.clone() });
+        if self.is_write() && !object.dataset.node.file.is_writable() {
+            return Err(Error::ReadOnly.into());
+        }
+        for remainder in Remainder::of(&survey.extent, &in_file, &in_memory)? {
+            let (mut remainder, mut writes) = (remainder?, Vec::new());
+            for piece in &survey.pieces {
+                let source = if piece.may_meet(remainder.wanted())? { object.source(self.lib, piece)? } else { None };
+                let Some(source) = source else { continue };
+                match remainder.take(piece, &source.extent(self.lib)?)? {
+                    part if self.is_write() => writes.push((piece, part)),
+                    part => drop(self.run(&source, Ok(part), &alone)?),
+                }
+            }
+            match (remainder.unmapped()?, self.buffer) {
+                (None, _) => {}
+                (Some(_), Buffer::Source(_)) => {
+                    return Err(Error::Invalid("write requested to unmapped portion of virtual dataset").into());
+                }
+                (Some(rest), Buffer::Destination(buf)) => {
+                    // SAFETY: the buffer is null or covers the selection.
+                    let (request, memory) =
+                        (self.request(&object.dataset, rest)?, unsafe { BytesMut::selected(buf.cast()) });
+                    object.dataset.read_unmapped(&survey.extent, &request, memory)?;
+                }
+            }
+            for (piece, part) in writes {
+                let source =
+                    object.source(self.lib, piece)?.ok_or_else(|| Error::not_found("source", &piece.dataset))?;
+                self.run(&source, Ok(part), &alone)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Move {
     /// # Collective
     /// # Safety
     /// The buffer is null or covers what the memory space selects, and the pointers in a source's elements are valid.
     unsafe fn run(self, lib: &Library, dxpl: hid_t) -> Result<()> {
-        let (object, list) = (lib.dataset(self.dataset)?, lib.settings::<TransferList>(dxpl)?);
+        let (object, list) = (lib.dataset(self.dataset)?, &lib.settings::<TransferList>(dxpl)?);
         // SAFETY: the caller's contract.
-        let (dataset, heap) =
-            (&object.dataset, unsafe { ProgramMemory::new(list.memory) }.for_file(&object.place.borrow().file));
-        // No `?` on the request: peers may already be waiting for this rank.
-        let mut refusal = None;
-        let request =
-            self.request(lib, dataset, dxpl, &list).map(|request| Request { memory_heap: Some(&heap), ..request });
-        let request = request.map_err(|error| refusal.insert(error).for_peers());
-        // SAFETY: the caller's contract.
-        let outcome = unsafe {
-            match self.buffer {
-                Buffer::Source(buf) => dataset.write(request.map(|it| (it, Bytes::selected(buf.cast()))), &list.model),
-                Buffer::Destination(buf) => {
-                    dataset.read(request.map(|it| (it, BytesMut::selected(buf.cast()))), &list.model)
-                }
-            }
-        };
+        let heap = &unsafe { ProgramMemory::new(list.memory) }.for_file(&object.place.borrow().file);
+        let job = Job { lib, dxpl, memory_type: self.memory_type, list, heap, buffer: self.buffer };
         let (minor, text) = match self.buffer {
             Buffer::Source(_) => (Minor::WRITEERROR, "can't synchronously write data"),
             Buffer::Destination(_) => (Minor::READERROR, "can't synchronously read data"),
         };
-        let outcome = outcome.map_err(|error| refusal.unwrap_or_else(|| error.into()));
+        let outcome = job.run(&object, job.selections(&object, self.file_space, self.memory_space), &list.model);
         outcome.synchronously(Major::DATASET, minor, text).map(|report| lib.report_transfer(dxpl, report))
     }
 }
@@ -186,19 +264,13 @@ pub unsafe extern "C" fn H5Dvlen_get_buf_size(
 ) -> herr_t {
     api_call("H5Dvlen_get_buf_size", |lib| {
         args::not_null(size, "size")?;
-        let (dataset, meter, mut elements) = (&lib.dataset(dset_id)?.dataset, Meter(0.into()), Vec::new());
-        let buffer = Buffer::Destination(std::ptr::null_mut());
-        let asked =
-            Move { dataset: dset_id, memory_type: type_id, memory_space: H5S_BLOCK, file_space: space_id, buffer };
-        let request = Request {
-            memory_heap: Some(&meter),
-            ..asked.request(lib, dataset, H5P_DEFAULT, &TransferList::default())?
-        };
-        crate::error::resize(
-            &mut elements,
-            request.file_space.selected().saturating_mul(request.conversion.dst_size() as u64),
-        )?;
-        dataset.read(Ok((request, elements.as_mut_slice().into())), &Transfer::default())?;
+        let (object, meter, list, mut elements) =
+            (lib.dataset(dset_id)?, Meter(0.into()), &TransferList::default(), Vec::new());
+        let len = lib.dataspace(space_id)?.selected().saturating_mul(lib.datatype(type_id)?.size() as u64);
+        crate::error::resize(&mut elements, len)?;
+        let buffer = Buffer::Destination(elements.as_mut_ptr().cast());
+        let job = Job { lib, dxpl: H5P_DEFAULT, memory_type: type_id, list, heap: &meter, buffer };
+        job.run(&object, job.selections(&object, space_id, H5S_BLOCK), &list.model)?;
         // SAFETY: `size` has room.
         unsafe { args::put(size, meter.0.get(), "size") }
     })

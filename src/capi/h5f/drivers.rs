@@ -11,7 +11,7 @@ use crate::capi::h5p::{DriverInfo, FileAccessList};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
 use crate::model::properties::Driver;
-use crate::storage::{MpiFile, MpiIo, Volume};
+use crate::storage::{Mode, MpiFile, MpiIo, Volume};
 
 pub(super) enum Backing {
     /// The machine's own files.
@@ -55,7 +55,7 @@ impl Handle {
     fn open(file: &OpenFile) -> io::Result<Self> {
         let (model, access) = (file.model(), file.access());
         if let Some(parallel) = access.parallel.filter(|_| file.is_parallel()) {
-            let (path, mode) = model.reopening();
+            let (path, mode) = (model.path(), if model.is_writable() { Mode::Write } else { Mode::Read });
             return Ok(Self::Mpi(MpiIo { hints: parallel.hints }.open_file(&path, mode)?.into()));
         }
         let descriptor = model.descriptor().ok_or(io::ErrorKind::Unsupported)?;

@@ -21,9 +21,11 @@ macro_rules! file_getters {
 
 mod core;
 mod drivers;
+mod mount;
 mod queries;
 mod registered;
 pub(super) mod registry;
+pub(super) mod search;
 mod tuning;
 
 use std::rc::Rc;
@@ -31,7 +33,7 @@ use std::rc::Rc;
 use self::drivers::Backing;
 use self::registry::{OpenFile, Request, path_of};
 use super::h5p::FileAccessList;
-use super::location::FileObject;
+use super::location::{DatasetObject, FileObject};
 use super::release::{Release, release};
 use super::types::*;
 use super::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
@@ -47,6 +49,8 @@ pub const H5F_ACC_EXCL: c_uint = 0x04;
 pub const H5F_ACC_CREAT: c_uint = 0x10;
 pub const H5F_ACC_SWMR_WRITE: c_uint = 0x20;
 pub const H5F_ACC_SWMR_READ: c_uint = 0x40;
+
+const H5F_SCOPE_GLOBAL: c_int = 1;
 
 impl Library {
     /// The file that `id` names or is in.
@@ -73,7 +77,10 @@ pub fn flush_object(lib: &Library, id: hid_t) -> Result<()> {
 
 /// The body of `H5Drefresh` and its kin.
 pub fn refresh_object(lib: &Library, id: hid_t) -> Result<()> {
-    Ok(lib.file_of(id)?.model().refresh()?)
+    match lib.find::<DatasetObject>(id) {
+        Some(dataset) => dataset.refresh(),
+        None => Ok(lib.file_of(id)?.model().refresh()?),
+    }
 }
 
 fn check_swmr(flags: c_uint, access: &FileAccessList) -> Result<()> {
@@ -131,8 +138,10 @@ fn reopen(lib: &Library, file_id: hid_t) -> Result<hid_t> {
     Ok(lib.file_id(&lib.file(file_id)?.reopen()))
 }
 
-fn flush(lib: &Library, object_id: hid_t) -> Result<()> {
-    lib.file_of(object_id)?.flush().synchronously(Major::FILE, Minor::CANTFLUSH, "unable to synchronously flush file")
+fn flush(lib: &Library, object_id: hid_t, scope: c_int) -> Result<()> {
+    let file = lib.file_of(object_id)?;
+    let flushed = if scope == H5F_SCOPE_GLOBAL { file.topmost().flush_all() } else { file.flush() };
+    flushed.synchronously(Major::FILE, Minor::CANTFLUSH, "unable to synchronously flush file")
 }
 
 with_async! {
@@ -154,8 +163,8 @@ with_async! {
     }
 
     /// Commits the file that an object is in. For a parallel file this is collective, and syncs.
-    H5Fflush, H5Fflush_async(lib, object_id: hid_t, _scope: c_int) -> herr_t {
-        flush(lib, object_id)
+    H5Fflush, H5Fflush_async(lib, object_id: hid_t, scope: c_int) -> herr_t {
+        flush(lib, object_id, scope)
     }
 
     /// Closes a file's identifier. Closing the last one of a parallel file is collective.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::drivers::{Backing, Handle};
+use super::mount::Mounts;
 use super::{H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE};
 use crate::capi::h5p::FileAccessList;
 use crate::capi::location::FileObject;
@@ -41,6 +42,7 @@ pub(super) struct Shared {
     pub creation: Option<FileCreation>,
     pub backing: Backing,
     pub handle: OnceCell<Handle>,
+    pub mounts: Mounts,
     pub is_atomic: Cell<bool>,
     pub expects_no_attributes: Cell<bool>,
 }
@@ -246,11 +248,8 @@ impl Library {
     /// # Collective
     /// A rank whose arguments were bad passes the error, so that the others do not wait for it.
     pub(super) fn open_or_create(&self, request: Result<Request<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
-        let opening = |name: &[u8], shared| {
-            Rc::new(OpenFile { name: name.to_vec(), shared, id: None.into(), released: self.files.released.clone() })
-        };
         let request = match request.and_then(|request| Ok((self.already_open(&request, list)?, request))) {
-            Ok((Some(shared), request)) => return Ok(opening(request.name, shared)),
+            Ok((Some(shared), request)) => return Ok(self.opening(request.name, shared)),
             other => other.map(|(_, request)| request),
         };
         let backing = Backing::of(list)?;
@@ -279,11 +278,12 @@ impl Library {
             creation,
             backing,
             handle: OnceCell::new(),
+            mounts: Mounts::default(),
             is_atomic: false.into(),
             expects_no_attributes: false.into(),
         });
         self.files.open.borrow_mut().push(shared.clone());
-        Ok(opening(name, shared))
+        Ok(self.opening(name, shared))
     }
 
     fn already_open(&self, request: &Request<'_>, list: &FileAccessList) -> Result<Option<Rc<Shared>>> {
@@ -299,6 +299,18 @@ impl Library {
             }
         }
         Ok(None)
+    }
+
+    /// Another opening of a file on disk that this process has open, however it was opened. It sends nothing.
+    pub fn join_open_file(&self, path: &Path) -> Option<Rc<OpenFile>> {
+        let identity = Some(Identity::of(path, &FileAccessList::default(), false)?);
+        let shared =
+            self.files.open.borrow().iter().find(|file| file.identity == identity && !file.model.is_closed())?.clone();
+        Some(self.opening(path.as_os_str().as_bytes(), shared))
+    }
+
+    fn opening(&self, name: &[u8], shared: Rc<Shared>) -> Rc<OpenFile> {
+        Rc::new(OpenFile { name: name.to_vec(), shared, id: None.into(), released: self.files.released.clone() })
     }
 
     /// Whether `name` is that of a file that `list`'s driver holds only in memory.

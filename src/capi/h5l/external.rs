@@ -1,10 +1,9 @@
 //! H5L: finding and opening the file of an external link.
 
 use std::ffi::CStr;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::ffi::OsStringExt;
 
-use crate::capi::h5f::registry::path_of;
+use crate::capi::h5f::search::candidates;
 use crate::capi::h5f::{H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE};
 use crate::capi::h5p::{AccessList, Builtin, FileAccessList};
 use crate::capi::location::Location;
@@ -48,7 +47,7 @@ pub(in crate::capi) fn open(
     }
 
     let mut failure = None;
-    for candidate in candidates(path_of(name), &list.model.link.external_prefix, &group.node.file.path()) {
+    for candidate in candidates(name, &group.file, "HDF5_EXT_PREFIX", &list.model.link.external_prefix) {
         let is_there = candidate.exists();
         match lib.open_file(&candidate.into_os_string().into_vec(), flags, &access) {
             Ok(file) => return Ok(Location::root(file)),
@@ -61,25 +60,6 @@ pub(in crate::capi) fn open(
     }
     let cause = failure.map(|(_, error)| error.root_cause().to_string()).unwrap_or_default();
     Err(Error::ExternalFile { name: String::from_utf8_lossy(name).into_owned(), cause }.into())
-}
-
-/// Where stock HDF5 looks, in its order.
-fn candidates(name: &Path, prefix: &[u8], parent: &Path) -> Vec<PathBuf> {
-    let relative = if name.is_absolute() { name.file_name().map_or(name, Path::new) } else { name };
-    let (variable, resolved) = (std::env::var_os("HDF5_EXT_PREFIX").unwrap_or_default(), parent.canonicalize().ok());
-    let prefixes = variable
-        .as_bytes()
-        .split(|byte| *byte == b':')
-        .chain([prefix])
-        .filter(|prefix| !prefix.is_empty())
-        .map(path_of);
-    let directories =
-        prefixes.chain(parent.parent()).chain([Path::new("")]).chain(resolved.as_deref().and_then(Path::parent));
-    name.is_absolute()
-        .then(|| name.to_owned())
-        .into_iter()
-        .chain(directories.map(|directory| directory.join(relative)))
-        .collect()
 }
 
 /// The file's name and the object's in the value of an external link.

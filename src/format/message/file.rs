@@ -1,6 +1,6 @@
 //! The messages of the superblock extension (specification, IV.A.2.t, u and x).
 
-use crate::format::{Decoder, Encoder, FormatError, Widths};
+use crate::format::{Decoder, Encoder, FormatError, UNDEFINED, Widths};
 
 /// Half the capacity of each kind of version 1 B-tree node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +45,7 @@ pub struct FileSpaceInfo {
 
 impl FileSpaceInfo {
     pub const DEFAULT: Self = Self { strategy: 0, persist: false, threshold: 1, page_size: 4096 };
+    const PAGED: u8 = 1;
 
     pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {
         let mut d = Decoder::new("file space info message", body, widths);
@@ -57,6 +58,16 @@ impl FileSpaceInfo {
             (0, old @ (3 | 4)) => Ok(Self { strategy: old - 1, ..Self::DEFAULT }),
             (_, strategy) => Err(d.invalid("strategy", strategy)),
         }
+    }
+
+    /// Whether stock expects of the file what we do not keep up: stored free-space managers, or whole pages.
+    pub fn binds_writers(&self) -> bool {
+        self.persist || self.strategy == Self::PAGED
+    }
+
+    /// For a message that [binds](Self::binds_writers) nobody.
+    pub fn encode(&self, e: &mut Encoder<'_>) {
+        e.u8(1).u8(self.strategy).u8(0).length(self.threshold).length(self.page_size).u16(0).addr(UNDEFINED);
     }
 }
 

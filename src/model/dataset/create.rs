@@ -43,7 +43,8 @@ impl Dataset {
         datatype.check_storable()?;
         let datatype = datatype.to_file(file.widths())?;
         check(&datatype, extent, creation)?;
-        let early = !file.team.is_solo() && creation.pipeline.is_empty();
+        let early =
+            !file.team.is_solo() && creation.pipeline.is_empty() && creation.layout != properties::Layout::Virtual;
         let allocation = if early { AllocationTime::Early } else { creation.allocation() };
         let fill = message::Fill {
             allocation,
@@ -51,8 +52,15 @@ impl Dataset {
             value: fill_value(file, &datatype, &creation.fill, memory)?,
         };
         let (pipeline, layout) = (creation.pipeline.clone(), Layout::Contiguous { addr: UNDEFINED, len: 0 });
-        let mut description =
-            Description { datatype, committed, extent: extent.clone(), fill, pipeline, layout, external: Vec::new() };
+        let mut description = Description {
+            datatype,
+            committed,
+            extent: extent.clone(),
+            fill,
+            pipeline,
+            layout,
+            external: creation.external.clone(),
+        };
         lay_out(file, &name, &mut description, creation)?;
 
         let messages = messages(file, &description)?;
@@ -72,12 +80,30 @@ impl Dataset {
     }
 }
 
+impl File {
+    /// # Collective
+    /// Places a block that a new header will lead to. `build` is given its address, and returns a value and its bytes.
+    pub(in crate::model) fn write_for_all<T>(
+        &self,
+        len: u64,
+        build: impl FnOnce(Addr) -> Result<(T, Vec<u8>)>,
+    ) -> Result<T> {
+        let mut call = Call::new(&self.team);
+        self.agree(&mut call, Purpose::Fill, None)?;
+        let addr = self.space.borrow_mut().raw(len)?;
+        let (value, bytes) = build(addr)?;
+        call.by_root(|| self.metadata.disk.borrow().write(addr, &bytes))?;
+        self.metadata.forget_private();
+        Ok(value)
+    }
+}
+
 fn check(datatype: &Datatype, extent: &Extent, creation: &DatasetCreation) -> Result<()> {
-    use properties::Layout::{Chunked, Compact, Virtual};
+    use properties::Layout::{Chunked, Compact, Contiguous};
+    let is_external = !creation.external.is_empty();
     let too_long = |((chunk, dim), max): ((&u64, &u64), &u64)| *dim != 0 && chunk > max;
     Err(Error::Invalid(match creation.layout {
-        Virtual => return Err(Error::Unsupported("creating a virtual dataset")),
-        _ if !creation.external.is_empty() => return Err(Error::Unsupported("raw data in external files")),
+        layout if layout != Contiguous && is_external => "external storage needs the contiguous layout",
         Chunked if creation.chunk.is_empty() => "no chunk information set",
         Chunked if creation.chunk.contains(&0) => "chunk size must be > 0",
         Chunked if creation.chunk.len() != extent.rank() => "dimensionality of chunks doesn't match the dataspace",
@@ -85,7 +111,9 @@ fn check(datatype: &Datatype, extent: &Extent, creation: &DatasetCreation) -> Re
             "chunk size must be <= maximum dimension size for fixed-sized dimensions"
         }
         layout if layout != Chunked && !creation.pipeline.is_empty() => "filters can only be used with chunked layout",
-        layout if layout != Chunked && extent.dims() != extent.max() => "an extendible dataset must be chunked",
+        Compact | Contiguous if !is_external && extent.dims() != extent.max() => {
+            "an extendible dataset must be chunked"
+        }
         Compact if creation.allocation() != AllocationTime::Early => "compact dataset must have early space allocation",
         _ if matches!(creation.fill, Fill::Undefined) && creation.fill_time == FillTime::OnAllocation => {
             "fill value writing on allocation set, but no fill value defined"
@@ -111,13 +139,11 @@ fn fill_value(file: &File, datatype: &Datatype, fill: &Fill, memory: Option<&dyn
     let mut plan = Plan::new(file.widths());
     convert(&mut plan)?;
     if plan.total_len() > 0 {
-        let mut call = Call::new(&file.team);
-        file.agree(&mut call, Purpose::Fill, None)?;
-        let addr = file.space.borrow_mut().raw(plan.total_len())?;
-        let mut builder = Builder::new(addr, file.widths());
-        convert(&mut builder)?;
-        call.by_root(|| file.metadata.disk.borrow().write(addr, &builder.finish()))?;
-        file.metadata.forget_private();
+        file.write_for_all(plan.total_len(), |addr| {
+            let mut builder = Builder::new(addr, file.widths());
+            convert(&mut builder)?;
+            Ok(((), builder.finish()))
+        })?;
     }
     Ok(FillValue::Set(element))
 }
@@ -158,7 +184,8 @@ fn lay_out(file: &File, name: &str, description: &mut Description, creation: &Da
             }
             Layout::Chunked(chunked)
         }
-        _ => Layout::Contiguous { addr: UNDEFINED, len: description.len()? },
+        properties::Layout::Virtual => super::mapped::store(file, &description.extent, &creation.mappings)?,
+        properties::Layout::Contiguous => Layout::Contiguous { addr: UNDEFINED, len: description.len()? },
     };
     description.check_size()
 }
@@ -199,6 +226,9 @@ fn messages(file: &File, description: &Description) -> Result<Vec<Message>> {
         messages.push(Message::try_build(kind::PIPELINE, flag::CONSTANT, widths, |e| {
             encode_pipeline(&description.pipeline, e)
         })?);
+    }
+    if !description.external.is_empty() {
+        messages.push(super::external::list_message(file, description)?);
     }
     for message in &messages {
         FormatError::check_limit(

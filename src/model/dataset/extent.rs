@@ -1,12 +1,13 @@
 //! Growing and shrinking a dataset.
 
+use super::mapped::check_holds;
 use super::request::Checked;
 use super::write::Options;
 use super::{Dataset, Target};
 use crate::comm::Call;
 use crate::error::{Error, Result};
 use crate::format::Extent;
-use crate::format::message::AllocationTime;
+use crate::format::message::{AllocationTime, Layout};
 use crate::model::agree::Purpose;
 use crate::selection::{Coords, Dataspace, Region};
 use crate::transfer::{Converter, spread};
@@ -28,7 +29,9 @@ impl Dataset {
         }
         match target.description.chunked() {
             _ if *dims == *old => return Ok(()),
-            None => return Err(Error::Invalid("only a chunked dataset can change its extent")),
+            None if matches!(target.description.layout, Layout::Virtual(_)) => check_holds(dims, &target.mappings()?)?,
+            None if !target.description.external.is_empty() && dims[1..] == old[1..] => {}
+            None => return Err(Error::Invalid("only a chunked, virtual or external dataset can change its extent")),
             Some(chunked) if chunked.unfiltered_edges && target.description.is_filtered() => {
                 return Err(Error::Unsupported("changing the extent of a dataset whose edge chunks are not filtered"));
             }
@@ -37,6 +40,16 @@ impl Dataset {
         let extent = Extent::Simple { dims: dims.into(), max };
         super::Description { extent: extent.clone(), ..(*target.description).clone() }.check_size()?;
         file.note(format_args!("changed an extent from {old:?} to {dims:?}"), target.addr);
+        if target.description.chunked().is_none() {
+            let (elements, size) = (extent.elements().unwrap_or(0), target.description.datatype.size() as u64);
+            target.describe(|description| {
+                description.extent = extent;
+                if let Layout::Contiguous { len, .. } = &mut description.layout {
+                    *len = elements * size;
+                }
+            })?;
+            return file.tidy();
+        }
 
         let kept: Coords = old.iter().zip(dims).map(|(old, new)| *old.min(new)).collect();
         if kept != old {

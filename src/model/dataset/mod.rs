@@ -4,7 +4,9 @@ mod allocate;
 mod create;
 mod description;
 mod extent;
+mod external;
 mod lookup;
+mod mapped;
 mod read;
 mod replay;
 mod request;
@@ -16,6 +18,7 @@ use std::rc::Rc;
 
 pub use description::Description;
 pub(super) use lookup::Shard;
+pub use mapped::{Remainder, Survey};
 pub use request::Request;
 
 use super::{File, Node};
@@ -98,6 +101,7 @@ impl<'a> Target<'a> {
     /// Changes the record of a chunked dataset's chunks. The next commit brings its index up to date.
     fn place<T>(&self, change: impl FnOnce(&mut Placed) -> T) -> Result<T> {
         drop(self.file.edit(self.addr)?);
+        self.file.state.borrow_mut().next_serial();
         let (mut weight, mut placed) = RefMut::map_split(self.file.state.borrow_mut(), |state| {
             let placed = state.placed.entry(self.addr).or_insert_with(|| Rc::new(self.description.nothing_placed()));
             (&mut state.weight, Rc::make_mut(placed))
@@ -112,14 +116,14 @@ impl<'a> Target<'a> {
     }
 
     /// Where the raw data is, if that is not among the file's addresses.
-    fn medium(&self) -> Result<Option<Disk>> {
+    fn medium(&self, writing: bool) -> Result<Option<Disk>> {
         match &self.description.layout {
             Layout::Compact(bytes) => {
                 let opening = Opening { mode: Mode::Read, direct: false, lock: false };
                 Disk::open(Rc::new(Memory(Rc::new(bytes.clone().into()))), self.file.name.clone(), opening).map(Some)
             }
-            Layout::Virtual(_) => Err(Error::Unsupported("the data of a virtual dataset")),
-            _ if !self.description.external.is_empty() => Err(Error::Unsupported("raw data in external files")),
+            Layout::Virtual(_) => Err(Error::Invalid("a virtual dataset has no data but that of its sources")),
+            _ if !self.description.external.is_empty() => self.external_medium(writing).map(Some),
             _ => Ok(None),
         }
     }

@@ -65,7 +65,7 @@ impl Dataset {
 }
 
 impl Target<'_> {
-    fn read_alone(
+    pub(super) fn read_alone(
         &self,
         checked: &Checked,
         memory: BytesMut<'_>,
@@ -73,7 +73,7 @@ impl Target<'_> {
         verify: bool,
     ) -> Result<()> {
         let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
-        let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium()?);
+        let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium(false)?);
         let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
         let (journal, cell) = (self.file.journal.borrow(), self.description.cell());
         let mut own =
@@ -95,7 +95,7 @@ impl Target<'_> {
         verify: bool,
     ) -> Result<()> {
         let Some(bounds) = &summary.bounds else { return Ok(()) };
-        let ((grid, whole), medium) = (self.description.grid(bounds)?, self.medium()?);
+        let ((grid, whole), medium) = (self.description.grid(bounds)?, self.medium(false)?);
         let (site, geometry) = (&self.file.site, self.description.geometry());
         let mapping = (checked.summary.elements > 0).then(|| call.attempt(|| checked.mapping(&grid))).flatten();
         let (mut incoming, mut from) = (mapping.map(|mapping| Incoming { mapping, memory, converter }), whole.start);

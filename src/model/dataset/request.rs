@@ -9,6 +9,7 @@ use super::Target;
 use crate::comm::Rank;
 use crate::datatype::{Conversion, Heaps, MemoryHeap};
 use crate::error::{Error, Result};
+use crate::format::Extent;
 use crate::model::properties::TransferReport;
 use crate::selection::{Dataspace, Grid, Mapping, SelectionError};
 use crate::transfer::Converter;
@@ -32,6 +33,14 @@ pub(super) struct Checked {
     pub summary: Summary,
 }
 
+pub(super) fn check_selections(extent: &Extent, file: &Dataspace, memory: &Dataspace) -> Result<()> {
+    if file.selected() != memory.selected() {
+        return Err(SelectionError::Counts { file: file.selected(), memory: memory.selected() }.into());
+    }
+    file.check_within(extent.dims())?;
+    Ok(memory.check_within(memory.dims()).map_err(|cause| SelectionError::Memory(Box::new(cause)))?)
+}
+
 impl Checked {
     /// `written` is the part of each element that a write changes, if that is not all.
     pub fn new(
@@ -42,11 +51,7 @@ impl Checked {
         written: Option<&[Range<usize>]>,
     ) -> Result<Self> {
         let (description, elements) = (&target.description, file_space.selected());
-        if elements != memory_space.selected() {
-            return Err(SelectionError::Counts { file: elements, memory: memory_space.selected() }.into());
-        }
-        file_space.check_within(description.extent.dims())?;
-        memory_space.check_within(memory_space.dims()).map_err(|cause| SelectionError::Memory(Box::new(cause)))?;
+        check_selections(&description.extent, &file_space, &memory_space)?;
         let mut checked = Self { file_space, memory_space, summary: Summary::default() };
         if elements == 0 {
             return Ok(checked);

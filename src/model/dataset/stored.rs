@@ -40,6 +40,7 @@ impl Dataset {
             pipeline: description.pipeline.clone(),
             fill,
             fill_time: description.fill.time,
+            mappings: self.target()?.mappings()?,
             external: description.external.clone(),
             ..DatasetCreation::default()
         };
@@ -49,7 +50,8 @@ impl Dataset {
 
     /// Stores a chunk of [`super::Description::whole_region`] as it is given. `mask` names the filters that it skipped.
     ///
-    /// One rank cannot place a chunk of a parallel file, so there it is decoded and written as its elements.
+    /// One rank cannot place a chunk of a parallel file, so there it is decoded and written as its elements. So is
+    /// an unfiltered one. Either loses what it holds beyond the extent.
     pub fn write_chunk(&self, number: u64, mask: u32, bytes: &[u8]) -> Result<()> {
         let file = &*self.node.file;
         file.check_changeable()?;

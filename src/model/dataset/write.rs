@@ -120,7 +120,7 @@ impl Target<'_> {
     ) -> Result<()> {
         let (file, geometry, summary) = (self.file, self.description.geometry(), checked.summary.clone());
         let Some(bounds) = &summary.bounds else { return Ok(()) };
-        let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium()?);
+        let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium(true)?);
         // Once a dataset has a journal, all its writes go there, or the replay would undo them.
         if self.needs_journal() || file.journal.borrow().datasets.contains_key(&self.addr) {
             return self.write_to_journal(request, memory, &checked, &grid);
@@ -190,7 +190,7 @@ impl Target<'_> {
 
     /// # Collective
     pub(super) fn store(&mut self, call: &mut Call<'_>, job: &Job<'_>, load: Option<Load<'_, '_>>) -> Result<()> {
-        let medium = self.medium()?;
+        let medium = self.medium(true)?;
         self.store_in_passes(call, job, load, medium.as_ref()).inspect_err(|error| self.file.note_lost_data(error))
     }
 

@@ -1,0 +1,115 @@
+//! Finding the sources of a virtual dataset. Each rank does so alone.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::capi::h5f::search;
+use crate::capi::h5p::FileAccessList;
+use crate::capi::location::{DatasetObject, Location, OpenFile};
+use crate::capi::{ApiError, Library, Result, h5f};
+use crate::error::Error;
+use crate::format::Extent;
+use crate::format::message::Layout;
+use crate::model::Scope;
+use crate::model::dataset::Survey;
+use crate::model::properties::VirtualMapping;
+
+/// How many virtual datasets may each be the source of the one before. Stock has no limit, and crashes on a loop.
+const DEEPEST: u32 = 16;
+
+/// How many sources of one dataset stay open.
+const KEPT_OPEN: usize = 64;
+
+/// What the identifier of a virtual dataset remembers.
+#[derive(Default)]
+pub struct Sources {
+    depth: u32,
+    survey: RefCell<Option<Rc<Survey>>>,
+    open: RefCell<FxHashMap<[Vec<u8>; 2], Rc<DatasetObject>>>,
+}
+
+impl Sources {
+    pub(super) fn forget(&self) {
+        self.survey.take();
+    }
+}
+
+impl DatasetObject {
+    pub(super) fn is_virtual(&self) -> Result<bool> {
+        Ok(matches!(self.dataset.description()?.layout, Layout::Virtual(_)))
+    }
+
+    /// That of an unlimited virtual dataset follows its sources.
+    pub fn extent(&self, lib: &Library) -> Result<Extent> {
+        let stored = self.dataset.description()?.extent.clone();
+        if !self.is_virtual()? || stored.dims() == stored.max() {
+            return Ok(stored);
+        }
+        self.sources.forget();
+        Ok(self.survey(lib)?.extent.clone())
+    }
+
+    /// As of the last time that the program asked for the extent.
+    pub(super) fn survey(&self, lib: &Library) -> Result<Rc<Survey>> {
+        if let Some(survey) = &*self.sources.survey.borrow() {
+            return Ok(survey.clone());
+        }
+        let probe = &mut |piece: &VirtualMapping| self.source(lib, piece)?.map(|source| source.extent(lib)).transpose();
+        let survey = Rc::new(self.dataset.survey::<ApiError>(&self.access.model, probe)?);
+        self.sources.survey.replace(Some(survey.clone()));
+        Ok(survey)
+    }
+
+    /// Catches up with other processes, in the sources too.
+    pub fn refresh(&self) -> Result<()> {
+        self.sources.forget();
+        self.dataset.node.file.refresh()?;
+        self.sources.open.borrow().values().try_for_each(|source| source.refresh())
+    }
+
+    /// `None` if the file or the dataset does not exist, which is no error.
+    pub(super) fn source(&self, lib: &Library, piece: &VirtualMapping) -> Result<Option<Rc<Self>>> {
+        let names = [piece.file.clone(), piece.dataset.clone()];
+        if let Some(source) =
+            self.sources.open.borrow().get(&names).filter(|source| !source.dataset.node.file.is_closed())
+        {
+            return Ok(Some(source.clone()));
+        }
+        if self.sources.depth >= DEEPEST {
+            return Err(Error::Invalid("virtual datasets are nested too deeply, or one is its own source").into());
+        }
+        if self.sources.open.borrow().len() >= KEPT_OPEN {
+            self.sources.open.take();
+            lib.close_released_files()?;
+        }
+        let Some(root) = self.source_file(lib, &piece.file)?.map(Location::root) else { return Ok(None) };
+        let node = match root.node.resolve(&piece.dataset, &self.access.model.link, Scope::Private) {
+            Err(Error::NotFound { .. }) => return Ok(None),
+            found => found?,
+        };
+        let mut source = Self::open(lib, root.unnamed(node), self.access.clone())?;
+        source.sources.depth = self.sources.depth + 1;
+        let source = Rc::new(source);
+        self.sources.open.borrow_mut().insert(names, source.clone());
+        Ok(Some(source))
+    }
+
+    fn source_file(&self, lib: &Library, name: &[u8]) -> Result<Option<Rc<OpenFile>>> {
+        let own = self.place.borrow().file.clone();
+        if name == b"." {
+            return Ok(Some(own));
+        }
+        let places = search::candidates(name, &own, "HDF5_VDS_PREFIX", &self.access.model.virtual_prefix);
+        let Some(path) = places.into_iter().find(|path| path.is_file()) else { return Ok(None) };
+        if let Some(open) = lib.join_open_file(&path) {
+            return Ok(Some(open));
+        }
+        let open = |flags| lib.open_file(path.as_os_str().as_encoded_bytes(), flags, &FileAccessList::default());
+        let to_read = own.flags() & h5f::H5F_ACC_SWMR_READ;
+        // Ranks that each opened it to write would overwrite each other's changes.
+        let may_write = own.model().is_writable() && own.model().ranks() == 1;
+        if may_write { open(h5f::H5F_ACC_RDWR).or_else(|_| open(to_read)) } else { open(to_read) }.map(Some)
+    }
+}

@@ -1,0 +1,164 @@
+//! Contiguous data that lies in other files, as raw bytes.
+
+use std::cell::RefCell;
+use std::ffi::OsStr;
+use std::io;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::{Dataset, Description, Target};
+use crate::error::{Error, Result};
+use crate::format::message::{ExternalFile, Message, flag, kind};
+use crate::format::{Addr, Sink, UNLIMITED};
+use crate::model::File;
+use crate::storage::{Disk, Mode, Opening, Posix, Storage, Volume};
+
+/// The stretches, end to end, as one file.
+struct Joined {
+    files: Vec<ExternalFile>,
+    /// Where each ends.
+    ends: Vec<u64>,
+    directory: PathBuf,
+    writing: bool,
+    last: RefCell<Option<(usize, Box<dyn Storage>)>>,
+}
+
+impl Joined {
+    /// Runs `act` on each file that holds some of `len` bytes, with their offset in it and their place among them.
+    fn each(
+        &self,
+        offset: u64,
+        len: usize,
+        mut act: impl FnMut(&dyn Storage, u64, Range<usize>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (mut done, last) = (0, &mut *self.last.borrow_mut());
+        while done < len {
+            let at = offset + done as u64;
+            let index = self.ends.partition_point(|end| *end <= at);
+            let file =
+                self.files.get(index).ok_or(io::Error::other("the data passes the end of its external files"))?;
+            let (_, storage) = match last.take() {
+                Some(open) if open.0 == index => last.insert(open),
+                _ => last.insert((index, self.open_one(file)?)),
+            };
+            let (within, part) =
+                (at - index.checked_sub(1).map_or(0, |before| self.ends[before]), self.ends[index] - at);
+            let part = done..done + part.min((len - done) as u64) as usize;
+            done = part.end;
+            act(&**storage, file.offset.saturating_add(within), part)?;
+        }
+        Ok(())
+    }
+
+    fn open_one(&self, file: &ExternalFile) -> io::Result<Box<dyn Storage>> {
+        let path = self.directory.join(OsStr::from_bytes(&file.name));
+        let open = |mode| Posix.open(&path, Opening { mode, direct: false, lock: false });
+        let opened = match open(if self.writing { Mode::CreateNew } else { Mode::Read }) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => open(Mode::Write),
+            opened => opened,
+        };
+        opened.map_err(|cause| {
+            io::Error::new(cause.kind(), format!("unable to open external raw data file {path:?}: {cause}"))
+        })
+    }
+}
+
+impl Volume for Rc<Joined> {
+    fn open(&self, _: &Path, _: Opening) -> io::Result<Box<dyn Storage>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Storage for Rc<Joined> {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.each(offset, buffer.len(), |storage, offset, part| storage.read_at(offset, &mut buffer[part]))
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.each(offset, bytes.len(), |storage, offset, part| storage.write_at(offset, &bytes[part]))
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.ends.last().copied().unwrap_or(0))
+    }
+
+    fn set_size(&self, _: u64) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+impl Dataset {
+    /// Says where external files with relative names are. As in stock HDF5, it holds for every opening of the dataset.
+    pub fn set_external_directory(&self, directory: PathBuf) {
+        self.node.file.state.borrow_mut().external_directories.insert(self.node.addr, directory);
+    }
+}
+
+impl Target<'_> {
+    pub(super) fn external_medium(&self, writing: bool) -> Result<Disk> {
+        let files = self.description.external.clone();
+        let add = |end: &mut u64, file: &ExternalFile| {
+            *end = end.saturating_add(file.len);
+            Some(*end)
+        };
+        let directory = self.file.state.borrow().external_directories.get(&self.addr).cloned().unwrap_or_default();
+        let joined = Joined { ends: files.iter().scan(0, add).collect(), files, directory, writing, last: None.into() };
+        let opening = Opening { mode: if writing { Mode::Write } else { Mode::Read }, direct: false, lock: false };
+        Disk::open(Rc::new(Rc::new(joined)), self.file.name.clone(), opening)
+    }
+}
+
+/// Collects the one block that is written to it.
+struct Block(Addr, Vec<u8>);
+
+impl Sink for Block {
+    fn allocate(&mut self, _: u64) -> Addr {
+        self.0
+    }
+
+    fn write(&mut self, _: Addr, bytes: &[u8]) {
+        self.1 = bytes.to_vec();
+    }
+
+    fn allocate_in_page(&mut self, len: u64) -> Addr {
+        self.allocate(len)
+    }
+
+    fn patch(&mut self, _: Addr, _: &[u8]) {
+        unreachable!("a new heap changes nothing");
+    }
+
+    fn release(&mut self, _: Addr, _: u64) {}
+}
+
+/// # Structural
+/// The message that lists a new dataset's external files. It writes their names to the file.
+pub(super) fn list_message(file: &File, description: &Description) -> Result<Message> {
+    let (dims, max) = (description.extent.dims(), description.extent.max());
+    if dims.get(1..) != max.get(1..) {
+        return Err(Error::Invalid("only the first dimension of a dataset in external files can be extendible"));
+    }
+    let needed = max.iter().fold(description.datatype.size() as u64, |len, along| len.saturating_mul(*along));
+    match description.external.iter().fold(0_u64, |room, part| room.saturating_add(part.len)) {
+        room if room >= needed => {}
+        _ if max.contains(&UNLIMITED) => return Err(Error::Invalid("unlimited dataspace but finite external storage")),
+        _ => return Err(Error::Invalid("dataspace size exceeds external storage size")),
+    }
+    let build = |names: &mut Block| {
+        Message::try_build(kind::EXTERNAL_FILES, flag::CONSTANT, file.widths(), |e| {
+            ExternalFile::write_list(&description.external, names, e)
+        })
+    };
+    let mut names = Block(0, Vec::new());
+    build(&mut names)?;
+    file.write_for_all(names.1.len() as u64, |addr| {
+        names.0 = addr;
+        Ok((build(&mut names)?, names.1))
+    })
+}

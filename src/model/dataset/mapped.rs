@@ -1,0 +1,315 @@
+//! Virtual datasets: their mappings, and which source holds each selected element.
+//!
+//! Sources may be in other files, which the model does not open. So a transfer is cut into parts here, and the caller
+//! moves each through its source.
+
+use super::request::Checked;
+use super::{Dataset, Description, Request, Target};
+use crate::comm::Call;
+use crate::error::{Error, Result};
+use crate::format::global_heap::{Builder, HeapId, Plan};
+use crate::format::message::{FillValue, Layout};
+use crate::format::{Decoder, Encoder, Extent, UNDEFINED, UNLIMITED, Widths};
+use crate::model::File;
+use crate::model::agree::Purpose;
+use crate::model::properties::{DatasetAccess, Transfer, VirtualMapping, VirtualView};
+use crate::selection::{Coords, Dataspace, Endless, Kind, Operator, SelectionError, Vintage};
+use crate::transfer::BytesMut;
+
+/// From version 1 of the list, a name may be that of an earlier mapping, and the file may be the dataset's own.
+const EARLIER_FILE: u8 = 1;
+const EARLIER_DATASET: u8 = 2;
+const SAME_FILE: u8 = 4;
+
+/// The specification's "global heap block for virtual datasets".
+fn decode(bytes: &[u8], widths: Widths, extent: &Extent) -> Result<Vec<VirtualMapping>> {
+    let mut d = Decoder::new("list of virtual mappings", bytes, widths);
+    let (version, mut mappings) = (d.version(0..=1)?, Vec::<VirtualMapping>::new());
+    for _ in 0..d.length()? {
+        let flags = if version == 0 { 0 } else { d.flags(EARLIER_FILE | EARLIER_DATASET | SAME_FILE)? };
+        let mut name = |flag, of: fn(&VirtualMapping) -> &Vec<u8>| {
+            if flags & flag == 0 {
+                return d.c_string().map(<[u8]>::to_vec);
+            }
+            let index = d.length()?;
+            mappings.get(index as usize).map(of).cloned().ok_or_else(|| d.invalid("earlier mapping", index))
+        };
+        let file = if flags & SAME_FILE == 0 { name(EARLIER_FILE, |earlier| &earlier.file)? } else { b".".to_vec() };
+        let dataset = name(EARLIER_DATASET, |earlier| &earlier.dataset)?;
+        let mut source = Dataspace::decode_selection(&mut d, None)?;
+        // A source's extent is not stored. Stock reports the least that holds the selection.
+        if source.kind() == Kind::Hyperslabs {
+            source.set_extent(Extent::fixed(&reach(&source)));
+        }
+        let selection = Dataspace::decode_selection(&mut d, Some(extent.clone()))?;
+        mappings.push(VirtualMapping { selection, file, dataset, source });
+    }
+    d.checksum()?;
+    Ok(mappings)
+}
+
+/// The least size that holds a selection along each dimension, or zero where it is unlimited.
+fn reach(selection: &Dataspace) -> Coords {
+    let high = selection.bounds().map_or(Coords::from_elem(UNLIMITED, selection.rank()), |(_, high)| high);
+    high.iter().map(|high| high.wrapping_add(1)).collect()
+}
+
+pub(super) fn check_holds(dims: &[u64], mappings: &[VirtualMapping]) -> Result<()> {
+    let fits = |selection: &Dataspace| {
+        selection.rank() == dims.len() && reach(selection).iter().zip(dims).all(|(reach, dim)| reach <= dim)
+    };
+    if mappings.iter().all(|mapping| fits(&mapping.selection)) {
+        return Ok(());
+    }
+    Err(Error::Invalid(
+        "virtual dataset dimensions not large enough to contain all limited dimensions in all selections",
+    ))
+}
+
+/// # Structural
+/// The layout of a new virtual dataset. It writes the mappings to the file.
+pub(super) fn store(file: &File, extent: &Extent, mappings: &[VirtualMapping]) -> Result<Layout> {
+    check_holds(extent.dims(), mappings)?;
+    if mappings.is_empty() {
+        return Ok(Layout::Virtual(HeapId { collection: UNDEFINED, index: 0 }));
+    }
+    let mut list = Vec::new();
+    let mut e = Encoder::new(&mut list, file.widths());
+    e.u8(0).length(mappings.len() as u64);
+    for VirtualMapping { selection, file, dataset, source } in mappings {
+        e.bytes(file).u8(0).bytes(dataset).u8(0);
+        [source, selection]
+            .iter()
+            .try_for_each(|space| space.encode_selection(&mut e, Vintage::V110, Vintage::V112))?;
+    }
+    e.checksum();
+    file.note(format_args!("gave a virtual dataset {} mappings", mappings.len()), &list);
+    let mut plan = Plan::new(file.widths());
+    plan.push(list.len() as u64);
+    file.write_for_all(plan.total_len(), |addr| {
+        let mut builder = Builder::new(addr, file.widths());
+        Ok((Layout::Virtual(builder.push(&list)), builder.finish()))
+    })
+}
+
+impl Target<'_> {
+    pub(super) fn mappings(&self) -> Result<Vec<VirtualMapping>> {
+        match self.description.layout {
+            Layout::Virtual(id) if id.collection != UNDEFINED => {
+                let mut list = Vec::new();
+                self.file.heap_object(id, &mut list)?;
+                decode(&list, self.file.widths(), &self.description.extent)
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+}
+
+/// A name with each `%b` replaced by the number of a block, and each `%%` by a percent sign.
+fn numbered(pattern: &[u8], block: u64) -> Vec<u8> {
+    let (mut name, mut bytes) = (Vec::new(), pattern.iter().copied());
+    while let Some(byte) = bytes.next() {
+        match if byte == b'%' { bytes.next() } else { None } {
+            Some(b'b') => name.extend(block.to_string().bytes()),
+            escaped => name.push(escaped.unwrap_or(byte)),
+        }
+    }
+    name
+}
+
+impl VirtualMapping {
+    fn piece(&self, block: u64, selection: Dataspace, source: Dataspace) -> Self {
+        Self { selection, file: numbered(&self.file, block), dataset: numbered(&self.dataset, block), source }
+    }
+
+    /// Whether some of a selection in the virtual dataset may be mapped by this.
+    pub fn may_meet(&self, wanted: &Dataspace) -> Result<bool> {
+        Ok(wanted.bounds().map_or(Ok(false), |(low, high)| self.selection.meets_block(&low, &high))?)
+    }
+
+    /// The selection in a source that has this extent.
+    fn source_in(&self, extent: &Extent) -> Result<Dataspace> {
+        let mut source = Dataspace::new(extent.clone());
+        source.select_like(&self.source)?;
+        Ok(source)
+    }
+}
+
+/// A virtual dataset as its sources are now.
+pub struct Survey {
+    pub extent: Extent,
+    /// With limited selections and plain names.
+    pub pieces: Vec<VirtualMapping>,
+}
+
+/// Gives the extent of the dataset that a piece names, if there is one.
+type Probe<'a, E> = &'a mut dyn FnMut(&VirtualMapping) -> Result<Option<Extent>, E>;
+
+impl Survey {
+    /// Adds the pieces of an unlimited mapping, and returns how many slices they reach over.
+    fn follow<E: From<Error>>(
+        &mut self,
+        mapping: &VirtualMapping,
+        ours: &Endless,
+        gap: u64,
+        probe: Probe<'_, E>,
+    ) -> Result<u64, E> {
+        let cut = |endless: &Endless, first, count| endless.cut(first, count).map_err(Error::from);
+        if let Some(theirs) = mapping.source.endless() {
+            let size = probe(&mapping.piece(0, mapping.selection.clone(), mapping.source.clone()))?;
+            let slices = size
+                .and_then(|extent| extent.dims().get(theirs.dimension).copied())
+                .map_or(0, |size| theirs.slices_within(size));
+            self.pieces.push(mapping.piece(0, cut(ours, 0, slices)?, cut(&theirs, 0, slices)?));
+            return Ok(slices);
+        }
+        if [&mapping.file, &mapping.dataset].iter().all(|name| numbered(name, 0) == numbered(name, 1)) {
+            return Err(
+                Error::Invalid("an unlimited virtual mapping has a limited source without %b in its name").into()
+            );
+        }
+        let (each, mut found, mut block) = (ours.slices_per_block(), 0_u64, 0);
+        while block <= found.saturating_add(gap) {
+            let piece = mapping.piece(block, cut(ours, block.saturating_mul(each), each)?, mapping.source.clone());
+            block += 1;
+            if probe(&piece)?.is_some() {
+                self.pieces.push(piece);
+                found = block;
+            }
+        }
+        Ok(found.saturating_mul(each))
+    }
+}
+
+/// What is left to do of a transfer through a virtual dataset.
+pub struct Remainder {
+    wanted: Dataspace,
+    memory: Dataspace,
+    unmapped: Dataspace,
+}
+
+impl Remainder {
+    /// Checks a transfer's selections, and cuts them into as few transfers as there must be. Points go one at a time,
+    /// since they can be in any order.
+    pub fn of(extent: &Extent, file: &Dataspace, memory: &Dataspace) -> Result<impl Iterator<Item = Result<Self>>> {
+        super::request::check_selections(extent, file, memory)?;
+        let (file, memory, count) = (file.settled()?, memory.settled()?, file.selected());
+        let transfers = if file.kind() == Kind::Points { count } else { count.min(1) };
+        Ok((0..transfers).map(move |n| {
+            let (mut wanted, mut memory) = (file.clone(), memory.clone());
+            if let Some(point) = file.points_from(n as usize).next() {
+                let [all, mut one] = [(); 2].map(|()| Dataspace::new(Extent::fixed(&[count])));
+                one.select_block(&[n], &[1]);
+                wanted.select_block(point, &Coords::from_elem(1, point.len()));
+                memory = all.project(&one, &memory)?;
+            } else if file.kind() == Kind::All {
+                wanted.select_block(&Coords::from_elem(0, file.rank()), file.dims());
+            }
+            Ok(Self { unmapped: wanted.clone(), wanted, memory })
+        }))
+    }
+
+    pub fn wanted(&self) -> &Dataspace {
+        &self.wanted
+    }
+
+    /// What a piece provides: the selections in its source, which has `extent`, and in memory.
+    pub fn take(&mut self, piece: &VirtualMapping, extent: &Extent) -> Result<[Dataspace; 2]> {
+        let in_source = piece.selection.project(&self.wanted, &piece.source_in(extent)?)?;
+        let in_memory = self.wanted.project(&piece.selection, &self.memory)?;
+        match self.unmapped.select_combined(Operator::NotB, &piece.selection) {
+            Err(SelectionError::NoCoordinates) => self.unmapped.select_none(),
+            other => other?,
+        }
+        Ok([in_source, in_memory])
+    }
+
+    /// What no piece has provided, in the virtual dataset and in memory.
+    pub fn unmapped(&self) -> Result<Option<[Dataspace; 2]>> {
+        if self.unmapped.selected() == 0 {
+            return Ok(None);
+        }
+        Ok(Some([self.unmapped.clone(), self.wanted.project(&self.unmapped, &self.memory)?]))
+    }
+}
+
+impl Dataset {
+    /// Only the sources of unlimited mappings are probed.
+    pub fn survey<E: From<Error>>(&self, access: &DatasetAccess, probe: Probe<'_, E>) -> Result<Survey, E> {
+        let target = self.target()?;
+        let (stored, to_first_gap) = (&target.description.extent, access.virtual_view == VirtualView::FirstMissing);
+        let mut survey = Survey { extent: stored.clone(), pieces: Vec::new() };
+        let (mut least, mut found) = (Coords::from_elem(0, stored.rank()), vec![None; stored.rank()]);
+        for mapping in target.mappings()? {
+            least.iter_mut().zip(reach(&mapping.selection)).for_each(|(least, reach)| *least = reach.max(*least));
+            let Some(ours) = mapping.selection.endless() else {
+                survey.pieces.push(mapping.piece(0, mapping.selection.clone(), mapping.source.clone()));
+                continue;
+            };
+            let size = match survey.follow(
+                &mapping,
+                &ours,
+                if to_first_gap { 0 } else { access.virtual_printf_gap },
+                probe,
+            )? {
+                0 => 0,
+                slices if to_first_gap => ours.index(slices),
+                slices => ours.index(slices - 1).saturating_add(1),
+            };
+            let so_far = found[ours.dimension].get_or_insert(size);
+            *so_far = if to_first_gap { size.min(*so_far) } else { size.max(*so_far) };
+        }
+        if let Extent::Simple { dims, .. } = &mut survey.extent {
+            for ((dim, found), least) in dims.iter_mut().zip(found).zip(least) {
+                *dim = found.map_or(*dim, |found: u64| found.max(least));
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Gives the fill value to elements of a virtual dataset, whose extent is now `extent`.
+    pub fn read_unmapped(&self, extent: &Extent, request: &Request<'_>, memory: BytesMut<'_>) -> Result<()> {
+        let target = self.target()?;
+        if target.description.fill.value == FillValue::Undefined {
+            return Ok(());
+        }
+        let layout = Layout::Contiguous { addr: UNDEFINED, len: 0 };
+        let description = Description { extent: extent.clone(), layout, ..(*target.description).clone() };
+        description.check_size()?;
+        let target = Target { description: description.into(), ..target };
+        let checked = Checked::for_buffer(&target, request, memory.is_null(), None)?;
+        let heaps = crate::datatype::Heaps {
+            memory: request.memory_heap,
+            source: Some(&mut crate::model::heap::with_blobs(target.file, &[])),
+            sink: None,
+        };
+        target.read_alone(&checked, memory, &mut request.converter(false, heaps), false)
+    }
+
+    /// Runs this rank's own transfers through the sources. If `transfer` is collective, all ranks get one outcome.
+    pub fn through_sources(
+        &self,
+        writing: bool,
+        transfer: &Transfer,
+        alone: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let file = &*self.node.file;
+        if !transfer.collective || file.team.is_solo() {
+            return alone();
+        }
+        // These are the steps of ranks that are each given another dataset, which peers may have been.
+        let (busy, mut call, commits) = (file.occupy()?, Call::new(&file.team), file.state.borrow().commits);
+        file.begin(
+            &mut call,
+            if writing { Purpose::Write } else { Purpose::Read },
+            Some((self.node.addr, Default::default())),
+        )?;
+        if !writing && commits != file.state.borrow().commits {
+            call.check()?;
+        }
+        drop(busy);
+        call.attempt(alone);
+        let (_busy, outcome) = (file.occupy(), call.check());
+        outcome.and(if writing { file.replay() } else { Ok(()) })
+    }
+}
