@@ -66,6 +66,9 @@ int main(void)
     write_interleaved(dataset, 6, H5FD_MPIO_COLLECTIVE);
     verify(dataset, 6);
     EXPECT(stat("below/raw/second", &facts) == 0 && facts.st_size == 9);
+    char prefix[4096];
+    CHECK(H5Pget_efile_prefix(CHECK(H5Dget_access_plist(dataset)), prefix, sizeof prefix));
+    EXPECT(prefix[0] == '/' && stat(prefix, &facts) == 0);
     CHECK(H5Dclose(dataset));
     CHECK(H5Fclose(file));
     MPI_Finalize();

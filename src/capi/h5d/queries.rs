@@ -1,5 +1,6 @@
 //! H5D: what a program can ask of an open dataset.
 
+use crate::capi::h5f::search;
 use crate::capi::h5p::{Builtin, owning_fill};
 use crate::capi::types::*;
 use crate::capi::vlen::{MemoryManager, ProgramMemory};
@@ -51,7 +52,10 @@ pub extern "C" fn H5Dget_access_plist(dset_id: hid_t) -> hid_t {
     api_call("H5Dget_access_plist", |lib| {
         let object = lib.dataset(dset_id)?;
         let mut access = object.access.clone();
-        access.dataset.inherit_cache(&object.place.borrow().file.access());
+        let file = object.place.borrow().file.clone();
+        access.dataset.inherit_cache(&file.access());
+        let prefix = &mut access.model.external_file_prefix;
+        *prefix = search::external_directory(&file, prefix).into_os_string().into_encoded_bytes();
         lib.register_settings(Builtin::DatasetAccess, access)
     })
 }

@@ -2,7 +2,8 @@
 //!
 //! A dataset lists its scales, for each axis, in `DIMENSION_LIST`. A scale lists its users in `REFERENCE_LIST`.
 
-use std::ffi::CStr;
+use std::borrow::Cow;
+use std::ffi::{CStr, CString};
 use std::mem::offset_of;
 use std::ptr;
 
@@ -11,7 +12,7 @@ use super::handle::{Attribute, Dataset, Space, Type, dereference, reference};
 use crate::capi::h5t::Predefined;
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
-use crate::capi::{ApiError, Result, api_call, args};
+use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
 
 const SCALE: &CStr = c"DIMENSION_SCALE";
 const SCALES: &CStr = c"DIMENSION_LIST";
@@ -36,6 +37,11 @@ struct User {
     axis: c_uint,
 }
 
+/// Stock HDF5 refuses without a record, for which h5py raises `RuntimeError`. It does the same for these codes.
+fn refusal(text: impl Into<Cow<'static, str>>) -> ApiError {
+    ApiError::refused(Major::DATASET, Minor::CANTOPERATE, text)
+}
+
 fn sequence_type() -> Result<Type> {
     Type::new(H5Tvlen_create(Predefined::STD_REF_OBJ.id()))
 }
@@ -52,7 +58,7 @@ fn is_scale(dataset: &Dataset) -> Result<bool> {
 
 fn check_axis(rank: usize, axis: c_uint) -> Result<usize> {
     let fits = Some(axis as usize).filter(|&axis| axis < rank);
-    fits.ok_or_else(|| ApiError::bad_range("the dimension", format!("it is {axis}, and the rank is {rank}")))
+    fits.ok_or_else(|| refusal(format!("there is no dimension {axis}: the rank is {rank}")))
 }
 
 /// The scales of each of `rank` axes.
@@ -136,9 +142,9 @@ impl Pair {
         let (dataset, scale) = (Dataset::share(did)?, Dataset::share(dsid)?);
         let (address, scale_address) = (reference(did, c".")?, reference(dsid, c".")?);
         if is_scale(&dataset)? {
-            return Err(ApiError::bad_value("did", "a dimension scale cannot have scales"));
+            return Err(refusal("a dimension scale cannot have scales"));
         } else if address == scale_address {
-            return Err(ApiError::bad_value("dsid", "a dataset cannot be its own scale"));
+            return Err(refusal("a dataset cannot be its own scale"));
         }
         // A scalar may have a scale too.
         let rank = dataset.dims()?.len().max(1);
@@ -155,7 +161,7 @@ impl Pair {
 
 fn check_can_be_scale(scale: &Dataset) -> Result<()> {
     if Attribute::exists(scale.id(), SCALES)? {
-        return Err(ApiError::bad_value("dsid", "a dataset that has scales cannot be one"));
+        return Err(refusal("a dataset that has scales cannot be one"));
     }
     Ok(())
 }
@@ -176,7 +182,7 @@ pub extern "C" fn H5DSattach_scale(did: hid_t, dsid: hid_t, idx: c_uint) -> herr
         let mut pair = Pair::load(did, dsid, idx)?;
         check_can_be_scale(&pair.scale)?;
         if Attribute::text(did, c"CLASS")?.is_some_and(|class| [c"IMAGE", c"PALETTE", c"TABLE"].contains(&&*class)) {
-            return Err(ApiError::bad_value("did", "an image, a palette or a table cannot have scales"));
+            return Err(refusal("an image, a palette or a table cannot have scales"));
         }
         if !pair.scales[pair.axis].contains(&pair.scale_address) {
             pair.scales[pair.axis].push(pair.scale_address);
@@ -193,7 +199,7 @@ pub extern "C" fn H5DSattach_scale(did: hid_t, dsid: hid_t, idx: c_uint) -> herr
 pub extern "C" fn H5DSdetach_scale(did: hid_t, dsid: hid_t, idx: c_uint) -> herr_t {
     api_call("H5DSdetach_scale", |_| {
         let mut pair = Pair::load(did, dsid, idx)?;
-        let (scale, user) = pair.places().ok_or(ApiError::bad_value("dsid", "it is not attached to that dimension"))?;
+        let (scale, user) = pair.places().ok_or(refusal("the scale is not attached to that dimension"))?;
         pair.scales[pair.axis].swap_remove(scale);
         pair.users.remove(user);
         set_scales(&pair.dataset, &mut pair.scales)?;
@@ -230,7 +236,7 @@ pub unsafe extern "C" fn H5DSiterate_scales(
             (visitor.ok_or(ApiError::Null("visitor"))?, scales_of_axis(&Dataset::share(did)?, dim)?);
         let start = idx.as_ref().map(|&start| start as usize);
         if start.is_some_and(|start| start >= scales.len()) {
-            return Err(ApiError::bad_range("idx", format!("the dimension has {} scales", scales.len())));
+            return Err(refusal(format!("idx is out of range: the dimension has {} scales", scales.len())));
         }
         for (index, &address) in scales.iter().enumerate().skip(start.unwrap_or(0)) {
             let scale = dereference(did, address)?;
@@ -248,7 +254,7 @@ pub unsafe extern "C" fn H5DSiterate_scales(
 pub unsafe extern "C" fn H5DSget_scale_name(did: hid_t, name: *mut c_char, size: size_t) -> ssize_t {
     api_call("H5DSget_scale_name", |_| {
         if !is_scale(&Dataset::share(did)?)? {
-            return Err(ApiError::bad_value("did", "it is not a dimension scale"));
+            return Err(refusal("the dataset is not a dimension scale"));
         }
         let text = Attribute::text(did, c"NAME")?.unwrap_or_default();
         // SAFETY: the caller's contract.
@@ -257,7 +263,7 @@ pub unsafe extern "C" fn H5DSget_scale_name(did: hid_t, name: *mut c_char, size:
 }
 
 /// The label of each axis, and the place of the one numbered `axis`.
-fn labels(dataset: &Dataset, axis: c_uint) -> Result<(Vec<Option<std::ffi::CString>>, usize)> {
+fn labels(dataset: &Dataset, axis: c_uint) -> Result<(Vec<Option<CString>>, usize)> {
     let mut labels = Attribute::find(dataset.id(), LABELS)?.map_or(Ok(Vec::new()), |labels| labels.texts())?;
     labels.resize(dataset.dims()?.len(), None);
     let axis = check_axis(labels.len(), axis)?;
