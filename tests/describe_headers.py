@@ -39,6 +39,14 @@ def type_of(entry):
     return describe(entry.get_DIE_from_attribute("DW_AT_type"))
 
 
+def points_to_driver_file(entry):
+    """H5FD_t and its class point to each other, so it is described under its own name alone."""
+    target = entry.get_DIE_from_attribute("DW_AT_type")
+    if target.tag == "DW_TAG_const_type" and "DW_AT_type" in target.attributes:
+        return points_to_driver_file(target)
+    return attribute(target, "name") == "H5FD_t"
+
+
 def describe(entry):
     """A type with its typedefs resolved, down to the offsets of members and the values of enumerators."""
     children = list(entry.iter_children())
@@ -57,6 +65,8 @@ def describe(entry):
         parts = [type_of(entry), *(str(attribute(child, "upper_bound")) for child in children)]
     elif kind == "subroutine":
         parts = [type_of(entry), *map(type_of, children)]
+    elif kind == "pointer" and "DW_AT_type" in entry.attributes and points_to_driver_file(entry):
+        parts = ["H5FD_t"]
     elif kind in ("pointer", "const"):
         parts = [type_of(entry)]
     else:

@@ -73,10 +73,6 @@ typedef struct {
 } H5FD_file_image_callbacks_t;
 
 #define H5FD_CLASS_VERSION 0x01
-#define H5FD_FLMAP_SINGLE \
-    {H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER}
-#define H5FD_FLMAP_DICHOTOMY \
-    {H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_SUPER, H5FD_MEM_DRAW, H5FD_MEM_DRAW, H5FD_MEM_SUPER, H5FD_MEM_SUPER}
 
 typedef struct H5FD_t H5FD_t;
 
@@ -115,7 +111,8 @@ typedef struct H5FD_class_t {
     herr_t (*read_vector)(H5FD_t *, hid_t, uint32_t, H5FD_mem_t *, haddr_t *, size_t *, void **);
     herr_t (*write_vector)(H5FD_t *, hid_t, uint32_t, H5FD_mem_t *, haddr_t *, size_t *, const void **);
     herr_t (*read_selection)(H5FD_t *, H5FD_mem_t, hid_t, size_t, hid_t *, hid_t *, haddr_t *, size_t *, void **);
-    herr_t (*write_selection)(H5FD_t *, H5FD_mem_t, hid_t, size_t, hid_t *, hid_t *, haddr_t *, size_t *, const void **);
+    herr_t (*write_selection)(H5FD_t *, H5FD_mem_t, hid_t, size_t, hid_t *, hid_t *, haddr_t *, size_t *,
+                              const void **);
     herr_t (*flush)(H5FD_t *, hid_t transfer, hbool_t closing);
     herr_t (*truncate)(H5FD_t *, hid_t transfer, hbool_t closing);
     herr_t (*lock)(H5FD_t *, hbool_t);
