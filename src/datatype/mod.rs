@@ -22,8 +22,8 @@ pub use class::{
     Bits, ByteOrder, Charset, Class, EnumMember, FloatFields, Form, Member, Norm, Pad, ReferenceKind, StringPad, Text,
 };
 pub use convert::{
-    Conversion, Exception, ExceptionHandler, HeapId, HeapSink, HeapSource, Heaps, MemoryHeap, Resolver, UserConversion,
-    is_native_pair,
+    Conversion, Exception, ExceptionHandler, HeapId, HeapSink, HeapSource, Heaps, MemoryHeap, Resolver, Transform,
+    UserConversion, is_native_pair,
 };
 pub use error::TypeError;
 

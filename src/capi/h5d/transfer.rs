@@ -8,7 +8,7 @@ use crate::capi::location::DatasetObject;
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
-use crate::datatype::{MemoryHeap, TypeError};
+use crate::datatype::{MemoryHeap, Transform, TypeError};
 use crate::error::Error;
 use crate::format::Extent;
 use crate::model::Dataset;
@@ -79,9 +79,9 @@ impl Job<'_> {
     fn request(&self, dataset: &Dataset, [file_space, memory_space]: [Dataspace; 2]) -> Result<Request<'_>> {
         let (stored, in_memory) = (&dataset.description()?.datatype, &self.lib.datatype(self.memory_type)?);
         let (from, to) = if self.is_write() { (in_memory, stored) } else { (stored, in_memory) };
-        let conversion = self.lib.conversion(from, to, self.dxpl)?;
-        if self.list.model.transform.is_some() {
-            return Err(ApiError::Unsupported("a data transform".into()));
+        let mut conversion = self.lib.conversion(from, to, self.dxpl)?;
+        if let Some(transform) = self.list.model.transform.as_deref().and_then(Transform::parse) {
+            conversion = transform.around(conversion, in_memory, self.is_write())?;
         }
         Ok(Request { conversion, file_space, memory_space, memory_heap: Some(self.heap) })
     }
@@ -167,7 +167,13 @@ impl Move {
             Buffer::Destination(_) => (Minor::READERROR, "can't synchronously read data"),
         };
         let outcome = job.run(&object, job.selections(&object, self.file_space, self.memory_space), &list.model);
-        outcome.synchronously(Major::DATASET, minor, text).map(|report| lib.report_transfer(dxpl, report))
+        let mut report = outcome.synchronously(Major::DATASET, minor, text)?;
+        // One rank takes the serial path, but programs check that they got the mode that they asked for.
+        if list.model.collective && object.dataset.node.file.ranks() == 1 && object.place.borrow().file.is_parallel() {
+            report = object.dataset.collective_report()?;
+        }
+        lib.report_transfer(dxpl, report);
+        Ok(())
     }
 }
 

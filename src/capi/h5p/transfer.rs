@@ -7,6 +7,7 @@ use crate::capi::h5s::select::select_hyperslab;
 use crate::capi::types::*;
 use crate::capi::vlen::MemoryManager;
 use crate::capi::{ApiError, Library, Major, Minor, args};
+use crate::datatype::Transform;
 use crate::format::{Extent, MAX_RANK};
 use crate::model::properties::{Transfer, TransferReport};
 use crate::selection::Dataspace;
@@ -210,7 +211,9 @@ pub unsafe extern "C" fn H5Pset_filter_callback(
 pub unsafe extern "C" fn H5Pset_data_transform(plist_id: hid_t, expression: *const c_char) -> herr_t {
     set("H5Pset_data_transform", plist_id, |transfer: &mut Transfer| {
         // SAFETY: `expression` is null or a string.
-        unsafe { args::name(expression, "expression") }.map(|text| transfer.transform = Some(text.into()))
+        let text = unsafe { args::name(expression, "expression") }?;
+        let why = "it must be made of numbers, names, parentheses and + - * /";
+        require(Transform::parse(text).is_some(), "expression", why).map(|()| transfer.transform = Some(text.into()))
     })
 }
 

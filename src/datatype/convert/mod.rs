@@ -9,6 +9,7 @@ mod native;
 mod plan;
 #[cfg(test)]
 mod tests;
+mod transform;
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 pub use heap::{HeapId, HeapSink, HeapSource, Heaps, MemoryHeap};
 pub use native::is_native_pair;
+pub use transform::Transform;
 
 use super::{Datatype, Result, StringPad, TypeError};
 

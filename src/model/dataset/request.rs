@@ -135,6 +135,13 @@ impl Request<'_> {
     }
 }
 
+impl super::Dataset {
+    /// What a collective transfer of this dataset reports.
+    pub fn collective_report(&self) -> Result<TransferReport> {
+        Ok(self.target()?.collective_report())
+    }
+}
+
 impl Target<'_> {
     pub(super) fn walk(&self, span: Range<u64>) -> Walk {
         Walk { span, round: self.file.site.round() }
