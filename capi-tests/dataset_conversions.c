@@ -24,7 +24,8 @@ static void exercise(hid_t file, int chunked, H5FD_mpio_xfer_t mode)
 {
     char name[32];
     hid_t dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE)), dxpl = check_transfer(mode);
-    hid_t space = CHECK(H5Screate_simple(1, DIMS(EACH * ranks), NULL)), memory = CHECK(H5Screate_simple(1, DIMS(EACH), NULL));
+    hid_t space = CHECK(H5Screate_simple(1, DIMS(EACH * ranks), NULL));
+    hid_t memory = CHECK(H5Screate_simple(1, DIMS(EACH), NULL));
     CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(EACH * rank), NULL, DIMS(EACH), NULL));
     if (chunked) CHECK(H5Pset_chunk(dcpl, 1, DIMS(4)));
 
@@ -44,7 +45,8 @@ static void exercise(hid_t file, int chunked, H5FD_mpio_xfer_t mode)
     snprintf(name, sizeof name, "records %d %d", chunked, mode);
     hid_t dataset = CHECK(H5Dcreate2(file, name, stored, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
     for (int which = 1; which <= 4; which *= 2) {
-        for (int i = 0; i < EACH; i++) records[i] = (record){which * 100 + i, which + rank / 4.0, {'a' + which, 'a' + i}};
+        for (int i = 0; i < EACH; i++) records[i] = (record){which * 100 + i, which + rank / 4.0,
+                                                             {'a' + which, 'a' + i}};
         CHECK(H5Dwrite(dataset, members(which), memory, space, dxpl, records));
         publish(dataset);
     }

@@ -21,8 +21,10 @@ static void files(void)
         FAILS_WITH("not an HDF5 file", H5Fopen("text", H5F_ACC_RDWR, list));
         FAILS_WITH("not an HDF5 file", H5Fdelete("text", list));
     }
-    FAILS_WITH("filename is a null pointer", H5Fcreate(rank == ranks - 1 ? NULL : "new", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
-    FAILS_WITH("not a property list of class", H5Fcreate("new", H5F_ACC_TRUNC, rank == ranks - 1 ? fapl : H5P_DEFAULT, fapl));
+    FAILS_WITH("filename is a null pointer",
+               H5Fcreate(rank == ranks - 1 ? NULL : "new", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    FAILS_WITH("not a property list of class",
+               H5Fcreate("new", H5F_ACC_TRUNC, rank == ranks - 1 ? fapl : H5P_DEFAULT, fapl));
     CHECK(H5Fclose(open_together("deleted", H5F_ACC_TRUNC)));
     CHECK(H5Fdelete("deleted", fapl));
     FAILS_WITH("No such file or directory", H5Fis_accessible("deleted", fapl));
@@ -34,7 +36,8 @@ static void transfers(hid_t file, hid_t dataset, H5FD_mpio_xfer_t mode)
 {
     int found[8], bad = rank == ranks - 1 || mode == H5FD_MPIO_INDEPENDENT;
     hid_t dxpl = check_transfer(mode), type = H5T_NATIVE_INT, whole = CHECK(H5Dget_space(dataset));
-    hid_t outside = CHECK(H5Scopy(whole)), few = CHECK(H5Screate_simple(1, DIMS(3), NULL)), closed = CHECK(H5Scopy(whole));
+    hid_t outside = CHECK(H5Scopy(whole)), few = CHECK(H5Screate_simple(1, DIMS(3), NULL));
+    hid_t closed = CHECK(H5Scopy(whole));
     CHECK(H5Sselect_hyperslab(outside, H5S_SELECT_SET, DIMS(1), NULL, DIMS(8), NULL));
     CHECK(H5Sclose(closed));
     memset(found, 0, sizeof found);
@@ -54,7 +57,8 @@ static void transfers(hid_t file, hid_t dataset, H5FD_mpio_xfer_t mode)
 
 static hid_t create(hid_t file, const char *name, hid_t dcpl)
 {
-    return H5Dcreate2(file, name, H5T_NATIVE_INT, CHECK(H5Screate_simple(1, DIMS(8), DIMS(10))), H5P_DEFAULT, dcpl, H5P_DEFAULT);
+    return H5Dcreate2(file, name, H5T_NATIVE_INT, CHECK(H5Screate_simple(1, DIMS(8), DIMS(10))), H5P_DEFAULT, dcpl,
+                      H5P_DEFAULT);
 }
 
 /* Changes a byte of the second of two chunks. */

@@ -54,7 +54,8 @@ static void exercise(hid_t file, H5D_layout_t layout, int filters, int fill, H5D
 {
     char name[64];
     int reported;
-    snprintf(name, sizeof name, "layout %d filters %d fill %d time %d mode %d", layout, filters, fill, time, collective);
+    snprintf(name, sizeof name, "layout %d filters %d fill %d time %d mode %d", layout, filters, fill, time,
+             collective);
     hid_t dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE));
     hid_t dxpl = check_transfer(collective ? H5FD_MPIO_COLLECTIVE : H5FD_MPIO_INDEPENDENT);
     hid_t space = CHECK(H5Screate_simple(2, DIMS(8, 7), layout == H5D_CHUNKED ? DIMS(H5S_UNLIMITED, COLUMNS) : NULL));

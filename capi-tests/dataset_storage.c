@@ -1,11 +1,13 @@
-/* What a serial dataset reports of its storage, chunks read and written as they are stored, and variable-length data. */
+/* What a serial dataset reports of its storage, chunks read and written as they are stored,
+    and variable-length data. */
 #include "check.h"
 
 static hid_t file;
 
 static hid_t create(const char *name, hid_t type, hid_t dcpl, int rank, const hsize_t *dims, const hsize_t *max)
 {
-    return CHECK(H5Dcreate2(file, name, type, CHECK(H5Screate_simple(rank, dims, max)), H5P_DEFAULT, dcpl, H5P_DEFAULT));
+    return CHECK(H5Dcreate2(file, name, type, CHECK(H5Screate_simple(rank, dims, max)), H5P_DEFAULT, dcpl,
+                            H5P_DEFAULT));
 }
 
 static void show_storage(hid_t dataset)
@@ -120,7 +122,8 @@ static void variable_length(void)
 
     hid_t list = CHECK(H5Tvlen_create(H5T_NATIVE_SHORT));
     dataset = create("lists", list, H5P_DEFAULT, 1, DIMS(3), NULL);
-    CHECK(H5Dwrite(dataset, list, H5S_ALL, H5S_ALL, H5P_DEFAULT, (hvl_t[]){{2, (short[]){1, 2}}, {0}, {1, (short[]){3}}}));
+    CHECK(H5Dwrite(dataset, list, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                   (hvl_t[]){{2, (short[]){1, 2}}, {0}, {1, (short[]){3}}}));
     CHECK(H5Dvlen_get_buf_size(dataset, CHECK(H5Tvlen_create(H5T_NATIVE_INT)), CHECK(H5Dget_space(dataset)), &size));
     SHOW(size);
 }
@@ -132,6 +135,7 @@ int main(void)
     chunks("plain", 0);
     chunks("filtered", 1);
     variable_length();
-    CHECK(H5Dclose(CHECK(H5Dcreate_anon(file, H5T_NATIVE_INT, CHECK(H5Screate(H5S_SCALAR)), H5P_DEFAULT, H5P_DEFAULT))));
+    CHECK(H5Dclose(CHECK(H5Dcreate_anon(file, H5T_NATIVE_INT, CHECK(H5Screate(H5S_SCALAR)), H5P_DEFAULT,
+                                        H5P_DEFAULT))));
     return 0;
 }

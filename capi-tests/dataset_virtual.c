@@ -7,7 +7,8 @@ static hid_t space_of(int rank, const hsize_t *dims, const hsize_t *max)
     return CHECK(H5Screate_simple(rank, dims, max));
 }
 
-static hid_t selected(hid_t whole, const hsize_t *start, const hsize_t *stride, const hsize_t *count, const hsize_t *block)
+static hid_t selected(hid_t whole, const hsize_t *start, const hsize_t *stride, const hsize_t *count,
+                      const hsize_t *block)
 {
     hid_t space = CHECK(H5Scopy(whole));
     CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, start, stride, count, block));
@@ -65,7 +66,8 @@ static void show_whole(hid_t file, const char *name, H5D_vds_view_t view, hsize_
 
 static void limited(hid_t file)
 {
-    hid_t whole = space_of(2, DIMS(6, 8), NULL), line = space_of(1, DIMS(16), NULL), square = space_of(2, DIMS(5, 5), NULL);
+    hid_t whole = space_of(2, DIMS(6, 8), NULL), line = space_of(1, DIMS(16), NULL);
+    hid_t square = space_of(2, DIMS(5, 5), NULL);
     hid_t dcpl = filled_with(-1), row = space_of(1, DIMS(8), NULL);
     source_file("line.h5", H5T_STD_I16BE, line, 100);
     add_source(file, "square", H5T_NATIVE_DOUBLE, square, 200);
@@ -85,8 +87,10 @@ static void limited(hid_t file)
     }
     int values[] = {7, 8, 9, 10};
     hid_t four = space_of(1, DIMS(4), NULL);
-    CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, four, selected(whole, DIMS(2, 1), DIMS(1, 4), DIMS(2, 2), NULL), H5P_DEFAULT, values));
-    FAILS(H5Dwrite(dataset, H5T_NATIVE_INT, four, selected(whole, DIMS(2, 0), NULL, DIMS(2, 2), NULL), H5P_DEFAULT, values));
+    CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, four, selected(whole, DIMS(2, 1), DIMS(1, 4), DIMS(2, 2), NULL),
+                   H5P_DEFAULT, values));
+    FAILS(H5Dwrite(dataset, H5T_NATIVE_INT, four, selected(whole, DIMS(2, 0), NULL, DIMS(2, 2), NULL), H5P_DEFAULT,
+                   values));
     SHOW(H5Dget_storage_size(dataset));
     CHECK(H5Dclose(dataset));
 
@@ -105,15 +109,18 @@ static void unlimited(hid_t file)
     hid_t rows = selected(whole, DIMS(0, 0), NULL, DIMS(1, 1), DIMS(endless, 2));
     source_file("long.h5", H5T_NATIVE_INT, space_of(2, DIMS(7, 2), NULL), 300);
     source_file("short.h5", H5T_NATIVE_INT, space_of(2, DIMS(2, 2), NULL), 400);
-    CHECK(H5Pset_virtual(dcpl, selected(whole, DIMS(0, 0), DIMS(3, 1), DIMS(endless, 1), DIMS(2, 2)), "long.h5", "data", rows));
-    CHECK(H5Pset_virtual(dcpl, selected(whole, DIMS(2, 0), DIMS(3, 1), DIMS(endless, 1), DIMS(1, 2)), "short.h5", "data", rows));
+    CHECK(H5Pset_virtual(dcpl, selected(whole, DIMS(0, 0), DIMS(3, 1), DIMS(endless, 1), DIMS(2, 2)), "long.h5", "data",
+                         rows));
+    CHECK(H5Pset_virtual(dcpl, selected(whole, DIMS(2, 0), DIMS(3, 1), DIMS(endless, 1), DIMS(1, 2)), "short.h5",
+                         "data", rows));
     add_virtual(file, "interleaved", whole, dcpl);
 
     source_file("part0.h5", H5T_NATIVE_INT, pair, 500);
     source_file("part1.h5", H5T_NATIVE_INT, pair, 600);
     source_file("part3.h5", H5T_NATIVE_INT, pair, 700);
     dcpl = filled_with(-5);
-    CHECK(H5Pset_virtual(dcpl, selected(whole, DIMS(1, 0), DIMS(3, 1), DIMS(endless, 1), DIMS(2, 2)), "part%b.h5", "data", pair));
+    CHECK(H5Pset_virtual(dcpl, selected(whole, DIMS(1, 0), DIMS(3, 1), DIMS(endless, 1), DIMS(2, 2)), "part%b.h5",
+                         "data", pair));
     add_virtual(file, "numbered", whole, dcpl);
 }
 
@@ -127,7 +134,8 @@ static void show_mappings(hid_t file)
         CHECK(H5Pget_virtual_filename(dcpl, n, name[0], 16));
         CHECK(H5Pget_virtual_dsetname(dcpl, n, name[1], 16));
         printf("%s %s: %d elements, selected as %d\n", name[0], name[1],
-               (int)H5Sget_select_npoints(H5Pget_virtual_vspace(dcpl, n)), H5Sget_select_type(H5Pget_virtual_srcspace(dcpl, n)));
+               (int)H5Sget_select_npoints(H5Pget_virtual_vspace(dcpl, n)),
+                   H5Sget_select_type(H5Pget_virtual_srcspace(dcpl, n)));
     }
     CHECK(H5Pclose(dcpl));
     CHECK(H5Dclose(dataset));

@@ -16,7 +16,8 @@ int main(void)
     start_ranks();
     hid_t pair = CHECK(H5Screate_simple(1, DIMS(2), NULL)), column = CHECK(H5Screate_simple(1, DIMS(ranks), NULL));
     snprintf(name, sizeof name, "rank%d.h5", rank);
-    hid_t file = CHECK(H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)), dataset = create(file, "own", pair, H5P_DEFAULT);
+    hid_t file = CHECK(H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t dataset = create(file, "own", pair, H5P_DEFAULT);
     CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, (int[]){10 * rank, 10 * rank + 1}));
     CHECK(H5Dclose(dataset));
     CHECK(H5Fclose(file));
@@ -42,7 +43,8 @@ int main(void)
     CHECK(H5Sselect_elements(whole, H5S_SELECT_SET, 3, DIMS(rank, 2, 0, 1, rank, 0)));
     CHECK(H5Dread(dataset, H5T_NATIVE_INT, H5S_BLOCK, whole, H5P_DEFAULT, found[0]));
     EXPECT(found[0][0] == 10 * rank + 2 && found[0][1] == 1 && found[0][2] == 10 * rank);
-    FAILS_WITH("null pointer", H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, dxpl, rank == ranks - 1 ? NULL : found));
+    FAILS_WITH("null pointer",
+               H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, dxpl, rank == ranks - 1 ? NULL : found));
     CHECK(H5Dclose(dataset));
     CHECK(H5Fclose(file));
 

@@ -108,7 +108,8 @@ static void degree(H5F_close_degree_t asked, const char *name)
     CHECK(H5Pget_fclose_degree(copy, &reported));
     if (reported != H5F_CLOSE_WEAK) FAILS(H5Fopen(name, H5F_ACC_RDWR, H5P_DEFAULT));
     H5E_BEGIN_TRY { closed = H5Fclose(file); } H5E_END_TRY
-    printf("%s: degree %d, closed %d, file %d, dataset %d\n", name, reported, closed, H5Iis_valid(file), H5Iis_valid(dataset));
+    printf("%s: degree %d, closed %d, file %d, dataset %d\n", name, reported, closed, H5Iis_valid(file),
+           H5Iis_valid(dataset));
     if (H5Iis_valid(dataset)) {
         SHOW(value_of(dataset));
         CHECK(H5Dclose(dataset));

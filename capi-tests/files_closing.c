@@ -21,7 +21,8 @@ static hid_t begin(const char *name, H5F_close_degree_t degree, hid_t *dataset)
 static void verify(const char *name)
 {
     int found[3];
-    hid_t file = CHECK(H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT)), dataset = CHECK(H5Dopen2(file, "ranks", H5P_DEFAULT));
+    hid_t file = CHECK(H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT));
+    hid_t dataset = CHECK(H5Dopen2(file, "ranks", H5P_DEFAULT));
     CHECK(H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, found));
     for (int i = 0; i < ranks; i++) EXPECT(found[i] == i + 1);
     CHECK(H5Dclose(dataset));
@@ -62,7 +63,8 @@ int main(void)
     if (ranks > 1) {
         hid_t dxpl = check_transfer(H5FD_MPIO_COLLECTIVE);
         file = begin("torn_down.h5", H5F_CLOSE_DEFAULT, &dataset);
-        FAILS_WITH("the ranks disagree", rank == 0 ? H5Fclose(file) : H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, dxpl, found));
+        FAILS_WITH("the ranks disagree",
+                   rank == 0 ? H5Fclose(file) : H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, dxpl, found));
         CHECK(H5Dclose(dataset));
         if (rank > 0) CHECK(H5Fclose(file));
         verify("torn_down.h5");

@@ -12,7 +12,8 @@ static inline void start_ranks(void)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     /* A line at a time, so that those of different ranks do not mix. */
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    static char line[BUFSIZ];
+    setvbuf(stdout, line, _IOLBF, sizeof line);
 }
 
 /* Creates the file if `flags` is H5F_ACC_TRUNC. */
