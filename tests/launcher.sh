@@ -80,6 +80,33 @@ loaded_late() {
     same_as_stock "${MPIEXEC[@]}" -n 2 -- /usr/bin/python3 -c "$script"
 }
 
+# It calls the C library before and after main.
+stock_cpp_library() {
+    cat >objects.cpp <<'END'
+#include <H5Cpp.h>
+int main()
+{
+    const hsize_t dims[] = {3};
+    const int values[] = {4, 5, 6};
+    H5::H5File file("rows.h5", H5F_ACC_TRUNC);
+    H5::DataSet rows = file.createGroup("group").createDataSet("rows", H5::PredType::STD_I16BE, H5::DataSpace(1, dims));
+    rows.write(values, H5::PredType::NATIVE_INT);
+    H5::StrType text(0, H5T_VARIABLE);
+    rows.createAttribute("units", text, H5::DataSpace()).write(text, std::string("metres"));
+    H5::Exception::dontPrint();
+    try {
+        file.openDataSet("absent");
+    } catch (const H5::Exception &) {
+        return 0;
+    }
+    return 1;
+}
+END
+    # shellcheck disable=SC2046 # Several flags.
+    "mpicxx.$H5KEEL_TEST_MPI" objects.cpp -o objects "-lhdf5_${H5KEEL_TEST_MPI}_cpp" $(pkg-config --cflags --libs "hdf5-$H5KEEL_TEST_MPI")
+    same_as_stock "${TIMEOUT[@]}" -- ./objects
+}
+
 wrong_family() {
     "h5pcc.$other_mpi" -shlib "${source[@]}" -o other
     local status=0
@@ -138,8 +165,8 @@ settings() {
     grep 'it takes on or off' log
 }
 
-for case in no_mpi_is_linked built_for_1_10 built_for_2_2 loaded_late wrong_family without_mpi passes_through \
-    moved_and_broken_installs static_hdf5_is_noticed settings; do
+for case in no_mpi_is_linked built_for_1_10 built_for_2_2 loaded_late stock_cpp_library wrong_family without_mpi \
+    passes_through moved_and_broken_installs static_hdf5_is_noticed settings; do
     tally "${case//_/ }" "$case"
 done
 summarize
