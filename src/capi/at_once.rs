@@ -77,6 +77,10 @@ at_once! {
         op: h5l::query::H5L_iterate2_t, op_data: *mut c_void
     ) -> herr_t;
     H5Oclose_async = h5o::H5Oclose(object_id: hid_t) -> herr_t;
+    H5Ocopy_async = h5o::copy::H5Ocopy(
+        src_loc_id: hid_t, src_name: *const c_char, dst_loc_id: hid_t, dst_name: *const c_char, ocpypl: hid_t,
+        lcpl: hid_t
+    ) -> herr_t;
     H5Oflush_async = h5o::H5Oflush(obj_id: hid_t) -> herr_t;
     H5Oget_info_by_name_async = h5o::info::H5Oget_info_by_name3(
         loc_id: hid_t, name: *const c_char, oinfo: *mut h5o::info::H5O_info2_t, fields: c_uint, lapl: hid_t

@@ -112,7 +112,7 @@ impl Route<'_> {
         let creation = self.lib.settings(lcpl)?;
         let spot = self.prepare(path, &creation)?;
         let node = make(&self.locate(spot.parent.clone()))?;
-        spot.link(Target::Hard(node.addr))?;
+        spot.link_new(&node)?;
         Ok(self.named(node, path))
     }
 
@@ -127,7 +127,7 @@ impl Route<'_> {
     }
 
     /// As in stock HDF5, what lies past an external link is named from the root of its own file.
-    fn named(&self, node: Node, path: &[u8]) -> Location {
+    pub fn named(&self, node: Node, path: &[u8]) -> Location {
         let (mut location, crossings) = (self.locate(node), self.crossings.borrow());
         let Some(last) = crossings.last() else { return Location { path: self.start.path_to(path), ..location } };
         let mut rest: Vec<_> =

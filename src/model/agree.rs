@@ -31,6 +31,7 @@ pub(super) enum Purpose {
     Load,
     Fill,
     Shrink,
+    Copy,
 }
 
 impl Purpose {
@@ -42,6 +43,7 @@ impl Purpose {
             Self::Close => "H5Fclose",
             Self::Load => "a call that creates, links, deletes or extends",
             Self::Fill => "H5Dcreate or H5Dset_extent, writing the fill value",
+            Self::Copy => "H5Ocopy",
             Self::Shrink => "H5Dset_extent, shrinking",
         }
     }

@@ -2,9 +2,9 @@
 
 use super::listing::{Change, Indexing, Key, Listing, Sort};
 use super::object::{Body, Object};
-use super::properties::{FormatVersion, GroupCreation, LinkCreation};
+use super::properties::{FormatVersion, GroupCreation, LinkCreation, ObjectCreation};
 use super::table::{Entry, Place, link_message};
-use super::{Node, Scope};
+use super::{Kind, Node, Scope};
 use crate::error::{Error, Result};
 use crate::format::message::{Link, Target};
 
@@ -109,11 +109,9 @@ impl Node {
         self.file.tidy().map(|()| link)
     }
 
-    pub fn check_linkable_from(&self, group: &Node) -> Result<()> {
-        if self.shares_file_with(group) { Ok(()) } else { Err(Error::Invalid("interfile hard links are not allowed")) }
-    }
-
-    fn attach(&self, mut link: Link) -> Result<()> {
+    /// # Structural
+    /// The name must be free.
+    pub(super) fn attach(&self, mut link: Link) -> Result<()> {
         let (file, info) = (&*self.file, self.file.shared_object(self.addr)?.links()?.info);
         link.order = info.order.is_tracked().then_some(info.next_order);
         self.count_link(&link, 1)?;
@@ -153,6 +151,20 @@ impl Spot<'_> {
     /// Makes the link, and the groups above it. A hard link's target is in the parent's file.
     /// Returns the group that holds the link.
     pub fn link(self, target: Target) -> Result<Node> {
+        self.link_through(target, &ObjectCreation::default())
+    }
+
+    /// # Structural
+    /// [`Spot::link`] to an object that the same call has made. As in HDF5 2.x, new groups above a group or a dataset
+    /// keep times and attributes as it does.
+    pub fn link_new(self, new: &Node) -> Result<Node> {
+        let object = new.file.shared_object(new.addr)?;
+        let creation = if object.kind() == Kind::Datatype { ObjectCreation::default() } else { object.creation() };
+        drop(object);
+        self.link_through(Target::Hard(new.addr), &creation)
+    }
+
+    fn link_through(self, target: Target, creation: &ObjectCreation) -> Result<Node> {
         let (mut parent, charset) = (self.parent, self.creation.charset);
         let (last, above) = self.names.split_last().expect("a spot has a name");
         let link = Link { charset, ..Link::new(last, target) };
@@ -167,6 +179,7 @@ impl Spot<'_> {
             let group = parent.create_group(&GroupCreation {
                 link_order: links.0,
                 info: links.1,
+                object: creation.clone(),
                 ..GroupCreation::default()
             })?;
             parent.attach(Link { charset, ..Link::new(name, Target::Hard(group.addr)) })?;
@@ -177,10 +190,19 @@ impl Spot<'_> {
     }
 
     /// # Structural
+    /// [`Spot::link`] to an object that exists.
+    pub fn link_object(self, object: &Node) -> Result<Node> {
+        if !object.shares_file_with(&self.parent) {
+            return Err(Error::Invalid("interfile hard links are not allowed"));
+        }
+        self.link(Target::Hard(object.addr))
+    }
+
+    /// # Structural
     /// [`Spot::link`] to what a link of `group` leads to.
     pub fn copy_link(self, group: &Node, link: &Link) -> Result<Node> {
-        if matches!(link.target, Target::Hard(_)) {
-            group.check_linkable_from(&self.parent)?;
+        if let Target::Hard(addr) = link.target {
+            return self.link_object(&group.at(addr));
         }
         self.link(link.target.clone())
     }

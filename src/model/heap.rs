@@ -29,6 +29,10 @@ fn in_conversion(error: Error) -> TypeError {
 impl File {
     /// One object of the global heap.
     pub fn heap_object(&self, id: HeapId, out: &mut Vec<u8>) -> Result<()> {
+        if let Some(object) = self.state.borrow().regions.get(id) {
+            out.extend_from_slice(object);
+            return Ok(());
+        }
         let mut cache = self.collections.borrow_mut();
         if !cache.by_addr.contains_key(&id.collection) {
             // A replay writes collections ahead of the commit. While one runs, nothing newer is asked for.

@@ -71,8 +71,12 @@ pub(super) trait Listed: Clone {
     fn order(&self) -> u64;
 
     fn compare(&self, other: &Self, sort: Sort) -> Ordering {
-        let by_order = if sort == Sort::Creation { self.order().cmp(&other.order()) } else { Ordering::Equal };
-        by_order.then_with(|| self.name().cmp(other.name()))
+        match sort {
+            Sort::Name => self.name().cmp(other.name()),
+            // Some writers give every attribute the same number.
+            Sort::Creation => self.order().cmp(&other.order()),
+            Sort::Stored => Ordering::Equal,
+        }
     }
 }
 
@@ -137,14 +141,17 @@ impl<T: Listed> Kept<T> {
     fn catch_up(&mut self) {
         for change in self.changes.drain(..) {
             let (items, sort) = (Rc::make_mut(&mut self.items), self.sort);
-            let place = |item: &T| items.partition_point(|other| other.compare(item, sort).is_lt());
             match change {
-                Change::Added(item) if sort == Sort::Stored => items.push_back(item),
-                Change::Added(item) => items.insert(place(&item), item),
-                Change::Removed(item) if sort == Sort::Stored => {
-                    items.iter().position(|other| other.name() == item.name()).map(|at| items.remove(at));
+                Change::Added(item) => {
+                    items.insert(items.partition_point(|other| other.compare(&item, sort).is_le()), item)
                 }
-                Change::Removed(item) => drop(items.remove(place(&item))),
+                Change::Removed(item) => {
+                    let first = items.partition_point(|other| other.compare(&item, sort).is_lt());
+                    items
+                        .range(first..)
+                        .position(|other| other.name() == item.name())
+                        .map(|at| items.remove(first + at));
+                }
             }
         }
     }
@@ -175,9 +182,7 @@ impl<T: Listed> Lists<T> {
             Some(at) => at,
             None => {
                 let mut items = read()?;
-                if sort != Sort::Stored {
-                    items.sort_unstable_by(|a, b| a.compare(b, sort));
-                }
+                items.sort_by(|a, b| a.compare(b, sort));
                 if let Some(least) =
                     (0..kept.len()).min_by_key(|at| kept[*at].worth).filter(|_| kept.len() >= KEPT_LISTS)
                 {

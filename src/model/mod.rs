@@ -6,8 +6,10 @@
 
 mod agree;
 mod attribute;
+mod copy;
 mod counts;
 pub mod dataset;
+mod detached;
 mod facts;
 mod file;
 mod group;
@@ -25,6 +27,7 @@ mod table;
 mod visit;
 
 pub use attribute::Attribute;
+pub use copy::{CopyOptions, Merging};
 pub use dataset::Dataset;
 pub use facts::HeaderSize;
 pub use file::{File, Node};

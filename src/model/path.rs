@@ -118,10 +118,10 @@ impl Node {
         Journey::new(traversal, scope).walk_to_parent(self, path)
     }
 
-    /// What a link of this group leads to. `None` if it dangles.
+    /// What a link of this group leads to. `None` if it dangles, though a missing group on the way is an error.
     pub fn follow(&self, link: &Link, traversal: &dyn Traversal, scope: Scope) -> Result<Option<Node>> {
         match Journey::new(traversal, scope).follow(self, link) {
-            Err(Error::NotFound { .. } | Error::ExternalFile { .. }) => Ok(None),
+            Err(Error::NotFound { kind: "object", .. } | Error::ExternalFile { .. }) => Ok(None),
             outcome => outcome.map(Some),
         }
     }

@@ -176,6 +176,8 @@ pub struct DatasetCreation {
     pub chunk: Coords,
     pub filter_partial_chunks: bool,
     pub pipeline: Pipeline,
+    /// The filters have their parameters for this type and chunk already, as those of a copy do.
+    pub filters_fitted: bool,
     pub fill: Fill,
     /// `None` leaves it to the layout: see [`DatasetCreation::allocation`].
     pub alloc_time: Option<AllocationTime>,
@@ -204,6 +206,7 @@ impl Default for DatasetCreation {
             chunk: Coords::new(),
             filter_partial_chunks: true,
             pipeline: Pipeline::default(),
+            filters_fitted: false,
             fill: Fill::Default,
             alloc_time: None,
             fill_time: FillTime::IfSet,

@@ -95,7 +95,14 @@ impl Reference {
             OBJECT => Part::Object,
             REGION => {
                 let (len, rank) = (d.u32()?, d.u32()?);
-                Part::Region { rank, selection: d.bytes(len)?.to_vec() }
+                let selection = d.take(len)?;
+                // One that was converted from the older kind has no rank but its selection's.
+                let rank = if rank > 0 {
+                    rank
+                } else {
+                    Dataspace::decode_selection(&mut selection.clone(), None)?.rank() as u32
+                };
+                Part::Region { rank, selection: { selection }.rest().to_vec() }
             }
             ATTRIBUTE => Part::Attribute(name(d)?),
             _ => return Err(d.invalid("type", class)),
@@ -111,6 +118,10 @@ pub(super) struct Regions(BTreeMap<Addr, (Plan, Vec<Vec<u8>>)>);
 impl Regions {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn get(&self, id: HeapId) -> Option<&[u8]> {
+        self.0.get(&id.collection)?.1.get(id.index.checked_sub(1)? as usize).map(Vec::as_slice)
     }
 
     /// On rank 0.
@@ -167,13 +178,8 @@ impl File {
         if id.collection == 0 {
             return Err(Error::Invalid("Undefined reference pointer"));
         }
-        let index = id.index.wrapping_sub(1) as usize;
-        let pending =
-            self.state.borrow().regions.0.get(&id.collection).and_then(|(_, objects)| objects.get(index).cloned());
-        let mut object = pending.unwrap_or_default();
-        if object.is_empty() {
-            self.heap_object(id, &mut object)?;
-        }
+        let mut object = Vec::new();
+        self.heap_object(id, &mut object)?;
         let mut d = Decoder::new(WHAT, &object, self.widths());
         Ok((d.addr()?, d.rest().to_vec()))
     }

@@ -4,6 +4,7 @@ use std::ffi::c_ulong;
 
 use crate::capi::failure::Failure;
 use crate::capi::h5l::{self, Relinking, query};
+use crate::capi::release::{Release, release};
 use crate::capi::route::{Terminated, iterate};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, args, h5o};
@@ -186,8 +187,13 @@ pub unsafe extern "C" fn H5Gget_objname_by_idx(
 pub extern "C" fn H5Gget_objtype_by_idx(loc_id: hid_t, idx: hsize_t) -> H5G_obj_t {
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::BADTYPE, "can't get object info");
     FAILURE.call("H5Gget_objtype_by_idx", |lib| {
-        let group = lib.location(loc_id)?.node;
+        let route = lib.route(loc_id, H5P_DEFAULT)?;
+        let group = &route.start.node;
         Ok(match group.listed_links(Indexing::BY_NAME)?.nth(idx)?.target {
+            // From 1.12 on, stock follows the link.
+            Target::Soft(_) | Target::External { .. } | Target::User { .. } if release() >= Release::V1_12 => {
+                route.find_nth(b".", Indexing::BY_NAME, idx)?.node.object()?.kind() as H5G_obj_t
+            }
             Target::Hard(addr) => group.at(addr).object()?.kind() as H5G_obj_t,
             Target::Soft(_) => H5G_LINK,
             _ => H5G_UDLINK,

@@ -62,9 +62,9 @@ pub(super) unsafe fn link_object(
     [lcpl, lapl]: [hid_t; 2],
 ) -> Result<Location> {
     // SAFETY: the caller's contract.
-    lib.route(at.0, lapl)?.create(unsafe { args::name(at.1, "new_name") }?, lcpl, |parent| {
-        Ok(object.node.check_linkable_from(&parent.node).map(|()| object.node.clone())?)
-    })
+    let (name, route) = (unsafe { args::name(at.1, "new_name") }?, lib.route(at.0, lapl)?);
+    route.prepare(name, &lib.settings(lcpl)?)?.link_object(&object.node)?;
+    Ok(route.named(object.node.clone(), name))
 }
 
 /// What was stored as "a//b/" reads back as "a/b".
@@ -161,7 +161,8 @@ pub(super) unsafe fn relink(
     if let (Relinking::Move, Some(old), Some(new)) = (how, source.start.path_to(old), destination.start.path_to(new)) {
         rename_open_objects(lib, &group, &old, &new);
     }
-    class::announce(lib, class::Event::Relinked(how), &destination.locate(parent), &renamed)
+    class::announce(lib, class::Event::Relinked(how), &destination.locate(parent), &renamed)?;
+    if how == Relinking::Move { class::announce(lib, class::Event::Deleting, &group, &link) } else { Ok(()) }
 }
 
 /// Spares `H5Iget_name` a search of the file.

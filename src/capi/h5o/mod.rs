@@ -1,5 +1,6 @@
 //! H5O: opening, linking and annotating an object of any kind.
 
+pub mod copy;
 pub mod info;
 
 use std::cell::RefCell;

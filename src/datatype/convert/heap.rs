@@ -5,7 +5,7 @@
 
 use super::{Conversion, copy_padded};
 use crate::datatype::form::{LENGTH_AND_INDEX, POINTER, REFERENCE_HEADER};
-use crate::datatype::{Class, Datatype, Form, Result, TypeError};
+use crate::datatype::{Class, Datatype, Form, ReferenceKind, Result, TypeError};
 pub use crate::format::global_heap::HeapId;
 
 /// The heap that source elements in file form lead to.
@@ -50,6 +50,10 @@ pub struct Heaps<'a> {
     pub sink: Option<&'a mut dyn HeapSink>,
 }
 
+fn number(bytes: &[u8]) -> u64 {
+    bytes.iter().take(8).rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
 impl<'a> Heaps<'a> {
     fn memory(&self) -> Result<&'a dyn MemoryHeap> {
         self.memory.ok_or(TypeError::NoHeap("memory"))
@@ -57,7 +61,6 @@ impl<'a> Heaps<'a> {
 
     /// Appends to `out` the `unit`s that a slot in file form counts, and returns how many. `None` for a null slot.
     fn fetch(&mut self, slot: &[u8], unit: usize, out: &mut Vec<u8>) -> Result<Option<usize>> {
-        let number = |bytes: &[u8]| bytes.iter().take(8).rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
         let (len, rest) = slot.split_at(4);
         let (address, index) = rest.split_at(rest.len() - 4);
         let (len, id) = (number(len) as usize, HeapId { collection: number(address), index: number(index) as u32 });
@@ -97,8 +100,17 @@ pub(super) enum Slot {
 }
 
 pub(super) enum Indirect {
-    Sequence { src: Slot, dst: Slot, base: Conversion },
-    Reference { src: Form, dst: Form },
+    Sequence {
+        src: Slot,
+        dst: Slot,
+        base: Conversion,
+    },
+    Reference {
+        src: Form,
+        dst: Form,
+    },
+    /// To an `H5R_ref_t`, from one of the older kinds.
+    OldReference(ReferenceKind),
 }
 
 fn check_slot(datatype: &Datatype, header: usize) -> Result<()> {
@@ -149,6 +161,10 @@ impl Indirect {
                     }
                     write_sequence(*to, data, len, dst, heaps)
                 }
+                Self::OldReference(kind) => {
+                    read_old_reference(*kind, src, &mut fetched, heaps)?;
+                    write_reference(Form::Memory, &fetched, dst, heaps)
+                }
                 Self::Reference { src: from, dst: to } => {
                     read_reference(*from, src, &mut fetched, heaps)?;
                     write_reference(*to, &fetched, dst, heaps)
@@ -195,9 +211,11 @@ fn write_sequence(slot: Slot, data: &[u8], len: usize, dst: &mut [u8], heaps: &m
     Ok(())
 }
 
+const OBJECT: u8 = 2;
+const REGION: u8 = 3;
+
 /// A reference to an object in the same file is stored in the element. Any other has all but its header in the heap.
 fn is_inline(encoded: &[u8]) -> bool {
-    const OBJECT: u8 = 2;
     const EXTERNAL: u8 = 1;
     encoded[0] == OBJECT && encoded[1] & EXTERNAL == 0
 }
@@ -216,6 +234,27 @@ fn read_reference(form: Form, src: &[u8], out: &mut Vec<u8>, heaps: &mut Heaps<'
             }
         }
     }
+    Ok(())
+}
+
+/// [`read_reference`] for the older kinds. They do not give a region's rank, which is left as zero.
+fn read_old_reference(kind: ReferenceKind, src: &[u8], out: &mut Vec<u8>, heaps: &mut Heaps<'_>) -> Result<()> {
+    let (address, index) =
+        src.split_at(if kind == ReferenceKind::Object { src.len() } else { src.len().saturating_sub(4) });
+    if number(address) == 0 {
+        return Ok(());
+    }
+    out.extend([if kind == ReferenceKind::Object { OBJECT } else { REGION }, 0, address.len() as u8]);
+    if kind == ReferenceKind::Object {
+        out.extend_from_slice(address);
+        return Ok(());
+    }
+    let (id, selection) =
+        (HeapId { collection: number(address), index: number(index) as u32 }, out.len() + address.len());
+    heaps.source.as_mut().ok_or(TypeError::NoHeap("the source file"))?.get(id, out)?;
+    let len =
+        out.len().checked_sub(selection).ok_or(TypeError::HeapLength { expected: selection, found: out.len() })?;
+    out.splice(selection..selection, [len as u32, 0].into_iter().flat_map(u32::to_le_bytes));
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use super::general::General;
 use super::heap::Indirect;
 use super::{Conversion, Part, Resolver, Step, native};
 use crate::datatype::class::by_offset;
-use crate::datatype::{Class, Datatype, EnumMember, Member, ReferenceKind, Result, TypeError};
+use crate::datatype::{Class, Datatype, EnumMember, Form, Member, ReferenceKind, Result, TypeError};
 
 /// Arrays of partly written compounds list each element's ranges, so a file's type could ask for any number.
 const MAX_RANGES: usize = 1 << 22;
@@ -65,6 +65,9 @@ impl Planner<'_> {
                 &Reference { kind: ReferenceKind::Any, form: to },
             ) => simple(Step::Heap(Rc::new(Indirect::reference(src, from, dst, to)?))),
             (Reference { kind: a, .. }, Reference { kind: b, .. }) if a == b => simple(Step::Copy),
+            (&Reference { kind, .. }, Reference { kind: ReferenceKind::Any, form: Form::Memory }) => {
+                simple(Step::Heap(Rc::new(Indirect::OldReference(kind))))
+            }
             (Complex(from), Complex(to)) => repeated(self.plan(from, to)?, 2),
             (Complex(real), Integer { .. } | Float { .. }) => {
                 let real = Part { src_offset: 0, dst_offset: 0, conversion: self.plan(real, dst)? };

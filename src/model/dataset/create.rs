@@ -172,9 +172,10 @@ fn lay_out(file: &File, name: &str, description: &mut Description, creation: &Da
                 FillValue::Default => Some(&[][..]),
                 FillValue::Set(bytes) => Some(&bytes[..]),
             };
-            description.pipeline = creation
-                .pipeline
-                .localize(&file.filters, ChunkFacts { datatype: &description.datatype, dims: &chunk, fill })?;
+            if !creation.filters_fitted {
+                let facts = ChunkFacts { datatype: &description.datatype, dims: &chunk, fill };
+                description.pipeline = creation.pipeline.localize(&file.filters, facts)?;
+            }
             let mut chunked = Chunked::new(&chunk, size, ChunkIndex::BtreeV1, UNDEFINED);
             let fixed = description.extent.dims() == description.extent.max() && !description.is_empty();
             let packed = file.space.borrow().pitch(chunked.chunk_len()) == chunked.chunk_len();
