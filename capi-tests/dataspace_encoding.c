@@ -44,7 +44,7 @@ int main(void)
         new_hyperslab(2, large, DIMS(5, 2), DIMS(4, 5), DIMS(far, 1), DIMS(3, 2)),
         new_hyperslab(2, small, DIMS(1, 2), DIMS(4, 1), DIMS(H5S_UNLIMITED, 1), DIMS(3, 2)),
         new_hyperslab(2, small, DIMS(1, 2), NULL, DIMS(1, 1), DIMS(H5S_UNLIMITED, 2)),
-        new_hyperslab(2, small, DIMS(1, 2), NULL, DIMS(H5S_UNLIMITED, 1), NULL),
+        new_hyperslab(2, small, DIMS(1, 2), NULL, DIMS(H5S_UNLIMITED, 1), DIMS(1, 1)),
         new_points(2, small, 3, DIMS(9, 9, 0, 1, 9, 9)),
         new_points(2, large, 2, DIMS(70000, 1, 0, 0)),
         new_points(2, large, 2, DIMS(far, 1, 0, 0)),

@@ -39,8 +39,9 @@ impl Stripe {
     }
 
     /// As stock HDF5 reports and stores a stripe that it has worked out: joined, and with a stride of 1 if none is needed.
+    /// An unlimited count of blocks stays apart, for a virtual dataset names a source after each.
     pub(super) fn simplified(self) -> Self {
-        if self.count == 1 || self.stride == self.block {
+        if self.count == 1 || self.stride == self.block && self.count != UNLIMITED {
             Self { start: self.start, stride: 1, count: 1, block: self.count.saturating_mul(self.block) }
         } else {
             self
