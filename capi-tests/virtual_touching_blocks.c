@@ -22,7 +22,9 @@ int main(void)
 
     file = CHECK(H5Fopen("joined.h5", H5F_ACC_RDONLY, H5P_DEFAULT));
     hid_t dataset = CHECK(H5Dopen2(file, "whole", H5P_DEFAULT));
-    hid_t mapped = CHECK(H5Pget_virtual_vspace(CHECK(H5Dget_create_plist(dataset)), 0));
+    hid_t stored = CHECK(H5Dget_create_plist(dataset)), mapped = CHECK(H5Pget_virtual_vspace(stored, 0));
+    /* Stock HDF5 crashes at exit if this is left open. */
+    CHECK(H5Pclose(stored));
     CHECK(H5Sget_regular_hyperslab(mapped, &start, &stride, &count, &block));
     EXPECT(stride == 2 && count == H5S_UNLIMITED && block == 2);
     EXPECT(H5Sget_simple_extent_npoints(CHECK(H5Dget_space(dataset))) == 4);
