@@ -49,8 +49,9 @@ pub enum Error {
     ReadOnly,
     #[error("the file is closed")]
     Closed,
-    #[error("the file takes no more changes, and keeps its last commit, since: {0}")]
-    Broken(String),
+    /// The same on all ranks. `quiet` is false on the one that prints it.
+    #[error("the file takes no more changes, and keeps its last commit, since: {why}")]
+    Broken { why: String, quiet: bool },
     #[error("an earlier write to this file failed, so some data is missing: {0}")]
     Incomplete(String),
     #[error("the chunk at address {addr} cannot be decoded: {cause}")]
@@ -97,7 +98,20 @@ impl Error {
 
     /// True if another rank prints this error.
     pub fn is_quiet(&self) -> bool {
-        matches!(self, Self::Agreed { cause: None, .. } | Self::Disagreement { quiet: true, .. })
+        matches!(
+            self,
+            Self::Agreed { cause: None, .. }
+                | Self::Disagreement { quiet: true, .. }
+                | Self::Broken { quiet: true, .. }
+        )
+    }
+
+    /// True if the machine or the library is to blame, and not what the caller asked for.
+    pub fn is_mishap(&self) -> bool {
+        match self {
+            Self::Agreed { cause, .. } => cause.as_deref().is_some_and(Self::is_mishap),
+            _ => matches!(self, Self::Open { .. } | Self::Io { .. } | Self::Memory(_) | Self::Panic(_)),
+        }
     }
 
     pub fn not_found(kind: &'static str, name: &[u8]) -> Self {

@@ -39,6 +39,14 @@ pub struct Call<'a> {
     error: Option<Error>,
 }
 
+impl Drop for Call<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.team.raise_alarm();
+        }
+    }
+}
+
 impl<'a> Call<'a> {
     pub fn new(team: &'a Team) -> Self {
         Self { team, error: None }
@@ -54,8 +62,8 @@ impl<'a> Call<'a> {
     }
 
     /// Takes on the failure of steps that ran inside one of this call's own.
-    pub fn absorb(&mut self, inner: Call<'_>) {
-        self.error = self.error.take().or(inner.error);
+    pub fn absorb(&mut self, mut inner: Call<'_>) {
+        self.error = self.error.take().or(inner.error.take());
     }
 
     /// The error of the step that failed, for a call that turns out to involve no other rank.

@@ -2,6 +2,7 @@
 //! operation is built on it here, so MPI and the simulation run the same code.
 
 mod agreement;
+mod alarm;
 pub mod binding;
 pub mod mpi;
 mod post;
@@ -26,6 +27,8 @@ pub enum Tag {
     /// Exchanges alternate between two tags: a rank can begin the next one while a peer ends this one.
     EvenPost,
     OddPost,
+    /// The last message on a communicator, which its receiver may never take.
+    Alarm,
 }
 
 /// Messages between the ranks of one file. Those from one sender with one tag arrive in order.

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -136,6 +136,8 @@ pub struct Communicator {
     size: Rank,
     sends: RefCell<Vec<(MPI_Request, Vec<u8>)>>,
     spares: RefCell<Vec<Vec<u8>>>,
+    /// It is not freed: a later communicator could inherit the messages that nobody took.
+    alarmed: Cell<bool>,
 }
 
 impl Communicator {
@@ -152,7 +154,15 @@ impl Communicator {
             let raw = output("MPI_Comm_dup", |copy| mpi.MPI_Comm_dup(comm, copy))?;
             let rank = output("MPI_Comm_rank", |rank| mpi.MPI_Comm_rank(raw, rank))? as Rank;
             let size = output("MPI_Comm_size", |size| mpi.MPI_Comm_size(raw, size))? as Rank;
-            Ok(Self { mpi, raw, rank, size, sends: RefCell::default(), spares: RefCell::default() })
+            Ok(Self {
+                mpi,
+                raw,
+                rank,
+                size,
+                sends: RefCell::default(),
+                spares: RefCell::default(),
+                alarmed: false.into(),
+            })
         }
     }
 
@@ -178,11 +188,11 @@ impl Drop for Communicator {
     fn drop(&mut self) {
         // SAFETY: the handle is ours, and MPI still runs.
         unsafe {
-            if self.raw != self.mpi.constants.null_communicator && self.mpi.is_running() {
+            if self.raw != self.mpi.constants.null_communicator && self.mpi.is_running() && !self.alarmed.get() {
                 self.mpi.MPI_Comm_free(&mut self.raw);
             }
         }
-        // Only a failure of MPI leaves a send unfinished, and MPI may still read its buffer.
+        // Only an alarm or a failure of MPI leaves a send unfinished, and MPI may still read its buffer.
         self.sends.take().into_iter().for_each(std::mem::forget);
     }
 }
@@ -202,7 +212,9 @@ impl Comm for Communicator {
     }
 
     fn send(&self, to: Rank, tag: Tag, message: Vec<u8>) {
-        let start = if matches!(tag, Tag::Up | Tag::Down) { Functions::MPI_Isend } else { Functions::MPI_Issend };
+        self.alarmed.set(self.alarmed.get() || tag == Tag::Alarm);
+        let start =
+            if matches!(tag, Tag::EvenPost | Tag::OddPost) { Functions::MPI_Issend } else { Functions::MPI_Isend };
         let len = c_int::try_from(message.len()).expect("messages are no longer than a round");
         // SAFETY: the buffer stays in `sends`, unchanged, until the request has finished.
         let request = output("MPI_Isend", |request| unsafe {

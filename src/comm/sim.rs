@@ -105,7 +105,7 @@ type Message = Rc<Vec<u8>>;
 
 #[derive(Default)]
 struct Seat {
-    mail: RefCell<[VecDeque<(Rank, Message)>; 4]>,
+    mail: RefCell<[VecDeque<(Rank, Message)>; 5]>,
     unsent: RefCell<Vec<Message>>,
     queued: Cell<bool>,
     running: Cell<bool>,

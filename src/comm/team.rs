@@ -8,6 +8,7 @@ use std::rc::Rc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::alarm::Alarm;
 use super::watchdog::{Awaited, Wait};
 use super::{Comm, Rank, Solo, Tag, Topology, Watchdog};
 
@@ -22,6 +23,7 @@ const PIECE: usize = 4 << 20;
 pub struct Team {
     pub(super) comm: Rc<dyn Comm>,
     pub(super) odd_post: Cell<bool>,
+    pub(super) alarm: Alarm,
     rank: Rank,
     size: Rank,
     pub topology: Topology,
@@ -32,7 +34,8 @@ impl Team {
     /// A team that takes its ranks to share a node until [`Team::discover`] has run.
     pub fn new(comm: Rc<dyn Comm>, watchdog: Watchdog) -> Self {
         let (rank, size) = (comm.rank(), comm.size());
-        Self { comm, odd_post: Cell::new(false), rank, size, topology: Topology::one_node(size), watchdog }
+        let (odd_post, alarm) = Default::default();
+        Self { comm, odd_post, alarm, rank, size, topology: Topology::one_node(size), watchdog }
     }
 
     pub fn solo() -> Self {
@@ -81,7 +84,7 @@ impl Team {
         for child in self.children().rev() {
             self.send(child.start, Tag::Down, &encode(&cut(&mut mine, child.start)));
         }
-        self.settle(&mut || false);
+        self.end_descent();
         mine
     }
 
@@ -109,7 +112,7 @@ impl Team {
             (context, theirs) = split(context, &lower, &upper);
             self.send(child, Tag::Down, &encode(&theirs));
         }
-        self.settle(&mut || false);
+        self.end_descent();
         context
     }
 
@@ -161,15 +164,16 @@ impl Team {
                 self.settle(&mut || false);
             }
         }
-        self.settle(&mut || false);
+        self.end_descent();
         value
     }
 
     /// Waits until `done`, doing `work` meanwhile. `work` says whether it found any.
     pub(super) fn wait(&self, awaited: Awaited, work: &mut dyn FnMut() -> bool, mut done: impl FnMut() -> bool) {
         let mut wait = Wait::new(awaited);
-        while !done() {
-            if !work() {
+        while self.deserter().is_some() || !done() {
+            if self.deserter().is_some() || !work() {
+                self.heed_alarm();
                 wait.idle(&*self.comm, &self.watchdog);
             }
         }
@@ -178,6 +182,15 @@ impl Team {
     /// MPI moves a large message only while its sender is inside MPI, so no operation ends with one under way.
     pub(super) fn settle(&self, work: &mut dyn FnMut() -> bool) {
         self.wait(Awaited::Receivers, work, || self.comm.unsent() == 0);
+    }
+
+    fn end_descent(&self) {
+        self.settle(&mut || false);
+        self.alarm.count_descent();
+    }
+
+    pub(super) fn neighbours(&self) -> impl Iterator<Item = Rank> {
+        self.parent().into_iter().chain(self.children().map(|child| child.start))
     }
 
     fn parent(&self) -> Option<Rank> {

@@ -73,7 +73,7 @@ pub(super) struct Ballot {
     purpose: Spread<Purpose>,
     digest: Spread<u64>,
     closing: bool,
-    journaled: bool,
+    pub journaled: bool,
     /// Some rank has changes, or thinks it time to commit them.
     pub dirty: bool,
     commit_due: bool,
@@ -150,6 +150,7 @@ impl File {
         purpose: Purpose,
         transfer: Option<(Addr, Summary)>,
     ) -> Result<Ballot> {
+        self.check_team()?;
         let (rank, state) = (self.team.rank(), self.state.borrow());
         let overdue = |every| self.team.is_root() && state.last_commit.elapsed() >= every;
         let mine = Ballot {
@@ -247,7 +248,7 @@ impl File {
     /// # Collective
     fn tear_down(&self, ballot: &Ballot) -> Result<()> {
         let (written, mut call) = (self.write_out(ballot, self.settings.sync), Call::new(&self.team));
-        let closed = self.metadata.disk.borrow_mut().close();
+        call.attempt(|| self.metadata.disk.borrow_mut().close());
         let mut state = self.state.borrow_mut();
         let incomplete = state.incomplete.take();
         *state = super::file::State { closed: true, ..super::file::State::new(state.superblock.clone()) };
@@ -255,7 +256,7 @@ impl File {
         self.journal.take();
         self.chunk_cache.take();
         self.metadata.forget_all();
-        call.attempt(|| closed.and(incomplete.map_or(Ok(()), |why| Err(Error::Incomplete(why)))));
+        call.attempt(|| incomplete.map_or(Ok(()), |why| Err(Error::Incomplete(why))));
         // Nobody returns while another rank still has the file open: the program may hand it to someone else.
         written.and(call.check())
     }

@@ -196,9 +196,17 @@ impl File {
         self.check_open()?;
         match &self.state.borrow().broken {
             _ if !self.is_writable() => Err(Error::ReadOnly),
-            Some(why) => Err(Error::Broken(why.clone())),
-            None => Ok(()),
+            Some(why) => Err(self.broken(why.clone())),
+            None => self.check_team(),
         }
+    }
+
+    pub(super) fn check_team(&self) -> Result<()> {
+        self.team.deserter().map_or(Ok(()), |rank| Err(self.broken(format!("rank {rank} had an internal error"))))
+    }
+
+    fn broken(&self, why: String) -> Error {
+        Error::Broken { why, quiet: !self.team.is_root() }
     }
 
     /// What every call that changes the file checks first.

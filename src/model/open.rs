@@ -148,6 +148,7 @@ impl File {
             });
         }
         complaints.iter().filter(|_| team.is_root()).for_each(|complaint| settings.say(Log::Warn, complaint));
+        drop(call);
         team.watchdog = watchdog(&settings);
         team.discover();
         Self::open_agreed(environment, team, settings, name, intent.expect("no rank has failed"), access)
@@ -279,6 +280,7 @@ impl File {
                 ),
             );
         }
+        drop(call);
         let file = Rc::new(Self {
             name,
             access: access.clone(),
@@ -312,7 +314,7 @@ impl File {
             return self.commit(true, self.settings.sync, false, None);
         }
         let root = self.superblock().root;
-        self.metadata.share(self.team.broadcast(self.team.is_root().then(|| self.read_ahead(root))));
+        self.metadata.share(Call::new(&self.team).by_root(|| Ok(self.read_ahead(root)))?);
         self.shared_object(root)?.links().map(drop)
     }
 

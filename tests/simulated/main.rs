@@ -5,7 +5,10 @@
 mod stock;
 
 mod arrays;
+mod faults;
 mod growth;
 mod harness;
+mod job;
 mod meter;
 mod scale;
+mod watched;

@@ -46,9 +46,9 @@ impl Dataset {
             checked.zip(ballot.transfer).expect("all ranks are reading");
         let converter =
             &mut request.converter(false, Heaps { memory: request.memory_heap, source: Some(source), sink: None });
-        // Every rank has just described the dataset, and reads it again only if the agreement led to a commit.
+        // Every rank has just described the dataset, and reads it again only if the agreement led to a commit or a replay.
         let target = call.attempt(|| self.target());
-        if commits != file.state.borrow().commits {
+        if ballot.journaled || commits != file.state.borrow().commits {
             call.check()?;
         }
         let target = target.expect("no rank has failed");

@@ -63,6 +63,14 @@ pub(super) struct Job<'a> {
 impl Dataset {
     /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not wait for it.
     pub fn write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        self.try_write(request, transfer).inspect_err(|error| {
+            if error.is_mishap() {
+                self.node.file.note_lost_data(error);
+            }
+        })
+    }
+
+    fn try_write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let (file, options) = (&*self.node.file, Options { verify: transfer.verify_checksums, existing_only: false });
         let (busy, mut call) = (file.occupy()?, Call::new(&file.team));
         let checked = call.attempt(|| {
@@ -75,7 +83,8 @@ impl Dataset {
         });
         if !transfer.collective || file.team.is_solo() {
             let (request, memory, checked) = checked.ok_or_else(|| call.take_error())?;
-            self.target()?.write_alone(&request, memory, checked, options)?;
+            call.attempt(|| self.target()?.write_alone(&request, memory, checked, options))
+                .ok_or_else(|| call.take_error())?;
             drop(busy);
             return file.tidy().map(|()| TransferReport::Independent);
         }
@@ -84,18 +93,19 @@ impl Dataset {
         let ballot = file.begin(&mut call, Purpose::Write, Some((self.node.addr, summary)))?;
         let ((request, memory, checked), (datasets, summary)) =
             checked.zip(ballot.transfer).expect("all ranks are writing");
+        let mut report = TransferReport::Independent;
         if datasets.other.is_none() {
             let mut target = Target::shared(file, self.node.addr)?;
+            report = target.collective_report();
             if !target.needs_journal() {
                 let converter = &mut request.converter(true, Heaps::default());
                 target.write_together(&mut call, &summary, Some((checked, memory, converter)), options)?;
-                return Ok(target.collective_report());
+                return Ok(report);
             }
         }
         call.attempt(|| self.target()?.write_alone(&request, memory, checked, options));
         let written = call.check();
-        written.and(file.replay())?;
-        Ok(if datasets.other.is_none() { self.target()?.collective_report() } else { TransferReport::Independent })
+        written.and(file.replay()).map(|()| report)
     }
 }
 
