@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::{Error, Result};
+use crate::format::superblock::Superblock;
 use crate::format::{Addr, Sink};
 use crate::index::NodeSink;
 use crate::space::Space;
@@ -54,23 +55,34 @@ impl<'a> Batch<'a> {
         self.in_place.entry(stage).or_default().push((addr, bytes));
     }
 
+    /// The end of what has been allocated.
+    pub fn end(&self) -> Addr {
+        self.space.end()
+    }
+
+    /// Rank 0 does this in a commit that others may follow.
+    pub fn look_for_readers(&mut self) {
+        self.space.look_for_readers(|| self.disk.has_readers());
+    }
+
     /// Writes out the fresh blocks so far.
     pub fn drain(&mut self) -> Result<()> {
         self.write_gathered();
         self.error.take().map_or(Ok(()), Err)
     }
 
-    /// Rank 0's last step. `superblock` gives the bytes for a new end address, or none if the stored ones will do.
+    /// Rank 0's last step. Returns the end address, and raises it in `superblock` if need be.
     /// Order alone survives a killed process; a `durable` commit syncs between steps, to survive a lost machine.
-    pub fn publish(mut self, durable: bool, superblock: impl FnOnce(Addr) -> Result<Option<Vec<u8>>>) -> Result<()> {
+    pub fn publish(mut self, durable: bool, mut superblock: Superblock, stored_end: Addr) -> Result<Addr> {
         let disk = self.disk;
         let settle = || if durable || disk.errors_come_late { disk.sync() } else { Ok(()) };
         self.space.check()?;
         self.drain()?;
-        disk.extend_to(self.space.end())?;
+        superblock.end = self.space.claim(stored_end);
+        disk.extend_to(superblock.end)?;
         settle()?;
-        if let Some(bytes) = superblock(self.space.end())? {
-            disk.write(0, &bytes)?;
+        if superblock.end != stored_end {
+            disk.write(0, &superblock.encode()?)?;
             settle()?;
         }
         for writes in self.in_place.values() {
@@ -78,7 +90,7 @@ impl<'a> Batch<'a> {
             settle()?;
         }
         self.space.committed();
-        Ok(())
+        Ok(superblock.end)
     }
 
     fn write_gathered(&mut self) {

@@ -16,6 +16,13 @@ const LARGE: u64 = 256 << 10;
 /// How many pieces are tried for one that lets a block lie inside a page.
 const TRIES: usize = 16;
 
+/// A reader that has been seen is taken to be there for this many commits, since looking can keep it out for a moment.
+const READER_STAYS: u32 = 16;
+
+/// The limits of how far the end address runs ahead once there has been a reader.
+const LEAST_HEADROOM: u64 = 256 << 10;
+const MOST_HEADROOM: u64 = 64 << 20;
+
 /// The rules of one file.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
@@ -38,15 +45,17 @@ pub struct Space {
     anchors: u64,
     by_addr: BTreeMap<Addr, u64>,
     by_len: BTreeSet<(u64, Addr)>,
-    /// Freed by the commit in progress, and by the last. A reader of an earlier commit may still be there.
+    /// Freed by the commit in progress, and by earlier ones. A reader of an earlier commit may still be there.
     retired: [Vec<(Addr, u64)>; 2],
+    /// `None` until there has been a reader, and then for how many more commits it counts as present.
+    reader: Option<u32>,
     pub reuses: bool,
 }
 
 impl Space {
     pub fn new(rules: Rules, end: Addr) -> Self {
         let (by_addr, by_len, retired) = Default::default();
-        Self { rules, end, floor: end, slab: 0..0, anchors: 0, by_addr, by_len, retired, reuses: true }
+        Self { rules, end, floor: end, slab: 0..0, anchors: 0, by_addr, by_len, retired, reader: None, reuses: true }
     }
 
     pub fn end(&self) -> Addr {
@@ -141,16 +150,41 @@ impl Space {
         self.by_len.insert((len, addr));
     }
 
-    /// Frees space that the commit in progress makes unreachable. It is reused once the next commit is done.
+    /// Frees space that the commit in progress makes unreachable. It is reused once a later commit, which
+    /// met no reader, is done.
     pub fn retire(&mut self, addr: Addr, len: u64) {
         if self.reuses {
             self.retired[0].push((addr, len));
         }
     }
 
+    /// Comes before a commit's switches: a reader that arrives later is led to nothing that earlier commits freed.
+    pub fn look_for_readers(&mut self, any: impl FnOnce() -> bool) {
+        self.reader = match self.reader {
+            Some(commits @ 2..) => Some(commits - 1),
+            _ if any() => Some(READER_STAYS),
+            seen => seen.map(|_| 0),
+        };
+    }
+
+    /// The end address for the superblock, which has `stored`. A reader refuses whatever lies past the end address
+    /// that it saw as it opened the file, so for its sake that runs ahead.
+    pub fn claim(&self, stored: Addr) -> Addr {
+        let headroom = self.reader.map_or(0, |_| (self.end / 8).clamp(LEAST_HEADROOM, MOST_HEADROOM));
+        let ahead = self.end.saturating_add(headroom);
+        match self.check_end(ahead.into()) {
+            Ok(()) if stored < self.end + headroom / 2 => ahead,
+            _ => stored.max(self.end),
+        }
+    }
+
     pub fn committed(&mut self) {
-        self.retired.swap(0, 1);
-        std::mem::take(&mut self.retired[0]).into_iter().for_each(|(addr, len)| self.discard(addr, len));
+        let [mut latest, mut earlier] = std::mem::take(&mut self.retired);
+        if self.reader.is_none_or(|commits| commits == 0) {
+            earlier.drain(..).for_each(|(addr, len)| self.discard(addr, len));
+        }
+        earlier.append(&mut latest);
+        self.retired = [latest, earlier];
     }
 
     fn alignment_for(&self, len: u64) -> u64 {

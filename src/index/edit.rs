@@ -149,13 +149,12 @@ impl Tree<'_> {
                 let kept = geometry.key_range(0).start..geometry.key_range(edge.node.entries.len()).start;
                 bytes[kept.clone()].copy_from_slice(&edge.bytes[kept]);
             }
-            // What lies in later pages is past the old last key, and unseen until the first page counts it.
-            bytes.truncate(geometry.key_range(count).end);
-            let first_page = bytes.len().min((PAGE - (self.base + edge.addr) % PAGE) as usize);
-            if first_page < bytes.len() {
-                sink.patch(edge.addr + first_page as u64, &bytes[first_page..]);
-            }
-            sink.patch(edge.addr, &bytes[..first_page]);
+            // What lies past the old last key is unseen until the node counts it, so it goes with the fresh blocks.
+            // A read that races the patch then finds, whatever mixture it gets, no count without its entries.
+            let (seen, unseen) =
+                bytes[..geometry.key_range(count).end].split_at(geometry.key_range(edge.node.entries.len()).end);
+            sink.write(edge.addr + seen.len() as u64, unseen);
+            sink.patch(edge.addr, seen);
         }
     }
 

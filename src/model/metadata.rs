@@ -59,11 +59,15 @@ pub struct Metadata {
     /// The same on every rank, so whether it has a block is a fact that they share.
     shared: RefCell<Cache>,
     private: RefCell<Cache>,
+    /// Chunk indexes, in a file that another program may be writing. Nothing here was read before anything in
+    /// `private`: an index that is older than its header lacks chunks, and has no checksum to give that away.
+    indexes: RefCell<Cache>,
 }
 
 /// How a [`Reader`] gets a block.
 enum Way {
     Any,
+    Index,
     /// Notes a block that is not shared, and fails.
     SharedOnly(Cell<bool>),
     /// Keeps a copy of each block.
@@ -78,7 +82,8 @@ pub struct Reader<'a> {
 
 impl Metadata {
     pub fn new(disk: Disk, widths: Widths, end: Addr) -> Self {
-        Self { disk: disk.into(), widths, end: end.into(), shared: RefCell::default(), private: RefCell::default() }
+        let (shared, private, indexes) = Default::default();
+        Self { disk: disk.into(), widths, end: end.into(), shared, private, indexes }
     }
 
     /// For this rank alone, up to `end`.
@@ -89,6 +94,12 @@ impl Metadata {
     /// Runs `parse` on this rank alone, again if it finds damage.
     pub fn read<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
         self.retry(&self.reader(self.end.get()), parse)
+    }
+
+    /// [`Metadata::read`], for a chunk index.
+    pub fn read_index<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        let way = if self.disk.borrow().is_writable() { Way::Any } else { Way::Index };
+        self.retry(&Reader { way, ..self.reader(self.end.get()) }, parse)
     }
 
     pub fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
@@ -132,6 +143,7 @@ impl Metadata {
 
     pub fn forget_private(&self) {
         self.private.take();
+        self.indexes.take();
     }
 
     /// All ranks call this alike.
@@ -140,8 +152,11 @@ impl Metadata {
         self.forget_private();
     }
 
-    fn fetch(&self, addr: Addr, len: u64, end: Addr) -> Result<Rc<[u8]>> {
+    fn fetch(&self, addr: Addr, len: u64, end: Addr, is_index: bool) -> Result<Rc<[u8]>> {
         let read = |addr, len| {
+            if !is_index {
+                self.indexes.take();
+            }
             let mut bytes = Vec::new();
             resize(&mut bytes, len)?;
             self.disk.borrow().read(addr, &mut bytes).map(|()| Rc::from(bytes))
@@ -149,7 +164,8 @@ impl Metadata {
         if len > STRETCH {
             return read(addr, len);
         }
-        let (mut private, start) = (self.private.borrow_mut(), addr / STRETCH * STRETCH);
+        let cache = if is_index { &self.indexes } else { &self.private };
+        let (mut private, start) = (cache.borrow_mut(), addr / STRETCH * STRETCH);
         let part = (addr - start) as usize..(addr + len - start) as usize;
         if private.blocks.get(&start).is_none_or(|stretch| stretch.len() < part.end) {
             // A page more than the stretch serves most blocks that cross its end.
@@ -182,9 +198,10 @@ impl Source for Reader<'_> {
                 missed.set(true);
                 return Err(past_end);
             }
-            (None, _) => {
-                self.metadata.fetch(addr, len, self.end).map_err(|error| FormatError::Source(Box::new(error)))?
-            }
+            (None, way) => self
+                .metadata
+                .fetch(addr, len, self.end, matches!(way, Way::Index))
+                .map_err(|error| FormatError::Source(Box::new(error)))?,
         };
         if let Way::Recorded(record) = &self.way {
             record.borrow_mut().insert(addr, block.clone());

@@ -92,20 +92,19 @@ impl File {
         let attributes = if fingerprints.other.is_some() { self.merge_attributes(attributes) } else { attributes };
 
         let regions = std::mem::take(&mut self.state.borrow_mut().regions);
-        let (end, touched, blocks) = call.by_root(|| {
+        let (allocated, end, touched, blocks) = call.by_root(|| {
             regions.write(&mut batch, self.widths());
             let mut recent = Recent::new(!closing);
             let touched = self.save_objects(&mut batch, &source, &changed, &roots, attributes, &mut recent)?;
-            let (mut superblock, mut end) = (self.superblock().clone(), self.metadata.end.get());
-            batch.publish(durable, |new_end| {
-                let unchanged = std::mem::replace(&mut end, new_end) == new_end;
-                superblock.end = new_end;
-                Ok(if unchanged { None } else { Some(superblock.encode()?) })
-            })?;
-            Ok((end, touched.into_iter().filter(|_| !closing).collect(), recent.blocks))
+            let (allocated, stored_end) = (batch.end(), self.metadata.end.get());
+            if !closing && stored_end > 0 {
+                batch.look_for_readers();
+            }
+            let end = batch.publish(durable, self.superblock().clone(), stored_end)?;
+            Ok((allocated, end, touched.into_iter().filter(|_| !closing).collect(), recent.blocks))
         })?;
 
-        space.follow(end);
+        space.follow(allocated);
         self.metadata.forget_all();
         self.metadata.end.set(end);
         self.metadata.share(blocks);

@@ -90,8 +90,10 @@ impl Disk {
     pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
         let pauses = if self.errors_come_late { &[][..] } else { &PAUSES };
         for (piece, offset) in bytes.chunks(PIECE).zip((self.offset(addr, bytes.len())?..).step_by(PIECE)) {
-            self.unsynced.set(true);
-            self.run("write", offset, pauses, |storage| storage.write_at(offset, piece))?;
+            self.run("write", offset, pauses, |storage| {
+                self.unsynced.set(true);
+                storage.write_at(offset, piece)
+            })?;
         }
         Ok(())
     }
@@ -101,6 +103,10 @@ impl Disk {
         if let (true, Ok(storage)) = (len >= Self::WORTH_RESERVING, self.storage()) {
             storage.reserve(self.base.saturating_add(addr), len);
         }
+    }
+
+    pub fn has_readers(&self) -> bool {
+        self.storage.get().is_some_and(|storage| storage.has_readers())
     }
 
     /// The address just past the last byte.
@@ -164,8 +170,10 @@ impl Disk {
     }
 }
 
+/// A lock is among these: a writer holds an exclusive one for a moment, as it looks for readers.
 fn may_pass(error: &io::Error) -> bool {
-    matches!(error.raw_os_error(), Some(libc::EIO | libc::EAGAIN | libc::ETIMEDOUT | libc::ESTALE | libc::ENOBUFS))
+    error.kind() == io::ErrorKind::WouldBlock
+        || matches!(error.raw_os_error(), Some(libc::EIO | libc::ETIMEDOUT | libc::ESTALE | libc::ENOBUFS))
 }
 
 fn retry<T>(

@@ -79,6 +79,11 @@ pub trait Storage {
         Ok(())
     }
 
+    /// Whether another program is known to have the file open.
+    fn has_readers(&self) -> bool {
+        false
+    }
+
     /// Says that the range is about to be written.
     fn reserve(&self, _offset: u64, _len: u64) {}
 

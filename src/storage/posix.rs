@@ -28,6 +28,7 @@ struct PosixFile {
     file: File,
     /// `fallocate` is known to be quick here, and to speed up the writes that follow.
     reserves: bool,
+    locked: bool,
 }
 
 fn magic(path: &Path) -> Option<u32> {
@@ -66,7 +67,7 @@ impl Volume for Posix {
         if opening.mode == Mode::Truncate && facts.len() > 0 {
             file.set_len(0)?;
         }
-        Ok(Box::new(PosixFile { file, reserves: matches!(magic(path), Some(EXT4 | XFS)) }))
+        Ok(Box::new(PosixFile { file, reserves: matches!(magic(path), Some(EXT4 | XFS)), locked: opening.lock }))
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {
@@ -115,6 +116,17 @@ impl Storage for PosixFile {
 
     fn close(self: Box<Self>) -> io::Result<()> {
         close(self.file)
+    }
+
+    /// Readers hold a shared lock, and the only way to learn of one is to ask for an exclusive lock.
+    fn has_readers(&self) -> bool {
+        if !self.locked {
+            return false;
+        }
+        let refused = matches!(self.file.try_lock(), Err(TryLockError::WouldBlock));
+        // Even a refusal gives up our shared lock. Like the first, this one is taken only if it can be.
+        let _ = self.file.try_lock_shared();
+        refused
     }
 
     fn reserve(&self, offset: u64, len: u64) {

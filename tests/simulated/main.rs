@@ -10,5 +10,6 @@ mod growth;
 mod harness;
 mod job;
 mod meter;
+mod readers;
 mod scale;
 mod watched;

@@ -60,7 +60,7 @@ impl Lookup<'_> {
             return Ok((newer, numbers.end));
         };
         let (older, until) =
-            self.file.metadata.read(|source| stored.find(source, &self.region, numbers.clone(), limit))?;
+            self.file.metadata.read_index(|source| stored.find(source, &self.region, numbers.clone(), limit))?;
         Ok((index::overlay(if until < numbers.end { placed(until) } else { newer }, older, |_| ()), until))
     }
 }
