@@ -49,8 +49,10 @@ static inline herr_t write_range(hid_t dataset, hsize_t first, hsize_t end, int 
     hid_t in_file = CHECK(H5Dget_space(dataset)), in_memory = CHECK(H5Screate_simple(1, &count, NULL));
     CHECK(count ? H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start, NULL, &count, NULL) : H5Sselect_none(in_file));
     herr_t result = H5Dwrite(dataset, H5T_NATIVE_INT, in_memory, in_file, dxpl, values);
+    hid_t errors = result < 0 ? H5Eget_current_stack() : H5I_INVALID_HID;
     CHECK(H5Sclose(in_memory));
     CHECK(H5Sclose(in_file));
+    if (result < 0) H5Eset_current_stack(errors);
     free(values);
     return result;
 }

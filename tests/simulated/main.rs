@@ -10,6 +10,7 @@ mod growth;
 mod harness;
 mod job;
 mod meter;
+mod nfs;
 mod readers;
 mod scale;
 mod watched;
