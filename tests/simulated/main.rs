@@ -11,6 +11,7 @@ mod harness;
 mod job;
 mod meter;
 mod nfs;
+mod power;
 mod readers;
 mod scale;
 mod watched;
