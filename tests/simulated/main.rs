@@ -5,6 +5,7 @@
 mod stock;
 
 mod arrays;
+mod cost;
 mod faults;
 mod growth;
 mod harness;
