@@ -6,7 +6,8 @@
 source "$(dirname "$0")/faults/build.bash"
 build every_rank_returns
 build_preload failing_disk
-EIO=5 ENOSPC=28 LASTING=1000000
+declare -A ERRNO=([EIO]=5 [ENOSPC]=28)
+LASTING=1000000
 
 # fault RANK ERRNO AFTER COUNT
 fault() {
@@ -14,7 +15,7 @@ fault() {
     "${MPIEXEC[@]}" -n 2 env LD_PRELOAD="$PWD/failing_disk.so" FAIL_RANK="$1" FAIL_ERRNO="$2" FAIL_AFTER="$3" FAIL_COUNT="$4" \
         ./every_rank_returns rows.h5 >told 2>errors
     appears 1 'fault injected' errors
-    if (($2 == EIO && $4 == 1)); then
+    if (($2 == ERRNO[EIO] && $4 == 1)); then
         appears 1 'ranks=2 write_failed=0 close_failed=0' told
         appears 0 errno errors
         /usr/bin/python3 -c '
@@ -24,8 +25,7 @@ assert rows.shape == (16384, 1024) and (rows[:, :512] == 1).all() and (rows[:, 5
         return
     fi
     appears 1 'ranks=2 write_failed=2 close_failed=2' told
-    # H5Fclose reports the loss again, so only the first failed call's message is counted.
-    awk '/Error detected/ { calls++ } /H5Fclose/ { exit } calls' errors >first
+    # H5Fclose reports the loss again.
     appears 1 "rank $1 on $(hostname)[^ ]* failed: write failed at offset [0-9]+ of '[^']*rows.h5', errno = $2, error message = '[A-Z]" \
         <(grep -v 'earlier write' errors | grep -m 1 errno)
     appears 1 ' in H5(Fcreate|Dwrite)\(\): .*errno' errors
@@ -36,8 +36,8 @@ assert rows.shape == (16384, 1024) and (rows[:, :512] == 1).all() and (rows[:, 5
 for place in "0 0" "0 5" "1 0" "1 2"; do
     read -r rank after <<<"$place"
     for errno in EIO ENOSPC; do
-        tally "rank $rank, $errno once, after $after writes" fault "$rank" "${!errno}" "$after" 1
-        tally "rank $rank, $errno for good, after $after writes" fault "$rank" "${!errno}" "$after" $LASTING
+        tally "rank $rank, $errno once, after $after writes" fault "$rank" "${ERRNO[$errno]}" "$after" 1
+        tally "rank $rank, $errno for good, after $after writes" fault "$rank" "${ERRNO[$errno]}" "$after" $LASTING
     done
 done
 summarize

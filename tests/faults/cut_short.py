@@ -51,7 +51,8 @@ def after_power_loss(image, history, trials):
     safe, unsynced, chance = None, [], random.Random(1)
     for number, event in enumerate([*history, (SYNC, None, 0, b"")]):
         if event[0] == PRINT:
-            safe = int(event[3])
+            # H5Fcreate is no flush.
+            safe = int(event[3]) or None
             yield f"event {number}, with nothing unsynced", image, safe
         elif event[0] != SYNC:
             unsynced.append(event)
