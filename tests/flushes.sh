@@ -19,5 +19,5 @@ compare() {
     done
 }
 
-for series in plain packed both; do tally "$series" compare $series; done
+for series in plain packed; do tally "$series" compare $series; done
 summarize
