@@ -75,6 +75,7 @@ else
     tally "power loss, H5KEEL_SYNC, default bounds" replay power default 0 H5KEEL_SYNC=on
     tally "power loss, 3 ranks, a file from stock" replay power existing 3
     tally "stopped after each page, a file from stock" replay kill existing 0
+    tally "stopped after each page, 2 ranks" replay kill default 2
     steps=7
     tally "SIGKILL at each write of rank 0 of 2" kill_at_each_write default 2 0
     tally "SIGKILL at each write of rank 1 of 2" kill_at_each_write latest 2 1
