@@ -28,6 +28,10 @@ pub const FIRST_READ: u64 = 512;
 const TIMES_LEN: u64 = 16;
 const LINK_COUNT_LEN: u64 = 5;
 
+/// The longest continuation message. To grow a header, stock moves messages out of its last block and puts such a
+/// message there, unchecked: a block that is too small for one is ruined. So a short body is padded.
+const SPARE_LEN: u64 = 32;
+
 /// A range of the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
@@ -205,9 +209,9 @@ impl Prefix {
     pub fn body_len<'a>(&self, messages: impl IntoIterator<Item = &'a Message>) -> u64 {
         let link_count = (self.link_count != 1).then_some(LINK_COUNT_LEN);
         let lens = messages.into_iter().map(|message| message.body.len() as u64).chain(link_count);
-        CONTINUATION_SIGNATURE.len() as u64
-            + lens.map(|len| self.message_prefix_len() + len).sum::<u64>()
-            + checksum::LEN
+        let len = lens.map(|len| self.message_prefix_len() + len).sum::<u64>();
+        let spare = self.message_prefix_len() + SPARE_LEN;
+        CONTINUATION_SIGNATURE.len() as u64 + len + if len < spare { spare } else { 0 } + checksum::LEN
     }
 
     /// Appends the block that holds the messages and the link count. It may lie anywhere.
@@ -220,6 +224,7 @@ impl Prefix {
         let start = out.len();
         let mut e = Encoder::new(out, Widths::DEFAULT);
         e.bytes(CONTINUATION_SIGNATURE);
+        let first = e.position();
         let written = messages.into_iter().try_for_each(|message| {
             let len = message.body.len() as u64;
             FormatError::check_limit("the size of an object header message", len, MAX_MESSAGE_LEN as u64)?;
@@ -235,6 +240,10 @@ impl Prefix {
         if self.link_count != 1 {
             self.encode_message_prefix(&mut e, kind::REFERENCE_COUNT, LINK_COUNT_LEN, flag::DONT_SHARE, 0);
             e.u8(0).u32(self.link_count);
+        }
+        if ((e.position() - first) as u64) < self.message_prefix_len() + SPARE_LEN {
+            self.encode_message_prefix(&mut e, kind::NIL, SPARE_LEN, 0, 0);
+            e.zeros(SPARE_LEN as usize);
         }
         e.checksum();
         written.inspect_err(|_| out.truncate(start))
@@ -267,5 +276,21 @@ impl Prefix {
             e.addr(body.addr).length(body.len);
         });
         Ok(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_body_has_room_for_a_continuation_message() {
+        for len in 0..64 {
+            let (prefix, messages) = (Prefix::default(), [Message::new(kind::DATATYPE, 0, vec![0; len])]);
+            let mut body = Vec::new();
+            prefix.encode_body(&messages, &mut body).unwrap();
+            assert_eq!(body.len() as u64, prefix.body_len(&messages));
+            assert!(body.len() as u64 >= 4 + prefix.message_prefix_len() + SPARE_LEN + checksum::LEN);
+        }
     }
 }
