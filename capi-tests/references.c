@@ -9,7 +9,7 @@ static void describe(H5R_ref_t *reference)
     char name[64] = "";
     H5O_type_t kind;
     SHOW(H5Rget_type(reference));
-    SHOW(H5Rget_file_name(reference, name, sizeof name)), puts(name);
+    CHECK(H5Rget_file_name(reference, name, sizeof name)), puts(name);
     SHOW(H5Rget_obj_name(reference, P, name, sizeof name)), puts(name);
     CHECK(H5Rget_obj_type3(reference, P, &kind)), SHOW(kind);
     if (H5Rget_type(reference) == H5R_DATASET_REGION2) walk_target(CHECK(H5Ropen_region(reference, P, P)));

@@ -78,7 +78,11 @@ impl<'a> Journey<'a> {
         let (mut names, mut group) = (components(path), start.start_of(path, self.traversal)?);
         let last = if path.ends_with(b"/.") { &[] } else { names.next_back().unwrap_or_default() };
         for name in names {
-            group = self.step(&group, name)?.ok_or_else(|| Error::not_found("component", name))?;
+            group = match self.step(&group, name) {
+                Ok(Some(found)) => found,
+                Ok(None) | Err(Error::NotFound { .. }) => return Err(Error::not_found("component", name)),
+                Err(error) => return Err(error),
+            };
         }
         Ok((group, last))
     }
