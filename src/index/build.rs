@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::edit::{Edge, Growth, entry_of};
 use super::{NodeSink, Placed, Stored, concat, count, overlay, split_off};
 use crate::comm::{Call, Rank, Team};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::chunks::btree1::{Geometry, Head, LastKey};
 use crate::format::message::ChunkIndex;
 use crate::format::{Addr, PAGE, Source, UNDEFINED};
 use crate::selection::Region;
-use crate::transfer::Run;
 use crate::transfer::plan::SHARE;
+use crate::transfer::{Run, runs_within};
+
+/// The most entries that other ranks send to rank 0 to replace in place.
+const MOST_REPLACED: usize = 1 << 17;
 
 /// The shape of one dataset's tree.
 pub struct Tree<'a> {
@@ -32,11 +35,26 @@ pub type Cut<'a> = &'a dyn Fn(Rank) -> u64;
 /// What is to go into it.
 pub struct Update<'a> {
     pub source: &'a dyn Source,
+    /// Makes the source read from the file again.
+    pub forget: &'a dyn Fn(),
     pub stored: Option<Stored>,
     pub placed: &'a Placed,
     /// Chunks that only their writers know, in the numbers of the whole extent: this rank's, and for any
     /// rank the number at which those of that rank and all higher ones begin.
     pub shard: Option<(Vec<Run>, Cut<'a>)>,
+}
+
+impl Update<'_> {
+    /// Runs `step` once more if it finds damage, in case the bytes were stale. It must change nothing until it has read all.
+    fn read<T>(&self, mut step: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        match step(self.source) {
+            Err(Error::Format(_)) => {
+                (self.forget)();
+                step(self.source)
+            }
+            outcome => outcome,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -82,27 +100,28 @@ impl Tree<'_> {
         let (team, total) = (call.team, self.whole.count());
         let (pending, numbers) = update.placed.pending_extent(&self.whole);
         let (shard, shard_cuts) = update.shard.take().unzip();
-        let shard = shard.unwrap_or_default();
-        let lowest =
-            shard_cuts.and_then(|_| team.reduce(shard.first().map(|run| run.first), |lower, upper| lower.or(upper)));
+        let mut shard = shard.unwrap_or_default();
 
+        // An append usually begins inside the tree's last chunk, so its writers may hold replacements too.
         let mut old = Old::default();
-        let strategy = call.by_root(|| self.choose(sink, &update, lowest, &mut old))?;
-        let (numbers, entries, depth) = match strategy {
-            Strategy::Append { from, depth } => (numbers.start.max(from)..numbers.end.max(from), pending, depth),
-            Strategy::Rebuild(kept) => (0..total, pending + kept, 0),
+        let stored_end = call.by_root(|| self.inspect(&update, &mut old))?;
+        let overwritten = shard_cuts.map_or(Some(Vec::new()), |_| {
+            let mine = Some(runs_within(&shard, 0..stored_end).collect::<Vec<_>>());
+            let join =
+                |lower: Option<_>, upper| Some(concat(lower?, upper?)).filter(|runs| runs.len() <= MOST_REPLACED);
+            team.gather(mine, join).flatten()
+        });
+        let strategy = call.by_root(|| self.choose(sink, &update, stored_end, overwritten, &mut old))?;
+        let (from, numbers, entries, depth) = match strategy {
+            Strategy::Append { from, depth } => (from, numbers.start.max(from)..numbers.end.max(from), pending, depth),
+            Strategy::Rebuild(kept) => (0, 0..total, pending + kept, 0),
         };
+        let shard = split_off(&mut shard, from);
         let (ranks, group) = (u64::from(team.size()), group_for(team, entries));
         let cut = |rank: Rank| match shard_cuts {
-            _ if rank == 0 => {
-                if depth > 0 {
-                    numbers.start.min(lowest.unwrap_or(total))
-                } else {
-                    0
-                }
-            }
+            _ if rank == 0 => from,
             _ if rank == team.size() => total,
-            Some(cuts) => cuts(rank),
+            Some(cuts) => cuts(rank).max(from),
             None => {
                 let share = u128::from(numbers.end - numbers.start) * u128::from(u64::from(rank).div_ceil(group));
                 numbers.start + (share / u128::from(ranks.div_ceil(group))) as u64
@@ -126,34 +145,43 @@ impl Tree<'_> {
         Ok(self.build(team, sink, items, depth, &old))
     }
 
+    /// Returns the number after the old tree's last chunk, or 0 if that tree cannot be appended to.
+    fn inspect(&self, update: &Update<'_>, old: &mut Old) -> Result<u64> {
+        let appendable = |stored: &&Stored| stored.index.kind == ChunkIndex::BtreeV1 && !update.placed.shrunk;
+        let Some(stored) = update.stored.as_ref().filter(appendable) else { return Ok(0) };
+        let edge = update.read(|source| self.right_edge(source, stored.index.addr))?;
+        let Some((edges, last)) = edge.filter(|(_, last)| stored.valid.number(&self.whole.coords(*last)).is_some())
+        else {
+            return Ok(0);
+        };
+        old.edges = edges;
+        Ok(last + 1)
+    }
+
+    /// `overwritten` are the shards' chunks before `stored_end`, unless they are too many.
     fn choose(
         &self,
         sink: &mut dyn NodeSink,
         update: &Update<'_>,
-        lowest: Option<u64>,
+        stored_end: u64,
+        overwritten: Option<Vec<Run>>,
         old: &mut Old,
     ) -> Result<Strategy> {
-        let Update { source, stored: Some(stored), placed, .. } = update else {
-            return Ok(Strategy::Append { from: 0, depth: 0 });
-        };
-        let (root, ours) = (stored.index.addr, stored.index.kind == ChunkIndex::BtreeV1);
-        if ours
-            && !placed.shrunk
-            && let Some((edges, last)) = self.right_edge(*source, root)?
-            && stored.valid.number(&self.whole.coords(last)).is_some()
-            && lowest.is_none_or(|lowest| lowest > last)
-        {
-            let replaced = placed.find_pending(&self.whole, 0..last + 1);
+        let Some(stored) = &update.stored else { return Ok(Strategy::Append { from: 0, depth: 0 }) };
+        let root = stored.index.addr;
+        if let Some(overwritten) = overwritten.filter(|_| stored_end > 0) {
+            let replaced = overlay(overwritten, update.placed.find_pending(&self.whole, 0..stored_end), |_| ());
             // A rebuild switches all chunks at once, and costs little more once many of them change.
-            let few = count(&replaced) <= 1 || count(&replaced) < last / 4 && lowest.is_none();
-            if (replaced.is_empty() || lowest.is_none()) && few && self.replace(*source, sink, root, &replaced)? {
-                (old.edges, old.replaced) = (edges, replaced);
-                return Ok(Strategy::Append { from: last + 1, depth: old.edges.len() });
+            let few = count(&replaced) <= 1 || count(&replaced) < (stored_end - 1) / 4;
+            if few && update.read(|source| self.replace(source, sink, root, &replaced))? {
+                old.replaced = replaced;
+                return Ok(Strategy::Append { from: stored_end, depth: old.edges.len() });
             }
         }
-        old.runs = stored.find(*source, &self.whole, 0..self.whole.count(), usize::MAX)?.0;
-        if ours {
-            self.release(*source, sink, root)?;
+        old.edges.clear();
+        old.runs = update.read(|source| stored.find(source, &self.whole, 0..self.whole.count(), usize::MAX))?.0;
+        if stored.index.kind == ChunkIndex::BtreeV1 {
+            update.read(|source| self.release(source, sink, root))?;
         }
         Ok(Strategy::Rebuild(count(&old.runs)))
     }

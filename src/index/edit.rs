@@ -165,7 +165,6 @@ impl Tree<'_> {
             if !seen.insert(addr) {
                 continue;
             }
-            sink.release(addr, self.geometry.node_size() as u64);
             if level != Some(0) {
                 let node = self.read(source, addr, level)?.node;
                 let children = node
@@ -176,6 +175,7 @@ impl Tree<'_> {
                 unread.extend(children.into_iter().flatten());
             }
         }
+        seen.into_iter().for_each(|addr| sink.release(addr, self.geometry.node_size() as u64));
         Ok(())
     }
 }

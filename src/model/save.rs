@@ -70,7 +70,8 @@ impl File {
             call.attempt(settle);
             return call.check();
         }
-        let (mut batch, source) = (Batch::new(&disk, &mut space), self.metadata.reader(self.metadata.end.get()));
+        // An implicit index may lie in space that no commit has reached.
+        let (source, mut batch) = (self.metadata.reader(space.end()), Batch::new(&disk, &mut space));
         let changed = std::mem::take(&mut self.state.borrow_mut().dirty);
         let sharded = shard.as_ref().map(|shard| shard.dataset);
         let mut roots = FxHashMap::default();

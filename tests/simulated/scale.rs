@@ -215,3 +215,55 @@ fn rows_of_whole_chunks_are_gathered() {
     // Each rank has four runs of five chunks, and a window's edge can cut one.
     assert!(usage[1].operations.writes <= 6 && usage[1].operations.reads <= 6, "{:?}", usage[1].operations);
 }
+
+/// Steps too large for every rank to learn of, each of which begins inside the last one's last chunk.
+#[test]
+fn unaligned_appends_cost_the_same_at_every_step() {
+    const EACH: u64 = 2001;
+    const RANKS: u64 = 33;
+    let run = |steps: u64| {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("f.h5");
+        let usage = meter::run(RANKS as Rank, 8, {
+            let path = path.clone();
+            move |seat| {
+                let (file, extent) = (
+                    seat.open(&path, Open::Create).unwrap(),
+                    Extent::Simple { dims: [0][..].into(), max: [u64::MAX][..].into() },
+                );
+                let dataset = create(&file, "a", &extent, &chunked(&[2], &[Filter::FLETCHER32])).unwrap();
+                for step in 0..steps {
+                    let start = (step * RANKS + u64::from(seat.comm.rank())) * EACH;
+                    dataset.set_extent(&[(step + 1) * RANKS * EACH]).unwrap();
+                    let values: Vec<_> = (start..start + EACH).map(|at| at as i32).collect();
+                    write(&dataset, block(&dataset, &[start], &[EACH]), &values, true).unwrap();
+                }
+                file.close().unwrap();
+            }
+        });
+        for stock in Stock::all("simulated/judge") {
+            assert_eq!(stock.run(&path, "ramp a 0\n"), format!("{} values, 0 wrong\n", steps * RANKS * EACH));
+        }
+        (usage[0].operations.reads, std::fs::metadata(&path).unwrap().len())
+    };
+    let (short, long) = (run(2), run(8));
+    assert!(long.0 <= 8 * 8 && long.1 < short.1 * 9 / 2, "{short:?} {long:?}");
+}
+
+#[test]
+fn an_implicit_index_can_shrink_before_its_first_commit() {
+    let volume = Memory::default();
+    Simulation::new(2).run(move |comm| {
+        let mut seat = Seat::new(comm, Rc::new(volume.clone()));
+        seat.access.oldest_format = h5keel::model::properties::FormatVersion::V1_10;
+        let file = seat.open("f", Open::Create).unwrap();
+        let created = create(&file, "d", &Extent::fixed(&[6]), &chunked(&[2], &[])).unwrap();
+        write(&created, block(&created, &[0], &[6]), &[1, 2, 3, 4, 5, 6], true).unwrap();
+        created.set_extent(&[3]).unwrap();
+        file.close().unwrap();
+        let file = seat.open("f", Open::Read).unwrap();
+        let reopened = dataset(&file, "d").unwrap();
+        assert_eq!(read(&reopened, block(&reopened, &[0], &[3]), true).unwrap(), [1, 2, 3]);
+        file.close().unwrap();
+    });
+}

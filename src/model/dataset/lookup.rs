@@ -178,7 +178,9 @@ impl File {
             base: self.superblock().base,
             changeable: !placed.full || description.extent.dims() != description.extent.max(),
         };
-        let update = Update { source, stored, placed: &placed, shard: shard.map(|shard| (shard.runs, shard.cut)) };
+        let forget = &|| self.metadata.forget_private();
+        let update =
+            Update { source, forget, stored, placed: &placed, shard: shard.map(|shard| (shard.runs, shard.cut)) };
         if pending > 2 * SHARE || update.shard.is_some() {
             return tree.commit(call, batch, update).map(Some);
         }
