@@ -90,9 +90,16 @@ pub struct Journal {
     pub datasets: BTreeMap<Addr, Pending>,
     /// The variable-length data that parcels lead to.
     pub blobs: Vec<Slot>,
+    time: u64,
 }
 
 impl Journal {
+    /// The wall clock in nanoseconds, never running backwards. It alone can tell which of two ranks wrote last.
+    pub fn now(&mut self) -> u64 {
+        self.time = self.time.max(std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64));
+        self.time
+    }
+
     /// About the bytes that a replay would free.
     pub fn weight(&self) -> u64 {
         self.log.spilled + self.log.recent.len() as u64 + self.log.slots * SLOT_WEIGHT
@@ -108,6 +115,7 @@ impl Draft {
         supply: &mut dyn Supply,
         grid: &Grid,
         unit: u64,
+        time: u64,
         mut keep: impl FnMut(&[u8]) -> Result<Slot>,
     ) -> Result<Self> {
         let (mut parcels, mut parcel, mut from, chunk) = (Vec::new(), Vec::new(), 0, grid.chunk_elements());
@@ -116,6 +124,7 @@ impl Draft {
             supply.pack(start..from, &mut parcel, &mut |parcel| {
                 let origin = parcel::origin(parcel);
                 parcel::set_origin(parcel, origin - start);
+                parcel::set_time(parcel, time);
                 parcels.push(((grid.region.coords(start / chunk), start % chunk), keep(parcel)?));
                 Ok(())
             })?;

@@ -64,6 +64,8 @@ fn errands(call: &mut Call<'_>, plan: &Plan, round: u64, next: impl Fn(u64) -> O
 pub struct Storing<'a> {
     /// Some parcels hold only some members, so a window is read before they are put in it.
     pub partial: bool,
+    /// The parcels come from several journals, so the program may have ordered them with barriers.
+    pub by_time: bool,
     /// Filtered chunks that are not allocated stay so.
     pub existing_only: bool,
     /// Collective, and called once a round for filtered data: the address for this many bytes of this rank's.
@@ -81,7 +83,8 @@ pub fn write(
     storing: Storing<'_>,
 ) {
     let team = call.team;
-    let (mut window, mut packed, mut round) = (Window::new(chunks.geometry.element), Vec::new(), 0);
+    let new_window = if storing.by_time { Window::by_time } else { Window::new };
+    let (mut window, mut packed, mut round) = (new_window(chunks.geometry.element), Vec::new(), 0);
     loop {
         let errands = errands(call, plan, round, |from| supply.as_ref()?.next(from));
         let (mut post, mut receiving, mut begun) = (team.post(), Call::new(team), false);

@@ -1,7 +1,7 @@
 //! What ranks send each other, and what the journal keeps: compact descriptions of positions, each followed by its
 //! elements in the file's type. A request to read is the same without the elements.
 //!
-//! A parcel is its origin in 8 bytes, the byte ranges of an element that count (none for all), and then the pieces.
+//! A parcel is its origin and its time in 8 bytes each, the byte ranges of an element that count (none for all), and then the pieces.
 //! Pieces count from the origin, so a parcel can be moved to another grid.
 
 use std::ops::Range;
@@ -9,7 +9,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Window;
-use super::strided::{Converter, Flow};
+use super::strided::{Converter, Flow, for_each_start};
 use crate::error::Result;
 use crate::selection::{Loop, Tile};
 
@@ -24,9 +24,14 @@ pub fn set_origin(parcel: &mut [u8], origin: u64) {
     parcel[..8].copy_from_slice(&origin.to_le_bytes());
 }
 
+/// Where the ranks' parcels overlap in a window that goes by time, the later wins.
+pub fn set_time(parcel: &mut [u8], time: u64) {
+    parcel[8..16].copy_from_slice(&time.to_le_bytes());
+}
+
 pub(super) fn begin(parcel: &mut Vec<u8>, origin: u64, written: Option<&[Range<usize>]>) {
     parcel.clear();
-    parcel.extend(origin.to_le_bytes());
+    parcel.extend([origin, 0].map(u64::to_le_bytes).as_flattened());
     append(parcel, &written);
 }
 
@@ -71,11 +76,31 @@ pub(super) fn packed(tile: &Tile) -> Tile {
 pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
     let (element, start) = (window.element, window.range.start);
     let (written, mut pieces) = Pieces::open(parcel);
-    let mut converter = Converter::masked(element, written);
+    // Writes of some members leave the others to their own writers, so all of them are applied.
+    let is_partial = written.is_some();
+    let (time, mut converter) = (origin(&parcel[8..]), Converter::masked(element, written));
     while let Some(tile) = pieces.next() {
         let data;
         (data, pieces.rest) = pieces.rest.split_at(tile.elements() as usize * element);
-        converter.shuttle(&tile, start, Flow::ToFile, data.into(), &mut window.bytes_mut().into())?;
+        let mut put = |tile: &Tile, bytes: &mut [u8]| {
+            converter.shuttle(tile, start, Flow::ToFile, data.into(), &mut bytes.into())
+        };
+        match window.timed() {
+            (bytes, Some(times)) if !is_partial => {
+                for_each_start(&tile.loops, tile.file, tile.memory, &mut |mut file, mut memory| {
+                    for alike in times[(file - start) as usize..][..tile.run as usize].chunk_by_mut(|a, b| a == b) {
+                        let run = alike.len() as u64;
+                        if alike[0] <= time {
+                            alike.fill(time);
+                            put(&Tile { file, memory, run, loops: SmallVec::new() }, bytes)?;
+                        }
+                        (file, memory) = (file + run, memory + run);
+                    }
+                    Ok(())
+                })?
+            }
+            (bytes, _) => put(&tile, bytes)?,
+        }
         window.mark(&tile)?;
     }
     Ok(())
@@ -127,7 +152,7 @@ struct Pieces<'a> {
 
 impl<'a> Pieces<'a> {
     fn open(parcel: &'a [u8]) -> (Option<Vec<Range<usize>>>, Self) {
-        let (written, rest) = postcard::take_from_bytes(&parcel[8..]).expect("a parcel of ours");
+        let (written, rest) = postcard::take_from_bytes(&parcel[16..]).expect("a parcel of ours");
         (written, Self { origin: origin(parcel), rest })
     }
 }

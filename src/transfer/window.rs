@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::coverage::Coverage;
 use super::parcel;
 use super::strided::for_each_start;
-use crate::error::{Result, resize};
+use crate::error::{Error, Result, resize};
 use crate::selection::Tile;
 
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub struct Window {
     coverage: Coverage,
     /// May be longer than the range, and holds stale bytes wherever nothing was put.
     buffer: Vec<u8>,
+    /// When each element was written, if the window goes by time.
+    times: Option<Vec<u64>>,
 }
 
 impl Window {
@@ -22,10 +24,20 @@ impl Window {
         Self { element, ..Self::default() }
     }
 
+    pub(super) fn by_time(element: usize) -> Self {
+        Self { times: Some(Vec::new()), ..Self::new(element) }
+    }
+
     pub fn begin(&mut self, range: Range<u64>) -> Result<()> {
         let len = (range.end - range.start).saturating_mul(self.element as u64);
         if len > self.buffer.len() as u64 {
             resize(&mut self.buffer, len)?;
+        }
+        if let Some(times) = &mut self.times {
+            let count = (range.end - range.start) as usize;
+            times.clear();
+            times.try_reserve(count).map_err(|_| Error::Memory(8 * count as u64))?;
+            times.resize(count, 0);
         }
         self.coverage.reset(range.end - range.start);
         self.range = range;
@@ -44,6 +56,11 @@ impl Window {
     pub(super) fn parts(&mut self) -> (&mut [u8], &Coverage) {
         let len = self.len();
         (&mut self.buffer[..len], &self.coverage)
+    }
+
+    pub(super) fn timed(&mut self) -> (&mut [u8], Option<&mut [u64]>) {
+        let len = self.len();
+        (&mut self.buffer[..len], self.times.as_deref_mut())
     }
 
     pub(super) fn mark(&mut self, tile: &Tile) -> Result<()> {

@@ -88,7 +88,7 @@ impl Target<'_> {
     }
 
     fn relocate_parcels(&self, journal: &mut Journal, sink: &mut dyn HeapSink, keep: bool) -> Result<()> {
-        let Journal { log, datasets, blobs } = journal;
+        let Journal { log, datasets, blobs, .. } = journal;
         let (relocation, mut bytes) = (Conversion::relocating(&self.description.datatype)?, Vec::new());
         for slot in datasets.get_mut(&self.addr).into_iter().flat_map(|pending| pending.slots()) {
             bytes.clear();

@@ -171,8 +171,10 @@ impl Target<'_> {
         let converter =
             &mut request.converter(true, Heaps { memory: request.memory_heap, source: None, sink: Some(sink) });
         let outgoing = &mut Outgoing { mapping: checked.mapping(grid)?, memory, converter };
-        let draft =
-            Draft::new(outgoing, grid, self.description.cell(), |parcel| journal.borrow_mut().log.append(parcel))?;
+        let time = journal.borrow_mut().now();
+        let draft = Draft::new(outgoing, grid, self.description.cell(), time, |parcel| {
+            journal.borrow_mut().log.append(parcel)
+        })?;
         journal.borrow_mut().datasets.entry(self.addr).or_default().add(draft, checked.summary.clone());
         Ok(())
     }
@@ -322,8 +324,13 @@ impl Target<'_> {
                 space.follow(end);
                 addr
             };
-            let storing =
-                Storing { partial: job.summary.partial, existing_only: job.options.existing_only, place, written };
+            let storing = Storing {
+                partial: job.summary.partial,
+                by_time: job.journaled && job.summary.ranks > 1,
+                existing_only: job.options.existing_only,
+                place,
+                written,
+            };
             exchange::write(call, &plan, load.as_mut().map(|load| load.supply()), chunks, storing);
             Some(plan)
         })
