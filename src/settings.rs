@@ -181,6 +181,13 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_has_every_setting() {
+        for name in TABLE.iter().flat_map(|setting| [Some(setting.name), setting.alias]).flatten() {
+            assert!(include_str!("../docs/settings.md").contains(&format!("`{name}`")), "{name}");
+        }
+    }
+
+    #[test]
     fn mistakes_are_named_and_change_nothing() {
         let defaults = Settings::parse([]).0;
         for (key, value, told) in [

@@ -94,7 +94,8 @@ impl Site {
         let long = if self.local { 32 << 10 } else { self.block.max(1 << 20) }.min(self.round());
         let scattered = geometry.bytes(span.end - span.start) / runs >= self.round();
         let few = self.local && self.round.is_none() && summary.most_runs <= 16;
-        if geometry.filtered && writing {
+        // Ranks that write different members of the same elements would undo each other.
+        if writing && (geometry.filtered || summary.partial && summary.ranks > 1 && !alike) {
             Route::Exchange
         } else if summary.ranks == 1 || alike && writing {
             Route::Single(summary.lowest)

@@ -46,11 +46,17 @@ impl Checked {
     pub fn new(
         target: &Target<'_>,
         rank: Rank,
-        file_space: Dataspace,
+        mut file_space: Dataspace,
         memory_space: Dataspace,
         written: Option<&[Range<usize>]>,
     ) -> Result<Self> {
         let (description, elements) = (&target.description, file_space.selected());
+        // Stock takes all of any shape with as many elements: programs pass [1] for a scalar, and flat for square.
+        let is_whole = file_space.kind() == crate::selection::Kind::All
+            || elements == 1 && file_space.extent().elements() == Some(1);
+        if is_whole && description.chunked().is_none() && description.extent.elements() == Some(elements) {
+            file_space = Dataspace::new(description.extent.clone());
+        }
         check_selections(&description.extent, &file_space, &memory_space)?;
         let mut checked = Self { file_space, memory_space, summary: Summary::default() };
         if elements == 0 {
