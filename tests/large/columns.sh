@@ -31,7 +31,7 @@ for program in fortran90 pointer rows; do
 done
 for run in "4376494080 4792320" "8587837440 4792320" "11065098240 197591040"; do
     read -r bytes chunk <<<"$run"
-    tally "example, $((bytes / divisor)) bytes, in chunks of $((chunk / divisor * 28))" columns example 2 "$bytes" "$((chunk / divisor))"
+    tally "example, $((bytes / divisor)) bytes, in chunks of $((chunk * 28 / divisor))" columns example 2 "$bytes" "$((chunk / divisor))"
 done
 
 # Stock 2.2.0 stores a chunk past 4 GiB as it is.
