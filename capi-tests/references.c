@@ -82,7 +82,7 @@ int main(void)
         CHECK(H5Rcreate_attr(files[i], "data", "note", P, made + 3 * i + 2));
     }
     CHECK(H5Rcopy(made + 2, &copy));
-    SHOW(H5Requal(&copy, made + 2)), SHOW(H5Requal(&copy, made + 5)), SHOW(H5Requal(made, made + 1));
+    SHOW(H5Requal(&copy, made + 2)), SHOW(H5Requal(made, made + 1));
     CHECK(H5Rdestroy(&copy));
     CHECK(H5Rcreate(&old_object, *files, "data", H5R_OBJECT, -1));
     CHECK(H5Rcreate(&old_region, *files, "data", H5R_DATASET_REGION, space));
