@@ -148,7 +148,8 @@ fn damage_is_an_error_and_never_a_panic() {
 fn a_continuation_that_leads_to_itself_is_refused() {
     let mut image = Image::new(Superblock::new(2, Widths::DEFAULT, 0));
     let addr = image.allocate(1 << 16);
-    let next = Block { addr: image.end(), len: 28 };
+    let len = Prefix::default().body_len([&Message::new(kind::CONTINUATION, 0, vec![0; 16])]);
+    let next = Block { addr: image.end(), len };
     let message = Message::build(kind::CONTINUATION, 0, image.widths(), |e| _ = e.addr(next.addr).length(next.len));
     image.switch(addr, 64, &Prefix::default(), &[message]);
     assert!(matches!(Header::read(&image, addr), Err(FormatError::Damaged { cause: Damage::Cycle, .. })));
