@@ -124,10 +124,11 @@ impl Placed {
         (self.pending().map(|layer| count(&layer.runs)).sum(), ends.clone().min().unwrap_or(0)..ends.max().unwrap_or(0))
     }
 
-    /// The memory that a commit would let go, with layers counted for what they add to each search.
+    /// The memory that a commit would let go, counting the copies that merging and committing make, and what
+    /// layers add to each search.
     pub fn weight(&self) -> usize {
         let layers = self.pending().count();
-        self.pending().map(|layer| 4 * size_of_val(&*layer.runs)).sum::<usize>() + layers * layers * 16
+        self.pending().map(|layer| 8 * size_of_val(&*layer.runs)).sum::<usize>() + layers * layers * 16
     }
 
     /// The file's index now covers `whole`. If it took chunks that no layer has, the layers are stale.

@@ -101,7 +101,7 @@ impl Source for Damaged<'_> {
 /// Gives out space as commits do, and holds what is written until the test applies it.
 #[derive(Default)]
 pub struct Space {
-    /// Space before this predates the session, and is never reused.
+    /// Space before this predates the open, and is never reused.
     start: Addr,
     pub end: Addr,
     /// Lays across a page edge what should lie inside one, as stock may.

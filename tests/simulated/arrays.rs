@@ -162,7 +162,7 @@ fn check(
 }
 
 /// One opening of the file. Every rank draws the same, and takes its own part.
-fn session(seat: &mut Seat, random: &mut Rng, shape: &Shape, array: &mut Array, first: bool) {
+fn one_opening(seat: &mut Seat, random: &mut Rng, shape: &Shape, array: &mut Array, first: bool) {
     let (me, ranks) = (seat.comm.rank() as usize, seat.comm.size() as usize);
     for (name, most) in [
         ("H5KEEL_ROUND_SIZE", 3000),
@@ -241,7 +241,7 @@ fn history(seed: u64) -> (Memory, Shape, Array) {
         let (volume, shape, start, seed) = (volume.clone(), shape.clone(), array.clone(), random.u64(..));
         let outcomes = simulation.run(move |comm| {
             let (mut seat, mut array) = (Seat::new(comm, Rc::new(volume.clone())), start.clone());
-            session(&mut seat, &mut Rng::with_seed(seed), &shape, &mut array, opening == 0);
+            one_opening(&mut seat, &mut Rng::with_seed(seed), &shape, &mut array, opening == 0);
             array
         });
         array = outcomes.into_iter().next().unwrap().value;
