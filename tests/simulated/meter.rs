@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Mutex;
 
 use h5keel::comm::Rank;
 use h5keel::comm::sim::{Simulation, Traffic};
@@ -145,6 +146,9 @@ impl Storage for MeteredFile {
 
 /// Runs `body` on each rank, with real files.
 pub fn run(ranks: Rank, per_node: Rank, body: impl Fn(Seat) + 'static) -> Vec<Usage> {
+    // Each rank's stack is two mappings, and Linux allows a process about 65,000.
+    static CROWD: Mutex<()> = Mutex::new(());
+    let _alone = (ranks > 1024).then(|| CROWD.lock());
     HEAPS.set(vec![Heap::default(); ranks as usize]);
     let files = Rc::default();
     let outcomes = Simulation::new(ranks).ranks_per_node(per_node).on_switch(switch).run(move |comm| {
