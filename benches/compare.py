@@ -59,7 +59,9 @@ def measure(case: str, peers: list[Peer], options: argparse.Namespace) -> None:
 
     for way in ("write", "read"):
         ours = min(times[OURS, way])
-        stock, pnetcdf = (min((min(times[p, way]) for p in group if p in peers), default=0) for group in (STOCKS, [PNETCDF]))
+        stock, pnetcdf = (
+            min((min(times[p, way]) for p in group if p in peers), default=0) for group in (STOCKS, [PNETCDF])
+        )
         stock_size = min((sizes[peer] for peer in STOCKS if peer in peers), default=0)
         writing = way == "write"
         cells = [
@@ -90,7 +92,9 @@ def main() -> None:
             peers.append(peer)
         else:
             print(f"{peer.program} is not installed, and is left out")
-    print("| Case | | Least s | Median s | Best stock / ours | PnetCDF / ours | Ours / floor | Extra MiB | Size / stock's |")
+    print(
+        "| Case | | Least s | Median s | Best stock / ours | PnetCDF / ours | Ours / floor | Extra MiB | Size / stock's |"
+    )
     print("|---" * 9 + "|")
     for case in options.cases:
         measure(case, [peer for peer in peers if peer.runs(case)], options)

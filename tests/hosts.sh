@@ -7,7 +7,12 @@ export H5KEEL_TEST_MPI=openmpi
 source "$(dirname "$0")/harness.bash"
 hosts=("keel$$a" "keel$$b")
 
-trap 'for host in "${hosts[@]}"; do ip netns delete "$host" 2>/dev/null || true; done; rm -rf "$SCRATCH"' EXIT
+clean_up() {
+    local host
+    for host in "${hosts[@]}"; do ip netns delete "$host" 2>/dev/null || true; done
+    rm -rf "$SCRATCH"
+}
+trap clean_up EXIT
 {
     ip netns add "${hosts[0]}" && ip netns add "${hosts[1]}" && unshare --uts true &&
         ip link add keel netns "${hosts[0]}" type veth peer name keel netns "${hosts[1]}"
