@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The quick tests of appends and of h5load's cases, at the sizes that users reported, and the simulation's whole table.
+# The quick tests of appends and of h5load's cases, at the sizes that users reported; all of capi-tests/
+# under Open MPI; and the simulation's whole table.
 
 export H5KEEL_TEST_TIMEOUT=${H5KEEL_TEST_TIMEOUT:-900}
 # shellcheck source=tests/harness.bash
@@ -17,5 +18,6 @@ tally "h5load" env H5KEEL_TEST_SCALE=1 "$ROOT/tests/h5load.sh"
 tally "append on 4 ranks" four_ranks append
 tally "append-deflate on 4 ranks" four_ranks append-deflate
 tally "uneven appends" env H5KEEL_TEST_SCALE=10 "$ROOT/tests/appends.sh"
+tally "capi-tests under Open MPI" env H5KEEL_TEST_MPI=openmpi "$ROOT/capi-tests/run"
 tally "growth" keel_make cargo-test CARGO_TESTS="--test simulated -- --ignored growth"
 summarize
