@@ -7,20 +7,45 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
+use clap::{Arg, ArgMatches, value_parser};
+
+use crate::list::environment;
 use crate::settings::{Log, Settings};
 
 const LIBRARY: &str = "libh5keel.so";
 
+pub fn command() -> clap::Command {
+    let program = Arg::new("command")
+        .value_names(["PROGRAM", "ARGS"])
+        .help("The program, found as a shell would find it, and its arguments")
+        .value_parser(value_parser!(OsString))
+        .num_args(1..)
+        .required(true)
+        .trailing_var_arg(true);
+    clap::Command::new("run")
+        .about("Runs a program that was built for HDF5 on h5keel")
+        .after_help("It goes after mpiexec, as in: mpiexec -n 2 h5keel run ./sim input.nml")
+        .arg(program)
+}
+
+pub fn main(arguments: &ArgMatches) -> ExitCode {
+    let mut words = arguments.get_many::<OsString>("command").into_iter().flatten();
+    let program = words.next().expect("clap requires a program");
+    let failure = exec(program, words, &environment().0);
+    eprintln!("h5keel: {}", failure.message);
+    failure.status.into()
+}
+
 /// The exit statuses are those of `env` and `timeout`.
-pub struct Failure {
-    pub status: u8,
-    pub message: String,
+struct Failure {
+    status: u8,
+    message: String,
 }
 
 /// Returns only if the program could not be started.
-pub fn exec<'a>(program: &OsStr, arguments: impl Iterator<Item = &'a OsString>, settings: &Settings) -> Failure {
+fn exec<'a>(program: &OsStr, arguments: impl Iterator<Item = &'a OsString>, settings: &Settings) -> Failure {
     let mut command = Command::new(program);
     if let Err(message) = preload(command.args(arguments)) {
         return Failure { status: 125, message };

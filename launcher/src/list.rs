@@ -1,0 +1,41 @@
+//! `h5keel settings`: the table of settings, and what the environment makes of it.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Command};
+
+use crate::settings::{Log, Settings, TABLE};
+use crate::terminal::{self, Plain};
+
+pub fn command() -> Command {
+    Command::new("settings").about("Lists the variables that h5keel reads, and those that are set")
+}
+
+pub fn main(_: &ArgMatches) -> ExitCode {
+    let (settings, complaints) = environment();
+    let status = terminal::print(|out| list(out).map(|()| ExitCode::SUCCESS));
+    complaints.iter().for_each(|complaint| settings.say(Log::Warn, complaint));
+    status
+}
+
+/// The settings that the library would have, and its complaints about them.
+pub fn environment() -> (Settings, Vec<String>) {
+    let text = |text: OsString| text.to_string_lossy().into_owned();
+    Settings::parse(env::vars_os().map(|(name, value)| (text(name), text(value))))
+}
+
+fn list(out: &mut dyn Write) -> io::Result<()> {
+    for setting in TABLE {
+        let alias = setting.alias.map(|alias| format!(" (also {alias})")).unwrap_or_default();
+        writeln!(out, "{}{alias}\n    {}\n    Takes {}.", setting.name, setting.meaning, setting.values)?;
+        for name in [Some(setting.name), setting.alias].into_iter().flatten() {
+            if let Some(value) = env::var_os(name) {
+                writeln!(out, "    Now {name}={}", Plain(value.display()))?;
+            }
+        }
+    }
+    writeln!(out, "\nEach is read from the environment, and from the MPI_Info that a file is opened with.")
+}
