@@ -19,6 +19,7 @@ pub mod comm;
 pub mod storage;
 
 pub mod error;
+pub mod report;
 pub mod settings;
 
 pub mod datatype;

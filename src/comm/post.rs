@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::watchdog::Awaited;
 use super::{Rank, Tag, Team, Wire};
+use crate::report::Phase;
 
 /// A sender pauses, and receives, while more than this many bytes are under way.
 const IN_FLIGHT: usize = 4 << 20;
@@ -111,6 +112,7 @@ impl Post<'_> {
     /// Takes one message, if any waits.
     fn collect(&mut self, inbox: Inbox<'_>) -> bool {
         let Some(sender) = self.team.comm.receive(None, self.tag, &mut self.received) else { return false };
+        let _span = self.team.meter.phase(Phase::Exchange);
         let (kind, mut rest) = self.received.split_last().expect("no message is empty");
         if *kind == PLAIN {
             inbox(sender, rest);

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::alarm::Alarm;
 use super::watchdog::{Awaited, Wait};
 use super::{Comm, Rank, Solo, Tag, Topology, Watchdog};
+use crate::report::Meter;
 
 /// A value that can be sent.
 pub trait Wire: Serialize + DeserializeOwned {}
@@ -28,14 +29,15 @@ pub struct Team {
     size: Rank,
     pub topology: Topology,
     pub watchdog: Watchdog,
+    pub meter: Meter,
 }
 
 impl Team {
     /// A team that takes its ranks to share a node until [`Team::discover`] has run.
     pub fn new(comm: Rc<dyn Comm>, watchdog: Watchdog) -> Self {
         let (rank, size) = (comm.rank(), comm.size());
-        let (odd_post, alarm) = Default::default();
-        Self { comm, odd_post, alarm, rank, size, topology: Topology::one_node(size), watchdog }
+        let (odd_post, alarm, meter) = Default::default();
+        Self { comm, odd_post, alarm, rank, size, topology: Topology::one_node(size), watchdog, meter }
     }
 
     pub fn solo() -> Self {
@@ -170,9 +172,10 @@ impl Team {
 
     /// Waits until `done`, doing `work` meanwhile. `work` says whether it found any.
     pub(super) fn wait(&self, awaited: Awaited, work: &mut dyn FnMut() -> bool, mut done: impl FnMut() -> bool) {
-        let mut wait = Wait::new(awaited);
+        let (mut wait, mut waiting) = (Wait::new(awaited), None);
         while self.deserter().is_some() || !done() {
             if self.deserter().is_some() || !work() {
+                waiting.get_or_insert_with(|| self.meter.waiting());
                 self.heed_alarm();
                 wait.idle(&*self.comm, &self.watchdog);
             }

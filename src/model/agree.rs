@@ -10,6 +10,7 @@ use super::File;
 use crate::comm::{Call, Spread};
 use crate::error::{Error, Result};
 use crate::format::Addr;
+use crate::report::{Operation, Phase};
 use crate::transfer::plan::Summary;
 
 /// An agreement commits unasked once changes take about this much memory.
@@ -112,6 +113,7 @@ impl File {
     /// Commits. A parallel file's commit also survives a lost machine, as stock syncs it.
     pub fn flush(&self, durable: bool) -> Result<()> {
         let (_busy, mut call) = (self.occupy()?, Call::new(&self.team));
+        let _span = self.team.meter.operation(Operation::Flush);
         let ballot = self.agree(&mut call, Purpose::Flush, None)?;
         self.write_out(&ballot, durable || self.settings.sync)
     }
@@ -123,6 +125,7 @@ impl File {
             return Ok(());
         }
         let (_busy, mut call) = (self.occupy()?, Call::new(&self.team));
+        let _span = self.team.meter.operation(Operation::Close);
         let ballot = self.agree(&mut call, Purpose::Close, None)?;
         self.tear_down(&ballot)
     }
@@ -164,7 +167,9 @@ impl File {
         };
         drop(state);
         self.team.watchdog.call.set(purpose.name());
+        let arrival = (!self.team.is_solo()).then(|| self.team.meter.phase(Phase::Arrival));
         let (ballot, outcome) = call.agree(mine, Ballot::merge);
+        drop(arrival);
 
         let quiet = !self.team.is_root();
         let disagreement = match (&ballot.digest.other, &ballot.purpose.other) {

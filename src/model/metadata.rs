@@ -8,6 +8,7 @@ use serde_bytes::ByteBuf;
 
 use crate::error::{Error, Result, resize};
 use crate::format::{Addr, FormatError, Source, Widths};
+use crate::report::Count;
 use crate::storage::Disk;
 
 /// The unit of reading ahead. Anchors lie together, as do the bodies and the index nodes of one commit.
@@ -108,6 +109,7 @@ impl Metadata {
                 Err(Error::Format(
                     FormatError::Damaged { .. } | FormatError::PastEnd { .. } | FormatError::Version { .. },
                 )) => {
+                    self.disk.borrow().meter.count(Count::Rereads, 1);
                     self.forget_private();
                     if let Way::Recorded(record) = &reader.way {
                         record.take();

@@ -56,6 +56,7 @@ impl File {
     /// Follows an agreement. If it fails, the file keeps its last commit and takes no other.
     /// Raw data is synced or closed even if nothing is `dirty`.
     pub(super) fn commit(&self, dirty: bool, durable: bool, closing: bool, shard: Option<Shard<'_>>) -> Result<()> {
+        let _span = self.team.meter.commit();
         let outcome = self.try_commit(dirty, durable, closing, shard);
         let mut state = self.state.borrow_mut();
         state.last_commit = Instant::now();

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::{Mode, Opening, Storage, Volume};
 use crate::error::{Error, Result};
+use crate::report::{Count, Meter, Phase};
 
 /// The pauses before each new try, in milliseconds.
 const PAUSES: [u64; 3] = [0, 10, 100];
@@ -28,6 +29,7 @@ pub struct Disk {
     /// Writes may wait in this client's cache, so an error may belong to an earlier one, and is not retried.
     pub errors_come_late: bool,
     unsynced: Cell<bool>,
+    pub meter: Meter,
 }
 
 impl Disk {
@@ -43,13 +45,22 @@ impl Disk {
             base: 0,
             errors_come_late: false,
             unsynced: false.into(),
+            meter: Meter::default(),
         }
     }
 
     pub fn open(volume: Rc<dyn Volume>, path: PathBuf, opening: Opening) -> Result<Self> {
-        let disk = Self::lazy(volume, path, opening);
-        disk.open_with(&PAUSES, may_pass)?;
-        Ok(disk)
+        Self::lazy(volume, path, opening).open_now()
+    }
+
+    pub fn metered(self, meter: &Meter) -> Self {
+        Self { meter: meter.clone(), ..self }
+    }
+
+    /// For the first rank to open the file, which does not wait for its name to appear.
+    pub fn open_now(self) -> Result<Self> {
+        self.open_with(&PAUSES, may_pass)?;
+        Ok(self)
     }
 
     pub fn path(&self) -> &std::path::Path {
@@ -82,6 +93,7 @@ impl Disk {
     pub fn read(&self, addr: u64, buffer: &mut [u8]) -> Result<()> {
         let start = self.offset(addr, buffer.len())?;
         for (piece, offset) in buffer.chunks_mut(PIECE).zip((start..).step_by(PIECE)) {
+            self.meter.count_all([(Count::Reads, 1), (Count::ReadBytes, piece.len() as u64)]);
             self.run("read", offset, &PAUSES, |storage| storage.read_at(offset, piece))?;
         }
         Ok(())
@@ -90,6 +102,7 @@ impl Disk {
     pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
         let pauses = if self.errors_come_late { &[][..] } else { &PAUSES };
         for (piece, offset) in bytes.chunks(PIECE).zip((self.offset(addr, bytes.len())?..).step_by(PIECE)) {
+            self.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, piece.len() as u64)]);
             self.run("write", offset, pauses, |storage| {
                 self.unsynced.set(true);
                 storage.write_at(offset, piece)
@@ -101,6 +114,7 @@ impl Disk {
     /// Says that the range is about to be written, if it is large enough to gain by it.
     pub fn reserve(&self, addr: u64, len: u64) {
         if let (true, Ok(storage)) = (len >= Self::WORTH_RESERVING, self.storage()) {
+            let _span = self.meter.phase(Phase::Io);
             storage.reserve(self.base.saturating_add(addr), len);
         }
     }
@@ -126,7 +140,14 @@ impl Disk {
 
     /// Does nothing if this rank has written nothing since. Never retried: a failed sync may have dropped the pages.
     pub fn sync(&self) -> Result<()> {
-        if self.unsynced.take() { self.run("sync", 0, &[], |storage| storage.sync()) } else { Ok(()) }
+        if !self.unsynced.take() {
+            return Ok(());
+        }
+        self.meter.count(Count::Syncs, 1);
+        self.run("sync", 0, &[], |storage| {
+            let _span = self.meter.phase(Phase::Sync);
+            storage.sync()
+        })
     }
 
     /// Brings out the errors that a file system keeps for `close`, and leaves the file open.
@@ -135,13 +156,18 @@ impl Disk {
     }
 
     pub fn close(&mut self) -> Result<()> {
+        let _span = self.meter.phase(Phase::Io);
         self.storage.take().map_or(Ok(()), |storage| storage.close().map_err(|cause| self.failed("close", 0, cause)))
     }
 
     fn open_with(&self, pauses: &[u64], passing: fn(&io::Error) -> bool) -> Result<&dyn Storage> {
-        let storage =
-            retry(pauses, |error| may_pass(error) || passing(error), || self.volume.open(&self.path, self.opening))
-                .map_err(|cause| Error::Open { path: self.path.display().to_string(), cause })?;
+        let storage = retry(
+            &self.meter,
+            pauses,
+            |error| may_pass(error) || passing(error),
+            || self.volume.open(&self.path, self.opening),
+        )
+        .map_err(|cause| Error::Open { path: self.path.display().to_string(), cause })?;
         Ok(&**self.storage.get_or_init(|| storage))
     }
 
@@ -162,7 +188,7 @@ impl Disk {
         mut call: impl FnMut(&dyn Storage) -> io::Result<T>,
     ) -> Result<T> {
         let storage = self.storage()?;
-        retry(pauses, may_pass, || call(storage)).map_err(|cause| self.failed(operation, offset, cause))
+        retry(&self.meter, pauses, may_pass, || call(storage)).map_err(|cause| self.failed(operation, offset, cause))
     }
 
     fn failed(&self, operation: &'static str, offset: u64, cause: io::Error) -> Error {
@@ -177,15 +203,18 @@ fn may_pass(error: &io::Error) -> bool {
 }
 
 fn retry<T>(
+    meter: &Meter,
     pauses: &[u64],
     passing: impl Fn(&io::Error) -> bool,
     mut call: impl FnMut() -> io::Result<T>,
 ) -> io::Result<T> {
+    let _span = meter.phase(Phase::Io);
     for pause in pauses {
         match call() {
             Err(error) if passing(&error) => std::thread::sleep(Duration::from_millis(*pause)),
             outcome => return outcome,
         }
+        meter.count(Count::Retries, 1);
     }
     call()
 }

@@ -9,6 +9,7 @@ use super::{Directory, Run, Window};
 use crate::error::{Error, Result, resize};
 use crate::filter::Codec;
 use crate::format::{Addr, FormatError};
+use crate::report::{Count, Phase};
 use crate::storage::Disk;
 
 /// Reading a gap of this many bytes costs less than one more call.
@@ -161,6 +162,7 @@ impl Chunks<'_> {
         packed: &mut Vec<u8>,
         runs: &mut Vec<Run>,
     ) -> Result<()> {
+        let _span = self.disk.meter.phase(Phase::Filter);
         let (range, geometry, mut old) = (window.range.clone(), self.geometry, Vec::new());
         let (bytes, coverage) = window.parts();
         for number in geometry.numbers(&range) {
@@ -183,6 +185,7 @@ impl Chunks<'_> {
                     limit: u32::MAX.into(),
                 });
             }
+            self.disk.meter.filtered(geometry.bytes(geometry.chunk), size);
             runs.push(Run { first: number, count: 1, addr, size, mask });
         }
         Ok(())
@@ -271,6 +274,8 @@ impl Chunks<'_> {
             return Err(FormatError::PastEnd { addr, len, end: self.disk.end()? }.into());
         }
         resize(&mut self.scratch, len)?;
+        let _span = self.disk.meter.phase(Phase::Filter);
+        self.disk.meter.count(Count::Decoded, self.geometry.bytes(self.geometry.chunk * batch.len() as u64));
         let mut attempt = || {
             self.disk.read(addr, &mut self.scratch)?;
             batch.iter().try_for_each(|chunk| {
@@ -284,7 +289,10 @@ impl Chunks<'_> {
             })
         };
         match attempt() {
-            Err(Error::Chunk { .. }) => attempt(),
+            Err(Error::Chunk { .. }) => {
+                self.disk.meter.count(Count::Rereads, 1);
+                attempt()
+            }
             outcome => outcome,
         }
     }

@@ -12,6 +12,7 @@ use super::{Chunks, Incoming, Run, Supply, Window, parcel};
 use crate::comm::{Call, Rank, Team};
 use crate::error::Result;
 use crate::format::Addr;
+use crate::report::Phase;
 
 /// Parcels below this size gain by being joined with their node's others.
 const SMALL: u64 = 32 << 10;
@@ -83,6 +84,7 @@ pub fn write(
     storing: Storing<'_>,
 ) {
     let team = call.team;
+    let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
     let new_window = if storing.by_time { Window::by_time } else { Window::new };
     let (mut window, mut packed, mut round) = (new_window(chunks.geometry.element), Vec::new(), 0);
     loop {
@@ -152,6 +154,7 @@ pub fn write(
 /// # Collective
 pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming<'_, '_>>, chunks: &mut Chunks<'_>) {
     let team = call.team;
+    let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
     let (mut window, mut round) = (Window::new(chunks.geometry.element), 0);
     loop {
         let errands = errands(call, plan, round, |from| incoming.as_ref()?.mapping.next(from));
@@ -221,6 +224,7 @@ pub fn broadcast(
     chunks: &mut Chunks<'_>,
 ) {
     let (team, geometry) = (call.team, chunks.geometry);
+    let _span = team.meter.phase(Phase::Exchange);
     let (mut window, mut from) = (Window::new(geometry.element), span.start);
     loop {
         let mut load = || {

@@ -113,6 +113,7 @@ impl Job<'_> {
                 }
             }
         };
+        dataset.meter().name(dataset.node.addr, || object.place.borrow().path.clone());
         outcome.map_err(|error| refusal.unwrap_or_else(|| error.into()))
     }
 

@@ -111,6 +111,7 @@ impl Target<'_> {
         let joined = Joined { ends: files.iter().scan(0, add).collect(), files, directory, writing, last: None.into() };
         let opening = Opening { mode: if writing { Mode::Write } else { Mode::Read }, direct: false, lock: false };
         Disk::open(Rc::new(Rc::new(joined)), self.file.name.clone(), opening)
+            .map(|disk| disk.metered(&self.file.team.meter))
     }
 }
 

@@ -283,7 +283,7 @@ impl Dataset {
             source: Some(&mut crate::model::heap::with_blobs(target.file, &[])),
             sink: None,
         };
-        target.read_alone(&checked, memory, &mut request.converter(false, heaps), false)
+        target.read_alone(&checked, memory, &mut request.converter(self.meter(), false, heaps), false)
     }
 
     /// Runs this rank's own transfers through the sources. If `transfer` is collective, all ranks get one outcome.

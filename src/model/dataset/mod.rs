@@ -7,6 +7,7 @@ mod extent;
 mod external;
 mod lookup;
 mod mapped;
+mod metered;
 mod pieces;
 mod read;
 mod replay;

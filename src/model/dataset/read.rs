@@ -10,12 +10,18 @@ use crate::format::message::Layout;
 use crate::model::agree::Purpose;
 use crate::model::heap::Fetcher;
 use crate::model::properties::{Transfer, TransferReport};
+use crate::report::Way;
 use crate::transfer::plan::{Route, Summary};
 use crate::transfer::{BytesMut, Converter, Incoming, Supply, direct, exchange};
 
 impl Dataset {
     /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not wait for it.
     pub fn read(&self, request: Result<(Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| request), false);
+        self.metered(false, bytes, transfer, || self.try_read(request, transfer))
+    }
+
+    fn try_read(&self, request: Result<(Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let (file, verify) = (&*self.node.file, transfer.verify_checksums);
         let check = || {
             let (request, memory) = request?;
@@ -30,8 +36,11 @@ impl Dataset {
         if !transfer.collective || file.team.is_solo() {
             // A conversion callback may read from the file, though not change it.
             let (_busy, (request, memory, checked)) = (file.occupy().ok(), check()?);
-            let converter =
-                &mut request.converter(false, Heaps { memory: request.memory_heap, source: Some(source), sink: None });
+            let converter = &mut request.converter(
+                self.meter(),
+                false,
+                Heaps { memory: request.memory_heap, source: Some(source), sink: None },
+            );
             return self
                 .target()?
                 .read_alone(&checked, memory, converter, verify)
@@ -44,8 +53,11 @@ impl Dataset {
         let ballot = file.begin(&mut call, Purpose::Read, Some((self.node.addr, summary)))?;
         let ((request, memory, checked), (datasets, summary)) =
             checked.zip(ballot.transfer).expect("all ranks are reading");
-        let converter =
-            &mut request.converter(false, Heaps { memory: request.memory_heap, source: Some(source), sink: None });
+        let converter = &mut request.converter(
+            self.meter(),
+            false,
+            Heaps { memory: request.memory_heap, source: Some(source), sink: None },
+        );
         // Every rank has just described the dataset, and reads it again only if the agreement led to a commit or a replay.
         let target = call.attempt(|| self.target());
         if ballot.journaled || commits != file.state.borrow().commits {
@@ -58,6 +70,7 @@ impl Dataset {
                 .read_together(&mut call, &summary, &checked, memory, converter, verify)
                 .map(|()| target.collective_report());
         }
+        self.meter().take(|| if datasets.other.is_some() { Way::Different } else { Way::Compact });
         call.attempt(|| target.read_alone(&checked, memory, converter, verify));
         call.check()
             .map(|()| if datasets.other.is_none() { target.collective_report() } else { TransferReport::Independent })
@@ -102,6 +115,7 @@ impl Target<'_> {
         loop {
             let Survey { directory, span, plan, .. } = self.survey(call, &grid.region, from..whole.end, false)?;
             let route = if plan.is_some() { Route::Exchange } else { site.route(summary, geometry, &whole, false) };
+            self.note_route(route, summary, plan.is_some());
             let until = span.end;
             self.with_chunks(medium.as_ref(), &*directory, verify, |chunks| match (route, &mut incoming) {
                 (Route::Exchange, incoming) => {

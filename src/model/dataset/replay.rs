@@ -34,6 +34,7 @@ impl File {
         });
         let mut outcome = Ok(());
         for (addr, summary) in all {
+            let _span = self.team.meter.replay(addr);
             let replayed =
                 self.check_writable().and_then(|()| Target::shared(self, addr)?.replay(&mut journal, &summary));
             outcome = outcome.and(replayed);

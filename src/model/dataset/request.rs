@@ -11,6 +11,7 @@ use crate::datatype::{Conversion, Heaps, MemoryHeap};
 use crate::error::{Error, Result};
 use crate::format::Extent;
 use crate::model::properties::TransferReport;
+use crate::report::{Meter, Phase};
 use crate::selection::{Dataspace, Grid, Mapping, SelectionError};
 use crate::transfer::Converter;
 use crate::transfer::direct::Walk;
@@ -104,6 +105,7 @@ impl Checked {
         if is_null && checked.summary.elements > 0 {
             return Err(Error::Invalid("the buffer is a null pointer, and the selection is not empty"));
         }
+        target.note_selection(&checked.summary);
         Ok(checked)
     }
 
@@ -124,7 +126,7 @@ impl Request<'_> {
         }
     }
 
-    pub(super) fn converter<'c>(&'c self, in_file: bool, mut heaps: Heaps<'c>) -> Converter<'c> {
+    pub(super) fn converter<'c>(&'c self, meter: &'c Meter, in_file: bool, mut heaps: Heaps<'c>) -> Converter<'c> {
         let (conversion, written) = (&self.conversion, self.written(in_file));
         if conversion.is_identity() {
             return Converter::identity(conversion.dst_size());
@@ -132,6 +134,7 @@ impl Request<'_> {
         // Stale bytes in the gaps between members would make files differ, and compress worse.
         let has_gaps = written.is_none() && conversion.written().is_some();
         let convert = move |count, from: &[u8], to: &mut [u8]| {
+            let _span = meter.phase(Phase::Convert);
             if has_gaps {
                 to.fill(0);
             }

@@ -17,6 +17,7 @@ use crate::model::File;
 use crate::model::agree::Purpose;
 use crate::model::heap::Detacher;
 use crate::model::properties::{Transfer, TransferReport};
+use crate::report::Way;
 use crate::selection::{Grid, Region};
 use crate::storage::Disk;
 use crate::transfer::exchange::{self, Storing};
@@ -63,7 +64,8 @@ pub(super) struct Job<'a> {
 impl Dataset {
     /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not wait for it.
     pub fn write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
-        self.try_write(request, transfer).inspect_err(|error| {
+        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| request), true);
+        self.metered(true, bytes, transfer, || self.try_write(request, transfer)).inspect_err(|error| {
             if error.is_mishap() {
                 self.node.file.note_lost_data(error);
             }
@@ -98,11 +100,12 @@ impl Dataset {
             let mut target = Target::shared(file, self.node.addr)?;
             report = target.collective_report();
             if !target.needs_journal() {
-                let converter = &mut request.converter(true, Heaps::default());
+                let converter = &mut request.converter(self.meter(), true, Heaps::default());
                 target.write_together(&mut call, &summary, Some((checked, memory, converter)), options)?;
                 return Ok(report);
             }
         }
+        self.meter().take(|| if datasets.other.is_some() { Way::Different } else { Way::Empty });
         call.attempt(|| self.target()?.write_alone(&request, memory, checked, options));
         let written = call.check();
         written.and(file.replay()).map(|()| report)
@@ -135,7 +138,7 @@ impl Target<'_> {
         if self.needs_journal() || file.journal.borrow().datasets.contains_key(&self.addr) {
             return self.write_to_journal(request, memory, &checked, &grid);
         }
-        let converter = &mut request.converter(true, Heaps::default());
+        let converter = &mut request.converter(&self.file.team.meter, true, Heaps::default());
         if file.team.is_solo() && (!geometry.filtered || geometry.bytes(summary.elements) >= WORTH_FILTERING) {
             return self.write_together(
                 &mut Call::new(&file.team),
@@ -162,14 +165,18 @@ impl Target<'_> {
     }
 
     fn write_to_journal(&self, request: &Request<'_>, memory: Bytes<'_>, checked: &Checked, grid: &Grid) -> Result<()> {
+        self.note_journal();
         let journal: &RefCell<_> = &self.file.journal;
         let sink = &mut Detacher(|bytes: &[u8]| {
             let journal = &mut *journal.borrow_mut();
             journal.blobs.push(journal.log.append(bytes)?);
             Ok(journal.blobs.len() - 1)
         });
-        let converter =
-            &mut request.converter(true, Heaps { memory: request.memory_heap, source: None, sink: Some(sink) });
+        let converter = &mut request.converter(
+            &self.file.team.meter,
+            true,
+            Heaps { memory: request.memory_heap, source: None, sink: Some(sink) },
+        );
         let outgoing = &mut Outgoing { mapping: checked.mapping(grid)?, memory, converter };
         let time = journal.borrow_mut().now();
         let draft = Draft::new(outgoing, grid, self.description.cell(), time, |parcel| {
@@ -295,6 +302,7 @@ impl Target<'_> {
         } else {
             file.site.route(job.summary, geometry, &job.span, true)
         };
+        self.note_route(route, job.summary, plan.is_some());
         self.with_chunks(medium, &*directory, job.options.verify, |chunks| {
             if !geometry.filtered && !job.journaled && plan.is_none() && job.summary.is_dense(&job.span) {
                 let cut = |rank: u32| {

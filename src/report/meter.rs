@@ -1,0 +1,228 @@
+//! One rank's counters for one file.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::clock::Clock;
+use super::{Count, Operation, Phase, Way};
+
+/// The first so many subjects have accounts of their own. Later ones get one only for a large transfer.
+const ACCOUNTS: usize = 512;
+const ACCOUNTS_IF_LARGE: usize = 4096;
+const LARGE: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Subject {
+    /// The dataset's address. `None` stands for all that have no account of their own.
+    pub dataset: Option<u64>,
+    pub writing: bool,
+}
+
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Account {
+    pub nanoseconds: [u64; Phase::ALL.len()],
+    pub counts: [u64; Count::ALL.len()],
+    pub ways: [u64; Way::ALL.len()],
+}
+
+/// Does nothing unless it was made by [`Meter::start`]. Clones share their counters.
+#[derive(Clone, Default)]
+pub struct Meter(Option<Rc<Books>>);
+
+/// What is going on.
+#[derive(Clone, Copy)]
+struct Activity {
+    account: u16,
+    /// `None` between the calls that are measured.
+    phase: Option<Phase>,
+    way: Way,
+}
+
+struct Books {
+    clock: Clock,
+    activity: Cell<Activity>,
+    /// One for each [`Operation`], two for other datasets, and those of `subjects`.
+    accounts: RefCell<Vec<Account>>,
+    subjects: RefCell<FxHashMap<Subject, u16>>,
+    names: RefCell<FxHashMap<u64, Rc<[u8]>>>,
+    /// The dataset that last got an account, until it is named.
+    nameless: Cell<Option<u64>>,
+}
+
+/// A stretch of time. When it ends, what it interrupted goes on.
+#[must_use]
+pub struct Span<'a>(Option<(&'a Books, Activity)>);
+
+impl Drop for Span<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((books, outer)) = self.0 {
+            books.turn_to(outer);
+        }
+    }
+}
+
+impl Books {
+    fn turn_to(&self, next: Activity) -> Activity {
+        let before = self.activity.replace(next);
+        if let Some(lap) = self.clock.lap() {
+            self.charge(before, lap);
+        }
+        before
+    }
+
+    fn charge(&self, activity: Activity, lap: u64) {
+        if let Some(phase) = activity.phase {
+            self.accounts.borrow_mut()[usize::from(activity.account)].nanoseconds[phase as usize] += lap;
+        }
+    }
+
+    fn span(&self, account: u16, phase: Phase) -> (&Self, Activity) {
+        (self, self.turn_to(Activity { account, phase: Some(phase), ..self.activity.get() }))
+    }
+
+    #[inline]
+    fn edit(&self, change: impl FnOnce(&mut Account)) {
+        change(&mut self.accounts.borrow_mut()[usize::from(self.activity.get().account)]);
+    }
+
+    fn account_of(&self, subject: Subject, bytes: u64) -> u16 {
+        let mut subjects = self.subjects.borrow_mut();
+        if let Some(account) = subjects.get(&subject) {
+            return *account;
+        }
+        if subjects.len() >= if bytes < LARGE { ACCOUNTS } else { ACCOUNTS_IF_LARGE } {
+            return Operation::ALL.len() as u16 + u16::from(subject.writing);
+        }
+        let mut accounts = self.accounts.borrow_mut();
+        let account = accounts.len() as u16;
+        accounts.push(Account::default());
+        subjects.insert(subject, account);
+        self.nameless.set(subject.dataset);
+        account
+    }
+}
+
+impl Meter {
+    pub fn start() -> Self {
+        let others = [false, true].map(|writing| Subject { dataset: None, writing });
+        Self(Some(Rc::new(Books {
+            clock: Clock::start(),
+            activity: Activity { account: Operation::Other as u16, phase: None, way: Way::Empty }.into(),
+            accounts: vec![Account::default(); Operation::ALL.len() + others.len()].into(),
+            subjects: RefCell::new(others.into_iter().zip(Operation::ALL.len() as u16..).collect()),
+            names: RefCell::default(),
+            nameless: None.into(),
+        })))
+    }
+
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    pub fn phase(&self, phase: Phase) -> Span<'_> {
+        Span(self.0.as_deref().map(|books| books.span(books.activity.get().account, phase)))
+    }
+
+    /// [`Phase::Wait`], unless the wait is known to be for an arrival.
+    #[inline]
+    pub fn waiting(&self) -> Span<'_> {
+        let books = self.0.as_deref().filter(|books| books.activity.get().phase != Some(Phase::Arrival));
+        Span(books.map(|books| books.span(books.activity.get().account, Phase::Wait)))
+    }
+
+    /// One call of `operation`.
+    pub fn operation(&self, operation: Operation) -> Span<'_> {
+        let span = Span(self.0.as_deref().map(|books| books.span(operation as u16, Phase::Commit)));
+        self.count(Count::Calls, 1);
+        span
+    }
+
+    /// A commit. It is part of any [`Operation`] that is under way, and otherwise one of its own.
+    pub fn commit(&self) -> Span<'_> {
+        match self.0.as_deref().map(|books| books.activity.get().account) {
+            Some(account) if account >= Operation::Other as u16 => self.operation(Operation::Commit),
+            _ => Span(None),
+        }
+    }
+
+    /// Writing a dataset's journal. The calls that filled it have been counted.
+    pub fn replay(&self, addr: u64) -> Span<'_> {
+        self.dataset(addr, true, 0)
+    }
+
+    #[inline]
+    fn dataset(&self, addr: u64, writing: bool, bytes: u64) -> Span<'_> {
+        let subject = Subject { dataset: Some(addr), writing };
+        Span(self.0.as_deref().map(|books| books.span(books.account_of(subject, bytes), Phase::Plan)))
+    }
+
+    /// Runs one call that transfers `bytes`. It goes `way`, unless [`Meter::take`] says otherwise.
+    #[inline]
+    pub fn transfer<T>(&self, addr: u64, writing: bool, bytes: u64, way: Way, call: impl FnOnce() -> T) -> T {
+        let _span = self.dataset(addr, writing, bytes);
+        self.take(|| way);
+        let value = call();
+        if let Some(books) = &self.0 {
+            books.edit(|account| {
+                account.counts[Count::Calls as usize] += 1;
+                account.ways[books.activity.get().way as usize] += 1;
+            });
+        }
+        value
+    }
+
+    #[inline]
+    pub fn take(&self, way: impl FnOnce() -> Way) {
+        if let Some(books) = &self.0 {
+            books.activity.set(Activity { way: way(), ..books.activity.get() });
+        }
+    }
+
+    #[inline]
+    pub fn count(&self, count: Count, amount: u64) {
+        self.count_all([(count, amount)]);
+    }
+
+    #[inline]
+    pub fn count_all<const N: usize>(&self, amounts: [(Count, u64); N]) {
+        if let Some(books) = &self.0 {
+            books.edit(|Account { counts, .. }| {
+                for (count, amount) in amounts {
+                    counts[count as usize] = counts[count as usize].saturating_add(amount);
+                }
+            });
+        }
+    }
+
+    /// One chunk has passed through the filters.
+    #[inline]
+    pub fn filtered(&self, before: u64, after: u64) {
+        self.count_all([(Count::Chunks, 1), (Count::ChunkBytes, before), (Count::StoredBytes, after)]);
+    }
+
+    /// Follows a transfer. The model knows datasets only by address.
+    #[inline]
+    pub fn name(&self, addr: u64, name: impl FnOnce() -> Option<Rc<[u8]>>) {
+        if let Some(books) = self.0.as_deref().filter(|books| books.nameless.take() == Some(addr)) {
+            books.names.borrow_mut().extend(name().map(|name| (addr, name)));
+        }
+    }
+
+    pub fn name_of(&self, addr: u64) -> Option<Rc<[u8]>> {
+        self.0.as_ref()?.names.borrow().get(&addr).cloned()
+    }
+
+    /// The accounts up to this moment: one for each [`Operation`], and those of transfers.
+    pub fn accounts(&self) -> (Vec<Account>, Vec<(Subject, Account)>) {
+        let Some(books) = &self.0 else { return Default::default() };
+        books.charge(books.activity.get(), books.clock.exact_lap());
+        let (accounts, subjects) = (books.accounts.borrow(), books.subjects.borrow());
+        let transfers = subjects.iter().map(|(subject, at)| (*subject, accounts[usize::from(*at)].clone()));
+        (accounts[..Operation::ALL.len()].to_vec(), transfers.collect())
+    }
+}
