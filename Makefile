@@ -78,14 +78,14 @@ $(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
 	$(call cargo,rustc --lib --crate-type staticlib)
 
 # It is the same for every MPI, so it is built in one place.
-$(BUILD)/bin/h5keel: $(shell find launcher -type f) src/settings.rs Cargo.toml Cargo.lock | $(ARCHIVE)
+$(BUILD)/bin/h5keel: $(shell find launcher -type f) src/settings.rs src/tool.rs Cargo.toml Cargo.lock | $(ARCHIVE)
 	$(CARGO) build --package h5keel-launcher --target-dir target --profile $(PROFILE)
 	@mkdir -p $(@D) && rm -f $@ && cp target/$(PROFILE_DIR)/h5keel $@
 
 # The HDF5 names that the crate defines. Everything else in the lists becomes a stub.
 $(BUILD)/defined.txt: $(ARCHIVE)
 	@mkdir -p $(@D)
-	@readelf -sW $< | awk '$$5 == "GLOBAL" && $$7 != "UND" && $$8 ~ /^(H5|HDfprintf$$)/ { print $$8 }' | LC_ALL=C sort -u >$@
+	@readelf -sW $< | awk '$$5 == "GLOBAL" && $$7 != "UND" && $$8 ~ /^(H5|HDfprintf$$|h5keel_tool$$)/ { print $$8 }' | LC_ALL=C sort -u >$@
 
 $(BUILD)/stubs.c: $(BUILD)/defined.txt abi/functions.txt abi/globals.txt abi/generate.awk
 	@$(GENERATE) -v emit=stubs -v defined=$< abi/functions.txt abi/globals.txt >$@.new && $(update)

@@ -81,8 +81,10 @@ FILENAME ~ /functions/ {
     sub(/ $/, "", type)
     if (emit == "table") tabulate()
     else if (emit != "stubs") prototype()
-    else if (!(name in built))
+    else if (!(name in built)) {
         print type " " name "(void) { h5keel_unbuilt(\"" name "\"); return " failure(type) "; }"
+        unbuilt = unbuilt "\n    \"" name " \""
+    }
 }
 
 FILENAME ~ /globals/ {
@@ -96,5 +98,7 @@ FILENAME ~ /versions/ { version() }
 
 END {
     if (emit == "table") print_table()
+    # For `h5keel doctor`.
+    if (emit == "stubs") print "const char h5keel_unbuilt_names[] = \"\"" unbuilt ";"
     if (located != "") printf "\n#if H5KEEL_VARIADIC_MACROS\n%s#endif\n", located
 }

@@ -5,6 +5,8 @@
 
 pub mod capi;
 
+pub mod check;
+
 pub mod model;
 
 pub mod commit;
@@ -21,6 +23,7 @@ pub mod storage;
 pub mod error;
 pub mod report;
 pub mod settings;
+pub mod tool;
 
 pub mod datatype;
 pub mod filter;

@@ -35,8 +35,9 @@ exports() {
         sed -E '/^#/d; s/\(.*//; s/.*[ *]//' "$ROOT/abi/functions.txt"
         awk '!/^#/ { print $1 }' "$ROOT/abi/globals.txt"
     } | sort >listed
-    # Equality also shows that no symbol has a version. The loader and stock's H5LT want the other two.
-    diff listed <(grep -vxE 'H5_lib_vers_info_g|HDfprintf' exports)
+    # Equality also shows that no symbol has a version. The loader and stock's H5LT want the first two,
+    # and the h5keel command the others.
+    diff listed <(grep -vxE 'H5_lib_vers_info_g|HDfprintf|h5keel_tool|h5keel_unbuilt_names' exports)
 }
 
 # The lists have every function and variable that stock both declares and exports.

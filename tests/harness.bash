@@ -20,6 +20,8 @@
 #   H5DUMP                                 the newest stock h5dump
 #   use_mpi FAMILY                         switches all of these to another MPI
 #   keel_make ARGUMENT...                  make, in the checkout, for the current MPI and profile
+#   passes_check FILE...                   `h5keel check --data`, for every file that stock judges
+#   exits_with STATUS COMMAND...
 #   fail MESSAGE, skip MESSAGE, need_stock2, need_lmod; tally NAME COMMAND... and summarize, for a script of many cases
 
 set -euo pipefail
@@ -40,6 +42,18 @@ fail() {
 skip() {
     echo "skipped: $*"
     exit $SKIPPED
+}
+
+exits_with() {
+    local status=0
+    "${@:2}" || status=$?
+    ((status == $1)) || fail "the exit status is $status, not $1: ${*:2}"
+}
+
+# Silent unless one of the files is damaged.
+passes_check() {
+    local report
+    report=$("${TIMEOUT[@]}" "$H5KEEL_PREFIX/bin/h5keel" check --data "$@" 2>&1) || fail "$report"
 }
 
 need_stock2() {

@@ -1,11 +1,17 @@
 //! The `h5keel` command. It links neither the library nor MPI.
 
+mod check;
+mod doctor;
+mod library;
 mod list;
+mod program;
 mod run;
 #[allow(dead_code, reason = "the library uses the rest")]
 #[path = "../../src/settings.rs"]
 mod settings;
 mod terminal;
+#[path = "../../src/tool.rs"]
+mod tool;
 
 use std::process::ExitCode;
 
@@ -14,7 +20,12 @@ use clap::{ArgMatches, Command};
 /// A subcommand is a module with these two functions: one declares its arguments, and one runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> ExitCode);
 
-const SUBCOMMANDS: &[Subcommand] = &[(run::command, run::main), (list::command, list::main)];
+const SUBCOMMANDS: &[Subcommand] = &[
+    (run::command, run::main),
+    (check::command, check::main),
+    (doctor::command, doctor::main),
+    (list::command, list::main),
+];
 
 fn main() -> ExitCode {
     let arguments = Command::new("h5keel")

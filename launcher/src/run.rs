@@ -2,19 +2,17 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::{Arg, ArgMatches, value_parser};
 
+use crate::library;
 use crate::list::environment;
+use crate::program::{holds_stock_hdf5, locate};
 use crate::settings::{Log, Settings};
-
-const LIBRARY: &str = "libh5keel.so";
 
 pub fn command() -> clap::Command {
     let program = Arg::new("command")
@@ -50,7 +48,7 @@ fn exec<'a>(program: &OsStr, arguments: impl Iterator<Item = &'a OsString>, sett
     if let Err(message) = preload(command.args(arguments)) {
         return Failure { status: 125, message };
     }
-    if is_first_rank() && locate(program).is_some_and(|path| holds_stock_hdf5(&path).unwrap_or(false)) {
+    if is_first_rank() && locate(program).is_some_and(|path| holds_stock_hdf5(&path)) {
         let name = program.display();
         settings.say(
             Log::Warn,
@@ -63,9 +61,8 @@ fn exec<'a>(program: &OsStr, arguments: impl Iterator<Item = &'a OsString>, sett
 }
 
 fn preload(command: &mut Command) -> Result<(), String> {
-    let this = env::current_exe().map_err(|error| format!("cannot tell where h5keel is installed: {error}"))?;
-    let libraries = this.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib");
-    let library = libraries.join(LIBRARY);
+    let libraries = library::directory()?;
+    let library = libraries.join(library::NAME);
     // The loader would only warn, and the program would run on stock HDF5.
     File::open(&library).map_err(|error| format!("cannot read {}: {error}", library.display()))?;
     let has = |byte| library.as_os_str().as_encoded_bytes().contains(&byte);
@@ -74,7 +71,7 @@ fn preload(command: &mut Command) -> Result<(), String> {
     } else if has(b' ') {
         // LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. This directory holds nothing else.
         prepend(command, "LD_LIBRARY_PATH", libraries.join("h5keel").into());
-        prepend(command, "LD_PRELOAD", LIBRARY.into());
+        prepend(command, "LD_PRELOAD", library::NAME.into());
     } else {
         prepend(command, "LD_PRELOAD", library.into());
     }
@@ -93,27 +90,4 @@ fn prepend(command: &mut Command, variable: &str, mut list: OsString) {
 fn is_first_rank() -> bool {
     let variables = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID"];
     variables.iter().find_map(env::var_os).is_none_or(|rank| rank == "0")
-}
-
-fn locate(program: &OsStr) -> Option<PathBuf> {
-    let is_program =
-        |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    if program.as_encoded_bytes().contains(&b'/') {
-        return Some(program.into()).filter(is_program);
-    }
-    env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(program)).find(is_program)
-}
-
-/// Every release has this format for the heading of an error stack, and stripping leaves it.
-fn holds_stock_hdf5(path: &Path) -> io::Result<bool> {
-    // In two parts, or this program would hold it.
-    let heading = ["%s-DIAG: Error", "detected in %s"].join(" ");
-    let (mut file, mut window) = (File::open(path)?, Vec::new());
-    while file.by_ref().take(1 << 20).read_to_end(&mut window)? > 0 {
-        if memchr::memmem::find(&window, heading.as_bytes()).is_some() {
-            return Ok(true);
-        }
-        window.drain(..window.len().saturating_sub(heading.len()));
-    }
-    Ok(false)
 }

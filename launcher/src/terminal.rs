@@ -21,14 +21,19 @@ pub fn give_up(why: impl Display) -> ExitCode {
     COULD_NOT.into()
 }
 
-/// Shows text with every character escaped that could move the cursor, recolour the terminal or reorder the line.
+/// Whether a character could move the cursor, recolour the terminal or reorder the line.
+pub fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Shows text with every [active](is_active) character escaped.
 pub struct Plain<T>(pub T);
 
 impl<T: Display> Display for Plain<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut shown = String::new();
         for c in self.0.to_string().chars() {
-            if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            if is_active(c) {
                 shown.extend(c.escape_default());
             } else {
                 shown.push(c);

@@ -22,6 +22,7 @@ mod library;
 pub mod location;
 pub mod release;
 pub mod route;
+mod tool;
 pub mod types;
 pub mod vlen;
 

@@ -65,7 +65,7 @@ fn stated_version(path: &CStr) -> Option<Version> {
 
 impl Release {
     /// The C, high-level, Fortran and C++ libraries of one release all have numbers in the same range.
-    fn of_library(path: &str) -> Option<Self> {
+    pub(super) fn of_library(path: &str) -> Option<Self> {
         let (_, numbers) = path.rsplit('/').next()?.strip_prefix("libhdf5")?.split_once(".so.")?;
         match numbers.split('.').next()?.parse::<u32>().ok()? {
             100..200 => Some(Self::V1_10),
@@ -76,7 +76,7 @@ impl Release {
         }
     }
 
-    fn newest_version(self) -> Version {
+    pub(super) fn newest_version(self) -> Version {
         match self {
             Self::V1_10 => [1, 10, 11],
             Self::V1_12 => [1, 12, 3],

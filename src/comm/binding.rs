@@ -16,7 +16,7 @@ use mpi_sys::{
 use crate::error::{Error, Result};
 
 /// Open MPI's handles are pointers; those of MPICH and its descendants are integers.
-const BUILT_FOR_OPEN_MPI: bool = size_of::<MPI_Comm>() > size_of::<c_int>();
+pub const BUILT_FOR_OPEN_MPI: bool = size_of::<MPI_Comm>() > size_of::<c_int>();
 
 /// The longest text that either family returns: a library version, in MPICH.
 const LONGEST_TEXT: usize = 8192;

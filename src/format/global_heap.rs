@@ -41,6 +41,7 @@ impl HeapId {
 #[derive(Clone, Debug)]
 pub struct Collection {
     addr: Addr,
+    len: u64,
     bytes: Rc<[u8]>,
     /// By index. An object that is absent starts at 0.
     objects: Vec<Range<usize>>,
@@ -75,11 +76,16 @@ impl Collection {
             objects[index] = start..d.position();
             d.skip((d.position().next_multiple_of(8) - d.position()).min(d.remaining()))?;
         }
-        Ok(Self { addr, bytes, objects })
+        Ok(Self { addr, len, bytes, objects })
     }
 
     pub fn addr(&self) -> Addr {
         self.addr
+    }
+
+    /// The bytes that it takes in the file.
+    pub fn stored_len(&self) -> u64 {
+        self.len
     }
 
     /// The bytes held, for a cache to count.

@@ -2,6 +2,7 @@
 //!
 //! Structures that span several blocks are walked through a [`Source`] and written to a [`Sink`].
 
+pub mod audit;
 pub mod btree2;
 pub mod checksum;
 pub mod chunks;

@@ -1,5 +1,7 @@
 //! Old-style groups (specification, III.A.1, III.B, III.C and IV.A.2.r), which are only read.
 
+mod audit;
+
 use rustc_hash::FxHashSet;
 
 use super::local_heap::LocalHeap;

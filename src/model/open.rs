@@ -94,6 +94,16 @@ pub(super) fn readable_end(superblock: &Superblock, size: u64) -> Addr {
     superblock.end.max(written)
 }
 
+pub(crate) fn check_readable(extension: &Extension) -> Result<()> {
+    if extension.driver.is_some() {
+        return Err(Error::Unsupported("a file that the family, multi or split driver wrote in several parts"));
+    }
+    if extension.cache_image {
+        return Err(Error::Unsupported("a file with a metadata cache image (h5clear --image removes it)"));
+    }
+    Ok(())
+}
+
 impl Intent<'_> {
     fn mode(&self) -> Mode {
         match self {
@@ -234,12 +244,7 @@ impl File {
             extension.file_space =
                 Some(properties.space).filter(|space| *space != FileSpaceInfo::DEFAULT && !space.binds_writers());
         }
-        if extension.driver.is_some() {
-            return Err(Error::Unsupported("a file that the family, multi or split driver wrote in several parts"));
-        }
-        if extension.cache_image {
-            return Err(Error::Unsupported("a file with a metadata cache image (h5clear --image removes it)"));
-        }
+        check_readable(&extension)?;
 
         let block = settings
             .stripe_size

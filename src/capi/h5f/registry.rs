@@ -228,7 +228,7 @@ pub(super) fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
 }
 
 /// The variables that the model heeds.
-pub(super) fn variables() -> Vec<(String, String)> {
+pub(in crate::capi) fn variables() -> Vec<(String, String)> {
     let all =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     all.filter(|(name, _)| name.starts_with("H5KEEL_") || name == "HDF5_USE_FILE_LOCKING").collect()

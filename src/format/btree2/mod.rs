@@ -1,5 +1,6 @@
 //! Format specification, III.A.2: the version 2 B-tree, whose records are opaque here.
 
+mod audit;
 mod edit;
 
 use std::cmp::Ordering;
@@ -27,6 +28,7 @@ pub enum RecordType {
     HugeByAddress = 3,
     LinkName = 5,
     LinkOrder = 6,
+    SharedMessage = 7,
     AttributeName = 8,
     AttributeOrder = 9,
     Chunk = 10,

@@ -208,6 +208,10 @@ impl Array<'_> {
             let data = Block::read(source, self.index, DATA_BLOCK, addr, offset_len + block_slots * pages.entry_len)?;
             return Ok(Span { slots, stored: Some((data.bytes, data.body + offset_len as usize)) });
         }
+        // A paged block holds nothing itself. It is read by the search that enters it, for its checksum.
+        if slot == start {
+            Block::read(source, self.index, DATA_BLOCK, addr, offset_len)?;
+        }
         let slots = start + page * pages.slots..start + (page + 1) * pages.slots;
         if page_written {
             pages.read(source, addr.saturating_add(Block::size(source, offset_len)), page, slots)

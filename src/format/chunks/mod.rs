@@ -1,6 +1,7 @@
 //! Chunk indexes: where each allocated chunk of a dataset lies.
 
 mod array;
+mod audit;
 pub mod btree1;
 mod btree2;
 mod extensible;

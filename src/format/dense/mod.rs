@@ -1,6 +1,7 @@
 //! Dense storage: the link or attribute messages of one object, in a fractal heap that version 2 B-trees index by
 //! the hash of the name and perhaps by creation order (specification, IV.A.2.c and v).
 
+mod audit;
 mod record;
 mod update;
 

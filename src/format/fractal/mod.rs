@@ -4,6 +4,7 @@
 //! anywhere in the file.
 
 mod append;
+mod audit;
 mod header;
 
 use std::cell::{Cell, RefCell};

@@ -22,7 +22,7 @@ const EARLIER_DATASET: u8 = 2;
 const SAME_FILE: u8 = 4;
 
 /// The specification's "global heap block for virtual datasets".
-fn decode(bytes: &[u8], widths: Widths, extent: &Extent) -> Result<Vec<VirtualMapping>> {
+pub(crate) fn decode(bytes: &[u8], widths: Widths, extent: &Extent) -> Result<Vec<VirtualMapping>> {
     let mut d = Decoder::new("list of virtual mappings", bytes, widths);
     let (version, mut mappings) = (d.version(0..=1)?, Vec::<VirtualMapping>::new());
     for _ in 0..d.length()? {

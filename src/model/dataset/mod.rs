@@ -20,6 +20,7 @@ use std::rc::Rc;
 
 pub use description::Description;
 pub(super) use lookup::Shard;
+pub(crate) use mapped::decode as decode_mappings;
 pub use mapped::{Remainder, Survey};
 pub use request::Request;
 

@@ -1,0 +1,138 @@
+//! `h5keel doctor`: whether this installation can serve a program, in this directory and this environment.
+
+mod linkage;
+
+use std::env;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::{self, ExitCode};
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+
+use crate::library::Library;
+use crate::list::environment;
+use crate::settings::TABLE;
+use crate::terminal::{self, Plain};
+use crate::tool::{Reply, Request};
+
+pub fn command() -> Command {
+    let program = Arg::new("PROGRAM").help("A program or a shared library. It is read, and not run");
+    let directory = Arg::new("DIR").long("dir").help("Where the program's files will be").default_value(".");
+    Command::new("doctor")
+        .about("Says whether this installation can serve a program, and what to do if not")
+        .after_help("It exits with 0 if it found no problem, 1 if it did, and 2 if it could not look.")
+        .arg(program.value_parser(value_parser!(OsString)))
+        .arg(directory.value_parser(value_parser!(PathBuf)))
+}
+
+pub fn main(arguments: &ArgMatches) -> ExitCode {
+    let chart = match examine(arguments) {
+        Ok(chart) => chart,
+        Err(why) => return terminal::give_up(why),
+    };
+    let last = match chart.problems {
+        0 => "No problem was found.".to_owned(),
+        1 => "1 problem was found.".to_owned(),
+        count => format!("{count} problems were found."),
+    };
+    let printed = terminal::print(|out| writeln!(out, "{}{last}", chart.text).map(|()| ExitCode::SUCCESS));
+    if chart.problems > 0 { ExitCode::FAILURE } else { printed }
+}
+
+#[derive(Default)]
+struct Chart {
+    text: String,
+    problems: usize,
+}
+
+impl Chart {
+    fn fact(&mut self, label: &str, text: impl Display) {
+        self.text += &format!("{label:<14}{}\n", Plain(text));
+    }
+
+    /// What may or may not matter, depending on what the program does.
+    fn caution(&mut self, text: impl Display, advice: impl Display) {
+        self.fact("  Caution", text);
+        self.fact("  What to do", advice);
+    }
+
+    fn problem(&mut self, text: impl Display, advice: impl Display) {
+        self.problems += 1;
+        self.fact("  PROBLEM", text);
+        self.fact("  What to do", advice);
+    }
+}
+
+fn family(is_open_mpi: bool) -> &'static str {
+    if is_open_mpi { "the Open MPI family" } else { "the MPICH family" }
+}
+
+fn examine(arguments: &ArgMatches) -> Result<Chart, String> {
+    let (library, mut chart) = (Library::load()?, Chart::default());
+    let is_open_mpi = match library.ask(&Request::Family) {
+        Reply::Family { is_open_mpi } => is_open_mpi,
+        other => return Err(other.complaint()),
+    };
+    let prefix = library.path.ancestors().nth(2).unwrap_or(Path::new("/"));
+    let version = env!("CARGO_PKG_VERSION");
+    chart.fact("Installation", format_args!("h5keel {version} in {}, for {}", prefix.display(), family(is_open_mpi)));
+    if let Some(program) = arguments.get_one::<OsString>("PROGRAM") {
+        linkage::examine(&mut chart, &linkage::Installation { library: &library, prefix, is_open_mpi }, program)?;
+    }
+    directory(&mut chart, &library, arguments.get_one::<PathBuf>("DIR").expect("it has a default"))?;
+    variables(&mut chart);
+    Ok(chart)
+}
+
+fn directory(chart: &mut Chart, library: &Library, path: &Path) -> Result<(), String> {
+    let (is_local, is_writable, treatment) = match library.ask(&Request::Directory(path.into())) {
+        Reply::Directory { is_local, is_writable, treatment } => (is_local, is_writable, treatment),
+        other => return Err(format!("cannot examine {}: {}", path.display(), other.complaint())),
+    };
+    let mounts =
+        process::Command::new("findmnt").args(["--noheadings", "--output=FSTYPE", "--target"]).arg(path).output();
+    let mounts = String::from_utf8(mounts.map(|output| output.stdout).unwrap_or_default()).unwrap_or_default();
+    // Of several mounts in one place, the last is on top.
+    let kind = mounts.lines().last().unwrap_or("a file system of unknown type");
+    let shown = path.canonicalize().unwrap_or_else(|_| path.into());
+    chart.fact("Directory", format_args!("{}, on {kind}", shown.display()));
+    chart.fact("Treatment", treatment);
+    let of_one_node = ["btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "ramfs", "tmpfs", "xfs", "zfs"];
+    if is_local && of_one_node.contains(&kind) {
+        chart.fact("", "Only this node sees it. A job on several nodes needs a directory that they share.");
+    } else if is_local {
+        chart.caution(
+            format_args!(
+                "h5keel does not know {kind}. If nodes share it and cache writes, they can undo each other's."
+            ),
+            "For a job on several nodes, set H5KEEL_STORAGE=mpiio, or H5KEEL_STORAGE=nfs if it behaves like NFS.",
+        );
+    }
+    if !is_writable {
+        chart.caution("You cannot create files in it.", "If the program writes, name its directory with --dir.");
+    }
+    Ok(())
+}
+
+fn variables(chart: &mut Chart) {
+    let mut names: Vec<_> = env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect();
+    names.sort();
+    let (set, others): (Vec<_>, Vec<_>) = names
+        .into_iter()
+        .filter(|name| name.to_ascii_uppercase().starts_with("H5KEEL_") || name.starts_with("HDF5_"))
+        .partition(|name| TABLE.iter().any(|setting| [Some(setting.name), setting.alias].contains(&Some(name))));
+    let shown = |name: &String| format!("{name}={}", env::var_os(name).unwrap_or_default().display());
+    let set: Vec<_> = set.iter().map(shown).collect();
+    chart.fact("Settings", if set.is_empty() { "none is set, and none need be".to_owned() } else { set.join(" ") });
+    let (advice, complaints) = ("Correct or unset it. `h5keel settings` lists the names and values.", environment().1);
+    complaints.iter().for_each(|complaint| chart.problem(complaint, advice));
+    let is_told = |name: &str| complaints.iter().any(|complaint| complaint.contains(name));
+    for name in others.iter().filter(|name| !name.starts_with("HDF5_") && !is_told(name)) {
+        if TABLE.iter().any(|setting| setting.name.eq_ignore_ascii_case(name)) {
+            chart.problem(format_args!("{name} is ignored: a variable's name must be in capitals"), advice);
+        } else {
+            chart.caution(format_args!("{name} is not a setting, and the library ignores it."), advice);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The installation's `libh5keel.so`, loaded for the subcommands that need what it knows. That starts no MPI.
+
+#![allow(unsafe_code)]
+
+use std::env;
+use std::ffi::{CStr, c_char, c_void};
+use std::path::{Path, PathBuf};
+
+use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_NOW};
+
+use crate::tool::{Entry, Reply, Request};
+
+pub const NAME: &str = "libh5keel.so";
+
+/// The installation's `lib`, which is found from where this program is.
+pub fn directory() -> Result<PathBuf, String> {
+    let this = env::current_exe().map_err(|error| format!("cannot tell where h5keel is installed: {error}"))?;
+    Ok(this.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib"))
+}
+
+pub struct Library {
+    pub path: PathBuf,
+    loaded: unix::Library,
+    entry: Entry,
+}
+
+impl Library {
+    pub fn load() -> Result<Self, String> {
+        let path = directory()?.join(NAME);
+        let failed = |error: libloading::Error| {
+            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+            format!("cannot load {}: {cause}", path.display())
+        };
+        // SAFETY: the library is this installation's own, which gives the symbol this type. It is global so that a
+        // filter's plugin calls it, and not the stock HDF5 that the plugin may bring along.
+        unsafe {
+            let loaded = unix::Library::open(Some(&path), RTLD_NOW | RTLD_GLOBAL).map_err(failed)?;
+            let entry = *loaded.get::<Entry>(c"h5keel_tool").map_err(failed)?;
+            Ok(Self { path, loaded, entry })
+        }
+    }
+
+    /// Returns the last reply. Progress and findings go to `meanwhile`.
+    pub fn follow(&self, request: &Request, mut meanwhile: impl FnMut(Reply)) -> Reply {
+        unsafe extern "C" fn listener(bytes: *const u8, len: usize, hear: *mut c_void) {
+            // SAFETY: the library passes a whole reply, and the pointer that it was given below.
+            unsafe { (*hear.cast::<&mut dyn FnMut(&[u8])>())(std::slice::from_raw_parts(bytes, len)) }
+        }
+        let mut last = Reply::Failed(format!("{} is of another version than this program", self.path.display()));
+        let mut hear: &mut dyn FnMut(&[u8]) = &mut |bytes| match postcard::from_bytes(bytes) {
+            Ok(reply @ (Reply::Progress { .. } | Reply::Finding(_))) => meanwhile(reply),
+            Ok(reply) => last = reply,
+            Err(_) => {}
+        };
+        let request = postcard::to_stdvec(request).unwrap_or_default();
+        // SAFETY: both pointers are good until the call returns.
+        unsafe { (self.entry)(request.as_ptr(), request.len(), listener, (&raw mut hear).cast()) };
+        last
+    }
+
+    pub fn ask(&self, request: &Request) -> Reply {
+        self.follow(request, drop)
+    }
+
+    pub fn exports(&self, name: &str) -> bool {
+        // SAFETY: the address is not used.
+        unsafe { self.loaded.get::<*const c_void>(name).is_ok() }
+    }
+
+    /// The functions that it exports only to fail by name.
+    pub fn unbuilt(&self) -> impl Iterator<Item = &str> {
+        // SAFETY: the symbol is a string constant, in a library that stays loaded as long as `self`.
+        let names = unsafe { self.loaded.get::<*const c_char>(c"h5keel_unbuilt_names").map(|it| CStr::from_ptr(*it)) };
+        names.ok().and_then(|names| names.to_str().ok()).unwrap_or_default().split_whitespace()
+    }
+}

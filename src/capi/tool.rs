@@ -1,0 +1,75 @@
+//! The one export that is not HDF5's. The `h5keel` command loads the library and calls it; no header declares it.
+
+use std::ffi::{CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::release::Release;
+use super::types::c_void;
+use super::{Library, api_call_or, call};
+use crate::check::check;
+use crate::comm::binding::BUILT_FOR_OPEN_MPI;
+use crate::settings::{Backend, Settings};
+use crate::storage::{FileSystem, MpiIo, Posix, Volume};
+use crate::tool::{Entry, Listener, Reply, Request};
+
+const _: Entry = h5keel_tool;
+
+/// # Safety
+/// `request` has `len` bytes, and `listener` may be called with `context` until this returns.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn h5keel_tool(request: *const u8, len: usize, listener: Listener, context: *mut c_void) {
+    let mut tell = |reply: Reply| {
+        let bytes = postcard::to_stdvec(&reply).unwrap_or_default();
+        // SAFETY: the caller's contract.
+        unsafe { listener(bytes.as_ptr(), bytes.len(), context) };
+    };
+    // SAFETY: the caller's contract.
+    let Ok(request) = postcard::from_bytes(unsafe { std::slice::from_raw_parts(request, len) }) else { return };
+    // Inside a call, because a filter's plugin may use the library.
+    api_call_or("h5keel_tool", (), |lib| {
+        let last = call::catch(|| Ok(answer(lib, request, &mut tell)));
+        tell(last.unwrap_or_else(|error| Reply::Failed(error.to_string())));
+        Ok(())
+    });
+}
+
+fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply {
+    match request {
+        Request::Check { file, data } => check(Rc::new(Posix), file.as_ref(), &lib.filters(), data, tell)
+            .map_or_else(|error| Reply::Failed(error.to_string()), Reply::Checked),
+        Request::Family => Reply::Family { is_open_mpi: BUILT_FOR_OPEN_MPI },
+        Request::Release(name) => Reply::Release(Release::of_library(&name).map(|release| {
+            let [major, minor, _] = release.newest_version();
+            if major == 1 { format!("1.{minor}") } else { format!("{major}.x") }
+        })),
+        Request::Directory(path) => directory(&path),
+    }
+}
+
+fn directory(name: &OsStr) -> Reply {
+    let (path, storage) = (Path::new(name), Settings::parse(super::h5f::registry::variables()).0.storage);
+    match path.metadata() {
+        _ if MpiIo::claims(path) => {}
+        Ok(facts) if facts.is_dir() => {}
+        Ok(_) => return Reply::Failed("it is not a directory".to_owned()),
+        Err(error) => return Reply::Failed(error.to_string()),
+    }
+    let found = Posix.file_system(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
+    let treatment = match (storage, found) {
+        _ if storage == Backend::MpiIo || MpiIo::claims(path) => "all I/O of a parallel file goes through MPI-IO",
+        (Backend::Nfs, _) | (_, FileSystem::Nfs) => {
+            "as NFS: O_DIRECT when a job spans nodes, and on one node buffered writes with a sync in each commit"
+        }
+        (_, FileSystem::Parallel) => "as a parallel file system: few large writes, cut at blocks or stripes",
+        (_, FileSystem::Local) => "as a local file system: buffered writes from each rank",
+    };
+    // SAFETY: the path is terminated.
+    let may_write = |path: CString| unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) == 0 };
+    Reply::Directory {
+        is_local: found == FileSystem::Local && storage == Backend::Auto && !MpiIo::claims(path),
+        is_writable: MpiIo::claims(path) || CString::new(name.as_bytes()).is_ok_and(may_write),
+        treatment: treatment.to_owned(),
+    }
+}

@@ -1,0 +1,80 @@
+//! What the `h5keel` command asks of the library, and hears back. Both compile this file, and are installed together.
+
+use std::ffi::{OsString, c_void};
+
+use serde::{Deserialize, Serialize};
+
+/// Receives one encoded [`Reply`], and the pointer that came with the request.
+pub type Listener = unsafe extern "C" fn(reply: *const u8, len: usize, context: *mut c_void);
+
+/// The signature of `h5keel_tool`.
+pub type Entry = unsafe extern "C" fn(request: *const u8, len: usize, listener: Listener, context: *mut c_void);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Any number of [`Reply::Progress`] and [`Reply::Finding`] come before the [`Reply::Checked`].
+    Check { file: OsString, data: bool },
+    /// The MPI family that the library was built for.
+    Family,
+    /// The release that the library takes a stock library of this name to be.
+    Release(String),
+    /// How files in a directory would be treated, in this environment.
+    Directory(OsString),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// About how many of the file's bytes have been accounted for.
+    Progress {
+        done: u64,
+    },
+    Finding(Finding),
+    Checked(Totals),
+    Family {
+        is_open_mpi: bool,
+    },
+    Release(Option<String>),
+    Directory {
+        is_local: bool,
+        is_writable: bool,
+        treatment: String,
+    },
+    Failed(String),
+}
+
+impl Reply {
+    /// What to say of a reply that is not the one asked for.
+    pub fn complaint(self) -> String {
+        if let Self::Failed(why) = self { why } else { format!("the library answered {self:?}") }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Damage,
+    /// It may be sound or not.
+    Unchecked,
+    /// Irregular, and harmless.
+    Note,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub severity: Severity,
+    /// A path to the object, or `None` for the file as a whole.
+    pub object: Option<String>,
+    /// The block at fault, or else the object's header.
+    pub address: u64,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Totals {
+    pub objects: u64,
+    pub chunks: u64,
+    /// The stored bytes of datasets that were read.
+    pub data_bytes: u64,
+    pub damaged: u64,
+    pub unchecked: u64,
+}
