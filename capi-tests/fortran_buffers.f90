@@ -94,6 +94,12 @@ program fortran_buffers
   call h5dread_vl_f(set, type, texts, [9_hsize_t, 3_hsize_t], lengths, status); call check
   print *, texts, lengths
 
+  call h5tvlen_create_f(h5t_native_integer, triple, status); call check
+  call create('sequences', triple, [3])
+  call h5dwrite_vl_f(set, type, grid, [4_hsize_t, 3_hsize_t], [1_size_t, 4_size_t, 2_size_t], status); call check
+  call h5dvlen_get_max_len_f(set, type, space, lengths(1), status); call check
+  print *, lengths(1)
+
   call h5dclose_f(set, status); call check
   call h5fclose_f(file, status); call check
   call h5close_f(status); call check

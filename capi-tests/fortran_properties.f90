@@ -34,6 +34,8 @@ program fortran_properties
   ! A program may change a predefined type, and opening the library again restores it.
   call h5tset_size_f(h5t_fortran_s1, 7_size_t, status)
   call describe(h5t_fortran_s1)
+  call own_properties
+  call file_lists
   call h5close_f(status)
   call h5open_f(status)
   call describe(h5t_fortran_s1)
@@ -82,6 +84,79 @@ program fortran_properties
   call h5close_f(status)
   call mpi_finalize(status)
 contains
+  subroutine own_properties
+    integer(hid_t) :: class, other
+    integer(c_int), target :: pair(2)
+    type(c_ptr) :: address
+    character(4) :: word
+
+    call h5pcreate_class_f(h5p_root_f, 'mine ', class, status)
+    call h5pget_class_name_f(class, name, value, status)
+    print *, status, name(:value), value
+    pair = [3, 4]
+    call h5pregister_f(class, 'integer', 4_size_t, 7, status)
+    call h5pregister_f(class, 'real', 8_size_t, 0.5d0, status)
+    call h5pregister_f(class, 'pair', 8_size_t, c_loc(pair), status)
+    call h5pregister_f(class, 'unused', 4_size_t, 0, status)
+    call h5punregister_f(class, 'unused', status)
+    call h5pcreate_f(class, list, status)
+    call h5pinsert_f(list, 'word', 4_size_t, 'word', status)
+    call h5pinsert_f(list, 'extra', 4_size_t, 9, status)
+    call h5pget_nprops_f(list, count, status)
+    call h5pget_f(list, 'real', fill, status)
+    call h5pget_f(list, 'word', word, status)
+    print *, status, count, fill, word
+
+    pair = [8, 9]
+    call h5pset_f(list, 'integer', c_loc(pair), status)
+    call h5pcreate_f(class, other, status)
+    call h5pcopy_prop_f(other, list, 'word', status)
+    call h5premove_f(list, 'extra', status)
+    call h5pexist_f(list, 'extra', truth, status)
+    pair = 0
+    address = c_loc(pair)
+    call h5pget_f(other, 'pair', address, status)
+    call h5pget_f(list, 'integer', value, status)
+    call h5pget_f(other, 'word', word, status)
+    print *, status, truth, pair, value, word
+  end subroutine
+
+  subroutine file_lists
+    integer(hid_t) :: member, members(0:6)
+    integer :: versions(1, 4), map(0:6), i
+    real :: starts(0:6)
+    character(8) :: names(0:6)
+    character(6), target :: image
+    type(c_ptr) :: room(1)
+
+    call h5pcreate_f(h5p_file_create_f, list, status)
+    call h5pget_version_f(list, versions(:, 1), versions(:, 2), versions(:, 3), versions(:, 4), status)
+    print *, status, versions
+
+    call h5pcreate_f(h5p_file_access_f, list, status)
+    image = 'image!'
+    call h5pset_file_image_f(list, c_loc(image), 6_size_t, status)
+    image = ''
+    room(1) = c_loc(image)
+    call h5pget_file_image_f(list, room, bytes, status)
+    print *, status, image, bytes
+
+    call h5pset_fapl_family_f(list, 2_hsize_t**33, h5p_default_f, status)
+    call h5pget_fapl_family_f(list, first, member, status)
+    call h5pset_family_offset_f(list, 5_hsize_t, status)
+    print *, status, first
+    call h5pset_fapl_split_f(list, '.meta ', h5p_default_f, '.raw', h5p_default_f, status)
+    print *, status
+    call h5pset_fapl_multi_f(list, .false., status)
+    call h5pget_fapl_multi_f(list, map, members, names, starts, truth, status)
+    print *, status, map, names, truth
+    members = h5p_default_f
+    names(1) = '%s.one'
+    call h5pset_fapl_multi_f(list, [(h5fd_mem_super_f, i=0, 6)], members, names, [(i/8.0, i=0, 6)], .true., status)
+    call h5pget_fapl_multi_f(list, map, members, names, starts, truth, status, value)
+    print *, status, map, names(1), truth, value
+  end subroutine
+
   subroutine describe(id)
     integer(hid_t), intent(in) :: id
     integer :: class, order

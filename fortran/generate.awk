@@ -43,6 +43,7 @@ function is_pointer(c_type) { return c_type ~ /\*/ }
 function category(c_type) {
     if (c_type ~ /\*\*|void|info[12]?_t \*|(token|ref)_t \*/) return "ptr"
     if (c_type ~ /(func|cb|op|iterate|operator|walk|auto)[12]?_t( |$)/) return "funptr"
+    if (c_type ~ /unsigned char/) return "byte"
     if (c_type ~ /long|short/) return c_type ~ /long long/ ? "long_long" : c_type ~ /long/ ? "long" : "short"
     gsub(/const |\*/, " ", c_type)
     c_type = trim(c_type)
@@ -53,7 +54,7 @@ function category(c_type) {
 function interface_of(name,    parameters, count, i, kind, names, text) {
     count = split_arguments(c_parameters[name], parameters)
     for (i = 1; i <= count; i++) {
-        kind = category(parameters[i])
+        kind = (name, i) in takes_address ? "ptr" : category(parameters[i])
         names = names (i > 1 ? ", " : "") "a" i
         if (is_pointer(parameters[i]) && kind != "ptr")
             text = text "      " c_side[kind] (parameters[i] ~ /const/ ? ", intent(in)" : "") ", optional :: a" i "(*)\n"
@@ -67,6 +68,7 @@ function interface_of(name,    parameters, count, i, kind, names, text) {
 
 function to_c(name, kind) {
     if (kind == "ptr" && type[name] != "ptr") return "c_loc(" name ")"
+    if (optional[name] && kind == "int") return "or_zero(" name ")"
     if (optional[name]) return (kind == "ptr" ? "or_null(" : kind == "funptr" ? "or_null_function(" : "or_default(") name ")"
     if (kind == "char") return "c_string(" name ")"
     if (kind == "int") return "int(" name ", c_int)"
@@ -83,6 +85,17 @@ function from_c(name, value, kind) {
     return "    " (optional[name] ? "if (present(" name ")) " : "") name " = " value "\n"
 }
 
+# The dummies that a C function named *_async adds: the event set before the status, and the caller's place at the end.
+function add_async_dummies(    i) {
+    read_dummy("es_id")
+    for (i = dummy_count; dummies[i - 1] != status; i--) dummies[i] = dummies[i - 1]
+    dummies[i] = status
+    dummies[i - 1] = "es_id"
+    read_dummy("file?:ptr")
+    read_dummy("func?:ptr")
+    read_dummy("line?:int")
+}
+
 # Sets `locals` and `statements` for one C call, and gives the untyped dummies the types that it implies.
 function bind_call(call,    result, name, given, arguments, parameters, count, i, item, kind, list, before, after, text) {
     if (match(call, /^[a-z0-9_]+ = /)) {
@@ -92,6 +105,12 @@ function bind_call(call,    result, name, given, arguments, parameters, count, i
     name = call
     if (sub(/\(.*/, "", name)) given = split_arguments(substr(call, length(name) + 2, length(call) - length(name) - 2), arguments)
     else for (i = 1; i <= dummy_count; i++) if (dummies[i] != result && dummies[i] != status) arguments[++given] = dummies[i]
+    if (name ~ /_async$/) {
+        add_async_dummies()
+        for (i = given; i; i--) arguments[i + 3] = arguments[i]
+        for (i = 1; i <= 3; i++) arguments[i] = dummies[dummy_count - 3 + i]
+        arguments[given += 4] = "es_id"
+    }
     if (!(name in c_result)) die("no C function is named " name)
     count = split_arguments(c_parameters[name], parameters)
     if (count != given) die(name " takes " count " arguments, not " given)
@@ -101,6 +120,7 @@ function bind_call(call,    result, name, given, arguments, parameters, count, i
         item = arguments[i]
         kind = category(parameters[i])
         if (item in type && type[item] == "") type[item] = kind
+        if (item in type && type[item] == "ptr") takes_address[name, i] = kind = "ptr"
         if (item == "#") {
             item = "len(" text "_c, size_t)"
         } else if (!(item in type) || (shape[item] != "" && kind != "ptr")) {
@@ -159,7 +179,7 @@ function read_dummy(word,    direction, bounds, kind, is_optional) {
     optional[word] = is_optional
 }
 
-function procedure(heading, uses, body,    halves, words, count, names, i, name, list, line, declarations, generic, kind) {
+function procedure(heading, uses, body,    halves, words, count, names, i, name, list, line, declarations, generic, kind, groups) {
     split(heading, halves, " : ")
     count = split(halves[1], words, " ")
     split("", type)
@@ -184,12 +204,23 @@ function procedure(heading, uses, body,    halves, words, count, names, i, name,
         words[2] = substr(words[2], RSTART + 1)
     }
     count = split(words[2], names, "|")
-    if (generic != "") {
-        if (!(generic in specifics)) generics[++generic_count] = generic
-        specifics[generic] = specifics[generic] "    module procedure " names[1] "\n"
+    for (i = split(generic, groups, "|"); i; i--) {
+        if (!(groups[i] in specifics)) generics[++generic_count] = groups[i]
+        # Unless a program itself uses iso_c_binding, gfortran lets c_loc(x) match a scalar of any type, and takes the
+        # last specific that matches. So those that take an address go last.
+        line = "    module procedure " names[1] "\n"
+        specifics[groups[i]] = declarations ~ /c_ptr/ || !dummy_count ? specifics[groups[i]] line : line specifics[groups[i]]
     }
+    if (!dummy_count) return
     for (i = 1; i <= count; i++)
         emit("\n  subroutine " names[i] "(" list ")\n" uses declarations body "  end subroutine")
+}
+
+# The heading of the second procedure that `: CALL : H5Xxx_async` asks for.
+function async_heading(parts) {
+    sub(/^@ [^ ]*/, "@ " tolower(parts[3]) "_f", parts[1])
+    sub(/H5[A-Za-z0-9_]*/, parts[3], parts[2])
+    return parts[1] " : " parts[2]
 }
 
 # Adds to the output, noting which C functions the text calls.
@@ -202,7 +233,11 @@ function emit(text,    rest, name) {
 }
 
 # From the inside out, so that {{NAME}} gives the variable that NAME names.
-function substituted(text,    name) {
+function substituted(text,    name, choices) {
+    while (match(text, /[{][^{}]*~[^{}]*[}]/)) {
+        split(substr(text, RSTART + 1, RLENGTH - 2), choices, "~")
+        text = substr(text, 1, RSTART - 1) choices["AS_1_10" in variables ? 1 : 2] substr(text, RSTART + RLENGTH)
+    }
     while (match(text, /[{][A-Z0-9_]+[}]/)) {
         name = substr(text, RSTART + 1, RLENGTH - 2)
         if (!(name in variables)) die("nothing is named {" name "}")
@@ -249,12 +284,14 @@ BEGIN {
     define("real", "real", "real(c_double)")
     define("float", "real(c_float)")
     define("char", "character(*)", "character(kind=c_char)")
+    define("byte", "character(kind=c_char)")
     define("ptr", "type(c_ptr)")
     define("funptr", "type(c_funptr)")
     define("token", "type(h5o_token_t_f)")
 
-    helper_names = "c_string, before_null, take_string, or_default, or_null, or_null_function, status_of_stack, rank_of, flipped"
-    variables["MPI_F08"] = ""
+    helper_names = "c_string, before_null, take_string, take_name, addresses_of, or_default, or_zero, or_null, " \
+        "or_null_function, status_of_stack, rank_of, flipped"
+    variables["MPI_F08"] = variables["LONG_DOUBLE"] = ""
     # Assumed size: the compiler passes a contiguous array in place, and nothing depends on `dims`.
     variables["ARRAY_RANKS"] = "1;* 2;1,* 3;1,1,* 4;1,1,1,* 5;1,1,1,1,* 6;1,1,1,1,1,* 7;1,1,1,1,1,1,*"
     variables["RANKS"] = "0; " variables["ARRAY_RANKS"]
@@ -300,6 +337,7 @@ END {
             if (flat[++at] ~ /^    use /) uses = uses flat[at] "\n"
             else body = body flat[at] "\n"
         procedure(heading, uses, body)
+        if (split(heading, parts, " : ") == 3) procedure(async_heading(parts), uses, body)
     }
 
     print "! Generated from " FILENAME "."

@@ -1,6 +1,7 @@
 #include "glue.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A predefined type that this library lacks stays invalid, and fails when it is used. */
 static hid_t copy(hid_t type)
@@ -118,6 +119,92 @@ herr_t h5keel_f_get_fapl_mpio(hid_t fapl, int *comm, int *info)
 herr_t h5keel_f_get_mpi_params(hid_t fapl, int *comm, int *info)
 {
     return get_handles(H5Pget_mpi_params, fapl, comm, info);
+}
+
+herr_t h5keel_f_longest_sequence(hid_t dataset, hid_t type, hid_t space, size_t *longest)
+{
+    hssize_t selected = H5Sget_select_npoints(space);
+    if (selected <= 0) return selected < 0 ? -1 : 0;
+    if (H5Tget_class(type) != H5T_VLEN) {
+        H5Epush2(H5E_DEFAULT, __FILE__, "h5dvlen_get_max_len_f", __LINE__, H5E_ERR_CLS, H5E_ARGS, H5E_BADTYPE, "the type is not a sequence");
+        return -1;
+    }
+    hsize_t count = (hsize_t)selected;
+    hvl_t *sequences = calloc(count, sizeof *sequences);
+    if (!sequences) return -1;
+
+    hid_t memory = H5Screate_simple(1, &count, NULL);
+    herr_t status = H5Dread(dataset, type, memory, space, H5P_DEFAULT, sequences);
+    /* The calls that follow would clear the reason for a failure. */
+    hid_t errors = H5Eget_current_stack();
+    for (hsize_t i = 0; i < count; i++)
+        if (sequences[i].len > *longest) *longest = sequences[i].len;
+    if (status >= 0) status = H5Treclaim(type, memory, H5P_DEFAULT, sequences);
+    free(sequences);
+    H5Sclose(memory);
+    H5Eset_current_stack(errors);
+    return status;
+}
+
+herr_t h5keel_f_insert(hid_t list, const char *name, size_t size, void *value)
+{
+    return H5Pinsert2(list, name, size, value, NULL, NULL, NULL, NULL, NULL, NULL);
+}
+
+herr_t h5keel_f_register(hid_t class, const char *name, size_t size, void *value)
+{
+    return H5Pregister2(class, name, size, value, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+}
+
+herr_t h5keel_f_get_file_image(hid_t fapl, void *room, size_t *size)
+{
+    void *image = NULL;
+    if (H5Pget_file_image(fapl, room ? &image : NULL, size) < 0) return -1;
+    if (image) memcpy(room, image, *size);
+    return H5free_memory(image);
+}
+
+herr_t h5keel_f_set_default_multi(hid_t fapl, hbool_t relax)
+{
+    return H5Pset_fapl_multi(fapl, NULL, NULL, NULL, NULL, relax);
+}
+
+herr_t h5keel_f_set_multi(hid_t fapl, const int *map, const hid_t *lists, const char **names, const double *starts, hbool_t relax)
+{
+    haddr_t addresses[H5FD_MEM_NTYPES];
+    for (int i = 0; i < H5FD_MEM_NTYPES; i++)
+        addresses[i] = starts[i] >= 1 ? HADDR_MAX : starts[i] >= 0 ? (haddr_t)(starts[i] * (double)HADDR_MAX) : HADDR_UNDEF;
+    return H5Pset_fapl_multi(fapl, (const H5FD_mem_t *)map, lists, names, addresses, relax);
+}
+
+herr_t h5keel_f_get_multi(hid_t fapl, int *map, hid_t *lists, char **names, double *starts, hbool_t *relax)
+{
+    haddr_t addresses[H5FD_MEM_NTYPES];
+    if (H5Pget_fapl_multi(fapl, (H5FD_mem_t *)map, lists, names, addresses, relax) < 0) return -1;
+    for (int i = 0; i < H5FD_MEM_NTYPES; i++) starts[i] = addresses[i] == HADDR_UNDEF ? -1 : (double)addresses[i] / (double)HADDR_MAX;
+    return 0;
+}
+
+herr_t h5keel_f_push(hid_t stack, const char *file, const char *function, unsigned line, hid_t class, hid_t major, hid_t minor,
+                     const char *format, const char *texts, size_t size)
+{
+    char *message = malloc(strlen(format) + size + 1), *end = message;
+    if (!message) return -1;
+    for (const char *last = texts + size; *format; format++) {
+        if (format[0] == '%' && format[1] == 's' && texts < last) {
+            size_t length = strlen(texts);
+            end = (char *)memcpy(end, texts, length) + length;
+            texts += length + 1;
+            format++;
+        } else {
+            *end++ = *format;
+            format += format[0] == '%' && format[1] == '%';
+        }
+    }
+    *end = 0;
+    herr_t status = H5Epush2(stack, file, function, line, class, major, minor, "%s", message);
+    free(message);
+    return status;
 }
 
 herr_t h5keel_f_print_errors(hid_t stack, const char *path)

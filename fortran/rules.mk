@@ -1,7 +1,9 @@
 # The Fortran library. It is apart from the core, so that C programs need no Fortran run time.
 
+# Fortran has no macros to map names with, so an API before 1.12 gives the modules of HDF5 1.10.
+AS_1_10 := $(if $(filter v16 v18 v110,$(API)),as_1_10)
 # Modules belong to one compiler and its flags.
-FORTRAN_BUILD := $(BUILD)/fortran-$(firstword $(shell { $(MPIFC) -show; $(MPIFC) --version; echo $(FFLAGS); } 2>/dev/null | cksum))
+FORTRAN_BUILD := $(BUILD)/fortran-$(firstword $(shell { $(MPIFC) -show; $(MPIFC) --version; echo $(FFLAGS) $(AS_1_10); } 2>/dev/null | cksum))
 F := $(FORTRAN_BUILD)
 FORTRAN_OBJECTS := $(patsubst fortran/%.f90.in,$(F)/%.o,$(wildcard fortran/*.f90.in)) $(F)/glue.o
 # Compilers disagree on the flag that places modules, and agree on the current directory.
@@ -12,7 +14,7 @@ all: $(LIBRARY_KINDS:%=$(F)/libh5keel_fortran.%)
 $(F)/kinds.txt: fortran/kinds.f90
 	@command -v $(firstword $(MPIFC)) >/dev/null || { echo "$(MPIFC) was not found: set MPIFC, or leave Fortran out with MPIFC=" >&2; exit 1; }
 	@mkdir -p $(F)
-	@$(MPIFC) $(FFLAGS) $(MPI_RPATH) -o $(F)/kinds $< && $(F)/kinds >$@
+	@$(MPIFC) $(FFLAGS) $(MPI_RPATH) -o $(F)/kinds $< && $(F)/kinds >$@ $(if $(AS_1_10),&& echo $(AS_1_10) >>$@)
 	@printf 'use mpi_f08\nend\n' >$(F)/f08.f90 && if ($(fortran) $(FFLAGS) -c f08.f90) >/dev/null 2>&1; then echo mpi_f08 yes >>$@; fi
 
 .PRECIOUS: $(F)/%.f90

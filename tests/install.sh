@@ -64,9 +64,9 @@ static_libraries() {
 }
 
 stock_objects_relink() {
-    cp "$ROOT"/capi-tests/fortran_{spaces,buffers,objects}.f90 .
+    cp "$ROOT"/capi-tests/fortran_{spaces,buffers,objects,high_level}.f90 .
     local name
-    for name in spaces buffers objects; do
+    for name in spaces buffers objects high_level; do
         "${STOCK1_FC[@]}" -c "fortran_$name.f90"
         "${STOCK1_FC[@]}" "fortran_$name.o" -o stock
         "$prefix/bin/h5pfc" "fortran_$name.o" -o relinked
