@@ -5,7 +5,7 @@ module callbacks
   implicit none
 contains
   integer(c_int) function count_link(group, name, info, total) bind(c)
-    integer(hid_t), value :: group
+    integer(c_int64_t), value :: group
     character(kind=c_char) :: name(*)
     type(h5l_info_t) :: info
     integer(c_int) :: total
@@ -15,8 +15,8 @@ contains
   end function
 
   integer(c_int) function at_boundary(set, dims, calls) bind(c)
-    integer(hid_t), value :: set
-    integer(hsize_t) :: dims(2)
+    integer(c_int64_t), value :: set
+    integer(c_int64_t) :: dims(2)
     integer(c_int) :: calls
     print *, set > 0, dims
     calls = calls + 1

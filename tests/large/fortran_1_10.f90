@@ -5,7 +5,7 @@ module visitors
   integer(haddr_t) :: target_address
 contains
   integer(c_int) function on_link(group, name, info, unused) bind(c)
-    integer(hid_t), value :: group
+    integer(c_int64_t), value :: group
     character(kind=c_char) :: name(*)
     type(h5l_info_t) :: info
     type(c_ptr), value :: unused
@@ -14,7 +14,7 @@ contains
   end function
 
   integer(c_int) function on_object(group, name, info, unused) bind(c)
-    integer(hid_t), value :: group
+    integer(c_int64_t), value :: group
     character(kind=c_char) :: name(*)
     type(c_h5o_info_t) :: info
     type(c_ptr), value :: unused
