@@ -241,8 +241,7 @@ impl File {
         let mut extension = metadata.read(extend)?;
         if let Intent::Create { properties, .. } = intent {
             extension.k = properties.btree_k;
-            extension.file_space =
-                Some(properties.space).filter(|space| *space != FileSpaceInfo::DEFAULT && !space.binds_writers());
+            extension.file_space = Some(properties.space.unbinding()).filter(|space| *space != FileSpaceInfo::DEFAULT);
         }
         check_readable(&extension)?;
 

@@ -22,6 +22,7 @@ macro_rules! file_getters {
 mod core;
 mod drivers;
 mod mount;
+mod page_buffer;
 mod queries;
 mod registered;
 pub(super) mod registry;
@@ -102,7 +103,9 @@ unsafe fn create(lib: &Library, name: *const c_char, flags: c_uint, fcpl: hid_t,
             _ => return Err(ApiError::bad_value("flags", "a file is created with H5F_ACC_TRUNC or H5F_ACC_EXCL")),
         };
         check_swmr(flags, &access)?;
-        Ok(Request { name, flags: flags | H5F_ACC_RDWR, creation: Some(lib.settings::<FileCreation>(fcpl)?) })
+        let creation: FileCreation = lib.settings(fcpl)?;
+        page_buffer::check_new(&access, &creation.space)?;
+        Ok(Request { name, flags: flags | H5F_ACC_RDWR, creation: Some(creation) })
     };
     let minor = if release() >= Release::V1_14 { Minor::CANTCREATE } else { Minor::CANTOPENFILE };
     Ok(lib.file_id(&lib.open_or_create(request(), &access).synchronously(

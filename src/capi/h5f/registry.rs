@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use super::drivers::{Backing, Handle};
 use super::mount::Mounts;
-use super::{H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE};
+use super::{H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, page_buffer};
 use crate::capi::h5p::FileAccessList;
 use crate::capi::location::FileObject;
 use crate::capi::types::*;
@@ -267,6 +267,7 @@ impl Library {
 
         let mut access = list.without_image();
         access.model.close_degree = close_degree(list);
+        page_buffer::fit(&mut access, model.extension.file_space).inspect_err(|_| drop(model.close()))?;
         self.files.opened.set(self.files.opened.get() + 1);
         let shared = Rc::new(Shared {
             model,

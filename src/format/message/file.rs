@@ -45,7 +45,7 @@ pub struct FileSpaceInfo {
 
 impl FileSpaceInfo {
     pub const DEFAULT: Self = Self { strategy: 0, persist: false, threshold: 1, page_size: 4096 };
-    const PAGED: u8 = 1;
+    pub const PAGED: u8 = 1;
 
     pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {
         let mut d = Decoder::new("file space info message", body, widths);
@@ -63,6 +63,12 @@ impl FileSpaceInfo {
     /// Whether stock expects of the file what we do not keep up: stored free-space managers, or whole pages.
     pub fn binds_writers(&self) -> bool {
         self.persist || self.strategy == Self::PAGED
+    }
+
+    /// What a new file records of these wishes: all but what would [bind](Self::binds_writers) its writers.
+    pub fn unbinding(self) -> Self {
+        let strategy = if self.strategy == Self::PAGED { Self::DEFAULT.strategy } else { self.strategy };
+        Self { strategy, persist: false, ..self }
     }
 
     /// For a message that [binds](Self::binds_writers) nobody.
