@@ -111,6 +111,14 @@ END
     runs_on_h5keel cmake/fortran "$H5KEEL_PREFIX"
 }
 
+# Some builds, such as h5fortran's, take the version from the text of H5public.h.
+version_as_text() {
+    local numbers
+    numbers=$(sed -nE 's/^#define H5_VERS_(MAJOR|MINOR|RELEASE) +//p' "$prefix/include/H5public.h" | paste -sd.)
+    grep -F "#define H5_VERSION \"$numbers\"" "$prefix/include/H5pubconf.h"
+    grep -F "#define H5_VERS_INFO \"HDF5 library version: $numbers\"" "$prefix/include/H5public.h"
+}
+
 # With the plain compiler, so that the package must bring MPI too.
 cmake_package() {
     mkdir package && cp hello.c package
@@ -166,7 +174,7 @@ uninstall() {
 }
 
 for case in c_wrapper wrapper_options fortran_wrapper static_libraries stock_objects_relink stock_program_loads_us \
-    pkg_config find_hdf5 cmake_package modulefile staged_without_fortran refusals uninstall; do
+    pkg_config find_hdf5 version_as_text cmake_package modulefile staged_without_fortran refusals uninstall; do
     tally "${case//_/ }" "$case"
 done
 summarize

@@ -15,12 +15,7 @@
 #define H5KEEL_VARIADIC_MACROS 0
 #endif
 
-#define H5_VERS_MAJOR 2
-#define H5_VERS_MINOR 2
-#define H5_VERS_RELEASE 0
-#define H5_VERS_SUBRELEASE ""
-#define H5_VERS_STR H5_VERSION
-#define H5_VERS_INFO "HDF5 library version: " H5_VERS_STR
+#include "../H5public.h"
 
 #define H5KEEL_VERSION_KEY(major, minor, release) (((major) * 1000L + (minor)) * 1000L + (release))
 #define H5KEEL_PRESENTED_KEY H5KEEL_VERSION_KEY(H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE)
