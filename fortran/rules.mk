@@ -39,8 +39,9 @@ $(F)/constants.inc: fortran/constants.txt
 $(F)/glue.o: fortran/glue.c fortran/glue.h $(F)/constants.inc $(HEADERS)
 	$(MPICC) $(CFLAGS) -fPIC -I$(BUILD)/include -I$(F) -c $< -o $@
 
+# Under MPICH it calls nothing of MPI, and so serves the whole family.
 $(F)/libh5keel_fortran.so: $(FORTRAN_OBJECTS) | $(BUILD)/lib/libh5keel.so
-	$(MPIFC) -shared -o $@ -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' $(MPI_RPATH) $(LDFLAGS) $^ -L$(BUILD)/lib -lh5keel
+	$(MPIFC) -shared -o $@ -Wl,--as-needed -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' $(MPI_RPATH) $(LDFLAGS) $^ -L$(BUILD)/lib -lh5keel
 
 $(F)/libh5keel_fortran.a: $(FORTRAN_OBJECTS)
 	@rm -f $@ && $(AR) rcs $@ $^

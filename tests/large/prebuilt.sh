@@ -50,17 +50,24 @@ fortran_columns() {
     ./verify columns.h5 $columns
 }
 
-# intel PREFIX: its ABI is MPICH's, so Debian's mpi.h and mpiexec serve.
+# intel PREFIX SOURCE [ARGUMENT...]: its ABI is MPICH's, so Debian's mpi.h, mpif.h and mpiexec serve.
 intel() {
     trap 'rm -f columns.h5' EXIT
+    local lib=$1/lib source=$2 compiler=cc package=hdf5 mpi=("$1/lib/libmpi.so.12")
+    if [[ $source == *.f90 ]]; then
+        # MPICH's `mpi` module would bring in symbols of its own library.
+        sed "/use mpi/d; s/^  implicit none/&\n  include 'mpif.h'/" "$source" >columns.f90
+        source=columns.f90 compiler=gfortran package=hdf5_fortran mpi+=("$lib/libmpifort.so.12")
+    fi
     # shellcheck disable=SC2046 # Several flags.
-    cc -O2 -o rows "$ROOT/examples/rows.c" $(PKG_CONFIG_PATH=$H5KEEL_PREFIX/lib/pkgconfig pkg-config --cflags --libs hdf5) \
-        $(pkg-config --cflags mpich) "$1/lib/libmpi.so.12" -Wl,--allow-shlib-undefined
-    local settings=("LD_LIBRARY_PATH=$1/lib:$1/lib/libfabric" I_MPI_FABRICS=shm)
-    [[ ! -d $1/lib/libfabric ]] ||
-        settings+=(I_MPI_FABRICS=shm:ofi FI_PROVIDER=sockets FI_SOCKETS_IFACE=lo "FI_PROVIDER_PATH=$1/lib/libfabric/prov")
-    env "${settings[@]}" ldd rows | grep -F "$1/lib/libmpi.so.12"
-    "${MPIEXEC[@]}" -n 2 env "${settings[@]}" ./rows columns.h5 $columns
+    $compiler -O2 -o program "$source" $(PKG_CONFIG_PATH=$H5KEEL_PREFIX/lib/pkgconfig pkg-config --cflags --libs $package) \
+        -I"$(pkg-config --variable=includedir mpich)" -Wl,--no-as-needed,--allow-shlib-undefined "${mpi[@]}"
+    local settings=("LD_LIBRARY_PATH=$lib:$lib/libfabric" I_MPI_FABRICS=shm)
+    [[ ! -d $lib/libfabric ]] ||
+        settings+=(I_MPI_FABRICS=shm:ofi FI_PROVIDER=sockets FI_SOCKETS_IFACE=lo "FI_PROVIDER_PATH=$lib/libfabric/prov")
+    env "${settings[@]}" ldd program | grep libmpi | tee libraries
+    if grep -vF "=> $lib/" libraries; then fail "another MPI is loaded"; fi
+    "${MPIEXEC[@]}" -n 2 env "${settings[@]}" ./program columns.h5 $columns "${@:3}"
     ./verify columns.h5 $columns
 }
 
@@ -70,7 +77,10 @@ for prefix in "${stocks[@]}"; do
 done
 tally "Fortran built for 1.10, $((columns * 28)) bytes, independent" fortran_columns
 for prefix in "${intels[@]}"; do
-    tally "$((columns * 28)) bytes under $prefix" intel "$prefix"
+    tally "C, $((columns * 28)) bytes under $prefix" intel "$prefix" "$ROOT/examples/rows.c"
+    for mode in collective independent; do
+        tally "Fortran, the same, $mode" intel "$prefix" "$ROOT/tests/large/large_columns.f90" $mode
+    done
 done
 ((${#intels[@]})) || tally "Intel MPI" skip "H5KEEL_INTEL_MPIS is not set"
 summarize
