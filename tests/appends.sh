@@ -15,6 +15,7 @@ flags=(-O2 -Wall -Werror -I"$ROOT/capi-tests" "$ROOT/tests/appends.c")
 appends() {
     local written stock
     written=$("${MPIEXEC[@]}" -n "$1" ./ours write appends.h5 50 "${@:2}")
+    passes_check appends.h5
     for stock in ./stock[12]; do [[ $("$stock" check appends.h5 50 "${@:2}") == "$written" ]]; done
 }
 

@@ -12,4 +12,6 @@ truncate -s 15100000000000 probe 2>/dev/null || skip "this file system holds no 
 
 "${MPIEXEC[@]}" -n 2 ./ours write far.h5
 for stock in ./stock[12]; do "$stock" check far.h5; done
+# Without --data, which would read terabytes of zeros.
+"$H5KEEL_PREFIX/bin/h5keel" check far.h5
 (($(du -k far.h5 | cut -f1) < 2048)) || fail "the file is not sparse"

@@ -9,6 +9,7 @@ build_on_stock series
 compare() {
     local stock ours theirs
     "${TIMEOUT[@]}" ./series write ours.h5 10000 0 "$1"
+    passes_check ours.h5
     ours=$(stat -c %s ours.h5)
     for stock in ./series-*; do
         "${TIMEOUT[@]}" "$stock" write theirs.h5 10000 0 "$1"

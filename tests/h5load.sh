@@ -21,6 +21,7 @@ load() {
 both_ways() {
     [[ $1 != stock2 ]] || need_stock2
     load ours "$2" "$3" write "$4"
+    passes_check load.h5
     load "$1" "$2" "$3" read "$4"
     load "$1" "$2" "$3" write "$4"
     load ours "$2" "$3" read "$4"

@@ -45,6 +45,7 @@ across() {
         grep -q ' wrong=0$' log
     done
     "${MPIEXEC[@]}" -n 4 ./stock "$2" read load.h5 "$3" | grep ' wrong=0$'
+    passes_check load.h5
 }
 
 # The small `interleaved` has parcels that a node's leader relays; the others go between nodes directly.

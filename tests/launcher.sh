@@ -46,6 +46,7 @@ same_as_stock() {
     rm rows.h5
     H5KEEL_LOG=info "${mpiexec[@]}" "$h5keel" run "$@" 2>h5keel.log || fail "$(<h5keel.log)"
     "$H5DUMP" rows.h5 | diff expected -
+    passes_check rows.h5
     grep '^h5keel: .*rows.h5' h5keel.log
     ! grep h5keel stock.log
 }

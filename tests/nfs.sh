@@ -36,6 +36,7 @@ os.close(left), os.close(right)'
 sound() {
     local judge
     on_clients "$1" "$2" ./outputs write "%/$2.h5" default 10
+    passes_check "server/$2.h5"
     for judge in ./outputs-*; do
         cp "server/$2.h5" judged.h5 && "$judge" judge <<<"judged.h5 10"
     done
@@ -49,6 +50,7 @@ full() {
     appears 1 'ranks=2 write_failed=[02] close_failed=2' told
     grep 'errno = 28' errors
     h5dump -H "server/full-$2.h5"
+    passes_check "server/full-$2.h5"
 }
 
 tally "buffered writes from two clients undo each other" naive

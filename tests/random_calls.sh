@@ -15,6 +15,7 @@ round=0
 for turn in keel:stock stock:keel keel:stock keel:keel stock:keel keel:stock; do
     run draw.stock $((++round)) stock && run walk.stock content stock
     run "draw.${turn%:*}" $round keel && run "walk.${turn#*:}" content keel
+    passes_check keel/*.h5
 done
 
 check() {

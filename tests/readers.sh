@@ -16,6 +16,7 @@ beside() {
     "${TIMEOUT[@]}" "$1" "$2" series.h5 >counts || status=$?
     wait $writer
     ((status == 0)) || fail "the reader got a wrong value"
+    passes_check series.h5
     read -r succeeded tried <counts
     figure "$succeeded of $tried reads succeeded"
     # The first read can fail, as the writer has not yet met a reader. On a busy machine there may be few others.

@@ -17,6 +17,7 @@ done
 for lane in "${lanes[@]}"; do wait "$lane"; done
 
 check() {
+    passes_check "keel/$1"
     ! cmp -s "stock/$1.txt" "keel/$1.txt" || return 0
     grep -aqE ' fails$|^ended with' "stock/$1.txt" || same "stock/$1.txt" "keel/$1.txt"
 

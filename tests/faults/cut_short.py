@@ -1,9 +1,9 @@
-"""cut_short.py kill|power LOG FINAL START TRIALS JUDGE...: rebuild the files that a recorded job could have left.
+"""cut_short.py kill|power LOG FINAL START TRIALS H5KEEL JUDGE...: rebuild the files that a recorded job could have left.
 
 LOG is from recording_disk.c, FINAL is the file that the job left and START the one that it began with.
 `kill` stops after each page of each write. `power` stops before each sync and at the end, TRIALS times each, and
 keeps a random part of the pages that their own process had not synced, in a random order.
-Every JUDGE is a build of outputs.c, and gets its own copy of every file.
+Every JUDGE is a build of outputs.c, and gets its own copy of every file. So does `H5KEEL check`.
 """
 
 import random
@@ -66,7 +66,7 @@ def after_power_loss(image, history, trials):
             unsynced = [change for change in unsynced if change[2] // PAGE not in pages]
 
 
-def main(fault, log, final, start, trials, *programs):
+def main(fault, log, final, start, trials, h5keel, *programs):
     history, image = list(events(Path(log).read_bytes())), Path(start).read_bytes()
     if applied(image, [event for event in history if event[0] in (WRITE, RESIZE)]) != Path(final).read_bytes():
         sys.exit("the log misses some of the job's writes")
@@ -81,9 +81,14 @@ def main(fault, log, final, start, trials, *programs):
             Path(f"left{number}.h5").unlink(missing_ok=True)
             Path(f"left{number}.h5").write_bytes(left)
             judge.stdin.write(f"left{number}.h5 {safe}\n")
+        Path("left.h5").unlink(missing_ok=True)
+        Path("left.h5").write_bytes(left)
+        checked = subprocess.run([h5keel, "check", "--data", "left.h5"], capture_output=True, text=True, check=False)
         for judge in judges:
             if judge.stdout.readline() != "sound\n":
                 sys.exit(f"{judge.args[0]} rejects the file left at {moment}, with {safe} steps safe")
+        if checked.returncode:
+            sys.exit(f"h5keel check rejects the file left at {moment}:\n{checked.stdout}{checked.stderr}")
         count += 1
     for judge in judges:
         judge.communicate()

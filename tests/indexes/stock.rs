@@ -3,7 +3,10 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
+use h5keel::storage::{Posix, Volume};
+use h5keel::tool::{Reply, Severity};
 use tempfile::TempDir;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -39,11 +42,24 @@ impl Stock {
         self.dir.path().join(name)
     }
 
-    /// What the program prints, given a file and its standard input.
+    /// What the program prints, given a file and its standard input. A file that exists must first pass our own check.
     pub fn run(&self, file: &Path, input: &str) -> String {
+        if file.exists() {
+            assert_sound(Rc::new(Posix), file, false);
+        }
         fs::write(self.path("input"), input).unwrap();
         output(Command::new(self.path("program")).arg(file).stdin(File::open(self.path("input")).unwrap()))
     }
+}
+
+/// As `h5keel check` would find it, with or without `--data`.
+pub fn assert_sound(volume: Rc<dyn Volume>, file: &Path, data: bool) {
+    let mut hear = |reply| {
+        if let Reply::Finding(finding) = reply {
+            assert_eq!(finding.severity, Severity::Note, "{finding:?}");
+        }
+    };
+    h5keel::check::check(volume, file, &Default::default(), data, &mut hear).unwrap();
 }
 
 pub fn output(command: &mut Command) -> String {

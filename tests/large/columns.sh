@@ -20,6 +20,7 @@ columns() {
     [[ $1 != pointer ]] || count=$((count * 4))
     trap 'rm -f columns.h5' EXIT
     "${MPIEXEC[@]}" -n "$2" "./$1" columns.h5 "$count" "$4"
+    passes_check columns.h5
     for verify in ./verify-*; do "$verify" columns.h5 "$count"; done
 }
 

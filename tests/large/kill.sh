@@ -39,6 +39,7 @@ kill_at_each_write() {
         safe=$(grep -xE '[0-9]+' safe | tail -n 1) || continue
         mv job.h5 "killed/$write.h5" && echo "$write.h5 $safe" >>killed/list
     done
+    passes_check killed/*.h5
     for judge in "${judges[@]}"; do
         rm -rf judged && cp -r killed judged
         (cd judged && "../$judge" judge <list >verdicts) ||
@@ -53,7 +54,7 @@ replay() {
     start "$2"
     cp job.h5 start && rm -f log
     "${launcher[@]}" env LD_PRELOAD="$PWD/recording_disk.so" RECORD_TO="$PWD/log" "${@:4}" ./outputs write job.h5 "$2" $steps
-    /usr/bin/python3 "$FAULTS/cut_short.py" "$1" log job.h5 start $trials "${judges[@]}" >result || return
+    /usr/bin/python3 "$FAULTS/cut_short.py" "$1" log job.h5 start $trials "$H5KEEL_PREFIX/bin/h5keel" "${judges[@]}" >result || return
     figure "$(<result)"
 }
 

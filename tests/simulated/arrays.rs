@@ -288,6 +288,7 @@ fn histories_match_an_array_in_memory() {
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         println!("seed {seed}");
         let (volume, shape, array) = history(seed);
+        crate::stock::assert_sound(Rc::new(volume.clone()), "array.h5".as_ref(), true);
         if let Some(stock) = stocks.get(seed as usize % 6) {
             judge(stock, &volume, &shape, array, &mut Rng::with_seed(seed));
         }

@@ -148,7 +148,7 @@ impl Job {
 
 /// Reads the file on one rank, and checks the steps that were safe.
 pub fn verify(volume: Rc<dyn Volume>, ranks: u32, safe: &[u64]) -> Result<(), String> {
-    let (seat, width) = (Seat::new(Rc::new(Solo), volume), COLUMNS * u64::from(ranks));
+    let (seat, width) = (Seat::new(Rc::new(Solo), volume.clone()), COLUMNS * u64::from(ranks));
     let is_right = |step: u64| {
         let dataset = dataset(&seat.open(NAME, Open::Read)?, "data")?;
         Ok::<_, Error>(
@@ -159,5 +159,9 @@ pub fn verify(volume: Rc<dyn Volume>, ranks: u32, safe: &[u64]) -> Result<(), St
         Ok(true) => Ok(()),
         Ok(false) => Err(format!("step {step} has wrong values")),
         Err(error) => Err(format!("step {step} is lost: {error}")),
-    })
+    })?;
+    if !safe.is_empty() {
+        crate::stock::assert_sound(volume, NAME.as_ref(), true);
+    }
+    Ok(())
 }
