@@ -2,6 +2,7 @@
 # make setup       install or name what is missing      make test-large  the tests that write gigabytes
 # make demo        write and check a file on 2 ranks    make lint        formatters and linters
 # make bench       time h5keel against stock and PnetCDF
+# make dist        a source archive, with its crates, that installs offline
 # make docs        rewrite docs/functions.md            make uninstall, make clean
 
 PREFIX ?= /usr/local
@@ -25,7 +26,7 @@ FFLAGS ?= -O0
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: all install uninstall stage stage-path cargo-test docs docs-check setup demo lint test test-large bench clean FORCE
+.PHONY: all install uninstall dist stage stage-path cargo-test docs docs-check setup demo lint test test-large bench clean FORCE
 
 # mpi-sys does not rebuild when MPICC changes, so each MPI has its own directories, named for what
 # its compiler says it does. A dev build for plain `mpicc` shares `target/` with plain `cargo`.
@@ -70,9 +71,9 @@ $(BUILD)/include/h5keel/%.h: abi/%.txt abi/generate.awk
 	@mkdir -p $(@D) && $(GENERATE) -v emit=$* $< >$@
 
 $(TARGET)/$(PROFILE_DIR):
-	@command -v $(CARGO) >/dev/null || { echo "$(CARGO) was not found: run 'make setup'" >&2; exit 1; }
+	@command -v $(firstword $(CARGO)) >/dev/null || { echo "$(CARGO) was not found: run 'make setup'" >&2; exit 1; }
 	@command -v $(firstword $(MPICC)) >/dev/null || { echo "$(MPICC) was not found: run 'make setup', or set MPICC" >&2; exit 1; }
-	@scripts/seed-target $(TARGET) $(PROFILE_DIR) $(CARGO) $(PROFILE)
+	@scripts/seed-target $(TARGET) $(PROFILE_DIR) $(PROFILE) $(CARGO)
 
 $(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
 	$(call cargo,rustc --lib --crate-type staticlib)
@@ -133,6 +134,9 @@ install: all
 
 uninstall:
 	@scripts/uninstall
+
+dist:
+	@scripts/dist build $(CARGO)
 
 # An installation inside the build directory, which the tests and the demo use.
 stage: all

@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/harness.bash"
+# shellcheck source=tests/builds.bash
+source "$ROOT/tests/builds.bash"
 prefix="$SCRATCH/a user's prefix"
 keel_make install PREFIX="$prefix" >/dev/null
 
@@ -10,6 +12,9 @@ cat >hello.c <<'END'
 #include <hdf5_hl.h>
 #ifndef H5_HAVE_H5KEEL
 #error "another HDF5's header was found"
+#endif
+#ifndef GREETING
+#define GREETING ""
 #endif
 int main(void) { return puts(GREETING) < 0 || H5Tget_size(H5T_STD_I16BE) != 2; }
 END
@@ -27,9 +32,7 @@ greeting='-DGREETING="two  words"'
 # runs_on_h5keel PROGRAM PREFIX
 runs_on_h5keel() {
     "$1"
-    ldd "$1" >libraries
-    grep -F "$2/lib/libh5keel.so" libraries
-    ! grep hdf5 libraries
+    loads_only_h5keel "$@"
 }
 
 c_wrapper() {
@@ -49,10 +52,17 @@ wrapper_options() {
     runs_on_h5keel ./shown "$prefix"
 }
 
-fortran_wrapper() {
-    "$prefix/bin/h5pfc" hello.f90 -o hello
-    runs_on_h5keel ./hello "$prefix"
+# builds WAY PREFIX
+builds() {
+    rm -f c fortran
+    "$1" "$2" hello.c hello.f90
+    runs_on_h5keel ./c "$2"
+    runs_on_h5keel ./fortran "$2"
 }
+
+both_wrappers() { builds by_wrapper "$prefix"; }
+pkg_config() { builds by_pkg_config "$prefix"; }
+find_hdf5() { builds by_cmake "$H5KEEL_PREFIX"; }
 
 static_libraries() {
     [[ $H5KEEL_PROFILE != dev ]] || skip "the dev profile has no static libraries"
@@ -77,38 +87,9 @@ stock_objects_relink() {
 }
 
 stock_program_loads_us() {
-    "${STOCK1_CC[@]}" -DH5_HAVE_H5KEEL -DGREETING=__FILE__ hello.c -o prebuilt
+    "${STOCK1_CC[@]}" -DH5_HAVE_H5KEEL hello.c -o prebuilt
     LD_PRELOAD=$H5KEEL_PREFIX/lib/libh5keel.so LD_DEBUG=bindings ./prebuilt 2>loader.log
     grep 'prebuilt .* to .*libh5keel.so.*H5Tget_size' loader.log
-}
-
-pkg_config() {
-    export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
-    pkg-config --atleast-version=2.2 hdf5
-    eval "$MPICC \"\$greeting\" hello.c -o hello $(pkg-config --cflags --libs hdf5_hl)"
-    runs_on_h5keel ./hello "$prefix"
-    eval "$MPIFC hello.f90 -o hello $(pkg-config --cflags --libs hdf5_fortran)"
-    runs_on_h5keel ./hello "$prefix"
-}
-
-find_hdf5() {
-    cat >CMakeLists.txt <<'END'
-cmake_minimum_required(VERSION 3.20)
-project(hello C Fortran)
-find_package(HDF5 2.2 REQUIRED COMPONENTS C Fortran HL)
-if(NOT HDF5_IS_PARALLEL)
-  message(FATAL_ERROR "HDF5 is not parallel")
-endif()
-add_executable(c hello.c)
-target_compile_definitions(c PRIVATE GREETING="")
-target_link_libraries(c hdf5::hdf5_hl hdf5::hdf5)
-add_executable(fortran hello.f90)
-target_link_libraries(fortran hdf5::hdf5_fortran hdf5::hdf5)
-END
-    CC=$MPICC FC=$MPIFC cmake -B cmake -DHDF5_ROOT="$H5KEEL_PREFIX"
-    cmake --build cmake
-    runs_on_h5keel cmake/c "$H5KEEL_PREFIX"
-    runs_on_h5keel cmake/fortran "$H5KEEL_PREFIX"
 }
 
 # Some builds, such as h5fortran's, take the version from the text of H5public.h.
@@ -131,7 +112,6 @@ if(HDF5_FOUND)
 endif()
 find_package(HDF5 1.10 REQUIRED CONFIG COMPONENTS C HL shared)
 add_executable(c hello.c)
-target_compile_definitions(c PRIVATE GREETING="")
 target_link_libraries(c ${HDF5_HL_SHARED_LIBRARY})
 END
     cmake -S package -B package/build -DCMAKE_PREFIX_PATH="$prefix"
@@ -173,7 +153,7 @@ uninstall() {
     [[ $(find "$prefix" ! -type d) == "$prefix/lib/theirs" ]]
 }
 
-for case in c_wrapper wrapper_options fortran_wrapper static_libraries stock_objects_relink stock_program_loads_us \
+for case in c_wrapper wrapper_options both_wrappers static_libraries stock_objects_relink stock_program_loads_us \
     pkg_config find_hdf5 version_as_text cmake_package modulefile staged_without_fortran refusals uninstall; do
     tally "${case//_/ }" "$case"
 done
