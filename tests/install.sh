@@ -60,6 +60,12 @@ builds() {
     runs_on_h5keel ./fortran "$2"
 }
 
+fortran_macros() {
+    printf '%s\n' '#include <H5config_f.inc>' '#if defined(H5_HAVE_PARALLEL) && H5_VERSION_GE(1, 14, 3)' \
+        '#if H5_VERSION_LE(2, 2, 0) && !H5_VERSION_GE(2, 2, 1)' chosen '#endif' '#endif' >asks.F90
+    "$prefix/bin/h5fc" -E asks.F90 | grep -x chosen
+}
+
 both_wrappers() { builds by_wrapper "$prefix"; }
 pkg_config() { builds by_pkg_config "$prefix"; }
 find_hdf5() { builds by_cmake "$H5KEEL_PREFIX"; }
@@ -126,7 +132,12 @@ modulefile() {
     module use "$PWD/modulefiles"
     module load h5keel
     [[ $HDF5_ROOT == "$prefix" && $(command -v h5keel) == "$prefix/bin/h5keel" ]]
+    [[ $(command -v h5cc) == "$prefix/bin/h5cc" ]]
     pkg-config --exists hdf5_fortran
+    # As Autoconf's AX_LIB_HDF5 links, with no rpath.
+    "$MPIFC" hello.f90 -o plain -I"$prefix/include" -L"$prefix/lib" -lhdf5_fortran -lhdf5
+    ./plain
+    "$H5DUMP" --version
     module unload h5keel
     [[ -z ${HDF5_ROOT:-} && $PATH != *"$prefix"* ]]
 }
@@ -153,8 +164,9 @@ uninstall() {
     [[ $(find "$prefix" ! -type d) == "$prefix/lib/theirs" ]]
 }
 
-for case in c_wrapper wrapper_options both_wrappers static_libraries stock_objects_relink stock_program_loads_us \
-    pkg_config find_hdf5 version_as_text cmake_package modulefile staged_without_fortran refusals uninstall; do
+for case in c_wrapper wrapper_options both_wrappers fortran_macros static_libraries stock_objects_relink \
+    stock_program_loads_us pkg_config find_hdf5 version_as_text cmake_package modulefile staged_without_fortran \
+    refusals uninstall; do
     tally "${case//_/ }" "$case"
 done
 summarize
