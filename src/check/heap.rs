@@ -22,6 +22,8 @@ pub struct Collections {
     cached: FxHashMap<Addr, Rc<Collection>>,
     bytes: usize,
     claimed: FxHashSet<Addr>,
+    /// Those whose objects overrun them. Other damage is found without reading the whole, and need not be remembered.
+    overrun: FxHashSet<Addr>,
 }
 
 pub fn leads_to_heap(datatype: &Datatype) -> bool {
@@ -35,7 +37,14 @@ impl Checker<'_> {
         if let Some(collection) = collections.cached.get(&addr) {
             return Ok(collection.clone());
         }
-        let collection = Rc::new(Collection::read(self, addr)?);
+        if collections.overrun.contains(&addr) {
+            return Err(FormatError::damaged(WHAT, addr, Damage::Truncated).into());
+        }
+        let collection = Rc::new(Collection::read(self, addr).inspect_err(|error| {
+            if let FormatError::Damaged { cause: Damage::Truncated, .. } = error {
+                collections.overrun.insert(addr);
+            }
+        })?);
         if collections.claimed.insert(addr) {
             self.claim(WHAT, addr, collection.stored_len());
         }
