@@ -13,5 +13,6 @@ mod packets;
 mod scales;
 mod tables;
 mod text;
+mod watch;
 
 pub(super) use packets::PacketTables;
