@@ -72,6 +72,53 @@ typedef struct {
     void *udata;
 } H5FD_file_image_callbacks_t;
 
+/* The settings of drivers that can be chosen, and that open no file. */
+#define H5FD_CURR_ROS3_FAPL_T_VERSION 1
+#define H5FD_ROS3_MAX_REGION_LEN 32
+#define H5FD_ROS3_MAX_SECRET_ID_LEN 128
+#define H5FD_ROS3_MAX_SECRET_KEY_LEN 128
+#define H5FD_ROS3_MAX_SECRET_TOK_LEN 4096
+
+typedef struct H5FD_ros3_fapl_t {
+    int32_t version;
+    hbool_t authenticate;
+    char aws_region[H5FD_ROS3_MAX_REGION_LEN + 1];
+    char secret_id[H5FD_ROS3_MAX_SECRET_ID_LEN + 1];
+    char secret_key[H5FD_ROS3_MAX_SECRET_KEY_LEN + 1];
+} H5FD_ros3_fapl_t;
+
+#define H5FD_ONION_FAPL_INFO_VERSION_CURR 1
+#define H5FD_ONION_FAPL_INFO_CREATE_FLAG_ENABLE_PAGE_ALIGNMENT 0x1u
+#define H5FD_ONION_FAPL_INFO_COMMENT_MAX_LEN 255
+#define H5FD_ONION_FAPL_INFO_REVISION_ID_LATEST UINT64_MAX
+
+typedef enum H5FD_onion_target_file_constant_t { H5FD_ONION_STORE_TARGET_ONION } H5FD_onion_target_file_constant_t;
+
+typedef struct H5FD_onion_fapl_info_t {
+    uint8_t version;
+    hid_t backing_fapl_id;
+    uint32_t page_size;
+    H5FD_onion_target_file_constant_t store_target;
+    uint64_t revision_num;
+    uint8_t force_write_open;
+    uint8_t creation_flags;
+    char comment[H5FD_ONION_FAPL_INFO_COMMENT_MAX_LEN + 1];
+} H5FD_onion_fapl_info_t;
+
+#define H5FD_CURR_SPLITTER_VFD_CONFIG_VERSION 1
+#define H5FD_SPLITTER_PATH_MAX 4096
+#define H5FD_SPLITTER_MAGIC 0x2B916880
+
+typedef struct H5FD_splitter_vfd_config_t {
+    int32_t magic;
+    unsigned version;
+    hid_t rw_fapl_id;
+    hid_t wo_fapl_id;
+    char wo_path[H5FD_SPLITTER_PATH_MAX + 1];
+    char log_file_path[H5FD_SPLITTER_PATH_MAX + 1];
+    hbool_t ignore_wo_errs;
+} H5FD_splitter_vfd_config_t;
+
 #define H5FD_CLASS_VERSION 0x01
 
 typedef struct H5FD_t H5FD_t;

@@ -40,8 +40,11 @@ drivers! {
     6 "splitter" H5FD_SPLITTER_id_g, H5FD_splitter_init => Driver::Unsupported("splitter");
     7 "mpio" H5FD_MPIO_id_g, H5FD_mpio_init => Driver::Mpi;
     8 "direct" H5FD_DIRECT_id_g, H5FD_direct_init => Driver::Unsupported("direct");
+    9 "mirror", H5FD_mirror_init => Driver::Unsupported("mirror");
     10 "hdfs", H5FD_hdfs_init => Driver::Unsupported("hdfs");
     11 "ros3" H5FD_ROS3_id_g, H5FD_ros3_init => Driver::Unsupported("ros3");
+    12 "subfiling", H5FD_subfiling_init => Driver::Unsupported("subfiling");
+    13 "ioc", H5FD_ioc_init => Driver::Unsupported("ioc");
     14 "onion" H5FD_ONION_id_g, H5FD_onion_init => Driver::Unsupported("onion");
 }
 

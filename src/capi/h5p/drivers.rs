@@ -7,6 +7,7 @@ use std::ffi::{CStr, CString};
 use std::rc::Rc;
 use std::{array, mem, ptr};
 
+use super::absent_drivers::Absent;
 use super::{Builtin, FileAccessList, get, require, require_range};
 use crate::capi::h5fd::{self, DriverClass, RegisteredDriver};
 use crate::capi::types::*;
@@ -38,7 +39,7 @@ pub enum DriverInfo {
     Family { member_size: hsize_t, member: Rc<FileAccessList> },
     Multi { members: Rc<[Member; MEMORY_TYPES]>, relax: bool },
     Direct { alignment: size_t, block_size: size_t, buffer_size: size_t },
-    Ros3(Rc<H5FD_ros3_fapl_t>),
+    Absent(Rc<Absent>),
 }
 
 /// Where the multi driver keeps one kind of data.
@@ -50,20 +51,13 @@ pub struct Member {
     addr: haddr_t,
 }
 
-/// The settings of the read-only S3 driver.
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_ros3_fapl_t {
-    pub version: i32,
-    pub authenticate: u8,
-    pub aws_region: [c_char; 33],
-    pub secret_id: [c_char; 129],
-    pub secret_key: [c_char; 129],
-}
-
 /// The body of an export that chooses a driver.
 #[track_caller]
-fn choose(name: &'static str, fapl_id: hid_t, choice: impl FnOnce(&Library) -> Result<(Driver, DriverInfo)>) -> herr_t {
+pub(super) fn choose(
+    name: &'static str,
+    fapl_id: hid_t,
+    choice: impl FnOnce(&Library) -> Result<(Driver, DriverInfo)>,
+) -> herr_t {
     api_call(name, |lib| {
         let (driver, info) = choice(lib)?;
         let old = lib.edit(fapl_id, |list: &mut FileAccessList| {
@@ -75,11 +69,11 @@ fn choose(name: &'static str, fapl_id: hid_t, choice: impl FnOnce(&Library) -> R
     })
 }
 
-fn other_driver(wanted: &str) -> ApiError {
+pub(super) fn other_driver(wanted: &str) -> ApiError {
     ApiError::refused(Major::PLIST, Minor::BADVALUE, format!("the list's driver is not {wanted}"))
 }
 
-fn driver_info(lib: &Library, fapl_id: hid_t) -> Result<DriverInfo> {
+pub(super) fn driver_info(lib: &Library, fapl_id: hid_t) -> Result<DriverInfo> {
     lib.inspect(fapl_id, |list: &FileAccessList| Ok(list.driver_info.clone()))
 }
 
@@ -297,7 +291,7 @@ pub unsafe extern "C" fn H5Pget_fapl_family(
 
 /// # Safety
 /// `out` is null or has room.
-unsafe fn put_list(lib: &Library, out: *mut hid_t, list: &FileAccessList) -> Result<()> {
+pub(super) unsafe fn put_list(lib: &Library, out: *mut hid_t, list: &FileAccessList) -> Result<()> {
     if !out.is_null() {
         let id = lib.register_settings(Builtin::FileAccess, list.clone())?;
         // SAFETY: the caller's contract.
@@ -445,26 +439,5 @@ pub unsafe extern "C" fn H5Pget_fapl_direct(
             unsafe { args::put_optional(out, size) };
         }
         Ok(())
-    })
-}
-
-/// Records the read-only S3 driver.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn H5Pset_fapl_ros3(fapl_id: hid_t, fa: *const H5FD_ros3_fapl_t) -> herr_t {
-    choose("H5Pset_fapl_ros3", fapl_id, |_| {
-        // SAFETY: `fa` is null or points to the structure.
-        let settings = *unsafe { args::input(fa, "fa") }?;
-        require(settings.version == 1, "fa", "its version is unknown")?;
-        Ok((Driver::Unsupported("ros3"), DriverInfo::Ros3(Rc::new(settings))))
-    })
-}
-
-/// Gives what `H5Pset_fapl_ros3` set.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn H5Pget_fapl_ros3(fapl_id: hid_t, fa_out: *mut H5FD_ros3_fapl_t) -> herr_t {
-    get("H5Pget_fapl_ros3", fapl_id, |list: &FileAccessList| {
-        let DriverInfo::Ros3(settings) = &list.driver_info else { return Err(other_driver("ros3")) };
-        // SAFETY: `fa_out` is null or has room.
-        unsafe { args::put(fa_out, **settings, "fa_out") }
     })
 }

@@ -43,6 +43,7 @@ macro_rules! stored {
     )*};
 }
 
+mod absent_drivers;
 pub(super) mod access;
 mod cache;
 mod class;

@@ -1,0 +1,60 @@
+/* Each driver that is not built can be chosen, and opening a file with it fails by name. only: h5keel */
+#include "cause.h"
+#include <unistd.h>
+
+#define P H5P_DEFAULT
+
+/* Stock declares these only where it was built with them, so our headers leave them out. */
+typedef struct { int32_t version; char node[129]; int32_t port; char user[129], tickets[129]; int32_t buffer; } hdfs_t;
+typedef struct { uint32_t magic, version; int port; char address[46]; } mirror_t;
+typedef struct { uint32_t magic, version; int32_t threads; } ioc_t;
+typedef struct { uint32_t magic, version; hid_t ioc; bool needs_ioc; struct { int how; int64_t size; int32_t count; } stripes; } subfiling_t;
+herr_t H5Pset_fapl_hdfs(hid_t, hdfs_t *), H5Pget_fapl_hdfs(hid_t, hdfs_t *);
+herr_t H5Pset_fapl_mirror(hid_t, mirror_t *), H5Pget_fapl_mirror(hid_t, mirror_t *);
+herr_t H5Pset_fapl_ioc(hid_t, ioc_t *), H5Pget_fapl_ioc(hid_t, ioc_t *);
+herr_t H5Pset_fapl_subfiling(hid_t, subfiling_t *), H5Pget_fapl_subfiling(hid_t, subfiling_t *);
+herr_t H5Pset_fapl_direct(hid_t, size_t, size_t, size_t);
+
+#define REFUSED(name, choice) \
+    do { \
+        CHECK(choice); \
+        FAILS_WITH(name, H5Fcreate("new", H5F_ACC_TRUNC, P, list)); \
+        FAILS_WITH(name, H5Fopen("plain.h5", H5F_ACC_RDONLY, list)); \
+        EXPECT(access("new", F_OK) < 0); \
+    } while (0)
+
+int main(void)
+{
+    hid_t list = H5Pcreate(H5P_FILE_ACCESS);
+    CHECK(H5Fclose(H5Fcreate("plain.h5", H5F_ACC_TRUNC, P, P)));
+    REFUSED("family", H5Pset_fapl_family(list, 1 << 20, P));
+    REFUSED("multi", H5Pset_fapl_multi(list, NULL, NULL, NULL, NULL, 0));
+    REFUSED("multi", H5Pset_fapl_split(list, NULL, P, NULL, P));
+    REFUSED("log", H5Pset_fapl_log(list, NULL, 0, 0));
+    REFUSED("direct", H5Pset_fapl_direct(list, 0, 0, 0));
+    REFUSED("ros3", H5Pset_fapl_ros3(list, &(H5FD_ros3_fapl_t){.version = 1}));
+    REFUSED("onion", H5Pset_fapl_onion(list, &(H5FD_onion_fapl_info_t){.version = 1, .page_size = 512}));
+    REFUSED("splitter", H5Pset_fapl_splitter(list, &(H5FD_splitter_vfd_config_t){H5FD_SPLITTER_MAGIC, 1}));
+
+    hdfs_t hdfs;
+    REFUSED("hdfs", H5Pset_fapl_hdfs(list, &(hdfs_t){.version = 1, .user = "someone", .buffer = 2048}));
+    CHECK(H5Pget_fapl_hdfs(list, &hdfs)), EXPECT(!strcmp(hdfs.user, "someone") && hdfs.buffer == 2048);
+
+    mirror_t mirror;
+    REFUSED("mirror", H5Pset_fapl_mirror(list, &(mirror_t){0xF8DD514C, 1, 0, "none"}));
+    CHECK(H5Pget_fapl_mirror(list, &mirror)), EXPECT(!strcmp(mirror.address, "none"));
+    FAILS_WITH("hdfs", H5Pget_fapl_hdfs(list, &hdfs));
+
+    /* Programs fetch the defaults, change some, and set them. */
+    subfiling_t subfiling, again;
+    ioc_t ioc;
+    CHECK(H5Pget_fapl_subfiling(list, &subfiling)), CHECK(H5Pget_fapl_ioc(subfiling.ioc, &ioc));
+    subfiling.stripes.count = 3, ioc.threads = 9;
+    CHECK(H5Pset_fapl_ioc(subfiling.ioc, &ioc));
+    REFUSED("subfiling", H5Pset_fapl_subfiling(list, &subfiling));
+    CHECK(H5Pclose(subfiling.ioc)), CHECK(H5Pget_fapl_subfiling(list, &again));
+    CHECK(H5Pget_fapl_ioc(again.ioc, &ioc)), EXPECT(again.stripes.count == 3 && ioc.threads == 9);
+    REFUSED("subfiling", H5Pset_fapl_subfiling(list, NULL));
+    REFUSED("ioc", H5Pset_fapl_ioc(list, NULL));
+    return H5Pclose(list);
+}
