@@ -109,6 +109,7 @@ static void walk_reference(hid_t near, hid_t type, void *value)
         walk_target(H5Rget_type(&reference) ? H5Ropen_object(&reference, H5P_DEFAULT, H5P_DEFAULT) : -1);
         if (H5Rget_type(&reference) == H5R_DATASET_REGION2)
             walk_target(H5Ropen_region(&reference, H5P_DEFAULT, H5P_DEFAULT));
+        if (H5Rget_type(&reference) == H5R_ATTR) walk_target(H5Ropen_attr(&reference, H5P_DEFAULT, H5P_DEFAULT));
         return;
     }
 #endif
@@ -239,7 +240,8 @@ typedef H5O_info_t walk_info;
 
 static herr_t walk_object(hid_t start, const char *name, const walk_info *info, void *unused)
 {
-    hid_t id = CHECK(H5Oopen(start, name, H5P_DEFAULT));
+    hid_t id = H5Oopen(start, name, H5P_DEFAULT);
+    if (id < 0) return printf("object %s kind %d cannot be opened\n", name, info->type) < 0;
     char comment[256] = "";
     H5G_info_t group;
     CHECK(H5Oget_comment(id, comment, sizeof comment));

@@ -18,7 +18,8 @@ const GATHERED: usize = 1 << 20;
 /// When a write in place is made. Those of one stage do not depend on each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// The superblock's extension forgets stock's free-space managers, before anything that they do not know of.
+    /// The superblock's extension forgets stock's free-space managers and cache image, before anything that they do
+    /// not know of.
     Extension,
     /// The n-th change to an index or a heap of any one object.
     Patch(u32),

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::io;
+use std::sync::Arc;
 
 use crate::comm::{Failure, Rank};
 use crate::datatype::TypeError;
@@ -63,6 +64,9 @@ pub enum Error {
     Exists { kind: &'static str, name: String },
     #[error("the object is not a {0}")]
     WrongKind(&'static str),
+    /// Why the messages that define a dataset or a named datatype were refused.
+    #[error("{0}")]
+    Unreadable(Arc<Error>),
     #[error("too many links: following '{0}' passes the limit on soft and external links")]
     TooManyLinks(String),
     #[error("unable to open external file, external link file name = '{name}': {cause}")]

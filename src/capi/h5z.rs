@@ -23,6 +23,8 @@ impl Filters {
 
 impl Library {
     pub fn filters(&self) -> Rc<Registry> {
+        // This is settled first: a plugin may bring in a stock library, which says nothing of the program.
+        super::release::release();
         self.filters
             .0
             .borrow_mut()

@@ -49,7 +49,7 @@ struct Checker<'a> {
 pub fn check(
     volume: Rc<dyn Volume>,
     path: &Path,
-    filters: &Registry,
+    filters: &Rc<Registry>,
     reads_data: bool,
     listener: &mut dyn FnMut(Reply),
 ) -> Result<Totals> {
@@ -68,14 +68,15 @@ pub fn check(
     let present = disk.end()?;
     // Stock's SWMR writer lets the superblock's end address fall behind.
     let end = if superblock.is_marked_open() { present } else { present.min(superblock.end) };
-    let metadata = Metadata::new(disk, superblock.widths, end);
-    let (extension, fault) = match superblock.read_extension(&metadata.reader(end)) {
+    let metadata = Metadata::new(disk, superblock.widths, end, filters.clone());
+    let (extension, fault) = match metadata.read_extension(&metadata.reader(end), &superblock) {
         Ok(extension) => (extension, None),
-        Err(error) => {
+        Err(Error::Format(error)) => {
             let mut bare = superblock.clone();
             (bare.extension, bare.driver_info) = (UNDEFINED, UNDEFINED);
             (bare.read_extension(&metadata.reader(end))?, Some(error))
         }
+        Err(other) => return Err(other),
     };
     check_readable(&extension)?;
     let checker = Checker {
@@ -183,6 +184,10 @@ impl Source for Checker<'_> {
 
     fn end(&self) -> Addr {
         self.metadata.end.get()
+    }
+
+    fn filters(&self) -> Option<&Registry> {
+        Some(self.filters)
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

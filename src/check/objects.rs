@@ -1,5 +1,7 @@
 //! Every object that links lead to: its header, its links and attributes, and its link count.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::Checker;
@@ -71,6 +73,9 @@ impl Checker<'_> {
                 self.dataset(&description);
             }
             Some(Body::Datatype(_)) => {}
+            Some(Body::Unreadable(_, cause)) => {
+                _ = Arc::into_inner(cause).map(|cause| self.passed(Err::<(), _>(cause)))
+            }
         }
     }
 

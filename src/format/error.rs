@@ -1,6 +1,7 @@
 //! What can be wrong with the bytes of a file, or with a value that is to become some.
 
 use super::{Addr, UNDEFINED};
+use crate::filter::FilterError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
@@ -18,6 +19,8 @@ pub enum FormatError {
     Version { what: &'static str, addr: Addr, version: u8 },
     #[error("{what} is {value}, past the limit of {limit}")]
     Limit { what: &'static str, value: u64, limit: u64 },
+    #[error("the fractal heap block at address {addr} cannot be decoded: {cause}")]
+    Filtered { addr: Addr, cause: FilterError },
     #[error("an object header has a message of unknown type {0}, which must not be ignored")]
     UnknownMessage(u16),
     #[error("{0} is not supported")]

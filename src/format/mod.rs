@@ -4,6 +4,7 @@
 
 pub mod audit;
 pub mod btree2;
+pub mod cache_image;
 pub mod checksum;
 pub mod chunks;
 pub mod codec;
@@ -27,6 +28,8 @@ use std::rc::Rc;
 pub use codec::{Decoder, Encoder};
 pub use error::{Damage, FormatError};
 pub use extent::{Dims, Extent, MAX_RANK, UNLIMITED};
+
+use crate::filter::Registry;
 
 /// An offset from the file's base address.
 pub type Addr = u64;
@@ -57,6 +60,11 @@ pub trait Source {
 
     /// Exactly `len` bytes. Fails, without allocating, if they pass [`Source::end`].
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError>;
+
+    /// The filters for a fractal heap that has any. `None` stands for the built-in ones.
+    fn filters(&self) -> Option<&Registry> {
+        None
+    }
 }
 
 /// Where a commit's metadata goes. Every `write` reaches the file before any `patch`.

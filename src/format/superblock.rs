@@ -1,7 +1,8 @@
 //! The superblock and its extension (specification, II).
 
+use super::cache_image::CacheImage;
 use super::codec::max_of_width;
-use super::header::Header;
+use super::header::{Block, Header};
 use super::message::{self, BtreeK, FileSpaceInfo, SharedTable, kind};
 use super::{Addr, Damage, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths};
 
@@ -180,9 +181,19 @@ impl Superblock {
         self.version >= 3 && self.flags & (OPEN_FOR_WRITE | OPEN_FOR_SWMR_WRITE) != 0
     }
 
+    /// The cache image alone, since it may hold blocks that [`Superblock::read_extension`] needs.
+    pub fn read_cache_image(&self, source: &dyn Source) -> Result<Option<CacheImage>, FormatError> {
+        if self.extension == UNDEFINED {
+            return Ok(None);
+        }
+        let header = Header::read(source, self.extension)?;
+        let Some(message) = header.find(kind::CACHE_IMAGE) else { return Ok(None) };
+        CacheImage::decode_message(&message.body, self.widths)?.map(|place| CacheImage::read(source, place)).transpose()
+    }
+
     /// The file-wide facts that lie outside the superblock, or their defaults.
     pub fn read_extension(&self, source: &(impl Source + ?Sized)) -> Result<Extension, FormatError> {
-        let mut found = Extension { k: self.k, driver: None, file_space: None, shared: None, cache_image: false };
+        let mut found = Extension { k: self.k, driver: None, file_space: None, shared: None, cache_image: None };
         if self.driver_info != UNDEFINED {
             let bytes = source.read(self.driver_info, 16)?;
             let mut d = Decoder::new("driver information block", &bytes, self.widths).at(self.driver_info);
@@ -203,7 +214,7 @@ impl Superblock {
                     found.file_space = Some(FileSpaceInfo::decode(body, self.widths)?);
                 }
                 kind::SHARED_TABLE => found.shared = Some(SharedTable::read(source, body)?),
-                kind::CACHE_IMAGE => found.cache_image = true,
+                kind::CACHE_IMAGE => found.cache_image = CacheImage::decode_message(body, self.widths)?,
                 _ => {}
             }
         }
@@ -219,6 +230,6 @@ pub struct Extension {
     pub driver: Option<[u8; 8]>,
     pub file_space: Option<FileSpaceInfo>,
     pub shared: Option<SharedTable>,
-    /// Metadata was saved as a cache image, so what lies at its addresses may be stale.
-    pub cache_image: bool,
+    /// Where the [`CacheImage`] is. All other metadata must be read through it.
+    pub cache_image: Option<Block>,
 }

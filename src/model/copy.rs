@@ -132,6 +132,7 @@ impl Copier<'_> {
                 Some(addr) => return Ok(*self.copies.entry(key).or_insert(addr)),
                 None => self.root.commit_datatype(&datatype.to_memory()?, &object.creation())?,
             },
+            Body::Unreadable(_, cause) => return Err(Error::Unreadable(cause.clone())),
         };
         self.copies.insert(key, copy.addr);
         self.unfilled.push_back((original.clone(), copy.clone(), depth));
@@ -297,7 +298,7 @@ impl Copier<'_> {
             addresses.extend(match &node.object()?.body {
                 Body::Datatype(_) => Some(node.addr),
                 Body::Dataset(description) => description.committed,
-                Body::Group(_) => None,
+                Body::Group(_) | Body::Unreadable(..) => None,
             });
             node.all_attributes(Indexing::BY_NAME)?
                 .try_for_each(|attribute| attribute.map(|it| addresses.extend(it.committed)))

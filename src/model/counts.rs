@@ -94,7 +94,7 @@ impl Node {
                 held.extend(self.links(Scope::Structural)?.into_iter().filter_map(hard));
             }
             Body::Dataset(description) => held.extend(description.committed),
-            Body::Datatype(_) => {}
+            Body::Datatype(_) | Body::Unreadable(..) => {}
         }
         Ok(())
     }

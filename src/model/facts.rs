@@ -4,11 +4,11 @@
 use std::time::SystemTime;
 
 use super::Node;
-use super::object::{Body, Object};
+use super::object::{Body, Kind, Object};
 use super::properties::{GroupCreation, ObjectCreation};
 use super::table::{Place, Table};
 use crate::datatype::Datatype;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::FormatError;
 use crate::format::dense::Dense;
 use crate::format::header::{ANCHOR_LEN, Header, MAX_MESSAGE_LEN, Times};
@@ -75,7 +75,11 @@ impl Object {
 
     /// A named datatype, in file form.
     pub fn datatype(&self) -> Result<&Datatype> {
-        if let Body::Datatype(datatype) = &self.body { Ok(datatype) } else { Err(Error::WrongKind("named datatype")) }
+        if let Body::Datatype(datatype) = &self.body {
+            Ok(datatype)
+        } else {
+            Err(self.refusal(Kind::Datatype, "named datatype"))
+        }
     }
 
     fn message(&self, kind: u16) -> Option<&[u8]> {

@@ -7,7 +7,7 @@ use super::open::{find_superblock, readable_end};
 use super::properties::{FileCreation, FormatVersion, Sharing};
 use crate::error::Result;
 use crate::format::Addr;
-use crate::format::header::Header;
+use crate::format::header::{Block, Header};
 use crate::format::message::FileSpaceInfo;
 
 impl File {
@@ -37,6 +37,11 @@ impl File {
         Ok(header.continuations.iter().fold(header.first_chunk_len, |size, block| size.saturating_add(block.len)))
     }
 
+    /// Where stock's metadata cache image is, while the file has one.
+    pub fn cache_image(&self) -> Option<Block> {
+        self.extension.cache_image.filter(|_| self.metadata.image.borrow().is_some())
+    }
+
     /// This rank's descriptor, if the file is reached through one.
     pub fn descriptor(&self) -> Option<RawFd> {
         self.metadata.disk.borrow().storage().ok()?.descriptor()
@@ -56,12 +61,15 @@ impl File {
             return Ok(());
         }
         self.check_idle()?;
-        let end = self.metadata.disk.borrow_mut().without_base(|disk| {
+        let (end, superblock) = self.metadata.disk.borrow_mut().without_base(|disk| {
             let superblock = find_superblock(disk, &self.name)?;
-            disk.end().map(|size| readable_end(&superblock, size))
+            disk.end().map(|size| (readable_end(&superblock, size), superblock))
         })?;
         self.metadata.forget_all();
         self.metadata.end.set(end);
+        if self.metadata.image.borrow().is_some() {
+            self.metadata.read(|source| self.metadata.read_extension(source, &superblock))?;
+        }
         self.space.borrow_mut().follow(end);
         self.collections.take();
         self.chunk_cache.take();

@@ -100,6 +100,25 @@ impl Listed for AttributeName {
     }
 }
 
+/// Sorts numbers that stand for the items, so that a long list is not held up by fetching names from all over memory.
+fn sort_items<T: Listed>(items: &mut [T], sort: Sort) {
+    match (sort, items.first()) {
+        (Sort::Creation, _) => items.sort_by_cached_key(T::order),
+        (Sort::Name, Some(first)) => {
+            let alike = |item: &T| item.name().iter().zip(first.name()).take_while(|(a, b)| a == b).count();
+            let common = items.iter().map(alike).min().unwrap_or(0);
+            let key = |item: &T| {
+                let mut bytes = [0; 8];
+                bytes.iter_mut().zip(&item.name()[common..]).for_each(|(to, from)| *to = *from);
+                u64::from_be_bytes(bytes)
+            };
+            items.sort_by_cached_key(key);
+            items.chunk_by_mut(|a, b| key(a) == key(b)).for_each(|tied| tied.sort_by(|a, b| a.compare(b, sort)));
+        }
+        _ => {}
+    }
+}
+
 /// A snapshot, which later changes leave alone.
 pub struct Listing<T> {
     items: Rc<VecDeque<T>>,
@@ -182,7 +201,7 @@ impl<T: Listed> Lists<T> {
             Some(at) => at,
             None => {
                 let mut items = read()?;
-                items.sort_by(|a, b| a.compare(b, sort));
+                sort_items(&mut items, sort);
                 if let Some(least) =
                     (0..kept.len()).min_by_key(|at| kept[*at].worth).filter(|_| kept.len() >= KEPT_LISTS)
                 {
@@ -256,6 +275,21 @@ mod tests {
                 let fresh = Lists::default().list(1, sort, Indexing::BY_NAME, || Ok(stored.clone())).unwrap();
                 assert!(listed.items.iter().map(|item| item.order).eq(fresh.items.iter().map(|item| item.order)));
             }
+        }
+    }
+
+    #[test]
+    fn names_that_are_alike_at_any_length_come_in_order() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for common in [0, 3, 20] {
+            let name = |_| {
+                (0..random.usize(common..common + 14)).map(|i| if i < common { 9 } else { random.u8(254..) }).collect()
+            };
+            let mut names: Vec<Vec<u8>> = (0..2000).map(name).collect();
+            let mut items: Vec<_> = names.iter().map(|name| AttributeName { name: name.clone(), order: 0 }).collect();
+            sort_items(&mut items, Sort::Name);
+            names.sort();
+            assert!(items.iter().map(|item| &item.name).eq(&names));
         }
     }
 

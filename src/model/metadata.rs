@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
 
 use crate::error::{Error, Result, resize};
+use crate::filter::Registry;
+use crate::format::cache_image::CacheImage;
+use crate::format::superblock::{Extension, Superblock};
 use crate::format::{Addr, FormatError, Source, Widths};
 use crate::report::Count;
 use crate::storage::Disk;
@@ -57,6 +60,9 @@ pub struct Metadata {
     pub widths: Widths,
     /// The end address as of the last commit.
     pub end: Cell<Addr>,
+    /// Stock's cache image, until the first commit has put its blocks where they belong.
+    pub image: RefCell<Option<CacheImage>>,
+    filters: Rc<Registry>,
     /// The same on every rank, so whether it has a block is a fact that they share.
     shared: RefCell<Cache>,
     private: RefCell<Cache>,
@@ -82,9 +88,19 @@ pub struct Reader<'a> {
 }
 
 impl Metadata {
-    pub fn new(disk: Disk, widths: Widths, end: Addr) -> Self {
-        let (shared, private, indexes) = Default::default();
-        Self { disk: disk.into(), widths, end: end.into(), shared, private, indexes }
+    pub fn new(disk: Disk, widths: Widths, end: Addr, filters: Rc<Registry>) -> Self {
+        let (image, shared, private, indexes) = Default::default();
+        Self { disk: disk.into(), widths, end: end.into(), image, filters, shared, private, indexes }
+    }
+
+    /// Also takes up the file's cache image, if it has one. Nothing that this holds may have been shared yet.
+    pub fn read_extension(&self, source: &dyn Source, superblock: &Superblock) -> Result<Extension> {
+        let image = superblock.read_cache_image(source)?;
+        if image.is_some() || self.image.borrow().is_some() {
+            self.forget_private();
+        }
+        self.image.replace(image);
+        Ok(superblock.read_extension(source)?)
     }
 
     /// For this rank alone, up to `end`.
@@ -161,7 +177,9 @@ impl Metadata {
             }
             let mut bytes = Vec::new();
             resize(&mut bytes, len)?;
-            self.disk.borrow().read(addr, &mut bytes).map(|()| Rc::from(bytes))
+            self.disk.borrow().read(addr, &mut bytes)?;
+            self.image.borrow().iter().for_each(|image| image.overlay(addr, &mut bytes));
+            Ok(Rc::from(bytes))
         };
         if len > STRETCH {
             return read(addr, len);
@@ -186,6 +204,10 @@ impl Source for Reader<'_> {
 
     fn end(&self) -> Addr {
         self.end
+    }
+
+    fn filters(&self) -> Option<&Registry> {
+        Some(&self.metadata.filters)
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

@@ -1,6 +1,7 @@
 //! An object's header, as read from the file or as changed since.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::dataset::Description;
 use super::properties::{GroupCreation, ObjectCreation};
@@ -37,6 +38,26 @@ pub enum Body {
     Group(Links),
     Dataset(Rc<Description>),
     Datatype(Datatype),
+    /// A dataset or a named datatype whose definition is refused, and why. It cannot be opened, but it does not stop
+    /// a visit, and it can be described, renamed and deleted.
+    Unreadable(Kind, Arc<Error>),
+}
+
+impl Body {
+    /// Trouble with reading another block stays an error, since a second try may cure it.
+    fn or_unreadable(decoded: Result<Self>, kind: Kind, addr: Addr) -> Result<Self> {
+        let cause = match decoded {
+            Err(Error::Format(
+                cause @ (FormatError::Damaged { cause: Damage::Field { .. } | Damage::Holds(_), .. }
+                | FormatError::Version { .. }
+                | FormatError::Limit { .. }
+                | FormatError::Unsupported(_)),
+            )) => cause.at(addr).into(),
+            Err(cause @ (Error::Limit { .. } | Error::Type(_))) => cause,
+            other => return other,
+        };
+        Ok(Self::Unreadable(kind, Arc::new(cause)))
+    }
 }
 
 #[derive(Clone)]
@@ -160,9 +181,14 @@ impl Object {
             (Some(info), ..) => group(info, info.dense().map_or(Place::Compact(links), Place::Dense)),
             (None, Some(symbols), _) => group(LinkInfo::compact(Order::Untracked, 0), Place::Symbols(symbols)),
             (.., Some(_)) if find(kind::DATASPACE).is_some() => {
-                Body::Dataset(Description::read(sharing, &messages)?.into())
+                let dataset =
+                    Description::read(sharing, &messages).map(|description| Body::Dataset(description.into()));
+                Body::or_unreadable(dataset, Kind::Dataset, addr)?
             }
-            (.., Some(datatype)) => Body::Datatype(Datatype::decode(&sharing.body(datatype)?.0, widths)?),
+            (.., Some(datatype)) => {
+                let datatype = Datatype::decode(&sharing.body(datatype)?.0, widths).map(Body::Datatype);
+                Body::or_unreadable(datatype.map_err(Error::from), Kind::Datatype, addr)?
+            }
             _ => {
                 return Err(
                     FormatError::damaged("object header", addr, Damage::Missing("group, dataset or datatype")).into()
@@ -181,6 +207,15 @@ impl Object {
             Body::Group(_) => Kind::Group,
             Body::Dataset(_) => Kind::Dataset,
             Body::Datatype(_) => Kind::Datatype,
+            Body::Unreadable(kind, _) => kind,
+        }
+    }
+
+    /// Why it cannot serve as an object of the `wanted` kind, which has this `name`.
+    pub(super) fn refusal(&self, wanted: Kind, name: &'static str) -> Error {
+        match &self.body {
+            Body::Unreadable(kind, cause) if *kind == wanted => Error::Unreadable(cause.clone()),
+            _ => Error::WrongKind(name),
         }
     }
 
@@ -189,7 +224,11 @@ impl Object {
     }
 
     pub fn description(&self) -> Result<&Rc<Description>> {
-        if let Body::Dataset(description) = &self.body { Ok(description) } else { Err(Error::WrongKind("dataset")) }
+        if let Body::Dataset(description) = &self.body {
+            Ok(description)
+        } else {
+            Err(self.refusal(Kind::Dataset, "dataset"))
+        }
     }
 
     pub fn check_editable(&self) -> Result<()> {

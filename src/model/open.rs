@@ -98,9 +98,6 @@ pub(crate) fn check_readable(extension: &Extension) -> Result<()> {
     if extension.driver.is_some() {
         return Err(Error::Unsupported("a file that the family, multi or split driver wrote in several parts"));
     }
-    if extension.cache_image {
-        return Err(Error::Unsupported("a file with a metadata cache image (h5clear --image removes it)"));
-    }
     Ok(())
 }
 
@@ -227,12 +224,12 @@ impl File {
         let mut disk = first.unwrap_or_else(|| Disk::lazy(volume, path, opening(later, welcome.file_system, false)));
         (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
         let is_new = welcome.superblock.is_empty();
-        let metadata =
-            Metadata::new(disk, superblock.widths, if is_new { 0 } else { readable_end(&superblock, welcome.size) });
+        let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
+        let metadata = Metadata::new(disk, superblock.widths, readable, environment.filters.clone());
 
         // Nothing is gained by waiting on one node, and the program may rename or delete the file once it is open.
         call.attempt(|| if spans_nodes { Ok(()) } else { metadata.disk.borrow().storage().map(drop) });
-        let extend = |source: &dyn Source| Ok(superblock.read_extension(source)?);
+        let extend = |source: &dyn Source| metadata.read_extension(source, &superblock);
         let ahead =
             team.is_root().then(|| call.attempt(|| metadata.record(extend)).map(|(_, blocks)| blocks)).flatten();
         let (blocks, outcome) = call.agree(ahead, Option::or);

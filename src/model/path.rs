@@ -58,11 +58,13 @@ struct Journey<'a> {
     traversal: &'a dyn Traversal,
     scope: Scope,
     links_left: usize,
+    /// It has gone through an external or user-defined link.
+    has_left: bool,
 }
 
 impl<'a> Journey<'a> {
     fn new(traversal: &'a dyn Traversal, scope: Scope) -> Self {
-        Self { traversal, scope, links_left: traversal.max_links().min(MOST_LINKS) }
+        Self { traversal, scope, links_left: traversal.max_links().min(MOST_LINKS), has_left: false }
     }
 
     fn walk(&mut self, start: &Node, path: &[u8]) -> Result<Node> {
@@ -100,7 +102,10 @@ impl<'a> Journey<'a> {
         self.links_left = self.links_left.checked_sub(1).ok_or_else(too_many)?;
         match &link.target {
             Target::Soft(path) => self.walk(group, path),
-            _ => self.traversal.leave(group, link).and_then(|(start, path)| self.walk(&start, &path)),
+            _ => {
+                self.has_left = true;
+                self.traversal.leave(group, link).and_then(|(start, path)| self.walk(&start, &path))
+            }
         }
     }
 }
@@ -122,9 +127,12 @@ impl Node {
         Journey::new(traversal, scope).walk_to_parent(self, path)
     }
 
-    /// What a link of this group leads to. `None` if it dangles, though a missing group on the way is an error.
+    /// What a link of this group leads to. `None` if it dangles, though as in stock a missing group on the way, or a
+    /// cycle, is an error unless it lies past an external link.
     pub fn follow(&self, link: &Link, traversal: &dyn Traversal, scope: Scope) -> Result<Option<Node>> {
-        match Journey::new(traversal, scope).follow(self, link) {
+        let mut journey = Journey::new(traversal, scope);
+        match journey.follow(self, link) {
+            Err(Error::NotFound { .. } | Error::TooManyLinks(_)) if journey.has_left => Ok(None),
             Err(Error::NotFound { kind: "object", .. } | Error::ExternalFile { .. }) => Ok(None),
             outcome => outcome.map(Some),
         }

@@ -19,6 +19,7 @@ use super::table::{Edits, Place};
 use crate::comm::{Call, Spread};
 use crate::commit::{Batch, Stage};
 use crate::error::Result;
+use crate::format::cache_image::CacheImage;
 use crate::format::header::{ANCHOR_LEN, Block, FIRST_READ, Header, Prefix};
 use crate::format::message::{
     AttributeInfo, ChunkIndex, Chunked, Info, Layout, Link, LinkInfo, Message, Order, flag, kind,
@@ -108,6 +109,7 @@ impl File {
 
         space.follow(allocated);
         self.metadata.forget_all();
+        self.metadata.image.take();
         self.metadata.end.set(end);
         self.metadata.share(blocks);
         self.collections.take();
@@ -189,7 +191,7 @@ impl File {
         mut attributes: Attributes,
         recent: &mut Recent,
     ) -> Result<BTreeSet<Addr>> {
-        self.drop_free_space_managers(batch, source)?;
+        self.drop_stock_records(batch, source)?;
         let uses = self.type_uses(&attributes)?;
         self.place_attributes(batch, &mut attributes)?;
         let touched: BTreeSet<_> =
@@ -304,7 +306,7 @@ impl File {
                     messages.push(Message::try_build(kind::LAYOUT, 0, widths, |e| layout.encode(e))?);
                 }
             }
-            Body::Datatype(_) => {}
+            Body::Datatype(_) | Body::Unreadable(..) => {}
         }
 
         let mut info = object.attribute_info;
@@ -338,17 +340,21 @@ impl File {
         Ok(messages)
     }
 
-    /// Stock 1.10 would hand out space from its stored free lists, and trust the end address saved with them.
-    fn drop_free_space_managers(&self, batch: &mut Batch<'_>, source: &dyn Source) -> Result<()> {
-        let addr = self.superblock().extension;
-        if addr == UNDEFINED
-            || !self.extension.file_space.is_some_and(|space| space.binds_writers())
-            || self.state.borrow().commits > 0
-        {
+    /// The first commit drops what stock keeps of the file's state and we do not keep up. Stock 1.10 would hand out
+    /// space from its stored free lists, and trust the end address saved with them. A cache image would hide our edits.
+    fn drop_stock_records(&self, batch: &mut Batch<'_>, source: &dyn Source) -> Result<()> {
+        let (addr, image) = (self.superblock().extension, self.metadata.image.borrow());
+        let binding = self.extension.file_space.is_some_and(|space| space.binds_writers());
+        if addr == UNDEFINED || !binding && image.is_none() || self.state.borrow().commits > 0 {
             return Ok(());
         }
+        // No reader looks at these addresses until the image is gone.
+        image.iter().flat_map(CacheImage::blocks).for_each(|(home, block)| batch.write(home, block));
         let mut header = Header::read(source, addr)?;
-        header.messages.retain(|message| message.kind != kind::FILE_SPACE_INFO);
+        header.messages.retain(|message| match message.kind {
+            kind::FILE_SPACE_INFO => !binding,
+            other => other != kind::CACHE_IMAGE,
+        });
         header.messages.push(Message::new(kind::NIL, 0, vec![0; 8]));
         let (anchor, _) =
             self.write_body(batch, &header.prefix, &header.messages, header.first_chunk_len, &mut Vec::new())?;

@@ -1,5 +1,5 @@
 /* many links|attributes make|find|list COUNT FILE: one object with many members. Prints the processor time in
- * seconds and the growth of peak memory in kB. "find" looks up 10,000 names; "list" fetches each by its index. */
+ * seconds and the growth of peak memory in kB. "find" looks up 100,000 names; "list" fetches each by its index. */
 #include "../../capi-tests/check.h"
 #include <sys/resource.h>
 #include <time.h>
@@ -23,7 +23,7 @@ int main(int argc, char **argv)
     clock_t start = clock();
     hid_t file = CHECK(job == 'm' ? H5Fcreate(argv[4], H5F_ACC_TRUNC, P, fapl) : H5Fopen(argv[4], H5F_ACC_RDONLY, fapl));
     if (job == 'm') CHECK(H5Gclose(H5Gcreate2(file, "target", P, P, P)));
-    for (int i = 0; i < (job == 'f' ? 10000 : count); i++) {
+    for (int i = 0; i < (job == 'f' ? 100000 : count); i++) {
         sprintf(name, "member%08d", job == 'f' ? (int)(i * 7919L % count) : i);
         if (job == 'f') EXPECT((links ? H5Lexists(file, name, P) : H5Aexists(file, name)) > 0);
         else if (job == 'l') {
@@ -37,5 +37,5 @@ int main(int argc, char **argv)
         }
     }
     CHECK(H5Fclose(file));
-    return printf("%.3f s %ld kB\n", (double)(clock() - start) / CLOCKS_PER_SEC, peak() - before) < 0;
+    return printf("%.4f s %ld kB\n", (double)(clock() - start) / CLOCKS_PER_SEC, peak() - before) < 0;
 }

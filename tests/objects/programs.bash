@@ -6,10 +6,16 @@ need_stock2
 # build NAME...: make NAME.keel on h5keel, NAME.stock on stock 2.2.0, and NAME.old on 1.10.
 build() {
     local name
+    build_recent "$@"
+    for name; do "${STOCK1_CC[@]}" -o "$name.old" "$ROOT/tests/objects/$name.c"; done
+}
+
+# build_recent NAME...: the same, without NAME.old.
+build_recent() {
+    local name
     for name; do
         "${H5PCC[@]}" -Wall -Werror -o "$name.keel" "$ROOT/tests/objects/$name.c"
         "${STOCK2_CC[@]}" -o "$name.stock" "$ROOT/tests/objects/$name.c"
-        "${STOCK1_CC[@]}" -o "$name.old" "$ROOT/tests/objects/$name.c"
     done
 }
 

@@ -19,8 +19,11 @@ file_getters! {
         cur_size_ptr: size_t = 0,
         cur_num_entries_ptr: c_int = 0,
     }
-    /// Gives no address: a file with a cache image is not opened.
-    H5Fget_mdc_image_info(_file) { image_addr: haddr_t = HADDR_UNDEF, image_size: hsize_t = 0 }
+    /// Gives the cache image that stock left in the file. The first commit removes it.
+    H5Fget_mdc_image_info(file) {
+        image_addr: haddr_t = file.model().cache_image().map_or(HADDR_UNDEF, |image| image.addr),
+        image_size: hsize_t = file.model().cache_image().map_or(0, |image| image.len),
+    }
     /// Gives false for both: the cache is never logged.
     H5Fget_mdc_logging_status(_file) { is_enabled: bool = false, is_currently_logging: bool = false }
     /// Gives what `H5Fset_dset_no_attrs_hint` set.

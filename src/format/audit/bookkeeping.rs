@@ -3,6 +3,7 @@
 
 use super::{Audit, Claiming};
 use crate::format::btree2::{RecordType, Tree};
+use crate::format::cache_image::CacheImage;
 use crate::format::fractal::Heap;
 use crate::format::header::Header;
 use crate::format::message::{FileSpaceInfo, flag, kind};
@@ -16,6 +17,8 @@ pub fn extension(audit: &dyn Audit, header: &Header) {
         audit.passed(match message.kind {
             kind::SHARED_TABLE => shared_indexes(audit, &message.body),
             kind::FILE_SPACE_INFO if message.flags & flag::WAS_UNKNOWN == 0 => file_space(audit, &message.body),
+            kind::CACHE_IMAGE => CacheImage::decode_message(&message.body, audit.widths())
+                .map(|place| _ = place.map(|place| audit.claim("metadata cache image", place.addr, place.len))),
             _ => Ok(()),
         });
     }

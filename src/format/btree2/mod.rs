@@ -25,7 +25,9 @@ const OVERHEAD: usize = PREFIX + checksum::LEN as usize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecordType {
     HugeByNumber = 1,
+    FilteredHugeByNumber = 2,
     HugeByAddress = 3,
+    FilteredHugeByAddress = 4,
     LinkName = 5,
     LinkOrder = 6,
     SharedMessage = 7,

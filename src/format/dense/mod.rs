@@ -3,13 +3,16 @@
 
 mod audit;
 mod record;
+mod sieve;
 mod update;
 
+use std::cell::{Cell, OnceCell};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use record::Record;
 use rustc_hash::FxHashSet;
+use sieve::Sieve;
 
 use super::btree2::Tree;
 use super::checksum::lookup3;
@@ -23,6 +26,9 @@ const WHAT: &str = "dense storage";
 
 /// An attribute message's name, datatype and dataspace end within this many bytes.
 const ATTRIBUTE_HEAD: u64 = 9 + 3 * (1 << 16);
+
+/// Reading the whole name index costs about as much as one look-up for each so many names in it.
+const NAMES_PER_LOOKUP: u64 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -91,6 +97,9 @@ pub struct Dense {
     heap: Rc<Heap>,
     shared_heap: Option<Heap>,
     names: Tree,
+    /// It is made once the look-ups that found nothing have cost as much as making it does.
+    sieve: OnceCell<Sieve>,
+    misses: Cell<u64>,
 }
 
 impl Dense {
@@ -105,7 +114,7 @@ impl Dense {
         };
         let (records, size) = kind.name_records();
         let names = Tree::open_sized(source, addresses.name_index, records, size)?;
-        Ok(Self { kind, addresses, heap, shared_heap, names })
+        Ok(Self { kind, addresses, heap, shared_heap, names, sieve: OnceCell::new(), misses: Cell::new(0) })
     }
 
     pub fn count(&self) -> u64 {
@@ -157,6 +166,9 @@ impl Dense {
 
     fn find_record(&self, source: &dyn Source, name: &[u8]) -> Result<Option<Record>> {
         let hash = lookup3(name);
+        if self.sieve(source)?.is_some_and(|sieve| !sieve.may_hold(hash)) {
+            return Ok(None);
+        }
         let mut found = None;
         let take = |d: Decoder<'_>| {
             let record = Record::decode(self.kind, d)?;
@@ -166,7 +178,18 @@ impl Dense {
             Ok(record.hash == hash && found.is_none())
         };
         self.names.scan_from(source, |d| Ok(Record::decode(self.kind, d)?.hash < hash), take)?;
+        self.misses.update(|misses| misses + u64::from(found.is_none()));
         Ok(found)
+    }
+
+    fn sieve(&self, source: &dyn Source) -> Result<Option<&Sieve>> {
+        if self.sieve.get().is_some() || self.misses.get() <= self.count() / NAMES_PER_LOOKUP {
+            return Ok(self.sieve.get());
+        }
+        let mut sieve = Sieve::for_count(self.count());
+        let take = |d: Decoder<'_>| Record::decode(self.kind, d).map(|record| sieve.add(record.hash)).map(|()| true);
+        self.names.scan_from(source, |_| Ok(false), take)?;
+        Ok(Some(self.sieve.get_or_init(|| sieve)))
     }
 
     fn locate<'a>(&self, source: &dyn Source, record: &'a Record) -> Result<(&Heap, Location<'a>)> {

@@ -16,6 +16,9 @@ use crate::format::{Damage, Decoder, Encoder, FormatError, Sink, Source, UNDEFIN
 /// pay for the copy, and an attribute that is rewritten at every flush takes bounded space.
 const DEAD_SLACK: u64 = 32 << 10;
 
+/// With an edit for each so many names, most leaves of the name index would be copied, so it is written afresh.
+const NAMES_PER_EDIT: u64 = 16;
+
 /// A message on its way into the indexes or out of them.
 struct Named<'a> {
     name: &'a [u8],
@@ -200,7 +203,7 @@ impl<'a> Update<'a> {
         self.build(sink, heap, incoming, kept.iter().map(|(name, record)| Named { name, record: *record }).collect())
     }
 
-    /// Adds to the old heap, and copies the paths of the indexes that change.
+    /// Adds to the old heap, and changes the indexes.
     fn amend(
         &self,
         sink: &mut dyn Sink,
@@ -211,39 +214,22 @@ impl<'a> Update<'a> {
     ) -> Result<DenseAddresses> {
         let (kind, source) = (self.kind, self.source);
         let mut heap = Appender::resume(source, old.heap.clone())?;
-        let mut names = Editor::new(&old.names)?;
-        let mut orders = orders.as_ref().map(Editor::new).transpose()?;
-        // `earlier` are in the index already, and before `sought`, but their names cannot be read from the file yet.
-        let by_name = |d: Decoder<'_>, sought: &Named<'_>, earlier: &[Named<'_>]| {
-            let stored = Record::decode(kind, d)?;
-            let mut colliding = earlier.iter().rev().take_while(|new| new.record.hash == stored.hash);
-            match stored.hash.cmp(&sought.record.hash) {
-                Ordering::Equal if !stored.is_shared() && colliding.any(|new| new.record.id == stored.id) => {
-                    Ok(Ordering::Less)
-                }
-                Ordering::Equal => Ok(kind.name_of(&old.head(source, &stored)?)?.cmp(sought.name)),
-                order => Ok(order),
-            }
-        };
-        let by_order =
-            |d: Decoder<'_>, sought: &Named<'_>| Ok(Record::decode_order(kind, d)?.cmp(&sought.record.order));
-
-        for gone in outgoing {
-            names.remove(source, &mut |d| by_name(d, gone, &[]))?;
-            if let Some(orders) = &mut orders {
-                orders.remove(source, &mut |d| by_order(d, gone))?;
-            }
-            if !gone.record.is_shared() {
-                heap.forget(old.locate(source, &gone.record)?.1);
-            }
+        for gone in outgoing.iter().filter(|gone| !gone.record.is_shared()) {
+            heap.forget(old.locate(source, &gone.record)?.1);
         }
         self.store(sink, &mut heap, &mut incoming)?;
         sort_by_name(&mut incoming)?;
-        for (i, new) in incoming.iter().enumerate() {
-            let record = Encoder::collect(self.widths(), |e| new.record.encode_for_names(kind, e));
-            names.insert(source, &record, &mut |d| by_name(d, new, &incoming[..i]))?;
-        }
+        let names = if (outgoing.len() + incoming.len()) as u64 > old.count() / NAMES_PER_EDIT {
+            old.names.release(source, sink)?;
+            self.merge_names(old, outgoing, &incoming)?
+        } else {
+            self.edit_names(old, outgoing, &incoming)?
+        };
+        let mut orders = orders.as_ref().map(Editor::new).transpose()?;
         if let Some(orders) = &mut orders {
+            let by_order =
+                |d: Decoder<'_>, sought: &Named<'_>| Ok(Record::decode_order(kind, d)?.cmp(&sought.record.order));
+            outgoing.iter().try_for_each(|gone| orders.remove(source, &mut |d| by_order(d, gone)))?;
             incoming.sort_unstable_by_key(|new| new.record.order);
             for new in &incoming {
                 let record = Encoder::collect(self.widths(), |e| new.record.encode_for_orders(kind, e));
@@ -252,6 +238,59 @@ impl<'a> Update<'a> {
         }
         let (name_index, order_index) = (names.finish(sink), orders.map_or(UNDEFINED, |orders| orders.finish(sink)));
         Ok(DenseAddresses { heap: heap.finish(source, sink)?, name_index, order_index })
+    }
+
+    /// Copies the paths of the name index that change. `incoming` is in its order.
+    fn edit_names(&self, old: &Dense, outgoing: &[Named<'_>], incoming: &[Named<'_>]) -> Result<Editor> {
+        let (kind, source, mut names) = (self.kind, self.source, Editor::new(&old.names)?);
+        // `earlier` are in the index already, and before `sought`, but their names cannot be read from the file yet.
+        let by_name = |d: Decoder<'_>, sought: &Named<'_>, earlier: &[Named<'_>]| {
+            let stored = Record::decode(kind, d)?;
+            let mut colliding = earlier.iter().rev().take_while(|new| new.record.hash == stored.hash);
+            if !stored.is_shared() && colliding.any(|new| new.record.id == stored.id) {
+                return Ok(Ordering::Less);
+            }
+            self.compare(old, &stored, sought)
+        };
+        outgoing.iter().try_for_each(|gone| names.remove(source, &mut |d| by_name(d, gone, &[])))?;
+        for (i, new) in incoming.iter().enumerate() {
+            let record = Encoder::collect(self.widths(), |e| new.record.encode_for_names(kind, e));
+            names.insert(source, &record, &mut |d| by_name(d, new, &incoming[..i]))?;
+        }
+        Ok(names)
+    }
+
+    /// A new, packed name index, from one pass over the old. `incoming` is in its order.
+    fn merge_names(&self, old: &Dense, outgoing: &[Named<'_>], mut incoming: &[Named<'_>]) -> Result<Editor> {
+        let identity = |record: &Record| (record.hash, record.id, record.is_shared());
+        let outgoing: FxHashSet<_> = outgoing.iter().map(|gone| identity(&gone.record)).collect();
+        let ((records, size), mut bytes) = (self.kind.name_records(), Vec::new());
+        let e = &mut Encoder::new(&mut bytes, self.widths());
+        let take = |d: Decoder<'_>| {
+            let stored = Record::decode(self.kind, d)?;
+            if outgoing.contains(&identity(&stored)) {
+                return Ok(true);
+            }
+            while let [new, rest @ ..] = incoming
+                && self.compare(old, &stored, new)?.is_gt()
+            {
+                new.record.encode_for_names(self.kind, e);
+                incoming = rest;
+            }
+            stored.encode_for_names(self.kind, e);
+            Ok(true)
+        };
+        old.names.scan_from(self.source, |_| Ok(false), take)?;
+        incoming.iter().for_each(|new| new.record.encode_for_names(self.kind, e));
+        Editor::build(self.widths(), records, size, bytes)
+    }
+
+    /// Where a record of the old name index lies beside a message.
+    fn compare(&self, old: &Dense, stored: &Record, sought: &Named<'_>) -> Result<Ordering> {
+        match stored.hash.cmp(&sought.record.hash) {
+            Ordering::Equal => Ok(self.kind.name_of(&old.head(self.source, stored)?)?.cmp(sought.name)),
+            order => Ok(order),
+        }
     }
 }
 

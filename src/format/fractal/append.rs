@@ -66,11 +66,11 @@ impl Appender {
         let mut appender = Self::over(heap);
         let heap = &appender.heap;
         if let Some(last) = appender.next_block.checked_sub(1)
-            && let Some((addr, cell)) = heap.direct_block_at(source, last)?
+            && let Some((stored, cell)) = heap.direct_block_at(source, last)?
         {
-            let block = heap.direct_block(source, addr, cell)?;
+            let block = heap.direct_block(source, stored, cell)?;
             let filled = marked_fill(&heap.header, &block).map(|fill| block[..fill].to_vec());
-            appender.open = filled.map(|filled| Open { cell, filled, unchanged: Some(addr) });
+            appender.open = filled.map(|filled| Open { cell, filled, unchanged: Some(stored.addr) });
             appender.next_block = cell.offset + cell.size;
         }
         Ok(appender)
@@ -156,7 +156,7 @@ impl Appender {
                 header.tiny.count = header.tiny.count.saturating_sub(1);
                 header.tiny.bytes = header.tiny.bytes.saturating_sub(bytes.len() as u64);
             }
-            Location::Huge { .. } => {}
+            Location::Huge { .. } | Location::FilteredHuge { .. } => {}
         }
     }
 
@@ -263,7 +263,7 @@ impl Appender {
         if let Some((addr, rows)) = stored {
             let block = self.heap.indirect_block(source, addr, base, rows)?;
             for (i, child) in children[..entries(rows)].iter_mut().enumerate() {
-                *child = self.heap.child(&block, i)?;
+                *child = self.heap.entry(&block, i)?.addr()?;
             }
             sink.release(addr, block.len() as u64);
         }

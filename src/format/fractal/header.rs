@@ -1,7 +1,9 @@
 //! A fractal heap's header, and the doubling table that it describes.
 
 use super::Result;
+use crate::filter::Pipeline;
 use crate::format::codec::{max_of_width, width_of};
+use crate::format::message::decode_pipeline;
 use crate::format::{Addr, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths, checksum};
 
 pub(super) const WHAT: &str = "fractal heap header";
@@ -84,6 +86,16 @@ pub(super) struct Tally {
     pub bytes: u64,
 }
 
+/// What the header of a heap with filters adds. We read such heaps, and write none.
+#[derive(Clone, Debug)]
+pub(super) struct Filtering {
+    pub pipeline: Pipeline,
+    /// The stored size and the mask of a root that is a direct block.
+    pub root: (u64, u32),
+    /// The bytes that this takes.
+    pub len: u64,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Header {
     pub widths: Widths,
@@ -106,6 +118,7 @@ pub(super) struct Header {
     pub root: Addr,
     /// 0 if the root is a direct block.
     pub root_rows: u32,
+    pub filtering: Option<Filtering>,
 }
 
 impl Header {
@@ -127,6 +140,7 @@ impl Header {
             table: Table { width: 4, first_size, direct_size: 64 << 10, offset_bits, first_rows: 1 },
             root: UNDEFINED,
             root_rows: 0,
+            filtering: None,
         }
     }
 
@@ -134,16 +148,23 @@ impl Header {
         22 + 12 * u64::from(widths.length) + 3 * u64::from(widths.offset) + checksum::LEN
     }
 
+    pub fn stored_len(&self) -> u64 {
+        Self::size(self.widths) + self.filtering.as_ref().map_or(0, |filtering| filtering.len)
+    }
+
     pub fn read(source: &dyn Source, addr: Addr) -> Result<Self> {
         let widths = source.widths();
-        let bytes = source.read(addr, Self::size(widths))?;
+        let mut bytes = source.read(addr, Self::size(widths))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.signature(SIGNATURE)?;
         d.version(0..=0)?;
-        let id_len = d.u16()?;
-        if d.u16()? != 0 {
-            return Err(FormatError::Unsupported("a fractal heap with filters"));
+        let (id_len, pipeline_len, position) = (d.u16()?, d.u16()?, d.position());
+        let filtering_len = (pipeline_len > 0).then(|| u64::from(widths.length) + 4 + u64::from(pipeline_len));
+        if let Some(len) = filtering_len {
+            bytes = source.read(addr, Self::size(widths) + len)?;
         }
+        let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
+        d.skip(position)?;
         d.verify_checksum()?;
         let (flags, managed_limit) = (d.flags(HUGE_NUMBERS_WRAPPED | CHECKSUMMED)?, d.u32()?);
         let (last_huge_number, huge_index, free) = (d.length()?, d.addr()?, d.length()?);
@@ -154,6 +175,10 @@ impl Header {
         let (width, first_size, direct_size) = (d.u16()?.into(), d.length()?, d.length()?);
         let table = Table { width, first_size, direct_size, offset_bits: d.u16()?.into(), first_rows: d.u16()? };
         let (root, root_rows) = (d.addr()?, d.u16()?.into());
+        let filtering = match filtering_len {
+            Some(len) => Some(Filtering { root: (d.length()?, d.u32()?), pipeline: decode_pipeline(d.rest())?, len }),
+            None => None,
+        };
         let header = Self {
             widths,
             id_len,
@@ -170,6 +195,7 @@ impl Header {
             table,
             root,
             root_rows,
+            filtering,
         };
         header.fault().map_or(Ok(header.clone()), |(field, value)| Err(d.invalid(field, value)))
     }
@@ -258,7 +284,20 @@ impl Header {
     }
 
     pub fn indirect_size(&self, rows: u32) -> u64 {
-        self.block_prefix() + u64::from(rows) * self.table.width * u64::from(self.widths.offset) + checksum::LEN
+        self.entry_position(u64::from(rows) * self.table.width) + checksum::LEN
+    }
+
+    /// Where an entry lies in an indirect block. Those of filtered direct blocks also hold a size and a mask.
+    pub fn entry_position(&self, index: u64) -> u64 {
+        let direct = u64::from(self.table.direct_size.ilog2() - self.table.first_size.ilog2() + 2) * self.table.width;
+        let extra = if self.filtering.is_some() { u64::from(self.widths.length) + 4 } else { 0 };
+        self.block_prefix() + index * u64::from(self.widths.offset) + index.min(direct) * extra
+    }
+
+    /// The bytes that say where a huge object is: its address and length, and if filtered its mask and real length.
+    pub fn huge_place_len(&self) -> u16 {
+        let (offset, length) = (u16::from(self.widths.offset), u16::from(self.widths.length));
+        offset + length + if self.filtering.is_some() { 4 + length } else { 0 }
     }
 
     /// The width of the length in a managed object's identifier.
@@ -266,9 +305,9 @@ impl Header {
         (self.table.direct_size.ilog2().div_ceil(8) as u8).min(width_of(self.managed_limit.into()))
     }
 
-    /// The width of the number in a huge object's identifier, unless that has room for its address and length.
+    /// The width of the number in a huge object's identifier, unless that has room for its place.
     pub fn huge_number_width(&self) -> Option<u8> {
         let room = self.id_len - 1;
-        (room < u16::from(self.widths.offset) + u16::from(self.widths.length)).then_some(room.min(8) as u8)
+        (room < self.huge_place_len()).then_some(room.min(8) as u8)
     }
 }

@@ -5,6 +5,7 @@
 
 mod append;
 mod audit;
+mod filtered;
 mod header;
 
 use std::cell::{Cell, RefCell};
@@ -12,6 +13,7 @@ use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 pub use append::{Appender, Id, Profile};
+pub use filtered::Stored;
 use header::Header;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,6 +59,7 @@ pub enum Location<'a> {
     Tiny(&'a [u8]),
     Managed { offset: u64, len: u64 },
     Huge { addr: Addr, len: u64 },
+    FilteredHuge { stored: Stored, len: u64 },
 }
 
 /// A block's offset in the heap, and its rows, which are 0 if it is direct.
@@ -100,7 +103,7 @@ impl Heap {
             }
             HUGE => match header.huge_number_width() {
                 Some(width) => self.locate_huge(source, d.uint(width)?),
-                None => Ok(Location::Huge { addr: d.addr()?, len: d.length()? }),
+                None => self.decode_huge(&mut d),
             },
             TINY => {
                 let low = usize::from(first & 0x0f);
@@ -111,28 +114,37 @@ impl Heap {
         }
     }
 
+    fn decode_huge(&self, d: &mut Decoder<'_>) -> Result<Location<'static>> {
+        Ok(match self.header.filtering {
+            None => Location::Huge { addr: d.addr()?, len: d.length()? },
+            Some(_) => Location::FilteredHuge { stored: Stored::decode(d)?, len: d.length()? },
+        })
+    }
+
     fn locate_huge(&self, source: &dyn Source, number: u64) -> Result<Location<'static>> {
-        let decode = |mut record: Decoder<'_>| Ok((record.addr()?, record.length()?, record.length()?));
+        let decode = |mut record: Decoder<'_>| Ok((self.decode_huge(&mut record)?, record.length()?));
         let mut found = None;
         if let Some(index) = self.huge_index(source)? {
             let take = |record: Decoder<'_>| {
                 found = Some(decode(record)?);
                 Ok(false)
             };
-            index.scan_from(source, |record| Ok(decode(record)?.2 < number), take)?;
+            index.scan_from(source, |record| Ok(decode(record)?.1 < number), take)?;
         }
         match found {
-            Some((addr, len, stored)) if stored == number => Ok(Location::Huge { addr, len }),
+            Some((location, stored)) if stored == number => Ok(location),
             _ => Err(FormatError::invalid(ID, self.addr, "huge object's number", number)),
         }
     }
 
     /// The type and size of the huge objects' records.
     fn huge_records(&self) -> (RecordType, usize) {
-        let (offset, length) = (usize::from(self.header.widths.offset), usize::from(self.header.widths.length));
-        match self.header.huge_number_width() {
-            Some(_) => (RecordType::HugeByNumber, offset + 2 * length),
-            None => (RecordType::HugeByAddress, offset + length),
+        let (place, number) = (usize::from(self.header.huge_place_len()), usize::from(self.header.widths.length));
+        match (self.header.huge_number_width(), &self.header.filtering) {
+            (Some(_), None) => (RecordType::HugeByNumber, place + number),
+            (Some(_), Some(_)) => (RecordType::FilteredHugeByNumber, place + number),
+            (None, None) => (RecordType::HugeByAddress, place),
+            (None, Some(_)) => (RecordType::FilteredHugeByAddress, place),
         }
     }
 
@@ -146,46 +158,63 @@ impl Heap {
         let (offset, len) = match location {
             Location::Tiny(bytes) => return Ok(Object::whole(bytes.into())),
             Location::Huge { addr, len } => return source.read(addr, len).map(Object::whole),
+            Location::FilteredHuge { stored, len } => return self.unfiltered(source, stored, len).map(Object::whole),
             Location::Managed { offset, len } => (offset, len),
         };
         let misplaced = || FormatError::invalid(ID, self.addr, "offset", offset);
-        let (addr, cell) = self.direct_block_at(source, offset)?.ok_or_else(misplaced)?;
+        let (stored, cell) = self.direct_block_at(source, offset)?.ok_or_else(misplaced)?;
         let start = offset - cell.offset;
         if start < self.header.direct_overhead() || len > cell.size - start {
             return Err(misplaced());
         }
-        Ok(Object { block: self.direct_block(source, addr, cell)?, range: start as usize..(start + len) as usize })
+        Ok(Object { block: self.direct_block(source, stored, cell)?, range: start as usize..(start + len) as usize })
     }
 
     /// The direct block that covers `offset`, if it is present.
-    fn direct_block_at(&self, source: &dyn Source, offset: u64) -> Result<Option<(Addr, header::Cell)>> {
+    fn direct_block_at(&self, source: &dyn Source, offset: u64) -> Result<Option<(Stored, header::Cell)>> {
         let table = &self.header.table;
         if offset >= self.header.span() {
             return Ok(None);
         }
-        let (mut addr, mut rows) = (self.header.root, self.header.root_rows);
+        let (mut stored, mut rows) = (self.direct_root(), self.header.root_rows);
         let mut cell = table.cell(0, 0);
-        while rows > 0 && addr != UNDEFINED {
-            let block = self.indirect_block(source, addr, cell.offset, rows)?;
+        while rows > 0 && stored.addr != UNDEFINED {
+            let block = self.indirect_block(source, stored.addr, cell.offset, rows)?;
             cell = table.cell(cell.offset, offset);
-            addr = self.child(&block, cell.index)?;
+            stored = self.child(&block, cell)?;
             rows = if cell.size > table.direct_size { table.rows(cell.size) } else { 0 };
         }
-        Ok((addr != UNDEFINED).then_some((addr, cell)))
+        Ok((stored.addr != UNDEFINED).then_some((stored, cell)))
     }
 
-    fn child(&self, indirect_block: &[u8], index: usize) -> Result<Addr> {
+    /// Only its address counts if the root is indirect.
+    fn direct_root(&self) -> Stored {
+        let Header { root, table, filtering, .. } = &self.header;
+        let (len, mask) = filtering.as_ref().map_or((table.first_size, 0), |filtering| filtering.root);
+        Stored { addr: *root, len, mask }
+    }
+
+    fn entry<'a>(&self, indirect_block: &'a [u8], index: usize) -> Result<Decoder<'a>> {
         let mut d = Decoder::new(INDIRECT.0, indirect_block, self.header.widths);
-        d.skip(self.header.block_prefix() as usize + index * usize::from(self.header.widths.offset))?;
-        d.addr()
+        d.skip(self.header.entry_position(index as u64)).map(|()| d)
+    }
+
+    /// Only its address counts if the child is indirect.
+    fn child(&self, indirect_block: &[u8], cell: header::Cell) -> Result<Stored> {
+        let mut d = self.entry(indirect_block, cell.index)?;
+        if self.header.filtering.is_some() && cell.size <= self.header.table.direct_size {
+            return Stored::decode(&mut d);
+        }
+        Ok(Stored::plain(d.addr()?, cell.size))
     }
 
     fn indirect_block(&self, source: &dyn Source, addr: Addr, offset: u64, rows: u32) -> Result<Rc<[u8]>> {
-        self.block(source, addr, (offset, rows), self.header.indirect_size(rows), |mut d, _| d.verify_checksum())
+        let size = self.header.indirect_size(rows);
+        self.block(source, Stored::plain(addr, size), (offset, rows), size, |mut d, _| d.verify_checksum())
     }
 
-    fn direct_block(&self, source: &dyn Source, addr: Addr, cell: header::Cell) -> Result<Rc<[u8]>> {
-        self.block(source, addr, (cell.offset, 0), cell.size, |mut d, bytes| {
+    fn direct_block(&self, source: &dyn Source, stored: Stored, cell: header::Cell) -> Result<Rc<[u8]>> {
+        self.block(source, stored, (cell.offset, 0), cell.size, |mut d, bytes| {
             if !self.header.is_checksummed() {
                 return Ok(());
             }
@@ -203,7 +232,7 @@ impl Heap {
     fn block(
         &self,
         source: &dyn Source,
-        addr: Addr,
+        stored: Stored,
         key @ (offset, rows): BlockKey,
         size: u64,
         verify: impl FnOnce(Decoder<'_>, &[u8]) -> Result<()>,
@@ -212,8 +241,8 @@ impl Heap {
             return Ok(bytes.clone());
         }
         let (what, signature) = if rows == 0 { DIRECT } else { INDIRECT };
-        let bytes = source.read(addr, size)?;
-        let mut d = Decoder::new(what, &bytes, self.header.widths).at(addr);
+        let bytes = if rows == 0 { self.unfiltered(source, stored, size)? } else { source.read(stored.addr, size)? };
+        let mut d = Decoder::new(what, &bytes, self.header.widths).at(stored.addr);
         d.signature(signature)?;
         d.version(0..=0)?;
         let (heap, stored_offset) = (d.addr()?, d.uint(self.header.table.offset_width())?);
@@ -225,7 +254,7 @@ impl Heap {
             return Err(d.invalid("offset", stored_offset));
         }
         // Only blocks that overlap can add up to more than the file.
-        self.held_bytes.set(self.held_bytes.get() + size);
+        self.held_bytes.set(self.held_bytes.get() + stored.len);
         if self.held_bytes.get() > source.end() {
             return Err(d.damaged(Damage::Cycle));
         }
@@ -234,13 +263,14 @@ impl Heap {
     }
 
     /// Whether an [`Appender`] can take this heap on: one write must replace its header, an [`Id`] must hold its
-    /// identifiers, and huge objects' numbers must not have run out.
+    /// identifiers, huge objects' numbers must not have run out, and it must have no filters.
     pub fn is_appendable(&self) -> bool {
         let header = &self.header;
         let managed_id_len = usize::from(1 + header.table.offset_width() + header.length_width());
         self.addr % PAGE + Header::size(header.widths) <= PAGE
             && (managed_id_len..=size_of::<Id>()).contains(&self.id_len())
             && !header.huge_numbers_wrapped()
+            && header.filtering.is_none()
     }
 
     /// The bytes of direct blocks that objects take, and those that they do not.
@@ -269,10 +299,10 @@ impl Heap {
         }
         match (self.header.root, self.header.root_rows) {
             (UNDEFINED, _) => {}
-            (root, 0) => sink.release(root, self.header.table.first_size),
+            (root, 0) => sink.release(root, self.direct_root().len),
             (root, rows) => self.release_indirect(source, sink, root, 0, rows)?,
         }
-        sink.release(self.addr, Header::size(self.header.widths));
+        sink.release(self.addr, self.header.stored_len());
         Ok(())
     }
 
@@ -289,10 +319,10 @@ impl Heap {
         let mut offset = base;
         while offset < base + table.span(rows) {
             let cell = table.cell(base, offset);
-            match self.child(&block, cell.index)? {
-                UNDEFINED => {}
-                child if cell.size <= table.direct_size => sink.release(child, cell.size),
-                child => self.release_indirect(source, sink, child, offset, table.rows(cell.size))?,
+            match self.child(&block, cell)? {
+                Stored { addr: UNDEFINED, .. } => {}
+                child if cell.size <= table.direct_size => sink.release(child.addr, child.len),
+                child => self.release_indirect(source, sink, child.addr, offset, table.rows(cell.size))?,
             }
             offset += cell.size;
         }
