@@ -100,6 +100,11 @@ impl Error {
         Self::Panic(text.unwrap_or("a panic").to_owned())
     }
 
+    /// Supplies the address of a damaged structure, if the error has none.
+    pub fn at(self, addr: u64) -> Self {
+        if let Self::Format(error) = self { Self::Format(error.at(addr)) } else { self }
+    }
+
     /// True if another rank prints this error.
     pub fn is_quiet(&self) -> bool {
         matches!(

@@ -153,7 +153,8 @@ impl Space {
     /// Frees space that the commit in progress makes unreachable. It is reused once a later commit, which
     /// met no reader, is done.
     pub fn retire(&mut self, addr: Addr, len: u64) {
-        if self.reuses {
+        // A damaged structure may claim any bytes.
+        if self.reuses && addr.saturating_add(len) <= self.end {
             self.retired[0].push((addr, len));
         }
     }

@@ -9,7 +9,7 @@ use super::{Major, Minor};
 use crate::datatype::TypeError;
 use crate::error::Error;
 use crate::filter::FilterError;
-use crate::format::FormatError;
+use crate::format::{Damage, FormatError};
 use crate::selection::SelectionError;
 
 pub type Result<T, E = ApiError> = std::result::Result<T, E>;
@@ -121,7 +121,9 @@ impl ApiError {
 fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
     match error {
         Error::Format(FormatError::Source(_)) => (Major::IO, Minor::READERROR),
-        Error::Format(FormatError::PastEnd { .. }) => (Major::FILE, Minor::TRUNCATED),
+        Error::Format(FormatError::PastEnd { .. } | FormatError::Damaged { cause: Damage::PastEnd { .. }, .. }) => {
+            (Major::FILE, Minor::TRUNCATED)
+        }
         Error::Format(FormatError::NotHdf5) => (Major::FILE, Minor::NOTHDF5),
         Error::Format(FormatError::Damaged { .. }) => (subject, Minor::CANTDECODE),
         Error::Unreadable(cause) => library_codes(cause, subject),

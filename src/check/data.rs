@@ -56,9 +56,8 @@ impl Storage<'_, '_> {
             Layout::Virtual(id) if id.collection == UNDEFINED => {}
             Layout::Virtual(id) => {
                 let collection = checker.collection(id.collection)?;
-                decode_mappings(collection.get(id.index)?, checker.widths(), &description.extent).map_err(|error| {
-                    if let Error::Format(error) = error { error.at(id.collection).into() } else { error }
-                })?;
+                decode_mappings(collection.get(id.index)?, checker.widths(), &description.extent)
+                    .map_err(|error| error.at(id.collection))?;
             }
         }
         Ok(())
@@ -106,9 +105,12 @@ impl Storage<'_, '_> {
             return Ok(());
         }
         self.read(addr, size)?;
-        resize(&mut self.raw, len)?;
         let codec = self.codec.as_mut().expect("filtered data that is read has a codec");
-        match codec.decode(&self.stored, mask, &mut self.raw, true) {
+        let decodable = codec.check_decodable(size, mask, len);
+        if decodable.is_ok() {
+            resize(&mut self.raw, len)?;
+        }
+        match decodable.and_then(|()| codec.decode(&self.stored, mask, &mut self.raw, true)) {
             Ok(()) => checker.elements(&description.datatype, &self.raw, &element),
             // It is said once, since it is the same for every chunk.
             Err(cause @ (FilterError::Unavailable(_) | FilterError::NoSzip)) => {

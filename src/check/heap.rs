@@ -95,7 +95,8 @@ impl Checker<'_> {
         }
         let collection = self.collection(id.collection)?;
         let (object, expected) = (collection.get(id.index)?, count as usize * base.map_or(1, Datatype::size));
-        let object = object.get(..expected).ok_or(TypeError::HeapLength { expected, found: object.len() })?;
+        let short = TypeError::HeapLength { collection: id.collection, expected, found: object.len() };
+        let object = object.get(..expected).ok_or(short)?;
         let Some(base) = base.filter(|base| leads_to_heap(base)) else { return Ok(()) };
         let cycle = || FormatError::damaged(WHAT, id.collection, Damage::Cycle);
         *allowance = allowance.checked_sub(expected as u64).ok_or_else(cycle)?;

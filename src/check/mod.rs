@@ -169,9 +169,8 @@ impl Checker<'_> {
     fn passed<T>(&self, outcome: Result<T, impl Into<Error>>) -> Option<T> {
         let error = match outcome {
             Ok(value) => return Some(value),
-            Err(error) => error.into(),
+            Err(error) => error.into().at(self.here()),
         };
-        let error = if let Error::Format(error) = error { Error::Format(error.at(self.here())) } else { error };
         self.say(findings::severity(&error), self.place(&error), error.to_string());
         None
     }

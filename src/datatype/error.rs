@@ -28,8 +28,10 @@ pub enum TypeError {
     ShortBuffer { len: usize, count: usize, size: usize },
     #[error("variable-length data in {0} cannot be reached by this call")]
     NoHeap(&'static str),
-    #[error("a heap object of {found} bytes stands for variable-length data of {expected}")]
-    HeapLength { expected: usize, found: usize },
+    #[error(
+        "global heap collection at address {collection} is damaged: an object of {found} bytes stands for {expected}"
+    )]
+    HeapLength { collection: u64, expected: usize, found: usize },
     #[error("cannot allocate {0} bytes for variable-length data")]
     OutOfMemory(usize),
     #[error("the conversion function \"{0}\" failed")]

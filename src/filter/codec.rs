@@ -133,6 +133,18 @@ impl Codec {
         })
     }
 
+    /// Fails if `stored` bytes that skipped the filters in `mask` cannot give a chunk of `raw` bytes.
+    /// It comes before memory is taken for them.
+    pub fn check_decodable(&self, stored: u64, mask: u32, raw: u64) -> Result<()> {
+        let applied = self.stages.iter().enumerate().filter(|(index, _)| mask & 1 << index == 0);
+        if let Some((_, Stage { action: Action::Unusable(error), .. })) =
+            applied.clone().rfind(|(_, stage)| matches!(stage.action, Action::Unusable(_)))
+        {
+            return Err(error.clone());
+        }
+        super::inflation::check(applied.map(|(_, stage)| &stage.filter), stored, raw)
+    }
+
     /// Fills all of `raw` from a chunk that skipped the filters in `mask`.
     pub fn decode(&mut self, stored: &[u8], mask: u32, raw: &mut [u8], verify_checksums: bool) -> Result<()> {
         let applied = |index: &usize| mask & 1 << index == 0;

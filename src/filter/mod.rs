@@ -7,6 +7,7 @@ mod codec;
 mod deflate;
 mod fletcher32;
 pub mod foreign;
+mod inflation;
 mod nbit;
 mod pipeline;
 mod plugin;
@@ -43,6 +44,8 @@ pub enum FilterError {
     Checksum { stored: u32, computed: u32 },
     #[error("a chunk of {expected} bytes decoded to {actual}")]
     Size { expected: u64, actual: u64 },
+    #[error("{stored} stored bytes cannot inflate to {raw}, which is past the limit of {limit}")]
+    Inflation { stored: u64, raw: u64, limit: u64 },
     #[error("a pipeline of {0} filters is past the limit of {max}", max = Pipeline::MAX_FILTERS)]
     TooMany(usize),
     #[error("there is not enough memory to filter a chunk of {0} bytes")]

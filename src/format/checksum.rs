@@ -3,6 +3,11 @@
 /// The bytes that a checksum adds to a block.
 pub const LEN: u64 = 4;
 
+/// Whether a block is intact. A fuzzer's blocks all pass, or none of its changes would reach a decoder.
+pub fn matches(stored: u32, computed: u32) -> bool {
+    stored == computed || cfg!(fuzzing)
+}
+
 /// The hash of `bytes` from an initial value of zero.
 pub fn lookup3(bytes: &[u8]) -> u32 {
     // The algorithm takes the length modulo 2^32.

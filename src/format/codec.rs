@@ -1,6 +1,6 @@
 //! The little-endian fields that every structure is made of.
 
-use super::checksum::lookup3;
+use super::checksum::{self, lookup3};
 use super::{Addr, Damage, FormatError, UNDEFINED, Widths};
 
 type Result<T> = std::result::Result<T, FormatError>;
@@ -60,7 +60,11 @@ impl<'a> Decoder<'a> {
     }
 
     fn compare(&self, stored: u32, computed: u32) -> Result<()> {
-        if stored == computed { Ok(()) } else { Err(self.damaged(Damage::Checksum { stored, computed })) }
+        if checksum::matches(stored, computed) {
+            Ok(())
+        } else {
+            Err(self.damaged(Damage::Checksum { stored, computed }))
+        }
     }
 
     #[cold]

@@ -44,6 +44,10 @@ pub enum Damage {
     Holds(&'static str),
     #[error("it leads back to itself")]
     Cycle,
+    #[error("its {len} bytes pass the end of the file ({end})")]
+    PastEnd { len: u64, end: Addr },
+    #[error("its entries expand past the limit of {0} bytes")]
+    Expansion(u64),
 }
 
 impl FormatError {
@@ -56,14 +60,24 @@ impl FormatError {
         Self::damaged(what, addr, Damage::Field { field, value: value.into() })
     }
 
+    /// Fails unless the `len` bytes of a structure lie before `end`.
+    pub fn check_inside(what: &'static str, addr: Addr, len: u64, end: Addr) -> Result<(), Self> {
+        if addr.saturating_add(len) > end {
+            Err(Self::damaged(what, addr, Damage::PastEnd { len, end }))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Fails if `value` passes `limit`.
     pub fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<(), Self> {
         if value > limit { Err(Self::Limit { what, value, limit }) } else { Ok(()) }
     }
 
-    /// Supplies the address, if the error has none.
+    /// Supplies the address, if the error has none. A block that was sought at the undefined address keeps that.
     pub fn at(mut self, place: Addr) -> Self {
-        if let Self::Damaged { addr, .. } | Self::Version { addr, .. } = &mut self
+        if !matches!(self, Self::Damaged { cause: Damage::PastEnd { .. }, .. })
+            && let Self::Damaged { addr, .. } | Self::Version { addr, .. } = &mut self
             && *addr == UNDEFINED
         {
             *addr = place;

@@ -50,14 +50,14 @@ pub struct Collection {
 impl Collection {
     pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
         let (widths, header_len) = (source.widths(), header_len(source.widths()));
-        let mut bytes = source.read(addr, source.end().saturating_sub(addr).clamp(header_len, MIN_LEN))?;
+        let mut bytes = source.block(WHAT, addr, source.end().saturating_sub(addr).clamp(header_len, MIN_LEN))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.signature(SIGNATURE)?;
         d.version(1..=1)?;
         d.skip(3)?;
         let len = d.length()?;
         if len > bytes.len() as u64 {
-            bytes = source.read(addr, len)?;
+            bytes = source.block(WHAT, addr, len)?;
         }
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr).take(len)?;
         d.skip(header_len)?;

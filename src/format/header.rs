@@ -15,6 +15,7 @@ pub const ANCHOR_LEN: u64 = 64;
 pub const MAX_MESSAGE_LEN: usize = u16::MAX as usize;
 
 const WHAT: &str = "object header";
+const CONTINUATION: &str = "object header continuation";
 const SIGNATURE: &[u8; 4] = b"OHDR";
 const CONTINUATION_SIGNATURE: &[u8; 4] = b"OCHK";
 
@@ -86,12 +87,12 @@ pub struct Header {
 impl Header {
     pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
         let widths = source.widths();
-        let mut bytes = source.read(addr, source.end().saturating_sub(addr).clamp(1, FIRST_READ))?;
+        let mut bytes = source.block(WHAT, addr, source.end().saturating_sub(addr).clamp(1, FIRST_READ))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         let mut header = Self::decode_prefix(&mut d)?;
         let prefix_len = d.position();
         if header.first_chunk_len > bytes.len() as u64 {
-            bytes = source.read(addr, header.first_chunk_len)?;
+            bytes = source.block(WHAT, addr, header.first_chunk_len)?;
         }
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr).take(header.first_chunk_len)?;
         d.skip(prefix_len)?;
@@ -101,12 +102,12 @@ impl Header {
         while let Some(&block) = header.continuations.get(next) {
             // A repeat of the first block is caught on its second turn, which spares an anchor the set.
             let repeated = next > 0 && !seen.insert(block.addr);
-            let bytes = source.read(block.addr, block.len)?;
+            let bytes = source.block(CONTINUATION, block.addr, block.len)?;
             total = total.saturating_add(block.len);
             if repeated || total > source.end() {
                 return Err(FormatError::damaged(WHAT, addr, Damage::Cycle));
             }
-            let mut d = Decoder::new("object header continuation", &bytes, widths).at(block.addr);
+            let mut d = Decoder::new(CONTINUATION, &bytes, widths).at(block.addr);
             if header.version > 1 {
                 d.signature(CONTINUATION_SIGNATURE)?;
             }

@@ -23,14 +23,14 @@ fn header_len(widths: Widths) -> u64 {
 impl LocalHeap {
     pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
         let widths = source.widths();
-        let bytes = source.read(addr, header_len(widths))?;
+        let bytes = source.block(WHAT, addr, header_len(widths))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.signature(SIGNATURE)?;
         d.version(0..=0)?;
         d.skip(3)?;
         let len = d.length()?;
         d.skip(widths.length)?;
-        Ok(Self { addr, data: source.read(d.addr()?, len)? })
+        Ok(Self { addr, data: source.block("local heap data segment", d.addr()?, len)? })
     }
 
     pub fn string(&self, offset: u64) -> Result<&[u8], FormatError> {

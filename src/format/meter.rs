@@ -1,4 +1,4 @@
-//! A bound on what one walk of a structure may read.
+//! Bounds on what one walk of a structure may read, and on what it may make of that.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -33,5 +33,32 @@ impl Source for Meter<'_> {
         let left = self.left.get().checked_sub(len);
         self.left.set(left.ok_or_else(|| FormatError::damaged(self.what, addr, Damage::Cycle))?);
         Ok(bytes)
+    }
+}
+
+/// The bytes that the entries of one list may decode to. Entries can share a name or a message, so a short list
+/// could otherwise take the square of the file's size.
+pub struct Allowance {
+    what: &'static str,
+    addr: Addr,
+    limit: u64,
+    spent: u64,
+}
+
+impl Allowance {
+    const RATIO: u64 = 64;
+    const LEAST: u64 = 4 << 20;
+
+    /// For the structure at `addr`, in a file of `file_len` bytes.
+    pub fn new(what: &'static str, addr: Addr, file_len: u64) -> Self {
+        Self { what, addr, limit: file_len.saturating_mul(Self::RATIO).max(Self::LEAST), spent: 0 }
+    }
+
+    pub fn spend(&mut self, len: usize) -> Result<(), FormatError> {
+        self.spent = self.spent.saturating_add(len as u64);
+        if self.spent > self.limit {
+            return Err(FormatError::damaged(self.what, self.addr, Damage::Expansion(self.limit)));
+        }
+        Ok(())
     }
 }

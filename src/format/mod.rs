@@ -28,6 +28,7 @@ use std::rc::Rc;
 pub use codec::{Decoder, Encoder};
 pub use error::{Damage, FormatError};
 pub use extent::{Dims, Extent, MAX_RANK, UNLIMITED};
+pub use meter::Allowance;
 
 use crate::filter::Registry;
 
@@ -64,6 +65,14 @@ pub trait Source {
     /// The filters for a fractal heap that has any. `None` stands for the built-in ones.
     fn filters(&self) -> Option<&Registry> {
         None
+    }
+
+    /// [`Source::read`], with the name of the structure for an error.
+    fn block(&self, what: &'static str, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
+        self.read(addr, len).map_err(|error| match error {
+            FormatError::PastEnd { addr, len, end } => FormatError::damaged(what, addr, Damage::PastEnd { len, end }),
+            other => other,
+        })
     }
 }
 

@@ -19,6 +19,7 @@ pub const OPEN_FOR_WRITE: u8 = 1;
 pub const OPEN_FOR_SWMR_WRITE: u8 = 4;
 
 const WHAT: &str = "superblock";
+const DRIVER_INFO: &str = "driver information block";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Superblock {
@@ -88,7 +89,7 @@ impl Superblock {
         if !bytes.starts_with(&SIGNATURE) {
             return Err(FormatError::NotHdf5);
         }
-        let mut d = Decoder::new(WHAT, bytes, Widths::DEFAULT);
+        let mut d = Decoder::new(WHAT, bytes, Widths::DEFAULT).at(base);
         d.skip(SIGNATURE.len())?;
         let version = d.version(0..=3)?;
         if version < 2 {
@@ -103,7 +104,7 @@ impl Superblock {
         };
         let widths = Widths { offset: width("size of offsets")?, length: width("size of lengths")? };
         let fixed = d.position();
-        let mut d = Decoder::new(WHAT, bytes, widths);
+        let mut d = Decoder::new(WHAT, bytes, widths).at(base);
         d.skip(fixed)?;
 
         let mut block = Self::new(version, widths, base);
@@ -195,8 +196,8 @@ impl Superblock {
     pub fn read_extension(&self, source: &(impl Source + ?Sized)) -> Result<Extension, FormatError> {
         let mut found = Extension { k: self.k, driver: None, file_space: None, shared: None, cache_image: None };
         if self.driver_info != UNDEFINED {
-            let bytes = source.read(self.driver_info, 16)?;
-            let mut d = Decoder::new("driver information block", &bytes, self.widths).at(self.driver_info);
+            let bytes = source.block(DRIVER_INFO, self.driver_info, 16)?;
+            let mut d = Decoder::new(DRIVER_INFO, &bytes, self.widths).at(self.driver_info);
             d.version(0..=0)?;
             d.skip(7)?;
             found.driver = Some(d.array()?);

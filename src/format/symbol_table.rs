@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::local_heap::LocalHeap;
 use super::message::{Link, Target};
-use super::{Addr, Damage, Decoder, FormatError, Source};
+use super::{Addr, Allowance, Damage, Decoder, FormatError, Source};
 
 type Result<T> = std::result::Result<T, FormatError>;
 
@@ -63,6 +63,7 @@ impl SymbolTable {
     pub fn links(&self, source: &(impl Source + ?Sized)) -> Result<Vec<Link>> {
         let (mut links, mut seen) = (Vec::<Link>::new(), FxHashSet::default());
         let mut pending = vec![(self.btree, None)];
+        let mut allowance = Allowance::new("symbol table", self.btree, source.end());
         while let Some((addr, level)) = pending.pop() {
             let node = Node::read(source, addr, level)?;
             if !node.children.iter().all(|child| seen.insert(child.0)) {
@@ -75,6 +76,8 @@ impl SymbolTable {
             for &(child, _) in &node.children {
                 for entry in Entry::read_all(source, child)? {
                     let link = self.link(&entry)?;
+                    allowance
+                        .spend(link.name.len() + if let Target::Soft(path) = &link.target { path.len() } else { 0 })?;
                     if links.last().is_some_and(|last| last.name >= link.name) {
                         return Err(FormatError::invalid(SYMBOLS, child, "next name offset", entry.name));
                     }
@@ -106,7 +109,7 @@ impl Node {
     /// Levels must fall by one on the way down, which bounds every descent.
     fn read(source: &(impl Source + ?Sized), addr: Addr, expected_level: Option<u8>) -> Result<Self> {
         let widths = source.widths();
-        let bytes = source.read(addr, 8)?;
+        let bytes = source.block(NODE, addr, 8)?;
         let mut d = Decoder::new(NODE, &bytes, widths).at(addr);
         d.signature(b"TREE")?;
         d.expect_u8("node type", 0)?;
@@ -117,7 +120,7 @@ impl Node {
         // The siblings and the first key, which is only a lower bound, play no part in a search.
         let (offset, length) = (u64::from(widths.offset), u64::from(widths.length));
         let start = 8 + 2 * offset + length;
-        let bytes = source.read(addr, start + u64::from(count) * (offset + length))?;
+        let bytes = source.block(NODE, addr, start + u64::from(count) * (offset + length))?;
         let mut d = Decoder::new(NODE, &bytes, widths).at(addr);
         d.skip(start)?;
         Ok(Self { level, children: (0..count).map(|_| Ok((d.addr()?, d.length()?))).collect::<Result<_>>()? })
@@ -127,14 +130,16 @@ impl Node {
 impl Entry {
     fn read_all(source: &(impl Source + ?Sized), addr: Addr) -> Result<Vec<Self>> {
         let widths = source.widths();
-        let bytes = source.read(addr, 8)?;
+        let bytes = source.block(SYMBOLS, addr, 8)?;
         let mut d = Decoder::new(SYMBOLS, &bytes, widths).at(addr);
         d.signature(b"SNOD")?;
         d.version(1..=1)?;
         d.skip(1)?;
         let count = d.u16()?;
-        let bytes = source.read(addr + 8, u64::from(count) * u64::from(widths.length + widths.offset + 24))?;
+        let bytes =
+            source.block(SYMBOLS, addr, 8 + u64::from(count) * u64::from(widths.length + widths.offset + 24))?;
         let mut d = Decoder::new(SYMBOLS, &bytes, widths).at(addr);
+        d.skip(8)?;
         (0..count)
             .map(|_| {
                 let (name, header, cache) = (d.length()?, d.addr()?, d.u32()?);

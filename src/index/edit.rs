@@ -12,6 +12,8 @@ use crate::format::chunks::btree1::{Head, LastKey, Node};
 use crate::format::{Addr, Encoder, FormatError, PAGE, Source};
 use crate::transfer::Run;
 
+const NODE: &str = "version 1 B-tree node";
+
 /// The last node of one level.
 pub(super) struct Edge {
     pub addr: Addr,
@@ -28,10 +30,10 @@ pub(super) struct Growth {
 
 impl Tree<'_> {
     fn read(&self, source: &dyn Source, addr: Addr, level: Option<u8>) -> Result<Edge> {
-        let bytes = source.read(addr, self.geometry.node_size() as u64)?;
+        let bytes = source.block(NODE, addr, self.geometry.node_size() as u64)?;
         let node = self.geometry.decode(&bytes, addr)?;
         if level.is_some_and(|level| level != node.head.level) {
-            return Err(FormatError::invalid("version 1 B-tree node", addr, "level", node.head.level).into());
+            return Err(FormatError::invalid(NODE, addr, "level", node.head.level).into());
         }
         Ok(Edge { addr, node, bytes })
     }

@@ -135,7 +135,9 @@ impl Node {
             Some(entry) => entry.map(|entry| (entry.body.into_vec(), entry.order, entry.blobs)),
             None => self.stored_attribute(name)?.map(|message| (message.body, message.order, Vec::new())),
         };
-        found.map(|(body, order, blobs)| Attribute::decode(file, &body, tracked.then_some(order), blobs)).transpose()
+        let decode =
+            |(body, order, blobs): (Vec<_>, _, _)| Attribute::decode(file, &body, tracked.then_some(order), blobs);
+        self.within(|| found.map(decode).transpose())
     }
 
     pub fn has_attribute(&self, name: &[u8]) -> Result<bool> {
@@ -147,25 +149,22 @@ impl Node {
         let (file, object) = (&*self.file, self.object()?);
         // Programs ask for creation order where it is not tracked, and stock gives them the stored order.
         let untracked = indexing.key == Key::Creation && !object.attribute_info.order.is_tracked();
-        file.listings.attributes.list(
-            self.addr,
-            if untracked { Sort::Stored } else { indexing.sort() },
-            indexing,
-            || {
-                let messages =
-                    self.with_edits(|edits| file.metadata.read(|source| object.attributes.edited(source, edits)))?;
-                let listed = |message: &Message| {
-                    Ok(AttributeName { name: object.attributes.name_of(&message.body)?.to_vec(), order: message.order })
-                };
-                messages.iter().map(listed).collect()
-            },
-        )
+        let sort = if untracked { Sort::Stored } else { indexing.sort() };
+        let read = || {
+            let messages =
+                self.with_edits(|edits| file.metadata.read(|source| object.attributes.edited(source, edits)))?;
+            let listed = |message: &Message| {
+                Ok(AttributeName { name: object.attributes.name_of(&message.body)?.to_vec(), order: message.order })
+            };
+            messages.iter().map(listed).collect()
+        };
+        self.within(|| file.listings.attributes.list(self.addr, sort, indexing, read))
     }
 
     pub fn attribute_count(&self) -> Result<u64> {
         let (file, object) = (&*self.file, self.object()?);
         let count = || self.with_edits(|edits| file.metadata.read(|source| object.attributes.count(source, edits)));
-        file.listings.attributes.count(self.addr, count)
+        self.within(|| file.listings.attributes.count(self.addr, count))
     }
 
     /// Adds an attribute, and gives it its creation order. It counts as `written` if its value is more than the
@@ -271,7 +270,7 @@ impl Node {
 
     fn stored_attribute(&self, name: &[u8]) -> Result<Option<Message>> {
         let object = self.object()?;
-        self.file.metadata.read(|source| object.attributes.find(source, name, true))
+        self.within(|| self.file.metadata.read(|source| object.attributes.find(source, name, true)))
     }
 
     fn with_edits<T>(&self, look: impl FnOnce(&Edits) -> T) -> T {

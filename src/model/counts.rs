@@ -123,7 +123,7 @@ impl File {
                 .for_each(|addr| *uses.entry(addr).or_default() += by);
             Ok(())
         };
-        for &addr in attributes.keys().filter(|addr| !flipped.contains(addr)).chain(&flipped) {
+        let mut count_object = |addr| -> Result<()> {
             let (object, edits) = (self.object(addr)?, attributes.get(&addr).unwrap_or(&none));
             let holds = !self.state.borrow().holds.released.contains(&addr);
             if flipped.contains(&addr) {
@@ -135,6 +135,10 @@ impl File {
                 stored.map_or(Ok(()), |message| count(&message.body, -1))?;
                 entry.as_ref().map_or(Ok(()), |entry| count(&entry.body, 1))?;
             }
+            Ok(())
+        };
+        for &addr in attributes.keys().filter(|addr| !flipped.contains(addr)).chain(&flipped) {
+            count_object(addr).map_err(|error| error.at(addr))?;
         }
         uses.retain(|_, by| *by != 0);
         Ok(uses)

@@ -53,8 +53,7 @@ impl Object {
         })
     }
 
-    /// Zeros for what is not recorded.
-    pub fn times(&self) -> Result<Times> {
+    fn times(&self) -> Result<Times> {
         let change = match (self.prefix.times, self.message(kind::TIME), self.message(kind::OLD_TIME)) {
             (Some(_), ..) if self.stored.is_none() => {
                 let now = now();
@@ -88,6 +87,11 @@ impl Object {
 }
 
 impl Node {
+    /// Zeros for what is not recorded.
+    pub fn times(&self) -> Result<Times> {
+        self.within(|| self.object()?.times())
+    }
+
     /// # Structural
     /// An empty comment removes it. Rank 0's is kept.
     pub fn set_comment(&self, comment: &[u8]) -> Result<()> {

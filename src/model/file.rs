@@ -21,7 +21,7 @@ use crate::comm::{Call, Team};
 use crate::error::{Error, Result};
 use crate::filter::Registry;
 use crate::format::superblock::{Extension, Superblock};
-use crate::format::{Addr, Source, Widths};
+use crate::format::{Addr, FormatError, Source, Widths};
 use crate::index::Placed;
 use crate::journal::Journal;
 use crate::settings::{Log, Settings};
@@ -131,6 +131,11 @@ impl Node {
         self.file.object(self.addr)
     }
 
+    /// Runs `look`. A damaged message that it meets has no address of its own, and gets this object's.
+    pub(super) fn within<T>(&self, look: impl FnOnce() -> Result<T>) -> Result<T> {
+        look().map_err(|error| error.at(self.addr))
+    }
+
     pub fn at(&self, addr: Addr) -> Self {
         Self { file: self.file.clone(), addr }
     }
@@ -160,6 +165,18 @@ impl File {
     /// The size that the file will have after the next commit, user block included.
     pub fn size(&self) -> u64 {
         self.superblock().base + self.space.borrow().end()
+    }
+
+    /// Fails if raw data is said to lie outside the file. Another program may have lengthened that since the open,
+    /// and stock's SWMR writer does so late.
+    pub(super) fn check_inside(&self, what: &'static str, addr: Addr, len: u64) -> Result<()> {
+        let known = self.space.try_borrow().map_or(self.metadata.end.get(), |space| space.end());
+        if addr.saturating_add(len) <= known {
+            return Ok(());
+        }
+        let end =
+            if self.superblock().is_marked_open() { i64::MAX as u64 } else { self.metadata.disk.borrow().end()? };
+        Ok(FormatError::check_inside(what, addr, len, end.max(known))?)
     }
 
     /// Where the file is, whatever the working directory has become.

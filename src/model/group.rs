@@ -35,11 +35,11 @@ impl Node {
         let stored = match links.edits.get(name) {
             Some(entry) => return entry.as_ref().map(|entry| decode(&entry.body)).transpose(),
             None if scope == Scope::Private || file.team.is_solo() => {
-                file.metadata.read(|source| links.table.find(source, name, true))?
+                file.metadata.read(|source| links.table.find(source, name, true))
             }
-            None => file.read_for_all(|source| links.table.find(source, name, false))?,
+            None => file.read_for_all(|source| links.table.find(source, name, false)),
         };
-        stored.map(|message| decode(&message.body)).transpose()
+        self.within(|| stored?.map(|message| decode(&message.body)).transpose())
     }
 
     /// All links of this group, in stock's "native" order.
@@ -48,10 +48,10 @@ impl Node {
         let object = if scope == Scope::Private { self.object()? } else { file.shared_object(self.addr)? };
         let links = object.links()?;
         let messages = match scope {
-            Scope::Private => file.metadata.read(|source| links.table.edited(source, &links.edits))?,
-            Scope::Structural => file.read_for_all(|source| links.table.unopened().edited(source, &links.edits))?,
+            Scope::Private => file.metadata.read(|source| links.table.edited(source, &links.edits)),
+            Scope::Structural => file.read_for_all(|source| links.table.unopened().edited(source, &links.edits)),
         };
-        Ok(messages.iter().map(|message| Link::decode(&message.body, file.widths())).collect::<Result<_, _>>()?)
+        self.within(|| messages?.iter().map(|message| Ok(Link::decode(&message.body, file.widths())?)).collect())
     }
 
     /// The links as they are now. Asking again costs little, so a loop may ask for each index.
@@ -72,10 +72,8 @@ impl Node {
     pub fn link_count(&self) -> Result<u64> {
         let object = self.object()?;
         let links = object.links()?;
-        self.file
-            .listings
-            .links
-            .count(self.addr, || self.file.metadata.read(|source| links.table.count(source, &links.edits)))
+        let count = || self.file.metadata.read(|source| links.table.count(source, &links.edits));
+        self.within(|| self.file.listings.links.count(self.addr, count))
     }
 
     pub fn link_storage(&self) -> Result<LinkStorage> {
@@ -127,7 +125,7 @@ impl Node {
         match &change {
             Change::Added(link) => {
                 let body = link_message(link, file.widths())?.body;
-                links.info.next_order += u64::from(link.order.is_some());
+                links.info.next_order = links.info.next_order.saturating_add(link.order.is_some().into());
                 weight += link.name.len() + body.len();
                 links.edits.insert(
                     link.name.clone(),

@@ -21,7 +21,8 @@ const STRETCH: u64 = 32 << 10;
 const CAPACITY: usize = 16 << 20;
 
 /// The pauses, in milliseconds, before damaged metadata is read again: the bytes may have been stale or half written.
-const PAUSES: [u64; 2] = [0, 2];
+/// A fuzzer would spend its time in them.
+const PAUSES: &[u64] = if cfg!(fuzzing) { &[] } else { &[0, 2] };
 
 /// The most bytes that rank 0 sends unasked, at an open or after a commit.
 pub const SENT_AHEAD: usize = 256 << 10;
@@ -120,7 +121,7 @@ impl Metadata {
     }
 
     pub fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
-        for pause in PAUSES {
+        for &pause in PAUSES {
             match parse(reader) {
                 Err(Error::Format(
                     FormatError::Damaged { .. } | FormatError::PastEnd { .. } | FormatError::Version { .. },
@@ -222,10 +223,17 @@ impl Source for Reader<'_> {
                 missed.set(true);
                 return Err(past_end);
             }
-            (None, way) => self
-                .metadata
-                .fetch(addr, len, self.end, matches!(way, Way::Index))
-                .map_err(|error| FormatError::Source(Box::new(error)))?,
+            (None, way) => {
+                let carried = |error: Error| FormatError::Source(Box::new(error));
+                // A file that is open beside its writer need not be as long as its superblock says.
+                if len > STRETCH {
+                    let end = self.metadata.disk.borrow().end().map_err(carried)?;
+                    if addr + len > end {
+                        return Err(FormatError::PastEnd { addr, len, end });
+                    }
+                }
+                self.metadata.fetch(addr, len, self.end, matches!(way, Way::Index)).map_err(carried)?
+            }
         };
         if let Way::Recorded(record) = &self.way {
             record.borrow_mut().insert(addr, block.clone());

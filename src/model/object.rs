@@ -12,7 +12,7 @@ use crate::format::header::{Block, Header, Prefix, Times};
 use crate::format::message::{
     AttributeInfo, GroupInfo, LinkInfo, MaybeShared, Message, Order, Shared, SharedTable, flag, kind,
 };
-use crate::format::{Addr, Damage, FormatError, Source, Widths, dense};
+use crate::format::{Addr, Allowance, Damage, FormatError, Source, Widths, dense};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -138,10 +138,7 @@ impl Object {
     }
 
     pub fn read(sharing: Sharing<'_>, addr: Addr) -> Result<Self> {
-        Self::parse(sharing, addr).map_err(|error| match error {
-            Error::Format(error) => error.at(addr).into(),
-            other => other,
-        })
+        Self::parse(sharing, addr).map_err(|error| error.at(addr))
     }
 
     fn parse(sharing: Sharing<'_>, addr: Addr) -> Result<Self> {
@@ -161,6 +158,7 @@ impl Object {
         let (mut links, mut attributes, mut messages) = (Vec::new(), Vec::new(), Vec::new());
         let (mut link_info, mut symbols, mut group_info) = (None, None, GroupInfo::DEFAULT);
         let mut attribute_info = AttributeInfo::compact(header.prefix.attribute_order, 0);
+        let mut allowance = Allowance::new("object header", addr, sharing.source.end());
         for message in header.messages {
             match message.kind {
                 kind::LINK => links.push(message),
@@ -168,7 +166,11 @@ impl Object {
                 kind::GROUP_INFO => group_info = GroupInfo::decode(&message.body)?,
                 kind::SYMBOL_TABLE => symbols = Some(message.body),
                 kind::ATTRIBUTE if message.flags & flag::SHARED == 0 => attributes.push(message),
-                kind::ATTRIBUTE => attributes.push(Message { body: sharing.body(&message)?.0, flags: 0, ..message }),
+                kind::ATTRIBUTE => {
+                    let (body, _) = sharing.body(&message)?;
+                    allowance.spend(body.len())?;
+                    attributes.push(Message { body, flags: 0, ..message });
+                }
                 kind::ATTRIBUTE_INFO => attribute_info = AttributeInfo::decode(&message.body, widths)?,
                 _ => messages.push(message),
             }

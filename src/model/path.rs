@@ -149,6 +149,7 @@ impl Node {
         let (mut parent, mut journey) = (self.start_of(path, traversal)?, Journey::new(traversal, Scope::Structural));
         let mut names: Vec<_> = components(path).collect();
         let (last, above) = names.split_last().ok_or_else(|| Error::exists("link", path))?;
+        names.iter().try_for_each(|name| Link::check_name(name))?;
         let mut found = 0;
         for name in above {
             match journey.step(&parent, name)? {

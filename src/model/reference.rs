@@ -168,7 +168,9 @@ impl Node {
     /// This dataset's extent with a stored `selection`.
     pub fn region(&self, selection: &[u8]) -> Result<Dataspace> {
         let extent = self.object()?.description()?.extent.clone();
-        Ok(Dataspace::decode_selection(&mut Decoder::new(WHAT, selection, self.file.widths()), Some(extent))?)
+        self.within(|| {
+            Ok(Dataspace::decode_selection(&mut Decoder::new(WHAT, selection, self.file.widths()), Some(extent))?)
+        })
     }
 }
 
@@ -180,7 +182,7 @@ impl File {
         }
         let mut object = Vec::new();
         self.heap_object(id, &mut object)?;
-        let mut d = Decoder::new(WHAT, &object, self.widths());
+        let mut d = Decoder::new(WHAT, &object, self.widths()).at(id.collection);
         Ok((d.addr()?, d.rest().to_vec()))
     }
 }

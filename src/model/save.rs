@@ -209,7 +209,9 @@ impl File {
             let edits = attributes.remove(&addr).unwrap_or_default();
             let link_edits = object.links().ok().map(|links| &links.edits).filter(|edits| !edits.is_empty());
             let changes_holds = link_edits.is_some() || !edits.is_empty() && !uses.is_empty();
-            let messages = self.messages_of(batch, source, &object, roots.get(&addr).copied(), edits)?;
+            let messages = self
+                .messages_of(batch, source, &object, roots.get(&addr).copied(), edits)
+                .map_err(|error| error.at(addr))?;
             let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
             let (mut anchor, block) = self.write_body(batch, &prefix, &messages, room, &mut body)?;
             recent.keep((addr, &anchor), (block.addr, &body));

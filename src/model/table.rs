@@ -141,7 +141,8 @@ impl Table {
             },
         };
         for (name, entry) in edits {
-            count = count + u64::from(entry.is_some()) - u64::from(self.find(source, name, true)?.is_some());
+            let was_stored = self.find(source, name, true)?.is_some();
+            count = (count + u64::from(entry.is_some())).saturating_sub(was_stored.into());
         }
         Ok(count)
     }

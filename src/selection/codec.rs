@@ -21,6 +21,11 @@ const ALL: u32 = 3;
 
 const REGULAR: u8 = 1;
 
+/// The work allowed for joining a list of blocks. Writers list them apart and in order, which takes a few steps for
+/// each number. Blocks that cross in many dimensions would take exponentially more.
+const LEAST_STEPS: u64 = 1 << 14;
+const STEPS_PER_NUMBER: u64 = 16;
+
 /// What `H5Sencode` begins with: the dataspace message's type, and the version of its own framing.
 const FRAME: [u8; 2] = [1, 0];
 
@@ -212,7 +217,8 @@ impl<'a> Reader<'_, 'a> {
             let slab: Slab = low.iter().zip(high).map(side).collect::<Result<_>>()?;
             blocks.extend(slab::validate(&slab).and_then(|()| Node::regular(&slab)).map_err(refused)?);
         }
-        space.selection = Selection::from_tree(combine_all(&blocks, Operator::Or, STEP_LIMIT).map_err(refused)?, None);
+        let steps = (LEAST_STEPS + STEPS_PER_NUMBER * numbers.len() as u64).min(STEP_LIMIT);
+        space.selection = Selection::from_tree(combine_all(&blocks, Operator::Or, steps).map_err(refused)?, None);
         Ok(space)
     }
 }

@@ -253,6 +253,10 @@ impl Chunks<'_> {
     fn through_cache(&mut self, chunk: &Run, part: Range<u64>, bytes: &mut [u8]) -> Result<()> {
         let len = self.geometry.bytes(self.geometry.chunk);
         if self.cache.borrow().get(chunk.addr).is_none_or(|raw| raw.len() as u64 != len) {
+            let codec = self.codec.as_ref().expect("filtered data has a codec");
+            codec
+                .check_decodable(chunk.size, chunk.mask, len)
+                .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })?;
             // No borrow is held while a filter runs: it may be the user's.
             let mut raw = self.cache.borrow_mut().make_room(len as usize);
             resize(&mut raw, len)?;

@@ -10,7 +10,8 @@ use h5keel::format::message::{Layout, kind};
 use h5keel::format::{Addr, Extent, Source, UNDEFINED, UNLIMITED};
 use h5keel::selection::{Coords, Region};
 
-use crate::image::{Damaged, Image};
+use crate::doubles::Damaged;
+use crate::image::Image;
 use crate::stock::{Stock, describe_samples, numbers};
 
 fn open(image: &Image, addr: Addr) -> (ChunkIndex, Region) {

@@ -12,7 +12,8 @@ use h5keel::format::message::{
 use h5keel::format::superblock::Superblock;
 use h5keel::format::{Extent, FormatError, Sink, Source, Widths};
 
-use crate::image::{Damaged, Image, Space};
+use crate::doubles::{Damaged, Space};
+use crate::image::Image;
 use crate::stock::{Stock, describe_samples};
 
 const LINK: char = 'l';
@@ -170,10 +171,10 @@ fn commit(image: &mut Image, space: &mut Space, changes: &Changes, mut interrupt
     space.write(body.addr, &bytes);
     header.continuations.iter().for_each(|old| space.release(old.addr, old.len));
     space.patches.push((root, header.prefix.encode_anchor(body, header.first_chunk_len, image.widths()).unwrap()));
-    image.extend(space);
+    space.extend(image);
     for (addr, bytes) in space.patches.drain(..) {
         interrupted(image);
-        image.put(addr, &bytes);
+        image.write(addr, &bytes);
     }
     space.settle(image);
 }
@@ -222,7 +223,7 @@ fn fresh(order: Order) -> (Image, Space) {
     let group_info = Message::build(kind::GROUP_INFO, 0, Widths::DEFAULT, |e| info.encode(e));
     prefix.encode_body([&group_info], &mut image.bytes).unwrap();
     let body = Block { addr: 128, len: image.end() - 128 };
-    image.put(64, &prefix.encode_anchor(body, 64, Widths::DEFAULT).unwrap());
+    image.write(64, &prefix.encode_anchor(body, 64, Widths::DEFAULT).unwrap());
     let space = Space::after(&image);
     (image, space)
 }

@@ -1,6 +1,6 @@
 //! Finding the sources of a virtual dataset. Each rank does so alone.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -10,14 +10,18 @@ use crate::capi::h5p::FileAccessList;
 use crate::capi::location::{DatasetObject, Location, OpenFile};
 use crate::capi::{ApiError, Library, Result, h5f};
 use crate::error::Error;
-use crate::format::Extent;
 use crate::format::message::Layout;
+use crate::format::{Extent, FormatError};
 use crate::model::Scope;
 use crate::model::dataset::Survey;
 use crate::model::properties::VirtualMapping;
 
 /// How many virtual datasets may each be the source of the one before. Stock has no limit, and crashes on a loop.
 const DEEPEST: u32 = 16;
+
+/// How many times one source may lead on to virtual datasets, at any depth, in one transfer or look at its extent.
+/// Mappings that overlap could otherwise multiply the work at each level.
+const MOST_NESTED: u32 = 1 << 12;
 
 /// How many sources of one dataset stay open.
 const KEPT_OPEN: usize = 64;
@@ -26,6 +30,8 @@ const KEPT_OPEN: usize = 64;
 #[derive(Default)]
 pub struct Sources {
     depth: u32,
+    /// Counts towards [`MOST_NESTED`], for all the datasets below the one that the program opened.
+    nested: Rc<Cell<u32>>,
     survey: RefCell<Option<Rc<Survey>>>,
     open: RefCell<FxHashMap<[Vec<u8>; 2], Rc<DatasetObject>>>,
 }
@@ -71,6 +77,15 @@ impl DatasetObject {
 
     /// `None` if the file or the dataset does not exist, which is no error.
     pub(super) fn source(&self, lib: &Library, piece: &VirtualMapping) -> Result<Option<Rc<Self>>> {
+        let Some(source) = self.find_source(lib, piece)? else { return Ok(None) };
+        let Sources { depth, nested, .. } = &self.sources;
+        nested.set(if *depth == 0 { 0 } else { nested.get() + u32::from(source.is_virtual()?) });
+        let what = "the count of virtual datasets that one source leads through";
+        FormatError::check_limit(what, nested.get().into(), MOST_NESTED.into()).map_err(Error::from)?;
+        Ok(Some(source))
+    }
+
+    fn find_source(&self, lib: &Library, piece: &VirtualMapping) -> Result<Option<Rc<Self>>> {
         let names = [piece.file.clone(), piece.dataset.clone()];
         if let Some(source) =
             self.sources.open.borrow().get(&names).filter(|source| !source.dataset.node.file.is_closed())
@@ -90,7 +105,7 @@ impl DatasetObject {
             found => found?,
         };
         let mut source = Self::open(lib, root.unnamed(node), self.access.clone())?;
-        source.sources.depth = self.sources.depth + 1;
+        (source.sources.depth, source.sources.nested) = (self.sources.depth + 1, self.sources.nested.clone());
         let source = Rc::new(source);
         self.sources.open.borrow_mut().insert(names, source.clone());
         Ok(Some(source))

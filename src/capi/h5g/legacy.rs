@@ -227,7 +227,7 @@ pub unsafe extern "C" fn H5Gget_objinfo(
                     objno: [found.node.addr, 0],
                     nlink: found.node.hard_links()?,
                     r#type: object.kind() as H5G_obj_t,
-                    mtime: object.times()?.change.into(),
+                    mtime: found.node.times()?.change.into(),
                     linklen: 0,
                     ohdr: H5O_stat_t {
                         size: header.total,

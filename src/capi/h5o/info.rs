@@ -74,7 +74,7 @@ trait Info: Sized {
 impl Info for ObjectFacts {
     fn of(Location { node, .. }: &Location, fields: c_uint) -> Result<Self> {
         let object = node.object()?;
-        let times = if fields & H5O_INFO_TIME != 0 { object.times()? } else { Default::default() };
+        let times = if fields & H5O_INFO_TIME != 0 { node.times()? } else { Default::default() };
         Ok(Self {
             r#type: object.kind() as c_int,
             rc: if fields & H5O_INFO_BASIC != 0 { node.hard_links()? } else { 0 },

@@ -3,15 +3,59 @@
 //! In a file such an element is a 32-bit length and a global heap identifier, whose address is zero for a null one.
 //! In memory it is a pointer. Both are followed through traits, so nothing here does I/O or is unsafe.
 
+use rustc_hash::FxHashSet;
+
 use super::{Conversion, copy_padded};
 use crate::datatype::form::{LENGTH_AND_INDEX, POINTER, REFERENCE_HEADER};
 use crate::datatype::{Class, Datatype, Form, ReferenceKind, Result, TypeError};
 pub use crate::format::global_heap::HeapId;
+use crate::format::{Damage, FormatError};
 
 /// The heap that source elements in file form lead to.
 pub trait HeapSource {
     /// Appends the object's bytes to `out`.
     fn get(&mut self, id: HeapId, out: &mut Vec<u8>) -> Result<()>;
+
+    /// Whether this already bounds what one element leads to.
+    fn is_bounded(&self) -> bool {
+        false
+    }
+}
+
+/// The heap as the sequences inside one element see it. If they could name the same objects freely, a small file
+/// could hold exponentially much.
+struct Nested<'a> {
+    heap: &'a mut dyn HeapSource,
+    seen: FxHashSet<HeapId>,
+    repeated: usize,
+}
+
+impl Nested<'_> {
+    const MOST_REPEATED: usize = 16 << 20;
+
+    /// What an object counts for beyond its bytes.
+    const OVERHEAD: usize = 256;
+}
+
+impl HeapSource for Nested<'_> {
+    fn get(&mut self, id: HeapId, out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
+        self.heap.get(id, out)?;
+        if !self.seen.insert(id) {
+            self.repeated += Self::OVERHEAD + out.len() - start;
+        }
+        if self.repeated > Self::MOST_REPEATED {
+            let cause = Damage::Expansion(Self::MOST_REPEATED as u64);
+            return Err(TypeError::Heap(
+                FormatError::damaged("nested variable-length data", id.collection, cause).into(),
+            ));
+        }
+        Ok(())
+    }
+
+    fn is_bounded(&self) -> bool {
+        true
+    }
 }
 
 /// The heap that destination elements in file form will lead to.
@@ -59,6 +103,14 @@ impl<'a> Heaps<'a> {
         self.memory.ok_or(TypeError::NoHeap("memory"))
     }
 
+    /// Runs `convert` on the contents of one sequence.
+    fn inside(&mut self, convert: impl FnOnce(&mut Heaps<'_>) -> Result<()>) -> Result<()> {
+        let Some(heap) = self.source.as_deref_mut().filter(|heap| !heap.is_bounded()) else { return convert(self) };
+        let source = &mut Nested { heap, seen: FxHashSet::default(), repeated: 0 };
+        let sink = self.sink.as_deref_mut().map(|sink| sink as _);
+        convert(&mut Heaps { memory: self.memory, source: Some(source), sink })
+    }
+
     /// Appends to `out` the `unit`s that a slot in file form counts, and returns how many. `None` for a null slot.
     fn fetch(&mut self, slot: &[u8], unit: usize, out: &mut Vec<u8>) -> Result<Option<usize>> {
         let (len, rest) = slot.split_at(4);
@@ -71,7 +123,7 @@ impl<'a> Heaps<'a> {
             let (start, expected) = (out.len(), len.saturating_mul(unit));
             self.source.as_mut().ok_or(TypeError::NoHeap("the source file"))?.get(id, out)?;
             if out.len() - start < expected {
-                return Err(TypeError::HeapLength { expected, found: out.len() - start });
+                return Err(TypeError::HeapLength { collection: id.collection, expected, found: out.len() - start });
             }
             out.truncate(start + expected);
         }
@@ -156,7 +208,7 @@ impl Indirect {
                         converted.clear();
                         converted.try_reserve(bytes).map_err(|_| TypeError::OutOfMemory(bytes))?;
                         converted.resize(bytes, 0);
-                        base.run(len, data, &mut converted, heaps)?;
+                        heaps.inside(|heaps| base.run(len, data, &mut converted, heaps))?;
                         data = &converted;
                     }
                     write_sequence(*to, data, len, dst, heaps)
@@ -252,8 +304,11 @@ fn read_old_reference(kind: ReferenceKind, src: &[u8], out: &mut Vec<u8>, heaps:
     let (id, selection) =
         (HeapId { collection: number(address), index: number(index) as u32 }, out.len() + address.len());
     heaps.source.as_mut().ok_or(TypeError::NoHeap("the source file"))?.get(id, out)?;
-    let len =
-        out.len().checked_sub(selection).ok_or(TypeError::HeapLength { expected: selection, found: out.len() })?;
+    let len = out.len().checked_sub(selection).ok_or(TypeError::HeapLength {
+        collection: id.collection,
+        expected: selection,
+        found: out.len(),
+    })?;
     out.splice(selection..selection, [len as u32, 0].into_iter().flat_map(u32::to_le_bytes));
     Ok(())
 }

@@ -50,7 +50,7 @@ impl Source for Claiming<'_> {
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
-        self.0.read(addr, len).inspect(|_| _ = self.0.claim(self.1, addr, len))
+        self.0.block(self.1, addr, len).inspect(|_| _ = self.0.claim(self.1, addr, len))
     }
 }
 

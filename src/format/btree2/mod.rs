@@ -111,7 +111,7 @@ impl Geometry {
             return Err(FormatError::invalid(NODE, addr, "number of records", records as u64));
         }
         let len = OVERHEAD + records * self.record_size + (records + 1) * self.pointer_size(depth);
-        let bytes = source.read(addr, len as u64)?;
+        let bytes = source.block(NODE, addr, len as u64)?;
         let mut d = Decoder::new(NODE, &bytes, self.widths).at(addr).verified(signature(depth), 0)?;
         d.expect_u8("record type", self.kind as u8)?;
         Ok(Stored { geometry: self, bytes, addr, records, depth })
@@ -167,7 +167,7 @@ pub struct Tree {
 impl Tree {
     pub fn open(source: &dyn Source, addr: Addr, kind: RecordType) -> Result<Self> {
         let widths = source.widths();
-        let bytes = source.read(addr, header_size(widths))?;
+        let bytes = source.block(HEADER, addr, header_size(widths))?;
         let mut d = Decoder::new(HEADER, &bytes, widths).at(addr).verified(b"BTHD", 0)?;
         d.expect_u8("record type", kind as u8)?;
         let (node_size, record_size, depth) = (d.u32()?, d.u16()?.into(), d.u16()?);

@@ -7,6 +7,8 @@ use super::{ChunkIndex, Entry, EntryCodec, Result, WHAT, Wanted};
 use crate::format::{Addr, Decoder, FormatError, Source, UNLIMITED, checksum};
 use crate::selection::{Coords, Region};
 
+const PAGE: &str = "array data block page";
+
 /// Finds a region's chunks among the slots of an array.
 pub(super) struct Slots {
     region: Region,
@@ -120,7 +122,7 @@ pub(super) fn header<T>(
     len: u64,
     fields: impl FnOnce(&mut Decoder<'_>) -> Result<T>,
 ) -> Result<T> {
-    let bytes = source.read(index.addr, 6 + len + checksum::LEN)?;
+    let bytes = source.block(what, index.addr, 6 + len + checksum::LEN)?;
     let mut d = Decoder::new(what, &bytes, source.widths()).at(index.addr).verified(signature, 0)?;
     d.expect_u8("client", index.filtered.into())?;
     fields(&mut d)
@@ -146,7 +148,7 @@ impl Block {
         addr: Addr,
         body: u64,
     ) -> Result<Self> {
-        let bytes = source.read(addr, Self::size(source, body))?;
+        let bytes = source.block(what, addr, Self::size(source, body))?;
         let mut d = Decoder::new(what, &bytes, source.widths()).at(addr).verified(signature, 0)?;
         d.expect_u8("client", index.filtered.into())?;
         match d.addr()? {
@@ -180,8 +182,8 @@ impl Pages {
     pub fn read(&self, source: &dyn Source, first: Addr, page: u64, slots: Range<u64>) -> Result<Span> {
         let size = |slots: u64| slots.saturating_mul(self.entry_len).saturating_add(checksum::LEN);
         let addr = first.saturating_add(page.saturating_mul(size(self.slots)));
-        let bytes = source.read(addr, size(slots.end - slots.start))?;
-        Decoder::new("array data block page", &bytes, source.widths()).at(addr).verify_checksum()?;
+        let bytes = source.block(PAGE, addr, size(slots.end - slots.start))?;
+        Decoder::new(PAGE, &bytes, source.widths()).at(addr).verify_checksum()?;
         Ok(Span { slots, stored: Some((bytes, 0)) })
     }
 }
@@ -195,9 +197,7 @@ pub(super) fn visit_implicit(
 ) -> Result<()> {
     let slots = Slots::new(index, wanted.region.clone(), &limits(index))?;
     let len = slots.run(wanted.end - 1).slots.end.saturating_mul(size);
-    if index.addr.saturating_add(len) > source.end() {
-        return Err(FormatError::PastEnd { addr: index.addr, len, end: source.end() });
-    }
+    FormatError::check_inside("implicit chunk index", index.addr, len, source.end())?;
     while !wanted.is_done() {
         let run = slots.run(wanted.next);
         for (number, slot) in (run.number..).zip(run.slots) {

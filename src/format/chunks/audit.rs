@@ -74,7 +74,7 @@ impl ChunkIndex {
 }
 
 fn read_node(audit: &dyn Audit, geometry: &Geometry<'_>, addr: Addr) -> Result<Node> {
-    geometry.decode(&audit.read(addr, geometry.node_size() as u64)?, addr)
+    geometry.decode(&audit.block(NODE, addr, geometry.node_size() as u64)?, addr)
 }
 
 /// A key's coordinates, and whether it stands just after that chunk.

@@ -191,7 +191,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Visits a subtree that holds no chunk numbered `end` or more. Levels fall by one, which bounds the depth.
     fn node(&mut self, addr: Addr, level: Option<u8>, end: u64, wanted: &mut Wanted<'_, '_>) -> Result<()> {
-        let bytes = self.source.read(addr, self.geometry.node_size() as u64)?;
+        let bytes = self.source.block(WHAT, addr, self.geometry.node_size() as u64)?;
         let (keys, head, count) = self.geometry.open(&bytes, addr)?;
         if level.is_some_and(|level| level != head.level) {
             return Err(FormatError::invalid(WHAT, addr, "level", head.level));

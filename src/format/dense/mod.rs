@@ -18,7 +18,7 @@ use super::btree2::Tree;
 use super::checksum::lookup3;
 use super::fractal::{Heap, Location, Object};
 use super::message::{Attribute, Info, Link, Message, flag, kind};
-use super::{Addr, Damage, Decoder, FormatError, Sink, Source, UNDEFINED};
+use super::{Addr, Allowance, Damage, Decoder, FormatError, Sink, Source, UNDEFINED};
 
 type Result<T> = std::result::Result<T, FormatError>;
 
@@ -128,9 +128,10 @@ impl Dense {
 
     /// Yields every message in the order of the names' hashes, which is stock's "native" order.
     pub fn visit(&self, source: &dyn Source, each: &mut dyn FnMut(&Message) -> ControlFlow<()>) -> Result<()> {
-        let mut buffer = Vec::new();
+        let (mut buffer, mut allowance) = (Vec::new(), Allowance::new(WHAT, self.addresses.name_index, source.end()));
         let take = |d: Decoder<'_>| {
             let message = self.message(source, &Record::decode(self.kind, d)?, std::mem::take(&mut buffer))?;
+            allowance.spend(message.body.len())?;
             let flow = each(&message);
             buffer = message.body;
             Ok(flow.is_continue())

@@ -10,7 +10,7 @@ use crate::format::btree2::{Editor, Tree};
 use crate::format::checksum::lookup3;
 use crate::format::fractal::{Appender, Location};
 use crate::format::message::{Link, Message, flag};
-use crate::format::{Damage, Decoder, Encoder, FormatError, Sink, Source, UNDEFINED, Widths};
+use crate::format::{Allowance, Damage, Decoder, Encoder, FormatError, Sink, Source, UNDEFINED, Widths};
 
 /// A heap is rebuilt once its dead bytes pass twice the live ones by this much. The removals that made them dead
 /// pay for the copy, and an attribute that is rewritten at every flush takes bounded space.
@@ -177,9 +177,11 @@ impl<'a> Update<'a> {
         let outgoing: FxHashSet<_> = outgoing.iter().map(|old| old.name).collect();
         let mut heap = Appender::create(sink, self.widths(), self.kind.profile());
         let (mut kept, mut huge) = (Vec::new(), FxHashSet::default());
+        let mut allowance = Allowance::new(WHAT, old.addresses.name_index, source.end());
         let take = |d: Decoder<'_>| {
             let stored = Record::decode(self.kind, d)?;
             let head = old.head(source, &stored)?;
+            allowance.spend(head.len())?;
             let name = self.kind.name_of(&head)?;
             if outgoing.contains(name) {
                 return Ok(true);

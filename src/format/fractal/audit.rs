@@ -17,7 +17,7 @@ impl Heap {
     fn audit_free_space(&self, audit: &dyn Audit) -> Result<()> {
         let widths = self.header.widths;
         let field = self.addr + 14 + 2 * u64::from(widths.length) + u64::from(widths.offset);
-        free_space_manager(audit, Decoder::new(WHAT, &audit.read(field, widths.offset.into())?, widths).addr()?)
+        free_space_manager(audit, Decoder::new(WHAT, &audit.block(WHAT, field, widths.offset.into())?, widths).addr()?)
     }
 
     fn audit_huge(&self, audit: &dyn Audit) -> Result<()> {

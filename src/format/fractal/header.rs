@@ -154,7 +154,7 @@ impl Header {
 
     pub fn read(source: &dyn Source, addr: Addr) -> Result<Self> {
         let widths = source.widths();
-        let mut bytes = source.read(addr, Self::size(widths))?;
+        let mut bytes = source.block(WHAT, addr, Self::size(widths))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.signature(SIGNATURE)?;
         d.version(0..=0)?;

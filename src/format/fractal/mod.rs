@@ -18,7 +18,7 @@ use header::Header;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::btree2::{RecordType, Tree};
-use super::checksum::lookup3;
+use super::checksum::{self, lookup3};
 use super::{Addr, Damage, Decoder, FormatError, PAGE, Sink, Source, UNDEFINED};
 
 type Result<T> = std::result::Result<T, FormatError>;
@@ -157,7 +157,9 @@ impl Heap {
     pub fn read(&self, source: &dyn Source, location: Location<'_>) -> Result<Object> {
         let (offset, len) = match location {
             Location::Tiny(bytes) => return Ok(Object::whole(bytes.into())),
-            Location::Huge { addr, len } => return source.read(addr, len).map(Object::whole),
+            Location::Huge { addr, len } => {
+                return source.block("huge fractal heap object", addr, len).map(Object::whole);
+            }
             Location::FilteredHuge { stored, len } => return self.unfiltered(source, stored, len).map(Object::whole),
             Location::Managed { offset, len } => (offset, len),
         };
@@ -222,7 +224,7 @@ impl Heap {
             let mut blank = bytes.to_vec();
             blank[d.position()..][..4].fill(0);
             match (d.u32()?, lookup3(&blank)) {
-                (stored, computed) if stored == computed => Ok(()),
+                (stored, computed) if checksum::matches(stored, computed) => Ok(()),
                 (stored, computed) => Err(d.damaged(Damage::Checksum { stored, computed })),
             }
         })
@@ -241,7 +243,7 @@ impl Heap {
             return Ok(bytes.clone());
         }
         let (what, signature) = if rows == 0 { DIRECT } else { INDIRECT };
-        let bytes = if rows == 0 { self.unfiltered(source, stored, size)? } else { source.read(stored.addr, size)? };
+        let bytes = if rows == 0 { self.unfiltered(source, stored, size)? } else { source.block(what, stored.addr, size)? };
         let mut d = Decoder::new(what, &bytes, self.header.widths).at(stored.addr);
         d.signature(signature)?;
         d.version(0..=0)?;
@@ -264,6 +266,7 @@ impl Heap {
 
     /// Whether an [`Appender`] can take this heap on: one write must replace its header, an [`Id`] must hold its
     /// identifiers, huge objects' numbers must not have run out, and it must have no filters.
+    /// Blocks far larger than stock's would make a small change cost much.
     pub fn is_appendable(&self) -> bool {
         let header = &self.header;
         let managed_id_len = usize::from(1 + header.table.offset_width() + header.length_width());
@@ -271,6 +274,8 @@ impl Heap {
             && (managed_id_len..=size_of::<Id>()).contains(&self.id_len())
             && !header.huge_numbers_wrapped()
             && header.filtering.is_none()
+            && header.table.direct_size <= 1 << 20
+            && header.table.width <= 64
     }
 
     /// The bytes of direct blocks that objects take, and those that they do not.

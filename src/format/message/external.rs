@@ -2,7 +2,9 @@
 
 use super::short_len;
 use crate::format::local_heap::LocalHeap;
-use crate::format::{Decoder, Encoder, FormatError, Sink, Source};
+use crate::format::{Allowance, Decoder, Encoder, FormatError, Sink, Source, UNDEFINED};
+
+const WHAT: &str = "external data files message";
 
 /// One stretch of a contiguous dataset that is kept outside the file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -16,14 +18,16 @@ pub struct ExternalFile {
 impl ExternalFile {
     pub fn read_list(source: &(impl Source + ?Sized), body: &[u8]) -> Result<Vec<Self>, FormatError> {
         let widths = source.widths();
-        let mut d = Decoder::new("external data files message", body, widths);
+        let mut d = Decoder::new(WHAT, body, widths);
         d.version(1..=1)?;
         d.skip(5)?;
         let count = d.u16()?;
         let heap = LocalHeap::read(source, d.addr()?)?;
+        let mut allowance = Allowance::new(WHAT, UNDEFINED, source.end());
         (0..count)
             .map(|_| {
                 let name = heap.string(d.length()?)?.to_vec();
+                allowance.spend(name.len())?;
                 Ok(Self { name, offset: d.length()?, len: d.uint_or_max(widths.length)? })
             })
             .collect()

@@ -112,12 +112,21 @@ impl<'a> Head<'a> {
         let charset = if flags & HAS_CHARSET != 0 { decode_charset(d)? } else { Charset::Ascii };
         match d.uint(1 << (flags & NAME_WIDTH))? {
             0 => Err(d.damaged(Damage::Missing("name"))),
-            len => Ok(Self { class, order, charset, name: d.bytes(len)? }),
+            len => {
+                let name = d.bytes(len)?;
+                Link::check_name(name).map(|()| Self { class, order, charset, name })
+            }
         }
     }
 }
 
 impl Link {
+    const MAX_NAME_LEN: u64 = 1 << 20;
+
+    pub fn check_name(name: &[u8]) -> Result<(), FormatError> {
+        FormatError::check_limit("the length of a link's name", name.len() as u64, Self::MAX_NAME_LEN)
+    }
+
     /// An ASCII-named link of a group that does not track order.
     pub fn new(name: &[u8], target: Target) -> Self {
         Self { name: name.to_vec(), charset: Charset::Ascii, order: None, target }

@@ -5,6 +5,8 @@ use crate::format::fractal::Heap;
 use crate::format::header::Header;
 use crate::format::{Addr, Damage, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths, checksum};
 
+const TABLE: &str = "shared message table";
+
 const IN_HEAP: u8 = 1;
 const COMMITTED: u8 = 2;
 
@@ -95,8 +97,9 @@ impl SharedTable {
         let mut d = Decoder::new("shared message table message", body, widths);
         d.version(0..=0)?;
         let (addr, count) = (d.addr()?, d.u8()?);
-        let bytes = source.read(addr, 4 + u64::from(count) * (14 + 2 * u64::from(widths.offset)) + checksum::LEN)?;
-        let mut d = Decoder::new("shared message table", &bytes, widths).at(addr);
+        let bytes =
+            source.block(TABLE, addr, 4 + u64::from(count) * (14 + 2 * u64::from(widths.offset)) + checksum::LEN)?;
+        let mut d = Decoder::new(TABLE, &bytes, widths).at(addr);
         d.signature(b"SMTB")?;
         d.verify_checksum()?;
         let indexes = (0..count).map(|_| {

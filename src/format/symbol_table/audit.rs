@@ -28,7 +28,7 @@ impl SymbolTable {
 }
 
 fn siblings_of(audit: &dyn Audit, addr: Addr) -> Result<[Addr; 2]> {
-    let bytes = audit.read(addr, 8 + 2 * u64::from(audit.widths().offset))?;
+    let bytes = audit.block(NODE, addr, 8 + 2 * u64::from(audit.widths().offset))?;
     let mut d = Decoder::new(NODE, &bytes, audit.widths()).at(addr);
     d.skip(8)?;
     Ok([d.addr()?, d.addr()?])

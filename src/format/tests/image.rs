@@ -1,5 +1,6 @@
-//! A whole file in memory.
+//! A whole file in memory. `tests/indexes` uses it too.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, btree_map};
 use std::path::Path;
 use std::rc::Rc;
@@ -18,11 +19,12 @@ pub(crate) struct Image {
     pub superblock: Superblock,
     /// With the user block.
     pub bytes: Vec<u8>,
+    pub reads: Cell<u64>,
 }
 
 impl Image {
     pub fn new(superblock: Superblock) -> Self {
-        Self { bytes: vec![0; (superblock.base + superblock.encoded_len()) as usize], superblock }
+        Self { bytes: vec![0; (superblock.base + superblock.encoded_len()) as usize], superblock, reads: Cell::new(0) }
     }
 
     pub fn parse(bytes: Vec<u8>) -> Result<Self> {
@@ -30,7 +32,7 @@ impl Image {
             buffer.copy_from_slice(&bytes[offset as usize..][..buffer.len()]);
             Ok::<_, FormatError>(())
         })?;
-        Ok(Self { superblock, bytes })
+        Ok(Self { superblock, bytes, reads: Cell::new(0) })
     }
 
     pub fn load(path: &Path) -> Self {
@@ -107,6 +109,7 @@ impl Source for Image {
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>> {
+        self.reads.set(self.reads.get() + 1);
         if addr.saturating_add(len) > self.end() {
             return Err(FormatError::PastEnd { addr, len, end: self.end() });
         }

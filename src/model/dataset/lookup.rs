@@ -61,6 +61,9 @@ impl Lookup<'_> {
         };
         let (older, until) =
             self.file.metadata.read_index(|source| stored.find(source, &self.region, numbers.clone(), limit))?;
+        older
+            .iter()
+            .try_for_each(|run| self.file.check_inside("chunk", run.addr, run.count.saturating_mul(run.size)))?;
         Ok((index::overlay(if until < numbers.end { placed(until) } else { newer }, older, |_| ()), until))
     }
 }

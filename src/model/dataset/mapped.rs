@@ -9,7 +9,7 @@ use crate::comm::Call;
 use crate::error::{Error, Result};
 use crate::format::global_heap::{Builder, HeapId, Plan};
 use crate::format::message::{FillValue, Layout};
-use crate::format::{Decoder, Encoder, Extent, UNDEFINED, UNLIMITED, Widths};
+use crate::format::{Allowance, Decoder, Encoder, Extent, UNDEFINED, UNLIMITED, Widths};
 use crate::model::File;
 use crate::model::agree::Purpose;
 use crate::model::properties::{DatasetAccess, Transfer, VirtualMapping, VirtualView};
@@ -23,7 +23,9 @@ const SAME_FILE: u8 = 4;
 
 /// The specification's "global heap block for virtual datasets".
 pub(crate) fn decode(bytes: &[u8], widths: Widths, extent: &Extent) -> Result<Vec<VirtualMapping>> {
-    let mut d = Decoder::new("list of virtual mappings", bytes, widths);
+    const WHAT: &str = "list of virtual mappings";
+    let (mut d, mut allowance) =
+        (Decoder::new(WHAT, bytes, widths), Allowance::new(WHAT, UNDEFINED, bytes.len() as u64));
     let (version, mut mappings) = (d.version(0..=1)?, Vec::<VirtualMapping>::new());
     for _ in 0..d.length()? {
         let flags = if version == 0 { 0 } else { d.flags(EARLIER_FILE | EARLIER_DATASET | SAME_FILE)? };
@@ -36,6 +38,7 @@ pub(crate) fn decode(bytes: &[u8], widths: Widths, extent: &Extent) -> Result<Ve
         };
         let file = if flags & SAME_FILE == 0 { name(EARLIER_FILE, |earlier| &earlier.file)? } else { b".".to_vec() };
         let dataset = name(EARLIER_DATASET, |earlier| &earlier.dataset)?;
+        allowance.spend(file.len() + dataset.len())?;
         let mut source = Dataspace::decode_selection(&mut d, None)?;
         // A source's extent is not stored. Stock reports the least that holds the selection.
         if source.kind() == Kind::Hyperslabs {
@@ -98,7 +101,7 @@ impl Target<'_> {
             Layout::Virtual(id) if id.collection != UNDEFINED => {
                 let mut list = Vec::new();
                 self.file.heap_object(id, &mut list)?;
-                decode(&list, self.file.widths(), &self.description.extent)
+                decode(&list, self.file.widths(), &self.description.extent).map_err(|error| error.at(id.collection))
             }
             _ => Ok(Vec::new()),
         }

@@ -27,8 +27,8 @@ pub use request::Request;
 use super::{File, Node};
 use crate::error::{Error, Result};
 use crate::filter::Codec;
-use crate::format::Addr;
 use crate::format::message::Layout;
+use crate::format::{Addr, UNDEFINED};
 use crate::index::Placed;
 use crate::storage::{Disk, Memory, Mode, Opening};
 use crate::transfer::{Chunks, Directory, Run};
@@ -127,6 +127,9 @@ impl<'a> Target<'a> {
             }
             Layout::Virtual(_) => Err(Error::Invalid("a virtual dataset has no data but that of its sources")),
             _ if !self.description.external.is_empty() => self.external_medium(writing).map(Some),
+            &Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
+                self.file.check_inside("contiguous data", addr, self.description.len()?).map(|()| None)
+            }
             _ => Ok(None),
         }
     }

@@ -1,62 +1,12 @@
-//! A file in memory.
+//! A file's image with damage, and with space given out as commits do.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::rc::Rc;
 
 use h5keel::format::checksum::lookup3;
-use h5keel::format::superblock::Superblock;
 use h5keel::format::{Addr, FormatError, PAGE, Sink, Source, Widths};
 
-#[derive(Clone)]
-pub struct Image {
-    /// Without the user block.
-    pub bytes: Vec<u8>,
-    pub superblock: Superblock,
-    pub reads: Cell<u64>,
-}
-
-impl Image {
-    pub fn load(path: &Path) -> Self {
-        let mut bytes = std::fs::read(path).unwrap();
-        let read = |offset: u64, buffer: &mut [u8]| {
-            buffer.copy_from_slice(&bytes[offset as usize..][..buffer.len()]);
-            Ok::<_, FormatError>(())
-        };
-        let superblock = Superblock::find(bytes.len() as u64, read).unwrap();
-        bytes.drain(..superblock.base as usize);
-        Self { bytes, superblock, reads: Cell::new(0) }
-    }
-
-    pub fn put(&mut self, addr: Addr, bytes: &[u8]) {
-        self.bytes[addr as usize..][..bytes.len()].copy_from_slice(bytes);
-    }
-
-    /// Makes the writes of a commit, and raises the end address.
-    pub fn extend(&mut self, space: &mut Space) {
-        self.bytes.resize(space.end as usize, 0);
-        space.writes.drain(..).for_each(|(addr, bytes)| self.put(addr, &bytes));
-        self.superblock.end = space.end;
-        self.put(0, &self.superblock.encode().unwrap());
-    }
-}
-
-impl Source for Image {
-    fn widths(&self) -> Widths {
-        self.superblock.widths
-    }
-
-    fn end(&self) -> Addr {
-        self.bytes.len() as u64
-    }
-
-    fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
-        self.reads.set(self.reads.get() + 1);
-        let bytes = self.bytes.get(addr as usize..).and_then(|rest| rest.get(..len as usize));
-        bytes.map(Rc::from).ok_or(FormatError::PastEnd { addr, len, end: self.end() })
-    }
-}
+use crate::image::Image;
 
 /// Changes one byte of one read, and mends the closing checksum so that the damage reaches the decoder.
 pub struct Damaged<'a> {
@@ -121,11 +71,19 @@ impl Space {
         Self { start: image.end(), end: image.end(), ..Self::default() }
     }
 
+    /// Makes the writes of a commit, and raises the end address.
+    pub fn extend(&mut self, image: &mut Image) {
+        image.allocate(self.end - image.end());
+        self.writes.drain(..).for_each(|(addr, bytes)| image.write(addr, &bytes));
+        image.superblock.end = self.end;
+        image.write(0, &image.superblock.encode().unwrap());
+    }
+
     /// Ends a commit. What it released is spoilt at once, and reused by the commit after next.
     pub fn settle(&mut self, image: &mut Image) {
         self.free.extend(self.cooling.drain(..).filter(|(_, addr)| *addr >= self.start));
         self.cooling = std::mem::take(&mut self.released);
-        self.cooling.iter().for_each(|(len, addr)| image.put(*addr, &vec![0xdb; *len as usize]));
+        self.cooling.iter().for_each(|(len, addr)| image.write(*addr, &vec![0xdb; *len as usize]));
     }
 
     fn grow(&mut self, len: u64) -> Addr {
