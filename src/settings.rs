@@ -1,6 +1,11 @@
 //! What a user can set without recompiling: `H5KEEL_` variables, and the same names as MPI hints.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::io::Write;
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -35,15 +40,22 @@ pub struct Settings {
     pub stripe_size: Option<u64>,
     pub stripe_count: Option<u64>,
     pub locking: Option<bool>,
+    pub report: Option<PathBuf>,
 }
+
+/// The warnings about settings that have been given. A program may open thousands of files with the same mistake.
+#[derive(Clone, Default)]
+pub struct Warned(Rc<RefCell<BTreeSet<String>>>);
 
 pub struct Setting {
     pub name: &'static str,
-    /// The name that MPI-IO or stock HDF5 has for the same thing.
+    /// The hint of MPI-IO, or the variable of stock HDF5, for the same thing.
     pub alias: Option<&'static str>,
     pub values: &'static str,
     pub meaning: &'static str,
     apply: fn(&mut Settings, &str) -> Option<()>,
+    /// The value, if it is not that of the second settings.
+    differs: fn(&Settings, &Settings) -> Option<String>,
 }
 
 macro_rules! settings {
@@ -54,16 +66,40 @@ macro_rules! settings {
             values: $values,
             meaning: $meaning,
             apply: |settings, text| $parse(text).map(|value| settings.$field = value),
+            differs: |ours, theirs| (ours.$field != theirs.$field).then(|| ours.$field.spell()),
         }),*];
     };
 }
 
 const SIZE: &str = "a size, such as 4MiB, 4M or 4194304";
-const SECONDS: &str = "seconds, such as 30 or 0.5; 0 or off for never";
+const SECONDS: &str = "seconds, such as 30 or 0.5, or a time such as 10min; 0 or off for never";
 const COUNT: &str = "a whole number above 0";
+
+const PREFIX: &str = "H5KEEL_";
+
+/// After the prefix, these begin the variables of the scripts that build and test h5keel.
+const NOT_SETTINGS: &[&str] = &[
+    "TEST_",
+    "COUNT",
+    "DEFINITIONS",
+    "INTEL_MPIS",
+    "OTHER_STOCKS",
+    "PACKAGE_",
+    "PREFIX",
+    "PROFILE",
+    "ROUNDS",
+    "SAMPLES",
+    "SEEDS",
+    "SHARED",
+    "STOCK2",
+];
+
+/// Where the report goes if it is only switched on.
+const REPORT: &str = "h5keel-report.jsonl";
 
 settings! {
     "H5KEEL_LOG", None, log, log, "off, warn or info", "What h5keel prints on standard error. Default: warn.";
+    "H5KEEL_REPORT", None, report, report, "the name of a file or directory in UTF-8, on or off", "Records what the run's I/O did, for `h5keel report`. Default: off.";
     "H5KEEL_SYNC", None, sync, switch, "on or off", "Makes H5Fclose, and every other commit, survive a power loss. Default: off.";
     "H5KEEL_COMMIT_EVERY", None, commit_every, seconds, SECONDS, "Commits at the first collective call after this time. Default: never.";
     "H5KEEL_WARN_AFTER", None, warn_after, seconds, SECONDS, "A rank that waits this long for others says so. Default: 60.";
@@ -76,31 +112,78 @@ settings! {
     "H5KEEL_LOCKING", Some("HDF5_USE_FILE_LOCKING"), locking, locking, "on, off or best_effort", "Takes a shared lock, which keeps other writers out. Default: on.";
 }
 
+/// Picks from the environment the variables that are settings, or may have been meant as such.
+pub fn among(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Vec<(String, String)> {
+    let is_ours = |name: &[u8]| {
+        name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(&PREFIX.as_bytes()[..3]))
+            || name.starts_with(b"HDF5_") && TABLE.iter().any(|setting| setting.alias.map(str::as_bytes) == Some(name))
+    };
+    let text = |text: OsString| text.to_string_lossy().into_owned();
+    variables
+        .into_iter()
+        .filter(|(name, _)| is_ours(name.as_encoded_bytes()))
+        .map(|(name, value)| (text(name), text(value)))
+        .collect()
+}
+
+/// Without the spaces around it, or the quotes that a file of variables leaves on.
+fn bare(text: &str) -> &str {
+    let text = text.trim();
+    ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text).trim()
+}
+
+/// What to say of a name that is not in the table. Most hints are for MPI-IO, and no concern of ours.
+fn misspelt(key: &str) -> Option<String> {
+    let name = key.to_ascii_uppercase();
+    let rest = name.strip_prefix(PREFIX);
+    if rest.is_some_and(|rest| NOT_SETTINGS.iter().any(|start| rest.starts_with(start))) {
+        return None;
+    }
+    let distance = |setting: &&Setting| strsim::damerau_levenshtein(setting.name, &name);
+    match TABLE.iter().min_by_key(distance).filter(|near| distance(near) <= 3) {
+        Some(near) => Some(format!("{key:?} is not a setting: did you mean {}?", near.name)),
+        None => rest.map(|_| format!("{key:?} is not a setting: `h5keel settings` lists them")),
+    }
+}
+
+impl Setting {
+    pub fn is_named(&self, key: &str) -> bool {
+        [Some(self.name), self.alias].iter().flatten().any(|name| name.eq_ignore_ascii_case(key))
+    }
+}
+
 impl Settings {
-    /// Applies variables or hints in order. Returns the settings, and a sentence for each that was ignored.
+    fn defaults() -> Self {
+        Self { warn_after: Some(Duration::from_secs(60)), ..Self::default() }
+    }
+
+    /// Applies variables or hints in order, those under an alias first. Returns the settings, and a sentence for each that was ignored.
     pub fn parse(pairs: impl IntoIterator<Item = (String, String)>) -> (Self, Vec<String>) {
-        let mut settings = Self { warn_after: Some(Duration::from_secs(60)), ..Self::default() };
-        let mut complaints = Vec::new();
-        for (key, value) in pairs {
-            let (key, text) = (key.trim(), value.trim().to_ascii_lowercase());
-            let names = |setting: &&Setting| {
-                [Some(setting.name), setting.alias].iter().flatten().any(|name| name.eq_ignore_ascii_case(key))
-            };
-            match TABLE.iter().find(names) {
-                Some(setting) if !text.is_empty() && (setting.apply)(&mut settings, &text).is_none() => {
+        let (mut settings, mut complaints, mut pairs) = (Self::defaults(), Vec::new(), Vec::from_iter(pairs));
+        pairs.sort_by_cached_key(|(key, _)| key.trim().to_ascii_uppercase().starts_with(PREFIX));
+        for (key, value) in &pairs {
+            let (key, text) = (key.trim(), bare(value));
+            match TABLE.iter().find(|setting| setting.is_named(key)) {
+                Some(setting) if !text.is_empty() && (setting.apply)(&mut settings, text).is_none() => {
                     complaints.push(format!("{key}={value:?} is ignored: it takes {}", setting.values));
                 }
-                None if key.to_ascii_uppercase().starts_with("H5KEEL_") => {
-                    let distance = |setting: &&Setting| strsim::levenshtein(setting.name, &key.to_ascii_uppercase());
-                    // Other names with this prefix belong to the scripts that build and test h5keel.
-                    if let Some(near) = TABLE.iter().min_by_key(distance).filter(|near| distance(near) <= 3) {
-                        complaints.push(format!("{key:?} is not a setting: did you mean {}?", near.name));
-                    }
-                }
-                _ => {}
+                Some(_) => {}
+                None => complaints.extend(misspelt(key)),
             }
         }
         (settings, complaints)
+    }
+
+    /// The names and values of those that do not have their defaults.
+    pub fn changed(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let defaults = Self::defaults();
+        TABLE.iter().filter_map(move |setting| Some((setting.name, (setting.differs)(self, &defaults)?)))
+    }
+
+    pub fn warn_once(&self, warned: &Warned, line: String) {
+        if warned.0.borrow_mut().insert(line.clone()) {
+            self.say(Log::Warn, line);
+        }
     }
 
     pub fn say(&self, level: Log, line: impl std::fmt::Display) {
@@ -112,49 +195,115 @@ impl Settings {
 }
 
 fn switch(text: &str) -> Option<bool> {
-    match text {
+    match &*text.to_ascii_lowercase() {
         "1" | "true" | "yes" | "on" | "y" | "t" | "enable" | "enabled" | ".true." => Some(true),
         "0" | "false" | "no" | "off" | "n" | "f" | "disable" | "disabled" | ".false." => Some(false),
         _ => None,
     }
 }
 
+fn is_among(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
 fn locking(text: &str) -> Option<Option<bool>> {
-    if text == "best_effort" { Some(Some(true)) } else { switch(text).map(Some) }
+    if is_among(text, &["best_effort", "best-effort"]) { Some(Some(true)) } else { switch(text).map(Some) }
 }
 
 fn log(text: &str) -> Option<Log> {
-    match text {
+    match &*text.to_ascii_lowercase() {
         "warn" | "warning" => Some(Log::Warn),
         "info" | "debug" => Some(Log::Info),
         _ => switch(text).map(|on| if on { Log::Info } else { Log::Off }),
     }
 }
 
+fn report(text: &str) -> Option<Option<PathBuf>> {
+    match switch(text) {
+        Some(on) => Some(on.then(|| REPORT.into())),
+        // Bytes that were not UTF-8 are lost by now, and the name would be another.
+        None => (!text.contains(char::REPLACEMENT_CHARACTER)).then(|| Some(text.into())),
+    }
+}
+
 fn backend(text: &str) -> Option<Backend> {
-    match text {
+    match &*text.to_ascii_lowercase() {
         "auto" => Some(Backend::Auto),
         "nfs" => Some(Backend::Nfs),
-        "mpiio" | "mpi-io" | "mpio" => Some(Backend::MpiIo),
+        "mpiio" | "mpi-io" | "mpi_io" | "mpio" => Some(Backend::MpiIo),
         _ => None,
     }
 }
 
 fn seconds(text: &str) -> Option<Option<Duration>> {
-    if text == "never" || switch(text) == Some(false) {
+    if is_among(text, &["never", "none"]) || switch(text) == Some(false) {
         return Some(None);
     }
-    let time = Duration::try_from_secs_f64(text.trim_end_matches('s').trim().parse().ok()?).ok()?;
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
+        // Lower case also keeps 5M from being five months.
+        Err(_) if is_one_number(text) => humantime::parse_duration(&text.to_ascii_lowercase()).ok()?,
+        Err(_) => return None,
+    };
     Some(Some(time).filter(|time| !time.is_zero()))
 }
 
+/// The parsers skip spaces and commas among digits, and would take `1,5M` for 15M.
+fn is_one_number(text: &str) -> bool {
+    let number = text.split(char::is_alphabetic).next().unwrap_or_default();
+    !number.trim_end().contains([',', ' '])
+}
+
 /// 0 and -1 are how file systems' own tools say "the default" and "all".
+const DEFAULT: &[&str] = &["auto", "automatic", "default", "-1"];
+
 fn count(text: &str) -> Option<Option<u64>> {
-    if text == "-1" { Some(None) } else { text.parse().ok().map(|count| Some(count).filter(|count| *count > 0)) }
+    if is_among(text, DEFAULT) {
+        Some(None)
+    } else {
+        text.parse().ok().map(|count| Some(count).filter(|count| *count > 0))
+    }
 }
 
 fn size(text: &str) -> Option<Option<u64>> {
-    parse_size::Config::new().with_binary().parse_size(text).ok().map(|size| Some(size).filter(|size| *size > 0))
+    if is_among(text, DEFAULT) {
+        return Some(None);
+    }
+    // With no unit, the point in 65.536 is between thousands.
+    let is_clear = is_one_number(text) && (!text.contains('.') || text.contains(char::is_alphabetic));
+    let size = parse_size::Config::new().with_binary().parse_size(text).ok().filter(|_| is_clear)?;
+    Some(Some(size).filter(|size| *size > 0))
+}
+
+/// A value as a user would write it.
+trait Spell {
+    fn spell(&self) -> String;
+}
+
+macro_rules! spell {
+    ($($kind:ty, $value:ident => $text:expr;)*) => {$(
+        impl Spell for $kind {
+            fn spell(&self) -> String {
+                let $value = self;
+                $text.to_string()
+            }
+        }
+    )*};
+}
+
+spell! {
+    bool, on => if *on { "on" } else { "off" };
+    u64, number => number;
+    Duration, time => time.as_secs_f64();
+    PathBuf, path => path.display();
+    Log, level => format!("{level:?}").to_lowercase();
+    Backend, backend => format!("{backend:?}").to_lowercase();
+}
+
+impl<T: Spell> Spell for Option<T> {
+    fn spell(&self) -> String {
+        self.as_ref().map_or("off".into(), T::spell)
+    }
 }
 
 #[cfg(test)]
@@ -175,9 +324,30 @@ mod tests {
         {
             assert_eq!(parse(key, value).0.round_size, Some(4 << 20), "{value}");
         }
-        assert_eq!(parse("H5KEEL_TIMEOUT", "1.5s").0.timeout, Some(Duration::from_millis(1500)));
+        for value in ["64MiB", "64M", "64 mb", "67108864", "'64M'", "\" 64M\"", "0.0625G", "64\tM\u{a0}", "65536k"] {
+            assert_eq!(parse("H5KEEL_STRIPE_SIZE", value).0.stripe_size, Some(64 << 20), "{value}");
+        }
+        for value in ["90", "90.0", "9e1", "90s", "90 seconds", "1.5M", "1min 30s", "90000ms"] {
+            assert_eq!(parse("H5KEEL_TIMEOUT", value).0.timeout, Some(Duration::from_secs(90)), "{value}");
+        }
+        for (value, path) in [(" Run 1.JSONL\r", Some("Run 1.JSONL")), ("YES", Some(REPORT)), ("0", None)] {
+            assert_eq!(parse("H5KEEL_REPORT", value).0.report, path.map(PathBuf::from));
+        }
         assert_eq!(parse("H5KEEL_WARN_AFTER", "off").0.warn_after, None);
         assert_eq!(parse("H5KEEL_SYNC", ""), parse("PATH", "/bin"));
+    }
+
+    #[test]
+    fn a_name_wins_over_its_alias_and_others_are_left_alone() {
+        let variables = [
+            ("h5keel_locking", "off"),
+            ("HDF5_USE_FILE_LOCKING", "TRUE"),
+            ("H5KEEL_TEST_MPI", "mpich"),
+            ("H5KIT_HOME", "/opt"),
+            ("cb_nodes", "3"),
+        ];
+        let (settings, complaints) = Settings::parse(among(variables.map(|(name, value)| (name.into(), value.into()))));
+        assert_eq!((Vec::from_iter(settings.changed()), complaints), (vec![("H5KEEL_LOCKING", "off".into())], vec![]));
     }
 
     #[test]
@@ -194,7 +364,17 @@ mod tests {
             ("H5KEEL_SYNC", "maybe", "on or off"),
             ("H5KEEL_TIMEOUT", "1,5", "seconds"),
             ("H5KEEL_TIMEOUT", "-3", "seconds"),
+            ("H5KEEL_TIMEOUT", "00:05:00", "10min"),
+            ("H5KEEL_TIMEOUT", "1 5s", "seconds"),
+            ("H5KEEL_TIMEOUT", "nan", "seconds"),
+            ("H5KEEL_STRIPE_SIZE", "1,5M", "a size"),
+            ("H5KEEL_STRIPE_SIZE", "65.536", "a size"),
+            ("H5KEEL_STRIPE_SIZE", "99999999999T", "a size"),
+            ("H5KEEL_AGGREGATORS", "2.5", "a whole number"),
+            ("H5KEEL_REPORT", "caf\u{fffd}", "UTF-8"),
             ("H5KEEL_TIMOUT", "3", "did you mean H5KEEL_TIMEOUT"),
+            ("H5KEL_SYNC", "1", "did you mean H5KEEL_SYNC"),
+            ("H5KEEL_VERBOSE", "1", "`h5keel settings` lists them"),
         ] {
             let (settings, complaints) = parse(key, value);
             assert_eq!(settings, defaults);

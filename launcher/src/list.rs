@@ -1,13 +1,12 @@
 //! `h5keel settings`: the table of settings, and what the environment makes of it.
 
 use std::env;
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
 
-use crate::settings::{Log, Settings, TABLE};
+use crate::settings::{self, Log, Settings, TABLE};
 use crate::terminal::{self, Plain};
 
 pub fn command() -> Command {
@@ -23,19 +22,20 @@ pub fn main(_: &ArgMatches) -> ExitCode {
 
 /// The settings that the library would have, and its complaints about them.
 pub fn environment() -> (Settings, Vec<String>) {
-    let text = |text: OsString| text.to_string_lossy().into_owned();
-    Settings::parse(env::vars_os().map(|(name, value)| (text(name), text(value))))
+    Settings::parse(settings::among(env::vars_os()))
 }
 
 fn list(out: &mut dyn Write) -> io::Result<()> {
+    let variables = settings::among(env::vars_os());
     for setting in TABLE {
         let alias = setting.alias.map(|alias| format!(" (also {alias})")).unwrap_or_default();
         writeln!(out, "{}{alias}\n    {}\n    Takes {}.", setting.name, setting.meaning, setting.values)?;
-        for name in [Some(setting.name), setting.alias].into_iter().flatten() {
-            if let Some(value) = env::var_os(name) {
-                writeln!(out, "    Now {name}={}", Plain(value.display()))?;
-            }
+        for (name, value) in variables.iter().filter(|(name, _)| setting.is_named(name)) {
+            writeln!(out, "    Now {name}={}", Plain(value))?;
         }
     }
-    writeln!(out, "\nEach is read from the environment, and from the MPI_Info that a file is opened with.")
+    writeln!(
+        out,
+        "\nEach is read from the environment, and from the MPI_Info that a file is opened with.\nThe names in lower case are hints of MPI-IO, and are read from the MPI_Info alone."
+    )
 }

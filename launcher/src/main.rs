@@ -5,6 +5,7 @@ mod doctor;
 mod library;
 mod list;
 mod program;
+mod report;
 mod run;
 #[allow(dead_code, reason = "the library uses the rest")]
 #[path = "../../src/settings.rs"]
@@ -24,6 +25,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (run::command, run::main),
     (check::command, check::main),
     (doctor::command, doctor::main),
+    (report::command, report::main),
     (list::command, list::main),
 ];
 

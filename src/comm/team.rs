@@ -52,6 +52,10 @@ impl Team {
         self.size
     }
 
+    pub fn host(&self) -> String {
+        self.comm.host()
+    }
+
     pub fn is_root(&self) -> bool {
         self.rank == 0
     }

@@ -78,6 +78,7 @@ pub(super) struct Ballot {
     /// Some rank has changes, or thinks it time to commit them.
     pub dirty: bool,
     commit_due: bool,
+    report_due: bool,
     /// The dataset of a transfer, and what is selected in it.
     pub transfer: Option<(Spread<Addr>, Summary)>,
 }
@@ -91,6 +92,7 @@ impl Ballot {
             journaled: self.journaled | upper.journaled,
             dirty: self.dirty | upper.dirty,
             commit_due: self.commit_due | upper.commit_due,
+            report_due: self.report_due,
             transfer: self
                 .transfer
                 .zip(upper.transfer)
@@ -115,7 +117,11 @@ impl File {
         let (_busy, mut call) = (self.occupy()?, Call::new(&self.team));
         let _span = self.team.meter.operation(Operation::Flush);
         let ballot = self.agree(&mut call, Purpose::Flush, None)?;
-        self.write_out(&ballot, durable || self.settings.sync)
+        let written = self.write_out(&ballot, durable || self.settings.sync);
+        if ballot.report_due {
+            self.report(None);
+        }
+        written
     }
 
     /// # Collective
@@ -163,6 +169,7 @@ impl File {
             journaled: !self.journal.borrow().datasets.is_empty(),
             dirty: !state.dirty.is_empty() || !state.attributes.is_empty() || !state.regions.is_empty(),
             commit_due: state.weight > MOST_DIRTY || self.settings.commit_every.is_some_and(overdue),
+            report_due: self.is_report_due(),
             transfer: transfer.map(|(addr, summary)| (Spread::new(rank, addr), summary)),
         };
         drop(state);
@@ -204,6 +211,9 @@ impl File {
         transfer: Option<(Addr, Summary)>,
     ) -> Result<Ballot> {
         let ballot = self.agree(call, purpose, transfer)?;
+        if ballot.report_due {
+            self.report(None);
+        }
         if ballot.commit_due && self.is_writable() {
             self.write_out(&ballot, self.settings.sync)?;
         } else if ballot.journaled {
@@ -263,7 +273,9 @@ impl File {
         self.metadata.forget_all();
         call.attempt(|| incomplete.map_or(Ok(()), |why| Err(Error::Incomplete(why))));
         // Nobody returns while another rank still has the file open: the program may hand it to someone else.
-        written.and(call.check())
+        let closed = written.and(call.check());
+        self.report(closed.as_ref().err());
+        closed
     }
 
     /// # Collective

@@ -16,6 +16,7 @@ use super::metadata::Metadata;
 use super::object::{Object, Sharing};
 use super::properties::{FileAccess, FormatVersion};
 use super::reference::Regions;
+use super::report::Reporter;
 use super::table::Edits;
 use crate::comm::{Call, Team};
 use crate::error::{Error, Result};
@@ -53,6 +54,7 @@ pub struct File {
     pub(super) chunk_cache: RefCell<ChunkCache>,
     pub(super) collections: RefCell<Collections>,
     pub(super) listings: Listings,
+    pub(super) reporter: Option<Reporter>,
     /// A collective step is under way. A filter or conversion callback may not begin another, or change the file.
     pub(super) busy: Cell<bool>,
 }

@@ -101,7 +101,7 @@ impl Metadata {
             self.forget_private();
         }
         self.image.replace(image);
-        Ok(superblock.read_extension(source)?)
+        Ok(superblock.read_extension(source).map_err(|error| error.at(superblock.extension))?)
     }
 
     /// For this rank alone, up to `end`.

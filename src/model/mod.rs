@@ -22,7 +22,9 @@ mod open;
 mod path;
 pub mod properties;
 pub mod reference;
+mod report;
 mod save;
+mod settings;
 mod table;
 mod visit;
 

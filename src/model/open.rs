@@ -13,6 +13,8 @@ use super::file::State;
 use super::metadata::{Blocks, Metadata, SENT_AHEAD};
 use super::object::Object;
 use super::properties::{FileAccess, FileCreation, FormatVersion};
+use super::report::Reporter;
+use super::settings::Proposal;
 use super::table::Place;
 use crate::comm::mpi::Hints;
 use crate::comm::{Call, Comm, Spread, Team, Watchdog};
@@ -22,7 +24,8 @@ use crate::format::header::{ANCHOR_LEN, Block, Prefix};
 use crate::format::message::{BtreeK, FileSpaceInfo, Link, Message, Order, PhaseChange, Target, flag, kind};
 use crate::format::superblock::{Extension, Superblock};
 use crate::format::{Addr, FormatError, PAGE, Source};
-use crate::settings::{Backend, Log, Settings};
+use crate::report::{Meter, Operation};
+use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
 use crate::storage::{Disk, FileSystem, Mode, MpiIo, Opening, Posix, Volume};
 use crate::transfer::plan::Site;
@@ -41,6 +44,7 @@ pub struct Environment {
     /// The program's `MPI_Info`, if the file is opened through MPI.
     pub hints: Option<Hints>,
     pub filters: Rc<Registry>,
+    pub warned: Warned,
 }
 
 #[derive(Clone, Copy)]
@@ -132,7 +136,7 @@ impl File {
         access: &FileAccess,
     ) -> Result<Rc<Self>> {
         let hints = environment.hints.iter().flat_map(|hints| hints.0.iter().cloned());
-        let (settings, complaints) = Settings::parse(hints.chain(environment.variables.iter().cloned()));
+        let proposal = Proposal::new(environment.comm.rank(), hints.chain(environment.variables.iter().cloned()));
         let name = request.as_ref().map_or(PathBuf::new(), |(name, _)| name.to_path_buf());
         let watchdog = |settings: &Settings| Watchdog {
             file: name.display().to_string(),
@@ -140,12 +144,12 @@ impl File {
             warn_after: settings.warn_after,
             abort_after: settings.timeout,
         };
-        let mut team = Team::new(environment.comm.clone(), watchdog(&settings));
+        let mut team = Team::new(environment.comm.clone(), watchdog(&proposal.settings));
         let mut call = Call::new(&team);
         let intent = call.attempt(|| request).map(|(_, intent)| intent);
         let deed = Spread::new(team.rank(), intent.map(|intent| intent.deed(&name, access)).unwrap_or_default());
-        let ((deed, settings), outcome) =
-            call.agree((deed, settings), |lower, upper| (lower.0.merge(upper.0), lower.1));
+        let ((deed, proposal), outcome) =
+            call.agree((deed, proposal), |lower, upper| (lower.0.merge(upper.0), lower.1.merge(upper.1)));
         outcome?;
         if let Some((other, theirs)) = deed.other {
             return Err(Error::Disagreement {
@@ -154,9 +158,15 @@ impl File {
                 quiet: !team.is_root(),
             });
         }
-        complaints.iter().filter(|_| team.is_root()).for_each(|complaint| settings.say(Log::Warn, complaint));
+        proposal
+            .warnings()
+            .filter(|_| team.is_root())
+            .for_each(|line| proposal.settings.warn_once(&environment.warned, line));
         drop(call);
-        team.watchdog = watchdog(&settings);
+        let settings = proposal.settings;
+        let meter = if settings.report.is_some() { Meter::start() } else { Meter::default() };
+        let _span = meter.operation(Operation::Open);
+        (team.watchdog, team.meter) = (watchdog(&settings), meter.clone());
         team.discover();
         Self::open_agreed(environment, team, settings, name, intent.expect("no rank has failed"), access)
     }
@@ -201,7 +211,8 @@ impl File {
             }
             let lock = settings.locking.unwrap_or(access.use_locking)
                 && !matches!(intent, Intent::Read { beside_writer: true });
-            let disk = first.insert(Disk::open(volume.clone(), path.clone(), opening(mode, file_system, lock))?);
+            let disk = Disk::lazy(volume.clone(), path.clone(), opening(mode, file_system, lock)).metered(&team.meter);
+            let disk = first.insert(disk.open_now()?);
             welcome(disk, &name, intent, file_system)
         })?;
 
@@ -221,7 +232,9 @@ impl File {
             _ => Superblock::decode(&welcome.superblock, welcome.base)?,
         };
         let later = if intent.mode() == Mode::Read { Mode::Read } else { Mode::Write };
-        let mut disk = first.unwrap_or_else(|| Disk::lazy(volume, path, opening(later, welcome.file_system, false)));
+        let mut disk = first.unwrap_or_else(|| {
+            Disk::lazy(volume, path, opening(later, welcome.file_system, false)).metered(&team.meter)
+        });
         (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
         let is_new = welcome.superblock.is_empty();
         let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
@@ -285,6 +298,7 @@ impl File {
         let file = Rc::new(Self {
             name,
             access: access.clone(),
+            reporter: Reporter::new(&settings, welcome.file_system, team.meter.age(), environment.warned),
             settings,
             extension,
             filters: environment.filters,

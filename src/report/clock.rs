@@ -5,6 +5,7 @@
 //! all the time since the last reading. Sums stay exact, a long stall goes to the right lap, and short laps are sampled.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
@@ -15,6 +16,7 @@ const PRICE: u64 = 20_000;
 const SAVINGS: u64 = 512 * PRICE;
 
 pub struct Clock {
+    first: u64,
     last: Cell<u64>,
     credit: Cell<u64>,
 }
@@ -27,7 +29,13 @@ fn nanoseconds(clock: ClockId) -> u64 {
 
 impl Clock {
     pub fn start() -> Self {
-        Self { last: nanoseconds(ClockId::Monotonic).into(), credit: SAVINGS.into() }
+        let first = nanoseconds(ClockId::Monotonic);
+        Self { first, last: first.into(), credit: SAVINGS.into() }
+    }
+
+    /// As of the last exact reading.
+    pub fn age(&self) -> Duration {
+        Duration::from_nanos(self.last.get() - self.first)
     }
 
     /// The nanoseconds since the last lap that gave any.

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -121,6 +122,11 @@ impl Meter {
     #[inline]
     pub fn is_on(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// The time since the start, to within a tick while a span is open.
+    pub fn age(&self) -> Duration {
+        self.0.as_ref().map_or(Duration::ZERO, |books| books.clock.age())
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use h5keel::comm::{Rank, Topology};
 use h5keel::format::Extent;
+use h5keel::report::record::Record;
 use h5keel::selection::{Dataspace, Grid, Mapping, Region};
 use h5keel::transfer::Geometry;
 use h5keel::transfer::plan::{SHARE, Site};
@@ -42,6 +43,27 @@ fn whole_runs(counts: &[Rank]) {
 #[test]
 fn small_runs() {
     whole_runs(&[16, 256, 1024]);
+}
+
+/// A report adds three passes over the tree, and the same memory and record whatever the ranks.
+#[test]
+fn a_report_does_not_grow() {
+    let sizes = [4, 256].map(|ranks: Rank| {
+        let dir = tempfile::tempdir().unwrap();
+        let (paths, report) = ([dir.path().join("f.h5")], dir.path().join("report"));
+        let [without, with] =
+            [None, Some(&*report)].map(|report| write_cubes_reported(ranks, Case::Plain, &paths, report));
+        let text = std::fs::read_to_string(&report).unwrap();
+        // A slow machine also leaves records of the open file.
+        let (records, last) = (text.lines().count() as u64, text.lines().next_back().unwrap());
+        let sent = |usage: &[Usage]| usage.iter().map(|rank| rank.traffic.sent).sum::<u64>();
+        assert_eq!(sent(&with) - sent(&without), records * 3 * u64::from(ranks - 1));
+        assert!(with.iter().zip(&without).all(|(with, without)| with.peak_memory <= without.peak_memory + (32 << 10)));
+        let record: Record = serde_json::from_str(last).unwrap();
+        assert_eq!(record.datasets[0].row.counts["bytes"], u64::from(ranks) * CUBE);
+        last.len()
+    });
+    assert!(sizes[1] < sizes[0] + 512, "{sizes:?}");
 }
 
 #[test]

@@ -44,6 +44,7 @@ impl Seat {
             variables: self.settings.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
             hints: None,
             filters: Rc::default(),
+            warned: Default::default(),
         };
         let properties = &FileCreation::default();
         let intent = match how {

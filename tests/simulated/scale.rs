@@ -49,8 +49,13 @@ fn ramp(dims: &[u64], start: &[u64], count: &[u64], first: i32) -> Vec<i32> {
 
 /// Writes one file after another. Element i of file n holds i + n.
 pub fn write_cubes(ranks: Rank, case: Case, paths: &[PathBuf]) -> Vec<Usage> {
-    let paths = paths.to_vec();
-    meter::run(ranks, PER_NODE, move |seat| {
+    write_cubes_reported(ranks, case, paths, None)
+}
+
+pub fn write_cubes_reported(ranks: Rank, case: Case, paths: &[PathBuf], report: Option<&Path>) -> Vec<Usage> {
+    let (paths, report) = (paths.to_vec(), report.map(|report| ("H5KEEL_REPORT", report.display().to_string())));
+    meter::run(ranks, PER_NODE, move |mut seat| {
+        seat.settings.extend(report.clone());
         let (dims, start) = (lattice(ranks).map(|along| along * SIDE), corner(ranks, seat.comm.rank()));
         let creation = match case {
             Case::Contiguous => DatasetCreation::default(),

@@ -23,7 +23,7 @@ fn open_objects(lib: &Library, file_id: hid_t, types: c_uint) -> Result<Vec<hid_
     if types & H5F_OBJ_ALL == 0 {
         return Err(ApiError::bad_value("types", "it names no kind of object"));
     }
-    let target = (file_id != H5F_OBJ_ALL.into()).then(|| lib.file(file_id)).transpose()?;
+    let target = (file_id != hid_t::from(H5F_OBJ_ALL)).then(|| lib.file(file_id)).transpose()?;
     let is_wanted = |file: &Rc<OpenFile>| match &target {
         Some(target) if types & H5F_OBJ_LOCAL != 0 => Rc::ptr_eq(target, file),
         Some(target) => target.number() == file.number(),

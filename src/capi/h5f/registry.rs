@@ -27,6 +27,7 @@ pub(in crate::capi) struct Files {
     released: Rc<Cell<bool>>,
     opened: Cell<u64>,
     watches_finalize: Cell<bool>,
+    warned: crate::settings::Warned,
 }
 
 /// What all openings of one file have in common.
@@ -229,9 +230,7 @@ pub(super) fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
 
 /// The variables that the model heeds.
 pub(in crate::capi) fn variables() -> Vec<(String, String)> {
-    let all =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    all.filter(|(name, _)| name.starts_with("H5KEEL_") || name == "HDF5_USE_FILE_LOCKING").collect()
+    crate::settings::among(std::env::vars_os())
 }
 
 fn at_finalize() {
@@ -328,7 +327,14 @@ impl Library {
             mpi::at_finalize(at_finalize)?;
         }
         let hints = list.parallel.as_ref().filter(|_| is_parallel).map(|parallel| parallel.hints.clone());
-        Ok(Environment { comm, volume: backing.volume(), variables: variables(), hints, filters: self.filters() })
+        Ok(Environment {
+            comm,
+            volume: backing.volume(),
+            variables: variables(),
+            hints,
+            filters: self.filters(),
+            warned: self.files.warned.clone(),
+        })
     }
 
     /// The identifier of an opening, with one more reference, or a new one if it has none.

@@ -215,7 +215,7 @@ pub extern "C" fn H5Tdetect_class(type_id: hid_t, cls: H5T_class_t) -> htri_t {
         Ok(lib.datatype(type_id)?.contains(&|datatype| {
             public_class(datatype) == cls
                 || matches!(datatype.class(), Class::Compound(members)
-                    if members.iter().any(|member| cls == member.datatype.class().number().into()))
+                    if members.iter().any(|member| cls == c_int::from(member.datatype.class().number())))
         }))
     })
 }

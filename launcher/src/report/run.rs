@@ -1,0 +1,264 @@
+//! A run as it is shown: files and datasets in series, such as `step_*.h5`, with the slowest first.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use super::advice::{self, Advice};
+use super::record::{Record, Transfers};
+use super::sum::{Sum, ratio};
+use super::terms::{Count, Operation, Way};
+use super::units::{bytes, number, plural, seconds};
+
+/// So many names that differ only in their digits are a series. Fewer may well be the parts of a vector.
+const SERIES: usize = 5;
+
+pub struct Run<'a> {
+    /// The programs, and when they ran.
+    pub title: String,
+    pub duration: f64,
+    pub files: Vec<Files<'a>>,
+}
+
+/// One file or one series, with all its openings by the same number of ranks.
+pub struct Files<'a> {
+    pub name: String,
+    pub members: usize,
+    pub records: Vec<&'a Record>,
+    pub total: Sum,
+    pub lines: Vec<Line>,
+    pub advice: Vec<Advice>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Transfers {
+        writing: bool,
+    },
+    /// `None` is one that a later release added.
+    Operation(Option<Operation>),
+}
+
+pub struct Line {
+    pub name: String,
+    pub kind: Kind,
+    pub sum: Sum,
+}
+
+/// Divides records into runs, the earliest first. A run lasts while any process lives that has yet to record something.
+pub fn separate(mut records: Vec<Record>) -> Vec<Vec<Record>> {
+    records.sort_by(|a, b| a.process.started.total_cmp(&b.process.started));
+    let (mut runs, mut end) = (Vec::<Vec<Record>>::new(), f64::MIN);
+    for record in records {
+        let (is_later, recorded) = (record.process.started > end, record.recorded);
+        match runs.last_mut().filter(|_| !is_later) {
+            Some(run) => run.push(record),
+            None => runs.push(vec![record]),
+        }
+        end = end.max(recorded);
+    }
+    runs.iter_mut().for_each(|run| run.sort_by(|a, b| a.opened.total_cmp(&b.opened)));
+    runs
+}
+
+/// Gives each name itself, or the pattern of its series, and the number of names that share that.
+fn series<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, (String, usize)> {
+    let mut alike = BTreeMap::<Vec<&str>, BTreeSet<&str>>::new();
+    for name in names {
+        alike
+            .entry(pieces(name).map(|piece| if is_number(piece) { "0" } else { piece }).collect())
+            .or_default()
+            .insert(name);
+    }
+    let mut labels = BTreeMap::new();
+    for names in alike.into_values() {
+        // Digits that all have alike stay, such as that of `.h5`.
+        let mut pattern: Vec<_> = names.iter().take(1).flat_map(|name| pieces(name)).collect();
+        for name in &names {
+            pattern
+                .iter_mut()
+                .zip(pieces(name))
+                .filter(|(known, piece)| *known != piece)
+                .for_each(|(known, _)| *known = "*");
+        }
+        let label =
+            |name: &str| if names.len() < SERIES { (name.to_owned(), 1) } else { (pattern.concat(), names.len()) };
+        labels.extend(names.iter().map(|name| (*name, label(name))));
+    }
+    labels
+}
+
+fn is_number(piece: &str) -> bool {
+    piece.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Cuts a name where digits begin or end.
+fn pieces(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (piece, end);
+        end = rest.find(|c: char| c.is_ascii_digit() != is_number(rest)).unwrap_or(rest.len());
+        (piece, rest) = rest.split_at(end);
+        Some(piece).filter(|piece| !piece.is_empty())
+    })
+}
+
+impl<'a> Run<'a> {
+    pub fn of(records: &'a [Record]) -> Self {
+        let (labels, mut groups) = (series(records.iter().map(|record| &*record.file)), BTreeMap::<_, Vec<_>>::new());
+        for record in records {
+            groups.entry((&labels[&*record.file].0, record.ranks)).or_default().push(record);
+        }
+        let mut files: Vec<_> =
+            groups.into_iter().map(|((name, _), records)| Files::of(name.clone(), records)).collect();
+        files.sort_by(|a, b| b.total.seconds().total_cmp(&a.total.seconds()));
+
+        let began = records.iter().map(|record| record.process.started).fold(f64::MAX, f64::min);
+        let duration = records.iter().map(|record| record.recorded - began).fold(0.0, f64::max);
+        let programs = Vec::from_iter(BTreeSet::from_iter(records.iter().map(|record| &*record.process.program)));
+        // The formatter stops at the year 9999.
+        let date =
+            humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs_f64(began.clamp(0.0, 2e11)));
+        let date = date.to_string().replace('T', " ").replace('Z', " UTC");
+        Self { title: format!("{}, started {date}", programs.join(", ")), duration, files }
+    }
+
+    /// Labels and values.
+    pub fn figures(&self) -> [(&'static str, String); 4] {
+        let all = Sum::join(self.files.iter().map(|files| &files.total));
+        let moved = |writing| bytes(self.files.iter().map(|files| files.transfers(writing).count(Count::Bytes)).sum());
+        [
+            ("until the last record", seconds(self.duration)),
+            ("in h5keel", seconds(all.seconds())),
+            ("written", moved(true)),
+            ("read", moved(false)),
+        ]
+    }
+}
+
+impl<'a> Files<'a> {
+    fn of(name: String, records: Vec<&'a Record>) -> Self {
+        let datasets =
+            || records.iter().flat_map(|record| record.datasets.iter().map(move |dataset| (*record, dataset)));
+        let labels = series(datasets().filter_map(|(_, dataset)| dataset.name.as_deref()));
+        let (mut total, mut transfers, mut operations) =
+            (Sum::default(), BTreeMap::<_, Sum>::new(), BTreeMap::<_, Sum>::new());
+        for (record, Transfers { name, writing, row }) in datasets() {
+            let name = name.as_deref().map_or("(other datasets)", |name| &labels[name].0);
+            transfers.entry((name, *writing)).or_default().add(record, row);
+        }
+        for record in &records {
+            total.add(record, &record.total);
+            record.operations.iter().for_each(|(key, row)| operations.entry(key).or_default().add(record, row));
+        }
+        let line = |name: &str, kind, sum| Line { name: name.to_owned(), kind, sum };
+        let mut lines: Vec<_> =
+            transfers.into_iter().map(|((name, writing), sum)| line(name, Kind::Transfers { writing }, sum)).collect();
+        lines.sort_by(|a, b| b.sum.seconds().total_cmp(&a.sum.seconds()));
+        let mut operations: Vec<_> = operations
+            .into_iter()
+            .map(|(key, sum)| (Operation::ALL.iter().position(|known| known.key() == key), key, sum))
+            .collect();
+        operations.sort_by_key(|(place, ..)| place.unwrap_or(usize::MAX));
+        lines.extend(
+            operations
+                .into_iter()
+                .map(|(place, key, sum)| line(key, Kind::Operation(place.map(|at| Operation::ALL[at])), sum)),
+        );
+
+        let members = BTreeSet::from_iter(records.iter().map(|record| &record.file)).len();
+        let mut files = Self { name, members, records, total, lines, advice: Vec::new() };
+        files.advice = advice::of(&files);
+        files
+    }
+
+    pub fn ranks(&self) -> u32 {
+        self.records[0].ranks
+    }
+
+    pub fn sum_of(&self, kinds: &[Kind]) -> Sum {
+        Sum::join(self.lines.iter().filter(|line| kinds.contains(&line.kind)).map(|line| &line.sum))
+    }
+
+    fn transfers(&self, writing: bool) -> Sum {
+        self.sum_of(&[Kind::Transfers { writing }])
+    }
+
+    /// Who opened it, how often, and with what settings.
+    pub fn setting(&self) -> String {
+        let (first, writers, openings) = (self.records[0], self.total.writers(), self.records.len());
+        let mut parts = vec![match self.ranks() {
+            1 => plural(writers as f64, "process"),
+            ranks => format!("{} on {}", plural(ranks.into(), "rank"), plural(first.nodes.into(), "node")),
+        }];
+        parts.extend((self.members > 1).then(|| plural(self.members as f64, "file")));
+        parts.extend((openings > self.members).then(|| format!("opened {} times", number(openings as f64))));
+        parts.push(format!("{} file system", first.file_system.replace("nfs", "NFS")));
+        let settings = first.settings.iter().filter(|(name, _)| *name != "H5KEEL_REPORT");
+        parts.extend(settings.map(|(name, value)| format!("{name}={value}")));
+        parts.join(", ")
+    }
+
+    /// What reached the file system.
+    pub fn traffic(&self) -> String {
+        let (total, mut parts) = (&self.total, Vec::new());
+        for (calls, size, noun) in
+            [(Count::Writes, Count::WrittenBytes, "write"), (Count::Reads, Count::ReadBytes, "read")]
+        {
+            parts.extend(
+                (total.count(calls) > 0.0)
+                    .then(|| format!("{} in {}", bytes(total.count(size)), plural(total.count(calls), noun))),
+            );
+        }
+        parts.push(plural(total.count(Count::Syncs), "sync"));
+        parts.push(plural(total.count(Count::Retries) + total.count(Count::Rereads), "retry"));
+        parts.join(", ")
+    }
+
+    /// `None` if there is only one to choose from.
+    pub fn slowest(&self, sum: &Sum) -> Option<String> {
+        let (who, times) = sum.slowest();
+        (self.ranks() > 1 || sum.writers() > 1).then(|| format!("{who} ({:.1}x)", times.max(1.0)))
+    }
+
+    /// The paths that any line took, each with its reason.
+    pub fn reasons(&self) -> Vec<(&str, &'static str)> {
+        let keys = BTreeSet::from_iter(self.lines.iter().flat_map(|line| line.sum.paths()).map(|(key, _)| key));
+        Way::ALL.iter().filter_map(|way| Some((*keys.get(way.key())?, way.meaning()))).collect()
+    }
+}
+
+impl Line {
+    pub fn verb(&self) -> &'static str {
+        match self.kind {
+            Kind::Transfers { writing: true } => "write",
+            Kind::Transfers { writing: false } => "read",
+            Kind::Operation(_) => "",
+        }
+    }
+
+    pub fn label(&self) -> String {
+        match self.kind {
+            Kind::Transfers { .. } => self.name.clone(),
+            Kind::Operation(Some(Operation::Other)) => "(other calls)".into(),
+            Kind::Operation(_) => format!("({})", self.name),
+        }
+    }
+
+    /// Calls, bytes, time and rate, each empty if it does not apply.
+    pub fn figures(&self) -> [String; 4] {
+        let (sum, size) = (&self.sum, self.sum.count(Count::Bytes));
+        let given = |amount: f64, show: fn(f64) -> String| if amount > 0.0 { show(amount) } else { String::new() };
+        [
+            given(sum.calls().ceil(), number),
+            given(size, bytes),
+            seconds(sum.seconds()),
+            given(ratio(size, sum.seconds()), |rate| format!("{}/s", bytes(rate))),
+        ]
+    }
+
+    pub fn paths(&self) -> String {
+        match &*self.sum.paths() {
+            [(only, _)] => only.to_string(),
+            paths => Vec::from_iter(paths.iter().map(|(key, share)| format!("{key} {:.0}%", 100.0 * share))).join(", "),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Merges what a file's ranks have counted into one record of the report.
+
+use std::cell::Cell;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::File;
+use crate::error::Error;
+use crate::report::record::{Process, Record, Transfers, VERSION};
+use crate::report::{Account, Operation, Subject, Tally, heaviest, output};
+use crate::settings::{Settings, Warned};
+use crate::storage::FileSystem;
+
+/// A job may be killed, so a file that stays open is recorded at intervals, which double from the first to the last.
+const FIRST_INTERVAL: Duration = Duration::from_secs(2);
+const LAST_INTERVAL: Duration = Duration::from_secs(600);
+
+pub(super) struct Reporter {
+    path: PathBuf,
+    opened: f64,
+    file_system: FileSystem,
+    /// The meter's age at which to record next.
+    due: Cell<Duration>,
+    warned: Warned,
+}
+
+impl Reporter {
+    pub fn new(settings: &Settings, file_system: FileSystem, age: Duration, warned: Warned) -> Option<Self> {
+        let path = settings.report.as_ref()?;
+        // The program may change directory while the file is open.
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
+        Some(Self { path, opened: output::now() - age.as_secs_f64(), file_system, due: FIRST_INTERVAL.into(), warned })
+    }
+}
+
+/// The same rows on every rank.
+#[derive(Serialize, Deserialize)]
+struct Sheet {
+    total: Tally,
+    operations: Vec<Tally>,
+    datasets: Vec<(Option<String>, Tally)>,
+}
+
+impl Sheet {
+    fn merge(self, upper: Self) -> Self {
+        let datasets = self.datasets.into_iter().zip(upper.datasets);
+        Self {
+            total: self.total.merge(upper.total),
+            operations: self.operations.into_iter().zip(upper.operations).map(|(a, b)| a.merge(b)).collect(),
+            datasets: datasets.map(|(lower, upper)| (lower.0.or(upper.0), lower.1.merge(upper.1))).collect(),
+        }
+    }
+}
+
+impl File {
+    #[inline]
+    pub(super) fn is_report_due(&self) -> bool {
+        self.reporter
+            .as_ref()
+            .is_some_and(|reporter| self.team.is_root() && self.team.meter.age() >= reporter.due.get())
+    }
+
+    /// # Collective
+    /// Follows an agreement. `error` is that of closing. A report that cannot be written fails nothing.
+    pub(super) fn report(&self, error: Option<&Error>) {
+        let Some(reporter) = &self.reporter else { return };
+        let (subjects, sheet) = self.sheet();
+        let Some(Sheet { total, operations, datasets }) = self.team.gather(sheet, Sheet::merge) else { return };
+        let (age, Some(total)) = (self.team.meter.age(), total.row()) else { return };
+        reporter.due.set(age + age.min(LAST_INTERVAL));
+
+        let operations = Operation::ALL.iter().zip(operations);
+        let datasets =
+            subjects.into_iter().zip(datasets).filter_map(|(Subject { dataset, writing }, (name, tally))| {
+                let name = dataset.map(|addr| name.unwrap_or_else(|| format!("(the dataset at address {addr})")));
+                Some(Transfers { name, writing, row: tally.row()? })
+            });
+        let record = Record {
+            h5keel_report: VERSION,
+            release: env!("CARGO_PKG_VERSION").into(),
+            process: Process::current(),
+            file: output::text(self.name.as_os_str().as_bytes()),
+            opened: reporter.opened,
+            recorded: output::now(),
+            closed: self.is_closed(),
+            error: error.map(Error::to_string),
+            ranks: self.team.size(),
+            nodes: self.team.topology.nodes,
+            file_system: format!("{:?}", reporter.file_system).to_lowercase(),
+            settings: self.settings.changed().map(|(name, value)| (name.to_owned(), value)).collect(),
+            total,
+            operations: operations.filter_map(|(kind, tally)| Some((kind.key().to_owned(), tally.row()?))).collect(),
+            datasets: datasets.collect(),
+        };
+        if let Err(error) = output::append(&reporter.path, &record) {
+            self.settings
+                .warn_once(&reporter.warned, format!("H5KEEL_REPORT: cannot write {:?}: {error}", reporter.path));
+        }
+    }
+
+    /// # Collective
+    /// The ranks first choose which datasets to list, so that each row is the sum over all of them.
+    fn sheet(&self) -> (Vec<Subject>, Sheet) {
+        let (team, (operations, transfers)) = (&self.team, self.team.meter.accounts());
+        let known = transfers.iter().filter(|(subject, _)| subject.dataset.is_some());
+        let mine = heaviest(known.map(|(subject, account)| (*subject, account.weight())));
+        let chosen = team.reduce(mine, |lower, upper| heaviest(lower.into_iter().chain(upper)));
+        let others = |writing| Subject { dataset: None, writing };
+        let subjects: Vec<_> =
+            chosen.into_iter().map(|(subject, _)| subject).chain([true, false].map(others)).collect();
+
+        let (mut total, mut rows) = (Account::default(), vec![Account::default(); subjects.len()]);
+        for (subject, account) in &transfers {
+            let place = subjects.iter().position(|listed| listed == subject || *listed == others(subject.writing));
+            rows[place.expect("others come last")].add(account);
+        }
+        rows.iter().chain(&operations).for_each(|account| total.add(account));
+        let tally = |account| Tally::new(account, team.rank(), "");
+        let name = |subject: &Subject| Some(output::text(&team.meter.name_of(subject.dataset?)?));
+        let sheet = Sheet {
+            total: Tally::new(total, team.rank(), &team.host()),
+            operations: operations.into_iter().map(tally).collect(),
+            datasets: subjects.iter().map(name).zip(rows.into_iter().map(tally)).collect(),
+        };
+        (subjects, sheet)
+    }
+}
