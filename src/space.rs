@@ -31,6 +31,8 @@ pub struct Rules {
     /// The greatest end that the file's addresses can express.
     pub limit: Addr,
     pub block: u64,
+    /// How far past the start of a block long raw data begins, unless the user has asked for an alignment.
+    pub skew: u64,
     /// `H5Pset_alignment`: raw data of at least `threshold` bytes starts at a multiple of `alignment`.
     pub alignment: u64,
     pub threshold: u64,
@@ -87,9 +89,9 @@ impl Space {
 
     /// Space that has never been written, and so reads as zeros. The same on all ranks.
     pub fn raw(&mut self, len: u64) -> Result<Addr> {
-        let alignment = self.alignment_for(len);
-        self.check_end(u128::from(self.end) + u128::from(alignment) + u128::from(len))?;
-        Ok(self.grow(len, alignment))
+        let (alignment, skew) = self.alignment_for(len);
+        self.check_end(u128::from(self.end) + u128::from(alignment + skew) + u128::from(len))?;
+        Ok(self.grow_at(self.aligned_end(alignment) + skew, len))
     }
 
     /// The address of a new object. The same on all ranks. Anchors lie together, and none crosses a page.
@@ -188,12 +190,12 @@ impl Space {
         self.retired = [latest, earlier];
     }
 
-    fn alignment_for(&self, len: u64) -> u64 {
+    fn alignment_for(&self, len: u64) -> (u64, u64) {
         match self.rules {
-            Rules { alignment: 2.., threshold, .. } if len >= threshold => self.rules.alignment,
-            Rules { block, .. } if len >= LARGE.max(block.saturating_mul(16)) => block,
-            _ if len >= LARGE => PAGE,
-            _ => 1,
+            Rules { alignment: 2.., threshold, .. } if len >= threshold => (self.rules.alignment, 0),
+            Rules { block, skew, .. } if len >= LARGE.max(block.saturating_mul(16)) => (block, skew),
+            Rules { skew, .. } if len >= LARGE => (PAGE, skew),
+            _ => (1, 0),
         }
     }
 
@@ -213,8 +215,12 @@ impl Space {
     }
 
     fn grow(&mut self, len: u64, alignment: u64) -> Addr {
-        let start = self.rules.base.saturating_add(self.end).checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
-        self.grow_at(start - self.rules.base, len)
+        self.grow_at(self.aligned_end(alignment), len)
+    }
+
+    fn aligned_end(&self, alignment: u64) -> Addr {
+        let base = self.rules.base;
+        base.saturating_add(self.end).checked_next_multiple_of(alignment).unwrap_or(u64::MAX) - base
     }
 
     fn grow_at(&mut self, start: Addr, len: u64) -> Addr {
@@ -239,7 +245,7 @@ mod tests {
     use super::*;
 
     fn space() -> Space {
-        Space::new(Rules { base: 512, limit: u64::MAX, block: PAGE, alignment: 1, threshold: 1 }, 1000)
+        Space::new(Rules { base: 512, limit: u64::MAX, block: PAGE, skew: 16, alignment: 1, threshold: 1 }, 1000)
     }
 
     #[test]

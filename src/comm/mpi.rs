@@ -298,7 +298,7 @@ impl Comm for Communicator {
 
     fn abort(&self) {
         // A launcher that hears of the abort first drops the output that says why.
-        std::thread::sleep(std::time::Duration::from_secs(1));
+        std::thread::sleep(Duration::from_secs(1));
         // SAFETY: MPI runs.
         unsafe { self.mpi.MPI_Abort(self.mpi.constants.world, 124) };
     }

@@ -27,7 +27,7 @@ use crate::format::{Addr, FormatError, PAGE, Source};
 use crate::report::{Meter, Operation};
 use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
-use crate::storage::{Disk, FileSystem, Mode, MpiIo, Opening, Posix, Volume};
+use crate::storage::{Disk, FileSystem, Mode, MpiIo, Opening, Posix, SKEW, Volume};
 use crate::transfer::plan::Site;
 
 /// How many objects rank 0 reads ahead for all at an open.
@@ -65,6 +65,7 @@ pub enum Intent<'a> {
 struct Welcome {
     file_system: FileSystem,
     block: u64,
+    slow: bool,
     base: u64,
     /// Empty for a new file.
     superblock: ByteBuf,
@@ -266,7 +267,7 @@ impl File {
             topology: team.topology,
             block,
             stripes: settings.stripe_count.filter(|_| block >= 64 << 10 || settings.stripe_size.is_some()),
-            local: !spans_nodes && welcome.file_system == FileSystem::Local && !hinted,
+            local: !spans_nodes && welcome.file_system == FileSystem::Local && !welcome.slow && !hinted,
             round: settings.round_size,
             aggregators: settings.aggregators,
         };
@@ -274,6 +275,7 @@ impl File {
             base: superblock.base,
             limit: superblock.max_end(),
             block,
+            skew: if site.local { SKEW } else { 0 },
             alignment: access.alignment,
             threshold: access.alignment_threshold,
         };
@@ -400,8 +402,8 @@ impl File {
 }
 
 fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
-    let empty =
-        Welcome { file_system, block: disk.storage()?.block_size(), base: 0, superblock: ByteBuf::new(), size: 0 };
+    let (block, slow) = disk.storage().map(|storage| (storage.block_size(), storage.is_slow()))?;
+    let empty = Welcome { file_system, block, slow, base: 0, superblock: ByteBuf::new(), size: 0 };
     // Stock makes a new file of an empty one that is opened to write.
     if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
         return Ok(empty);

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -92,7 +93,8 @@ impl Disk {
 
     pub fn read(&self, addr: u64, buffer: &mut [u8]) -> Result<()> {
         let start = self.offset(addr, buffer.len())?;
-        for (piece, offset) in buffer.chunks_mut(PIECE).zip((start..).step_by(PIECE)) {
+        for (offset, part) in pieces(start, buffer.len()) {
+            let piece = &mut buffer[part];
             self.meter.count_all([(Count::Reads, 1), (Count::ReadBytes, piece.len() as u64)]);
             self.run("read", offset, &PAUSES, |storage| storage.read_at(offset, piece))?;
         }
@@ -101,7 +103,8 @@ impl Disk {
 
     pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
         let pauses = if self.errors_come_late { &[][..] } else { &PAUSES };
-        for (piece, offset) in bytes.chunks(PIECE).zip((self.offset(addr, bytes.len())?..).step_by(PIECE)) {
+        for (offset, part) in pieces(self.offset(addr, bytes.len())?, bytes.len()) {
+            let piece = &bytes[part];
             self.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, piece.len() as u64)]);
             self.run("write", offset, pauses, |storage| {
                 self.unsynced.set(true);
@@ -194,6 +197,13 @@ impl Disk {
     fn failed(&self, operation: &'static str, offset: u64, cause: io::Error) -> Error {
         Error::Io { operation, offset, path: self.path.display().to_string(), cause }
     }
+}
+
+/// The file offset and the place in the buffer of each call. A transfer that needs several has them meet at block edges.
+fn pieces(start: u64, len: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
+    let lead = if len > PIECE { start as usize % PIECE } else { 0 };
+    let part = move |edge: usize| edge.saturating_sub(lead)..len.min(edge + PIECE - lead);
+    (0..lead + len).step_by(PIECE).map(part).map(move |part| (start + part.start as u64, part))
 }
 
 /// A lock is among these: a writer holds an exclusive one for a moment, as it looks for readers.

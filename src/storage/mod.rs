@@ -1,5 +1,6 @@
 //! Where a file's bytes are. [`Volume`] and [`Storage`] are the seam; [`Disk`] is how the layers above use it.
 
+mod aliasing;
 mod disk;
 mod memory;
 mod mpiio;
@@ -8,6 +9,7 @@ mod posix;
 use std::io;
 use std::path::Path;
 
+pub use aliasing::SKEW;
 pub use disk::Disk;
 pub use memory::{Memory, read_padded};
 pub use mpiio::{MpiFile, MpiIo};
@@ -36,7 +38,7 @@ pub enum FileSystem {
     #[default]
     Local,
     Nfs,
-    /// Lustre, GPFS and their kin: coherent between nodes, and costly for small or shared blocks.
+    /// Lustre, GPFS and whatever else is not known to be local: coherent between nodes, and costly for small or shared blocks.
     Parallel,
 }
 
@@ -86,6 +88,11 @@ pub trait Storage {
 
     /// Says that the range is about to be written.
     fn reserve(&self, _offset: u64, _len: u64) {}
+
+    /// Whether even the smallest call takes long.
+    fn is_slow(&self) -> bool {
+        false
+    }
 
     fn descriptor(&self) -> Option<std::os::fd::RawFd> {
         None

@@ -10,17 +10,23 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
+use super::aliasing;
 use super::{FileSystem, Mode, Opening, Storage, Volume};
 
 const NFS: u32 = 0x6969;
 const EXT4: u32 = 0xEF53;
 const XFS: u32 = 0x5846_5342;
-const LUSTRE: u32 = 0x0BD0_0BD0;
-const GPFS: u32 = 0x4750_4653;
-const BEEGFS: u32 = 0x1983_0326;
-const PANFS: u32 = 0xAAD7_AAEA;
-const CEPH: u32 = 0x00C3_6400;
+const BTRFS: u32 = 0x9123_683E;
+const ZFS: u32 = 0x2FC1_2FC1;
+const F2FS: u32 = 0xF2F5_2010;
+const TMPFS: u32 = 0x0102_1994;
+const RAMFS: u32 = 0x8584_58F6;
+const OVERLAY: u32 = 0x794C_7630;
+
+/// A call that the page cache answers takes about a microsecond.
+const SLOW_CALL: Duration = Duration::from_micros(200);
 
 pub struct Posix;
 
@@ -73,14 +79,14 @@ impl Volume for Posix {
     fn file_system(&self, path: &Path) -> FileSystem {
         match path.ancestors().find_map(magic) {
             Some(NFS) => FileSystem::Nfs,
-            Some(LUSTRE | GPFS | BEEGFS | PANFS | CEPH) => FileSystem::Parallel,
-            _ => FileSystem::Local,
+            Some(EXT4 | XFS | BTRFS | ZFS | F2FS | TMPFS | RAMFS | OVERLAY) | None => FileSystem::Local,
+            Some(_) => FileSystem::Parallel,
         }
     }
 }
 
-impl Storage for PosixFile {
-    fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+impl PosixFile {
+    fn fill(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
         while !buffer.is_empty() {
             match self.file.read_at(buffer, offset) {
                 Ok(0) => break,
@@ -91,6 +97,12 @@ impl Storage for PosixFile {
         }
         buffer.fill(0);
         Ok(())
+    }
+}
+
+impl Storage for PosixFile {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        aliasing::read(offset, buffer, |offset, part| self.fill(offset, part))
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -134,6 +146,14 @@ impl Storage for PosixFile {
             // SAFETY: takes no pointer. If it fails for a reason that matters, so does the write.
             unsafe { libc::fallocate(self.file.as_raw_fd(), 0, offset, len) };
         }
+    }
+
+    /// A library that intercepts calls can put a network behind any path. One quick call settles it.
+    fn is_slow(&self) -> bool {
+        (0..3).all(|_| {
+            let began = Instant::now();
+            self.file.read_at(&mut [0], 0).is_ok() && began.elapsed() >= SLOW_CALL
+        })
     }
 
     fn descriptor(&self) -> Option<std::os::fd::RawFd> {

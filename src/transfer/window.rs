@@ -8,13 +8,17 @@ use super::strided::for_each_start;
 use crate::error::{Error, Result, resize};
 use crate::selection::Tile;
 
+const LINE: usize = 64;
+
 #[derive(Default)]
 pub struct Window {
     pub range: Range<u64>,
     pub(super) element: usize,
     coverage: Coverage,
-    /// May be longer than the range, and holds stale bytes wherever nothing was put.
+    /// Is longer than the range, and holds stale bytes wherever nothing was put.
     buffer: Vec<u8>,
+    /// Where the range begins in the buffer: on a cache line, as windows do in the file, which copies are quickest for.
+    lead: usize,
     /// When each element was written, if the window goes by time.
     times: Option<Vec<u64>>,
 }
@@ -29,9 +33,10 @@ impl Window {
     }
 
     pub fn begin(&mut self, range: Range<u64>) -> Result<()> {
-        let len = (range.end - range.start).saturating_mul(self.element as u64);
+        let len = (range.end - range.start).saturating_mul(self.element as u64).saturating_add(LINE as u64);
         if len > self.buffer.len() as u64 {
             resize(&mut self.buffer, len)?;
+            self.lead = self.buffer.as_ptr().addr().wrapping_neg() % LINE;
         }
         if let Some(times) = &mut self.times {
             let count = (range.end - range.start) as usize;
@@ -45,7 +50,7 @@ impl Window {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.buffer[..self.len()]
+        &self.buffer[self.lead..][..self.len()]
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
@@ -55,12 +60,12 @@ impl Window {
     /// The bytes, and the coverage, whose element 0 is the window's first.
     pub(super) fn parts(&mut self) -> (&mut [u8], &Coverage) {
         let len = self.len();
-        (&mut self.buffer[..len], &self.coverage)
+        (&mut self.buffer[self.lead..][..len], &self.coverage)
     }
 
     pub(super) fn timed(&mut self) -> (&mut [u8], Option<&mut [u64]>) {
         let len = self.len();
-        (&mut self.buffer[..len], self.times.as_deref_mut())
+        (&mut self.buffer[self.lead..][..len], self.times.as_deref_mut())
     }
 
     pub(super) fn mark(&mut self, tile: &Tile) -> Result<()> {

@@ -243,7 +243,8 @@ impl Heap {
             return Ok(bytes.clone());
         }
         let (what, signature) = if rows == 0 { DIRECT } else { INDIRECT };
-        let bytes = if rows == 0 { self.unfiltered(source, stored, size)? } else { source.block(what, stored.addr, size)? };
+        let bytes =
+            if rows == 0 { self.unfiltered(source, stored, size)? } else { source.block(what, stored.addr, size)? };
         let mut d = Decoder::new(what, &bytes, self.header.widths).at(stored.addr);
         d.signature(signature)?;
         d.version(0..=0)?;
