@@ -1,103 +1,91 @@
-"""Times the programs that benches/run built in the current directory, in turns, and prints a table of ratios."""
+"""Times h5keel against its peers, in turns, and prints a table of ratios."""
 
 import argparse
-import os
-import re
 import statistics
-import subprocess
-from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
-CASES = [
-    "slab", "slab-independent", "particles", "particle-records", "field", "field-doubles",
-    "field-chunks", "field-deflate", "append", "append-deflate", "interleaved", "many-datasets",
-]  # fmt: skip
-FILE = Path("bench.h5")
+from measure import FLOOR, OURS, PATTERNS, PNETCDF, STOCKS, STORAGES, TARGETS, WAYS, Conditions, Peer, Results, least, ratio
+
+# A write that takes no more than this many times the floor has met its target.
+NEAR_FLOOR = 1.15
 
 
-class Peer(NamedTuple):
-    program: str
-    tuned: bool = False
-
-    def runs(self, case: str) -> bool:
-        # PnetCDF has no filters, and takes more memory than the machine has on `interleaved`.
-        return self.program != "pnetcdf" or not (case.endswith("deflate") or case == "interleaved")
+def shown(value: float | None, digits: int = 2) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
 
 
-OURS = Peer("h5keel")
-STOCKS = [Peer("stock-2.2"), Peer("stock-2.2", tuned=True), Peer("stock-1.10", tuned=True)]
-PNETCDF = Peer("pnetcdf")
+def verdict(case: str, results: Results, way: str) -> str:
+    gain, over_floor = ratio(results, STOCKS, [OURS], way), ratio(results, [OURS], [FLOOR], way)
+    if gain is None:
+        return ""
+    target = TARGETS.get(case, (1, 1))[WAYS.index(way)]
+    at_floor = over_floor is not None and over_floor <= NEAR_FLOOR
+    return f"{target}: {'met' if gain >= target else 'at floor' if at_floor else 'missed'}"
 
 
-def launch(peer: Peer, ranks: int, *arguments: str) -> dict[str, float]:
-    """Runs a workload, and returns the figures that it prints."""
-    launcher = Path(f"{peer.program}.launcher").read_text().split("\0")[:-1]
-    command = [*launcher, "-n", str(ranks), f"./{peer.program}", *arguments]
-    environment = os.environ | ({"H5LOAD_TUNED": "1"} if peer.tuned else {})
-    printed = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", printed)}
+def times(case: str, results: Results, way: str) -> dict[str, str]:
+    turns = results[OURS, way]
+    sizes = [ratio(results, [OURS], peers, way, "size") for peers in (STOCKS[:1], STOCKS)] if way == "write" else []
+    return {
+        "Least s": shown(least(results, [OURS], way), 3),
+        "Median s": shown(statistics.median(turn["seconds"] for turn in turns), 3),
+        "Best stock / ours": shown(ratio(results, STOCKS, [OURS], way)),
+        "Target": verdict(case, results, way),
+        "PnetCDF / ours": shown(ratio(results, [PNETCDF], [OURS], way)),
+        "Ours / floor": shown(ratio(results, [OURS], [FLOOR], way)),
+        "Extra MiB": shown(max(turn["extra_mib"] for turn in turns), 0),
+        "Size / stock's, least": ", ".join(shown(size) for size in sizes if size),
+    }
 
 
-def measure(case: str, peers: list[Peer], options: argparse.Namespace) -> None:
-    times: dict[tuple[Peer, str], list[float]] = defaultdict(list)
-    memory: dict[str, float] = defaultdict(float)
-    sizes: dict[Peer, int] = {}
-    floors = []
-    for _ in range(options.turns):
-        for peer in peers:
-            for way in ("write", "read"):
-                figures = launch(peer, options.ranks, case, way, str(FILE), str(options.scale))
-                times[peer, way].append(figures["seconds"])
-                if peer == OURS:
-                    memory[way] = max(memory[way], figures["extra_mib"])
-            sizes[peer] = FILE.stat().st_size
-            FILE.unlink()
-        megabytes = str(max(figures["mb"], 1))
-        floors.append(launch(Peer("floor"), options.ranks, str(FILE), megabytes, "fallocate")["seconds"])
-        FILE.unlink()
+def counts(results: Results, way: str) -> dict[str, str]:
+    def of(peers: list[Peer]) -> str:
+        turns = [turn for peer in peers for turn in results.get((peer, way), [])]
+        fewest = min(turns, key=lambda turn: turn["operations"], default=None)
+        return f"{fewest['operations']:.0f} ({fewest['unaligned']:.0f})" if fewest else ""
 
-    for way in ("write", "read"):
-        ours = min(times[OURS, way])
-        stock, pnetcdf = (
-            min((min(times[p, way]) for p in group if p in peers), default=0) for group in (STOCKS, [PNETCDF])
-        )
-        stock_size = min((sizes[peer] for peer in STOCKS if peer in peers), default=0)
-        writing = way == "write"
-        cells = [
-            case,
-            way,
-            f"{ours:.3f}",
-            f"{statistics.median(times[OURS, way]):.3f}",
-            f"{stock / ours:.2f}" if stock else "",
-            f"{pnetcdf / ours:.2f}" if pnetcdf else "",
-            f"{ours / min(floors):.2f}" if writing else "",
-            f"{memory[way]:.0f}",
-            f"{sizes[OURS] / stock_size:.3f}" if writing and stock_size else "",
-        ]
-        print("|", " | ".join(cells), "|", flush=True)
+    return {"Operations (unaligned)": of([OURS]), "Stock's fewest": of(STOCKS)}
 
 
-def main() -> None:
+def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
-    parser.add_argument("cases", nargs="*", default=CASES, metavar="CASE")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default h5load's; or of {', '.join(PATTERNS)}")
+    parser.add_argument("--patterns", action="store_true", help="run all of those others instead")
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--storage", choices=STORAGES, default="cached", help="with sync and cold reads, or 1 ms a call")
+    parser.add_argument("--count", action="store_true", help="count file operations, at some cost in time")
+    parser.add_argument("--stock-file", action="store_true", help="only read, from a file that stock wrote")
     parser.add_argument("--alone", action="store_true", help="compare with the floor only")
+    parser.add_argument("--chart", type=Path, help="where to draw the cases, if all of h5load's are compared")
     options = parser.parse_args()
-    peers = [OURS]
-    for peer in [] if options.alone else [*STOCKS, PNETCDF]:
-        if Path(f"{peer.program}.launcher").exists():
-            peers.append(peer)
-        else:
-            print(f"{peer.program} is not installed, and is left out")
-    print(
-        "| Case | | Least s | Median s | Best stock / ours | PnetCDF / ours | Ours / floor | Extra MiB | Size / stock's |"
-    )
-    print("|---" * 9 + "|")
-    for case in options.cases:
-        measure(case, [peer for peer in peers if peer.runs(case)], options)
+    for case in set(options.cases) - {*TARGETS, *PATTERNS}:
+        parser.error(f"there is no case {case!r}")
+    return options
+
+
+def main() -> None:
+    options = parse()
+    conditions = Conditions(options.turns, options.ranks, options.scale, options.storage, options.count, options.stock_file)
+    wanted = [OURS] if options.alone else [OURS, *STOCKS] if options.stock_file else [OURS, *STOCKS, PNETCDF]
+    for absent in sorted({peer.directory for peer in wanted if not Path(peer.directory).exists()}):
+        print(f"{absent} is not installed, and is left out")
+    cases: dict[str, Results] = {}
+    headed = False
+    for case in options.cases or (PATTERNS if options.patterns else TARGETS):
+        results = cases[case] = conditions.measure(case, [p for p in wanted if Path(p.directory).exists() and p.runs(case)])
+        for way in (way for way in WAYS if (OURS, way) in results):
+            row = {"Case": case, "": way} | times(case, results, way) | (counts(results, way) if options.count else {})
+            if not headed:
+                print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
+            headed = True
+            print("|", " | ".join(row.values()), "|", flush=True)
+    if options.chart and list(cases) == list(TARGETS) and not options.alone:
+        from chart import draw  # Only this needs Matplotlib, which a cluster may lack.
+
+        draw(cases, options.chart)
+        print(f"The chart is {options.chart}")
 
 
 if __name__ == "__main__":
