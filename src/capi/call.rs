@@ -10,36 +10,6 @@ use parking_lot::{Mutex, ReentrantMutex};
 use super::types::*;
 use super::{ApiError, Library, Result, h5e};
 
-/// Defines an export and its `_async` twin from one body. `_` in place of the first name leaves that one out.
-///
-/// The twin has finished when it returns, so it adds nothing to the event set.
-macro_rules! with_async {
-    () => {};
-    ($(#[$doc:meta])* _, $twin:ident($lib:ident, $($arg:ident: $type:ty),*) -> $reply:ty $body:block $($rest:tt)*) => {
-        $(#[$doc])*
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $twin(
-            _app_file: *const c_char, _app_func: *const c_char, _app_line: c_uint, $($arg: $type,)* es_id: hid_t
-        ) -> $reply {
-            $crate::capi::api_call(stringify!($twin), |$lib| {
-                $lib.check_event_set(es_id)?;
-                $body
-            })
-        }
-
-        with_async! { $($rest)* }
-    };
-    ($(#[$doc:meta])* $name:ident, $twin:ident($lib:ident, $($arg:ident: $type:ty),*) -> $reply:ty $body:block $($rest:tt)*) => {
-        $(#[$doc])*
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($arg: $type),*) -> $reply {
-            $crate::capi::api_call(stringify!($name), |$lib| $body)
-        }
-
-        with_async! { $(#[$doc])* _, $twin($lib, $($arg: $type),*) -> $reply $body $($rest)* }
-    };
-}
-
 struct Locked(LazyCell<Library>);
 
 // SAFETY: the library's `Rc`s and cells are reached only through `LIBRARY`, by the thread that holds the lock, and

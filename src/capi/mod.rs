@@ -13,7 +13,6 @@
 
 pub mod args;
 mod at_once;
-#[macro_use]
 mod call;
 mod error;
 mod failure;

@@ -165,31 +165,17 @@ pub unsafe extern "C" fn H5Dopen1(loc_id: hid_t, name: *const c_char) -> hid_t {
     api_call("H5Dopen1", |lib| unsafe { open(lib, loc_id, name, H5P_DEFAULT) })
 }
 
-with_async! {
-    /// `H5Dcreate2`.
-    _, H5Dcreate_async(
-        lib, loc_id: hid_t, name: *const c_char, type_id: hid_t, space_id: hid_t, lcpl_id: hid_t, dcpl_id: hid_t, dapl_id: hid_t
-    ) -> hid_t {
-        // SAFETY: `name` is null or a string.
-        unsafe { create(lib, loc_id, name, [type_id, space_id, dcpl_id], lcpl_id, dapl_id) }
-    }
+/// Grows or shrinks a chunked dataset. All ranks of a parallel file make the same call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Dset_extent(dset_id: hid_t, size: *const hsize_t) -> herr_t {
+    // SAFETY: `size` is null or has a value for each dimension.
+    api_call("H5Dset_extent", |lib| unsafe { resize(lib, dset_id, size, |new, _| new) })
+}
 
-    /// `H5Dopen2`.
-    _, H5Dopen_async(lib, loc_id: hid_t, name: *const c_char, dapl_id: hid_t) -> hid_t {
-        // SAFETY: `name` is null or a string.
-        unsafe { open(lib, loc_id, name, dapl_id) }
-    }
-
-    /// Grows or shrinks a chunked dataset. All ranks of a parallel file make the same call.
-    H5Dset_extent, H5Dset_extent_async(lib, dset_id: hid_t, size: *const hsize_t) -> herr_t {
-        // SAFETY: `size` is null or has a value for each dimension.
-        unsafe { resize(lib, dset_id, size, |new, _| new) }
-    }
-
-    /// Closes a dataset. One rank may do so alone.
-    H5Dclose, H5Dclose_async(lib, dset_id: hid_t) -> herr_t {
-        lib.close::<DatasetObject>(dset_id)
-    }
+/// Closes a dataset. One rank may do so alone.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Dclose(dset_id: hid_t) -> herr_t {
+    api_call("H5Dclose", |lib| lib.close::<DatasetObject>(dset_id))
 }
 
 /// `H5Dset_extent` that never shrinks a dimension.

@@ -14,11 +14,10 @@ const H5D_SPACE_STATUS_NOT_ALLOCATED: c_int = 0;
 const H5D_SPACE_STATUS_PART_ALLOCATED: c_int = 1;
 const H5D_SPACE_STATUS_ALLOCATED: c_int = 2;
 
-with_async! {
-    /// Returns a dataspace with the dataset's extent.
-    H5Dget_space, H5Dget_space_async(lib, dset_id: hid_t) -> hid_t {
-        Ok(lib.register_dataspace(Dataspace::new(lib.dataset(dset_id)?.extent(lib)?)))
-    }
+/// Returns a dataspace with the dataset's extent.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Dget_space(dset_id: hid_t) -> hid_t {
+    api_call("H5Dget_space", |lib| Ok(lib.register_dataspace(Dataspace::new(lib.dataset(dset_id)?.extent(lib)?))))
 }
 
 /// Returns the dataset's type, which cannot be changed.

@@ -207,40 +207,70 @@ unsafe fn run_each<T: Copy>(
     }
 }
 
-with_async! {
-    /// Writes the selected elements. Collective if the list says so.
-    H5Dwrite, H5Dwrite_async(
-        lib, dataset: hid_t, memory_type: hid_t, memory_space: hid_t, file_space: hid_t, dxpl_id: hid_t, buf: *const c_void
-    ) -> herr_t {
-        // SAFETY: the caller's contract.
-        unsafe { Move { dataset, memory_type, memory_space, file_space, buffer: Buffer::Source(buf) }.run(lib, dxpl_id) }
-    }
+/// Writes the selected elements. Collective if the list says so.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Dwrite(
+    dataset: hid_t,
+    memory_type: hid_t,
+    memory_space: hid_t,
+    file_space: hid_t,
+    dxpl_id: hid_t,
+    buf: *const c_void,
+) -> herr_t {
+    // SAFETY: the caller's contract.
+    api_call("H5Dwrite", |lib| unsafe {
+        Move { dataset, memory_type, memory_space, file_space, buffer: Buffer::Source(buf) }.run(lib, dxpl_id)
+    })
+}
 
-    /// Reads the selected elements. Collective if the list says so.
-    H5Dread, H5Dread_async(
-        lib, dataset: hid_t, memory_type: hid_t, memory_space: hid_t, file_space: hid_t, dxpl_id: hid_t, buf: *mut c_void
-    ) -> herr_t {
-        // SAFETY: the caller's contract.
-        unsafe { Move { dataset, memory_type, memory_space, file_space, buffer: Buffer::Destination(buf) }.run(lib, dxpl_id) }
-    }
+/// Reads the selected elements. Collective if the list says so.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Dread(
+    dataset: hid_t,
+    memory_type: hid_t,
+    memory_space: hid_t,
+    file_space: hid_t,
+    dxpl_id: hid_t,
+    buf: *mut c_void,
+) -> herr_t {
+    // SAFETY: the caller's contract.
+    api_call("H5Dread", |lib| unsafe {
+        Move { dataset, memory_type, memory_space, file_space, buffer: Buffer::Destination(buf) }.run(lib, dxpl_id)
+    })
+}
 
-    /// `H5Dwrite` for each of several datasets.
-    H5Dwrite_multi, H5Dwrite_multi_async(
-        lib, count: size_t, dset_id: *mut hid_t, mem_type_id: *mut hid_t, mem_space_id: *mut hid_t,
-        file_space_id: *mut hid_t, dxpl_id: hid_t, buf: *mut *const c_void
-    ) -> herr_t {
-        // SAFETY: the caller's contract.
-        unsafe { run_each(lib, count, [dset_id, mem_type_id, mem_space_id, file_space_id], dxpl_id, buf, Buffer::Source) }
-    }
+/// `H5Dwrite` for each of several datasets.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Dwrite_multi(
+    count: size_t,
+    dset_id: *mut hid_t,
+    mem_type_id: *mut hid_t,
+    mem_space_id: *mut hid_t,
+    file_space_id: *mut hid_t,
+    dxpl_id: hid_t,
+    buf: *mut *const c_void,
+) -> herr_t {
+    // SAFETY: the caller's contract.
+    api_call("H5Dwrite_multi", |lib| unsafe {
+        run_each(lib, count, [dset_id, mem_type_id, mem_space_id, file_space_id], dxpl_id, buf, Buffer::Source)
+    })
+}
 
-    /// `H5Dread` for each of several datasets.
-    H5Dread_multi, H5Dread_multi_async(
-        lib, count: size_t, dset_id: *mut hid_t, mem_type_id: *mut hid_t, mem_space_id: *mut hid_t,
-        file_space_id: *mut hid_t, dxpl_id: hid_t, buf: *mut *mut c_void
-    ) -> herr_t {
-        // SAFETY: the caller's contract.
-        unsafe { run_each(lib, count, [dset_id, mem_type_id, mem_space_id, file_space_id], dxpl_id, buf, Buffer::Destination) }
-    }
+/// `H5Dread` for each of several datasets.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Dread_multi(
+    count: size_t,
+    dset_id: *mut hid_t,
+    mem_type_id: *mut hid_t,
+    mem_space_id: *mut hid_t,
+    file_space_id: *mut hid_t,
+    dxpl_id: hid_t,
+    buf: *mut *mut c_void,
+) -> herr_t {
+    // SAFETY: the caller's contract.
+    api_call("H5Dread_multi", |lib| unsafe {
+        run_each(lib, count, [dset_id, mem_type_id, mem_space_id, file_space_id], dxpl_id, buf, Buffer::Destination)
+    })
 }
 
 /// Adds up what a read would allocate.

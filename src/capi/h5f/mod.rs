@@ -147,33 +147,36 @@ fn flush(lib: &Library, object_id: hid_t, scope: c_int) -> Result<()> {
     flushed.synchronously(Major::FILE, Minor::CANTFLUSH, "unable to synchronously flush file")
 }
 
-with_async! {
-    /// Creates a file. Collective under the MPI driver.
-    H5Fcreate, H5Fcreate_async(lib, filename: *const c_char, flags: c_uint, fcpl_id: hid_t, fapl_id: hid_t) -> hid_t {
-        // SAFETY: `filename` is null or a string.
-        unsafe { create(lib, filename, flags, fcpl_id, fapl_id) }
-    }
+/// Creates a file. Collective under the MPI driver.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fcreate(filename: *const c_char, flags: c_uint, fcpl_id: hid_t, fapl_id: hid_t) -> hid_t {
+    // SAFETY: `filename` is null or a string.
+    api_call("H5Fcreate", |lib| unsafe { create(lib, filename, flags, fcpl_id, fapl_id) })
+}
 
-    /// Opens a file. Collective under the MPI driver.
-    H5Fopen, H5Fopen_async(lib, filename: *const c_char, flags: c_uint, fapl_id: hid_t) -> hid_t {
-        // SAFETY: `filename` is null or a string.
-        unsafe { open(lib, filename, flags, fapl_id) }
-    }
+/// Opens a file. Collective under the MPI driver.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fopen(filename: *const c_char, flags: c_uint, fapl_id: hid_t) -> hid_t {
+    // SAFETY: `filename` is null or a string.
+    api_call("H5Fopen", |lib| unsafe { open(lib, filename, flags, fapl_id) })
+}
 
-    /// Returns another identifier for an open file.
-    H5Freopen, H5Freopen_async(lib, file_id: hid_t) -> hid_t {
-        reopen(lib, file_id)
-    }
+/// Returns another identifier for an open file.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Freopen(file_id: hid_t) -> hid_t {
+    api_call("H5Freopen", |lib| reopen(lib, file_id))
+}
 
-    /// Commits the file that an object is in. For a parallel file this is collective, and syncs.
-    H5Fflush, H5Fflush_async(lib, object_id: hid_t, scope: c_int) -> herr_t {
-        flush(lib, object_id, scope)
-    }
+/// Commits the file that an object is in. For a parallel file this is collective, and syncs.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fflush(object_id: hid_t, scope: c_int) -> herr_t {
+    api_call("H5Fflush", |lib| flush(lib, object_id, scope))
+}
 
-    /// Closes a file's identifier. Closing the last one of a parallel file is collective.
-    H5Fclose, H5Fclose_async(lib, file_id: hid_t) -> herr_t {
-        lib.close::<FileObject>(file_id)
-    }
+/// Closes a file's identifier. Closing the last one of a parallel file is collective.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fclose(file_id: hid_t) -> herr_t {
+    api_call("H5Fclose", |lib| lib.close::<FileObject>(file_id))
 }
 
 /// Returns an identifier for the file that an object is in.

@@ -237,8 +237,7 @@ impl Dataset {
     }
 
     pub fn space(&self) -> Result<Space> {
-        // SAFETY: it takes no pointer.
-        Space::new(unsafe { H5Dget_space(self.id()) })
+        Space::new(H5Dget_space(self.id()))
     }
 
     pub fn dims(&self) -> Result<Vec<hsize_t>> {
