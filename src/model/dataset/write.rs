@@ -18,7 +18,7 @@ use crate::model::agree::Purpose;
 use crate::model::heap::Detacher;
 use crate::model::properties::{Transfer, TransferReport};
 use crate::report::Way;
-use crate::selection::{Grid, Region};
+use crate::selection::{Grid, Mapping, Region};
 use crate::storage::Disk;
 use crate::transfer::exchange::{self, Storing};
 use crate::transfer::plan::{Plan, Route, Summary};
@@ -135,26 +135,23 @@ impl Target<'_> {
         let Some(bounds) = &summary.bounds else { return Ok(()) };
         let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium(true)?);
         // Once a dataset has a journal, all its writes go there, or the replay would undo them.
-        if self.needs_journal() || file.journal.borrow().datasets.contains_key(&self.addr) {
-            return self.write_to_journal(request, memory, &checked, &grid);
+        let must_wait = self.needs_journal() || file.journal.borrow().datasets.contains_key(&self.addr);
+        let converter = || request.converter(&file.team.meter, true, Heaps::default());
+        let is_worthwhile = !geometry.filtered || geometry.bytes(summary.elements) >= WORTH_FILTERING;
+        if !must_wait && file.team.is_solo() && is_worthwhile {
+            let call = &mut Call::new(&file.team);
+            return self.write_together(call, &summary, Some((checked, memory, &mut converter())), options);
         }
-        let converter = &mut request.converter(&self.file.team.meter, true, Heaps::default());
-        if file.team.is_solo() && (!geometry.filtered || geometry.bytes(summary.elements) >= WORTH_FILTERING) {
-            return self.write_together(
-                &mut Call::new(&file.team),
-                &summary,
-                Some((checked, memory, converter)),
-                options,
-            );
+        let mapping = checked.mapping(&grid)?;
+        if must_wait || geometry.filtered || self.lacks_contiguous_storage() {
+            return self.write_to_journal(request, memory, mapping, &grid, checked.summary);
         }
-        let (mut outgoing, directory) =
-            (Outgoing { mapping: checked.mapping(&grid)?, memory, converter }, self.directory(&grid.region));
-        let unallocated = || {
-            missing(|from| outgoing.next(from), &*directory, geometry, span.clone()).map(|missing| !missing.is_empty())
-        };
-        if geometry.filtered || self.lacks_contiguous_storage() || self.may_have_holes() && unallocated()? {
-            return self.write_to_journal(request, memory, &checked, &grid);
+        let directory = self.directory(&grid.region);
+        if self.may_have_holes() && !missing(|from| mapping.next(from), &*directory, geometry, span.clone())?.is_empty()
+        {
+            return self.write_to_journal(request, memory, mapping, &grid, checked.summary);
         }
+        let mut outgoing = Outgoing { mapping, memory, converter: &mut converter() };
         let written = self.with_chunks(medium.as_ref(), &*directory, options.verify, |chunks| {
             if summary.is_dense(&span) {
                 chunks.reserve(span.clone())?;
@@ -164,7 +161,14 @@ impl Target<'_> {
         written.inspect_err(|error| file.note_lost_data(error))
     }
 
-    fn write_to_journal(&self, request: &Request<'_>, memory: Bytes<'_>, checked: &Checked, grid: &Grid) -> Result<()> {
+    fn write_to_journal(
+        &self,
+        request: &Request<'_>,
+        memory: Bytes<'_>,
+        mapping: Mapping,
+        grid: &Grid,
+        summary: Summary,
+    ) -> Result<()> {
         self.note_journal();
         let journal: &RefCell<_> = &self.file.journal;
         let sink = &mut Detacher(|bytes: &[u8]| {
@@ -177,12 +181,12 @@ impl Target<'_> {
             true,
             Heaps { memory: request.memory_heap, source: None, sink: Some(sink) },
         );
-        let outgoing = &mut Outgoing { mapping: checked.mapping(grid)?, memory, converter };
+        let outgoing = &mut Outgoing { mapping, memory, converter };
         let time = journal.borrow_mut().now();
         let draft = Draft::new(outgoing, grid, self.description.cell(), time, |parcel| {
             journal.borrow_mut().log.append(parcel)
         })?;
-        journal.borrow_mut().datasets.entry(self.addr).or_default().add(draft, checked.summary.clone());
+        journal.borrow_mut().datasets.entry(self.addr).or_default().add(draft, summary);
         Ok(())
     }
 
