@@ -77,22 +77,8 @@ const COUNT: &str = "a whole number above 0";
 
 const PREFIX: &str = "H5KEEL_";
 
-/// After the prefix, these begin the variables of the scripts that build and test h5keel.
-const NOT_SETTINGS: &[&str] = &[
-    "TEST_",
-    "COUNT",
-    "DEFINITIONS",
-    "INTEL_MPIS",
-    "OTHER_STOCKS",
-    "PACKAGE_",
-    "PREFIX",
-    "PROFILE",
-    "ROUNDS",
-    "SAMPLES",
-    "SEEDS",
-    "SHARED",
-    "STOCK2",
-];
+/// After the prefix, these and all that begin `TEST_` are variables of the scripts that build and test h5keel.
+const NOT_SETTINGS: &[&str] = &["DEFINITIONS", "INTEL_MPIS", "OTHER_STOCKS", "PREFIX", "PROFILE", "SHARED", "STOCK2"];
 
 /// Where the report goes if it is only switched on.
 const REPORT: &str = "h5keel-report.jsonl";
@@ -136,7 +122,7 @@ fn bare(text: &str) -> &str {
 fn misspelt(key: &str) -> Option<String> {
     let name = key.to_ascii_uppercase();
     let rest = name.strip_prefix(PREFIX);
-    if rest.is_some_and(|rest| NOT_SETTINGS.iter().any(|start| rest.starts_with(start))) {
+    if rest.is_some_and(|rest| rest.starts_with("TEST_") || NOT_SETTINGS.contains(&rest)) {
         return None;
     }
     let distance = |setting: &&Setting| strsim::damerau_levenshtein(setting.name, &name);
@@ -373,6 +359,7 @@ mod tests {
             ("H5KEEL_AGGREGATORS", "2.5", "a whole number"),
             ("H5KEEL_REPORT", "caf\u{fffd}", "UTF-8"),
             ("H5KEEL_TIMOUT", "3", "did you mean H5KEEL_TIMEOUT"),
+            ("H5KEEL_ROUNDSIZE", "4M", "did you mean H5KEEL_ROUND_SIZE"),
             ("H5KEL_SYNC", "1", "did you mean H5KEEL_SYNC"),
             ("H5KEEL_VERBOSE", "1", "`h5keel settings` lists them"),
         ] {

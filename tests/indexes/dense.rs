@@ -236,7 +236,7 @@ fn numbered(sort: char, numbers: std::ops::Range<usize>, len: usize) -> Changes 
 fn stock_and_we_take_turns_editing() {
     let stocks = Stock::all("indexes/dense");
     let Some(creator) = stocks.first() else { return };
-    let rounds = std::env::var("H5KEEL_ROUNDS").map_or(2, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("H5KEEL_TEST_ROUNDS").map_or(2, |rounds| rounds.parse().unwrap());
     for (seed, settings) in (0..).zip(["8 8 0 0", "8 8 1 0", "4 4 1 1", "4 8 0 1"]) {
         let mut editor = Editor::new(seed, 900);
         let mut model = Model { indexed: settings.as_bytes()[4] == b'1', ..Model::default() };
@@ -321,7 +321,7 @@ fn one_change_costs_a_logarithm() {
 #[test]
 fn a_link_at_each_commit_takes_little_more_space_than_stock() {
     let Some(stock) = Stock::all("indexes/dense").pop() else { return };
-    let count = std::env::var("H5KEEL_COUNT").map_or(1500, |count| count.parse().unwrap());
+    let count = std::env::var("H5KEEL_TEST_COUNT").map_or(1500, |count| count.parse().unwrap());
     let (mut image, mut space) = fresh(Order::Untracked);
     (0..count).for_each(|i| commit(&mut image, &mut space, &numbered(LINK, i..i + 1, 6), |_| {}));
     let script = Model::default().apply(&numbered(LINK, 0..count, 6));

@@ -8,7 +8,7 @@ source "$(dirname "$0")/../harness.bash"
 source "$ROOT/tests/builds.bash"
 [[ -e $ROOT/.git ]] || skip "this is not a git checkout"
 (($#)) || set -- archive clone
-settings=(PROFILE="${H5KEEL_PACKAGE_PROFILE:-dev}" MPICC="$MPICC" MPIFC="$MPIFC")
+settings=(PROFILE="${H5KEEL_TEST_PACKAGE_PROFILE:-dev}" MPICC="$MPICC" MPIFC="$MPIFC")
 "${STOCK1_CC[@]}" -o verify "$ROOT/examples/verify.c"
 cp "$ROOT"/examples/{rows.c,columns.f90} .
 

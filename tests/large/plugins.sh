@@ -2,17 +2,17 @@
 # Stock's filter plugins, as their makers built them, found through HDF5_PLUGIN_PATH: relinked and under the launcher,
 # on one rank and on two. Debian's h5py, on stock HDF5, reads what each writes and writes what each reads.
 #
-#   H5KEEL_DEBIAN_PLUGINS  those of the packages hdf5-filter-plugin, hdf5-filter-plugin-blosc-serial,
-#                          hdf5-filter-plugin-zfp-serial and bitshuffle. Default: where they install.
-#   H5KEEL_HDF5PLUGIN      the directory "plugins" of the Python package hdf5plugin. Default: that of python3.
+#   H5KEEL_TEST_DEBIAN_PLUGINS  those of the packages hdf5-filter-plugin, hdf5-filter-plugin-blosc-serial,
+#                               hdf5-filter-plugin-zfp-serial and bitshuffle. Default: where they install.
+#   H5KEEL_TEST_HDF5PLUGIN      the directory "plugins" of the Python package hdf5plugin. Default: that of python3.
 
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/../harness.bash"
 "${H5PCC[@]}" -Wall -Werror -o relinked "$ROOT/tests/objects/plugins.c"
 "${STOCK1_CC[@]}" -o prebuilt "$ROOT/tests/objects/plugins.c"
 
-debian=${H5KEEL_DEBIAN_PLUGINS:-/usr/lib/$(gcc -print-multiarch)/hdf5/serial/plugins}
-wheel=${H5KEEL_HDF5PLUGIN:-$(python3 -c 'import hdf5plugin; print(hdf5plugin.PLUGIN_PATH)' 2>/dev/null || true)}
+debian=${H5KEEL_TEST_DEBIAN_PLUGINS:-/usr/lib/$(gcc -print-multiarch)/hdf5/serial/plugins}
+wheel=${H5KEEL_TEST_HDF5PLUGIN:-$(python3 -c 'import hdf5plugin; print(hdf5plugin.PLUGIN_PATH)' 2>/dev/null || true)}
 lz4=32004 zstd=32015,3 blosc=32001,0,0,0,0,5,1,1 bitshuffle=32008,0,2 zfp=32013,5 bzip2=307,9
 
 # check DIRECTORY "LIBRARY..." FILTER...

@@ -29,9 +29,9 @@ same() {
     diff -a "$1" "$2" | cut -c 1-400 | head -n 20
 }
 
-# copy_samples DIRECTORY...: fill each with the shared samples, or those in H5KEEL_SAMPLES, and set `names`.
+# copy_samples DIRECTORY...: fill each with the shared samples, or those in H5KEEL_TEST_SAMPLES, and set `names`.
 copy_samples() {
-    local directory=${H5KEEL_SAMPLES:-$H5KEEL_SHARED/samples}
+    local directory=${H5KEEL_TEST_SAMPLES:-$H5KEEL_SHARED/samples}
     [[ -d $directory ]] || skip "the sample files are absent: set H5KEEL_SHARED"
     local copy samples
     mapfile -t samples < <(find "$directory/" -type f ! -name '*.md' ! -name 'LICENSE*' | sort)

@@ -279,10 +279,11 @@ fn read_whole(path: &Path) -> Vec<i32> {
     read(&dataset, Ok(Dataspace::new(dataset.description().unwrap().extent.clone())), false).unwrap()
 }
 
-/// `H5KEEL_SEEDS=FIRST..END` runs other seeds.
+/// `H5KEEL_TEST_SEEDS=FIRST..END` runs other seeds.
 #[test]
 fn histories_match_an_array_in_memory() {
-    let seeds = std::env::var("H5KEEL_SEEDS").unwrap_or(if cfg!(debug_assertions) { "0..60" } else { "0..400" }.into());
+    let seeds =
+        std::env::var("H5KEEL_TEST_SEEDS").unwrap_or(if cfg!(debug_assertions) { "0..60" } else { "0..400" }.into());
     let (first, end) = seeds.split_once("..").unwrap();
     let stocks = Stock::all("simulated/judge");
     for seed in first.parse().unwrap()..end.parse().unwrap() {
