@@ -79,7 +79,7 @@ $(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
 	$(call cargo,rustc --lib --crate-type staticlib)
 
 # It is the same for every MPI, so it is built in one place.
-$(BUILD)/bin/h5keel: $(shell find launcher -type f) src/settings.rs src/tool.rs Cargo.toml Cargo.lock | $(ARCHIVE)
+$(BUILD)/bin/h5keel: $(shell find launcher -type f) src/settings.rs src/tool.rs src/report/record.rs src/report/terms.rs Cargo.toml Cargo.lock | $(ARCHIVE)
 	$(CARGO) build --package h5keel-launcher --target-dir target --profile $(PROFILE)
 	@mkdir -p $(@D) && rm -f $@ && cp target/$(PROFILE_DIR)/h5keel $@
 

@@ -23,7 +23,8 @@ pub fn give_up(why: impl Display) -> ExitCode {
 
 /// Whether a character could move the cursor, recolour the terminal or reorder the line.
 pub fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Shows text with every [active](is_active) character escaped.

@@ -9,7 +9,7 @@ shopt -s nullglob
 command -v valgrind >/dev/null || skip "Valgrind is absent: run 'make setup'"
 
 valgrind=(valgrind --quiet --error-exitcode=99 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite
-    --num-callers=60 --keep-debuginfo=yes --suppressions="$ROOT/tests/large/mpi.supp" --log-file=valgrind.%p)
+    --num-callers=60 --read-inline-info=no --keep-debuginfo=yes --suppressions="$ROOT/tests/large/mpi.supp" --log-file=valgrind.%p)
 # hwloc's x86 back end says at length that it cannot work under Valgrind.
 export H5KEEL_REPORT=report.jsonl HWLOC_COMPONENTS=-x86
 
