@@ -4,13 +4,24 @@ use std::any::Any;
 use std::io;
 use std::sync::Arc;
 
-use crate::comm::{Failure, Rank};
+use serde::{Deserialize, Serialize};
+
 use crate::datatype::TypeError;
 use crate::filter::FilterError;
 use crate::format::FormatError;
 use crate::selection::{Coords, SelectionError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub type Rank = u32;
+
+/// An error as the other ranks hear of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub rank: Rank,
+    pub host: String,
+    pub message: String,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -17,15 +17,18 @@ pub mod space;
 
 pub mod transfer;
 
-pub mod comm;
 pub mod storage;
+
+pub mod comm;
 
 pub mod error;
 pub mod report;
 pub mod settings;
 pub mod tool;
 
-pub mod datatype;
 pub mod filter;
-pub mod format;
 pub mod selection;
+
+pub mod datatype;
+
+pub mod format;

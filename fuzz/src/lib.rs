@@ -4,7 +4,8 @@ pub mod values;
 
 use std::rc::Rc;
 
-use h5keel::format::{Addr, FormatError, Sink, Source, Widths};
+use h5keel::filter::Registry;
+use h5keel::format::{Addr, Filters, FormatError, Sink, Source, Widths};
 
 /// The widths of addresses and of lengths that a byte of input chooses.
 pub fn widths(choice: u8) -> Widths {
@@ -22,6 +23,10 @@ impl Source for Image<'_> {
 
     fn end(&self) -> Addr {
         self.0.len() as u64
+    }
+
+    fn filters(&self) -> Rc<dyn Filters> {
+        Rc::new(Registry::default())
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

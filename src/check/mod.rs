@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::filter::Registry;
 use crate::format::audit::{self, Audit};
 use crate::format::superblock::{Extension, Superblock};
-use crate::format::{Addr, FormatError, Source, UNDEFINED, Widths};
+use crate::format::{Addr, Filters, FormatError, Source, UNDEFINED, Widths};
 use crate::model::{Metadata, check_readable};
 use crate::storage::{Disk, Mode, Opening, Volume};
 use crate::tool::{Reply, Severity, Totals};
@@ -31,7 +31,7 @@ const STEP: u64 = 1 << 20;
 struct Checker<'a> {
     metadata: Metadata,
     extension: Extension,
-    filters: &'a Registry,
+    filters: &'a Rc<Registry>,
     reads_data: bool,
     census: RefCell<Census>,
     /// The number of the object in hand.
@@ -185,8 +185,8 @@ impl Source for Checker<'_> {
         self.metadata.end.get()
     }
 
-    fn filters(&self) -> Option<&Registry> {
-        Some(self.filters)
+    fn filters(&self) -> Rc<dyn Filters> {
+        self.filters.clone()
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

@@ -5,15 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde::{Deserialize, Serialize};
 
 use super::{Rank, Team, Wire};
-use crate::error::{Error, Result};
-
-/// An error as the other ranks hear of it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Failure {
-    pub rank: Rank,
-    pub host: String,
-    pub message: String,
-}
+use crate::error::{Error, Failure, Result};
 
 /// Reduces to the lowest rank's value, and the lowest rank that has another.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -11,13 +11,13 @@ mod team;
 mod topology;
 mod watchdog;
 
-pub use agreement::{Call, Failure, Spread};
+pub use agreement::{Call, Spread};
 pub use post::{Inbox, Post};
 pub use team::{Team, Wire};
 pub use topology::Topology;
 pub use watchdog::Watchdog;
 
-pub type Rank = u32;
+pub use crate::error::Rank;
 
 /// Keeps apart the kinds of message that can be under way at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

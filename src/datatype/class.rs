@@ -2,11 +2,10 @@
 //!
 //! Enumerations here have the values that both the file format and the C interface give them.
 
-use std::fmt;
-
 use super::error::shown;
 use super::{Datatype, MAX_MEMBERS, Result, TypeError};
 use crate::format::MAX_RANK;
+pub use crate::format::message::Charset;
 
 /// The longest tag of an opaque type: its length, padded to a multiple of eight, must fit in a byte.
 const MAX_TAG: usize = 248;
@@ -152,18 +151,6 @@ pub enum StringPad {
     NullTerminated = 0,
     NullPadded = 1,
     SpacePadded = 2,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Charset {
-    Ascii = 0,
-    Utf8 = 1,
-}
-
-impl fmt::Display for Charset {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Ascii { "ASCII" } else { "UTF-8" })
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

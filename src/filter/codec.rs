@@ -7,6 +7,7 @@ use super::szip::Szip;
 use super::{
     Failure, Filter, FilterError, Pipeline, Registry, Result, Transform, append, fletcher32, grow, nbit, scale_offset,
 };
+use crate::format::{Cause, Filters};
 
 /// A pipeline ready to run. It keeps its buffers and compressor state, so that a chunk allocates nothing.
 pub struct Codec {
@@ -182,6 +183,12 @@ impl Codec {
         } else {
             len.saturating_mul(2).saturating_add(HEADERS)
         }
+    }
+}
+
+impl Filters for Registry {
+    fn undo(&self, pipeline: &Pipeline, stored: &[u8], mask: u32, plain: &mut [u8]) -> std::result::Result<(), Cause> {
+        Ok(Codec::new(pipeline, self).decode(stored, mask, plain, true)?)
     }
 }
 

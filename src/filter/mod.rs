@@ -19,8 +19,10 @@ mod szip;
 mod tests;
 
 pub use codec::Codec;
-pub use pipeline::{ChunkFacts, Filter, Pipeline};
+pub use pipeline::ChunkFacts;
 pub use registry::{Abilities, PluginSettings, Registry};
+
+pub use crate::format::message::{Filter, Pipeline};
 
 type Result<T> = std::result::Result<T, FilterError>;
 

@@ -1,42 +1,9 @@
-//! The list of filters that a dataset is created with.
+//! Fitting a list of filters to the dataset that is created with it.
 
-use serde::{Deserialize, Serialize};
-
-use super::{FilterError, Label, Registry, Result, nbit, scale_offset, szip};
+use super::{Filter, FilterError, Label, Pipeline, Registry, Result, nbit, scale_offset, szip};
 use crate::datatype::{Class, Datatype};
 
-/// One stage of a [`Pipeline`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Filter {
-    pub id: u16,
-    pub flags: u16,
-    /// Without a terminator, and empty if the filter has none.
-    pub name: Vec<u8>,
-    /// HDF5's "client data".
-    pub values: Vec<u32>,
-}
-
 impl Filter {
-    pub const DEFLATE: u16 = 1;
-    pub const SHUFFLE: u16 = 2;
-    pub const FLETCHER32: u16 = 3;
-    pub const SZIP: u16 = 4;
-    pub const NBIT: u16 = 5;
-    pub const SCALE_OFFSET: u16 = 6;
-    /// Identifiers below this belong to HDF5 itself.
-    pub const RESERVED: u16 = 256;
-
-    /// The flag that lets a chunk skip a filter that is missing or fails.
-    pub const OPTIONAL: u16 = 1;
-
-    pub fn new(id: u16, flags: u16, values: &[u32]) -> Self {
-        Self { id, flags, name: Vec::new(), values: values.to_vec() }
-    }
-
-    pub fn is_optional(&self) -> bool {
-        self.flags & Self::OPTIONAL != 0
-    }
-
     /// The name that stock gives one of its own filters.
     pub fn builtin_name(id: u16) -> Option<&'static str> {
         let names = ["deflate", "shuffle", "fletcher32", "szip", "nbit", "scaleoffset"];
@@ -78,22 +45,7 @@ impl Filter {
     }
 }
 
-/// Filters in the order that a write applies them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Pipeline(pub Vec<Filter>);
-
 impl Pipeline {
-    /// A chunk's mask of skipped filters has one bit for each.
-    pub const MAX_FILTERS: usize = 32;
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn find(&self, id: u16) -> Option<&Filter> {
-        self.0.iter().find(|filter| filter.id == id)
-    }
-
     /// The pipeline as a new dataset stores it, with the parameters that built-in filters derive from
     /// the dataset. The callbacks of other filters take identifiers, so the C interface runs those.
     pub fn localize(&self, registry: &Registry, facts: ChunkFacts<'_>) -> Result<Self> {

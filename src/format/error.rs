@@ -1,13 +1,15 @@
 //! What can be wrong with the bytes of a file, or with a value that is to become some.
 
 use super::{Addr, UNDEFINED};
-use crate::filter::FilterError;
+
+/// The error of a layer above, which this one has called back.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
     /// The [`Source`](super::Source) could not deliver.
     #[error(transparent)]
-    Source(Box<dyn std::error::Error + Send + Sync>),
+    Source(Cause),
     #[error("{len} bytes at address {addr} lie past the end of the file ({end})")]
     PastEnd { addr: Addr, len: u64, end: Addr },
     #[error("the file has no HDF5 signature")]
@@ -20,7 +22,7 @@ pub enum FormatError {
     #[error("{what} is {value}, past the limit of {limit}")]
     Limit { what: &'static str, value: u64, limit: u64 },
     #[error("the fractal heap block at address {addr} cannot be decoded: {cause}")]
-    Filtered { addr: Addr, cause: FilterError },
+    Filtered { addr: Addr, cause: Cause },
     #[error("an object header has a message of unknown type {0}, which must not be ignored")]
     UnknownMessage(u16),
     #[error("{0} is not supported")]

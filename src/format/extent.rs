@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Decoder, Encoder, FormatError, Widths};
 
 /// One number for each dimension, slowest first.
-pub type Dims = SmallVec<[u64; 4]>;
+pub type Coords = SmallVec<[u64; 4]>;
 
 /// The maximum of a dimension that can grow without bound.
 pub const UNLIMITED: u64 = u64::MAX;
@@ -22,8 +22,8 @@ pub enum Extent {
     Scalar,
     /// `max` is as long as `dims`, which has from 1 to [`MAX_RANK`] entries.
     Simple {
-        dims: Dims,
-        max: Dims,
+        dims: Coords,
+        max: Coords,
     },
 }
 
@@ -65,8 +65,8 @@ impl Extent {
             (..=2, _) => return Err(d.invalid("rank", rank)),
             _ => return Err(d.invalid("class", class)),
         }
-        let dims: Dims = (0..rank).map(|_| d.length()).collect::<Result<_, _>>()?;
-        let max: Dims = match flags & HAS_MAX {
+        let dims: Coords = (0..rank).map(|_| d.length()).collect::<Result<_, _>>()?;
+        let max: Coords = match flags & HAS_MAX {
             0 => dims.clone(),
             _ => (0..rank).map(|_| d.uint_or_max(widths.length)).collect::<Result<_, _>>()?,
         };

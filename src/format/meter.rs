@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::{Addr, Damage, FormatError, Source, Widths};
+use super::{Addr, Damage, Filters, FormatError, Source, Widths};
 
 /// A [`Source`] for a walk that reads no block twice. A sound structure then takes at most the file's
 /// size, while one whose blocks share children could otherwise take exponentially more.
@@ -26,6 +26,10 @@ impl Source for Meter<'_> {
 
     fn end(&self) -> Addr {
         self.source.end()
+    }
+
+    fn filters(&self) -> Rc<dyn Filters> {
+        self.source.filters()
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

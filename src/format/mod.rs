@@ -17,6 +17,7 @@ pub mod header;
 mod local_heap;
 pub mod message;
 mod meter;
+mod region;
 mod search;
 pub mod superblock;
 pub mod symbol_table;
@@ -26,11 +27,10 @@ pub(crate) mod tests;
 use std::rc::Rc;
 
 pub use codec::{Decoder, Encoder};
-pub use error::{Damage, FormatError};
-pub use extent::{Dims, Extent, MAX_RANK, UNLIMITED};
+pub use error::{Cause, Damage, FormatError};
+pub use extent::{Coords, Extent, MAX_RANK, UNLIMITED};
 pub use meter::Allowance;
-
-use crate::filter::Registry;
+pub use region::Region;
 
 /// An offset from the file's base address.
 pub type Addr = u64;
@@ -62,10 +62,8 @@ pub trait Source {
     /// Exactly `len` bytes. Fails, without allocating, if they pass [`Source::end`].
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError>;
 
-    /// The filters for a fractal heap that has any. `None` stands for the built-in ones.
-    fn filters(&self) -> Option<&Registry> {
-        None
-    }
+    /// The filters for a fractal heap that has any.
+    fn filters(&self) -> Rc<dyn Filters>;
 
     /// [`Source::read`], with the name of the structure for an error.
     fn block(&self, what: &'static str, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
@@ -74,6 +72,11 @@ pub trait Source {
             other => other,
         })
     }
+}
+
+pub trait Filters {
+    /// Fills all of `plain` from a block that went through `pipeline`, but for the filters in `mask`.
+    fn undo(&self, pipeline: &message::Pipeline, stored: &[u8], mask: u32, plain: &mut [u8]) -> Result<(), Cause>;
 }
 
 /// Where a commit's metadata goes. Every `write` reaches the file before any `patch`.

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, resize};
 use crate::filter::Registry;
 use crate::format::cache_image::CacheImage;
 use crate::format::superblock::{Extension, Superblock};
-use crate::format::{Addr, FormatError, Source, Widths};
+use crate::format::{Addr, Filters, FormatError, Source, Widths};
 use crate::report::Count;
 use crate::storage::Disk;
 
@@ -207,8 +207,8 @@ impl Source for Reader<'_> {
         self.end
     }
 
-    fn filters(&self) -> Option<&Registry> {
-        Some(&self.metadata.filters)
+    fn filters(&self) -> Rc<dyn Filters> {
+        self.metadata.filters.clone()
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

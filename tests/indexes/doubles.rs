@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use h5keel::format::checksum::lookup3;
-use h5keel::format::{Addr, FormatError, PAGE, Sink, Source, Widths};
+use h5keel::format::{Addr, Filters, FormatError, PAGE, Sink, Source, Widths};
 
 use crate::image::Image;
 
@@ -33,6 +33,10 @@ impl Source for Damaged<'_> {
 
     fn end(&self) -> Addr {
         self.image.end()
+    }
+
+    fn filters(&self) -> Rc<dyn Filters> {
+        self.image.filters()
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

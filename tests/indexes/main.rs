@@ -8,4 +8,4 @@ mod doubles;
 mod image;
 mod stock;
 
-use h5keel::format;
+use h5keel::{filter, format};

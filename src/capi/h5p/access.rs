@@ -4,7 +4,7 @@ use super::cache::ChunkCache;
 use super::{Builtin, Callback, FileAccessList, get, require, set};
 use crate::capi::types::*;
 use crate::capi::{Result, api_call, args};
-use crate::format::{Dims, MAX_RANK};
+use crate::format::{Coords, MAX_RANK};
 use crate::model::properties::{DatasetAccess, LinkAccess, VirtualView};
 
 pub type H5L_elink_traverse_t = Option<
@@ -47,7 +47,7 @@ pub struct AccessList {
 pub struct DatasetTuning {
     chunk_cache: ChunkCache,
     /// `H5DOappend` flushes, and runs the callback, when a dimension reaches a multiple of its boundary.
-    pub append_boundary: Dims,
+    pub append_boundary: Coords,
     pub append_callback: Callback<H5D_append_cb_t>,
     spatial_tree: bool,
 }

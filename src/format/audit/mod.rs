@@ -9,7 +9,7 @@ use std::rc::Rc;
 pub use bookkeeping::extension;
 pub(super) use bookkeeping::free_space_manager;
 
-use super::{Addr, Damage, FormatError, Source, UNDEFINED, Widths};
+use super::{Addr, Damage, Filters, FormatError, Source, UNDEFINED, Widths};
 
 pub trait Audit: Source {
     /// Says that a block takes these bytes, which nothing else may. False if the walk is to keep out of the block:
@@ -47,6 +47,10 @@ impl Source for Claiming<'_> {
 
     fn end(&self) -> Addr {
         self.0.end()
+    }
+
+    fn filters(&self) -> Rc<dyn Filters> {
+        self.0.filters()
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {

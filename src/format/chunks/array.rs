@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::{ChunkIndex, Entry, EntryCodec, Result, WHAT, Wanted};
-use crate::format::{Addr, Decoder, FormatError, Source, UNLIMITED, checksum};
-use crate::selection::{Coords, Region};
+use crate::format::{Addr, Coords, Decoder, FormatError, Region, Source, UNLIMITED, checksum};
 
 const PAGE: &str = "array data block page";
 

@@ -6,8 +6,7 @@ use super::btree1::{Geometry, Node};
 use super::{ChunkIndex, Entry, EntryCodec, Kind, Result, WHAT, array};
 use crate::format::audit::{Audit, Claiming, Siblings};
 use crate::format::btree2::{RecordType, Tree};
-use crate::format::{Addr, Damage, FormatError, UNDEFINED, UNLIMITED};
-use crate::selection::{Coords, Region};
+use crate::format::{Addr, Coords, Damage, FormatError, Region, UNDEFINED, UNLIMITED};
 
 const NODE: &str = "version 1 B-tree node";
 

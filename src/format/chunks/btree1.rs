@@ -9,8 +9,7 @@ use std::ops::Range;
 use super::{ChunkIndex, Entry, Result, Wanted};
 use crate::format::meter::Meter;
 use crate::format::search::skip_while;
-use crate::format::{Addr, Decoder, Encoder, FormatError, Source, Widths};
-use crate::selection::Coords;
+use crate::format::{Addr, Coords, Decoder, Encoder, FormatError, Source, Widths};
 
 const WHAT: &str = "version 1 B-tree node";
 const SIGNATURE: &[u8; 4] = b"TREE";

@@ -4,8 +4,7 @@ use std::cmp::Ordering;
 
 use super::{ChunkIndex, Entry, EntryCodec, Result, Wanted};
 use crate::format::btree2::{RecordType, Seeker, Tree};
-use crate::format::{Decoder, Source};
-use crate::selection::Coords;
+use crate::format::{Coords, Decoder, Source};
 
 pub(super) fn visit(
     source: &dyn Source,

@@ -9,8 +9,7 @@ use std::ops::ControlFlow;
 use super::array::{self, Block, Pages, Slots, Span};
 use super::{ChunkIndex, Each, EntryCodec, Result, Wanted};
 use crate::format::meter::Meter;
-use crate::format::{Addr, Decoder, FormatError, Source, UNDEFINED, UNLIMITED};
-use crate::selection::Region;
+use crate::format::{Addr, Decoder, FormatError, Region, Source, UNDEFINED, UNLIMITED};
 
 const HEADER: (&str, &[u8; 4]) = ("extensible array header", b"EAHD");
 const INDEX_BLOCK: (&str, &[u8; 4]) = ("extensible array index block", b"EAIB");

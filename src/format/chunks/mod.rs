@@ -10,8 +10,7 @@ mod fixed;
 use std::ops::ControlFlow;
 
 use super::message::{ChunkIndex as Kind, Chunked};
-use super::{Addr, Decoder, FormatError, Source, UNDEFINED, Widths};
-use crate::selection::{Coords, Region};
+use super::{Addr, Coords, Decoder, FormatError, Region, Source, UNDEFINED, Widths};
 
 type Result<T> = std::result::Result<T, FormatError>;
 

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::{Heap, Result};
-use crate::filter::{Codec, Registry};
 use crate::format::{Addr, Decoder, FormatError, Source};
 
 /// The most that deflate can make of one byte.
@@ -38,9 +37,8 @@ impl Heap {
         let Some(filtering) = &self.header.filtering else { return Ok(bytes) };
         let limit = stored.len.saturating_mul(MOST_INFLATION).max(ANY_INFLATION);
         FormatError::check_limit("the size of a filtered block of links", size, limit)?;
-        let (mut plain, built_in) = (vec![0; size as usize], Registry::default());
-        let mut codec = Codec::new(&filtering.pipeline, source.filters().unwrap_or(&built_in));
-        match codec.decode(&bytes, stored.mask, &mut plain, true) {
+        let mut plain = vec![0; size as usize];
+        match source.filters().undo(&filtering.pipeline, &bytes, stored.mask, &mut plain) {
             Ok(()) => Ok(plain.into()),
             Err(cause) => Err(FormatError::Filtered { addr: stored.addr, cause }),
         }

@@ -1,9 +1,8 @@
 //! A fractal heap's header, and the doubling table that it describes.
 
 use super::Result;
-use crate::filter::Pipeline;
 use crate::format::codec::{max_of_width, width_of};
-use crate::format::message::decode_pipeline;
+use crate::format::message::{Pipeline, decode_pipeline};
 use crate::format::{Addr, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths, checksum};
 
 pub(super) const WHAT: &str = "fractal heap header";

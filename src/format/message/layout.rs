@@ -3,7 +3,7 @@
 use super::short_len;
 use crate::format::codec::width_of;
 use crate::format::global_heap::HeapId;
-use crate::format::{Addr, Decoder, Dims, Encoder, FormatError, MAX_RANK, UNDEFINED, Widths};
+use crate::format::{Addr, Coords, Decoder, Encoder, FormatError, MAX_RANK, UNDEFINED, Widths};
 
 const COMPACT: u8 = 0;
 const CONTIGUOUS: u8 = 1;
@@ -30,7 +30,7 @@ pub enum Layout {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Chunked {
     /// A chunk's shape in elements. No entry is zero, and its size in bytes fits 64 bits.
-    pub dims: Dims,
+    pub dims: Coords,
     pub element_size: u64,
     pub index: ChunkIndex,
     /// The index, or the first chunk if it is single or implicit. [`UNDEFINED`] until there is one.
@@ -144,7 +144,7 @@ impl Chunked {
         if !(2..=MAX_RANK + 1).contains(&count.into()) {
             return Err(d.invalid("dimensionality", count));
         }
-        let dims: Dims = (1..count).map(|_| d.uint(width)).collect::<Result<_, _>>()?;
+        let dims: Coords = (1..count).map(|_| d.uint(width)).collect::<Result<_, _>>()?;
         let chunked = Self::new(&dims, d.uint(width)?, ChunkIndex::BtreeV1, UNDEFINED);
         match chunked.chunk_len() {
             len @ (0 | u64::MAX) => Err(d.invalid("chunk size", len)),

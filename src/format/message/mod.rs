@@ -23,11 +23,23 @@ pub use group::{AttributeInfo, GroupInfo, Info, LinkInfo, Order, PhaseChange};
 pub use layout::{ChunkIndex, Chunked, Layout};
 pub use link::{Link, Target};
 pub use note::{decode_comment, decode_old_time, decode_time, encode_comment, encode_time};
-pub use pipeline::{decode_pipeline, encode_pipeline};
+pub use pipeline::{Filter, Pipeline, decode_pipeline, encode_pipeline};
 pub use shared::{MaybeShared, Shared, SharedIndex, SharedTable};
 
 use super::{Encoder, FormatError, Widths};
-pub use crate::datatype::Charset;
+
+/// Of a name or a string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Charset {
+    Ascii = 0,
+    Utf8 = 1,
+}
+
+impl std::fmt::Display for Charset {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if *self == Self::Ascii { "ASCII" } else { "UTF-8" })
+    }
+}
 
 /// The types of message.
 pub mod kind {

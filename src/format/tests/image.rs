@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, btree_map};
 use std::path::Path;
 use std::rc::Rc;
 
+use crate::filter::Registry;
 use crate::format::dense::{Dense, Kind};
 use crate::format::header::{ANCHOR_LEN, Block, Header, Prefix};
 use crate::format::message::{Link, LinkInfo, Message, Target, kind};
 use crate::format::superblock::Superblock;
 use crate::format::symbol_table::SymbolTable;
-use crate::format::{Addr, FormatError, PAGE, Sink, Source, Widths};
+use crate::format::{Addr, Filters, FormatError, PAGE, Sink, Source, Widths};
 
 type Result<T> = std::result::Result<T, FormatError>;
 
@@ -106,6 +107,10 @@ impl Source for Image {
 
     fn end(&self) -> Addr {
         self.bytes.len() as u64 - self.superblock.base
+    }
+
+    fn filters(&self) -> Rc<dyn Filters> {
+        Rc::new(Registry::default())
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>> {
