@@ -76,7 +76,7 @@ $(TARGET)/$(PROFILE_DIR):
 	@scripts/seed-target $(TARGET) $(PROFILE_DIR) $(PROFILE) $(CARGO)
 
 $(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
-	$(call cargo,rustc --lib --crate-type staticlib)
+	$(call cargo,build --lib)
 
 # It is the same for every MPI, so it is built in one place.
 $(BUILD)/bin/h5keel: $(shell find launcher -type f) src/settings.rs src/tool.rs src/report/record.rs src/report/terms.rs Cargo.toml Cargo.lock | $(ARCHIVE)
@@ -155,7 +155,7 @@ docs-check: $(BUILD)/functions.md
 	@cmp -s $< docs/functions.md || { echo "docs/functions.md is out of date: run 'make docs'" >&2; exit 1; }
 
 cargo-test: | $(TARGET)/$(PROFILE_DIR)
-	$(call cargo,test --quiet) $(CARGO_TESTS)
+	$(call cargo,test --quiet --no-fail-fast) $(CARGO_TESTS)
 
 setup:
 	@scripts/setup

@@ -6,6 +6,7 @@
 # Settings, from the environment:
 #   H5KEEL_TEST_MPI mpich or openmpi. Default: the one that plain `mpicc` is.
 #   H5KEEL_PROFILE  Cargo's profile. Default: dev; `make test` sets release.
+#   H5KEEL_TEST_DEV_MPI  an MPI that takes the dev profile all the same.
 #   H5KEEL_STOCK2   prefix of a parallel stock HDF5 2.2.0 with its own MPICH. Default: the one from `make setup`.
 #   H5KEEL_SHARED   sample files and workloads. Default: ../shared beside the checkout.
 #   H5KEEL_TEST_TIMEOUT  seconds for one run of a program. Default: 120.
@@ -93,7 +94,9 @@ summarize() {
 }
 
 keel_make() {
-    MAKEFLAGS='' make --silent --no-print-directory -C "$ROOT" PROFILE="$H5KEEL_PROFILE" MPICC="$MPICC" MPIFC="$MPIFC" "$@"
+    local profile=$H5KEEL_PROFILE
+    [[ $H5KEEL_TEST_MPI != "${H5KEEL_TEST_DEV_MPI:-}" ]] || profile=dev
+    MAKEFLAGS='' make --silent --no-print-directory -C "$ROOT" PROFILE="$profile" MPICC="$MPICC" MPIFC="$MPIFC" "$@"
 }
 
 use_mpi() {
