@@ -257,7 +257,11 @@ fn size(text: &str) -> Option<Option<u64>> {
     }
     // With no unit, the point in 65.536 is between thousands.
     let is_clear = is_one_number(text) && (!text.contains('.') || text.contains(char::is_alphabetic));
-    let size = parse_size::Config::new().with_binary().parse_size(text).ok().filter(|_| is_clear)?;
+    let size = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text.replace(char::is_whitespace, " "))
+        .ok()
+        .filter(|_| is_clear)?;
     Some(Some(size).filter(|size| *size > 0))
 }
 
