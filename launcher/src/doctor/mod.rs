@@ -98,10 +98,10 @@ fn directory(chart: &mut Chart, library: &Library, path: &Path) -> Result<(), St
     let shown = path.canonicalize().unwrap_or_else(|_| path.into());
     chart.fact("Directory", format_args!("{}, on {kind}", shown.display()));
     chart.fact("Treatment", treatment);
-    let of_one_node = ["btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "ramfs", "tmpfs", "xfs", "zfs"];
-    if is_local && of_one_node.contains(&kind) {
+    let shared = ["beegfs", "ceph", "cifs", "gpfs", "lustre", "nfs", "nfs4", "panfs", "smb3"];
+    if is_local {
         chart.fact("", "Only this node sees it. A job on several nodes needs a directory that they share.");
-    } else if is_local {
+    } else if !shared.contains(&kind) && env::var_os("H5KEEL_STORAGE").is_none() {
         chart.caution(
             format_args!(
                 "h5keel does not know {kind}. If nodes share it and cache writes, they can undo each other's."
@@ -128,11 +128,8 @@ fn variables(chart: &mut Chart) {
     let (advice, complaints) = ("Correct or unset it. `h5keel settings` lists the names and values.", environment().1);
     complaints.iter().for_each(|complaint| chart.problem(complaint, advice));
     let is_told = |name: &str| complaints.iter().any(|complaint| complaint.contains(name));
-    for name in others.iter().filter(|name| !name.starts_with("HDF5_") && !is_told(name)) {
-        if TABLE.iter().any(|setting| setting.name.eq_ignore_ascii_case(name)) {
-            chart.problem(format_args!("{name} is ignored: a variable's name must be in capitals"), advice);
-        } else {
-            chart.caution(format_args!("{name} is not a setting, and the library ignores it."), advice);
-        }
+    let is_setting = |name: &str| TABLE.iter().any(|setting| setting.name.eq_ignore_ascii_case(name));
+    for name in others.iter().filter(|name| is_setting(name) && !is_told(name)) {
+        chart.problem(format_args!("{name} is ignored: a variable's name must be in capitals"), advice);
     }
 }
