@@ -43,8 +43,9 @@ static void ros3(hid_t list)
 {
     FAILS(H5Pset_fapl_ros3_token(list, "early"));
     CHECK(H5Pset_fapl_ros3(list, &(H5FD_ros3_fapl_t){1, 0, "a region", "", ""}));
-    show_ros3(list);
+    /* Stock crashes if it is asked for a token that was never set. */
     CHECK(H5Pset_fapl_ros3_token(list, "longer than its buffer")), CHECK(H5Pset_fapl_ros3_endpoint(list, "a place"));
+    show_ros3(list);
     CHECK(H5Pset_fapl_ros3_block_caching(list, 4096, 65536, 0));
     hid_t copy = CHECK(H5Pcopy(list));
     CHECK(H5Pset_fapl_ros3_token(list, "other"));

@@ -1,6 +1,7 @@
 """Writes files with stock HDF5, some just inside a limit and some past it or damaged, and prints a line for each:
 its name, and the words that h5keel's refusal must hold, if there is to be one. The object to try is "x"."""
 
+import re
 import struct
 import zlib
 from pathlib import Path
@@ -148,7 +149,8 @@ def loop_heap(image, _):
 
 
 def lose_chunk(image, _):
-    put(image, image.index(b"TREE\1\0") + 48, "Q", 2**40)
+    first_leaf = re.search(rb"TREE\x01\x00..\xff{8}", image, re.DOTALL).start()
+    put(image, first_leaf + 48, "Q", 2**40)
     return 2**40
 
 
