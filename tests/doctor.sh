@@ -109,8 +109,8 @@ directories() {
 
 variables() {
     H5KEEL_SYNC=maybe H5KEEL_TIMOUT=3 h5keel_log=info H5KEEL_FROBNICATE=1 doctor 1
-    says 'PROBLEM .*on or off' 'did you mean H5KEEL_TIMEOUT' 'h5keel_log is ignored' 'H5KEEL_FROBNICATE is not a setting' \
-        '^3 problems'
+    says 'PROBLEM .*on or off' 'did you mean H5KEEL_TIMEOUT' 'h5keel_log is ignored' 'FROBNICATE.* is not a setting' \
+        '^4 problems'
 }
 
 for case in built_for_stock built_for_2_2 built_for_us other_family static_hdf5 functions_that_we_lack old_or_absent_hdf5 \

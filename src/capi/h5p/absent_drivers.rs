@@ -163,7 +163,7 @@ pub unsafe extern "C" fn H5Pset_fapl_ros3(fapl_id: hid_t, fa: *const H5FD_ros3_f
     choose("H5Pset_fapl_ros3", fapl_id, |lib| {
         // SAFETY: `fa` is null or points to the structure.
         let account = *unsafe { args::input(fa, "fa") }?;
-        let fresh = || Ros3 { account, token: c"".into(), endpoint: c"".into(), caching: (16 << 20, 128 << 20, true) };
+        let fresh = || Ros3 { account, token: c"".into(), endpoint: c"".into(), caching: (16 << 20, 64 << 20, true) };
         let settings =
             driver_info(lib, fapl_id)?.ros3().map_or_else(|_| fresh(), |old| Ros3 { account, ..old.clone() });
         chosen("ros3", account.version == 1, Absent::Ros3(settings.into()))
