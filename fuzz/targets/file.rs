@@ -87,6 +87,7 @@ fn open(disk: &SmallDisk, intent: Intent<'_>) -> Option<Rc<File>> {
         variables: vec![("H5KEEL_LOG".into(), "off".into())],
         hints: None,
         filters: Rc::default(),
+        warned: Default::default(),
     };
     attempt(File::open(environment, Ok((Path::new("/input.h5"), intent)), &FileAccess::default()))
 }

@@ -9,7 +9,6 @@ use std::path::Path;
 use std::rc::Rc;
 
 use h5keel::check::check;
-use h5keel::filter::Registry;
 use h5keel::format::chunks::{self, ChunkIndex};
 use h5keel::format::dense::{Dense, DenseAddresses, Kind};
 use h5keel::format::global_heap::Collection;
@@ -117,7 +116,7 @@ fn object(image: &Image<'_>, extension: &Extension, addr: Addr) -> Result<Vec<Li
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(superblock) = Superblock::decode(bytes, 0) else { return };
     let volume = Rc::new(Memory(Rc::new(bytes.to_vec().into())));
-    _ = check(volume, Path::new("/input.h5"), &Registry::default(), true, &mut |_| ());
+    _ = check(volume, Path::new("/input.h5"), &Rc::default(), true, &mut |_| ());
     let image = &Image(bytes, superblock.widths);
     let Some(extension) = attempt(superblock.read_extension(image)) else { return };
     for link in attempt(object(image, &extension, superblock.root)).unwrap_or_default().iter().take(MOST) {
