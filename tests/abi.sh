@@ -56,6 +56,13 @@ stock2_exports() {
     stock_exports "$H5KEEL_STOCK2/lib/libhdf5.so" "${STOCK2_CC[@]}"
 }
 
+# Some filter plugins assign to these, as they may on stock.
+writable_variables() {
+    nm -D --defined-only "$H5KEEL_PREFIX/lib/libh5keel.so" | awk '$2 ~ /[BD]/ { print $3 }' | sort >writable
+    awk '!/^#/ && !/ const / { print $1 }' "$ROOT/abi/globals.txt" | sort | comm -23 - writable | tee read_only
+    [[ ! -s read_only ]]
+}
+
 # MPI's own header is not held to this.
 dialects() {
     local mpi dialect header
@@ -71,6 +78,7 @@ dialects() {
 tally "declarations equal stock 2.2.0's" declarations
 tally "versioned names map as in stock 2.2.0" versioned_names
 tally "exports are the lists" exports
+tally "variables are writable" writable_variables
 tally "stock 1.10's names are exported" stock_exports "$(gcc -print-file-name="libhdf5_$H5KEEL_TEST_MPI.so")" "${STOCK1_CC[@]}"
 tally "stock 2.2.0's names are exported" stock2_exports
 tally "headers compile from C89 to C++20" dialects

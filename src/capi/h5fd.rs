@@ -18,7 +18,7 @@ macro_rules! drivers {
         $(
             $(
                 #[unsafe(no_mangle)]
-                static $global: hid_t = Kind::DRIVER.predefined($value);
+                static $global: GlobalId = GlobalId::new(Kind::DRIVER.predefined($value));
             )?
 
             #[doc = concat!("Returns the identifier of the ", $name, " driver.")]

@@ -12,7 +12,7 @@ const NATIVE_VALUE: c_int = 0;
 const NATIVE_CAPABILITIES: u64 = 0x1f_ffff_9ffc;
 
 #[unsafe(no_mangle)]
-static H5VL_NATIVE_g: hid_t = NATIVE;
+static H5VL_NATIVE_g: GlobalId = GlobalId::new(NATIVE);
 
 struct Native;
 

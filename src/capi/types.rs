@@ -11,6 +11,9 @@ pub type htri_t = c_int;
 pub type hbool_t = bool;
 /// An identifier: a key of the library's table, never a pointer.
 pub type hid_t = i64;
+/// An exported `hid_t` variable. It must be writable: the plugins of `hdf5plugin` and `bitshuffle` define variables of
+/// the same names and assign ours to them, and under the launcher both names are one variable.
+pub type GlobalId = std::sync::atomic::AtomicI64;
 pub type hsize_t = u64;
 pub type hssize_t = i64;
 pub type haddr_t = u64;

@@ -25,26 +25,28 @@ macro_rules! messages {
 
         $(const _: () = {
             #[unsafe(export_name = concat!("H5E_", stringify!($name), "_g"))]
-            static GLOBAL: hid_t = $codes::$name.id();
+            static GLOBAL: GlobalId = GlobalId::new($codes::$name.id());
         };)*
     };
 }
 
 /// The class of the library's own errors.
+pub const OWN_CLASS: hid_t = Kind::ERROR_CLASS.predefined(0);
+
 #[unsafe(no_mangle)]
-pub static H5E_ERR_CLS_g: hid_t = Kind::ERROR_CLASS.predefined(0);
+pub static H5E_ERR_CLS_g: GlobalId = GlobalId::new(OWN_CLASS);
 
 /// HDF5 1.10's and 1.12's name for `H5E_ID`.
 #[unsafe(no_mangle)]
-pub static H5E_ATOM_g: hid_t = Major::ID.id();
+pub static H5E_ATOM_g: GlobalId = GlobalId::new(Major::ID.id());
 
 /// HDF5 1.10's and 1.12's name for `H5E_BADID`.
 #[unsafe(no_mangle)]
-pub static H5E_BADATOM_g: hid_t = Minor::BADID.id();
+pub static H5E_BADATOM_g: GlobalId = GlobalId::new(Minor::BADID.id());
 
 /// An early name for `H5E_LOGGING`.
 #[unsafe(no_mangle)]
-pub static H5E_LOGFAIL_g: hid_t = Minor::LOGGING.id();
+pub static H5E_LOGFAIL_g: GlobalId = GlobalId::new(Minor::LOGGING.id());
 
 impl Major {
     /// The code of the interface that the export `name` belongs to.

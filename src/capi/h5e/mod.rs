@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use libc::FILE;
 
-use self::codes::H5E_ERR_CLS_g;
+use self::codes::OWN_CLASS;
 use self::stack::{Class, Handler, Held, Message, Record};
 pub(super) use self::stack::{Stack, push_failure, report};
 use super::types::*;
@@ -275,7 +275,7 @@ pub unsafe extern "C" fn H5Epush1(
     str: *const c_char,
 ) -> herr_t {
     // SAFETY: the same contract.
-    unsafe { h5keel_push_error(H5E_DEFAULT, file, func, line, H5E_ERR_CLS_g, maj, min, str) }
+    unsafe { h5keel_push_error(H5E_DEFAULT, file, func, line, OWN_CLASS, maj, min, str) }
 }
 
 /// Removes the newest `count` records of a stack.

@@ -7,7 +7,7 @@ use std::panic::Location;
 use std::ptr;
 use std::rc::Rc;
 
-use super::codes::H5E_ERR_CLS_g;
+use super::codes::OWN_CLASS;
 use super::{H5E_DEFAULT, H5E_auto1_t, H5E_auto2_t};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Object, Result, release};
@@ -53,7 +53,7 @@ impl Object for Message {
 
     fn predefined(index: usize) -> Option<Self> {
         let &text = Major::TEXTS.iter().chain(Minor::TEXTS).nth(index)?;
-        Some(Self { class: H5E_ERR_CLS_g, is_major: index < Major::TEXTS.len(), text: text.into() })
+        Some(Self { class: OWN_CLASS, is_major: index < Major::TEXTS.len(), text: text.into() })
     }
 }
 
@@ -187,7 +187,7 @@ pub fn push_failure(lib: &Library, name: &str, place: &Location<'_>, error: &Api
     }
     let (major, minor) = error.codes(Major::of_export(name));
     lib.errors.push(Rc::new(Record {
-        class: Held::new(lib, H5E_ERR_CLS_g)?,
+        class: Held::new(lib, OWN_CLASS)?,
         major: Held::new(lib, major.id())?,
         minor: Held::new(lib, minor.id())?,
         file: c_string(&format!("h5keel/{}", place.file())),

@@ -37,10 +37,10 @@ macro_rules! classes {
 
         $(
             #[unsafe(no_mangle)]
-            static $class: hid_t = Builtin::$variant.class_id();
+            static $class: GlobalId = GlobalId::new(Builtin::$variant.class_id());
             $(
                 #[unsafe(no_mangle)]
-                static $list: hid_t = Builtin::$variant.default_list();
+                static $list: GlobalId = GlobalId::new(Builtin::$variant.default_list());
             )?
         )*
     };

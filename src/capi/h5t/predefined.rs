@@ -38,7 +38,7 @@ macro_rules! predefined {
 
         $(const _: () = {
             #[unsafe(export_name = concat!("H5T_", stringify!($name), "_g"))]
-            static GLOBAL: hid_t = Predefined::$name.id();
+            static GLOBAL: GlobalId = GlobalId::new(Predefined::$name.id());
         };)*
     };
 }
