@@ -12,7 +12,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from h5py import h5d, h5f, h5o, h5p, h5s, h5t, h5z
+from h5py import h5d, h5f, h5g, h5o, h5p, h5s, h5t, h5z
 
 LIBRARY = ctypes.CDLL(None if "LD_PRELOAD" in os.environ else h5f.__file__)
 CORPUS = Path(sys.argv[1]).resolve()
@@ -65,6 +65,15 @@ def links(count: int) -> Callable[[h5py.File], Any]:
     return write
 
 
+def filtered_links(f: h5py.File) -> None:
+    plist = h5p.create(h5p.GROUP_CREATE)
+    call("H5Pset_deflate", plist, 1)
+    plist.set_link_creation_order(h5p.CRT_ORDER_TRACKED)
+    group = h5py.Group(h5g.create(f.id, b"g", gcpl=plist))
+    for number in range(40):
+        group[f"link {number}"] = h5py.SoftLink("/" + "g" * (4200 if number == 0 else 1))
+
+
 def attributes(count: int, size: int) -> Callable[[h5py.File], Any]:
     def write(f: h5py.File) -> None:
         group = f.create_group("g", track_order=True)
@@ -114,6 +123,7 @@ CONTENTS: list[Callable[[h5py.File], Any]] = [
     heap_data,
     virtual,
     *map(links, (3, 12, 60)),
+    filtered_links,
     attributes(3, 1),
     attributes(40, 1),
     attributes(9, 4200),
@@ -179,19 +189,24 @@ def save_chunk(dataset: h5py.Dataset) -> None:
     save("filters", struct.pack("<HBH", size, mask, len(message)) + message + stored)
 
 
-def save_file(write: Callable[[h5py.File], Any], version: int, arrange: Callable[[Any], None]) -> None:
+def save_file(
+    write: Callable[[h5py.File], Any], version: int, arrange: Callable[[Any], None], cache_image: bool = False
+) -> None:
     creation, access = h5p.create(h5p.FILE_CREATE), h5p.create(h5p.FILE_ACCESS)
     arrange(creation)
     access.set_libver_bounds(version, h5f.LIBVER_LATEST)
     call("H5Pset_meta_block_size", access, 0)
     call("H5Pset_small_data_block_size", access, 0)
+    if cache_image:
+        configuration = ctypes.create_string_buffer(struct.pack("i??i", 1, True, False, -1))
+        call("H5Pset_mdc_image_config", access, ctypes.addressof(configuration))
     with h5py.File(h5f.create(b"seed.h5", fcpl=creation, fapl=access)) as f:
         write(f)
     image = Path("seed.h5").read_bytes()
     save("file", image)
     save("indexes", image)
     save("headers", b"\0\xfe" + image[:512])
-    if arrange is sharing:
+    if arrange is sharing or cache_image:
         return
     with h5py.File("seed.h5") as f:
         for member in [f["/"], *f.values()]:
@@ -242,4 +257,5 @@ with tempfile.TemporaryDirectory() as scratch:
         save_file(content, h5f.LIBVER_LATEST, lambda _: None)
     for content in (types, attributes(12, 1), chunked(compression=1, fillvalue=1)):
         save_file(content, h5f.LIBVER_LATEST, sharing)
+        save_file(content, h5f.LIBVER_LATEST, lambda _: None, cache_image=True)
     save_values()
