@@ -75,9 +75,27 @@ vast() {
     grep -q '^object others/data9' keel/vast.h5.txt
 }
 
+# Each is cut within its heap headers and its cache image, and at even steps.
+cut_short() {
+    local name size length
+    mkdir cut
+    for name in filtered_heaps.h5 image.h5; do
+        size=$(stat -c %s "made/$name")
+        for length in $(grep -abo -e FRHP -e MDCI "made/$name" | awk -F: '{ print $1 + 150 }') $(seq 999 $((size / 24)) "$size"); do
+            head -c "$length" "made/$name" >"cut/$length.$name"
+        done
+    done
+    exits_with 1 "${TIMEOUT[@]}" "$H5KEEL_PREFIX/bin/h5keel" check cut/* >report
+    for name in "fractal heap header" "fractal heap direct block" "metadata cache image"; do
+        grep -qE "$name at address [0-9]+ is damaged: its [0-9]+ bytes pass the end" report || fail "no $name is named"
+    done
+    ! grep 'lie past the end' report
+}
+
 tally "both libraries read them alike" reads
 tally "the same edits leave the same content, and stock goes on editing" edits
 tally "two ranks read and edit them" two_ranks
 tally "stock reads what the same calls write on h5keel" writes
 tally "a dataset that cannot be opened hides no other" vast
+tally "what a truncation cuts is named" cut_short
 summarize

@@ -24,7 +24,7 @@ impl CacheImage {
     }
 
     pub fn read(source: &dyn Source, place: Block) -> Result<Self, FormatError> {
-        let (bytes, widths) = (source.read(place.addr, place.len)?, source.widths());
+        let (bytes, widths) = (source.block(WHAT, place.addr, place.len)?, source.widths());
         let mut d = Decoder::new(WHAT, &bytes, widths).at(place.addr).verified(b"MDCI", 0)?;
         let (_flags, _len, count) = (d.flags(0)?, d.length()?, d.u32()?);
         let mut entries = Vec::new();

@@ -32,8 +32,14 @@ impl Stored {
 
 impl Heap {
     /// Reads a direct block or a huge object of `size` bytes, through the heap's filters if it has any.
-    pub(super) fn unfiltered(&self, source: &dyn Source, stored: Stored, size: u64) -> Result<Rc<[u8]>> {
-        let bytes = source.read(stored.addr, stored.len)?;
+    pub(super) fn unfiltered(
+        &self,
+        source: &dyn Source,
+        what: &'static str,
+        stored: Stored,
+        size: u64,
+    ) -> Result<Rc<[u8]>> {
+        let bytes = source.block(what, stored.addr, stored.len)?;
         let Some(filtering) = &self.header.filtering else { return Ok(bytes) };
         let limit = stored.len.saturating_mul(MOST_INFLATION).max(ANY_INFLATION);
         FormatError::check_limit("the size of a filtered block of links", size, limit)?;

@@ -160,7 +160,7 @@ impl Header {
         let (id_len, pipeline_len, position) = (d.u16()?, d.u16()?, d.position());
         let filtering_len = (pipeline_len > 0).then(|| u64::from(widths.length) + 4 + u64::from(pipeline_len));
         if let Some(len) = filtering_len {
-            bytes = source.read(addr, Self::size(widths) + len)?;
+            bytes = source.block(WHAT, addr, Self::size(widths) + len)?;
         }
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.skip(position)?;

@@ -24,6 +24,7 @@ use super::{Addr, Damage, Decoder, FormatError, PAGE, Sink, Source, UNDEFINED};
 type Result<T> = std::result::Result<T, FormatError>;
 
 const ID: &str = "fractal heap identifier";
+const HUGE_OBJECT: &str = "huge fractal heap object";
 const DIRECT: (&str, &[u8; 4]) = ("fractal heap direct block", b"FHDB");
 const INDIRECT: (&str, &[u8; 4]) = ("fractal heap indirect block", b"FHIB");
 
@@ -157,10 +158,10 @@ impl Heap {
     pub fn read(&self, source: &dyn Source, location: Location<'_>) -> Result<Object> {
         let (offset, len) = match location {
             Location::Tiny(bytes) => return Ok(Object::whole(bytes.into())),
-            Location::Huge { addr, len } => {
-                return source.block("huge fractal heap object", addr, len).map(Object::whole);
+            Location::Huge { addr, len } => return source.block(HUGE_OBJECT, addr, len).map(Object::whole),
+            Location::FilteredHuge { stored, len } => {
+                return self.unfiltered(source, HUGE_OBJECT, stored, len).map(Object::whole);
             }
-            Location::FilteredHuge { stored, len } => return self.unfiltered(source, stored, len).map(Object::whole),
             Location::Managed { offset, len } => (offset, len),
         };
         let misplaced = || FormatError::invalid(ID, self.addr, "offset", offset);
@@ -243,8 +244,11 @@ impl Heap {
             return Ok(bytes.clone());
         }
         let (what, signature) = if rows == 0 { DIRECT } else { INDIRECT };
-        let bytes =
-            if rows == 0 { self.unfiltered(source, stored, size)? } else { source.block(what, stored.addr, size)? };
+        let bytes = if rows == 0 {
+            self.unfiltered(source, what, stored, size)?
+        } else {
+            source.block(what, stored.addr, size)?
+        };
         let mut d = Decoder::new(what, &bytes, self.header.widths).at(stored.addr);
         d.signature(signature)?;
         d.version(0..=0)?;
