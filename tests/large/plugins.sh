@@ -10,6 +10,8 @@
 source "$(dirname "$0")/../harness.bash"
 "${H5PCC[@]}" -Wall -Werror -o relinked "$ROOT/tests/objects/plugins.c"
 "${STOCK1_CC[@]}" -o prebuilt "$ROOT/tests/objects/plugins.c"
+mkdir stand-in
+ln -s "$H5KEEL_PREFIX/lib/libhdf5.so.103" stand-in/libhdf5_serial.so.103
 
 debian=${H5KEEL_TEST_DEBIAN_PLUGINS:-/usr/lib/$(gcc -print-multiarch)/hdf5/serial/plugins}
 wheel=${H5KEEL_TEST_HDF5PLUGIN:-$(python3 -c 'import hdf5plugin; print(hdf5plugin.PLUGIN_PATH)' 2>/dev/null || true)}
@@ -33,9 +35,13 @@ check() {
         done
     done
     # h5py as a prebuilt program, which loads its library long after the start.
-    "$H5KEEL_PREFIX/bin/h5keel" run "${stock[@]}" read stock.h5 "$@"
-    "$H5KEEL_PREFIX/bin/h5keel" run "${stock[@]}" write ours.h5 "$@"
-    "${stock[@]}" read ours.h5 "$@"
+    # Plugins that are told where h5py's library is must find a stand-in there, and not stock's.
+    for way in PLUGINS_UNTOLD=1 "LD_LIBRARY_PATH=$PWD/stand-in"; do
+        echo "h5py with $way"
+        "$H5KEEL_PREFIX/bin/h5keel" run env "$way" "${stock[@]}" read stock.h5 "$@"
+        "$H5KEEL_PREFIX/bin/h5keel" run env "$way" "${stock[@]}" write ours.h5 "$@"
+        "${stock[@]}" read ours.h5 "$@"
+    done
 }
 
 tally "Debian's LZ4, Blosc, bitshuffle, ZFP and bzip2" \

@@ -14,9 +14,9 @@ import numpy as np
 job, path, *filters = sys.argv[1:]
 wanted = np.add.outer(np.arange(96), np.arange(128) // 8).astype("f4")
 
-# As the hdf5plugin package does, tell its plugins where HDF5's functions are.
+# As the hdf5plugin package does, tell its plugins where HDF5's functions are. Under the launcher they need not be told.
 for library in Path(os.environ["HDF5_PLUGIN_PATH"]).glob("lib*.so"):
-    if b"init_filter" in library.read_bytes():
+    if "PLUGINS_UNTOLD" not in os.environ and b"init_filter" in library.read_bytes():
         ctypes.CDLL(str(library)).init_filter(h5py.h5z.__file__.encode())
 
 
