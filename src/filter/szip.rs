@@ -5,6 +5,7 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
+use super::bits::load;
 use super::{ChunkFacts, Failure, Filter, Outcome, Result, Transform, append, front, grow};
 use crate::datatype::ByteOrder;
 
@@ -98,10 +99,19 @@ impl Szip {
         is_sound.then_some(Self { library, parameters })
     }
 
-    /// The library drops a partial pixel without a word.
-    fn check_whole_pixels(&self, len: usize) -> Outcome<()> {
-        let pixel = (self.parameters.bits_per_pixel as usize).div_ceil(8).next_power_of_two();
-        if len > 0 && len.is_multiple_of(pixel) { Ok(()) } else { Err(Failure::Refused) }
+    /// Without a word, the library drops a partial pixel, and garbles a chunk in which a pixel has a bit set past its
+    /// precision. That is usual after a shuffle, and for elements of three bytes.
+    fn check_pixels(&self, input: &[u8]) -> Outcome<()> {
+        let (bits, big_endian) =
+            (self.parameters.bits_per_pixel as usize, self.parameters.options as u32 & BIG_ENDIAN != 0);
+        let pixel = bits.div_ceil(8).next_power_of_two();
+        let is_whole = !input.is_empty() && input.len().is_multiple_of(pixel);
+        let fits = |bytes| load(bytes, big_endian) >> bits == 0;
+        if is_whole && (bits == 8 * pixel || input.chunks_exact(pixel).all(fits)) {
+            Ok(())
+        } else {
+            Err(Failure::Refused)
+        }
     }
 
     fn run(&self, call: Call, input: &[u8], out: &mut [u8]) -> Outcome<usize> {
@@ -115,7 +125,7 @@ impl Szip {
 impl Transform for Szip {
     /// Like stock, it fails on a chunk that does not shrink.
     fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
-        self.check_whole_pixels(input.len())?;
+        self.check_pixels(input)?;
         append(out, &u32::try_from(input.len()).map_err(|_| Failure::Refused)?.to_le_bytes())?;
         let start = out.len();
         let len = self.run(self.library.compress, input, grow(out, input.len())?)?;

@@ -165,6 +165,27 @@ fn scale_offset_keeps_a_chunk_with_a_nan_whole() {
 }
 
 #[test]
+fn szip_is_skipped_where_pixels_pass_its_precision() {
+    // Options, the pixels in a block, the bits of a pixel, the pixels in a row.
+    let szip = |options, bits| Filter::new(Filter::SZIP, Filter::OPTIONAL, &[options, 8, bits, 96]);
+    let shuffle = Filter::new(Filter::SHUFFLE, 0, &[2]);
+    let (little, big) = (128 | 32 | 8, 128 | 32 | 16);
+    for (filters, element, mask) in [
+        (vec![szip(little, 12)], &[0xff, 0x0f][..], 0),
+        (vec![szip(big, 12)], &[0x0f, 0xff], 0),
+        (vec![szip(big, 12)], &[0xff, 0x0f], 1),
+        (vec![shuffle, szip(little, 12)], &[0xff, 0x0f], 2),
+        (vec![szip(little, 24)], &[1, 2, 3], 1),
+    ] {
+        let (raw, mut codec) = (element.repeat(384), Codec::new(&Pipeline(filters), &Registry::default()));
+        let (mut stored, mut back) = (Vec::new(), vec![0; raw.len()]);
+        let skipped = codec.encode(&raw, &mut stored).unwrap();
+        codec.decode(&stored, skipped, &mut back, true).unwrap();
+        assert!(back == raw && skipped == mask, "{codec:?}");
+    }
+}
+
+#[test]
 fn a_plugin_is_found_and_run() {
     let directory = tempfile::tempdir().unwrap();
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/filter/tests/plugin.c");
