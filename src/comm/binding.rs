@@ -163,13 +163,18 @@ impl Inquiries {
     fn check_family(&self) -> Result<()> {
         // SAFETY: `text` passes a buffer that is long enough.
         let version = text(|buffer, len| unsafe { self.MPI_Get_library_version(buffer, len) });
-        if ["Open MPI", "Spectrum MPI"].iter().any(|name| version.contains(name)) == BUILT_FOR_OPEN_MPI {
+        if is_open_mpi(&version) == BUILT_FOR_OPEN_MPI {
             return Ok(());
         }
         let found =
             version.split(['\n', ',']).next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
         Err(Error::WrongMpi { built_for: if BUILT_FOR_OPEN_MPI { "Open MPI" } else { "MPICH" }, found })
     }
+}
+
+/// Whether a library's version names Open MPI, or a vendor's build of it.
+fn is_open_mpi(version: &str) -> bool {
+    ["Open MPI", "Spectrum MPI", "FUJITSU MPI"].iter().any(|name| version.contains(name))
 }
 
 /// The program's MPI, which is of the family that we were built for.
@@ -248,4 +253,14 @@ pub fn loaded_libraries() -> Vec<CString> {
     // SAFETY: `visit` uses `paths` only during this call.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut paths).cast()) };
     paths
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn vendors_belong_to_their_families() {
+        let open = ["Open MPI v4.1.4, package: Debian OpenMPI", "FUJITSU MPI Library 4.0.0 (4.0.1fj4.0.0)"];
+        let others = ["MPICH Version:\t4.0.2", "MPI VERSION    : CRAY MPICH version 8.1.21 (ANL base 3.4a2)"];
+        assert_eq!([open, others].map(|versions| versions.map(super::is_open_mpi)), [[true; 2], [false; 2]]);
+    }
 }

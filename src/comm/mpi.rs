@@ -19,6 +19,9 @@ use crate::error::{Error, Result};
 /// Buffers of this size or more are worth keeping, since fresh pages cost a fault each.
 const WORTH_KEEPING: std::ops::Range<usize> = 64 << 10..9 << 20;
 
+/// MPICH's `MPI_MAX_INFO_VAL`, the larger of the families'. It leaves out the terminator, and too little room is fatal.
+const LONGEST_HINT: c_int = 1024;
+
 /// Runs a call that fills in one value.
 pub(crate) fn output<T>(call: &'static str, fill: impl FnOnce(*mut T) -> c_int) -> Result<T> {
     let mut value = MaybeUninit::zeroed();
@@ -101,7 +104,7 @@ impl Hints {
             let pair = |index| {
                 let key = text(|buffer, _| mpi.MPI_Info_get_nthkey(info, index, buffer));
                 let name = CString::new(key.as_str()).unwrap_or_default();
-                (key, text(|buffer, found| mpi.MPI_Info_get(info, name.as_ptr(), 1023, buffer, found)))
+                (key, text(|buffer, found| mpi.MPI_Info_get(info, name.as_ptr(), LONGEST_HINT, buffer, found)))
             };
             Ok(Self(
                 (0..output("MPI_Info_get_nkeys", |count| mpi.MPI_Info_get_nkeys(info, count))?).map(pair).collect(),
