@@ -73,10 +73,14 @@ impl<'a> Batch<'a> {
     }
 
     /// Rank 0's last step. Returns the end address, and raises it in `superblock` if need be.
-    /// Order alone survives a killed process; a `durable` commit syncs between steps, to survive a lost machine.
-    pub fn publish(mut self, durable: bool, mut superblock: Superblock, stored_end: Addr) -> Result<Addr> {
+    /// Order alone survives a killed process. `settle` runs between steps, to sync them or to learn that one was lost.
+    pub fn publish(
+        mut self,
+        settle: impl Fn() -> Result<()>,
+        mut superblock: Superblock,
+        stored_end: Addr,
+    ) -> Result<Addr> {
         let disk = self.disk;
-        let settle = || if durable || disk.errors_come_late { disk.sync() } else { Ok(()) };
         self.space.check()?;
         self.drain()?;
         superblock.end = self.space.claim(stored_end);

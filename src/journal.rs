@@ -94,9 +94,9 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// The wall clock in nanoseconds, never running backwards. It alone can tell which of two ranks wrote last.
+    /// The wall clock in nanoseconds, always advancing. It alone can tell which of two ranks wrote last.
     pub fn now(&mut self) -> u64 {
-        self.time = self.time.max(std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64));
+        self.time = (self.time + 1).max(std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64));
         self.time
     }
 
@@ -110,17 +110,21 @@ impl Journal {
 pub struct Draft(Vec<(Cell, Slot)>);
 
 impl Draft {
-    /// Takes all that `supply` has, cut into cells of `unit` positions. `keep` stores a parcel.
+    /// Takes what `supply` has for the `wanted` chunks, cut into cells of `unit` positions. `keep` stores a parcel.
     pub fn new(
         supply: &mut dyn Supply,
         grid: &Grid,
         unit: u64,
         time: u64,
+        wanted: impl Fn(u64) -> bool,
         mut keep: impl FnMut(&[u8]) -> Result<Slot>,
     ) -> Result<Self> {
         let (mut parcels, mut parcel, mut from, chunk) = (Vec::new(), Vec::new(), 0, grid.chunk_elements());
         while let Some(start) = supply.next(from).map(|position| position / unit * unit) {
             from = start.saturating_add(unit);
+            if !wanted(start / chunk) {
+                continue;
+            }
             supply.pack(start..from, &mut parcel, &mut |parcel| {
                 let origin = parcel::origin(parcel);
                 parcel::set_origin(parcel, origin - start);

@@ -12,6 +12,7 @@ trap 'fusermount3 -uz client0; fusermount3 -uz client1; rm -rf "$SCRATCH"' EXIT
 ./caching_mount server client1
 build outputs
 build every_rank_returns
+build external
 build_on_stock outputs
 build_preload nfs_client
 
@@ -53,9 +54,19 @@ full() {
     passes_check "server/full-$2.h5"
 }
 
+# external QUOTA FAILURES FIRST SECOND
+external() {
+    trap 'rm -f server/quota' EXIT
+    truncate -s "$1" server/quota
+    on_clients "$3" "$4" ./external % >told
+    appears 1 "^$2\$" told
+}
+
 tally "buffered writes from two clients undo each other" naive
 tally "a job on two clients" sound client0 client1
 tally "a job on one client" sound client0 client0
 tally "a full server, two clients" full client0 client1
 tally "a full server, one client, which hears late" full client0 client0
+tally "an external file, two clients" external 2M 0 client0 client1
+tally "an external file on a full server" external 1M 2 client0 client0
 summarize

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Under real MPI: a rank that is late, a job that never flushes, and a rank that runs out of memory.
+# Under real MPI: a rank that is late, a job that never flushes, a rank that runs out of memory, and mandatory locks.
 
 # shellcheck source=tests/faults/build.bash
 source "$(dirname "$0")/faults/build.bash"
@@ -33,6 +33,12 @@ memory() {
     grep -E 'rank 0 on .* failed: .*memory' errors
 }
 
+mandatory_locks() {
+    build_preload smb_client
+    "${TIMEOUT[@]}" env LD_PRELOAD="$PWD/smb_client.so" ./trouble late 0 0
+    passes_check trouble.h5
+}
+
 tally "a long wait is reported" watchdog
 tally "H5KEEL_TIMEOUT, rank 1 late" give_up 1
 tally "H5KEEL_TIMEOUT, rank 0 late" give_up 0
@@ -40,4 +46,5 @@ tally "no commit unasked" never_flushes off '^\[\]$' "${MPIEXEC[@]}" -n 2
 tally "H5KEEL_COMMIT_EVERY, 2 ranks" never_flushes 0.1 '^\[\[1, 2, .*, 10\]\]$' "${MPIEXEC[@]}" -n 2
 tally "H5KEEL_COMMIT_EVERY, serial" never_flushes 0.1 '^\[\[1, 2, .*, 10\]\]$' "${TIMEOUT[@]}"
 tally "out of memory on one rank" memory
+tally "a mount whose locks are mandatory" mandatory_locks
 summarize

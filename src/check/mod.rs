@@ -22,7 +22,7 @@ use crate::format::audit::{self, Audit};
 use crate::format::superblock::{Extension, Superblock};
 use crate::format::{Addr, Filters, FormatError, Source, UNDEFINED, Widths};
 use crate::model::{Metadata, check_readable};
-use crate::storage::{Disk, Mode, Opening, Volume};
+use crate::storage::{Disk, Lock, Mode, Opening, Volume};
 use crate::tool::{Reply, Severity, Totals};
 
 /// Progress is told after this many bytes.
@@ -53,7 +53,7 @@ pub fn check(
     reads_data: bool,
     listener: &mut dyn FnMut(Reply),
 ) -> Result<Totals> {
-    let mut disk = Disk::open(volume, path.to_owned(), Opening { mode: Mode::Read, direct: false, lock: false })?;
+    let mut disk = Disk::open(volume, path.to_owned(), Opening { mode: Mode::Read, direct: false, lock: Lock::None })?;
     let (mut findings, census) = (Findings::new(listener), Census::new());
     let superblock = match Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes)) {
         Ok(superblock) => superblock,

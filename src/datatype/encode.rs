@@ -17,6 +17,11 @@ impl Datatype {
         let bytes = encode(1);
         if bytes.len() > PADDED_LIMIT { encode(COMPACT) } else { bytes }
     }
+
+    /// The lowest version of the message that can hold this type.
+    pub fn message_version(&self) -> u8 {
+        lowest_version(self)
+    }
 }
 
 fn lowest_version(datatype: &Datatype) -> u8 {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::codec::max_of_width;
 use super::{Addr, Decoder, Encoder, FormatError, Source, Widths};
 
 const WHAT: &str = "global heap collection";
@@ -105,6 +106,8 @@ impl Collection {
 #[derive(Clone, Debug)]
 pub struct Plan {
     header_len: u64,
+    /// The longest collection that the file's lengths can express.
+    longest: u64,
     /// The total length of the collections that are full.
     closed: u64,
     /// The bytes and the objects in the open collection.
@@ -114,13 +117,24 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(widths: Widths) -> Self {
-        Self { header_len: header_len(widths), closed: 0, used: 0, count: 0 }
+        Self {
+            header_len: header_len(widths),
+            longest: max_of_width(widths.length) / 8 * 8,
+            closed: 0,
+            used: 0,
+            count: 0,
+        }
+    }
+
+    /// Fails for an object that no collection of this file can hold.
+    pub fn check(&self, len: u64) -> Result<(), FormatError> {
+        FormatError::check_limit("the size of a global heap object", len, self.longest - 2 * self.header_len)
     }
 
     /// Places an object. The identifier's address counts from the first collection.
     pub fn push(&mut self, len: u64) -> HeapId {
         let needed = self.header_len + len.next_multiple_of(8);
-        if self.count == 0 || self.used + needed > TARGET_LEN {
+        if self.count == 0 || self.used + needed > TARGET_LEN.min(self.longest) {
             (self.closed, self.used, self.count) = (self.total_len(), self.header_len, 0);
         }
         self.used += needed;

@@ -76,6 +76,7 @@ impl Attribute {
         }
         let (count, blobs) = (self.elements(), &mut self.blobs);
         let sink = &mut Detacher(|bytes: &[u8]| {
+            Plan::new(file.widths()).check(bytes.len() as u64)?;
             blobs.push(bytes.to_vec().into());
             Ok(blobs.len() - 1)
         });
@@ -170,6 +171,8 @@ impl Node {
     /// Adds an attribute, and gives it its creation order. It counts as `written` if its value is more than the
     /// zeros that it starts with.
     pub fn create_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
+        self.file.check_datatype(&attribute.datatype)?;
+        self.file.check_extent(&attribute.extent)?;
         self.add_attribute(attribute, written)?;
         self.file.tidy()
     }

@@ -52,6 +52,8 @@ struct Copier<'a> {
     named_types: Option<(FxHashMap<usize, Vec<Node>>, bool)>,
     /// Counts the pieces of raw data, which the ranks take in turn.
     pieces: u64,
+    /// Why one of this rank's pieces is missing. It goes on making the same objects as the others.
+    lost: Option<Error>,
 }
 
 impl Spot<'_> {
@@ -65,9 +67,12 @@ impl Spot<'_> {
             source.flush(false)?;
         }
         let (copies, unfilled) = Default::default();
-        let mut copier = Copier { options, root: root.clone(), copies, unfilled, named_types: None, pieces: 0 };
+        let mut copier =
+            Copier { options, root: root.clone(), copies, unfilled, named_types: None, pieces: 0, lost: None };
         let (copy, mut call) = (copier.run(original), Call::new(&file.team));
-        if file.team.is_solo() {
+        let copy = copy.and_then(|copy| copier.lost.map_or(Ok(copy), Err));
+        // After a disagreement there is no other agreement to join: a rank that failed earlier took that for the last.
+        if file.team.is_solo() || matches!(copy, Err(Error::Disagreement { .. })) {
             return self.link(Target::Hard(copy?)).map(drop);
         }
         let (copy, busy) = (call.attempt(|| copy), file.occupy()?);
@@ -207,17 +212,18 @@ impl Copier<'_> {
         let (verbatim, mut bytes) = (original.copies_verbatim_to(copy)?, Vec::new());
         original.each_piece(|piece| {
             self.pieces += 1;
-            let is_mine = self.pieces % u64::from(team.size()) == u64::from(team.rank());
-            match piece.run {
-                Some(run) if verbatim && is_mine => original.copy_chunk(&run, copy, &mut bytes),
-                // Following references is structural, so every rank reads those.
-                _ if is_mine || has_references => {
-                    let mut values = original.read_values(&piece)?;
-                    self.redirect(&original.node, &mut values, depth)?;
-                    if is_mine { copy.write_values(&piece, &values) } else { Ok(()) }
+            // Following references is structural, so every rank reads those.
+            let mut values = has_references.then(|| original.read_values(&piece)).transpose()?;
+            values.iter_mut().try_for_each(|values| self.redirect(&original.node, values, depth))?;
+            if self.lost.is_none() && self.pieces % u64::from(team.size()) == u64::from(team.rank()) {
+                self.lost = match (piece.run, values) {
+                    (_, Some(values)) => copy.write_values(&piece, &values),
+                    (Some(run), None) if verbatim => original.copy_chunk(&run, copy, &mut bytes),
+                    (_, None) => original.read_values(&piece).and_then(|values| copy.write_values(&piece, &values)),
                 }
-                _ => Ok(()),
+                .err();
             }
+            Ok(())
         })
     }
 

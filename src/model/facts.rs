@@ -116,6 +116,7 @@ impl Node {
         let file = &*self.file;
         file.check_changeable()?;
         datatype.check_storable()?;
+        file.check_datatype(datatype)?;
         let datatype = datatype.to_file(file.widths())?;
         let body = datatype.encode(file.widths());
         FormatError::check_limit("the encoded size of a named datatype", body.len() as u64, MAX_MESSAGE_LEN as u64)?;

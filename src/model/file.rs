@@ -43,8 +43,9 @@ pub struct File {
     pub settings: Settings,
     pub extension: Extension,
     pub filters: Rc<Registry>,
-    /// That of `access`, until the program changes it.
+    /// Those of `access`, until the program changes them.
     pub(super) oldest_format: Cell<FormatVersion>,
+    pub(super) newest_format: Cell<FormatVersion>,
     pub(super) team: Team,
     pub(super) site: Site,
     pub(super) metadata: Metadata,

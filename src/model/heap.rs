@@ -91,6 +91,7 @@ impl<F: FnMut(&[u8]) -> Result<usize>> HeapSink for Detacher<F> {
 /// Only measures.
 impl HeapSink for Plan {
     fn put(&mut self, bytes: &[u8]) -> Result<HeapId, TypeError> {
+        self.check(bytes.len() as u64).map_err(|error| in_conversion(error.into()))?;
         Ok(HeapId { collection: DETACHED, ..self.push(bytes.len() as u64) })
     }
 }

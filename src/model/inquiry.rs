@@ -47,9 +47,10 @@ impl File {
         self.metadata.disk.borrow().storage().ok()?.descriptor()
     }
 
-    /// Changes the release whose format new objects may use.
-    pub fn set_oldest_format(&self, version: FormatVersion) {
-        self.oldest_format.set(version);
+    /// Changes the releases whose formats new objects may use.
+    pub fn set_format_bounds(&self, (oldest, newest): (FormatVersion, FormatVersion)) {
+        self.oldest_format.set(oldest);
+        self.newest_format.set(newest);
     }
 
     /// Forgets what has been read of a file that is open to read, and so sees what a writer has added since.

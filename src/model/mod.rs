@@ -15,6 +15,7 @@ mod file;
 mod group;
 mod heap;
 mod inquiry;
+mod limits;
 mod listing;
 mod metadata;
 mod object;

@@ -12,7 +12,7 @@ use super::File;
 use super::file::State;
 use super::metadata::{Blocks, Metadata, SENT_AHEAD};
 use super::object::Object;
-use super::properties::{FileAccess, FileCreation, FormatVersion};
+use super::properties::{Driver, FileAccess, FileCreation, FormatVersion};
 use super::report::Reporter;
 use super::settings::Proposal;
 use super::table::Place;
@@ -27,7 +27,7 @@ use crate::format::{Addr, FormatError, PAGE, Source};
 use crate::report::{Meter, Operation};
 use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
-use crate::storage::{Disk, FileSystem, Mode, MpiIo, Opening, Posix, SKEW, Volume};
+use crate::storage::{Disk, FileSystem, Lock, Mode, MpiIo, Opening, Posix, SKEW, Volume};
 use crate::transfer::plan::Site;
 
 /// How many objects rank 0 reads ahead for all at an open.
@@ -66,6 +66,7 @@ struct Welcome {
     file_system: FileSystem,
     block: u64,
     slow: bool,
+    identity: Option<u64>,
     base: u64,
     /// Empty for a new file.
     superblock: ByteBuf,
@@ -74,7 +75,7 @@ struct Welcome {
 
 /// Whether the file has an HDF5 signature. Fails if it cannot be read.
 pub fn is_hdf5(volume: Rc<dyn Volume>, path: &Path) -> Result<bool> {
-    let disk = Disk::open(volume, path.to_owned(), Opening { mode: Mode::Read, direct: false, lock: false })?;
+    let disk = Disk::open(volume, path.to_owned(), Opening { mode: Mode::Read, direct: false, lock: Lock::None })?;
     match find_superblock(&disk, path) {
         Err(Error::NotHdf5(_)) => Ok(false),
         Ok(_) | Err(Error::Format(_)) => Ok(true),
@@ -197,21 +198,26 @@ impl File {
         let opening =
             |mode, file_system, lock| Opening { mode, direct: file_system == FileSystem::Nfs && spans_nodes, lock };
 
+        let look = || if settings.storage == Backend::Nfs { FileSystem::Nfs } else { volume.file_system(&path) };
+
         let (mut call, mut first) = (Call::new(&team), None);
         let welcome = call.by_root(|| {
-            let file_system =
-                if settings.storage == Backend::Nfs { FileSystem::Nfs } else { volume.file_system(&path) };
-            let mut mode = intent.mode();
+            let (file_system, mut mode) = (look(), intent.mode());
             // Only MPI-IO knows how to stripe a file, and only as it creates one. If it cannot, our own open says why.
             if let Some(striper) = striper.filter(|_| matches!(intent, Intent::Create { .. }))
                 && let Ok(mut created) =
-                    Disk::open(striper, path.clone(), opening(Mode::CreateNew, FileSystem::Local, false))
+                    Disk::open(striper, path.clone(), opening(Mode::CreateNew, FileSystem::Local, Lock::None))
             {
                 created.close()?;
                 mode = Mode::Write;
             }
-            let lock = settings.locking.unwrap_or(access.use_locking)
-                && !matches!(intent, Intent::Read { beside_writer: true });
+            let lock = match intent {
+                _ if !settings.locking.unwrap_or(access.use_locking) => Lock::None,
+                Intent::Read { beside_writer: true } => Lock::None,
+                // As in stock HDF5, several jobs may open a file through MPI, each to fill its own part.
+                _ if access.driver == Driver::Mpi => Lock::Shared,
+                _ => Lock::Sole,
+            };
             let disk = Disk::lazy(volume.clone(), path.clone(), opening(mode, file_system, lock)).metered(&team.meter);
             let disk = first.insert(disk.open_now()?);
             welcome(disk, &name, intent, file_system)
@@ -234,8 +240,12 @@ impl File {
         };
         let later = if intent.mode() == Mode::Read { Mode::Read } else { Mode::Write };
         let mut disk = first.unwrap_or_else(|| {
-            Disk::lazy(volume, path, opening(later, welcome.file_system, false)).metered(&team.meter)
+            // Where an NFS server runs ranks too, the file is local to some and not to others.
+            let own =
+                if spans_nodes && welcome.file_system != FileSystem::Parallel { look() } else { welcome.file_system };
+            Disk::lazy(volume.clone(), path.clone(), opening(later, own, Lock::None)).metered(&team.meter)
         });
+        disk.identity = welcome.identity;
         (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
         let is_new = welcome.superblock.is_empty();
         let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
@@ -305,6 +315,7 @@ impl File {
             extension,
             filters: environment.filters,
             oldest_format: access.oldest_format.into(),
+            newest_format: access.newest_format.into(),
             team,
             site,
             metadata,
@@ -402,8 +413,9 @@ impl File {
 }
 
 fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
-    let (block, slow) = disk.storage().map(|storage| (storage.block_size(), storage.is_slow()))?;
-    let empty = Welcome { file_system, block, slow, base: 0, superblock: ByteBuf::new(), size: 0 };
+    let storage = disk.storage()?;
+    let (block, slow, identity) = (storage.block_size(), storage.is_slow(), storage.identity());
+    let empty = Welcome { file_system, block, slow, identity, base: 0, superblock: ByteBuf::new(), size: 0 };
     // Stock makes a new file of an empty one that is opened to write.
     if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
         return Ok(empty);

@@ -151,6 +151,7 @@ impl Node {
             Some((addr, (plan, _))) if has_room(plan) => *addr,
             _ => {
                 let mut plan = Plan::new(file.widths());
+                plan.check(len)?;
                 plan.push(len);
                 file.space.borrow_mut().raw(plan.total_len())?
             }

@@ -67,7 +67,11 @@ impl File {
     fn try_commit(&self, dirty: bool, durable: bool, closing: bool, mut shard: Option<Shard<'_>>) -> Result<()> {
         let (team, mut call) = (&self.team, Call::new(&self.team));
         let (disk, mut space) = (self.metadata.disk.borrow(), self.space.borrow_mut());
-        let settle = || if durable || disk.errors_come_late { disk.sync() } else { Ok(()) };
+        let settle = || match (durable || disk.errors_come_late, closing) {
+            (true, _) => disk.sync(),
+            (false, true) => disk.collect_errors(),
+            (false, false) => Ok(()),
+        };
         if !dirty {
             call.attempt(settle);
             return call.check();
@@ -86,7 +90,6 @@ impl File {
         // Every rank's data and index nodes are safely in the file before anything leads to them.
         if !team.is_root() {
             call.attempt(|| batch.drain().and_then(|()| settle()));
-            call.attempt(|| if closing { disk.collect_errors() } else { Ok(()) });
         }
         let attributes = std::mem::take(&mut self.state.borrow_mut().attributes);
         let fingerprint = if team.is_solo() { 0 } else { FxBuildHasher.hash_one(&attributes) };
@@ -103,7 +106,7 @@ impl File {
             if !closing && stored_end > 0 {
                 batch.look_for_readers();
             }
-            let end = batch.publish(durable, self.superblock().clone(), stored_end)?;
+            let end = batch.publish(settle, self.superblock().clone(), stored_end)?;
             Ok((allocated, end, touched.into_iter().filter(|_| !closing).collect(), recent.blocks))
         })?;
 

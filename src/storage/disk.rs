@@ -14,7 +14,7 @@ use crate::report::{Count, Meter, Phase};
 /// The pauses before each new try, in milliseconds.
 const PAUSES: [u64; 3] = [0, 10, 100];
 
-/// An NFS client remembers for some seconds that a name was absent.
+/// An NFS client remembers for up to a minute that a name was absent, or which file had it.
 const PAUSES_FOR_A_NAME: [u64; 8] = [1, 10, 100, 400, 1500, 3000, 10_000, 45_000];
 
 /// Some MPI libraries and file systems mishandle a call that nears 2 GiB, and a retry repeats a whole call.
@@ -29,6 +29,8 @@ pub struct Disk {
     pub base: u64,
     /// Writes may wait in this client's cache, so an error may belong to an earlier one, and is not retried.
     pub errors_come_late: bool,
+    /// The [`Storage::identity`] that the first rank found.
+    pub identity: Option<u64>,
     unsynced: Cell<bool>,
     pub meter: Meter,
 }
@@ -45,6 +47,7 @@ impl Disk {
             storage: OnceCell::new(),
             base: 0,
             errors_come_late: false,
+            identity: None,
             unsynced: false.into(),
             meter: Meter::default(),
         }
@@ -164,13 +167,15 @@ impl Disk {
     }
 
     fn open_with(&self, pauses: &[u64], passing: fn(&io::Error) -> bool) -> Result<&dyn Storage> {
-        let storage = retry(
-            &self.meter,
-            pauses,
-            |error| may_pass(error) || passing(error),
-            || self.volume.open(&self.path, self.opening),
-        )
-        .map_err(|cause| Error::Open { path: self.path.display().to_string(), cause })?;
+        let open = || {
+            let storage = self.volume.open(&self.path, self.opening)?;
+            if self.identity.is_some_and(|expected| storage.identity().is_some_and(|found| found != expected)) {
+                return Err(io::Error::new(io::ErrorKind::NotFound, "the name leads to another file than on rank 0"));
+            }
+            Ok(storage)
+        };
+        let storage = retry(&self.meter, pauses, |error| may_pass(error) || passing(error), open)
+            .map_err(|cause| Error::Open { path: self.path.display().to_string(), cause })?;
         Ok(&**self.storage.get_or_init(|| storage))
     }
 

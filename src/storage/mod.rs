@@ -29,8 +29,17 @@ pub struct Opening {
     pub mode: Mode,
     /// Bypass this client's cache.
     pub direct: bool,
-    /// Hold a lock that admits readers and keeps other writers out, if the file system has locks.
-    pub lock: bool,
+    pub lock: Lock,
+}
+
+/// What to hold, if the file system has locks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lock {
+    None,
+    /// Admits readers, and keeps stock's writers out.
+    Shared,
+    /// Likewise, and on a local file system gives way to another writer of ours.
+    Sole,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -92,6 +101,11 @@ pub trait Storage {
     /// Whether even the smallest call takes long.
     fn is_slow(&self) -> bool {
         false
+    }
+
+    /// A number that every client gives this file, on a file system whose clients can find another under its name.
+    fn identity(&self) -> Option<u64> {
+        None
     }
 
     fn descriptor(&self) -> Option<std::os::fd::RawFd> {

@@ -130,6 +130,7 @@ pub fn write(
         if failed {
             return;
         }
+        call.attempt(|| parcel::deposit_held(&mut window));
         if chunks.geometry.filtered {
             let known = storing.written.len();
             packed.clear();

@@ -74,11 +74,28 @@ pub(super) fn packed(tile: &Tile) -> Tile {
 
 /// Puts a parcel's elements in the window that holds their positions.
 pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
+    if window.timed().1.is_some() && Pieces::open(parcel).0.is_some() {
+        window.held.push(parcel.to_vec());
+        return Ok(());
+    }
+    apply(parcel, window)
+}
+
+/// Once all parcels have come: a write of some members keeps what earlier writes gave the others.
+pub(super) fn deposit_held(window: &mut Window) -> Result<()> {
+    let mut held = std::mem::take(&mut window.held);
+    held.sort_by_key(|parcel| time(parcel));
+    held.iter().try_for_each(|parcel| apply(parcel, window))
+}
+
+fn time(parcel: &[u8]) -> u64 {
+    origin(&parcel[8..])
+}
+
+fn apply(parcel: &[u8], window: &mut Window) -> Result<()> {
     let (element, start) = (window.element, window.range.start);
     let (written, mut pieces) = Pieces::open(parcel);
-    // Writes of some members leave the others to their own writers, so all of them are applied.
-    let is_partial = written.is_some();
-    let (time, mut converter) = (origin(&parcel[8..]), Converter::masked(element, written));
+    let (time, mut converter) = (time(parcel), Converter::masked(element, written));
     while let Some(tile) = pieces.next() {
         let data;
         (data, pieces.rest) = pieces.rest.split_at(tile.elements() as usize * element);
@@ -86,7 +103,7 @@ pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
             converter.shuttle(tile, start, Flow::ToFile, data.into(), &mut bytes.into())
         };
         match window.timed() {
-            (bytes, Some(times)) if !is_partial => {
+            (bytes, Some(times)) => {
                 for_each_start(&tile.loops, tile.file, tile.memory, &mut |mut file, mut memory| {
                     for alike in times[(file - start) as usize..][..tile.run as usize].chunk_by_mut(|a, b| a == b) {
                         let run = alike.len() as u64;

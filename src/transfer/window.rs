@@ -21,6 +21,8 @@ pub struct Window {
     lead: usize,
     /// When each element was written, if the window goes by time.
     times: Option<Vec<u64>>,
+    /// Parcels of only some members, which in a window that goes by time wait until all others have come.
+    pub(super) held: Vec<Vec<u8>>,
 }
 
 impl Window {

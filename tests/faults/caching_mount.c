@@ -17,6 +17,7 @@ static void *start(struct fuse_conn_info *connection, struct fuse_config *settin
 {
     connection->want = (connection->want | FUSE_CAP_WRITEBACK_CACHE) & ~FUSE_CAP_AUTO_INVAL_DATA;
     settings->negative_timeout = 1;
+    settings->use_ino = 1;
     return NULL;
 }
 

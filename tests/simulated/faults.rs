@@ -5,12 +5,16 @@ use std::cell::Cell;
 use std::io;
 use std::rc::Rc;
 
-use h5keel::comm::Rank;
 use h5keel::comm::sim::Simulation;
+use h5keel::comm::{Rank, Solo};
 use h5keel::error::Error;
+use h5keel::format::Extent;
+use h5keel::format::superblock::Superblock;
+use h5keel::model::properties::{DatasetCreation, Fill, LinkAccess, LinkCreation};
+use h5keel::model::{CopyOptions, File};
 use h5keel::storage::Memory;
 
-use crate::harness::Seat;
+use crate::harness::*;
 use crate::job::{Job, STEPS, Story, verify};
 use crate::watched::{Operation, Watched};
 
@@ -116,4 +120,96 @@ fn a_lasting_failure_has_one_outcome() {
 #[test]
 fn a_panic_has_one_outcome() {
     sweep(Fault::Panic);
+}
+
+/// Two ranks open `memory`. From its `nth` operation in `call` on, rank 1's storage fails. Returns what each was told.
+fn strike(
+    memory: &Memory,
+    how: Open,
+    nth: u64,
+    call: impl Fn(&Rc<File>) -> Result<(), Error> + 'static,
+) -> [Option<String>; 2] {
+    let memory = memory.clone();
+    let outcomes = Simulation::new(2).run(move |comm| {
+        let (count, is_victim) = (Rc::new(Cell::new(None::<u64>)), comm.rank() == 1);
+        let counted = count.clone();
+        let hook = Rc::new(move |_: Operation<'_>| match counted.replace(counted.get().map(|count| count + 1)) {
+            Some(number) if is_victim && number >= nth => Err(io::Error::from_raw_os_error(libc::ENOSPC)),
+            _ => Ok(()),
+        });
+        let file = Seat::new(comm, Rc::new(Watched { memory: memory.clone(), hook })).open("file.h5", how).unwrap();
+        count.set(Some(0));
+        call(&file).err().map(|error| error.to_string())
+    });
+    [0, 1].map(|rank| outcomes[rank].value.clone())
+}
+
+fn alone(memory: &Memory) -> Rc<File> {
+    Seat::new(Rc::new(Solo), Rc::new(memory.clone())).open("file.h5", Open::Create).unwrap()
+}
+
+#[test]
+fn a_copy_has_one_outcome() {
+    // A fill value makes the ranks agree in the middle of the copy.
+    let creation =
+        DatasetCreation { fill: Fill::Value { datatype: int(), bytes: bytes(&[-1]).into() }, ..chunked(&[2], &[]) };
+    let (memory, mut causes) = (Memory::default(), 0);
+    let file = alone(&memory);
+    for name in ["a/data", "b/data", "c/deeper/data"] {
+        let linking = LinkCreation { create_intermediate_groups: true, ..LinkCreation::default() };
+        let (root, extent) = (file.root(), Extent::fixed(&[8]));
+        let spot = root.prepare_link(name.as_bytes(), &linking, &LinkAccess::default()).unwrap();
+        let dataset = h5keel::model::Dataset::create(&root, b"data", (&int(), None), &extent, &creation, None).unwrap();
+        spot.link_new(&dataset.node).unwrap();
+        write(&dataset, block(&dataset, &[0], &[8]), &[7; 8], false).unwrap();
+    }
+    file.close().unwrap();
+
+    let copy = |file: &Rc<File>| {
+        let (root, linking, traversal) = (file.root(), LinkCreation::default(), &LinkAccess::default());
+        let options = CopyOptions {
+            shallow: false,
+            expand_soft_links: false,
+            expand_external_links: false,
+            expand_references: false,
+            without_attributes: false,
+            merging: None,
+            traversal,
+        };
+        root.prepare_link(b"copy", &linking, traversal)?.copy_object(&root, &options)
+    };
+    for nth in 0.. {
+        let fresh = Memory(Rc::new(memory.0.borrow().clone().into()));
+        let [Some(first), Some(second)] = strike(&fresh, Open::Write, nth, copy) else { break };
+        assert_eq!(first, second);
+        causes += usize::from(first.contains("errno = 28"));
+    }
+    assert!(causes >= 12, "{causes}");
+}
+
+#[test]
+fn a_rank_that_cannot_tell_whether_the_file_has_grown_tells_the_others() {
+    let memory = Memory::default();
+    let file = alone(&memory);
+    let data = create(&file, "data", &Extent::fixed(&[10_000]), &DatasetCreation::default()).unwrap();
+    // These free space for the last header, so that the raw data ends the file.
+    for name in ["a", "b", "c", "d"] {
+        create(&file, name, &Extent::fixed(&[1]), &DatasetCreation::default()).unwrap();
+        file.flush(false).unwrap();
+    }
+    write(&data, block(&data, &[0], &[1]), &[7], false).unwrap();
+    file.close().unwrap();
+
+    // As a reader finds it that opens the file while its writer has yet to lengthen it.
+    let (whole, grown) = (memory.0.take(), memory.clone());
+    let mut superblock = Superblock::decode(&whole, 0).unwrap();
+    superblock.end -= 4;
+    let head = superblock.encode().unwrap();
+    memory.0.replace([&head, &whole[head.len()..whole.len() - 4]].concat());
+    let told = strike(&memory, Open::Read, 0, move |file| {
+        grown.0.replace(whole.clone());
+        let data = dataset(file, "data")?;
+        read(&data, block(&data, &[0], &[1]), true).map(drop)
+    });
+    assert!(told[0] == told[1] && told[0].as_ref().is_some_and(|why| why.contains("stat failed")), "{told:?}");
 }

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 
 use h5keel::comm::Rank;
 use h5keel::comm::sim::{Simulation, Traffic};
-use h5keel::storage::{Mode, Opening, Posix, Storage, Volume};
+use h5keel::storage::{Lock, Mode, Opening, Posix, Storage, Volume};
 
 use crate::harness::Seat;
 
@@ -105,7 +105,7 @@ impl Volume for Metered {
         let mut files = self.files.borrow_mut();
         if !files.contains_key(path) || opening.mode == Mode::Truncate {
             let mode = if opening.mode == Mode::Read { Mode::Write } else { opening.mode };
-            files.insert(path.into(), Posix.open(path, Opening { mode, ..opening })?.into());
+            files.insert(path.into(), Posix.open(path, Opening { mode, lock: Lock::None, ..opening })?.into());
         }
         Ok(Box::new(MeteredFile(files[path].clone(), self.operations.clone())))
     }

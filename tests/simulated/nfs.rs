@@ -1,5 +1,6 @@
 //! A model of NFS, after nfs(5). Each node is a client that caches pages and the file's size, writes back whole
-//! pages at a sync or a close, reports a full disk only then, remembers that a name was absent, and has no locks.
+//! pages at a sync or a close, reports a full disk only then, remembers that a name was absent or which
+//! file had it, and has no locks.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -9,10 +10,10 @@ use std::rc::Rc;
 
 use h5keel::comm::Rank;
 use h5keel::comm::sim::Simulation;
-use h5keel::storage::{FileSystem, Memory, Mode, Opening, Storage, Volume};
+use h5keel::storage::{FileSystem, Lock, Memory, Mode, Opening, Storage, Volume};
 
 use crate::harness::Seat;
-use crate::job::{Job, NAME, STEPS, Story, verify};
+use crate::job::{Job, Kind, NAME, STEPS, Story, verify};
 
 const PAGE: u64 = 4096;
 
@@ -39,6 +40,8 @@ struct Cache {
     size: u64,
     /// How many more times it says that the file is absent.
     denials: u32,
+    /// How many more times it then opens the file that used to have the name.
+    recollections: u32,
 }
 
 #[derive(Clone)]
@@ -86,10 +89,14 @@ impl Volume for Client {
             cache.denials -= 1;
             return Err(io::ErrorKind::NotFound.into());
         }
+        if opening.mode != Mode::Truncate && cache.recollections > 0 {
+            cache.recollections -= 1;
+            return Ok(Box::new(Self { direct: true, ..mount(1, self.kind, u64::MAX, 0).remove(0) }));
+        }
         self.server.file.open(path, opening)?;
         cache.pages.retain(|_, (_, dirty)| *dirty);
         let dirty_size = if cache.pages.is_empty() { 0 } else { cache.size };
-        (cache.size, cache.denials) = (self.server.file.size()?.max(dirty_size), 0);
+        (cache.size, cache.denials, cache.recollections) = (self.server.file.size()?.max(dirty_size), 0, 0);
         Ok(Box::new(Self { direct: opening.direct, ..self.clone() }))
     }
 
@@ -138,6 +145,19 @@ impl Storage for Client {
     fn close(self: Box<Self>) -> io::Result<()> {
         self.write_back()
     }
+
+    fn identity(&self) -> Option<u64> {
+        Some(Rc::as_ptr(&self.server).addr() as u64)
+    }
+}
+
+/// The server's own disk, which like any local one refuses direct writes that are not aligned.
+struct Exported(Memory);
+
+impl Volume for Exported {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        if opening.direct { Err(io::Error::from_raw_os_error(libc::EINVAL)) } else { self.0.open(path, opening) }
+    }
 }
 
 fn mount(nodes: Rank, kind: FileSystem, room: u64, denials: u32) -> Vec<Client> {
@@ -148,21 +168,30 @@ fn mount(nodes: Rank, kind: FileSystem, room: u64, denials: u32) -> Vec<Client> 
 
 /// Runs the job on four ranks, and checks on the server what all of them took to be safe.
 fn run(job: Job, clients: &[Client], storage: &'static str) -> (Vec<Story>, Result<(), String>) {
-    let (per_node, mounts) = (4 / clients.len() as Rank, clients.to_vec());
+    run_on(job, clients.iter().map(|client| Rc::new(client.clone()) as _).collect(), &clients[0].server, storage)
+}
+
+fn run_on(
+    job: Job,
+    mounts: Vec<Rc<dyn Volume>>,
+    server: &Server,
+    storage: &'static str,
+) -> (Vec<Story>, Result<(), String>) {
+    let per_node = 4 / mounts.len() as Rank;
     let outcomes = Simulation::new(4).ranks_per_node(per_node).run(move |comm| {
-        let mut seat = Seat::new(comm.clone(), Rc::new(mounts[(comm.rank() / per_node) as usize].clone()));
+        let mut seat = Seat::new(comm.clone(), mounts[(comm.rank() / per_node) as usize].clone());
         seat.settings.push(("H5KEEL_STORAGE", storage.into()));
         job.run(&seat, &|_| ())
     });
     let stories: Vec<_> = outcomes.into_iter().map(|outcome| outcome.value).collect();
     let safe: Vec<_> = (0..STEPS).filter(|step| stories.iter().all(|story| story.safe.contains(step))).collect();
-    (stories, verify(Rc::new(clients[0].server.file.clone()), 4, &safe))
+    (stories, verify(Rc::new(server.file.clone()), 4, &safe))
 }
 
 #[test]
 fn naive_writes_undo_each_other() {
     let (clients, name) = (mount(2, FileSystem::Nfs, u64::MAX, 0), Path::new(NAME));
-    let opening = Opening { mode: Mode::Write, direct: false, lock: false };
+    let opening = Opening { mode: Mode::Write, direct: false, lock: Lock::None };
     let files = [0, 1].map(|node| clients[node].open(name, opening).unwrap());
     files[0].write_at(0, b"left").unwrap();
     files[1].write_at(4, b"right").unwrap();
@@ -172,7 +201,7 @@ fn naive_writes_undo_each_other() {
 
 #[test]
 fn a_job_that_takes_it_for_a_local_disk_is_corrupted() {
-    let job = Job { kind: crate::job::Kind::Contiguous, collective: false };
+    let job = Job { kind: Kind::Contiguous, collective: false };
     let (stories, verdict) = run(job, &mount(2, FileSystem::Local, u64::MAX, 0), "auto");
     assert!(stories[0].safe.contains(&0) && verdict.is_err(), "{stories:?}");
 }
@@ -191,13 +220,37 @@ fn jobs_are_right_whether_it_is_found_or_named() {
 }
 
 #[test]
+fn the_server_may_run_any_of_the_ranks() {
+    for job in Job::all() {
+        for node in [0, 2] {
+            let clients = mount(4, FileSystem::Nfs, u64::MAX, 0);
+            let mut mounts: Vec<Rc<dyn Volume>> = clients.iter().map(|client| Rc::new(client.clone()) as _).collect();
+            mounts[node] = Rc::new(Exported(clients[0].server.file.clone()));
+            let (stories, verdict) = run_on(job, mounts, &clients[0].server, "auto");
+            assert!(stories.iter().all(|story| story.safe.len() as u64 == STEPS), "{job:?}, {node}: {stories:?}");
+            assert_eq!(verdict, Ok(()), "{job:?}, with the server as node {node}");
+        }
+    }
+}
+
+#[test]
+fn no_rank_writes_to_the_file_that_used_to_have_the_name() {
+    let clients = mount(2, FileSystem::Nfs, u64::MAX, 0);
+    clients[1].cache.borrow_mut().recollections = 2;
+    let (stories, verdict) = run(Job { kind: Kind::Contiguous, collective: false }, &clients, "auto");
+    assert!(stories.iter().all(|story| story.safe.len() as u64 == STEPS), "{stories:?}");
+    assert_eq!(verdict, Ok(()));
+}
+
+#[test]
 fn a_server_that_fills_up_at_any_write_loses_nothing_that_was_flushed() {
     for job in Job::all().filter(|job| job.collective) {
-        for nodes in [1, 2] {
+        // Other file systems than NFS keep errors for the close too.
+        for (nodes, kind) in [(1, FileSystem::Nfs), (2, FileSystem::Nfs), (1, FileSystem::Parallel)] {
             for room in 0.. {
-                let clients = mount(nodes, FileSystem::Nfs, room, 0);
+                let clients = mount(nodes, kind, room, 0);
                 let (stories, verdict) = run(job, &clients, "auto");
-                assert_eq!(verdict, Ok(()), "{job:?} on {nodes} nodes, with room for {room}");
+                assert_eq!(verdict, Ok(()), "{job:?} on {nodes} nodes of {kind:?}, with room for {room}");
                 assert!(stories.iter().all(|story| story.outcomes() == stories[0].outcomes()), "{stories:?}");
                 assert_eq!(stories[0].first_error().is_some(), clients[0].server.refused.get(), "{stories:?}");
                 if !clients[0].server.refused.get() {

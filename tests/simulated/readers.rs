@@ -6,7 +6,7 @@ use std::rc::Rc;
 use h5keel::comm::Solo;
 use h5keel::filter::Filter;
 use h5keel::format::{Extent, UNLIMITED};
-use h5keel::model::properties::DatasetCreation;
+use h5keel::model::properties::{DatasetCreation, Driver};
 use h5keel::model::{Dataset, File};
 use h5keel::storage::Posix;
 
@@ -73,4 +73,21 @@ fn a_reader_never_pairs_a_new_header_with_an_old_index() {
     let reader = open(path, Open::Read);
     append(&written, 2);
     assert_eq!(all(&dataset(&reader, "series").unwrap()), [1, 2, 3]);
+}
+
+#[test]
+fn a_second_writer_is_refused_unless_it_comes_through_mpi() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut seat) = (&folder.path().join("series.h5"), Seat::new(Rc::new(Solo), Rc::new(Posix)));
+    let writer = open(path, Open::Create);
+    append(&series(&writer, "series", 4, &[]), 0);
+    for how in [Open::Write, Open::Create] {
+        let refusal = seat.open(path, how).err().expect("it is refused").to_string();
+        assert!(refusal.contains("another program is writing it"), "{refusal}");
+    }
+    assert_eq!(all(&dataset(&open(path, Open::Read), "series").unwrap()), [1]);
+    seat.access.driver = Driver::Mpi;
+    seat.open(path, Open::Write).unwrap().close().unwrap();
+    writer.close().unwrap();
+    open(path, Open::Write).close().unwrap();
 }

@@ -120,7 +120,7 @@ pub extern "C" fn H5Freset_page_buffering_stats(file_id: hid_t) -> herr_t {
 
 fn set_bounds(lib: &Library, file_id: hid_t, low: c_int, high: c_int) -> Result<()> {
     let (file, bounds) = (lib.file(file_id)?, format_bounds(low, high)?);
-    file.model().set_oldest_format(bounds.0);
+    file.model().set_format_bounds(bounds);
     let access = &mut file.shared.access.borrow_mut().model;
     (access.oldest_format, access.newest_format) = bounds;
     Ok(())

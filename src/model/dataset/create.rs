@@ -41,6 +41,8 @@ impl Dataset {
         let (file, name) = (&*near.file, String::from_utf8_lossy(name));
         file.check_changeable()?;
         datatype.check_storable()?;
+        file.check_datatype(datatype)?;
+        file.check_extent(extent)?;
         let datatype = datatype.to_file(file.widths())?;
         check(&datatype, extent, creation)?;
         let early =
@@ -186,7 +188,10 @@ fn lay_out(file: &File, name: &str, description: &mut Description, creation: &Da
             Layout::Chunked(chunked)
         }
         properties::Layout::Virtual => super::mapped::store(file, &description.extent, &creation.mappings)?,
-        properties::Layout::Contiguous => Layout::Contiguous { addr: UNDEFINED, len: description.len()? },
+        properties::Layout::Contiguous => {
+            file.check_length("the size of a contiguous dataset", description.len()?)?;
+            Layout::Contiguous { addr: UNDEFINED, len: description.len()? }
+        }
     };
     description.check_size()
 }

@@ -38,7 +38,12 @@ impl Dataset {
             Some(_) => {}
         }
         let extent = Extent::Simple { dims: dims.into(), max };
-        super::Description { extent: extent.clone(), ..(*target.description).clone() }.check_size()?;
+        let changed = super::Description { extent: extent.clone(), ..(*target.description).clone() };
+        changed.check_size()?;
+        file.check_extent(&extent)?;
+        if matches!(changed.layout, Layout::Contiguous { .. }) {
+            file.check_length("the size of a contiguous dataset", changed.len()?)?;
+        }
         file.note(format_args!("changed an extent from {old:?} to {dims:?}"), target.addr);
         if target.description.chunked().is_none() {
             let (elements, size) = (extent.elements().unwrap_or(0), target.description.datatype.size() as u64);

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::format::message::{ExternalFile, Message, flag, kind};
 use crate::format::{Addr, Sink, UNLIMITED};
 use crate::model::File;
-use crate::storage::{Disk, Mode, Opening, Posix, Storage, Volume};
+use crate::storage::{Disk, FileSystem, Lock, Mode, Opening, Posix, Storage, Volume};
 
 /// The stretches, end to end, as one file.
 struct Joined {
@@ -22,6 +22,7 @@ struct Joined {
     ends: Vec<u64>,
     directory: PathBuf,
     writing: bool,
+    spans_nodes: bool,
     last: RefCell<Option<(usize, Box<dyn Storage>)>>,
 }
 
@@ -54,7 +55,8 @@ impl Joined {
 
     fn open_one(&self, file: &ExternalFile) -> io::Result<Box<dyn Storage>> {
         let path = self.directory.join(OsStr::from_bytes(&file.name));
-        let open = |mode| Posix.open(&path, Opening { mode, direct: false, lock: false });
+        let direct = self.spans_nodes && Posix.file_system(&path) == FileSystem::Nfs;
+        let open = |mode| Posix.open(&path, Opening { mode, direct, lock: Lock::None });
         let opened = match open(if self.writing { Mode::CreateNew } else { Mode::Read }) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => open(Mode::Write),
             opened => opened,
@@ -76,8 +78,11 @@ impl Storage for Rc<Joined> {
         self.each(offset, buffer.len(), |storage, offset, part| storage.read_at(offset, &mut buffer[part]))
     }
 
+    /// No commit hears of these files, so an error that their file system keeps for the close must come out now.
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.each(offset, bytes.len(), |storage, offset, part| storage.write_at(offset, &bytes[part]))
+        self.each(offset, bytes.len(), |storage, offset, part| {
+            storage.write_at(offset, &bytes[part]).and_then(|()| storage.collect_errors())
+        })
     }
 
     fn size(&self) -> io::Result<u64> {
@@ -108,8 +113,9 @@ impl Target<'_> {
             Some(*end)
         };
         let directory = self.file.state.borrow().external_directories.get(&self.addr).cloned().unwrap_or_default();
-        let joined = Joined { ends: files.iter().scan(0, add).collect(), files, directory, writing, last: None.into() };
-        let opening = Opening { mode: if writing { Mode::Write } else { Mode::Read }, direct: false, lock: false };
+        let (ends, spans_nodes) = (files.iter().scan(0, add).collect(), self.file.team.topology.nodes > 1);
+        let joined = Joined { ends, files, directory, writing, spans_nodes, last: None.into() };
+        let opening = Opening { mode: if writing { Mode::Write } else { Mode::Read }, direct: false, lock: Lock::None };
         Disk::open(Rc::new(Rc::new(joined)), self.file.name.clone(), opening)
             .map(|disk| disk.metered(&self.file.team.meter))
     }
@@ -150,6 +156,10 @@ pub(super) fn list_message(file: &File, description: &Description) -> Result<Mes
         room if room >= needed => {}
         _ if max.contains(&UNLIMITED) => return Err(Error::Invalid("unlimited dataspace but finite external storage")),
         _ => return Err(Error::Invalid("dataspace size exceeds external storage size")),
+    }
+    for part in &description.external {
+        file.check_length("an offset in an external file", part.offset)?;
+        file.check_length("the size of an external file's part", if part.len == UNLIMITED { 0 } else { part.len })?;
     }
     let build = |names: &mut Block| {
         Message::try_build(kind::EXTERNAL_FILES, flag::CONSTANT, file.widths(), |e| {

@@ -12,7 +12,7 @@ use crate::format::message::{FillValue, Layout};
 use crate::format::{Allowance, Decoder, Encoder, Extent, UNDEFINED, UNLIMITED, Widths};
 use crate::model::File;
 use crate::model::agree::Purpose;
-use crate::model::properties::{DatasetAccess, Transfer, VirtualMapping, VirtualView};
+use crate::model::properties::{DatasetAccess, FormatVersion, Transfer, VirtualMapping, VirtualView};
 use crate::selection::{Coords, Dataspace, Endless, Kind, Operator, SelectionError, Vintage};
 use crate::transfer::BytesMut;
 
@@ -72,22 +72,23 @@ pub(super) fn check_holds(dims: &[u64], mappings: &[VirtualMapping]) -> Result<(
 /// # Structural
 /// The layout of a new virtual dataset. It writes the mappings to the file.
 pub(super) fn store(file: &File, extent: &Extent, mappings: &[VirtualMapping]) -> Result<Layout> {
+    file.check_format(FormatVersion::V1_10, "a virtual dataset's layout is out of the file's version bounds")?;
     check_holds(extent.dims(), mappings)?;
     if mappings.is_empty() {
         return Ok(Layout::Virtual(HeapId { collection: UNDEFINED, index: 0 }));
     }
+    let newest = if file.newest_format.get() < FormatVersion::V1_12 { Vintage::V110 } else { Vintage::V112 };
     let mut list = Vec::new();
     let mut e = Encoder::new(&mut list, file.widths());
     e.u8(0).length(mappings.len() as u64);
     for VirtualMapping { selection, file, dataset, source } in mappings {
         e.bytes(file).u8(0).bytes(dataset).u8(0);
-        [source, selection]
-            .iter()
-            .try_for_each(|space| space.encode_selection(&mut e, Vintage::V110, Vintage::V112))?;
+        [source, selection].iter().try_for_each(|space| space.encode_selection(&mut e, Vintage::V110, newest))?;
     }
     e.checksum();
     file.note(format_args!("gave a virtual dataset {} mappings", mappings.len()), &list);
     let mut plan = Plan::new(file.widths());
+    plan.check(list.len() as u64)?;
     plan.push(list.len() as u64);
     file.write_for_all(plan.total_len(), |addr| {
         let mut builder = Builder::new(addr, file.widths());

@@ -30,7 +30,7 @@ use crate::filter::Codec;
 use crate::format::message::Layout;
 use crate::format::{Addr, UNDEFINED};
 use crate::index::Placed;
-use crate::storage::{Disk, Memory, Mode, Opening};
+use crate::storage::{Disk, Lock, Memory, Mode, Opening};
 use crate::transfer::{Chunks, Directory, Run};
 
 #[derive(Clone)]
@@ -122,7 +122,7 @@ impl<'a> Target<'a> {
     fn medium(&self, writing: bool) -> Result<Option<Disk>> {
         match &self.description.layout {
             Layout::Compact(bytes) => {
-                let opening = Opening { mode: Mode::Read, direct: false, lock: false };
+                let opening = Opening { mode: Mode::Read, direct: false, lock: Lock::None };
                 Disk::open(Rc::new(Memory(Rc::new(bytes.clone().into()))), self.file.name.clone(), opening).map(Some)
             }
             Layout::Virtual(_) => Err(Error::Invalid("a virtual dataset has no data but that of its sources")),

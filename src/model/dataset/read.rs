@@ -108,7 +108,7 @@ impl Target<'_> {
         verify: bool,
     ) -> Result<()> {
         let Some(bounds) = &summary.bounds else { return Ok(()) };
-        let ((grid, whole), medium) = (self.description.grid(bounds)?, self.medium(false)?);
+        let ((grid, whole), medium) = (self.description.grid(bounds)?, call.attempt(|| self.medium(false)).flatten());
         let (site, geometry) = (&self.file.site, self.description.geometry());
         let mapping = (checked.summary.elements > 0).then(|| call.attempt(|| checked.mapping(&grid))).flatten();
         let (mut incoming, mut from) = (mapping.map(|mapping| Incoming { mapping, memory, converter }), whole.start);

@@ -134,8 +134,9 @@ impl Target<'_> {
         let (file, geometry, summary) = (self.file, self.description.geometry(), checked.summary.clone());
         let Some(bounds) = &summary.bounds else { return Ok(()) };
         let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium(true)?);
-        // Once a dataset has a journal, all its writes go there, or the replay would undo them.
-        let must_wait = self.needs_journal() || file.journal.borrow().datasets.contains_key(&self.addr);
+        // Once a filtered dataset has a journal, all its writes go there, or the replay would undo them.
+        let must_wait =
+            self.needs_journal() || geometry.filtered && file.journal.borrow().datasets.contains_key(&self.addr);
         let converter = || request.converter(&file.team.meter, true, Heaps::default());
         let is_worthwhile = !geometry.filtered || geometry.bytes(summary.elements) >= WORTH_FILTERING;
         if !must_wait && file.team.is_solo() && is_worthwhile {
@@ -144,12 +145,16 @@ impl Target<'_> {
         }
         let mapping = checked.mapping(&grid)?;
         if must_wait || geometry.filtered || self.lacks_contiguous_storage() {
-            return self.write_to_journal(request, memory, mapping, &grid, checked.summary);
+            return self.write_to_journal(request, memory, mapping, &grid, checked.summary, |_| true);
         }
         let directory = self.directory(&grid.region);
-        if self.may_have_holes() && !missing(|from| mapping.next(from), &*directory, geometry, span.clone())?.is_empty()
-        {
-            return self.write_to_journal(request, memory, mapping, &grid, checked.summary);
+        // Only chunks without storage may wait: other ranks write straight to the rest, perhaps later than this one.
+        let holes =
+            self.may_have_holes().then(|| missing(|from| mapping.next(from), &*directory, geometry, span.clone()));
+        if let Some(holes) = holes.transpose()?.filter(|holes| !holes.is_empty()) {
+            let around = |number| holes.get(holes.partition_point(|hole| hole.end <= number));
+            let is_hole = |number| around(number).is_some_and(|hole| hole.start <= number);
+            self.write_to_journal(request, memory, checked.mapping(&grid)?, &grid, summary.clone(), is_hole)?;
         }
         let mut outgoing = Outgoing { mapping, memory, converter: &mut converter() };
         let written = self.with_chunks(medium.as_ref(), &*directory, options.verify, |chunks| {
@@ -161,6 +166,7 @@ impl Target<'_> {
         written.inspect_err(|error| file.note_lost_data(error))
     }
 
+    /// Takes the chunks of `grid` whose numbers are `wanted`.
     fn write_to_journal(
         &self,
         request: &Request<'_>,
@@ -168,6 +174,7 @@ impl Target<'_> {
         mapping: Mapping,
         grid: &Grid,
         summary: Summary,
+        wanted: impl Fn(u64) -> bool,
     ) -> Result<()> {
         self.note_journal();
         let journal: &RefCell<_> = &self.file.journal;
@@ -183,7 +190,7 @@ impl Target<'_> {
         );
         let outgoing = &mut Outgoing { mapping, memory, converter };
         let time = journal.borrow_mut().now();
-        let draft = Draft::new(outgoing, grid, self.description.cell(), time, |parcel| {
+        let draft = Draft::new(outgoing, grid, self.description.cell(), time, wanted, |parcel| {
             journal.borrow_mut().log.append(parcel)
         })?;
         journal.borrow_mut().datasets.entry(self.addr).or_default().add(draft, summary);
@@ -213,7 +220,7 @@ impl Target<'_> {
 
     /// # Collective
     pub(super) fn store(&mut self, call: &mut Call<'_>, job: &Job<'_>, load: Option<Load<'_, '_>>) -> Result<()> {
-        let medium = self.medium(true)?;
+        let medium = call.attempt(|| self.medium(true)).flatten();
         self.store_in_passes(call, job, load, medium.as_ref()).inspect_err(|error| self.file.note_lost_data(error))
     }
 
