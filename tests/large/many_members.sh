@@ -2,6 +2,8 @@
 # A million links in a group and 100,000 attributes on an object, and a tenth of each: both libraries find their names.
 # Prints how the processor time and the memory to make and to list them grow, and stock's time for 100,000 look-ups in
 # our file and in its own. Each figure is the least of ROUNDS runs (default: 3).
+# Stock takes most of a minute of processor time to make its million.
+export H5KEEL_TEST_TIMEOUT=${H5KEEL_TEST_TIMEOUT:-600}
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/../harness.bash"
 # shellcheck source=tests/objects/programs.bash
