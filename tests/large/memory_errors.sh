@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # memory_errors.sh [NAME...]: the programs of capi-tests/ (default: all) under Valgrind, with the report on. Any invalid
-# access, use of an undefined value or lost block fails. Parallel programs run on 2 ranks, or their fewest if that is more.
+# access or lost block fails, and so in the dev profile does the use of an undefined value. Parallel programs run on 2 ranks,
+# or their fewest if that is more.
 
 export H5KEEL_TEST_TIMEOUT=${H5KEEL_TEST_TIMEOUT:-1800}
 # shellcheck source=tests/harness.bash
@@ -10,6 +11,8 @@ command -v valgrind >/dev/null || skip "Valgrind is absent: run 'make setup'"
 
 valgrind=(valgrind --quiet --error-exitcode=99 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite
     --num-callers=60 --read-inline-info=no --keep-debuginfo=yes --suppressions="$ROOT/tests/large/mpi.supp" --log-file=valgrind.%p)
+# Optimised Rust may test an enum's payload before its tag, and Valgrind takes that for a use.
+[[ $H5KEEL_PROFILE == dev ]] || valgrind+=(--undef-value-errors=no)
 # hwloc's x86 back end says at length that it cannot work under Valgrind.
 export H5KEEL_REPORT=report.jsonl HWLOC_COMPONENTS=-x86
 
