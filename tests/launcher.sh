@@ -108,6 +108,28 @@ END
     same_as_stock "${TIMEOUT[@]}" -- ./objects
 }
 
+# Packagers build stock to look for plugins beside itself.
+packaged_plugins() {
+    cat >path.c <<'END'
+#include <hdf5.h>
+#include <stdio.h>
+int main(void)
+{
+    char path[4096];
+    return H5PLget(0, path, sizeof path) < 0 || puts(path) < 0;
+}
+END
+    "${STOCK1_CC[@]}" path.c -o path
+    local stock plugins=packaged/hdf5/$H5KEEL_TEST_MPI/plugins
+    stock=$(ldd path | awk -v name="libhdf5_$H5KEEL_TEST_MPI.so" 'index($1, name) { print $3 }')
+    mkdir packaged && ln -s "$stock" packaged
+    local run=(env -u HDF5_PLUGIN_PATH LD_PRELOAD="$PWD/packaged/${stock##*/}" "$h5keel" run)
+    [[ $("${run[@]}" ./path) == /usr/local/hdf5/lib/plugin ]]
+    mkdir -p "$plugins"
+    [[ $("${run[@]}" ./path) == "$(realpath "$plugins")" ]]
+    [[ $("${run[@]}" env HDF5_PLUGIN_PATH=/chosen ./path) == /chosen ]]
+}
+
 wrong_family() {
     "h5pcc.$other_mpi" -shlib "${source[@]}" -o other
     local status=0
@@ -166,8 +188,8 @@ settings() {
     grep 'it takes on or off' log
 }
 
-for case in no_mpi_is_linked built_for_1_10 built_for_2_2 loaded_late stock_cpp_library wrong_family without_mpi \
-    passes_through moved_and_broken_installs static_hdf5_is_noticed settings; do
+for case in no_mpi_is_linked built_for_1_10 built_for_2_2 loaded_late stock_cpp_library packaged_plugins wrong_family \
+    without_mpi passes_through moved_and_broken_installs static_hdf5_is_noticed settings; do
     tally "${case//_/ }" "$case"
 done
 summarize

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::release::{release, stock_plugin_directory};
 use super::types::*;
 use super::{ApiError, Library, Major, Minor, Result, api_call, args};
 use crate::filter::foreign::{Class, Prelude};
@@ -24,11 +25,11 @@ impl Filters {
 impl Library {
     pub fn filters(&self) -> Rc<Registry> {
         // This is settled first: a plugin may bring in a stock library, which says nothing of the program.
-        super::release::release();
+        release();
         self.filters
             .0
             .borrow_mut()
-            .get_or_insert_with(|| Registry::new(PluginSettings::from_environment()).into())
+            .get_or_insert_with(|| Registry::new(PluginSettings::from_environment_or(stock_plugin_directory())).into())
             .clone()
     }
 }

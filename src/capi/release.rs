@@ -3,7 +3,9 @@
 //! A prebuilt program loads a library with stock's versioned name: stock's own under a preload, or our empty
 //! stand-in. A program built against our headers loads none, and those present the newest release.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Kind;
@@ -29,6 +31,19 @@ pub fn release() -> Release {
 /// What `H5get_libversion` reports. h5py warns unless it is exactly the version that it was built with.
 pub fn version() -> Version {
     detected().1
+}
+
+/// Where the packager of the program's stock library installs plugins, and so built that library to look for them.
+pub fn stock_plugin_directory() -> Option<PathBuf> {
+    loaded_hdf5_libraries().iter().find_map(|(_, path)| {
+        let path = Path::new(OsStr::from_bytes(path.to_bytes()));
+        let (name, _) = path.file_name()?.to_str()?.split_once(".so.")?;
+        let below = match name.strip_prefix("libhdf5_") {
+            Some(debian_flavour) => format!("hdf5/{debian_flavour}/plugins"),
+            None => "hdf5/plugin".into(), // conda-forge
+        };
+        path.parent()?.join(below).canonicalize().ok()
+    })
 }
 
 fn detected() -> &'static (Release, Version) {

@@ -45,7 +45,12 @@ impl PluginSettings {
 
     /// What `HDF5_PLUGIN_PATH` and `HDF5_PLUGIN_PRELOAD` ask for.
     pub fn from_environment() -> Self {
-        let path = std::env::var_os("HDF5_PLUGIN_PATH");
+        Self::from_environment_or(None)
+    }
+
+    /// The same, with `directory` in place of HDF5's usual one if the environment names none.
+    pub fn from_environment_or(directory: Option<PathBuf>) -> Self {
+        let path = std::env::var_os("HDF5_PLUGIN_PATH").or(directory.map(PathBuf::into_os_string));
         let directories = std::env::split_paths(path.as_deref().unwrap_or(OsStr::new(Self::DEFAULT_PATH)));
         let forbidden = std::env::var_os("HDF5_PLUGIN_PRELOAD").is_some_and(|value| value == "::");
         Self {
