@@ -28,8 +28,28 @@ static herr_t print_name(hid_t group, const char *name, const H5L_info_t *info, 
     return puts(name) < 0;
 }
 
+/* h5py asks a file's creation list in which order to list the root group. */
+static void root_order(void)
+{
+    unsigned links, attributes;
+    hid_t fcpl = CHECK(H5Pcreate(H5P_FILE_CREATE));
+    CHECK(H5Pset_link_creation_order(fcpl, H5P_CRT_ORDER_TRACKED));
+    CHECK(H5Pset_attr_creation_order(fcpl, H5P_CRT_ORDER_TRACKED));
+    for (int opened = 0; opened < 2; opened++) {
+        hid_t file = CHECK(opened ? H5Fopen("order.h5", H5F_ACC_RDONLY, H5P_DEFAULT)
+                                  : H5Fcreate("order.h5", H5F_ACC_TRUNC, fcpl, H5P_DEFAULT));
+        hid_t list = CHECK(H5Fget_create_plist(file));
+        CHECK(H5Pget_link_creation_order(list, &links));
+        CHECK(H5Pget_attr_creation_order(list, &attributes));
+        SHOW(links);
+        SHOW(attributes);
+        CHECK(H5Fclose(file));
+    }
+}
+
 int main(void)
 {
+    root_order();
     hid_t fapl = CHECK(H5Pcreate(H5P_FILE_ACCESS));
     CHECK(H5Pset_libver_bounds(fapl, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST));
     hid_t file = CHECK(H5Fcreate("habits.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));

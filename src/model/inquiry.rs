@@ -4,24 +4,24 @@ use std::os::fd::RawFd;
 
 use super::File;
 use super::open::{find_superblock, readable_end};
-use super::properties::{FileCreation, FormatVersion, Sharing};
+use super::properties::{FileCreation, FormatVersion, GroupCreation, Sharing};
 use crate::error::Result;
 use crate::format::Addr;
 use crate::format::header::{Block, Header};
 use crate::format::message::FileSpaceInfo;
 
 impl File {
-    /// The properties that would make this file again, as far as it records them.
-    pub fn creation(&self) -> Result<FileCreation> {
-        let (root, user_block) = (self.superblock().root, self.superblock().base);
-        Ok(FileCreation {
-            group: self.object(root)?.group_creation()?,
-            user_block,
+    /// The properties that the superblock records. As in stock, the root group's are not among them: h5py lists an
+    /// opened file by name for that reason.
+    pub fn creation(&self) -> FileCreation {
+        FileCreation {
+            group: GroupCreation::default(),
+            user_block: self.superblock().base,
             widths: self.widths(),
             btree_k: self.extension.k,
             space: self.extension.file_space.unwrap_or(FileSpaceInfo::DEFAULT),
             sharing: Sharing::default(),
-        })
+        }
     }
 
     /// Reads what the file itself holds, which leaves out all that awaits a commit.

@@ -100,7 +100,8 @@ def edit_object(path: str, item: h5py.HLObject, turn: int) -> None:
     if isinstance(item, h5py.Dataset):
         attempt(f"{path} reverse", reverse, item)
         if item.chunks:
-            for rows in len(item) * 2 // 3, min(len(item) + 5, item.maxshape[0] or sys.maxsize):
+            # One row stays: stock 1.10 does not record the loss of a dataset's only chunk, and later reads it again.
+            for rows in len(item) * 2 // 3 or 1, min(len(item) + 5, item.maxshape[0] or sys.maxsize):
                 attempt(f"{path} resize", item.resize, rows, 0)
     elif isinstance(item, h5py.Group):
         values = np.arange(turn, turn + 60).reshape(20, 3)

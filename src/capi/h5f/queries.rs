@@ -95,7 +95,7 @@ pub extern "C" fn H5Fget_access_plist(file_id: hid_t) -> hid_t {
 pub extern "C" fn H5Fget_create_plist(file_id: hid_t) -> hid_t {
     api_call("H5Fget_create_plist", |lib| {
         let file = lib.file(file_id)?;
-        let creation = file.shared.creation.clone().map_or_else(|| file.model().creation(), Ok)?;
+        let creation = file.shared.creation.clone().unwrap_or_else(|| file.model().creation());
         lib.register_settings(Builtin::FileCreate, creation)
     })
 }
