@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::codec::max_of_width;
 use super::{Decoder, Encoder, FormatError, Widths};
 
 /// One number for each dimension, slowest first.
@@ -80,12 +81,25 @@ impl Extent {
     pub fn encode(&self, e: &mut Encoder<'_>) {
         let (flags, class) = match self {
             Self::Scalar => (0, 0),
+            // As a maximum, a length of all ones would mean unlimited.
+            Self::Simple { dims, max } if dims == max && dims.contains(&max_of_width(e.widths().length)) => (0, 1),
             Self::Simple { .. } => (HAS_MAX, 1),
             Self::Null => (0, 2),
         };
         e.u8(2).u8(self.rank() as u8).u8(flags).u8(class);
-        for &size in self.dims().iter().chain(self.max()) {
+        for &size in self.dims().iter().chain(self.max().iter().filter(|_| flags == HAS_MAX)) {
             e.uint_or_max(size, e.widths().length);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_largest_fixed_dimension_stays_fixed() {
+        let (widths, extent) = (Widths { offset: 2, length: 2 }, Extent::fixed(&[3, 0xffff]));
+        assert_eq!(Extent::decode(&Encoder::collect(widths, |e| extent.encode(e)), widths).unwrap(), extent);
     }
 }
