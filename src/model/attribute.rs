@@ -210,6 +210,10 @@ impl Node {
 
     /// Stores a copy that [`Attribute::assign`] has changed.
     pub fn write_attribute(&self, attribute: &Attribute) -> Result<()> {
+        self.file.check_changeable()?;
+        if self.replace_pending_value(attribute) {
+            return self.file.tidy();
+        }
         let (serial, created) = match self
             .pending_attribute(&attribute.name, |entry| entry.as_ref().map(|entry| (entry.serial, entry.created)))
         {
@@ -222,6 +226,20 @@ impl Node {
             Entry { serial, order: attribute.order.unwrap_or(0), created, written: true, ..Entry::default() },
         )?;
         self.file.tidy()
+    }
+
+    /// The value is the end of the message, so one that awaits a commit need not be encoded again.
+    fn replace_pending_value(&self, attribute: &Attribute) -> bool {
+        let state = &mut *self.file.state.borrow_mut();
+        let pending = state.attributes.get_mut(&self.addr).and_then(|edits| edits.get_mut(&attribute.name)?.as_mut());
+        let Some(entry) = pending.filter(|entry| entry.blobs.is_empty() && attribute.blobs.is_empty()) else {
+            return false;
+        };
+        let start = entry.body.len() - attribute.data.len();
+        entry.body[start..].copy_from_slice(&attribute.data);
+        entry.written = true;
+        state.next_serial();
+        true
     }
 
     pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
