@@ -6,12 +6,12 @@ mod record;
 mod sieve;
 mod update;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use record::Record;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sieve::Sieve;
 
 use super::btree2::Tree;
@@ -29,6 +29,9 @@ const ATTRIBUTE_HEAD: u64 = 9 + 3 * (1 << 16);
 
 /// Reading the whole name index costs about as much as one look-up for each so many names in it.
 const NAMES_PER_LOOKUP: u64 = 128;
+
+/// How many found names are remembered.
+const RECENT: usize = 28;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -100,6 +103,8 @@ pub struct Dense {
     /// It is made once the look-ups that found nothing have cost as much as making it does.
     sieve: OnceCell<Sieve>,
     misses: Cell<u64>,
+    /// What look-ups have found, by hash: the groups on a path are asked for again and again.
+    recent: RefCell<FxHashMap<u32, Record>>,
 }
 
 impl Dense {
@@ -114,7 +119,8 @@ impl Dense {
         };
         let (records, size) = kind.name_records();
         let names = Tree::open_sized(source, addresses.name_index, records, size)?;
-        Ok(Self { kind, addresses, heap, shared_heap, names, sieve: OnceCell::new(), misses: Cell::new(0) })
+        let (sieve, misses, recent) = Default::default();
+        Ok(Self { kind, addresses, heap, shared_heap, names, sieve, misses, recent })
     }
 
     pub fn count(&self) -> u64 {
@@ -170,16 +176,29 @@ impl Dense {
         if self.sieve(source)?.is_some_and(|sieve| !sieve.may_hold(hash)) {
             return Ok(None);
         }
+        let is_it = |record: &Record| -> Result<bool> { Ok(self.kind.name_of(&self.head(source, record)?)? == name) };
+        let known = self.recent.borrow().get(&hash).copied();
+        if known.as_ref().map_or(Ok(false), is_it)? {
+            return Ok(known);
+        }
         let mut found = None;
         let take = |d: Decoder<'_>| {
             let record = Record::decode(self.kind, d)?;
-            if record.hash == hash && self.kind.name_of(&self.head(source, &record)?)? == name {
+            if record.hash == hash && is_it(&record)? {
                 found = Some(record);
             }
             Ok(record.hash == hash && found.is_none())
         };
         self.names.scan_from(source, |d| Ok(Record::decode(self.kind, d)?.hash < hash), take)?;
-        self.misses.update(|misses| misses + u64::from(found.is_none()));
+        match (found, &mut *self.recent.borrow_mut()) {
+            (Some(record), recent) => {
+                if recent.len() >= RECENT {
+                    recent.clear();
+                }
+                recent.insert(hash, record);
+            }
+            (None, _) => self.misses.update(|misses| misses + 1),
+        }
         Ok(found)
     }
 
