@@ -120,12 +120,15 @@ impl Intent<'_> {
     /// What all ranks must ask alike. They may spell the directory differently.
     fn deed(&self, name: &Path, access: &FileAccess) -> String {
         let name = name.file_name().unwrap_or_default();
-        let verb = match self {
+        let (verb, user_block) = match self {
             Self::Read { .. } => return format!("opens {name:?} to read"),
-            Self::Write => "opens".to_owned(),
-            Self::Create { properties, .. } => format!("creates, with a user block of {},", properties.user_block),
+            Self::Write => ("opens", String::new()),
+            Self::Create { properties, .. } => ("creates", format!("user block {}, ", properties.user_block)),
         };
-        format!("{verb} {name:?} with an alignment of {} from {} bytes", access.alignment, access.alignment_threshold)
+        format!(
+            "{verb} {name:?} ({user_block}alignment {} from {} bytes)",
+            access.alignment, access.alignment_threshold
+        )
     }
 }
 
