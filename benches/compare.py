@@ -4,7 +4,21 @@ import argparse
 import statistics
 from pathlib import Path
 
-from measure import FLOOR, OURS, PATTERNS, PNETCDF, STOCKS, STORAGES, TARGETS, WAYS, Conditions, Peer, Results, least, ratio
+from measure import (
+    FLOOR,
+    OURS,
+    PATTERNS,
+    PNETCDF,
+    STOCKS,
+    STORAGES,
+    TARGETS,
+    WAYS,
+    Conditions,
+    Peer,
+    Results,
+    least,
+    ratio,
+)
 
 # A write that takes no more than this many times the floor has met its target.
 NEAR_FLOOR = 1.15
@@ -54,7 +68,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--storage", choices=STORAGES, default="cached", help="with sync and cold reads, or 1 ms a call")
+    parser.add_argument(
+        "--storage", choices=STORAGES, default="cached", help="with sync and cold reads, or 1 ms a call"
+    )
     parser.add_argument("--count", action="store_true", help="count file operations, at some cost in time")
     parser.add_argument("--stock-file", action="store_true", help="only read, from a file that stock wrote")
     parser.add_argument("--alone", action="store_true", help="compare with the floor only")
@@ -67,14 +83,18 @@ def parse() -> argparse.Namespace:
 
 def main() -> None:
     options = parse()
-    conditions = Conditions(options.turns, options.ranks, options.scale, options.storage, options.count, options.stock_file)
+    conditions = Conditions(
+        options.turns, options.ranks, options.scale, options.storage, options.count, options.stock_file
+    )
     wanted = [OURS] if options.alone else [OURS, *STOCKS] if options.stock_file else [OURS, *STOCKS, PNETCDF]
     for absent in sorted({peer.directory for peer in wanted if not Path(peer.directory).exists()}):
         print(f"{absent} is not installed, and is left out")
     cases: dict[str, Results] = {}
     headed = False
     for case in options.cases or (PATTERNS if options.patterns else TARGETS):
-        results = cases[case] = conditions.measure(case, [p for p in wanted if Path(p.directory).exists() and p.runs(case)])
+        results = cases[case] = conditions.measure(
+            case, [p for p in wanted if Path(p.directory).exists() and p.runs(case)]
+        )
         for way in (way for way in WAYS if (OURS, way) in results):
             row = {"Case": case, "": way} | times(case, results, way) | (counts(results, way) if options.count else {})
             if not headed:

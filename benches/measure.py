@@ -53,7 +53,11 @@ class Conditions:
         if self.count or self.storage != "cached":
             variables["LD_PRELOAD"] = str(Path("metered_disk.so").resolve())
         command = [*Path(peer.directory, "launcher").read_text().split(), "-n", str(self.ranks), "env"]
-        command += [*(f"{name}={value}" for name, value in variables.items()), f"{peer.directory}/{program}", *arguments]
+        command += [
+            *(f"{name}={value}" for name, value in variables.items()),
+            f"{peer.directory}/{program}",
+            *arguments,
+        ]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         figures: Figures = defaultdict(float)
         for name, value in re.findall(r"(\w+)=([\d.]+)", printed):

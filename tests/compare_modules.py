@@ -20,7 +20,14 @@ MODULES = ["hdf5", "h5lt", "h5ds", "h5do", "h5im", "h5tb"]
 
 def parse(path: Path) -> list[Any]:
     text = gzip.decompress(path.read_bytes()).decode().partition("\n")[2]
-    words = f"({text})".replace("''", "-").replace("'", "").replace("\\", "/").replace("(", " ( ").replace(")", " ) ").split()
+    words = (
+        f"({text})".replace("''", "-")
+        .replace("'", "")
+        .replace("\\", "/")
+        .replace("(", " ( ")
+        .replace(")", " ) ")
+        .split()
+    )
     # As JSON, because a loop over the words would take seconds.
     quoted = '"' + '","'.join(words) + '"'
     return json.loads(quoted.replace('"(",', "[").replace(',")"', "]").replace('[")"', "[]"))

@@ -58,7 +58,7 @@ static_hdf5() {
 
 functions_that_we_lack() {
     local unbuilt
-    unbuilt=$(sed -n 's/^Not built: `\(\w*\)`.*/\1/p' "$ROOT/docs/functions.md" | head -n 1)
+    unbuilt=$(sed -n 's/^Not built: .\(\w*\).*/\1/p' "$ROOT/docs/functions.md" | head -n 1)
     echo "int $unbuilt(void); int main(void) { return $unbuilt(); }" >rare.c
     "${H5PCC[@]}" rare.c -o rare
     doctor 0 ./rare

@@ -165,7 +165,12 @@ def rules():
             (put(image, group_leaf + 16, "Q", root), "/wide", group_leaf, "right sibling"),
             (put(image, symbols + 8, "Q", 8), "/wide", symbols, "a search would miss"),
             (put(image, shared + 4, "I", 1), "/again", shared, "link count of 1, and 2 uses"),
-            (put(image, stored, "Q", first + 8), "/second", first + 8, f"overlaps the data at address {first} of /again"),
+            (
+                put(image, stored, "Q", first + 8),
+                "/second",
+                first + 8,
+                f"overlaps the data at address {first} of /again",
+            ),
             (put(image, words + 16 + 12, "I", 99), "/words", heap, "element 1 cannot be read"),
             (put(image, units, "I", 999), "/again", None, "attribute units cannot be read"),
             (flipped(image, heap), "/words", heap, "signature"),

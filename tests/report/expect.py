@@ -58,7 +58,9 @@ def apart():
 
 
 def retried():
-    assert rows("paths.h5")["/direct", True]["counts"]["retries"] == files["paths.h5"]["total"]["counts"]["retries"] == 2
+    assert (
+        rows("paths.h5")["/direct", True]["counts"]["retries"] == files["paths.h5"]["total"]["counts"]["retries"] == 2
+    )
 
 
 def hinted():
