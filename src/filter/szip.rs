@@ -6,13 +6,17 @@ use std::ffi::c_int;
 use std::rc::Rc;
 
 use super::bits::load;
-use super::{ChunkFacts, Failure, Filter, Outcome, Result, Transform, append, front, grow};
+use super::shuffle::Shuffle;
+use super::{ChunkFacts, Failure, Filter, Outcome, Result, Transform, append, copy, front, grow};
 use crate::datatype::ByteOrder;
 
 pub const LIBRARY: &str = "libsz.so.2";
 
 const LITTLE_ENDIAN: u32 = 8;
 const BIG_ENDIAN: u32 = 16;
+
+/// `SZ_MEM_ERROR`.
+const NO_MEMORY: c_int = -4;
 
 const MAX_PIXELS_PER_BLOCK: u32 = 32;
 const MAX_BLOCKS_PER_SCANLINE: u32 = 128;
@@ -26,6 +30,24 @@ struct Parameters {
     bits_per_pixel: c_int,
     pixels_per_block: c_int,
     pixels_per_scanline: c_int,
+}
+
+impl Parameters {
+    fn pixel_len(&self) -> usize {
+        (self.bits_per_pixel as usize).div_ceil(8).next_power_of_two()
+    }
+
+    /// # Safety
+    /// `call` is one of a [`Library`] that is still loaded.
+    unsafe fn run(mut self, call: Call, input: &[u8], out: &mut [u8]) -> Outcome<usize> {
+        let mut len = out.len();
+        // SAFETY: the caller's contract, and both buffers are as long as stated.
+        match unsafe { call(out.as_mut_ptr(), &mut len, input.as_ptr(), input.len(), &mut self) } {
+            0 if len <= out.len() => Ok(len),
+            NO_MEMORY => Err(Failure::Memory),
+            _ => Err(Failure::Refused),
+        }
+    }
 }
 
 type Call = unsafe extern "C" fn(*mut u8, *mut usize, *const u8, usize, *mut Parameters) -> c_int;
@@ -81,6 +103,9 @@ pub fn local_values(filter: &Filter, facts: &ChunkFacts<'_>) -> Result<Vec<u32>>
 pub struct Szip {
     library: Rc<Library>,
     parameters: Parameters,
+    /// Pixels of 32 and 64 bits are shuffled, and coded as bytes.
+    shuffle: Option<Shuffle>,
+    scanlines: Vec<u8>,
 }
 
 impl Szip {
@@ -96,7 +121,8 @@ impl Szip {
             pixels_per_scanline: per_scanline as c_int,
         };
         let is_sound = per_block % 2 == 0 && (1..=MAX_PIXELS_PER_SCANLINE).contains(&per_scanline);
-        is_sound.then_some(Self { library, parameters })
+        let shuffle = Shuffle::new(&[per_pixel / 8]).filter(|_| matches!(per_pixel, 32 | 64));
+        is_sound.then_some(Self { library, parameters, shuffle, scanlines: Vec::new() })
     }
 
     /// Without a word, the library drops a partial pixel, and garbles a chunk in which a pixel has a bit set past its
@@ -104,7 +130,7 @@ impl Szip {
     fn check_pixels(&self, input: &[u8]) -> Outcome<()> {
         let (bits, big_endian) =
             (self.parameters.bits_per_pixel as usize, self.parameters.options as u32 & BIG_ENDIAN != 0);
-        let pixel = bits.div_ceil(8).next_power_of_two();
+        let pixel = self.parameters.pixel_len();
         let is_whole = !input.is_empty() && input.len().is_multiple_of(pixel);
         let fits = |bytes| load(bytes, big_endian) >> bits == 0;
         if is_whole && (bits == 8 * pixel || input.chunks_exact(pixel).all(fits)) {
@@ -112,13 +138,6 @@ impl Szip {
         } else {
             Err(Failure::Refused)
         }
-    }
-
-    fn run(&self, call: Call, input: &[u8], out: &mut [u8]) -> Outcome<usize> {
-        let (mut len, mut parameters) = (out.len(), self.parameters);
-        // SAFETY: both buffers are as long as stated, and `self.library` keeps the function loaded.
-        let status = unsafe { call(out.as_mut_ptr(), &mut len, input.as_ptr(), input.len(), &mut parameters) };
-        if status == 0 && len <= out.len() { Ok(len) } else { Err(Failure::Refused) }
     }
 }
 
@@ -128,13 +147,38 @@ impl Transform for Szip {
         self.check_pixels(input)?;
         append(out, &u32::try_from(input.len()).map_err(|_| Failure::Refused)?.to_le_bytes())?;
         let start = out.len();
-        let len = self.run(self.library.compress, input, grow(out, input.len())?)?;
+        // SAFETY: `self.library` keeps the function loaded.
+        let len = unsafe { self.parameters.run(self.library.compress, input, grow(out, input.len())?) }?;
         out.truncate(start + len);
         Ok(())
     }
 
+    /// A stream that ends early is no error to the library. If it has scanlines to strip of their padding, it even
+    /// claims the whole length, and gives memory that it never wrote. So it is asked for the padded scanlines.
     fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
         let (&len, coded) = input.split_first_chunk().ok_or(Failure::Refused)?;
-        self.run(self.library.decompress, coded, front(out, u32::from_le_bytes(len) as usize)?)
+        let (len, mut padded) = (u32::from_le_bytes(len) as usize, self.parameters);
+        // A partial pixel was dropped by the writer.
+        let out = front(out, len - len % padded.pixel_len())?;
+        let pixels = padded.pixels_per_scanline as usize;
+        padded.pixels_per_scanline = pixels.next_multiple_of(padded.pixels_per_block as usize) as c_int;
+        if self.shuffle.is_some() {
+            padded.bits_per_pixel = 8;
+        }
+        let [line, stride] = [pixels, padded.pixels_per_scanline as usize].map(|pixels| pixels * padded.pixel_len());
+        let lines = out.len().div_ceil(line);
+        self.scanlines.clear();
+        let room = grow(&mut self.scanlines, out.len() + lines.saturating_sub(1) * (stride - line))?;
+        // SAFETY: `self.library` keeps the function loaded.
+        if unsafe { padded.run(self.library.decompress, coded, room) }? != room.len() {
+            return Err(Failure::Refused);
+        }
+        for number in (1..lines).take_while(|_| stride != line) {
+            room.copy_within(number * stride..room.len().min(number * stride + line), number * line);
+        }
+        match &mut self.shuffle {
+            Some(shuffle) => shuffle.decode(&room[..out.len()], out, false),
+            None => copy(&room[..out.len()], out),
+        }
     }
 }

@@ -186,6 +186,37 @@ fn szip_is_skipped_where_pixels_pass_its_precision() {
 }
 
 #[test]
+fn a_stream_that_ends_early_gives_an_error_or_every_value() {
+    let raw: Vec<u8> = (0..2008).map(|at| (at / 16) as u8).collect();
+    let mut filters = vec![Filter::new(Filter::DEFLATE, 0, &[0]), Filter::new(Filter::DEFLATE, 0, &[6])];
+    for (bits, row) in [8, 16, 31, 32, 64].into_iter().flat_map(|bits| [(bits, 96), (bits, 100)]) {
+        filters.push(Filter::new(Filter::SZIP, 0, &[128 | 32 | 8, 8, bits, row]));
+    }
+    for filter in filters {
+        let (mut codec, mut stored) = (Codec::new(&Pipeline(vec![filter]), &Registry::default()), Vec::new());
+        codec.encode(&raw, &mut stored).unwrap();
+        // The whole stream goes first, and leaves its values in the codec's buffers.
+        for len in (0..=stored.len()).rev() {
+            let mut back = vec![0xa5; raw.len()];
+            match codec.decode(&stored[..len], 0, &mut back, true) {
+                // Szip's last bytes may hold only padding.
+                Ok(()) => assert!(back == raw && len > stored.len() * 3 / 4, "{len} bytes of {codec:?}"),
+                Err(error) => assert!(matches!(error, FilterError::Decode(_)) && len < stored.len(), "{error}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn szip_does_not_make_up_a_partial_pixel() {
+    let filter = Filter::new(Filter::SZIP, 0, &[128 | 32 | 8, 8, 32, 96]);
+    let (mut codec, mut stored) = (Codec::new(&Pipeline(vec![filter]), &Registry::default()), Vec::new());
+    codec.encode(&[7; 400], &mut stored).unwrap();
+    stored[..4].copy_from_slice(&402u32.to_le_bytes());
+    assert_eq!(codec.decode(&stored, 0, &mut [0; 402], true), Err(FilterError::Size { expected: 402, actual: 400 }));
+}
+
+#[test]
 fn a_plugin_is_found_and_run() {
     let directory = tempfile::tempdir().unwrap();
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/filter/tests/plugin.c");
