@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use crate::error::{Error, Result, resize};
 use crate::format::Addr;
 use crate::selection::{Coords, Grid};
+use crate::storage::collect_errors;
 use crate::transfer::plan::Summary;
 use crate::transfer::{Ship, Supply, parcel};
 
@@ -40,9 +41,11 @@ impl Log {
         if self.recent.len() + bytes.len() > IN_MEMORY && !self.recent.is_empty() {
             let spill =
                 self.spill.take().map_or_else(tempfile::tempfile, Ok).map_err(|cause| failed("create", 0, cause))?;
-            self.spill
-                .insert(spill)
+            let spill = self.spill.insert(spill);
+            // On NFS a full quota shows only later, and what was lost would read back as zeros.
+            spill
                 .write_all_at(&self.recent, self.spilled)
+                .and_then(|()| collect_errors(spill))
                 .map_err(|cause| failed("write", self.spilled, cause))?;
             self.spilled += self.recent.len() as u64;
             self.recent.clear();

@@ -36,6 +36,8 @@ pub enum Reply {
     Release(Option<String>),
     Directory {
         is_local: bool,
+        /// The library knows the file system, or has been told how to treat it.
+        is_known: bool,
         is_writable: bool,
         treatment: String,
     },

@@ -104,6 +104,9 @@ directories() {
     says '^Treatment +as NFS' '^Settings .*H5KEEL_STORAGE=nfs'
     doctor 0 --dir /proc
     says 'does not know proc'
+    H5KEEL_STORAGE=auto doctor 0 --dir /proc
+    says 'does not know proc'
+    [[ $(H5KEEL_STORAGE=mpiio "$H5KEEL_PREFIX/bin/h5keel" doctor --dir /proc) != *'does not know'* ]]
     doctor 2 --dir absent
 }
 

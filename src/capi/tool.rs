@@ -11,7 +11,7 @@ use super::{Library, api_call_or, call};
 use crate::check::check;
 use crate::comm::binding::BUILT_FOR_OPEN_MPI;
 use crate::settings::{Backend, Settings};
-use crate::storage::{FileSystem, MpiIo, Posix, Volume};
+use crate::storage::{FileSystem, Mount, MpiIo, Posix};
 use crate::tool::{Entry, Listener, Reply, Request};
 
 const _: Entry = h5keel_tool;
@@ -56,8 +56,8 @@ fn directory(name: &OsStr) -> Reply {
         Ok(_) => return Reply::Failed("it is not a directory".to_owned()),
         Err(error) => return Reply::Failed(error.to_string()),
     }
-    let found = Posix.file_system(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
-    let treatment = match (storage, found) {
+    let (mount, is_told) = (Mount::of(path), storage != Backend::Auto || MpiIo::claims(path));
+    let treatment = match (storage, mount.kind()) {
         _ if storage == Backend::MpiIo || MpiIo::claims(path) => "all I/O of a parallel file goes through MPI-IO",
         (Backend::Nfs, _) | (_, FileSystem::Nfs) => {
             "as NFS: O_DIRECT when a job spans nodes, and on one node buffered writes with a sync in each commit"
@@ -68,7 +68,8 @@ fn directory(name: &OsStr) -> Reply {
     // SAFETY: the path is terminated.
     let may_write = |path: CString| unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) == 0 };
     Reply::Directory {
-        is_local: found == FileSystem::Local && storage == Backend::Auto && !MpiIo::claims(path),
+        is_local: mount.kind() == FileSystem::Local && !is_told,
+        is_known: mount.is_known() || is_told,
         is_writable: MpiIo::claims(path) || CString::new(name.as_bytes()).is_ok_and(may_write),
         treatment: treatment.to_owned(),
     }

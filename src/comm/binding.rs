@@ -22,10 +22,15 @@ pub const BUILT_FOR_OPEN_MPI: bool = size_of::<MPI_Comm>() > size_of::<c_int>();
 const LONGEST_TEXT: usize = 8192;
 
 /// Runs a call that fills in a string, with a buffer of `LONGEST_TEXT` bytes.
-pub(super) fn text(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> String {
+pub(super) fn c_string(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> CString {
     let (mut buffer, mut len) = (vec![0u8; LONGEST_TEXT + 1], 0);
     fill(buffer.as_mut_ptr().cast(), &mut len);
-    CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_string_lossy().into_owned()
+    CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_owned()
+}
+
+/// Likewise, for what is only shown or compared.
+pub(super) fn text(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> String {
+    c_string(fill).to_string_lossy().into_owned()
 }
 
 /// As in `binding.c`.
@@ -114,6 +119,7 @@ functions! {
         MPI_Comm_rank(comm: MPI_Comm, rank: *mut c_int);
         MPI_Comm_set_attr(comm: MPI_Comm, key: c_int, value: *mut c_void);
         MPI_Comm_size(comm: MPI_Comm, size: *mut c_int);
+        MPI_Comm_test_inter(comm: MPI_Comm, is_inter: *mut c_int);
 
         MPI_Info_create(info: *mut MPI_Info);
         MPI_Info_free(info: *mut MPI_Info);

@@ -12,7 +12,7 @@ use mpi_sys::MPI_Request;
 pub use mpi_sys::{MPI_Comm, MPI_Info};
 
 pub use super::binding::Mpi;
-use super::binding::{Functions, text};
+use super::binding::{Functions, c_string, text};
 use super::{Comm, Rank, Tag};
 use crate::error::{Error, Result};
 
@@ -87,7 +87,8 @@ pub fn at_finalize(hook: fn()) -> Result<()> {
     }
 }
 
-/// The contents of an `MPI_Info`, which the caller may free at once.
+/// The contents of an `MPI_Info`, which the caller may free at once. A hint that is not UTF-8 is left out:
+/// mended, it could be too long for `MPI_Info_set`, which ends the job.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Hints(pub Vec<(String, String)>);
 
@@ -96,19 +97,18 @@ impl Hints {
     /// `info` is `MPI_INFO_NULL` or a live handle.
     pub unsafe fn from_info(info: MPI_Info) -> Result<Self> {
         let mpi = Mpi::get()?;
-        // SAFETY: the caller's contract; `text` passes buffers longer than any key or value.
+        // SAFETY: the caller's contract; `c_string` passes buffers longer than any key or value.
         unsafe {
             if info == mpi.constants.null_info {
                 return Ok(Self::default());
             }
             let pair = |index| {
-                let key = text(|buffer, _| mpi.MPI_Info_get_nthkey(info, index, buffer));
-                let name = CString::new(key.as_str()).unwrap_or_default();
-                (key, text(|buffer, found| mpi.MPI_Info_get(info, name.as_ptr(), LONGEST_HINT, buffer, found)))
+                let key = c_string(|buffer, _| mpi.MPI_Info_get_nthkey(info, index, buffer));
+                let value = c_string(|buffer, found| mpi.MPI_Info_get(info, key.as_ptr(), LONGEST_HINT, buffer, found));
+                key.into_string().ok().zip(value.into_string().ok())
             };
-            Ok(Self(
-                (0..output("MPI_Info_get_nkeys", |count| mpi.MPI_Info_get_nkeys(info, count))?).map(pair).collect(),
-            ))
+            let count = output("MPI_Info_get_nkeys", |count| mpi.MPI_Info_get_nkeys(info, count))?;
+            Ok(Self((0..count).filter_map(pair).collect()))
         }
     }
 
@@ -153,6 +153,10 @@ impl Communicator {
         unsafe {
             if comm == mpi.constants.null_communicator {
                 return Err(Error::Invalid("the communicator is MPI_COMM_NULL"));
+            }
+            // Its ranks would count one group, and its messages go to the other.
+            if output("MPI_Comm_test_inter", |is_inter| mpi.MPI_Comm_test_inter(comm, is_inter))? != 0 {
+                return Err(Error::Invalid("the communicator is an intercommunicator"));
             }
             let raw = output("MPI_Comm_dup", |copy| mpi.MPI_Comm_dup(comm, copy))?;
             let rank = output("MPI_Comm_rank", |rank| mpi.MPI_Comm_rank(raw, rank))? as Rank;

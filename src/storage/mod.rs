@@ -3,6 +3,7 @@
 mod aliasing;
 mod disk;
 mod memory;
+mod mount;
 mod mpiio;
 mod posix;
 
@@ -12,8 +13,9 @@ use std::path::Path;
 pub use aliasing::SKEW;
 pub use disk::Disk;
 pub use memory::{Memory, read_padded};
+pub use mount::Mount;
 pub use mpiio::{MpiFile, MpiIo};
-pub use posix::Posix;
+pub use posix::{OneMount, Posix, collect_errors};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -27,7 +29,7 @@ pub enum Mode {
 #[derive(Clone, Copy, Debug)]
 pub struct Opening {
     pub mode: Mode,
-    /// Bypass this client's cache.
+    /// Bypass this client's cache, unless the file system is local.
     pub direct: bool,
     pub lock: Lock,
 }

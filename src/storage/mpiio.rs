@@ -45,6 +45,10 @@ impl MpiIo {
             Mode::Truncate => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE,
             Mode::CreateNew => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE | sys::MPI_MODE_EXCL,
         };
+        // The program may have made MPI-IO's errors fatal, and creating a striped file expects this one.
+        if mode == Mode::CreateNew && !Self::claims(path) && path.symlink_metadata().is_ok() {
+            return Err(io::Error::from_raw_os_error(libc::EEXIST));
+        }
         let name = CString::new(path.as_os_str().as_bytes())?;
         let mpi = running()?;
         let mut info = self.hints.to_info().map_err(io::Error::other)?;
@@ -155,6 +159,11 @@ impl Storage for MpiFile {
         let mpi = running()?;
         // SAFETY: the file is open.
         check("MPI_File_sync", unsafe { mpi.MPI_File_sync(self.0) }).map_err(io::Error::other)
+    }
+
+    /// `MPI_File_close` begins with a sync, and MPI has no other way to deliver what it has kept back.
+    fn collect_errors(&self) -> io::Result<()> {
+        self.sync()
     }
 
     fn close(mut self: Box<Self>) -> io::Result<()> {

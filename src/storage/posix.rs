@@ -2,54 +2,31 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::CString;
+use std::cell::OnceCell;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, IntoRawFd};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::aliasing;
-use super::{FileSystem, Lock, Mode, Opening, Storage, Volume};
-
-const NFS: u32 = 0x6969;
-const EXT4: u32 = 0xEF53;
-const XFS: u32 = 0x5846_5342;
-const BTRFS: u32 = 0x9123_683E;
-const ZFS: u32 = 0x2FC1_2FC1;
-const F2FS: u32 = 0xF2F5_2010;
-const TMPFS: u32 = 0x0102_1994;
-const RAMFS: u32 = 0x8584_58F6;
-const OVERLAY: u32 = 0x794C_7630;
-const CIFS: u32 = 0xFF53_4D42;
-const SMB2: u32 = 0xFE53_4D42;
+use super::{FileSystem, Lock, Mode, Mount, Opening, Storage, Volume};
 
 /// A call that the page cache answers takes about a microsecond.
 const SLOW_CALL: Duration = Duration::from_micros(200);
 
 pub struct Posix;
 
+/// [`Posix`], for paths that share a file system. It asks once which that is: on a parallel one, `statfs` goes to servers.
+#[derive(Default)]
+pub struct OneMount(OnceCell<Mount>);
+
 struct PosixFile {
     file: File,
-    magic: Option<u32>,
+    mount: Mount,
+    direct: bool,
     locked: bool,
-}
-
-fn magic(path: &Path) -> Option<u32> {
-    let (path, mut facts) = (CString::new(path.as_os_str().as_bytes()).ok()?, MaybeUninit::uninit());
-    // SAFETY: the path is terminated, and a call that succeeds fills `facts`.
-    unsafe { (libc::statfs(path.as_ptr(), facts.as_mut_ptr()) == 0).then(|| facts.assume_init().f_type as u32) }
-}
-
-fn kind(magic: Option<u32>) -> FileSystem {
-    match magic {
-        Some(NFS) => FileSystem::Nfs,
-        Some(EXT4 | XFS | BTRFS | ZFS | F2FS | TMPFS | RAMFS | OVERLAY) | None => FileSystem::Local,
-        Some(_) => FileSystem::Parallel,
-    }
 }
 
 /// Marks the file as written until it is closed, and tells whether another opening has done so.
@@ -74,26 +51,59 @@ fn close(file: File) -> io::Result<()> {
     if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
+/// Brings out the write errors that a file system keeps for `close`. The kernel flushes at the close of any
+/// descriptor, not only of the last.
+pub fn collect_errors(file: &File) -> io::Result<()> {
+    close(file.try_clone()?)
+}
+
 impl Volume for Posix {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        OneMount::default().open(path, opening)
+    }
+
+    fn file_system(&self, path: &Path) -> FileSystem {
+        Mount::of(path).kind()
+    }
+}
+
+impl OneMount {
+    fn mount(&self, path: &Path) -> Mount {
+        *self.0.get_or_init(|| Mount::of(path))
+    }
+}
+
+/// Only NFS is sure to take `O_DIRECT`, and at any alignment.
+fn explain(error: io::Error, direct: bool) -> io::Error {
+    if !direct || error.raw_os_error() != Some(libc::EINVAL) {
+        return error;
+    }
+    io::Error::new(error.kind(), format!("{error}: this file system does not take O_DIRECT as NFS does"))
+}
+
+impl Volume for OneMount {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         if opening.direct {
             // An NFS client trusts the names that it has seen until it next looks at their directory, as this makes it.
             drop(path.parent().map(File::open));
         }
+        // On an NFS server's own disk, the cache is the one that all clients go through.
+        let direct = opening.direct && self.file_system(path) != FileSystem::Local;
         let file = OpenOptions::new()
             .read(true)
             .write(opening.mode != Mode::Read)
             .create(opening.mode == Mode::Truncate)
             .create_new(opening.mode == Mode::CreateNew)
             .truncate(false)
-            .custom_flags(if opening.direct { libc::O_DIRECT } else { 0 })
-            .open(path)?;
-        // On SMB a lock is mandatory, and a shared one would make every write fail.
-        let magic = magic(path);
-        let locked = opening.lock != Lock::None && !matches!(magic, Some(CIFS | SMB2));
+            .custom_flags(if direct { libc::O_DIRECT } else { 0 })
+            .open(path)
+            .map_err(|error| explain(error, direct))?;
+        let mount = self.mount(path);
+        let locked = opening.lock != Lock::None && mount.has_advisory_locks();
         // Stock's writers hold an exclusive lock. Any other failure means that there are no locks here.
         let is_refused = locked && matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let is_second = locked && opening.mode != Mode::Read && kind(magic) == FileSystem::Local && join_writers(&file);
+        let is_second =
+            locked && opening.mode != Mode::Read && mount.kind() == FileSystem::Local && join_writers(&file);
         if is_refused || is_second && opening.lock == Lock::Sole {
             return Err(io::Error::new(
                 io::ErrorKind::WouldBlock,
@@ -108,11 +118,11 @@ impl Volume for Posix {
         if opening.mode == Mode::Truncate && facts.len() > 0 {
             file.set_len(0)?;
         }
-        Ok(Box::new(PosixFile { file, magic, locked }))
+        Ok(Box::new(PosixFile { file, mount, direct, locked }))
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {
-        kind(std::path::absolute(path).ok().and_then(|path| path.ancestors().find_map(magic)))
+        self.mount(path).kind()
     }
 }
 
@@ -123,7 +133,7 @@ impl PosixFile {
                 Ok(0) => break,
                 Ok(read) => (offset, buffer) = (offset + read as u64, &mut buffer[read..]),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+                Err(error) => return Err(explain(error, self.direct)),
             }
         }
         buffer.fill(0);
@@ -137,7 +147,7 @@ impl Storage for PosixFile {
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all_at(bytes, offset)
+        self.file.write_all_at(bytes, offset).map_err(|error| explain(error, self.direct))
     }
 
     fn size(&self) -> io::Result<u64> {
@@ -152,9 +162,8 @@ impl Storage for PosixFile {
         self.file.sync_data()
     }
 
-    /// The kernel flushes at the close of any descriptor, not only of the last.
     fn collect_errors(&self) -> io::Result<()> {
-        close(self.file.try_clone()?)
+        collect_errors(&self.file)
     }
 
     fn close(self: Box<Self>) -> io::Result<()> {
@@ -173,8 +182,7 @@ impl Storage for PosixFile {
     }
 
     fn reserve(&self, offset: u64, len: u64) {
-        // On these it is known to be quick, and to speed up the writes that follow.
-        if let (Some(EXT4 | XFS), Ok(offset), Ok(len)) = (self.magic, offset.try_into(), len.try_into()) {
+        if let (true, Ok(offset), Ok(len)) = (self.mount.gains_by_reserving(), offset.try_into(), len.try_into()) {
             // SAFETY: takes no pointer. If it fails for a reason that matters, so does the write.
             unsafe { libc::fallocate(self.file.as_raw_fd(), 0, offset, len) };
         }
@@ -189,7 +197,7 @@ impl Storage for PosixFile {
     }
 
     fn identity(&self) -> Option<u64> {
-        (self.magic == Some(NFS)).then(|| self.file.metadata().ok()).flatten().map(|facts| facts.ino())
+        (self.mount.kind() == FileSystem::Nfs).then(|| self.file.metadata().ok()).flatten().map(|facts| facts.ino())
     }
 
     fn descriptor(&self) -> Option<std::os::fd::RawFd> {

@@ -1,4 +1,4 @@
-/* external DIRECTORY: the ranks write 1,000 integers to an external file there. Prints how many were told of a failure. */
+/* external DIRECTORY: the ranks write 1,000 integers to an external file there. Prints how many failed to close. */
 #include "job.h"
 #include <unistd.h>
 
@@ -15,8 +15,10 @@ int main(int argc, char **argv)
     hsize_t count;
     int *values = failed ? NULL : load(file, "data", &count);
     EXPECT(failed || (values && counts_from(values, COUNT, 1)));
-    if (me == 0) printf("%d\n", failed);
     CHECK(H5Dclose(dataset));
-    EXPECT(ranks_where(H5Fclose(file) < 0) == failed);
+    /* Ranks on one client share its pages, and a late error may reach only the one that flushed them. */
+    int refused = ranks_where(H5Fclose(file) < 0);
+    EXPECT(!refused == !failed);
+    if (me == 0) printf("%d\n", refused);
     return end_job();
 }

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/vfs.h>
@@ -12,7 +13,7 @@ static int locked = -1;
 int statfs(const char *path, struct statfs *facts)
 {
     int result = ((__typeof__(statfs) *)dlsym(RTLD_NEXT, "statfs"))(path, facts);
-    if (result == 0 && strstr(path, ".h5")) facts->f_type = 0xFE534D42;
+    if (result == 0 && strstr(path, getenv("PWD"))) facts->f_type = 0xFE534D42;
     return result;
 }
 

@@ -86,8 +86,8 @@ fn examine(arguments: &ArgMatches) -> Result<Chart, String> {
 }
 
 fn directory(chart: &mut Chart, library: &Library, path: &Path) -> Result<(), String> {
-    let (is_local, is_writable, treatment) = match library.ask(&Request::Directory(path.into())) {
-        Reply::Directory { is_local, is_writable, treatment } => (is_local, is_writable, treatment),
+    let (is_local, is_known, is_writable, treatment) = match library.ask(&Request::Directory(path.into())) {
+        Reply::Directory { is_local, is_known, is_writable, treatment } => (is_local, is_known, is_writable, treatment),
         other => return Err(format!("cannot examine {}: {}", path.display(), other.complaint())),
     };
     let mounts =
@@ -98,15 +98,14 @@ fn directory(chart: &mut Chart, library: &Library, path: &Path) -> Result<(), St
     let shown = path.canonicalize().unwrap_or_else(|_| path.into());
     chart.fact("Directory", format_args!("{}, on {kind}", shown.display()));
     chart.fact("Treatment", treatment);
-    let shared = ["beegfs", "ceph", "cifs", "gpfs", "lustre", "nfs", "nfs4", "panfs", "smb3"];
     if is_local {
         chart.fact("", "Only this node sees it. A job on several nodes needs a directory that they share.");
-    } else if !shared.contains(&kind) && env::var_os("H5KEEL_STORAGE").is_none() {
+    } else if !is_known {
         chart.caution(
             format_args!(
                 "h5keel does not know {kind}. If nodes share it and cache writes, they can undo each other's."
             ),
-            "For a job on several nodes, set H5KEEL_STORAGE=mpiio, or H5KEEL_STORAGE=nfs if it behaves like NFS.",
+            "For a job on several nodes, set H5KEEL_STORAGE=nfs to bypass the cache, or mpiio if your MPI supports it.",
         );
     }
     if !is_writable {

@@ -1,0 +1,150 @@
+/* What the manuals of MPI and Linux allow, and an ordinary run never shows. Each of the two ranks has a host of its own. */
+#define _GNU_SOURCE
+#include <assert.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <hdf5.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+static int rank, sync_fails, quota_is_full, alignment_is_wanted, interruptions;
+
+int MPI_Get_processor_name(char *name, int *length)
+{
+    *length = sprintf(name, "host%d", rank);
+    return MPI_SUCCESS;
+}
+
+int MPI_File_sync(MPI_File file)
+{
+    return sync_fails ? MPI_ERR_IO : PMPI_File_sync(file);
+}
+
+int close(int fd)
+{
+    char link[64], target[4096] = "";
+    sprintf(link, "/proc/self/fd/%d", fd);
+    int fails = quota_is_full && readlink(link, target, sizeof target - 1) > 0 && strstr(target, "/spill/");
+    int result = ((__typeof__(close) *)dlsym(RTLD_NEXT, "close"))(fd);
+    return fails ? (errno = EDQUOT, -1) : result;
+}
+
+int statfs(const char *path, struct statfs *facts)
+{
+    if (interruptions > 0) return interruptions--, errno = EINTR, -1;
+    int result = ((__typeof__(statfs) *)dlsym(RTLD_NEXT, "statfs"))(path, facts);
+    if (alignment_is_wanted) facts->f_type = 0x0BD00BD0;
+    return result;
+}
+
+ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset)
+{
+    if (alignment_is_wanted && (size | (size_t)offset) % 512) return errno = EINVAL, -1;
+    return ((__typeof__(pwrite64) *)dlsym(RTLD_NEXT, "pwrite64"))(fd, data, size, offset);
+}
+
+static hid_t parallel(MPI_Info info)
+{
+    hid_t list = H5Pcreate(H5P_FILE_ACCESS);
+    assert(H5Pset_fapl_mpio(list, MPI_COMM_WORLD, info) >= 0);
+    return list;
+}
+
+static hid_t create(void)
+{
+    return H5Fcreate("systems.h5", H5F_ACC_TRUNC, H5P_DEFAULT, parallel(MPI_INFO_NULL));
+}
+
+/* Rank 1 alone writes `count` bytes. If they are filtered, they wait in its journal. */
+static herr_t write_alone(hid_t file, hsize_t count, int filtered)
+{
+    hid_t list = H5Pcreate(H5P_DATASET_CREATE), space = H5Screate_simple(1, &count, NULL);
+    if (filtered) H5Pset_chunk(list, 1, (hsize_t[]){count / 20}), H5Pset_fletcher32(list);
+    hid_t set = H5Dcreate2(file, "values", H5T_NATIVE_CHAR, space, H5P_DEFAULT, list, H5P_DEFAULT);
+    assert(set >= 0);
+    char *values = memset(malloc(count), 7, count);
+    herr_t status = rank == 1 ? H5Dwrite(set, H5T_NATIVE_CHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) : 0;
+    free(values);
+    H5Dclose(set);
+    return status;
+}
+
+static void intercommunicator(void)
+{
+    MPI_Comm both;
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, 1 - rank, 0, &both);
+    assert(H5Pset_fapl_mpio(H5Pcreate(H5P_FILE_ACCESS), both, MPI_INFO_NULL) < 0);
+    MPI_Comm_free(&both);
+}
+
+static void hints(void)
+{
+    char latin[MPI_MAX_INFO_VAL] = "", longest[MPI_MAX_INFO_VAL] = "", found[MPI_MAX_INFO_VAL + 1];
+    MPI_Info info, copy;
+    int has;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "latin", memset(latin, 0xE9, sizeof latin - 1));
+    MPI_Info_set(info, "longest", memset(longest, 'x', sizeof longest - 1));
+    assert(H5Pget_fapl_mpio(parallel(info), NULL, &copy) >= 0);
+    MPI_Info_get(copy, "longest", MPI_MAX_INFO_VAL, found, &has);
+    assert(has && !strcmp(found, longest));
+}
+
+static void fatal_handler(void)
+{
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+    setenv("H5KEEL_STRIPE_COUNT", "2", 1);
+    for (int time = 0; time < 2; time++) assert(H5Fclose(create()) >= 0);
+    unsetenv("H5KEEL_STRIPE_COUNT");
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
+}
+
+static void data_that_mpi_loses(void)
+{
+    setenv("H5KEEL_STORAGE", "mpiio", 1);
+    hid_t file = create();
+    assert(write_alone(file, 100, 0) >= 0);
+    sync_fails = rank == 1;
+    assert(H5Fclose(file) < 0);
+    sync_fails = 0;
+    unsetenv("H5KEEL_STORAGE");
+    file = H5Fopen("systems.h5", H5F_ACC_RDONLY, parallel(MPI_INFO_NULL));
+    assert(H5Lexists(file, "values", H5P_DEFAULT) == 0 && H5Fclose(file) >= 0);
+}
+
+static void direct_io(void)
+{
+    setenv("H5KEEL_STORAGE", "nfs", 1);
+    interruptions = 2;
+    hid_t file = create();
+    assert(write_alone(file, 100, 0) >= 0 && H5Fclose(file) >= 0 && interruptions == 0);
+    alignment_is_wanted = 1;
+    assert(create() < 0);
+    alignment_is_wanted = 0;
+    unsetenv("H5KEEL_STORAGE");
+}
+
+static void journal_past_its_quota(void)
+{
+    setenv("TMPDIR", "spill", 1);
+    hid_t file = create();
+    quota_is_full = 1;
+    assert((write_alone(file, 20 << 20, 1) < 0) == (rank == 1));
+    H5Fclose(file);
+}
+
+int main(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    intercommunicator();
+    hints();
+    fatal_handler();
+    data_that_mpi_loses();
+    direct_io();
+    journal_past_its_quota();
+    return MPI_Finalize();
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Corners of MPI and Linux: odd communicators and hints, error handlers, errors that come late, and O_DIRECT.
+
+# shellcheck source=tests/harness.bash
+source "$(dirname "$0")/harness.bash"
+
+"$H5KEEL_PREFIX/bin/h5keel" doctor | grep -q 'as a local file system' || skip "TMPDIR is not on a local file system"
+"${H5PCC[@]}" -Wall -Werror -rdynamic -o systems "$ROOT/tests/faults/systems.c" -ldl
+mkdir spill
+"${MPIEXEC[@]}" -n 2 ./systems 2>errors || fail "$(<errors)"
+for text in 'is an intercommunicator' 'MPI_File_sync' 'does not take O_DIRECT' 'a journal in spill.*quota'; do
+    grep -q "$text" errors || fail "no error says '$text': $(<errors)"
+done
