@@ -2,11 +2,15 @@
 
 use libdeflater::{CompressionLvl, Compressor, Decompressor};
 
-use super::{Failure, Outcome, Transform, grow};
+use super::{Failure, Outcome, Transform, deflate_short, grow, reserve};
+
+/// After a short chunk that needed libdeflate, this many go straight to it.
+const PAUSE: u32 = 15;
 
 /// Each half is made on first use: a compressor's tables take hundreds of kilobytes.
 pub struct Deflate {
     level: CompressionLvl,
+    paused: u32,
     compressor: Option<Compressor>,
     decompressor: Option<Decompressor>,
 }
@@ -14,12 +18,19 @@ pub struct Deflate {
 impl Deflate {
     pub fn new(values: &[u32]) -> Option<Self> {
         let &[level @ ..=9] = values else { return None };
-        Some(Self { level: CompressionLvl::new(level as i32).ok()?, compressor: None, decompressor: None })
+        Some(Self { level: CompressionLvl::new(level as i32).ok()?, paused: 0, compressor: None, decompressor: None })
     }
 }
 
 impl Transform for Deflate {
     fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
+        // Who asks for a higher level wants the smallest file, whatever it costs.
+        if let (level @ 1..=6, ..=deflate_short::LONGEST) = (i32::from(self.level), input.len()) {
+            if self.paused == 0 && deflate_short::compress(input, level as u32, reserve(out, 2 * input.len() + 16)?) {
+                return Ok(());
+            }
+            self.paused = self.paused.checked_sub(1).unwrap_or(PAUSE);
+        }
         let compressor = self.compressor.get_or_insert_with(|| Compressor::new(self.level));
         let start = out.len();
         let room = grow(out, compressor.zlib_compress_bound(input.len()))?;

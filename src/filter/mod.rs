@@ -5,6 +5,7 @@
 mod bits;
 mod codec;
 mod deflate;
+mod deflate_short;
 mod fletcher32;
 pub mod foreign;
 mod inflation;
