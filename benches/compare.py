@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from measure import (
@@ -61,6 +62,27 @@ def counts(results: Results, way: str) -> dict[str, str]:
     return {"Operations (unaligned)": of([OURS]), "Stock's fewest": of(STOCKS)}
 
 
+def growth(small: Results, large: Results) -> dict[str, str]:
+    def grown(peer: Peer, way: str) -> str:
+        before, after = least(small, [peer], way), least(large, [peer], way)
+        return shown(after / before if before and after else None, 1)
+
+    return {
+        "MB, larger": shown(least(large, [OURS], "write", "mb"), 0),
+        "Write grows": grown(OURS, "write"),
+        "Floor grows": grown(FLOOR, "write"),
+        "Read grows": grown(OURS, "read"),
+        "Extra MiB": shown(max(turn["extra_mib"] for way in WAYS for turn in large[OURS, way]), 0),
+    }
+
+
+def print_table(rows: Iterable[dict[str, str]]) -> None:
+    for number, row in enumerate(rows):
+        if number == 0:
+            print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
+        print("|", " | ".join(row.values()), "|", flush=True)
+
+
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default h5load's; or of {', '.join(PATTERNS)}")
@@ -74,6 +96,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--count", action="store_true", help="count file operations, at some cost in time")
     parser.add_argument("--stock-file", action="store_true", help="only read, from a file that stock wrote")
     parser.add_argument("--alone", action="store_true", help="compare with the floor only")
+    parser.add_argument("--growth", action="store_true", help="compare with h5keel itself at ten times the scale")
     parser.add_argument("--chart", type=Path, help="where to draw the cases, if all of h5load's are compared")
     options = parser.parse_args()
     for case in set(options.cases) - {*TARGETS, *PATTERNS}:
@@ -86,21 +109,24 @@ def main() -> None:
     conditions = Conditions(
         options.turns, options.ranks, options.scale, options.storage, options.count, options.stock_file
     )
+    names = options.cases or (PATTERNS if options.patterns else TARGETS)
+    if options.growth:
+        print_table({"Case": case} | growth(*conditions.measure_growth(case)) for case in names)
+        return
     wanted = [OURS] if options.alone else [OURS, *STOCKS] if options.stock_file else [OURS, *STOCKS, PNETCDF]
     for absent in sorted({peer.directory for peer in wanted if not Path(peer.directory).exists()}):
         print(f"{absent} is not installed, and is left out")
     cases: dict[str, Results] = {}
-    headed = False
-    for case in options.cases or (PATTERNS if options.patterns else TARGETS):
-        results = cases[case] = conditions.measure(
-            case, [p for p in wanted if Path(p.directory).exists() and p.runs(case)]
-        )
-        for way in (way for way in WAYS if (OURS, way) in results):
-            row = {"Case": case, "": way} | times(case, results, way) | (counts(results, way) if options.count else {})
-            if not headed:
-                print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
-            headed = True
-            print("|", " | ".join(row.values()), "|", flush=True)
+
+    def rows() -> Iterator[dict[str, str]]:
+        for case in names:
+            peers = [peer for peer in wanted if Path(peer.directory).exists() and peer.runs(case)]
+            results = cases[case] = conditions.measure(case, peers)
+            for way in (way for way in WAYS if (OURS, way) in results):
+                operations = counts(results, way) if options.count else {}
+                yield {"Case": case, "": way} | times(case, results, way) | operations
+
+    print_table(rows())
     if options.chart and list(cases) == list(TARGETS) and not options.alone:
         from chart import draw  # Only this needs Matplotlib, which a cluster may lack.
 

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,6 +84,15 @@ class Conditions:
                 results[FLOOR, "write"].append(self.launch(FLOOR, "floor", str(FILE), str(megabytes), "fallocate"))
         FILE.unlink()
         return dict(results)
+
+    def measure_growth(self, case: str) -> list[Results]:
+        """h5keel at this scale and at ten times that, in turns."""
+        sizes: list[Results] = [defaultdict(list), defaultdict(list)]
+        for _ in range(self.turns):
+            for factor, results in zip((1, 10), sizes):
+                for key, turns in replace(self, turns=1, scale=factor * self.scale).measure(case, [OURS]).items():
+                    results[key] += turns
+        return sizes
 
 
 def least(results: Results, peers: list[Peer], way: str, figure: str = "seconds") -> float | None:

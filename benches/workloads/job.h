@@ -1,4 +1,4 @@
-/* What all workloads share: the rank, giving up, timing, and the memory watch. */
+/* What all workloads share: starting, giving up, timing, and the memory watch. */
 #include <math.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -18,6 +18,16 @@ static void die(const char *what) {
     fflush(stdout);
     MPI_Abort(MPI_COMM_WORLD, 1);
     exit(1);
+}
+
+/* Starts MPI, and returns whether the job is to write. */
+static int start_job(int *argc, char ***argv) {
+    int threading;
+    MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &threading);
+    MPI_Comm_rank(MPI_COMM_WORLD, &me);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (*argc < 4) die("the arguments are CASE write|read FILE [SCALE]");
+    return !strcmp((*argv)[2], "write");
 }
 
 static long anonymous_kib(void) {

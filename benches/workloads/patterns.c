@@ -100,12 +100,7 @@ static uint64_t put_all(const Pattern *p, const hsize_t *start, const hsize_t *c
 }
 
 int main(int argc, char **argv) {
-    int threading;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
-    MPI_Comm_rank(MPI_COMM_WORLD, &me);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (argc < 4) die("usage: patterns CASE write|read FILE [SCALE]");
-    int writing = !strcmp(argv[2], "write");
+    int writing = start_job(&argc, &argv);
     Pattern p = describe(argv[1], argc > 4 ? atof(argv[4]) : 1);
 
     int axis = writing ? p.axis : p.read_axis;
