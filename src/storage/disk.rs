@@ -17,8 +17,8 @@ const PAUSES: [u64; 3] = [0, 10, 100];
 /// An NFS client remembers for up to a minute that a name was absent, or which file had it.
 const PAUSES_FOR_A_NAME: [u64; 8] = [1, 10, 100, 400, 1500, 3000, 10_000, 45_000];
 
-/// Some MPI libraries and file systems mishandle a call that nears 2 GiB, and a retry repeats a whole call.
-const PIECE: usize = 16 << 20;
+/// Some file systems mishandle a call that nears 2 GiB, and a retry repeats a whole call.
+const PIECE: usize = 256 << 20;
 
 pub struct Disk {
     volume: Rc<dyn Volume>,
