@@ -289,12 +289,10 @@ impl Library {
             .entry(id)
             .filter(|entry| entry.references == 1)
             .map(|entry| (entry.check, entry.object.clone()));
-        last.map_or(Ok(()), |(check, object)| check(&*object, self))?;
-        let left = self.count(id, |references| references.saturating_sub(1))?;
-        if left == 0 {
-            self.force_close(id)?;
-        }
-        Ok(left)
+        let Some((check, object)) = last else { return self.count(id, |references| references.saturating_sub(1)) };
+        check(&*object, self)?;
+        drop(object);
+        self.force_close(id).map(|()| 0)
     }
 
     fn count(&self, id: hid_t, change: impl FnOnce(u32) -> u32) -> Result<u32> {

@@ -17,7 +17,7 @@ pub const MAX_RANK: usize = 32;
 const HAS_MAX: u8 = 1;
 const HAS_PERMUTATION: u8 = 2;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Extent {
     Null,
     Scalar,
@@ -26,6 +26,18 @@ pub enum Extent {
         dims: Coords,
         max: Coords,
     },
+}
+
+/// `SmallVec`'s own `clone` goes element by element, and takes several times as long.
+impl Clone for Extent {
+    #[inline]
+    fn clone(&self) -> Self {
+        match self {
+            Self::Null => Self::Null,
+            Self::Scalar => Self::Scalar,
+            Self::Simple { dims, max } => Self::Simple { dims: Coords::from_slice(dims), max: Coords::from_slice(max) },
+        }
+    }
 }
 
 impl Extent {
@@ -48,7 +60,7 @@ impl Extent {
 
     /// The number of elements, unless it overflows.
     pub fn elements(&self) -> Option<u64> {
-        if *self == Self::Null || self.dims().contains(&0) {
+        if matches!(self, Self::Null) || self.dims().contains(&0) {
             return Some(0);
         }
         self.dims().iter().try_fold(1_u64, |count, &dim| count.checked_mul(dim))

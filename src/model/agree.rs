@@ -1,6 +1,7 @@
 //! The agreement that opens every call that communicates, and the calls that are nothing more: flush and close.
 
 use std::cell::Cell;
+use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
@@ -60,11 +61,12 @@ pub(super) struct Digest {
 
 impl Digest {
     pub fn add(&mut self, deed: std::fmt::Arguments<'_>, details: impl Hash) {
-        let (deed, mut hasher) = (deed.to_string(), rustc_hash::FxHasher::with_seed(self.value as usize));
+        let (mut text, mut hasher) = (String::with_capacity(96), rustc_hash::FxHasher::with_seed(self.value as usize));
+        text.write_fmt(deed).expect("writing to memory cannot fail");
         details.hash(&mut hasher);
-        self.value = xxh3_64_with_seed(deed.as_bytes(), hasher.finish());
+        self.value = xxh3_64_with_seed(text.as_bytes(), hasher.finish());
         if self.recent.len() < REMEMBERED {
-            self.recent.push((self.value, deed));
+            self.recent.push((self.value, text));
         }
     }
 }

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde_bytes::ByteBuf;
+use smallvec::SmallVec;
 
 use super::heap::{Detacher, relocate, with_blobs};
 use super::listing::{AttributeName, Change, Indexing, Key, Listing, Sort};
@@ -16,17 +17,21 @@ use crate::format::global_heap::{Builder, Plan};
 use crate::format::message::{self, Charset, MaybeShared, Message, Shared, kind};
 use crate::format::{Addr, Damage, Encoder, Extent, FormatError, Sink, UNDEFINED};
 
+/// Most names and values are short enough to need no allocation.
+type Short = SmallVec<[u8; SHORT]>;
+const SHORT: usize = 24;
+
 /// A copy of one attribute, value included.
 #[derive(Clone)]
 pub struct Attribute {
-    pub name: Vec<u8>,
+    pub name: Short,
     pub charset: Charset,
     /// In file form.
     pub datatype: Datatype,
     /// The named datatype that it uses.
     pub committed: Option<Addr>,
     pub extent: Extent,
-    pub data: Vec<u8>,
+    pub data: Short,
     /// Its place in the order of creation, if the object tracks that.
     pub order: Option<u16>,
     blobs: Vec<ByteBuf>,
@@ -42,9 +47,23 @@ impl Attribute {
         extent: Extent,
     ) -> Result<Self> {
         datatype.check_storable()?;
-        let mut data = Vec::new();
-        resize(&mut data, extent.elements().unwrap_or(u64::MAX).saturating_mul(datatype.size() as u64))?;
-        Ok(Self { name: name.to_vec(), charset, datatype, committed, extent, data, order: None, blobs: Vec::new() })
+        let len = extent.elements().unwrap_or(u64::MAX).saturating_mul(datatype.size() as u64);
+        let data = if len <= SHORT as u64 {
+            Short::from_buf_and_len([0; SHORT], len as usize)
+        } else {
+            let mut long = Vec::new();
+            resize(&mut long, len).map(|()| long.into())?
+        };
+        Ok(Self {
+            name: Short::from_slice(name),
+            charset,
+            datatype,
+            committed,
+            extent,
+            data,
+            order: None,
+            blobs: Vec::new(),
+        })
     }
 
     pub fn elements(&self) -> usize {
@@ -90,11 +109,15 @@ impl Attribute {
 
     fn encode(&self, file: &File) -> Result<ByteBuf> {
         let widths = file.widths();
-        let datatype = self.committed.map_or_else(
-            || MaybeShared::Inline(self.datatype.encode(widths)),
-            |addr| MaybeShared::Shared(Shared::Committed(addr)),
-        );
-        let (name, extent, data) = (self.name.clone(), MaybeShared::Inline(self.extent.clone()), self.data.clone());
+        let inline;
+        let datatype = match self.committed {
+            Some(addr) => MaybeShared::Shared(Shared::Committed(addr)),
+            None => {
+                inline = self.datatype.encode(widths);
+                MaybeShared::Inline(&inline[..])
+            }
+        };
+        let (name, extent, data) = (&self.name[..], MaybeShared::Inline(self.extent.clone()), &self.data[..]);
         let mut body = Vec::with_capacity(64 + name.len() + data.len());
         message::Attribute { name, charset: self.charset, datatype, extent, data }
             .encode(&mut Encoder::new(&mut body, widths))?;
@@ -103,11 +126,11 @@ impl Attribute {
 
     fn decode(file: &File, body: &[u8], order: Option<u16>, blobs: Vec<ByteBuf>) -> Result<Self> {
         let widths = file.widths();
-        let message::Attribute { name, charset, datatype, extent, mut data } =
-            message::Attribute::decode(body, widths)?;
+        let message::Attribute { name, charset, datatype, extent, data } =
+            message::Attribute::<&[u8]>::read(body, widths)?;
         let follow = |kind, shared| file.metadata.read(|source| Ok(file.sharing(source).follow(kind, &shared)?.0));
         let (datatype, committed) = match datatype {
-            MaybeShared::Inline(bytes) => (Datatype::decode(&bytes, widths)?, None),
+            MaybeShared::Inline(bytes) => (Datatype::decode(bytes, widths)?, None),
             MaybeShared::Shared(Shared::Committed(addr)) => (file.object(addr)?.datatype()?.clone(), Some(addr)),
             MaybeShared::Shared(shared) => (Datatype::decode(&follow(kind::DATATYPE, shared)?, widths)?, None),
         };
@@ -119,7 +142,8 @@ impl Attribute {
             .elements()
             .and_then(|elements| elements.checked_mul(datatype.size() as u64))
             .filter(|len| *len <= data.len() as u64);
-        data.truncate(len.ok_or(FormatError::damaged("attribute message", UNDEFINED, Damage::Truncated))? as usize);
+        let len = len.ok_or_else(|| FormatError::damaged("attribute message", UNDEFINED, Damage::Truncated))?;
+        let (name, data) = (Short::from_slice(name), Short::from_slice(&data[..len as usize]));
         Ok(Self { name, charset, datatype, committed, extent, data, order, blobs })
     }
 }
@@ -184,6 +208,7 @@ impl Node {
         if self.has_attribute(&attribute.name)? {
             return Err(Error::exists("attribute", &attribute.name));
         }
+        self.file.check_changeable()?;
         let info = self.object()?.attribute_info;
         let next = if info.order.is_tracked() {
             self.file.state.borrow().attribute_orders.get(&self.addr).copied().unwrap_or(info.next_order)
@@ -201,10 +226,10 @@ impl Node {
             attribute.order = Some(order);
             self.file.state.borrow_mut().attribute_orders.insert(self.addr, next.max(u64::from(order) + 1));
         }
-        self.file
-            .listings
-            .attributes
-            .note(self.addr, Change::Added(AttributeName { name: attribute.name.clone(), order }));
+        if self.file.listings.attributes.keeps(self.addr) {
+            let added = Change::Added(AttributeName { name: attribute.name.to_vec(), order });
+            self.file.listings.attributes.note(self.addr, added);
+        }
         Ok(())
     }
 
@@ -231,7 +256,8 @@ impl Node {
     /// The value is the end of the message, so one that awaits a commit need not be encoded again.
     fn replace_pending_value(&self, attribute: &Attribute) -> bool {
         let state = &mut *self.file.state.borrow_mut();
-        let pending = state.attributes.get_mut(&self.addr).and_then(|edits| edits.get_mut(&attribute.name)?.as_mut());
+        let pending =
+            state.attributes.get_mut(&self.addr).and_then(|edits| edits.get_mut(&attribute.name[..])?.as_mut());
         let Some(entry) = pending.filter(|entry| entry.blobs.is_empty() && attribute.blobs.is_empty()) else {
             return false;
         };
@@ -265,13 +291,12 @@ impl Node {
         let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found("attribute", old))?;
         let written =
             self.pending_attribute(old, |entry| entry.as_ref().is_some_and(|entry| entry.written)).unwrap_or(true);
-        self.add_attribute(&mut Attribute { name: new.to_vec(), ..attribute }, written)?;
+        self.add_attribute(&mut Attribute { name: Short::from_slice(new), ..attribute }, written)?;
         self.delete_attribute(old)?;
         self.file.tidy()
     }
 
     fn put_attribute(&self, attribute: &Attribute, mut entry: Entry) -> Result<()> {
-        self.file.check_changeable()?;
         self.object()?.check_editable()?;
         (entry.body, entry.blobs) = (attribute.encode(&self.file)?, attribute.blobs.clone());
         let mut state = self.file.state.borrow_mut();
@@ -280,7 +305,7 @@ impl Node {
             entry.serial = serial;
         }
         state.weight += weight(&entry);
-        let old = state.attributes.entry(self.addr).or_default().insert(attribute.name.clone(), Some(entry));
+        let old = state.attributes.entry(self.addr).or_default().insert(attribute.name.to_vec(), Some(entry));
         state.weight = state.weight.saturating_sub(old.flatten().as_ref().map_or(0, weight));
         Ok(())
     }
@@ -291,6 +316,9 @@ impl Node {
 
     fn stored_attribute(&self, name: &[u8]) -> Result<Option<Message>> {
         let object = self.object()?;
+        if object.stored.is_none() {
+            return Ok(None);
+        }
         self.within(|| self.file.metadata.read(|source| object.attributes.find(source, name, true)))
     }
 

@@ -27,6 +27,10 @@ impl File {
         Ok(FormatError::check_limit(what, value, max_of_width(self.widths().length) - 1)?)
     }
 
+    pub(super) fn check_contiguous(&self, len: u64) -> Result<()> {
+        self.check_length("the size of a contiguous dataset", len)
+    }
+
     pub(super) fn check_extent(&self, extent: &Extent) -> Result<()> {
         let mut sizes = extent.dims().iter().chain(extent.max()).filter(|size| **size != UNLIMITED);
         sizes.try_for_each(|size| self.check_length("a dimension, with the file's size of lengths", *size))

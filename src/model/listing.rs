@@ -239,6 +239,11 @@ impl<T: Listed> Lists<T> {
         });
     }
 
+    /// Whether a change to the object needs a [`Lists::note`].
+    pub fn keeps(&self, addr: Addr) -> bool {
+        self.counts.borrow().contains_key(&addr) || self.kept.borrow().0.iter().any(|list| list.addr == addr)
+    }
+
     pub fn clear(&self) {
         self.kept.take();
         self.counts.take();

@@ -63,6 +63,8 @@ pub struct Metadata {
     pub end: Cell<Addr>,
     /// Stock's cache image, until the first commit has put its blocks where they belong.
     pub image: RefCell<Option<CacheImage>>,
+    /// How far the file reached when that was last asked.
+    length: Cell<Addr>,
     filters: Rc<Registry>,
     /// The same on every rank, so whether it has a block is a fact that they share.
     shared: RefCell<Cache>,
@@ -90,8 +92,8 @@ pub struct Reader<'a> {
 
 impl Metadata {
     pub fn new(disk: Disk, widths: Widths, end: Addr, filters: Rc<Registry>) -> Self {
-        let (image, shared, private, indexes) = Default::default();
-        Self { disk: disk.into(), widths, end: end.into(), image, filters, shared, private, indexes }
+        let (image, length, shared, private, indexes) = Default::default();
+        Self { disk: disk.into(), widths, end: end.into(), image, length, filters, shared, private, indexes }
     }
 
     /// Also takes up the file's cache image, if it has one. Nothing that this holds may have been shared yet.
@@ -226,8 +228,9 @@ impl Source for Reader<'_> {
             (None, way) => {
                 let carried = |error: Error| FormatError::Source(Box::new(error));
                 // A file that is open beside its writer need not be as long as its superblock says.
-                if len > STRETCH {
+                if len > STRETCH && addr + len > self.metadata.length.get() {
                     let end = self.metadata.disk.borrow().end().map_err(carried)?;
+                    self.metadata.length.set(end);
                     if addr + len > end {
                         return Err(FormatError::PastEnd { addr, len, end });
                     }

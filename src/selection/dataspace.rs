@@ -1,5 +1,6 @@
 //! An extent, the elements selected in it, and the offset that moves them.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -55,12 +56,19 @@ pub(super) enum Elements {
 }
 
 /// Clones share their selection until one of them changes it.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Dataspace {
     pub(super) extent: Extent,
     pub(super) selection: Selection,
     /// One for each dimension. It moves points and hyperslabs, but not "all".
     pub(super) offset: SmallVec<[i64; 4]>,
+}
+
+impl Clone for Dataspace {
+    fn clone(&self) -> Self {
+        let offset = SmallVec::from_slice(&self.offset);
+        Self { extent: self.extent.clone(), selection: self.selection.clone(), offset }
+    }
 }
 
 impl Dataspace {
@@ -251,10 +259,12 @@ impl Dataspace {
     }
 
     pub(super) fn elements(&self) -> Result<Elements> {
-        let mut moved = self.clone();
-        moved.shift(&self.offset)?;
-        match moved.selection {
-            Selection::Points(points) => Ok(Elements::Points(points)),
+        let mut moved = Cow::Borrowed(self);
+        if self.offset.iter().any(|step| *step != 0) {
+            moved.to_mut().shift(&self.offset)?;
+        }
+        match &moved.selection {
+            Selection::Points(points) => Ok(Elements::Points(points.clone())),
             _ => Ok(moved.tree()?.map_or(Elements::Empty, Elements::Tree)),
         }
     }
@@ -286,7 +296,9 @@ impl Dataspace {
             Selection::All if self.selected() > 0 => Some(self.dims().iter().map(|size| (0, size - 1)).unzip()),
             Selection::None | Selection::All => None,
             Selection::Points(points) => Some((points.low.clone(), points.high.clone())),
-            Selection::Hyperslabs(slabs) => slabs.tree().as_ref().map(|node| (node.low.clone(), node.high.clone())),
+            Selection::Hyperslabs(slabs) => {
+                slabs.tree().as_ref().map(|node| (Coords::from_slice(&node.low), Coords::from_slice(&node.high)))
+            }
             Selection::Unlimited(slab) => {
                 Some(slab.iter().map(|s| (s.start, if s.is_unlimited() { UNLIMITED } else { s.end() - 1 })).unzip())
             }

@@ -75,8 +75,9 @@ impl Node {
 
     fn new(mut spans: Vec<Span>) -> Result<Rc<Self>> {
         let (first, last) = (&spans[0], &spans[spans.len() - 1]);
-        let mut low: Coords = [first.stripe.start].iter().chain(&first.child.low).copied().collect();
-        let mut high: Coords = [last.stripe.end() - 1].iter().chain(&first.child.high).copied().collect();
+        let (mut low, mut high) = (Coords::from_slice(&first.child.low), Coords::from_slice(&first.child.high));
+        low.insert(0, first.stripe.start);
+        high.insert(0, last.stripe.end() - 1);
         let (mut elements, mut blocks, mut hash) = (0_u64, 0, 0);
         for Span { stripe, child, before, blocks_before } in &mut spans {
             (*before, *blocks_before) = (elements, blocks);

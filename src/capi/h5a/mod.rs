@@ -318,8 +318,8 @@ unsafe fn rename(lib: &Library, object: &Location, old: *const c_char, new: *con
     object.node.rename_attribute(old, new)?;
     for open in lib.ids_of(Kind::ATTRIBUTE).into_iter().filter_map(|id| lib.find::<AttributeObject>(id)) {
         let node = open.node();
-        if node.addr == object.node.addr && node.shares_file_with(&object.node) && open.known().name == old {
-            Rc::make_mut(&mut open.copy.borrow_mut()).name = new.to_vec();
+        if node.addr == object.node.addr && node.shares_file_with(&object.node) && *open.known().name == *old {
+            Rc::make_mut(&mut open.copy.borrow_mut()).name = new.into();
         }
     }
     Ok(())

@@ -7,16 +7,17 @@ use crate::format::{Addr, Decoder, Encoder, Extent, FormatError, Widths};
 const SHARED_DATATYPE: u8 = 1;
 const SHARED_EXTENT: u8 = 2;
 
+/// It owns its bytes, or borrows them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Attribute {
-    pub name: Vec<u8>,
+pub struct Attribute<Bytes = Vec<u8>> {
+    pub name: Bytes,
     pub charset: Charset,
     /// The body of a datatype message.
-    pub datatype: MaybeShared<Vec<u8>>,
+    pub datatype: MaybeShared<Bytes>,
     pub extent: MaybeShared<Extent>,
     /// Exactly the elements, unless the datatype or the extent is shared: then their size is not
     /// known here, so this is all that the message holds, and the caller checks and trims it.
-    pub data: Vec<u8>,
+    pub data: Bytes,
 }
 
 /// The fields of a message, not yet interpreted.
@@ -30,6 +31,7 @@ struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
+    #[inline(always)]
     fn split(body: &'a [u8], widths: Widths) -> Result<Self, FormatError> {
         let mut d = Decoder::new("attribute message", body, widths);
         let version = d.version(1..=3)?;
@@ -61,25 +63,35 @@ impl Attribute {
     }
 
     pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {
+        Self::read(body, widths)
+    }
+}
+
+impl<Bytes: AsRef<[u8]>> Attribute<Bytes> {
+    pub fn read<'a>(body: &'a [u8], widths: Widths) -> Result<Self, FormatError>
+    where
+        Bytes: From<&'a [u8]>,
+    {
         let Parts { flags, charset, name, datatype, extent, rest: mut d } = Parts::split(body, widths)?;
-        let datatype = MaybeShared::decode(datatype, flags & SHARED_DATATYPE != 0, widths, |body| Ok(body.to_vec()))?;
+        let datatype =
+            MaybeShared::decode(datatype, flags & SHARED_DATATYPE != 0, widths, |body| Ok(Bytes::from(body)))?;
         let extent =
             MaybeShared::decode(extent, flags & SHARED_EXTENT != 0, widths, |body| Extent::decode(body, widths))?;
         let data = if let (MaybeShared::Inline(datatype), MaybeShared::Inline(extent)) = (&datatype, &extent) {
             // Every class of datatype has its size in its second word.
-            let size = Decoder::new("datatype message", datatype, widths).u64()? >> 32;
+            let size = Decoder::new("datatype message", datatype.as_ref(), widths).u64()? >> 32;
             d.bytes(extent.elements().unwrap_or(u64::MAX).saturating_mul(size))?
         } else {
             d.rest()
         };
-        Ok(Self { name: name.to_vec(), charset, datatype, extent, data: data.to_vec() })
+        Ok(Self { name: name.into(), charset, datatype, extent, data: data.into() })
     }
 
     /// Version 3. A message past [`MAX_MESSAGE_LEN`](crate::format::header::MAX_MESSAGE_LEN) needs dense storage.
     pub fn encode(&self, e: &mut Encoder<'_>) -> Result<(), FormatError> {
         let (mut flags, pointer) = (0, &mut Vec::new());
         let datatype = match &self.datatype {
-            MaybeShared::Inline(body) => body,
+            MaybeShared::Inline(body) => body.as_ref(),
             MaybeShared::Shared(shared) => {
                 flags |= SHARED_DATATYPE;
                 shared.encode(&mut Encoder::new(pointer, e.widths()));
@@ -93,10 +105,11 @@ impl Attribute {
                 shared.encode(e);
             }
         });
-        let name_len = short_len("the length of an attribute's name", self.name.len() + 1)?;
+        let (name, data) = (self.name.as_ref(), self.data.as_ref());
+        let name_len = short_len("the length of an attribute's name", name.len() + 1)?;
         let datatype_len = short_len("the encoded size of an attribute's datatype", datatype.len())?;
         e.u8(3).u8(flags).u16(name_len).u16(datatype_len).u16(extent.len() as u16).u8(self.charset as u8);
-        e.bytes(&self.name).u8(0).bytes(datatype).bytes(&extent).bytes(&self.data);
+        e.bytes(name).u8(0).bytes(datatype).bytes(&extent).bytes(data);
         Ok(())
     }
 }

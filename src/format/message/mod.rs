@@ -111,7 +111,7 @@ impl Message {
         widths: Widths,
         encode: impl FnOnce(&mut Encoder<'_>) -> Result<(), FormatError>,
     ) -> Result<Self, FormatError> {
-        let mut body = Vec::new();
+        let mut body = Vec::with_capacity(40);
         encode(&mut Encoder::new(&mut body, widths))?;
         Ok(Self::new(kind, flags, body))
     }

@@ -189,7 +189,7 @@ fn lay_out(file: &File, name: &str, description: &mut Description, creation: &Da
         }
         properties::Layout::Virtual => super::mapped::store(file, &description.extent, &creation.mappings)?,
         properties::Layout::Contiguous => {
-            file.check_length("the size of a contiguous dataset", description.len()?)?;
+            file.check_contiguous(description.len()?)?;
             Layout::Contiguous { addr: UNDEFINED, len: description.len()? }
         }
     };

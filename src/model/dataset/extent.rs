@@ -42,7 +42,7 @@ impl Dataset {
         changed.check_size()?;
         file.check_extent(&extent)?;
         if matches!(changed.layout, Layout::Contiguous { .. }) {
-            file.check_length("the size of a contiguous dataset", changed.len()?)?;
+            file.check_contiguous(changed.len()?)?;
         }
         file.note(format_args!("changed an extent from {old:?} to {dims:?}"), target.addr);
         if target.description.chunked().is_none() {
