@@ -7,7 +7,10 @@ source "$(dirname "$0")/harness.bash"
 "$H5KEEL_PREFIX/bin/h5keel" doctor | grep -q 'as a local file system' || skip "TMPDIR is not on a local file system"
 "${H5PCC[@]}" -Wall -Werror -rdynamic -o systems "$ROOT/tests/faults/systems.c" -ldl
 mkdir spill
+export OMPI_MCA_io=^ompio
 "${MPIEXEC[@]}" -n 2 ./systems 2>errors || fail "$(<errors)"
 for text in 'is an intercommunicator' 'MPI_File_sync' 'does not take O_DIRECT' 'a journal in spill.*quota'; do
     grep -q "$text" errors || fail "no error says '$text': $(<errors)"
 done
+passes_check left.h5
+"$H5DUMP" -d values -s 2000000 -c 1 left.h5 | grep -q ': 7$'

@@ -27,7 +27,7 @@ use crate::format::{Addr, FormatError, PAGE, Source};
 use crate::report::{Meter, Operation};
 use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
-use crate::storage::{Disk, FileSystem, Lock, Mode, MpiIo, Opening, Posix, SKEW, Volume};
+use crate::storage::{Disk, FileSystem, Lock, Mode, MpiIo, OneMount, Opening, SKEW, Volume};
 use crate::transfer::plan::Site;
 
 /// How many objects rank 0 reads ahead for all at an open.
@@ -195,8 +195,12 @@ impl File {
         let striper = through_mpi.filter(|_| {
             environment.volume.is_none() && by_mpi.is_none() && settings.stripe_count.or(settings.stripe_size).is_some()
         });
-        let volume =
-            environment.volume.or(by_mpi.map(|volume| volume as Rc<dyn Volume>)).unwrap_or_else(|| Rc::new(Posix));
+        // MPI-IO's names stay relative, and ROMIO can open no file by the time that `MPI_Finalize` closes ours.
+        let may_open_late = team.topology.nodes > 1 && by_mpi.is_none();
+        let volume = environment
+            .volume
+            .or(by_mpi.map(|volume| volume as Rc<dyn Volume>))
+            .unwrap_or_else(|| Rc::new(OneMount::default()));
         let spans_nodes = team.topology.nodes > 1;
         let opening =
             |mode, file_system, lock| Opening { mode, direct: file_system == FileSystem::Nfs && spans_nodes, lock };
@@ -255,7 +259,7 @@ impl File {
         let metadata = Metadata::new(disk, superblock.widths, readable, environment.filters.clone());
 
         // Nothing is gained by waiting on one node, and the program may rename or delete the file once it is open.
-        call.attempt(|| if spans_nodes { Ok(()) } else { metadata.disk.borrow().storage().map(drop) });
+        call.attempt(|| if may_open_late { Ok(()) } else { metadata.disk.borrow().storage().map(drop) });
         let extend = |source: &dyn Source| metadata.read_extension(source, &superblock);
         let ahead =
             team.is_root().then(|| call.attempt(|| metadata.record(extend)).map(|(_, blocks)| blocks)).flatten();

@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-static int rank, sync_fails, quota_is_full, alignment_is_wanted, interruptions;
+static int rank, sync_fails, quota_is_full, alignment_is_wanted, interruptions, inquiries;
 
 int MPI_Get_processor_name(char *name, int *length)
 {
@@ -36,6 +36,7 @@ int statfs(const char *path, struct statfs *facts)
 {
     if (interruptions > 0) return interruptions--, errno = EINTR, -1;
     int result = ((__typeof__(statfs) *)dlsym(RTLD_NEXT, "statfs"))(path, facts);
+    inquiries += result == 0;
     if (alignment_is_wanted) facts->f_type = 0x0BD00BD0;
     return result;
 }
@@ -133,7 +134,23 @@ static void journal_past_its_quota(void)
     hid_t file = create();
     quota_is_full = 1;
     assert((write_alone(file, 20 << 20, 1) < 0) == (rank == 1));
+    quota_is_full = 0;
     H5Fclose(file);
+}
+
+static void one_statfs(void)
+{
+    inquiries = 0;
+    hid_t file = create();
+    assert(write_alone(file, 100, 0) >= 0 && H5Fclose(file) >= 0 && inquiries == 1);
+}
+
+/* Rank 1's first write is made in `MPI_Finalize`, in another directory, after ROMIO has shut down. */
+static void left_to_finalize(void)
+{
+    setenv("H5KEEL_STORAGE", "mpiio", 1);
+    hid_t file = H5Fcreate("left.h5", H5F_ACC_TRUNC, H5P_DEFAULT, parallel(MPI_INFO_NULL));
+    assert(write_alone(file, 2 << 20, 1) >= 0 && chdir("spill") == 0);
 }
 
 int main(void)
@@ -145,6 +162,8 @@ int main(void)
     fatal_handler();
     data_that_mpi_loses();
     direct_io();
+    one_statfs();
     journal_past_its_quota();
+    left_to_finalize();
     return MPI_Finalize();
 }
