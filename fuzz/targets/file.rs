@@ -222,15 +222,7 @@ fn edit(node: &Node, number: usize) -> Result<()> {
         return Ok(());
     }
     let (name, traversal) = (format!("/copy{number}"), &access);
-    let options = CopyOptions {
-        shallow: true,
-        expand_soft_links: false,
-        expand_external_links: false,
-        expand_references: false,
-        without_attributes: false,
-        merging: None,
-        traversal,
-    };
+    let options = CopyOptions { shallow: true, ..CopyOptions::new(traversal) };
     attempt(node.prepare_link(name.as_bytes(), &creation, traversal)?.copy_object(node, &options));
     let mut dims = Coords::from_slice(description.extent.dims());
     if let Some(first) = dims.first_mut().filter(|_| !description.is_empty()) {

@@ -4,69 +4,30 @@
 
 #![no_main]
 
-use std::fmt::Debug;
+#[path = "../../src/format/tests/round_trip.rs"]
+mod round_trip;
 
 use h5keel::datatype::Datatype;
 use h5keel::format::header::Header;
 use h5keel::format::message::*;
 use h5keel::format::superblock::Superblock;
 use h5keel::format::symbol_table::SymbolTable;
-use h5keel::format::{Encoder, Extent, FormatError, Widths};
+use h5keel::format::{self, FormatError};
 use h5keel_fuzz::{Image, widths};
+use round_trip::{always, check_message, round_trip};
 
 const SUPERBLOCK: u16 = 0xfe;
 const HEADER: u16 = 0xff;
 
 type Result<T> = std::result::Result<T, FormatError>;
 
-fn round_trip<T: PartialEq + Debug>(
-    (body, widths): (&[u8], Widths),
-    decode: impl Fn(&[u8], Widths) -> Result<T>,
-    encode: impl Fn(&T, &mut Encoder<'_>) -> Result<()>,
-) -> Result<()> {
-    let (value, mut again) = (decode(body, widths)?, Vec::new());
-    encode(&value, &mut Encoder::new(&mut again, widths))?;
-    assert_eq!(decode(&again, widths).unwrap(), value);
-    Ok(())
-}
-
-fn always<T>(encode: impl Fn(&T, &mut Encoder<'_>)) -> impl Fn(&T, &mut Encoder<'_>) -> Result<()> {
-    move |value, e| {
-        encode(value, e);
-        Ok(())
-    }
-}
-
 /// Addresses in `body` lead into `image`.
 fn message(kind: u16, body: &[u8], image: &Image<'_>) -> Result<()> {
-    let input @ (_, widths) = (body, image.1);
     match kind {
-        kind::DATASPACE => round_trip(input, Extent::decode, always(Extent::encode)),
-        kind::LINK_INFO => round_trip(input, LinkInfo::decode, always(LinkInfo::encode)),
-        kind::ATTRIBUTE_INFO => round_trip(input, AttributeInfo::decode, always(AttributeInfo::encode)),
-        kind::GROUP_INFO => round_trip(input, |body, _| GroupInfo::decode(body), always(GroupInfo::encode)),
-        kind::FILL => round_trip(input, |body, _| Fill::decode(body), always(Fill::encode)),
-        kind::BTREE_K => round_trip(input, |body, _| BtreeK::decode(body), always(BtreeK::encode)),
-        kind::LINK => round_trip(input, Link::decode, Link::encode),
-        kind::ATTRIBUTE => round_trip(input, Attribute::decode, Attribute::encode),
-        // These have old forms that say more than the one that is written.
-        kind::LAYOUT => Layout::decode(body, widths)?.encode(&mut Encoder::new(&mut Vec::new(), widths)),
-        kind::PIPELINE => encode_pipeline(&decode_pipeline(body)?, &mut Encoder::new(&mut Vec::new(), widths)),
-        kind::DATATYPE => Datatype::decode(body, widths).map(drop),
-        kind::OLD_FILL => FillValue::decode_old(body).map(drop),
-        kind::TIME => decode_time(body).map(drop),
-        kind::OLD_TIME => decode_old_time(body).map(drop),
-        kind::COMMENT => round_trip(
-            input,
-            |body, _| Ok(decode_comment(body).to_vec()),
-            always(|it: &Vec<u8>, e| encode_comment(it, e)),
-        ),
-        kind::DRIVER_INFO => decode_driver_name(body).map(drop),
-        kind::FILE_SPACE_INFO => FileSpaceInfo::decode(body, widths).map(drop),
-        kind::EXTERNAL_FILES => ExternalFile::read_list(image, body).map(drop),
-        kind::SHARED_TABLE => SharedTable::read(image, body).map(drop),
+        kind::DATATYPE => Datatype::decode(body, image.1).map(drop),
         kind::SYMBOL_TABLE => SymbolTable::read(image, body).map(drop),
-        _ => round_trip(input, Shared::decode, always(Shared::encode)),
+        kind::CACHE_IMAGE.. => round_trip(body, image.1, Shared::decode, always(Shared::encode)),
+        _ => check_message(kind, body, image),
     }
 }
 

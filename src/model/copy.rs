@@ -32,6 +32,21 @@ pub struct CopyOptions<'a> {
     pub traversal: &'a dyn Traversal,
 }
 
+impl<'a> CopyOptions<'a> {
+    /// With no flag set.
+    pub fn new(traversal: &'a dyn Traversal) -> Self {
+        Self {
+            shallow: false,
+            expand_soft_links: false,
+            expand_external_links: false,
+            expand_references: false,
+            without_attributes: false,
+            merging: None,
+            traversal,
+        }
+    }
+}
+
 /// How to find a named datatype in the destination to use in place of a copy.
 pub struct Merging<'a> {
     /// Where to look first.

@@ -167,16 +167,7 @@ fn a_copy_has_one_outcome() {
 
     let copy = |file: &Rc<File>| {
         let (root, linking, traversal) = (file.root(), LinkCreation::default(), &LinkAccess::default());
-        let options = CopyOptions {
-            shallow: false,
-            expand_soft_links: false,
-            expand_external_links: false,
-            expand_references: false,
-            without_attributes: false,
-            merging: None,
-            traversal,
-        };
-        root.prepare_link(b"copy", &linking, traversal)?.copy_object(&root, &options)
+        root.prepare_link(b"copy", &linking, traversal)?.copy_object(&root, &CopyOptions::new(traversal))
     };
     for nth in 0.. {
         let fresh = Memory(Rc::new(memory.0.borrow().clone().into()));

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod image;
+mod round_trip;
 mod samples;
 
 use std::path::{Path, PathBuf};

@@ -1,10 +1,10 @@
 //! Files that others wrote: decoded, damaged, and rewritten for stock to read and edit.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::round_trip::{always, check_message, round_trip};
 use super::{Image, h5py, output, stock_tools, stock2};
 use crate::datatype::Datatype;
 use crate::format::global_heap::Collection;
@@ -12,7 +12,7 @@ use crate::format::header::{Block, Header, Prefix};
 use crate::format::message::*;
 use crate::format::superblock::Superblock;
 use crate::format::symbol_table::SymbolTable;
-use crate::format::{Damage, Encoder, Extent, FormatError, Sink, Source, Widths};
+use crate::format::{Damage, FormatError, Sink, Source, Widths};
 
 type Result<T> = std::result::Result<T, FormatError>;
 
@@ -28,26 +28,6 @@ fn samples() -> Vec<PathBuf> {
     files.map(|file| file.path()).filter(is_hdf5).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Decodes a body, and checks that the value survives being encoded.
-fn round_trip<T: PartialEq + Debug>(
-    body: &[u8],
-    widths: Widths,
-    decode: impl Fn(&[u8], Widths) -> Result<T>,
-    encode: impl Fn(&T, &mut Encoder<'_>) -> Result<()>,
-) -> Result<()> {
-    let (value, mut again) = (decode(body, widths)?, Vec::new());
-    encode(&value, &mut Encoder::new(&mut again, widths))?;
-    assert_eq!(decode(&again, widths).unwrap(), value);
-    Ok(())
-}
-
-fn always<T>(encode: impl Fn(&T, &mut Encoder<'_>)) -> impl Fn(&T, &mut Encoder<'_>) -> Result<()> {
-    move |value, e| {
-        encode(value, e);
-        Ok(())
-    }
-}
-
 /// Decodes all of a file's metadata, and returns the kinds of message that it met.
 pub(super) fn walk(image: &Image) -> Result<BTreeSet<u16>> {
     let (widths, extension) = (image.widths(), image.superblock.read_extension(image)?);
@@ -60,26 +40,14 @@ pub(super) fn walk(image: &Image) -> Result<BTreeSet<u16>> {
             MaybeShared::Inline(body) => body.to_vec(),
             MaybeShared::Shared(shared) => shared.read(image, message.kind, extension.shared.as_ref())?,
         };
+        check_message(message.kind, body, image)?;
         match message.kind {
-            kind::DATASPACE => round_trip(body, widths, Extent::decode, always(Extent::encode))?,
-            kind::LINK_INFO => round_trip(body, widths, LinkInfo::decode, always(LinkInfo::encode))?,
-            kind::ATTRIBUTE_INFO => round_trip(body, widths, AttributeInfo::decode, always(AttributeInfo::encode))?,
-            kind::GROUP_INFO => round_trip(body, widths, |body, _| GroupInfo::decode(body), always(GroupInfo::encode))?,
-            kind::FILL => round_trip(body, widths, |body, _| Fill::decode(body), always(Fill::encode))?,
-            kind::LINK => round_trip(body, widths, Link::decode, Link::encode)?,
-            kind::LAYOUT => round_trip(body, widths, Layout::decode, Layout::encode)?,
             kind::DATATYPE => datatype(body)?,
             kind::ATTRIBUTE => {
-                round_trip(body, widths, Attribute::decode, Attribute::encode)?;
                 if let MaybeShared::Inline(body) = &Attribute::decode(body, widths)?.datatype {
                     datatype(body)?;
                 }
             }
-            kind::PIPELINE => drop(decode_pipeline(body)?),
-            kind::OLD_FILL => drop(FillValue::decode_old(body)?),
-            kind::TIME => _ = decode_time(body)?,
-            kind::OLD_TIME => _ = decode_old_time(body)?,
-            kind::EXTERNAL_FILES => drop(ExternalFile::read_list(image, body)?),
             kind::SYMBOL_TABLE => drop(SymbolTable::read(image, body)?.find(image, b"name")?),
             _ => {}
         }
