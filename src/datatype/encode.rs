@@ -1,6 +1,6 @@
 //! Writing the datatype message (format specification, IV.A.2.d).
 
-use super::{Bits, ByteOrder, Class, Datatype, Norm, Pad, ReferenceKind, Text};
+use super::{Bits, ByteOrder, Class, Datatype, Norm, Pad, ReferenceKind, Result, Text, TypeError};
 use crate::format::codec::width_of;
 use crate::format::{Encoder, Widths};
 
@@ -11,7 +11,24 @@ const COMPACT: u8 = 3;
 const PADDED_LIMIT: usize = 32 * 1024;
 
 impl Datatype {
-    /// The message, in the lowest version that can hold this type.
+    /// Fails for a type that a program can build, but that the message has no bits for.
+    pub fn check_encodable(&self) -> Result<()> {
+        let class = self.class();
+        if let Some(bits) = class.bits() {
+            let inner_pad = if let Class::Float { fields, .. } = class { Some(fields.inner_pad) } else { None };
+            if bits.order == ByteOrder::Vax && inner_pad.is_none() {
+                return Err(TypeError::Unsupported("storing VAX byte order for anything but a floating-point type"));
+            }
+            // The padding of a time is never stored, and stock lets any pass.
+            let mut pads = [bits.low_pad, bits.high_pad].into_iter().chain(inner_pad);
+            if !matches!(class, Class::Time(_)) && pads.any(|pad| pad == Pad::Background) {
+                return Err(TypeError::Unsupported("storing a type that is padded with the background"));
+            }
+        }
+        class.children().try_for_each(Self::check_encodable)
+    }
+
+    /// The message, in the lowest version that can hold this type, which must be [encodable](Self::check_encodable).
     pub fn encode(&self, widths: Widths) -> Vec<u8> {
         let encode = |least| Encoder::collect(widths, |e| write(self, least, e));
         let bytes = encode(1);

@@ -125,8 +125,9 @@ impl Datatype {
     }
 
     /// Fails for a type that HDF5 lets a program build but not store: one that is, or holds, an empty compound or
-    /// enumeration.
+    /// enumeration, or is not [encodable](Self::check_encodable).
     pub fn check_storable(&self) -> Result<()> {
+        self.check_encodable()?;
         let empty = |datatype: &Datatype| match datatype.class() {
             Class::Compound(members) => members.is_empty(),
             Class::Enum { members, .. } => members.is_empty(),
