@@ -54,5 +54,27 @@ int main(void)
     CHECK(H5Aclose(note));
     CHECK(H5Dclose(series));
     CHECK(H5Fclose(file));
+
+    /* So many links and attributes are kept in heaps. */
+    file = narrow("dense.h5", 2);
+    for (int n = 0; n < 200; n++) {
+        char name[16];
+        snprintf(name, sizeof name, "name%d", n);
+        CHECK(H5Lcreate_soft("/", file, name, H5P_DEFAULT, H5P_DEFAULT));
+        CHECK(H5Aclose(H5Acreate2(file, name, H5T_NATIVE_INT, line(1, 1), H5P_DEFAULT, H5P_DEFAULT)));
+        if (n % 50 == 0) CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+    }
+    CHECK(H5Fclose(file));
+
+    /* A header past 65,535 bytes fails its commit, and the one before stands. */
+    hid_t compact = CHECK(H5Pcreate(H5P_DATASET_CREATE));
+    CHECK(H5Pset_layout(compact, H5D_COMPACT));
+    file = CHECK(H5Fopen("dense.h5", H5F_ACC_RDWR, H5P_DEFAULT));
+    CHECK(H5Dclose(dataset(file, H5T_NATIVE_CHAR, line(65520, 65520), compact)));
+    FAILS_WITH("the size of an object header", H5Fclose(file));
+    file = CHECK(H5Fopen("dense.h5", H5F_ACC_RDONLY, H5P_DEFAULT));
+    EXPECT(H5Lexists(file, "data", H5P_DEFAULT) == 0);
+    EXPECT(H5Lexists(file, "name199", H5P_DEFAULT) > 0 && H5Aexists(file, "name199") > 0);
+    CHECK(H5Fclose(file));
     return 0;
 }

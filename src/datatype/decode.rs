@@ -5,7 +5,7 @@ use super::{
     ReferenceKind, StringPad, Text, TypeError,
 };
 use crate::format::codec::width_of;
-use crate::format::{Damage, Decoder, FormatError, Widths};
+use crate::format::{Damage, Decoder, FormatError, UNDEFINED, Widths};
 
 type Result<T> = std::result::Result<T, FormatError>;
 
@@ -79,7 +79,7 @@ fn read(d: &mut Decoder<'_>, depth: usize) -> Result<Datatype> {
     let head = d.u32()?;
     let (number, version, flags) = (head & 0xf, (head >> 4 & 0xf) as u8, Flags(head >> 8));
     if !(1..=5).contains(&version) {
-        return Err(FormatError::Version { what: WHAT, addr: crate::format::UNDEFINED, version });
+        return Err(FormatError::Version { what: WHAT, addr: UNDEFINED, version });
     }
     let size = d.u32()? as usize;
     let class = match number {
@@ -96,6 +96,9 @@ fn read(d: &mut Decoder<'_>, depth: usize) -> Result<Datatype> {
         7 => {
             use ReferenceKind::{Any, Object, Region};
             let kind = flags.choose(d, "kind of reference", 0, 4, &[Object, Region, Any, Any, Any])?;
+            if let (Any, version @ (0 | 2..)) = (kind, flags.field(4, 4) as u8) {
+                return Err(FormatError::Version { what: "reference encoding", addr: UNDEFINED, version });
+            }
             Class::Reference { kind, form: Form::File }
         }
         8 => {

@@ -96,3 +96,12 @@ fn a_compound_too_long_for_version_1_still_fits_a_message() {
     assert!(bytes.len() < u16::MAX.into());
     assert_eq!(Datatype::decode(&bytes, Widths::DEFAULT).unwrap(), wide);
 }
+
+#[test]
+fn a_reference_in_another_encoding_is_refused() {
+    let message = |flags| [0x47, flags, 0, 0, 18, 0, 0, 0];
+    assert_eq!(Datatype::decode(&message(0x12), Widths::DEFAULT).unwrap().encode(Widths::DEFAULT), message(0x12));
+    for flags in [0x02, 0x23] {
+        assert!(matches!(Datatype::decode(&message(flags), Widths::DEFAULT), Err(FormatError::Version { .. })));
+    }
+}

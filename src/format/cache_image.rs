@@ -1,5 +1,5 @@
-//! The metadata cache image (specification, IV.A.2.y): the blocks that stock had in its cache when it closed the
-//! file, saved together. What lies at their own addresses may be stale, or may never have been written.
+//! The metadata cache image, which the specification leaves out: the blocks that stock had in its cache when it closed
+//! the file, saved together. What lies at their own addresses may be stale, or may never have been written.
 
 use std::ops::Range;
 use std::rc::Rc;

@@ -156,7 +156,11 @@ impl Header {
         // What is too short for a message is a gap.
         while d.remaining() as u64 >= message_prefix_len {
             let kind = if self.version == 1 { d.u16()? } else { d.u8()?.into() };
-            let (len, flags) = (d.u16()?, d.u8()?);
+            let (len, mut flags) = (d.u16()?, d.u8()?);
+            // An edit would write a version 2 header, which has one byte for the type.
+            if kind > u8::MAX.into() {
+                flags |= flag::FAIL_IF_UNKNOWN_ON_WRITE;
+            }
             let order = if self.prefix.attribute_order.is_tracked() { d.u16()? } else { 0 };
             if self.version == 1 {
                 d.skip(3)?;
@@ -253,6 +257,7 @@ impl Prefix {
     /// The anchor that leads to `body`, in at most `room` bytes: [`ANCHOR_LEN`] for a new object, and
     /// [`Header::first_chunk_len`] for one that was read. The times are left out if they do not fit.
     pub fn encode_anchor(&self, body: Block, room: u64, widths: Widths) -> Result<Vec<u8>, FormatError> {
+        widths.check_length("the size of an object header, with the file's size of lengths,", body.len)?;
         let room = room.min(ANCHOR_LEN);
         let has_phase_change = self.attribute_phase_change != PhaseChange::DEFAULT;
         let continuation_len = u64::from(widths.offset) + u64::from(widths.length);

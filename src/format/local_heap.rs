@@ -44,7 +44,7 @@ impl LocalHeap {
         sink: &mut (impl Sink + ?Sized),
         widths: Widths,
         strings: impl Iterator<Item = &'a [u8]>,
-    ) -> (Addr, Vec<u64>) {
+    ) -> Result<(Addr, Vec<u64>), FormatError> {
         // Stock expects the empty string at offset 0.
         let mut data = vec![0; 8];
         let offsets = strings.map(|string| {
@@ -56,12 +56,13 @@ impl LocalHeap {
         let offsets = offsets.collect();
         // Stock takes data that directly follows this padded length as one block with the header.
         let (start, len) = (header_len(widths).next_multiple_of(8), data.len() as u64);
+        widths.check_length("the size of a heap of names, with the file's size of lengths,", len)?;
         let addr = sink.allocate(start + len);
         let bytes = Encoder::collect(widths, |e| {
             e.bytes(SIGNATURE).zeros(4).length(len).length(NO_FREE_BLOCK).addr(addr + start);
             e.pad_to(start as usize).bytes(&data);
         });
         sink.write(addr, &bytes);
-        (addr, offsets)
+        Ok((addr, offsets))
     }
 }

@@ -50,6 +50,11 @@ pub struct Widths {
 
 impl Widths {
     pub const DEFAULT: Self = Self { offset: 8, length: 8 };
+
+    /// Fails for a value that [`Encoder::length`] would cut short.
+    fn check_length(self, what: &'static str, value: u64) -> Result<(), FormatError> {
+        FormatError::check_limit(what, value, codec::max_of_width(self.length))
+    }
 }
 
 /// Where metadata is read from.

@@ -205,7 +205,9 @@ impl Superblock {
         if self.extension == UNDEFINED {
             return Ok(found);
         }
-        for entry in Header::read(source, self.extension)?.messages {
+        let header = Header::read(source, self.extension)?;
+        header.check_unknown(false)?;
+        for entry in &header.messages {
             let body = &entry.body;
             match entry.kind {
                 kind::BTREE_K => found.k = BtreeK::decode(body)?,

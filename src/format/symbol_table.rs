@@ -13,7 +13,7 @@ type Result<T> = std::result::Result<T, FormatError>;
 const NODE: &str = "group B-tree node";
 const SYMBOLS: &str = "symbol table node";
 
-/// The cache type of an entry whose scratch pad leads to a soft link's value.
+/// The cache type of an entry whose scratch pad leads to a soft link's value. No greater type is defined.
 const SOFT_LINK: u32 = 2;
 
 /// A group's B-tree, with its names loaded. Keep it for further look-ups.
@@ -143,6 +143,9 @@ impl Entry {
         (0..count)
             .map(|_| {
                 let (name, header, cache) = (d.length()?, d.addr()?, d.u32()?);
+                if cache > SOFT_LINK {
+                    return Err(d.invalid("cache type", cache));
+                }
                 d.skip(4)?;
                 let scratch = d.take(16)?.u32()?;
                 Ok(Self { name, header, soft_link: (cache == SOFT_LINK).then_some(scratch) })

@@ -1,7 +1,6 @@
 //! Selections as bytes, for region references, virtual datasets and `H5Sencode`.
 //!
-//! The layouts are those of "dataspace selection" in the specification's section on the global heap block of a
-//! virtual dataset. An offset is never stored.
+//! The layouts are those of the format specification, VIII.A. An offset is never stored.
 
 use super::combine::{Operator, STEP_LIMIT, combine_all};
 use super::dataspace::Selection;
@@ -128,9 +127,9 @@ impl Dataspace {
     /// bytes, and is asked only for those that the bytes before them promise.
     pub fn decode<'a>(take: &mut dyn FnMut(u64) -> Result<&'a [u8]>) -> Result<Self> {
         let mut reader = Reader(take);
-        for (field, expected) in ["type", "version"].into_iter().zip(FRAME) {
-            reader.part(1)?.expect_u8(field, expected)?;
-        }
+        let [kind, version] = FRAME;
+        reader.part(1)?.expect_u8("type", kind)?;
+        reader.part(1)?.version(version..=version)?;
         let length = reader.width()?;
         let len = reader.uint(4)?;
         FormatError::check_limit("the length of a dataspace message", len, 8 + 3 * 8 * MAX_RANK as u64)?;
@@ -177,6 +176,9 @@ impl<'a> Reader<'_, 'a> {
             (POINTS, 2) => (0, self.width()?),
             (HYPERSLABS, 2) => (self.part(5)?.flags(REGULAR)?, 8),
             (HYPERSLABS, 3) => (self.part(1)?.flags(REGULAR)?, self.width()?),
+            (NONE | POINTS | HYPERSLABS | ALL, ..=0xff) => {
+                return Err(FormatError::Version { what: WHAT, addr: UNDEFINED, version: version as u8 });
+            }
             (NONE | POINTS | HYPERSLABS | ALL, _) => return Err(invalid("version", version)),
             _ => return Err(invalid("type", kind.into())),
         };
@@ -231,6 +233,16 @@ mod tests {
     fn decode(bytes: &[u8]) -> Result<Dataspace> {
         let mut d = Decoder::new(WHAT, bytes, Widths::DEFAULT);
         Dataspace::decode(&mut |len| d.bytes(len))
+    }
+
+    #[test]
+    fn a_later_version_is_not_called_damage() {
+        let sound = Dataspace::new(Extent::fixed(&[4])).encode(Vintage::V18, Vintage::V18).unwrap();
+        for at in [1, sound.len() - 12] {
+            let mut bytes = sound.clone();
+            bytes[at] = 4;
+            assert!(matches!(decode(&bytes), Err(FormatError::Version { version: 4, .. })));
+        }
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! A fractal heap's header, and the doubling table that it describes.
 
 use super::Result;
-use crate::format::codec::{max_of_width, width_of};
+use crate::format::codec::width_of;
 use crate::format::message::{Pipeline, decode_pipeline};
-use crate::format::{Addr, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths, checksum};
+use crate::format::{Addr, Decoder, Encoder, Source, UNDEFINED, Widths, checksum};
 
 pub(super) const WHAT: &str = "fractal heap header";
 const SIGNATURE: &[u8; 4] = b"FRHP";
@@ -123,6 +123,8 @@ pub(super) struct Header {
 impl Header {
     /// An empty heap, with the limits that stock HDF5 gives those of links and attributes.
     pub fn new(widths: Widths, id_len: u16, first_size: u64, offset_bits: u32) -> Self {
+        // Stock's own size of direct blocks is too large for a length of two bytes.
+        let direct_size = if widths.length > 2 { 64 << 10 } else { 32 << 10 };
         Self {
             widths,
             id_len,
@@ -136,7 +138,7 @@ impl Header {
             managed_count: 0,
             huge: Tally::default(),
             tiny: Tally::default(),
-            table: Table { width: 4, first_size, direct_size: 64 << 10, offset_bits, first_rows: 1 },
+            table: Table { width: 4, first_size, direct_size, offset_bits, first_rows: 1 },
             root: UNDEFINED,
             root_rows: 0,
             filtering: None,
@@ -227,7 +229,7 @@ impl Header {
     pub fn encode(&self) -> Result<Vec<u8>> {
         let table = &self.table;
         let largest = self.span().max(table.direct_size).max(self.huge.bytes);
-        FormatError::check_limit("a fractal heap's size", largest, max_of_width(self.widths.length))?;
+        self.widths.check_length("a fractal heap's size, with the file's size of lengths,", largest)?;
         Ok(Encoder::collect(self.widths, |e| {
             e.checksummed(SIGNATURE, 0, |e| {
                 e.u16(self.id_len).u16(0).u8(self.flags).u32(self.managed_limit);

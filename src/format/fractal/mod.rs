@@ -111,6 +111,7 @@ impl Heap {
                 let len = if header.id_len > 18 { low << 8 | usize::from(d.u8()?) } else { low };
                 d.bytes(len + 1).map(Location::Tiny)
             }
+            0x40.. => Err(FormatError::Version { what: ID, addr: self.addr, version: first >> 6 }),
             _ => Err(d.invalid("type", first)),
         }
     }

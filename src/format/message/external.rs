@@ -20,8 +20,11 @@ impl ExternalFile {
         let widths = source.widths();
         let mut d = Decoder::new(WHAT, body, widths);
         d.version(1..=1)?;
-        d.skip(5)?;
-        let count = d.u16()?;
+        d.skip(3)?;
+        let (slots, count) = (d.u16()?, d.u16()?);
+        if count > slots {
+            return Err(d.invalid("number of used slots", count));
+        }
         let heap = LocalHeap::read(source, d.addr()?)?;
         let mut allowance = Allowance::new(WHAT, UNDEFINED, source.end());
         (0..count)
@@ -36,7 +39,7 @@ impl ExternalFile {
     /// Writes the names to `sink`, and the message to `e`.
     pub fn write_list(files: &[Self], sink: &mut (impl Sink + ?Sized), e: &mut Encoder<'_>) -> Result<(), FormatError> {
         let count = short_len("the number of external files", files.len())?;
-        let (heap, names) = LocalHeap::write(sink, e.widths(), files.iter().map(|file| &file.name[..]));
+        let (heap, names) = LocalHeap::write(sink, e.widths(), files.iter().map(|file| &file.name[..]))?;
         e.u8(1).zeros(3).u16(count).u16(count).addr(heap);
         for (file, name) in files.iter().zip(names) {
             e.length(name).length(file.offset);

@@ -1,5 +1,6 @@
 //! The messages of the superblock extension (specification, IV.A.2.t, u and x).
 
+use crate::format::codec::max_of_width;
 use crate::format::{Decoder, Encoder, FormatError, UNDEFINED, Widths};
 
 /// Half the capacity of each kind of version 1 B-tree node.
@@ -71,9 +72,12 @@ impl FileSpaceInfo {
         Self { strategy, persist: false, ..self }
     }
 
-    /// For a message that [binds](Self::binds_writers) nobody.
+    /// For a message that [binds](Self::binds_writers) nobody. Its sizes are then only advice, so one that the
+    /// file's lengths cannot hold becomes the largest that they can.
     pub fn encode(&self, e: &mut Encoder<'_>) {
-        e.u8(1).u8(self.strategy).u8(0).length(self.threshold).length(self.page_size).u16(0).addr(UNDEFINED);
+        let [threshold, page_size] =
+            [self.threshold, self.page_size].map(|size| size.min(max_of_width(e.widths().length)));
+        e.u8(1).u8(self.strategy).u8(0).length(threshold).length(page_size).u16(0).addr(UNDEFINED);
     }
 }
 

@@ -117,7 +117,10 @@ impl Layout {
                 let len = short_len("the size of a compact dataset", data.len())?;
                 e.u8(3).u8(COMPACT).u16(len).bytes(data);
             }
-            Self::Contiguous { addr, len } => _ = e.u8(3).u8(CONTIGUOUS).addr(*addr).length(*len),
+            Self::Contiguous { addr, len } => {
+                e.widths().check_length("the size of a contiguous dataset", *len)?;
+                e.u8(3).u8(CONTIGUOUS).addr(*addr).length(*len);
+            }
             Self::Chunked(chunked) => chunked.encode(e)?,
             Self::Virtual(mappings) => mappings.encode(e.u8(4).u8(VIRTUAL)),
         }
@@ -182,6 +185,9 @@ impl Chunked {
             e.u8(3).u8(CHUNKED).u8(count).addr(self.addr);
             self.sizes().for_each(|size| _ = e.uint(size, 4));
             return Ok(());
+        }
+        if let ChunkIndex::Single { filtered: Some((len, _)) } = self.index {
+            e.widths().check_length("the stored size of a chunk", len)?;
         }
         let filtered_single = matches!(self.index, ChunkIndex::Single { filtered: Some(_) });
         let flags = u8::from(self.unfiltered_edges) * UNFILTERED_EDGES + u8::from(filtered_single) * FILTERED_SINGLE;

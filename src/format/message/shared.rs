@@ -40,13 +40,15 @@ impl Shared {
                 let heap = table.and_then(|table| table.heap_for(kind)).ok_or_else(|| missing(UNDEFINED, "heap"))?;
                 Ok(Heap::open(source, heap)?.object(source, &id)?.to_vec())
             }
-            Self::Committed(addr) => match Header::read(source, addr)?.find(kind).map(|it| it.content(source.widths()))
-            {
-                Some(Ok(MaybeShared::Inline(body))) => Ok(body.to_vec()),
-                Some(Ok(MaybeShared::Shared(heap @ Self::Heap(_)))) => heap.read(source, kind, table),
-                Some(Err(error)) => Err(error),
-                _ => Err(missing(addr, "body")),
-            },
+            Self::Committed(addr) => {
+                let header = Header::read(source, addr)?;
+                header.check_unknown(false)?;
+                match header.find(kind).map(|it| it.content(source.widths())).transpose()? {
+                    Some(MaybeShared::Inline(body)) => Ok(body.to_vec()),
+                    Some(MaybeShared::Shared(heap @ Self::Heap(_))) => heap.read(source, kind, table),
+                    _ => Err(missing(addr, "body")),
+                }
+            }
         }
     }
 

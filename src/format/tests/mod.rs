@@ -2,6 +2,7 @@
 
 mod assemble;
 mod image;
+mod limits;
 mod round_trip;
 mod samples;
 
