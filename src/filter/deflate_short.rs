@@ -3,18 +3,19 @@
 //! For every chunk, libdeflate clears 128 KiB or more of tables and builds Huffman codes. For a few hundred bytes that
 //! is most of its work, and codes of the chunk's own seldom save the room that it takes to describe them.
 
-/// The longest chunk that is tried.
-pub const LONGEST: usize = 1024;
+use std::sync::LazyLock;
 
-const HASH_BITS: u32 = 10;
+/// The longest chunk that is tried. Past this, libdeflate is as quick.
+pub const LONGEST: usize = 512;
+
 const SHORTEST_MATCH: usize = 3;
 const LONGEST_MATCH: usize = 258;
 const END_OF_BLOCK: usize = 256;
 const LITERALS_AND_LENGTHS: usize = 288;
 const DISTANCES: usize = 32;
 
-/// What describing its own codes costs a block, in bits, by a low estimate: once, and for each symbol in use.
-const DESCRIPTION: (f32, f32) = (64.0, 3.5);
+/// What describing its own codes costs a block, in bits: about this much once, and for each symbol in use.
+const DESCRIPTION: (f32, f32) = (80.0, 4.5);
 
 /// Each symbol's code, with the first bit lowest, and its length. The distances follow the literals and lengths.
 const CODES: [(u16, u8); LITERALS_AND_LENGTHS + DISTANCES] = {
@@ -40,18 +41,16 @@ pub fn compress(input: &[u8], level: u32, out: &mut Vec<u8>) -> bool {
     out.extend([0x78, 0x01]);
     let mut block = Block { out, pending: 0, count: 0, uses: [0; _] };
     block.bits(0b011, 3);
-    let mut matcher = Matcher { input, depth: 4 * level, heads: [0; _], earlier: [0; _], entered: 0 };
-    let (mut at, mut known) = (0, None);
+    let (matcher, mut at) = (Matcher::new(input, 2 * level), 0);
+    // From level 4 on, a match gives way to a longer one that begins a byte later.
+    let gives_way = |at, len| level >= 4 && matcher.find(at + 1).is_some_and(|(later, _)| later > len);
     while at < input.len() {
-        let (len, distance) = known.take().unwrap_or_else(|| matcher.find(at));
-        // From level 4 on, a match gives way to a longer one that begins a byte later.
-        known = (level >= 4 && len >= SHORTEST_MATCH).then(|| matcher.find(at + 1)).filter(|later| later.0 > len);
-        if len < SHORTEST_MATCH || known.is_some() {
-            block.symbol(input[at].into());
-            at += 1;
-        } else {
+        if let Some((len, distance)) = matcher.find(at).filter(|(len, _)| !gives_way(at, *len)) {
             block.copy(len, distance);
             at += len;
+        } else {
+            block.symbol(input[at].into());
+            at += 1;
         }
     }
     block.symbol(END_OF_BLOCK);
@@ -66,41 +65,55 @@ pub fn compress(input: &[u8], level: u32, out: &mut Vec<u8>) -> bool {
     is_good
 }
 
-/// Finds earlier copies by the hash of three bytes. Positions are stored plus one, and zero is none.
-struct Matcher<'a> {
-    input: &'a [u8],
+/// Finds earlier copies by the hash of three bytes. Chains end at position 0.
+struct Matcher {
+    /// The input, with room to read a word at any of its bytes.
+    bytes: [u8; LONGEST + 8],
+    len: usize,
     /// How many candidates are compared.
     depth: u32,
-    heads: [u16; 1 << HASH_BITS],
     earlier: [u16; LONGEST],
-    /// The positions before this one are in the chains.
-    entered: usize,
 }
 
-impl Matcher<'_> {
-    /// The length and the distance of the best match at `at`, which is past all positions asked for before.
+impl Matcher {
+    fn new(input: &[u8], depth: u32) -> Self {
+        let (mut matcher, mut heads) = (Self { bytes: [0; _], len: input.len(), depth, earlier: [0; _] }, [0; 1 << 12]);
+        matcher.bytes[..input.len()].copy_from_slice(input);
+        for at in 0..input.len() {
+            let hash = ((matcher.word(at) as u32) << 8).wrapping_mul(0x9e37_79b1) >> 20;
+            matcher.earlier[at] = std::mem::replace(&mut heads[hash as usize], at as u16);
+        }
+        matcher
+    }
+
     #[inline]
-    fn find(&mut self, at: usize) -> (usize, usize) {
-        let ahead = &self.input[at..self.input.len().min(at + LONGEST_MATCH)];
-        if ahead.len() < SHORTEST_MATCH {
-            return (0, 0);
+    fn word(&self, at: usize) -> u64 {
+        u64::from_le_bytes(*self.bytes[at..].first_chunk().expect("there is room"))
+    }
+
+    /// The length and the distance of the best match at `at`, if that is long enough.
+    #[inline]
+    fn find(&self, at: usize) -> Option<(usize, usize)> {
+        let (most, mut candidate) = (LONGEST_MATCH.min(self.len - at), usize::from(self.earlier[at]));
+        if (self.word(at) ^ self.word(candidate)) << 40 != 0 || most < SHORTEST_MATCH || at == 0 {
+            return None;
         }
-        for (position, three) in (self.entered..=at).zip(self.input[self.entered..].windows(SHORTEST_MATCH)) {
-            let hash = u32::from_le_bytes([three[0], three[1], three[2], 0]).wrapping_mul(0x9e37_79b1);
-            let head = &mut self.heads[(hash >> (32 - HASH_BITS)) as usize];
-            self.earlier[position] = std::mem::replace(head, position as u16 + 1);
-        }
-        self.entered = at + 1;
-        let (mut best, mut candidate) = ((0, 0), at);
+        let mut best = (0, 0);
         for _ in 0..self.depth {
-            let Some(earlier) = self.earlier[candidate].checked_sub(1) else { break };
-            candidate = earlier.into();
-            let len = ahead.iter().zip(&self.input[candidate..]).take_while(|(a, b)| a == b).count();
+            let mismatch = (0..most).step_by(8).find_map(|done| {
+                let difference = self.word(at + done) ^ self.word(candidate + done);
+                (difference != 0).then(|| done + difference.trailing_zeros() as usize / 8)
+            });
+            let len = mismatch.map_or(most, |len| len.min(most));
             if len > best.0 {
                 best = (len, at - candidate);
             }
+            if candidate == 0 || len == most {
+                break;
+            }
+            candidate = self.earlier[candidate].into();
         }
-        best
+        Some(best)
     }
 }
 
@@ -147,13 +160,19 @@ impl Block<'_> {
 
     /// The bits that the best codes for these symbols would save: none does better than their entropy.
     fn most_saved(&self) -> f32 {
-        let weight = |uses: u16| if uses > 1 { f32::from(uses) * f32::from(uses).log2() } else { 0.0 };
+        // n log n, in sixteenths of a bit.
+        static WEIGHTS: LazyLock<[u32; LONGEST + 2]> =
+            LazyLock::new(|| std::array::from_fn(|uses| (16.0 * uses as f32 * (uses as f32).log2()).round() as u32));
+        let weights = &*WEIGHTS;
+        let weight = |uses: u16| weights[usize::from(uses)];
         let (lengths, distances) = self.uses.split_at(LITERALS_AND_LENGTHS);
-        let mut saved = -DESCRIPTION.0 - weight(lengths.iter().sum()) - weight(distances.iter().sum());
-        for (&uses, (_, len)) in self.uses.iter().zip(CODES).filter(|(uses, _)| **uses > 0) {
-            saved += f32::from(uses * u16::from(len)) + weight(uses) - DESCRIPTION.1;
+        let (mut fixed, mut used, mut weighed) = (0, 0, 0);
+        for (&uses, (_, len)) in self.uses.iter().zip(&CODES) {
+            (fixed, used) = (fixed + u32::from(uses) * u32::from(*len), used + u32::from(uses > 0));
+            weighed += weight(uses);
         }
-        saved
+        let entropy = (weight(lengths.iter().sum()) + weight(distances.iter().sum())) as f32 - weighed as f32;
+        fixed as f32 - entropy / 16.0 - DESCRIPTION.0 - DESCRIPTION.1 * used as f32
     }
 
     fn finish(self) {
