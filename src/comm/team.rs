@@ -65,8 +65,22 @@ impl Team {
     }
 
     /// Combines all ranks' values, lower ranks on the left, and gives each the result.
-    pub fn reduce<T: Wire>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
-        self.broadcast(self.gather(value, combine))
+    ///
+    /// The heads of the tree's two halves swap their totals, which saves the time of a message. Both then combine them,
+    /// so `combine` must depend on nothing but its arguments.
+    pub fn reduce<T: Wire>(&self, value: T, mut combine: impl FnMut(T, T) -> T) -> T {
+        let Some(upper) = (self.size - 1).checked_ilog2().map(|level| 1 << level) else { return value };
+        let Some(mine) = self.gather_groups(u64::from(upper), value, &mut combine) else { return self.broadcast(None) };
+        let total = if self.is_root() {
+            self.send(upper, Tag::Down, &encode(&mine));
+            combine(mine, decode(&self.receive(Awaited::Children(upper..self.size), &mut || false)))
+        } else {
+            self.send(0, Tag::Up, &encode(&mine));
+            combine(decode(&self.receive(Awaited::Parent(0), &mut || false)), mine)
+        };
+        let bytes = if upper > 1 { encode(&total) } else { Vec::new() };
+        self.pass_down(self.children().filter(|child| child.start != upper), &bytes);
+        total
     }
 
     /// Like [`Team::reduce`], with the result on rank 0 alone.
@@ -164,14 +178,18 @@ impl Team {
             }
             (None, None) => unreachable!("rank 0 has nothing to broadcast"),
         };
-        for child in self.children().rev() {
-            self.send(child.start, Tag::Down, &bytes);
+        self.pass_down(self.children(), &bytes);
+        value
+    }
+
+    fn pass_down(&self, children: impl DoubleEndedIterator<Item = Range<Rank>>, bytes: &[u8]) {
+        for child in children.rev() {
+            self.send(child.start, Tag::Down, bytes);
             if bytes.len() > PIECE / 4 {
                 self.settle(&mut || false);
             }
         }
         self.end_descent();
-        value
     }
 
     /// Waits until `done`, doing `work` meanwhile. `work` says whether it found any.
