@@ -11,6 +11,7 @@ static void refused(hid_t file, hid_t type)
     for (hid_t each = type, turn = 0; turn < 2; turn++, each = array) {
         FAILS_WITH("storing", H5Dcreate2(file, "data", each, space, H5P_DEFAULT, PLAIN));
         FAILS_WITH("storing", H5Acreate2(file, "note", each, space, PLAIN));
+        FAILS_WITH("storing", H5Tencode(each, NULL, &(size_t){0}));
         FAILS_WITH("storing", H5Tcommit2(file, "type", each, H5P_DEFAULT, PLAIN));
     }
 }

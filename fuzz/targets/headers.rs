@@ -42,7 +42,7 @@ fn header(image: &Image<'_>, addr: u64) -> Result<()> {
     let mut body = Vec::new();
     header.prefix.encode_body(&header.messages, &mut body)?;
     assert_eq!(body.len() as u64, header.prefix.body_len(&header.messages));
-    header.check_unknown(true)
+    header.check_unknown()
 }
 
 fn superblock(bytes: &[u8]) -> Result<()> {

@@ -188,13 +188,21 @@ impl Header {
         self.messages.iter().filter(move |message| message.kind == kind)
     }
 
-    /// Fails if a message of an unknown kind forbids opening the object, or editing it when `to_edit`.
-    pub fn check_unknown(&self, to_edit: bool) -> Result<(), FormatError> {
-        let forbidding = flag::FAIL_IF_UNKNOWN | if to_edit { flag::FAIL_IF_UNKNOWN_ON_WRITE } else { 0 };
-        match self.messages.iter().find(|message| !message.is_known() && message.flags & forbidding != 0) {
-            Some(message) => Err(FormatError::UnknownMessage(message.kind)),
-            None => Ok(()),
-        }
+    /// Fails if a message of an unknown kind forbids opening the object.
+    pub fn check_unknown(&self) -> Result<(), FormatError> {
+        self.unknown_with(flag::FAIL_IF_UNKNOWN).map_or(Ok(()), |kind| Err(FormatError::UnknownMessage(kind)))
+    }
+
+    /// The kind of an unknown message that forbids edits.
+    pub fn forbidding(&self) -> Option<u16> {
+        self.unknown_with(flag::FAIL_IF_UNKNOWN_ON_WRITE)
+    }
+
+    fn unknown_with(&self, flag: u8) -> Option<u16> {
+        self.messages
+            .iter()
+            .find(|message| !message.is_known() && message.flags & flag != 0)
+            .map(|message| message.kind)
     }
 }
 
@@ -234,10 +242,7 @@ impl Prefix {
             let len = message.body.len() as u64;
             FormatError::check_limit("the size of an object header message", len, MAX_MESSAGE_LEN as u64)?;
             FormatError::check_limit("the type of an object header message", message.kind.into(), u8::MAX.into())?;
-            let mut flags = message.flags;
-            if !message.is_known() && flags & flag::MARK_IF_UNKNOWN != 0 {
-                flags |= flag::WAS_UNKNOWN;
-            }
+            let flags = message.flags | if message.wants_mark() { flag::WAS_UNKNOWN } else { 0 };
             self.encode_message_prefix(&mut e, message.kind, len, flags, message.order);
             e.bytes(&message.body);
             Ok(())

@@ -3,7 +3,7 @@
 use super::cache_image::CacheImage;
 use super::codec::max_of_width;
 use super::header::{Block, Header};
-use super::message::{self, BtreeK, FileSpaceInfo, SharedTable, kind};
+use super::message::{self, BtreeK, FileSpaceInfo, Message, SharedTable, kind};
 use super::{Addr, Damage, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths};
 
 pub const SIGNATURE: [u8; 8] = *b"\x89HDF\r\n\x1a\n";
@@ -194,7 +194,15 @@ impl Superblock {
 
     /// The file-wide facts that lie outside the superblock, or their defaults.
     pub fn read_extension(&self, source: &(impl Source + ?Sized)) -> Result<Extension, FormatError> {
-        let mut found = Extension { k: self.k, driver: None, file_space: None, shared: None, cache_image: None };
+        let mut found = Extension {
+            k: self.k,
+            driver: None,
+            file_space: None,
+            shared: None,
+            cache_image: None,
+            forbidding: None,
+            wants_mark: false,
+        };
         if self.driver_info != UNDEFINED {
             let bytes = source.block(DRIVER_INFO, self.driver_info, 16)?;
             let mut d = Decoder::new(DRIVER_INFO, &bytes, self.widths).at(self.driver_info);
@@ -206,7 +214,9 @@ impl Superblock {
             return Ok(found);
         }
         let header = Header::read(source, self.extension)?;
-        header.check_unknown(false)?;
+        header.check_unknown()?;
+        found.forbidding = header.forbidding();
+        found.wants_mark = header.messages.iter().any(Message::wants_mark);
         for entry in &header.messages {
             let body = &entry.body;
             match entry.kind {
@@ -235,4 +245,8 @@ pub struct Extension {
     pub shared: Option<SharedTable>,
     /// Where the [`CacheImage`] is. All other metadata must be read through it.
     pub cache_image: Option<Block>,
+    /// The kind of an unknown message that forbids writing to the file.
+    pub forbidding: Option<u16>,
+    /// Whether a message must be [marked](Message::wants_mark) when the file changes.
+    pub wants_mark: bool,
 }

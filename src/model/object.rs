@@ -143,16 +143,12 @@ impl Object {
 
     fn parse(sharing: Sharing<'_>, addr: Addr) -> Result<Self> {
         let (header, widths) = (Header::read(sharing.source, addr)?, sharing.source.widths());
-        header.check_unknown(false)?;
-        let forbidding = header
-            .messages
-            .iter()
-            .find(|message| !message.is_known() && message.flags & flag::FAIL_IF_UNKNOWN_ON_WRITE != 0);
+        header.check_unknown()?;
         let stored = Footprint {
             version: header.version,
             link_count: header.prefix.link_count,
             first_chunk_len: header.first_chunk_len,
-            forbidding: forbidding.map(|message| message.kind),
+            forbidding: header.forbidding(),
             continuations: header.continuations,
         };
         let (mut links, mut attributes, mut messages) = (Vec::new(), Vec::new(), Vec::new());

@@ -272,6 +272,9 @@ impl File {
             extension.file_space = Some(properties.space.unbinding()).filter(|space| *space != FileSpaceInfo::DEFAULT);
         }
         check_readable(&extension)?;
+        if let (Intent::Write, Some(kind)) = (intent, extension.forbidding) {
+            return Err(FormatError::UnknownMessage(kind).into());
+        }
 
         let block = settings
             .stripe_size
@@ -447,4 +450,43 @@ fn with_striping(mut hints: Hints, settings: &Settings) -> Hints {
     let striping = [("striping_unit", settings.stripe_size), ("striping_factor", settings.stripe_count)];
     hints.0.extend(striping.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.to_string()))));
     hints
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::properties::{LinkAccess, LinkCreation};
+    use super::*;
+    use crate::format::header::Header;
+    use crate::format::tests::Image;
+
+    #[test]
+    fn an_unknown_message_in_the_extension_stops_a_writer_or_is_marked() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("later.h5");
+        let open = |intent| {
+            let (comm, (volume, variables, hints, filters, warned)) = (Rc::new(crate::comm::Solo), Default::default());
+            let environment = Environment { comm, volume, variables, hints, filters, warned };
+            File::open(environment, Ok((&path, intent)), &FileAccess::default())
+        };
+        let properties = &FileCreation::default();
+        open(Intent::Create { properties, exclusive: true }).unwrap().close().unwrap();
+        let extend = |flags| {
+            let mut image = Image::load(&path);
+            image.superblock.extension = image.add_object(&Prefix::default(), &[Message::new(0x7f, flags, Vec::new())]);
+            image.save(&path);
+        };
+
+        extend(flag::FAIL_IF_UNKNOWN_ON_WRITE);
+        open(Intent::Read { beside_writer: false }).unwrap().close().unwrap();
+        assert!(matches!(open(Intent::Write), Err(Error::Format(FormatError::UnknownMessage(0x7f)))));
+
+        extend(flag::MARK_IF_UNKNOWN);
+        let (file, creation) = (open(Intent::Write).unwrap(), LinkCreation::default());
+        let spot = file.root().prepare_link(b"new", &creation, &LinkAccess::default()).unwrap();
+        spot.link(Target::Soft(b"/".into())).unwrap();
+        file.close().unwrap();
+        let image = Image::load(&path);
+        let header = Header::read(&image, image.superblock.extension).unwrap();
+        assert_eq!(header.messages[0].flags, flag::MARK_IF_UNKNOWN | flag::WAS_UNKNOWN);
+    }
 }

@@ -17,7 +17,7 @@ const ATTRIBUTE: u8 = 4;
 
 const EXTERNAL: u8 = 1;
 
-/// The value of a 1.12 reference (specification, VIII.A).
+/// The value of a 1.12 reference (specification, VIII.B).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
     pub addr: Addr,

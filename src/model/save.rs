@@ -347,10 +347,12 @@ impl File {
 
     /// The first commit drops what stock keeps of the file's state and we do not keep up. Stock 1.10 would hand out
     /// space from its stored free lists, and trust the end address saved with them. A cache image would hide our edits.
+    /// Unknown messages that ask for it are marked.
     fn drop_stock_records(&self, batch: &mut Batch<'_>, source: &dyn Source) -> Result<()> {
         let (addr, image) = (self.superblock().extension, self.metadata.image.borrow());
         let binding = self.extension.file_space.is_some_and(|space| space.binds_writers());
-        if addr == UNDEFINED || !binding && image.is_none() || self.state.borrow().commits > 0 {
+        let is_stale = binding || image.is_some() || self.extension.wants_mark;
+        if addr == UNDEFINED || !is_stale || self.state.borrow().commits > 0 {
             return Ok(());
         }
         // No reader looks at these addresses until the image is gone.

@@ -308,7 +308,9 @@ pub unsafe extern "C" fn H5Tget_array_dims1(type_id: hid_t, dims: *mut hsize_t, 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Tencode(obj_id: hid_t, buf: *mut c_void, nalloc: *mut size_t) -> herr_t {
     api_call("H5Tencode", |lib| {
-        let bytes = [&ENCODING[..], &lib.datatype(obj_id)?.encode(Widths::DEFAULT)].concat();
+        let datatype = lib.datatype(obj_id)?;
+        datatype.check_encodable()?;
+        let bytes = [&ENCODING[..], &datatype.encode(Widths::DEFAULT)].concat();
         // SAFETY: the caller's contract, by which `buf` is null or has `*nalloc` bytes.
         unsafe {
             if *args::input(nalloc, "nalloc")? < bytes.len() || buf.is_null() {

@@ -120,6 +120,11 @@ impl Message {
         self.kind <= kind::CACHE_IMAGE && self.kind != kind::BOGUS
     }
 
+    /// Whether it is unknown, and has yet to be told that a writer which did not know it has been at work.
+    pub fn wants_mark(&self) -> bool {
+        !self.is_known() && self.flags & (flag::MARK_IF_UNKNOWN | flag::WAS_UNKNOWN) == flag::MARK_IF_UNKNOWN
+    }
+
     /// The body itself, or where to find it.
     pub fn content(&self, widths: Widths) -> Result<MaybeShared<&[u8]>, FormatError> {
         MaybeShared::decode(&self.body, self.flags & flag::SHARED != 0, widths, Ok)

@@ -42,7 +42,7 @@ impl Shared {
             }
             Self::Committed(addr) => {
                 let header = Header::read(source, addr)?;
-                header.check_unknown(false)?;
+                header.check_unknown()?;
                 match header.find(kind).map(|it| it.content(source.widths())).transpose()? {
                     Some(MaybeShared::Inline(body)) => Ok(body.to_vec()),
                     Some(MaybeShared::Shared(heap @ Self::Heap(_))) => heap.read(source, kind, table),

@@ -68,8 +68,8 @@ fn a_message_type_of_two_bytes_forbids_only_edits() {
     let version_1 = |e: &mut Encoder<'_>| _ = e.u16(1).u16(1).u32(1).u32(8).u32(0).u16(0x100).zeros(6);
     let addr = image.append(&Encoder::collect(Widths::DEFAULT, version_1));
     let header = Header::read(&image, addr).unwrap();
-    header.check_unknown(false).unwrap();
-    assert!(matches!(header.check_unknown(true), Err(FormatError::UnknownMessage(0x100))));
+    header.check_unknown().unwrap();
+    assert_eq!(header.forbidding(), Some(0x100));
 }
 
 fn is_invalid<T>(outcome: Result<T, FormatError>, name: &str) -> bool {
