@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Files of kinds that the samples lack, as stock writes them: filtered link heaps, metadata cache images, external links
-# in a cycle, references between files, and a dataset past our limits.
+# in a cycle, references between files, and a dataset and chunks past our limits.
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/harness.bash"
 # shellcheck source=tests/objects/programs.bash
 source "$ROOT/tests/objects/programs.bash"
-build_recent unusual walk edit together
+build_recent unusual walk edit together huge_chunks
 
 # within DIRECTORY PROGRAM ARGUMENT...: links and references name their files from there.
 within() {
@@ -75,6 +75,13 @@ vast() {
     grep -q '^object others/data9' keel/vast.h5.txt
 }
 
+huge_chunks() {
+    mkdir huge
+    within huge huge_chunks.stock make
+    within huge huge_chunks.keel edit
+    within huge huge_chunks.stock verify
+}
+
 # Each is cut within its heap headers and its cache image, and at even steps.
 cut_short() {
     local name size length
@@ -97,5 +104,6 @@ tally "the same edits leave the same content, and stock goes on editing" edits
 tally "two ranks read and edit them" two_ranks
 tally "stock reads what the same calls write on h5keel" writes
 tally "a dataset that cannot be opened hides no other" vast
+tally "edits that would index a chunk of 5 GiB are refused, and others kept" huge_chunks
 tally "what a truncation cuts is named" cut_short
 summarize

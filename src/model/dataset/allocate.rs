@@ -77,6 +77,7 @@ impl Target<'_> {
         if count == 0 {
             return Ok(None);
         }
+        self.description.check_indexable()?;
         let len = geometry.bytes(geometry.chunk);
         let pitch = self.file.space.borrow().pitch(len);
         let addr = self.file.space.borrow_mut().raw(count.saturating_mul(pitch))?;

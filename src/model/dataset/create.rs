@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::description::LARGEST_CHUNK;
 use super::{Dataset, Description, Target};
 use crate::comm::Call;
 use crate::datatype::{Conversion, Datatype, HeapSink, Heaps, MemoryHeap};
@@ -20,10 +21,7 @@ use crate::model::{Body, File, Node, Object};
 use crate::selection::Coords;
 use crate::transfer::spread;
 
-/// Releases before 2.0 read no larger chunk.
-const LARGEST_CHUNK: u64 = u32::MAX as u64;
-
-/// A larger one is cut into chunks of at most this, which a rank can hold in memory to filter.
+/// A chunk past [`LARGEST_CHUNK`] is cut into chunks of at most this, which a rank can hold in memory to filter.
 const CUT_CHUNK: u64 = 256 << 20;
 
 impl Dataset {

@@ -17,6 +17,9 @@ use crate::transfer::Geometry;
 /// The most chunks in a dataset, and the most elements in the chunks that one transfer spans.
 const MOST_POSITIONS: u64 = 1 << 62;
 
+/// Releases before 2.0 read no larger chunk.
+pub(super) const LARGEST_CHUNK: u64 = u32::MAX as u64;
+
 /// The journal cuts unchunked data into slices of this many bytes.
 const SLICE: u64 = 256 << 10;
 
@@ -99,6 +102,12 @@ impl Description {
             Some(_) => Ok(()),
             None => self.len().map(drop),
         }
+    }
+
+    /// Fails for chunks that the index which we write cannot hold. Only HDF5 2.0 and later store such.
+    pub(super) fn check_indexable(&self) -> Result<()> {
+        let len = self.chunked().map_or(0, Chunked::chunk_len);
+        Ok(FormatError::check_limit("the size of a chunk that is added, moved or dropped", len, LARGEST_CHUNK)?)
     }
 
     /// The messages that can change after creation.

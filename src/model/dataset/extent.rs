@@ -35,7 +35,7 @@ impl Dataset {
             Some(chunked) if chunked.unfiltered_edges && target.description.is_filtered() => {
                 return Err(Error::Unsupported("changing the extent of a dataset whose edge chunks are not filtered"));
             }
-            Some(_) => {}
+            Some(_) => target.description.check_indexable()?,
         }
         let extent = Extent::Simple { dims: dims.into(), max };
         let changed = super::Description { extent: extent.clone(), ..(*target.description).clone() };

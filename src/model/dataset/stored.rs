@@ -63,6 +63,7 @@ impl Dataset {
         if !description.is_filtered() || !file.team.is_solo() {
             return self.write_decoded(number, mask, bytes);
         }
+        description.check_indexable()?;
         let size = bytes.len() as u64;
         crate::format::FormatError::check_limit("the stored size of a chunk", size, u32::MAX.into())?;
         // An earlier write that is still in the journal must not land on top.
@@ -89,6 +90,7 @@ impl Dataset {
         let elements = match target.codec() {
             Some(mut codec) => {
                 codec.check_writable()?;
+                description.check_indexable()?;
                 resize(&mut decoded, len)?;
                 codec.decode(stored, mask, &mut decoded, true).map(|()| &decoded[..])?
             }

@@ -79,7 +79,10 @@ impl Dataset {
             let ((request, memory), target) = (request?, self.target()?);
             file.check_writable()?;
             self.node.object()?.check_editable()?;
-            target.codec().map_or(Ok(()), |codec| codec.check_writable())?;
+            if let Some(codec) = target.codec() {
+                codec.check_writable()?;
+                target.description.check_indexable()?;
+            }
             let checked = Checked::for_buffer(&target, &request, memory.is_null(), request.written(true).as_deref())?;
             Ok((request, memory, checked))
         });
@@ -176,6 +179,7 @@ impl Target<'_> {
         summary: Summary,
         wanted: impl Fn(u64) -> bool,
     ) -> Result<()> {
+        self.description.check_indexable()?;
         self.note_journal();
         let journal: &RefCell<_> = &self.file.journal;
         let sink = &mut Detacher(|bytes: &[u8]| {
