@@ -68,6 +68,10 @@ impl Mount {
         }
     }
 
+    pub(super) fn has_answered(self) -> bool {
+        self.0.is_some()
+    }
+
     /// False if it is taken to be coherent between nodes only for want of anything better.
     pub fn is_known(self) -> bool {
         self.kind() != FileSystem::Parallel

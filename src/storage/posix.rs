@@ -69,7 +69,8 @@ impl Volume for Posix {
 
 impl OneMount {
     fn mount(&self, path: &Path) -> Mount {
-        *self.0.get_or_init(|| Mount::of(path))
+        let mount = self.0.get().copied().unwrap_or_else(|| Mount::of(path));
+        if mount.has_answered() { *self.0.get_or_init(|| mount) } else { mount }
     }
 }
 
@@ -121,8 +122,11 @@ impl Volume for OneMount {
         Ok(Box::new(PosixFile { file, mount, direct, locked }))
     }
 
+    /// A directory that another node has made is missing only to a client of NFS, which remembers that it was.
     fn file_system(&self, path: &Path) -> FileSystem {
-        self.mount(path).kind()
+        let mount = self.mount(path);
+        let is_missing = || path.parent().is_some_and(|directory| directory.try_exists().is_ok_and(|is| !is));
+        if !mount.has_answered() && is_missing() { FileSystem::Nfs } else { mount.kind() }
     }
 }
 
@@ -206,5 +210,19 @@ impl Storage for PosixFile {
 
     fn block_size(&self) -> u64 {
         self.file.metadata().map_or(4096, |facts| facts.blksize())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directory_that_seems_missing_is_taken_for_nfs_until_it_appears() {
+        let (above, volume) = (tempfile::tempdir().unwrap(), OneMount::default());
+        let path = above.path().join("step/out.h5");
+        assert_eq!(volume.file_system(&path), FileSystem::Nfs);
+        std::fs::create_dir(above.path().join("step")).unwrap();
+        assert_eq!(volume.file_system(&path), Mount::of(above.path()).kind());
     }
 }
