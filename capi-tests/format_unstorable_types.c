@@ -23,14 +23,16 @@ int main(void)
     for (int n = 0; n < 4; n++) {
         CHECK(H5Tset_order(type = H5Tcopy(bases[n]), H5T_ORDER_VAX));
         if (H5Tget_class(type) != H5T_FLOAT) refused(file, type);
-        if (H5Tget_class(type) == H5T_TIME) continue;
-        CHECK(H5Tset_pad(type = H5Tcopy(bases[n]), H5T_PAD_BACKGROUND, H5T_PAD_ZERO));
-        refused(file, type);
-        CHECK(H5Tset_pad(type, H5T_PAD_ZERO, H5T_PAD_BACKGROUND));
-        refused(file, type);
     }
-    CHECK(H5Tset_inpad(type = H5Tcopy(H5T_IEEE_F32LE), H5T_PAD_BACKGROUND));
-    refused(file, type);
+    /* Padding changes no value. */
+    hid_t padded = H5Tcopy(H5T_STD_I32LE);
+    H5T_pad_t low, high;
+    CHECK(H5Tset_pad(padded, H5T_PAD_BACKGROUND, H5T_PAD_ONE));
+    CHECK(H5Aclose(H5Acreate2(file, "note", padded, H5Screate(H5S_SCALAR), PLAIN)));
+    hid_t note = CHECK(H5Aopen(file, "note", H5P_DEFAULT));
+    CHECK(H5Tget_pad(H5Aget_type(note), &low, &high));
+    EXPECT(low == H5T_PAD_ZERO && high == H5T_PAD_ONE);
+    CHECK(H5Aclose(note));
     CHECK(H5Tcommit2(file, "type", type = H5Tcopy(H5T_VAX_F32), H5P_DEFAULT, PLAIN));
     CHECK(H5Tclose(type));
     CHECK(H5Fclose(file));

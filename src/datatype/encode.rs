@@ -11,19 +11,11 @@ const COMPACT: u8 = 3;
 const PADDED_LIMIT: usize = 32 * 1024;
 
 impl Datatype {
-    /// Fails for a type that a program can build, but that the message has no bits for.
+    /// Fails for a type that a program can build, but whose values the message would make others.
     pub fn check_encodable(&self) -> Result<()> {
         let class = self.class();
-        if let Some(bits) = class.bits() {
-            let inner_pad = if let Class::Float { fields, .. } = class { Some(fields.inner_pad) } else { None };
-            if bits.order == ByteOrder::Vax && inner_pad.is_none() {
-                return Err(TypeError::Unsupported("storing VAX byte order for anything but a floating-point type"));
-            }
-            // The padding of a time is never stored, and stock lets any pass.
-            let mut pads = [bits.low_pad, bits.high_pad].into_iter().chain(inner_pad);
-            if !matches!(class, Class::Time(_)) && pads.any(|pad| pad == Pad::Background) {
-                return Err(TypeError::Unsupported("storing a type that is padded with the background"));
-            }
+        if class.bits().is_some_and(|bits| bits.order == ByteOrder::Vax) && !matches!(class, Class::Float { .. }) {
+            return Err(TypeError::Unsupported("storing VAX byte order for anything but a floating-point type"));
         }
         class.children().try_for_each(Self::check_encodable)
     }

@@ -1,5 +1,5 @@
-/* huge_chunks make|edit|verify: datasets with chunks of 5 GiB, none of them allocated, which only stock 2.x makes.
- * h5keel's edits of them fail at once, and its other edits are kept. */
+/* huge_chunks make|edit|verify: datasets with chunks of 5 GiB, which only stock 2.x makes.
+ * h5keel's edits of their indexes fail at once, and its other edits are kept. */
 #include "../../capi-tests/check.h"
 
 #define P H5P_DEFAULT
@@ -16,6 +16,9 @@ static void make(void)
     CHECK(H5Dclose(H5Dcreate2(file, names[0], H5T_NATIVE_CHAR, space, P, dcpl, P)));
     CHECK(H5Pset_deflate(dcpl, 1));
     CHECK(H5Dclose(H5Dcreate2(file, names[1], H5T_NATIVE_CHAR, space, P, dcpl, P)));
+    hid_t indexed = CHECK(H5Dcreate2(file, "indexed", H5T_NATIVE_CHAR, H5Screate_simple(1, DIMS(9), DIMS(H5S_UNLIMITED)), P, dcpl, P));
+    CHECK(H5Dwrite_chunk(indexed, P, 0, DIMS(0), 1, "x"));
+    CHECK(H5Dclose(indexed));
     CHECK(H5Fclose(file));
 }
 
@@ -27,10 +30,14 @@ static void edit(void)
         CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(7), NULL, DIMS(1), NULL));
         FAILS(H5Dwrite(dataset, H5T_NATIVE_CHAR, H5S_BLOCK, space, P, "x"));
         FAILS(H5Dwrite_chunk(dataset, P, 0, DIMS(0), 1, "x"));
-        FAILS(H5Dset_extent(dataset, DIMS(2 * LENGTH)));
-        FAILS(H5Dset_extent(dataset, DIMS(0)));
+        CHECK(H5Dset_extent(dataset, DIMS(2 * LENGTH)));
         CHECK(H5Dclose(dataset));
     }
+    hid_t indexed = CHECK(H5Dopen2(file, "indexed", P));
+    FAILS(H5Dset_extent(indexed, DIMS(2 * LENGTH)));
+    FAILS(H5Dset_extent(indexed, DIMS(5)));
+    CHECK(H5Dset_extent(indexed, DIMS(LENGTH)));
+    CHECK(H5Dclose(indexed));
     CHECK(H5Gclose(H5Gcreate2(file, "later", P, P, P)));
     CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
     /* It repeats that a write failed. */
@@ -43,9 +50,11 @@ static void verify(void)
     EXPECT(H5Lexists(file, "later", P) > 0);
     for (int n = 0; n < 2; n++) {
         hid_t dataset = CHECK(H5Dopen2(file, names[n], P));
-        EXPECT(H5Sget_simple_extent_npoints(H5Dget_space(dataset)) == (hssize_t)LENGTH);
+        EXPECT(H5Sget_simple_extent_npoints(H5Dget_space(dataset)) == 2 * (hssize_t)LENGTH);
         EXPECT(H5Dget_storage_size(dataset) == 0);
     }
+    hid_t indexed = CHECK(H5Dopen2(file, "indexed", P));
+    EXPECT(H5Sget_simple_extent_npoints(H5Dget_space(indexed)) == (hssize_t)LENGTH && H5Dget_storage_size(indexed) == 1);
 }
 
 int main(int argc, char **argv)

@@ -6,8 +6,8 @@ use super::write::Options;
 use super::{Dataset, Target};
 use crate::comm::Call;
 use crate::error::{Error, Result};
-use crate::format::Extent;
 use crate::format::message::{AllocationTime, Layout};
+use crate::format::{Extent, UNDEFINED};
 use crate::model::agree::Purpose;
 use crate::selection::{Coords, Dataspace, Region};
 use crate::transfer::{Converter, spread};
@@ -35,7 +35,7 @@ impl Dataset {
             Some(chunked) if chunked.unfiltered_edges && target.description.is_filtered() => {
                 return Err(Error::Unsupported("changing the extent of a dataset whose edge chunks are not filtered"));
             }
-            Some(_) => target.description.check_indexable()?,
+            Some(_) => {}
         }
         let extent = Extent::Simple { dims: dims.into(), max };
         let changed = super::Description { extent: extent.clone(), ..(*target.description).clone() };
@@ -43,6 +43,15 @@ impl Dataset {
         file.check_extent(&extent)?;
         if matches!(changed.layout, Layout::Contiguous { .. }) {
             file.check_contiguous(changed.len()?)?;
+        }
+        // Ranks that write independently cannot allocate, so a parallel file's chunks are all there beforehand.
+        let early = !file.team.is_solo() || changed.fill.allocation == AllocationTime::Early;
+        let allocates = early && !changed.is_filtered();
+        let kept: Coords = old.iter().zip(dims).map(|(old, new)| *old.min(new)).collect();
+        let is_indexed = changed.chunked().is_some_and(|chunked| chunked.addr != UNDEFINED);
+        let regrids = changed.whole_region() != target.description.whole_region();
+        if regrids && (is_indexed || allocates) || is_indexed && changed.is_filtered() && kept != old {
+            changed.check_indexable()?;
         }
         file.note(format_args!("changed an extent from {old:?} to {dims:?}"), target.addr);
         if target.description.chunked().is_none() {
@@ -56,14 +65,10 @@ impl Dataset {
             return file.tidy();
         }
 
-        let kept: Coords = old.iter().zip(dims).map(|(old, new)| *old.min(new)).collect();
         if kept != old {
             target = target.clear_cut_chunks(&kept)?;
         }
         let [kept, whole] = [&*kept, dims].map(|dims| Region::covering(dims, target.description.chunk()));
-        // Ranks that write independently cannot allocate, so a parallel file's chunks are all there beforehand.
-        let early = !file.team.is_solo() || target.description.fill.allocation == AllocationTime::Early;
-        let allocates = early && !target.description.is_filtered();
         if allocates {
             let geometry = target.description.geometry();
             let pitch = file.space.borrow().pitch(geometry.bytes(geometry.chunk));
