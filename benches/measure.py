@@ -75,8 +75,10 @@ class Conditions:
         results: Results = defaultdict(list)
         if self.stock_file:
             self.transfer(next(peer for peer in STOCKS if peer in peers), case, "write")
-        for _ in range(self.turns):
-            for peer in peers:
+        for turn in range(self.turns):
+            # What ran just before decides how much of the free memory a virtual machine must first get back.
+            first = turn % len(peers)
+            for peer in peers[first:] + peers[:first]:
                 for way in ["read"] if self.stock_file else WAYS:
                     results[peer, way].append(self.transfer(peer, case, way))
             if not self.stock_file:
