@@ -4,7 +4,9 @@
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/harness.bash"
 
-"$H5KEEL_PREFIX/bin/h5keel" doctor | grep -q 'as a local file system' || skip "TMPDIR is not on a local file system"
+findings=$("$H5KEEL_PREFIX/bin/h5keel" doctor) || true
+[[ $findings == *'file system'* ]] || fail "the doctor names no file system: $findings"
+[[ $findings == *'as a local file system'* ]] || skip "TMPDIR is not on a local file system"
 "${H5PCC[@]}" -Wall -Werror -rdynamic -o systems "$ROOT/tests/faults/systems.c" -ldl
 mkdir spill
 export OMPI_MCA_io=^ompio

@@ -67,7 +67,7 @@ impl Team {
     /// Combines all ranks' values, lower ranks on the left, and gives each the result.
     ///
     /// The heads of the tree's two halves swap their totals, which saves the time of a message. Both then combine them,
-    /// so `combine` must depend on nothing but its arguments.
+    /// so `combine` may depend only on what all ranks share.
     pub fn reduce<T: Wire>(&self, value: T, mut combine: impl FnMut(T, T) -> T) -> T {
         let Some(upper) = (self.size - 1).checked_ilog2().map(|level| 1 << level) else { return value };
         let Some(mine) = self.gather_groups(u64::from(upper), value, &mut combine) else { return self.broadcast(None) };
@@ -311,6 +311,7 @@ mod tests {
             for len in [PIECE - 5, PIECE - 4, PIECE - 3, 2 * PIECE + 1] {
                 let bytes = serde_bytes::ByteBuf::from(vec![7; len]);
                 assert!(team.broadcast(team.is_root().then(|| bytes.clone())) == bytes);
+                assert!(team.reduce(bytes.clone(), |_, upper| upper) == bytes);
             }
         });
     }

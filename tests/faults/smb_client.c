@@ -2,7 +2,6 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/vfs.h>
@@ -13,7 +12,8 @@ static int locked = -1;
 int statfs(const char *path, struct statfs *facts)
 {
     int result = ((__typeof__(statfs) *)dlsym(RTLD_NEXT, "statfs"))(path, facts);
-    if (result == 0 && strstr(path, getenv("PWD"))) facts->f_type = 0xFE534D42;
+    char here[4096];
+    if (result == 0 && strstr(path, getcwd(here, sizeof here))) facts->f_type = 0xFE534D42;
     return result;
 }
 
