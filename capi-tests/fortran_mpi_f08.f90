@@ -45,6 +45,7 @@ program fortran_mpi_f08
   allocate (back(whole(1), whole(2)), source=0)
   call h5dread_f(set, h5t_native_integer, back, whole, status, xfer_prp=dxpl); call check
   if (any(reshape(back, [size(back)]) /= [(i, i=1, size(back))])) error stop 'wrong values'
+  deallocate (values, back)
   call h5dclose_f(set, status); call check
   call h5fclose_f(file, status); call check
   call h5close_f(status); call check
