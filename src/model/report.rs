@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::File;
@@ -113,9 +114,9 @@ impl File {
             chosen.into_iter().map(|(subject, _)| subject).chain([true, false].map(others)).collect();
 
         let (mut total, mut rows) = (Account::default(), vec![Account::default(); subjects.len()]);
+        let places: FxHashMap<Subject, usize> = subjects.iter().copied().zip(0..).collect();
         for (subject, account) in &transfers {
-            let place = subjects.iter().position(|listed| listed == subject || *listed == others(subject.writing));
-            rows[place.expect("others come last")].add(account);
+            rows[*places.get(subject).unwrap_or_else(|| &places[&others(subject.writing)])].add(account);
         }
         rows.iter().chain(&operations).for_each(|account| total.add(account));
         let tally = |account| Tally::new(account, team.rank(), "");

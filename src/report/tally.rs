@@ -29,9 +29,12 @@ pub struct Tally {
 
 impl Account {
     pub fn add(&mut self, other: &Self) {
-        let ours = self.nanoseconds.iter_mut().chain(&mut self.counts).chain(&mut self.ways);
-        let theirs = other.nanoseconds.iter().chain(&other.counts).chain(&other.ways);
-        ours.zip(theirs).for_each(|(ours, theirs)| *ours = ours.saturating_add(*theirs));
+        let add = |ours: &mut [u64], theirs: &[u64]| {
+            ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| *ours = ours.saturating_add(*theirs));
+        };
+        add(&mut self.nanoseconds, &other.nanoseconds);
+        add(&mut self.counts, &other.counts);
+        add(&mut self.ways, &other.ways);
     }
 
     /// What earns a place in the list. Short times are only sampled, so a byte counts as a nanosecond too.
