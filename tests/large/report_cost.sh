@@ -9,6 +9,9 @@ command -v valgrind >/dev/null || skip "Valgrind is absent: run 'make setup'"
 
 "${H5PCC[@]}" -O2 -o h5load "$ROOT/benches/workloads/h5load.c" -lm -lpthread
 
+# Under Callgrind the storage can seem slow, which would give one run other rounds than the next.
+export H5KEEL_ROUND_SIZE=512KiB
+
 # instructions REPORT CASE SCALE
 instructions() {
     LD_BIND_NOW=1 H5KEEL_REPORT=$1 "${MPIEXEC[@]}" -n 1 valgrind --quiet --tool=callgrind --read-inline-info=no \
