@@ -13,11 +13,14 @@ const PADDED_LIMIT: usize = 32 * 1024;
 impl Datatype {
     /// Fails for a type that a program can build, but whose values the message would make others.
     pub fn check_encodable(&self) -> Result<()> {
-        let class = self.class();
-        if class.bits().is_some_and(|bits| bits.order == ByteOrder::Vax) && !matches!(class, Class::Float { .. }) {
+        let is_misordered = |datatype: &Self| {
+            let class = datatype.class();
+            class.bits().is_some_and(|bits| bits.order == ByteOrder::Vax) && !matches!(class, Class::Float { .. })
+        };
+        if self.contains(&is_misordered) {
             return Err(TypeError::Unsupported("storing VAX byte order for anything but a floating-point type"));
         }
-        class.children().try_for_each(Self::check_encodable)
+        Ok(())
     }
 
     /// The message, in the lowest version that can hold this type, which must be [encodable](Self::check_encodable).

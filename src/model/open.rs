@@ -195,13 +195,13 @@ impl File {
         let striper = through_mpi.filter(|_| {
             environment.volume.is_none() && by_mpi.is_none() && settings.stripe_count.or(settings.stripe_size).is_some()
         });
+        let spans_nodes = team.topology.nodes > 1;
         // MPI-IO's names stay relative, and ROMIO can open no file by the time that `MPI_Finalize` closes ours.
-        let may_open_late = team.topology.nodes > 1 && by_mpi.is_none();
+        let may_open_late = spans_nodes && by_mpi.is_none();
         let volume = environment
             .volume
             .or(by_mpi.map(|volume| volume as Rc<dyn Volume>))
             .unwrap_or_else(|| Rc::new(OneMount::default()));
-        let spans_nodes = team.topology.nodes > 1;
         let opening =
             |mode, file_system, lock| Opening { mode, direct: file_system == FileSystem::Nfs && spans_nodes, lock };
 
