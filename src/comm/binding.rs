@@ -116,6 +116,8 @@ functions! {
         );
         MPI_Comm_dup(comm: MPI_Comm, copy: *mut MPI_Comm);
         MPI_Comm_free(comm: *mut MPI_Comm);
+        MPI_Is_thread_main(flag: *mut c_int);
+        MPI_Query_thread(level: *mut c_int);
         MPI_Comm_rank(comm: MPI_Comm, rank: *mut c_int);
         MPI_Comm_set_attr(comm: MPI_Comm, key: c_int, value: *mut c_void);
         MPI_Comm_size(comm: MPI_Comm, size: *mut c_int);

@@ -22,6 +22,9 @@ const WORTH_KEEPING: std::ops::Range<usize> = 64 << 10..9 << 20;
 /// MPICH's `MPI_MAX_INFO_VAL`, the larger of the families'. It leaves out the terminator, and too little room is fatal.
 const LONGEST_HINT: c_int = 1024;
 
+/// `MPI_THREAD_MULTIPLE`, in both families.
+const THREAD_MULTIPLE: c_int = 3;
+
 /// Runs a call that fills in one value.
 pub(crate) fn output<T>(call: &'static str, fill: impl FnOnce(*mut T) -> c_int) -> Result<T> {
     let mut value = MaybeUninit::zeroed();
@@ -44,13 +47,17 @@ pub fn is_running() -> bool {
     Mpi::get().is_ok()
 }
 
-/// This process's rank in `MPI_COMM_WORLD`, while MPI runs.
+/// This process's rank in `MPI_COMM_WORLD`, if MPI runs and this thread may call it. A serial file can be used on any.
 pub fn world_rank() -> Option<Rank> {
     let mpi = Mpi::get().ok()?;
-    // SAFETY: MPI runs.
-    output("MPI_Comm_rank", |rank| unsafe { mpi.MPI_Comm_rank(mpi.constants.world, rank) })
-        .ok()
-        .map(|rank| rank as Rank)
+    // SAFETY: MPI runs, and any thread may make the first two calls.
+    unsafe {
+        let is_main = output("MPI_Is_thread_main", |flag| mpi.MPI_Is_thread_main(flag)).ok()? != 0;
+        if !is_main && output("MPI_Query_thread", |level| mpi.MPI_Query_thread(level)).ok()? != THREAD_MULTIPLE {
+            return None;
+        }
+        output("MPI_Comm_rank", |rank| mpi.MPI_Comm_rank(mpi.constants.world, rank)).ok().map(|rank| rank as Rank)
+    }
 }
 
 pub fn null_communicator() -> Result<MPI_Comm> {
