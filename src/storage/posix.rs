@@ -16,6 +16,7 @@ use super::{FileSystem, Lock, Mode, Mount, Opening, Storage, Volume};
 /// A call that the page cache answers takes about a microsecond.
 const SLOW_CALL: Duration = Duration::from_micros(200);
 
+/// Any path, each with its own file system.
 pub struct Posix;
 
 /// [`Posix`], for paths that share a file system. It asks once which that is: on a parallel one, `statfs` goes to servers.
@@ -63,7 +64,7 @@ impl Volume for Posix {
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {
-        Mount::of(path).kind()
+        OneMount::default().file_system(path)
     }
 }
 
@@ -221,7 +222,7 @@ mod tests {
     fn a_directory_that_seems_missing_is_taken_for_nfs_until_it_appears() {
         let (above, volume) = (tempfile::tempdir().unwrap(), OneMount::default());
         let path = above.path().join("step/out.h5");
-        assert_eq!(volume.file_system(&path), FileSystem::Nfs);
+        assert_eq!([volume.file_system(&path), Posix.file_system(&path)], [FileSystem::Nfs; 2]);
         std::fs::create_dir(above.path().join("step")).unwrap();
         assert_eq!(volume.file_system(&path), Mount::of(above.path()).kind());
     }
