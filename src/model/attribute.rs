@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::heap::{Detacher, relocate, with_blobs};
 use super::listing::{AttributeName, Change, Indexing, Key, Listing, Sort};
 use super::table::{Edits, Entry};
-use super::{File, Node};
+use super::{File, Node, Object};
 use crate::commit::Batch;
 use crate::datatype::{Conversion, Datatype, HeapSink, Heaps, MemoryHeap};
 use crate::error::{Error, Result, resize};
@@ -226,10 +226,8 @@ impl Node {
             attribute.order = Some(order);
             self.file.state.borrow_mut().attribute_orders.insert(self.addr, next.max(u64::from(order) + 1));
         }
-        if self.file.listings.attributes.keeps(self.addr) {
-            let added = Change::Added(AttributeName { name: attribute.name.to_vec(), order });
-            self.file.listings.attributes.note(self.addr, added);
-        }
+        let added = || Change::Added(AttributeName { name: attribute.name.to_vec(), order });
+        self.file.listings.attributes.note(self.addr, added);
         Ok(())
     }
 
@@ -279,7 +277,7 @@ impl Node {
         let edits = state.attributes.entry(self.addr).or_default();
         let old = if stored.is_some() { edits.insert(name.to_vec(), None) } else { edits.remove(name) };
         state.weight = state.weight.saturating_sub(old.flatten().as_ref().map_or(0, weight));
-        self.file.listings.attributes.note(self.addr, Change::Removed(AttributeName { name: name.to_vec(), order }));
+        self.file.listings.attributes.note(self.addr, || Change::Removed(AttributeName { name: name.to_vec(), order }));
         Ok(())
     }
 
@@ -316,10 +314,7 @@ impl Node {
 
     fn stored_attribute(&self, name: &[u8]) -> Result<Option<Message>> {
         let object = self.object()?;
-        if object.stored.is_none() {
-            return Ok(None);
-        }
-        self.within(|| self.file.metadata.read(|source| object.attributes.find(source, name, true)))
+        self.within(|| self.file.stored_attribute(&object, name))
     }
 
     fn with_edits<T>(&self, look: impl FnOnce(&Edits) -> T) -> T {
@@ -328,6 +323,14 @@ impl Node {
 }
 
 impl File {
+    /// As of the last commit.
+    pub(super) fn stored_attribute(&self, object: &Object, name: &[u8]) -> Result<Option<Message>> {
+        if object.stored.is_none() {
+            return Ok(None);
+        }
+        self.metadata.read(|source| object.attributes.find(source, name, true))
+    }
+
     /// On rank 0: puts the attributes' detached data in the global heap.
     pub(super) fn place_attributes(&self, batch: &mut Batch<'_>, attributes: &mut BTreeMap<Addr, Edits>) -> Result<()> {
         let mut detached = Vec::new();

@@ -131,10 +131,7 @@ impl File {
                 stored.iter().try_for_each(|message| count(&message.body, if holds { 1 } else { -1 }))?;
             }
             for (name, entry) in edits.iter().filter(|_| holds) {
-                if object.stored.is_some() {
-                    let stored = self.metadata.read(|source| object.attributes.find(source, name, true))?;
-                    stored.map_or(Ok(()), |message| count(&message.body, -1))?;
-                }
+                self.stored_attribute(&object, name)?.map_or(Ok(()), |message| count(&message.body, -1))?;
                 entry.as_ref().map_or(Ok(()), |entry| count(&entry.body, 1))?;
             }
             Ok(())

@@ -139,7 +139,7 @@ impl Node {
         };
         drop(object);
         file.state.borrow_mut().weight += weight;
-        file.listings.links.note(self.addr, change);
+        file.listings.links.note(self.addr, || change.clone());
         Ok(())
     }
 }

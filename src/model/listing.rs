@@ -229,19 +229,15 @@ impl<T: Listed> Lists<T> {
         Ok(count)
     }
 
-    pub fn note(&self, addr: Addr, change: Change<T>) {
+    /// `change` is called only for what is kept of the object, which is usually nothing.
+    pub fn note(&self, addr: Addr, change: impl Fn() -> Change<T>) {
         if let Some(count) = self.counts.borrow_mut().get_mut(&addr) {
-            *count = count.saturating_add_signed(if matches!(change, Change::Added(_)) { 1 } else { -1 });
+            *count = count.saturating_add_signed(if matches!(change(), Change::Added(_)) { 1 } else { -1 });
         }
         self.kept.borrow_mut().0.retain_mut(|list| {
-            list.changes.extend((list.addr == addr).then(|| change.clone()));
+            list.changes.extend((list.addr == addr).then(&change));
             list.changes.len() <= MOST_CHANGES
         });
-    }
-
-    /// Whether a change to the object needs a [`Lists::note`].
-    pub fn keeps(&self, addr: Addr) -> bool {
-        self.counts.borrow().contains_key(&addr) || self.kept.borrow().0.iter().any(|list| list.addr == addr)
     }
 
     pub fn clear(&self) {
@@ -272,9 +268,10 @@ mod tests {
             for order in 0..300 {
                 if stored.is_empty() || random.u8(..3) > 0 {
                     stored.push(named(order));
-                    lists.note(1, Change::Added(named(order)));
+                    lists.note(1, || Change::Added(named(order)));
                 } else {
-                    lists.note(1, Change::Removed(stored.remove(random.usize(..stored.len()))));
+                    let gone = stored.remove(random.usize(..stored.len()));
+                    lists.note(1, || Change::Removed(gone.clone()));
                 }
                 let listed = lists.list(1, sort, Indexing::BY_NAME, || unreachable!()).unwrap();
                 let fresh = Lists::default().list(1, sort, Indexing::BY_NAME, || Ok(stored.clone())).unwrap();

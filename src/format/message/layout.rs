@@ -5,6 +5,9 @@ use crate::format::codec::width_of;
 use crate::format::global_heap::HeapId;
 use crate::format::{Addr, Coords, Decoder, Encoder, FormatError, MAX_RANK, UNDEFINED, Widths};
 
+/// The most bytes of a chunk, before its filters or after, in the index that we write. Releases before 2.0 read no more.
+pub const LARGEST_CHUNK: u64 = u32::MAX as u64;
+
 const COMPACT: u8 = 0;
 const CONTIGUOUS: u8 = 1;
 const CHUNKED: u8 = 2;
@@ -176,7 +179,7 @@ impl Chunked {
     fn encode(&self, e: &mut Encoder<'_>) -> Result<(), FormatError> {
         let count = self.dims.len() as u8 + 1;
         if self.index == ChunkIndex::BtreeV1 || !self.wide_sizes {
-            FormatError::check_limit("the size of a chunk", self.chunk_len(), u32::MAX.into())?;
+            FormatError::check_limit("the size of a chunk", self.chunk_len(), LARGEST_CHUNK)?;
         }
         if self.index == ChunkIndex::BtreeV1 {
             if self.unfiltered_edges {

@@ -20,7 +20,7 @@ pub use external::ExternalFile;
 pub use file::{BtreeK, FileSpaceInfo, decode_driver_name};
 pub use fill::{AllocationTime, Fill, FillTime, FillValue};
 pub use group::{AttributeInfo, GroupInfo, Info, LinkInfo, Order, PhaseChange};
-pub use layout::{ChunkIndex, Chunked, Layout};
+pub use layout::{ChunkIndex, Chunked, LARGEST_CHUNK, Layout};
 pub use link::{Link, Target};
 pub use note::{decode_comment, decode_old_time, decode_time, encode_comment, encode_time};
 pub use pipeline::{Filter, Pipeline, decode_pipeline, encode_pipeline};
@@ -111,9 +111,9 @@ impl Message {
         widths: Widths,
         encode: impl FnOnce(&mut Encoder<'_>) -> Result<(), FormatError>,
     ) -> Result<Self, FormatError> {
-        let mut body = Vec::with_capacity(40);
-        encode(&mut Encoder::new(&mut body, widths))?;
-        Ok(Self::new(kind, flags, body))
+        let mut outcome = Ok(());
+        let message = Self::build(kind, flags, widths, |e| outcome = encode(e));
+        outcome.map(|()| message)
     }
 
     pub fn is_known(&self) -> bool {

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::description::LARGEST_CHUNK;
 use super::{Dataset, Description, Target};
 use crate::comm::Call;
 use crate::datatype::{Conversion, Datatype, HeapSink, Heaps, MemoryHeap};
@@ -11,8 +10,8 @@ use crate::filter::ChunkFacts;
 use crate::format::global_heap::{Builder, Plan};
 use crate::format::header::MAX_MESSAGE_LEN;
 use crate::format::message::{
-    self, AllocationTime, ChunkIndex, Chunked, FillTime, FillValue, Layout, Message, Shared, encode_pipeline, flag,
-    kind,
+    self, AllocationTime, ChunkIndex, Chunked, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, Shared,
+    encode_pipeline, flag, kind,
 };
 use crate::format::{Addr, Extent, FormatError, UNDEFINED};
 use crate::model::agree::Purpose;

@@ -6,7 +6,8 @@ use crate::datatype::Datatype;
 use crate::error::{Error, Result};
 use crate::filter::Pipeline;
 use crate::format::message::{
-    AllocationTime, Chunked, ExternalFile, Fill, FillTime, FillValue, Layout, Message, decode_pipeline, kind,
+    AllocationTime, Chunked, ExternalFile, Fill, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, decode_pipeline,
+    kind,
 };
 use crate::format::{Addr, Damage, Extent, FormatError, UNDEFINED, Widths};
 use crate::index::Placed;
@@ -16,9 +17,6 @@ use crate::transfer::Geometry;
 
 /// The most chunks in a dataset, and the most elements in the chunks that one transfer spans.
 const MOST_POSITIONS: u64 = 1 << 62;
-
-/// Releases before 2.0 read no larger chunk.
-pub(super) const LARGEST_CHUNK: u64 = u32::MAX as u64;
 
 /// The journal cuts unchunked data into slices of this many bytes.
 const SLICE: u64 = 256 << 10;

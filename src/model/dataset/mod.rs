@@ -118,6 +118,13 @@ impl<'a> Target<'a> {
         self.description.is_filtered().then(|| Codec::new(&self.description.pipeline, &self.file.filters))
     }
 
+    /// [`Target::codec`], if the chunks that it makes can be stored.
+    fn writing_codec(&self) -> Result<Option<Codec>> {
+        let Some(codec) = self.codec() else { return Ok(None) };
+        codec.check_writable()?;
+        self.description.check_indexable().map(|()| Some(codec))
+    }
+
     /// Where the raw data is, if that is not among the file's addresses.
     fn medium(&self, writing: bool) -> Result<Option<Disk>> {
         match &self.description.layout {

@@ -5,8 +5,8 @@ use super::write::Options;
 use super::{Dataset, Request, Target};
 use crate::datatype::{Conversion, Heaps, MemoryHeap};
 use crate::error::{Error, Result, resize};
-use crate::format::Extent;
-use crate::format::message::{FillValue, Layout};
+use crate::format::message::{FillValue, LARGEST_CHUNK, Layout};
+use crate::format::{Extent, FormatError};
 use crate::model::heap::with_blobs;
 use crate::model::properties::{self, DatasetCreation, Fill};
 use crate::selection::{Coords, Dataspace};
@@ -65,7 +65,7 @@ impl Dataset {
         }
         description.check_indexable()?;
         let size = bytes.len() as u64;
-        crate::format::FormatError::check_limit("the stored size of a chunk", size, u32::MAX.into())?;
+        FormatError::check_limit("the stored size of a chunk", size, LARGEST_CHUNK)?;
         // An earlier write that is still in the journal must not land on top.
         if file.journal.borrow().datasets.contains_key(&self.node.addr) {
             file.settle()?;
@@ -87,10 +87,8 @@ impl Dataset {
         }
         let (shape, geometry) = (description.chunk(), description.geometry());
         let len = geometry.bytes(geometry.chunk);
-        let elements = match target.codec() {
+        let elements = match target.writing_codec()? {
             Some(mut codec) => {
-                codec.check_writable()?;
-                description.check_indexable()?;
                 resize(&mut decoded, len)?;
                 codec.decode(stored, mask, &mut decoded, true).map(|()| &decoded[..])?
             }

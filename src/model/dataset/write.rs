@@ -79,10 +79,7 @@ impl Dataset {
             let ((request, memory), target) = (request?, self.target()?);
             file.check_writable()?;
             self.node.object()?.check_editable()?;
-            if let Some(codec) = target.codec() {
-                codec.check_writable()?;
-                target.description.check_indexable()?;
-            }
+            target.writing_codec()?;
             let checked = Checked::for_buffer(&target, &request, memory.is_null(), request.written(true).as_deref())?;
             Ok((request, memory, checked))
         });
