@@ -68,7 +68,7 @@ impl File {
     /// Follows an agreement. `error` is that of closing. A report that cannot be written fails nothing.
     pub(super) fn report(&self, error: Option<&Error>) {
         let Some(reporter) = &self.reporter else { return };
-        let (subjects, sheet) = self.sheet();
+        let Some((subjects, sheet)) = self.sheet() else { return };
         let Some(Sheet { total, operations, datasets }) = self.team.gather(sheet, Sheet::merge) else { return };
         let (age, Some(total)) = (self.team.meter.age(), total.row()) else { return };
         reporter.due.set(age + age.min(LAST_INTERVAL));
@@ -104,10 +104,13 @@ impl File {
 
     /// # Collective
     /// The ranks first choose which datasets to list, so that each row is the sum over all of them.
-    fn sheet(&self) -> (Vec<Subject>, Sheet) {
-        let (team, (operations, transfers)) = (&self.team, self.team.meter.accounts());
-        let known = transfers.iter().filter(|(subject, _)| subject.dataset.is_some());
-        let mine = heaviest(known.map(|(subject, account)| (*subject, account.weight())));
+    fn sheet(&self) -> Option<(Vec<Subject>, Sheet)> {
+        let team = &self.team;
+        let (operations, mine) = {
+            let accounts = team.meter.accounts()?;
+            let known = accounts.transfers().filter(|(subject, _)| subject.dataset.is_some());
+            (accounts.operations().to_vec(), heaviest(known.map(|(subject, account)| (subject, account.weight()))))
+        };
         let chosen = team.reduce(mine, |lower, upper| heaviest(lower.into_iter().chain(upper)));
         let others = |writing| Subject { dataset: None, writing };
         let subjects: Vec<_> =
@@ -115,8 +118,8 @@ impl File {
 
         let (mut total, mut rows) = (Account::default(), vec![Account::default(); subjects.len()]);
         let places: FxHashMap<Subject, usize> = subjects.iter().copied().zip(0..).collect();
-        for (subject, account) in &transfers {
-            rows[*places.get(subject).unwrap_or_else(|| &places[&others(subject.writing)])].add(account);
+        for (subject, account) in team.meter.accounts()?.transfers() {
+            rows[*places.get(&subject).unwrap_or_else(|| &places[&others(subject.writing)])].add(account);
         }
         rows.iter().chain(&operations).for_each(|account| total.add(account));
         let tally = |account| Tally::new(account, team.rank(), "");
@@ -126,6 +129,6 @@ impl File {
             operations: operations.into_iter().map(tally).collect(),
             datasets: subjects.iter().map(name).zip(rows.into_iter().map(tally)).collect(),
         };
-        (subjects, sheet)
+        Some((subjects, sheet))
     }
 }

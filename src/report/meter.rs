@@ -1,6 +1,6 @@
 //! One rank's counters for one file.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -47,7 +47,8 @@ struct Books {
     /// One for each [`Operation`], two for other datasets, and those of `subjects`.
     accounts: RefCell<Vec<Account>>,
     subjects: RefCell<FxHashMap<Subject, u16>>,
-    names: RefCell<FxHashMap<u64, Rc<[u8]>>>,
+    /// Only the few that a record lists are ever looked up.
+    names: RefCell<Vec<(u64, Rc<[u8]>)>>,
     /// The dataset that last got an account, until it is named.
     nameless: Cell<Option<u64>>,
 }
@@ -220,15 +221,29 @@ impl Meter {
     }
 
     pub fn name_of(&self, addr: u64) -> Option<Rc<[u8]>> {
-        self.0.as_ref()?.names.borrow().get(&addr).cloned()
+        self.0.as_ref()?.names.borrow().iter().rfind(|(named, _)| *named == addr).map(|(_, name)| name.clone())
     }
 
-    /// The accounts up to this moment: one for each [`Operation`], and those of transfers.
-    pub fn accounts(&self) -> (Vec<Account>, Vec<(Subject, Account)>) {
-        let Some(books) = &self.0 else { return Default::default() };
+    /// The accounts up to this moment. Nothing may be metered while they are held.
+    pub fn accounts(&self) -> Option<Accounts<'_>> {
+        let books = self.0.as_deref()?;
         books.charge(books.activity.get(), books.clock.exact_lap());
-        let (accounts, subjects) = (books.accounts.borrow(), books.subjects.borrow());
-        let transfers = subjects.iter().map(|(subject, at)| (*subject, accounts[usize::from(*at)].clone()));
-        (accounts[..Operation::ALL.len()].to_vec(), transfers.collect())
+        Some(Accounts { all: books.accounts.borrow(), subjects: books.subjects.borrow() })
+    }
+}
+
+pub struct Accounts<'a> {
+    all: Ref<'a, Vec<Account>>,
+    subjects: Ref<'a, FxHashMap<Subject, u16>>,
+}
+
+impl Accounts<'_> {
+    /// One for each [`Operation`].
+    pub fn operations(&self) -> &[Account] {
+        &self.all[..Operation::ALL.len()]
+    }
+
+    pub fn transfers(&self) -> impl Iterator<Item = (Subject, &Account)> {
+        self.subjects.iter().map(|(subject, at)| (*subject, &self.all[usize::from(*at)]))
     }
 }
