@@ -248,8 +248,11 @@ impl File {
         let later = if intent.mode() == Mode::Read { Mode::Read } else { Mode::Write };
         let mut disk = first.unwrap_or_else(|| {
             // Where an NFS server runs ranks too, the file is local to some and not to others.
-            let own =
-                if spans_nodes && welcome.file_system != FileSystem::Parallel { look() } else { welcome.file_system };
+            let own = match (spans_nodes && welcome.file_system != FileSystem::Parallel).then(look) {
+                // That is also the answer when `statfs` fails.
+                None | Some(FileSystem::Parallel) => welcome.file_system,
+                Some(own) => own,
+            };
             Disk::lazy(volume.clone(), path.clone(), opening(later, own, Lock::None)).metered(&team.meter)
         });
         disk.identity = welcome.identity;

@@ -32,6 +32,8 @@ pub struct Disk {
     /// The [`Storage::identity`] that the first rank found.
     pub identity: Option<u64>,
     unsynced: Cell<bool>,
+    /// The long wait for the name is made once, not at each later use of a file that is not there.
+    has_waited: Cell<bool>,
     pub meter: Meter,
 }
 
@@ -49,6 +51,7 @@ impl Disk {
             errors_come_late: false,
             identity: None,
             unsynced: false.into(),
+            has_waited: false.into(),
             meter: Meter::default(),
         }
     }
@@ -87,7 +90,7 @@ impl Disk {
     pub fn storage(&self) -> Result<&dyn Storage> {
         match self.storage.get() {
             Some(storage) => Ok(&**storage),
-            None if self.opening.direct => {
+            None if self.opening.direct && !self.has_waited.replace(true) => {
                 self.open_with(&PAUSES_FOR_A_NAME, |error| error.kind() == io::ErrorKind::NotFound)
             }
             None => self.open_with(&PAUSES, may_pass),

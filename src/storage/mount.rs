@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CString;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -32,60 +32,66 @@ const SMB2: u32 = 0xFE53_4D42;
 /// The most links that Linux follows in one path.
 const MOST_LINKS: usize = 40;
 
-/// The type that `statfs` gives, if it gives one.
+/// The type that `statfs` gives, or why it gives none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mount(Option<u32>);
+pub struct Mount(Result<u32, ErrorKind>);
 
-fn magic(path: &Path) -> Option<u32> {
-    let (path, mut facts) = (CString::new(path.as_os_str().as_bytes()).ok()?, MaybeUninit::uninit());
+fn magic(path: &Path) -> io::Result<u32> {
+    let (path, mut facts) = (CString::new(path.as_os_str().as_bytes())?, MaybeUninit::uninit());
     // SAFETY: the path is terminated.
     while unsafe { libc::statfs(path.as_ptr(), facts.as_mut_ptr()) } != 0 {
-        if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-            return None;
+        let error = io::Error::last_os_error();
+        if error.kind() != ErrorKind::Interrupted {
+            return Err(error);
         }
     }
     // SAFETY: a call that succeeds fills it.
-    Some(unsafe { facts.assume_init() }.f_type as u32)
+    Ok(unsafe { facts.assume_init() }.f_type as u32)
 }
 
 /// That of the directory in which `open` would create the file, which a link can put anywhere.
-fn magic_of_new(path: &Path) -> Option<u32> {
+fn magic_of_new(path: &Path) -> io::Result<u32> {
     let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    magic(std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS + 1).last()?.parent()?)
+    let end = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS + 1).last();
+    magic(end.as_deref().and_then(Path::parent).unwrap_or(path))
 }
 
 impl Mount {
     /// What holds, or would hold, the file. A directory further up may be on another file system, and is not asked.
     pub fn of(path: &Path) -> Self {
-        Self(std::path::absolute(path).ok().and_then(|path| magic(&path).or_else(|| magic_of_new(&path))))
+        let answer = std::path::absolute(path).and_then(|path| magic(&path).or_else(|_| magic_of_new(&path)));
+        Self(answer.map_err(|error| error.kind()))
     }
 
     pub fn kind(self) -> FileSystem {
         match self.0 {
-            Some(NFS) => FileSystem::Nfs,
-            Some(EXT4 | XFS | BTRFS | ZFS | F2FS | TMPFS | RAMFS | OVERLAY) => FileSystem::Local,
+            Ok(NFS) => FileSystem::Nfs,
+            Ok(EXT4 | XFS | BTRFS | ZFS | F2FS | TMPFS | RAMFS | OVERLAY) => FileSystem::Local,
             _ => FileSystem::Parallel,
         }
     }
 
     pub(super) fn has_answered(self) -> bool {
-        self.0.is_some()
+        self.0.is_ok()
+    }
+
+    pub(super) fn seems_gone(self) -> bool {
+        matches!(self.0, Err(ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle))
     }
 
     /// False if it is taken to be coherent between nodes only for want of anything better.
     pub fn is_known(self) -> bool {
-        self.kind() != FileSystem::Parallel
-            || matches!(self.0, Some(BEEGFS | CEPH | GPFS | LUSTRE | PANFS | CIFS | SMB2))
+        self.kind() != FileSystem::Parallel || matches!(self.0, Ok(BEEGFS | CEPH | GPFS | LUSTRE | PANFS | CIFS | SMB2))
     }
 
     /// On SMB a lock is mandatory, and a shared one would make every write fail.
     pub(super) fn has_advisory_locks(self) -> bool {
-        !matches!(self.0, Some(CIFS | SMB2))
+        !matches!(self.0, Ok(CIFS | SMB2))
     }
 
     /// On these `fallocate` is known to be quick, and to speed up the writes that follow.
     pub(super) fn gains_by_reserving(self) -> bool {
-        matches!(self.0, Some(EXT4 | XFS))
+        matches!(self.0, Ok(EXT4 | XFS))
     }
 }
 

@@ -126,8 +126,7 @@ impl Volume for OneMount {
     /// A directory that another node has made is missing only to a client of NFS, which remembers that it was.
     fn file_system(&self, path: &Path) -> FileSystem {
         let mount = self.mount(path);
-        let is_missing = || path.parent().is_some_and(|directory| directory.try_exists().is_ok_and(|is| !is));
-        if !mount.has_answered() && is_missing() { FileSystem::Nfs } else { mount.kind() }
+        if mount.seems_gone() { FileSystem::Nfs } else { mount.kind() }
     }
 }
 
@@ -223,6 +222,9 @@ mod tests {
         let (above, volume) = (tempfile::tempdir().unwrap(), OneMount::default());
         let path = above.path().join("step/out.h5");
         assert_eq!([volume.file_system(&path), Posix.file_system(&path)], [FileSystem::Nfs; 2]);
+        let link = above.path().join("link.h5");
+        std::os::unix::fs::symlink(&path, &link).unwrap();
+        assert_eq!(Posix.file_system(&link), FileSystem::Nfs);
         std::fs::create_dir(above.path().join("step")).unwrap();
         assert_eq!(volume.file_system(&path), Mount::of(above.path()).kind());
     }

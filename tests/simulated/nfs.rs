@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use h5keel::comm::Rank;
 use h5keel::comm::sim::Simulation;
-use h5keel::storage::{FileSystem, Lock, Memory, Mode, Opening, Storage, Volume};
+use h5keel::storage::{Disk, FileSystem, Lock, Memory, Mode, Opening, Storage, Volume};
 
 use crate::harness::Seat;
 use crate::job::{Job, Kind, NAME, STEPS, Story, verify};
@@ -231,6 +231,32 @@ fn the_server_may_run_any_of_the_ranks() {
             assert_eq!(verdict, Ok(()), "{job:?}, with the server as node {node}");
         }
     }
+}
+
+#[test]
+fn a_client_whose_statfs_fails_follows_rank_0() {
+    for job in Job::all() {
+        let mut clients = mount(4, FileSystem::Parallel, u64::MAX, 0);
+        clients[0].kind = FileSystem::Nfs;
+        let (stories, verdict) = run(job, &clients, "auto");
+        assert!(stories.iter().all(|story| story.safe.len() as u64 == STEPS), "{job:?}: {stories:?}");
+        assert_eq!(verdict, Ok(()), "{job:?}");
+    }
+}
+
+#[test]
+fn a_name_is_waited_for_once() {
+    let client = mount(1, FileSystem::Nfs, u64::MAX, 0).remove(0);
+    let opening = Opening { mode: Mode::Write, direct: true, lock: Lock::None };
+    let mut disk = Disk::lazy(Rc::new(client.clone()), NAME.into(), opening);
+    let denials_left = |disk: &Disk| {
+        client.cache.borrow_mut().denials = 2;
+        drop(disk.storage());
+        client.cache.borrow().denials
+    };
+    assert_eq!(denials_left(&disk), 0);
+    disk.close().unwrap();
+    assert_eq!(denials_left(&disk), 1);
 }
 
 #[test]
