@@ -81,6 +81,11 @@ impl Placed {
         Self { layers: Vec::new(), chunk_len, complete: !has_index, full: false, stored, shrunk: false }
     }
 
+    /// The dataset is sure to have no chunk, here or in the file.
+    pub fn is_void(&self) -> bool {
+        self.complete && self.layers.is_empty()
+    }
+
     /// The chunks among `numbers` of `region`.
     pub fn find(&self, region: &Region, numbers: Range<u64>) -> Vec<Run> {
         self.spaced(self.search(self.layers.iter(), region, numbers))

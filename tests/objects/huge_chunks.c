@@ -2,6 +2,8 @@
  * h5keel's edits of their indexes fail at once, and its other edits are kept. */
 #include "../../capi-tests/check.h"
 
+#include <sys/resource.h>
+
 #define P H5P_DEFAULT
 
 static const char *const names[] = {"plain", "filtered"};
@@ -30,9 +32,15 @@ static void edit(void)
         CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(7), NULL, DIMS(1), NULL));
         FAILS(H5Dwrite(dataset, H5T_NATIVE_CHAR, H5S_BLOCK, space, P, "x"));
         FAILS(H5Dwrite_chunk(dataset, P, 0, DIMS(0), 1, "x"));
-        CHECK(H5Dset_extent(dataset, DIMS(2 * LENGTH)));
+        for (int turn = 0; turn < 2; turn++) {
+            CHECK(H5Dset_extent(dataset, DIMS(5)));
+            CHECK(H5Dset_extent(dataset, DIMS(2 * LENGTH)));
+        }
         CHECK(H5Dclose(dataset));
     }
+    /* No room was made for a chunk that does not exist. */
+    struct rusage usage;
+    EXPECT(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 1 << 20);
     hid_t indexed = CHECK(H5Dopen2(file, "indexed", P));
     FAILS(H5Dset_extent(indexed, DIMS(2 * LENGTH)));
     FAILS(H5Dset_extent(indexed, DIMS(5)));

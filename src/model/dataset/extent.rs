@@ -95,6 +95,11 @@ impl Target<'_> {
         let (file, mut call) = (self.file, Call::new(&self.file.team));
         let _busy = file.occupy()?;
         file.begin(&mut call, Purpose::Shrink, None)?;
+        // Clearing takes a buffer as large as a chunk.
+        let current = Target::shared(file, self.addr)?;
+        if current.placed().unwrap_or_else(|| current.description.nothing_placed().into()).is_void() {
+            return Ok(current);
+        }
         let description = &self.description;
         let reach = kept.iter().zip(description.chunk()).zip(description.extent.dims());
         let reach: Coords =
