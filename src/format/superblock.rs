@@ -189,7 +189,8 @@ impl Superblock {
         }
         let header = Header::read(source, self.extension)?;
         let Some(message) = header.find(kind::CACHE_IMAGE) else { return Ok(None) };
-        CacheImage::decode_message(&message.body, self.widths)?.map(|place| CacheImage::read(source, place)).transpose()
+        let place = CacheImage::decode_message(&message.body, self.widths).map_err(|error| error.at(self.extension))?;
+        place.map(|place| CacheImage::read(source, place)).transpose()
     }
 
     /// The file-wide facts that lie outside the superblock, or their defaults.

@@ -97,7 +97,8 @@ pub(super) fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
 /// How far a reader may be led. Stock's SWMR writer lets the superblock's end address fall behind.
 pub(super) fn readable_end(superblock: &Superblock, size: u64) -> Addr {
     let written = if superblock.is_marked_open() { size.saturating_sub(superblock.base) } else { 0 };
-    superblock.end.max(written)
+    // No file is longer, and so sums of an address and a block's length cannot overflow.
+    superblock.end.max(written).min(i64::MAX as u64)
 }
 
 pub(crate) fn check_readable(extension: &Extension) -> Result<()> {
@@ -461,6 +462,17 @@ mod tests {
     use super::*;
     use crate::format::header::Header;
     use crate::format::tests::Image;
+
+    #[test]
+    fn an_end_address_near_the_largest_number_leads_to_no_overflow() {
+        let mut superblock = Superblock::new(3, crate::format::Widths { offset: 8, length: 8 }, 0);
+        superblock.end = u64::MAX - 1;
+        let opening = Opening { mode: Mode::Read, direct: false, lock: Lock::None };
+        let disk = Disk::lazy(Rc::new(crate::storage::Memory::default()), "vast.h5".into(), opening);
+        let metadata = Metadata::new(disk, superblock.widths, readable_end(&superblock, 0), Rc::default());
+        let outcome = metadata.reader(metadata.end.get()).read(u64::MAX - 99, 8);
+        assert!(matches!(outcome, Err(FormatError::PastEnd { .. })), "{outcome:?}");
+    }
 
     #[test]
     fn an_unknown_message_in_the_extension_stops_a_writer_or_is_marked() {

@@ -8,7 +8,7 @@ use super::coverage::Coverage;
 use super::{Directory, Run, Window};
 use crate::error::{Error, Result, resize};
 use crate::filter::Codec;
-use crate::format::{Addr, FormatError};
+use crate::format::{Addr, Damage, FormatError};
 use crate::report::{Count, Phase};
 use crate::storage::Disk;
 
@@ -275,7 +275,7 @@ impl Chunks<'_> {
         let (Some(first), Some(last)) = (batch.first(), batch.last()) else { return Ok(()) };
         let (addr, len) = (first.addr, last.addr_of(last.end()) - first.addr);
         if len > 2 * BATCH && addr.saturating_add(len) > self.disk.end()? || addr.saturating_add(len) == u64::MAX {
-            return Err(FormatError::PastEnd { addr, len, end: self.disk.end()? }.into());
+            return Err(FormatError::damaged("chunk", addr, Damage::PastEnd { len, end: self.disk.end()? }).into());
         }
         resize(&mut self.scratch, len)?;
         let _span = self.disk.meter.phase(Phase::Filter);

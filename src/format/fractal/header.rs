@@ -177,7 +177,11 @@ impl Header {
         let table = Table { width, first_size, direct_size, offset_bits: d.u16()?.into(), first_rows: d.u16()? };
         let (root, root_rows) = (d.addr()?, d.u16()?.into());
         let filtering = match filtering_len {
-            Some(len) => Some(Filtering { root: (d.length()?, d.u32()?), pipeline: decode_pipeline(d.rest())?, len }),
+            Some(len) => Some(Filtering {
+                root: (d.length()?, d.u32()?),
+                pipeline: decode_pipeline(d.rest()).map_err(|error| error.at(addr))?,
+                len,
+            }),
             None => None,
         };
         let header = Self {

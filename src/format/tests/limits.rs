@@ -7,7 +7,7 @@ use crate::format::local_heap::LocalHeap;
 use crate::format::message::*;
 use crate::format::superblock::Superblock;
 use crate::format::symbol_table::SymbolTable;
-use crate::format::{Damage, Encoder, FormatError, Source, UNDEFINED, Widths};
+use crate::format::{Damage, Encoder, FormatError, Source, UNDEFINED, Widths, checksum};
 
 const NARROW: Widths = Widths { offset: 8, length: 2 };
 const UNKNOWN: u16 = 0x7f;
@@ -109,4 +109,23 @@ fn a_heap_identifier_of_a_later_version_is_not_called_damage() {
     let addr = Appender::create(&mut image, Widths::DEFAULT, profile).finish(&source, &mut image).unwrap();
     let outcome = Heap::open(&image, addr).unwrap().object(&image, &[0x40; 8]);
     assert!(matches!(outcome, Err(FormatError::Version { version: 1, .. })));
+}
+
+#[test]
+fn a_message_of_an_unknown_version_is_placed_by_what_holds_it() {
+    let mut image = empty(Widths { offset: 8, length: 8 });
+    let message = Message { kind: kind::CACHE_IMAGE, flags: 0, order: 0, body: vec![9; 17] };
+    let extension = image.add_object(&Prefix::default(), &[message]);
+    image.superblock.extension = extension;
+    let outcome = image.superblock.read_cache_image(&image).map(drop);
+    assert!(matches!(outcome, Err(FormatError::Version { addr, version: 9, .. }) if addr == extension), "{outcome:?}");
+
+    // The header of a heap with a pipeline of two bytes.
+    let mut header = b"FRHP\0\x07\0\x02\0".to_vec();
+    header.resize(142 + 12, 0);
+    header.extend([9, 0]);
+    header.extend(checksum::lookup3(&header).to_le_bytes());
+    let heap = image.append(&header);
+    let outcome = Heap::open(&image, heap).map(drop);
+    assert!(matches!(outcome, Err(FormatError::Version { addr, version: 9, .. }) if addr == heap), "{outcome:?}");
 }
