@@ -9,6 +9,7 @@ use std::ops::Range;
 use crate::error::{Error, Result};
 use crate::format::header::ANCHOR_LEN;
 use crate::format::{Addr, PAGE};
+use crate::storage::MAX_FILE_LEN;
 
 /// Raw data of this size starts on a block of the file system.
 const LARGE: u64 = 256 << 10;
@@ -235,7 +236,7 @@ impl Space {
     }
 
     fn check_end(&self, end: u128) -> Result<()> {
-        let limit = self.rules.limit.min(i64::MAX as u64 - self.rules.base);
+        let limit = self.rules.limit.min(MAX_FILE_LEN - self.rules.base);
         if end > limit.into() { Err(Error::Limit { what: "the size of the file", value: end, limit }) } else { Ok(()) }
     }
 }

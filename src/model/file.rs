@@ -27,6 +27,7 @@ use crate::index::Placed;
 use crate::journal::Journal;
 use crate::settings::{Log, Settings};
 use crate::space::Space;
+use crate::storage::MAX_FILE_LEN;
 use crate::transfer::ChunkCache;
 use crate::transfer::plan::Site;
 
@@ -177,8 +178,7 @@ impl File {
         if addr.saturating_add(len) <= known {
             return Ok(());
         }
-        let end =
-            if self.superblock().is_marked_open() { i64::MAX as u64 } else { self.metadata.disk.borrow().end()? };
+        let end = if self.superblock().is_marked_open() { MAX_FILE_LEN } else { self.metadata.disk.borrow().end()? };
         Ok(FormatError::check_inside(what, addr, len, end.max(known))?)
     }
 

@@ -27,7 +27,7 @@ use crate::format::{Addr, FormatError, PAGE, Source};
 use crate::report::{Meter, Operation};
 use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
-use crate::storage::{Disk, FileSystem, Lock, Mode, MpiIo, OneMount, Opening, SKEW, Volume};
+use crate::storage::{Disk, FileSystem, Lock, MAX_FILE_LEN, Mode, MpiIo, OneMount, Opening, SKEW, Volume};
 use crate::transfer::plan::Site;
 
 /// How many objects rank 0 reads ahead for all at an open.
@@ -97,8 +97,8 @@ pub(super) fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
 /// How far a reader may be led. Stock's SWMR writer lets the superblock's end address fall behind.
 pub(super) fn readable_end(superblock: &Superblock, size: u64) -> Addr {
     let written = if superblock.is_marked_open() { size.saturating_sub(superblock.base) } else { 0 };
-    // No file is longer, and so sums of an address and a block's length cannot overflow.
-    superblock.end.max(written).min(i64::MAX as u64)
+    // The bound keeps the sum of an address and a block's length from overflowing.
+    superblock.end.max(written).min(MAX_FILE_LEN)
 }
 
 pub(crate) fn check_readable(extension: &Extension) -> Result<()> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Mode, Opening, Storage, Volume};
+use super::{MAX_FILE_LEN, Mode, Opening, Storage, Volume};
 use crate::error::{Error, Result};
 use crate::report::{Count, Meter, Phase};
 
@@ -183,7 +183,7 @@ impl Disk {
     }
 
     fn offset(&self, addr: u64, len: usize) -> Result<u64> {
-        let (end, limit) = (u128::from(self.base) + u128::from(addr) + len as u128, i64::MAX as u64);
+        let (end, limit) = (u128::from(self.base) + u128::from(addr) + len as u128, MAX_FILE_LEN);
         if end > limit.into() {
             Err(Error::Limit { what: "a file offset", value: end, limit })
         } else {

@@ -17,6 +17,9 @@ pub use mount::Mount;
 pub use mpiio::{MpiFile, MpiIo};
 pub use posix::{OneMount, Posix, collect_errors};
 
+/// No file is longer: POSIX's and MPI's offsets are signed.
+pub const MAX_FILE_LEN: u64 = i64::MAX as u64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Read,
