@@ -5,11 +5,14 @@
 
 use std::collections::BTreeMap;
 
+use serde_bytes::ByteBuf;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use crate::error::{Error, Result};
-use crate::format::superblock::Superblock;
+use crate::format::superblock::{BEING_CHANGED, Origin, Superblock};
 use crate::format::{Addr, Sink};
 use crate::index::NodeSink;
-use crate::space::Space;
+use crate::space::{Family, Retired, Space};
 use crate::storage::Disk;
 
 /// Adjacent fresh blocks are written together, up to this many bytes.
@@ -21,13 +24,27 @@ pub enum Stage {
     /// The superblock's extension forgets stock's free-space managers and cache image, before anything that they do
     /// not know of.
     Extension,
+    /// The n-th step that was held back from the file as memory was freed.
+    Withheld(usize),
     /// The n-th change to an index or a heap of any one object.
     Patch(u32),
-    /// A link count may be too high, never too low; and an object is linked in its new place before it leaves the old.
+    /// A link count may be too high, never too low.
     CountRaised,
     Switched,
     LinksRemoved,
     CountLowered,
+}
+
+/// Writes in place that do not depend on each other.
+pub type Step = Vec<(Addr, ByteBuf)>;
+
+/// What the superblock says once a batch is in the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Nothing new: the program has not asked for a commit yet, or more of one follows.
+    Unfinished,
+    Flushed,
+    Closed,
 }
 
 /// One rank's part of a commit. Only rank 0 allocates, patches and switches.
@@ -36,34 +53,66 @@ pub struct Batch<'a> {
     space: &'a mut Space,
     start: Addr,
     gathered: Vec<u8>,
-    in_place: BTreeMap<Stage, Vec<(Addr, Vec<u8>)>>,
+    /// Of the fresh blocks.
+    hash: u64,
+    in_place: BTreeMap<Stage, Step>,
     patches: u32,
+    /// The superblock may lead to the object in hand. Otherwise its changes need no order.
+    is_public: bool,
+    /// What the structure in hand releases may be reused.
+    reuses: bool,
     /// A [`Sink`] cannot fail, so the first failure waits here.
     error: Option<Error>,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(disk: &'a Disk, space: &'a mut Space) -> Self {
-        Self { disk, space, start: 0, gathered: Vec::new(), in_place: BTreeMap::new(), patches: 0, error: None }
+        let (gathered, in_place) = Default::default();
+        Self {
+            disk,
+            space,
+            start: 0,
+            gathered,
+            hash: 0,
+            in_place,
+            patches: 0,
+            is_public: true,
+            reuses: true,
+            error: None,
+        }
+    }
+
+    /// Says which object the changes to come belong to.
+    pub fn next_object(&mut self, addr: Addr) {
+        self.is_public = self.space.is_public(addr);
+        self.next_structure();
     }
 
     /// Says that the patches to come do not depend on the earlier ones.
     pub fn next_structure(&mut self) {
-        self.patches = 0;
+        (self.patches, self.reuses) = (0, true);
+    }
+
+    /// What the structure in hand releases stays as it is, for readers that cannot bear to find it gone.
+    pub fn keep_released(&mut self) {
+        self.reuses = !self.is_public;
     }
 
     pub fn switch(&mut self, stage: Stage, addr: Addr, bytes: Vec<u8>) {
-        self.in_place.entry(stage).or_default().push((addr, bytes));
+        if self.is_public {
+            self.in_place.entry(stage).or_default().push((addr, bytes.into()));
+        } else {
+            self.write(addr, &bytes);
+        }
     }
 
-    /// The end of what has been allocated.
-    pub fn end(&self) -> Addr {
-        self.space.end()
+    /// Takes on steps that [`Batch::withhold`] gave.
+    pub fn resume(&mut self, steps: Vec<Step>) {
+        self.in_place.extend(steps.into_iter().enumerate().map(|(number, step)| (Stage::Withheld(number), step)));
     }
 
-    /// Rank 0 does this in a commit that others may follow.
-    pub fn look_for_readers(&mut self) {
-        self.space.look_for_readers(|| self.disk.has_readers());
+    pub fn space(&self) -> &Space {
+        self.space
     }
 
     /// Writes out the fresh blocks so far.
@@ -72,38 +121,132 @@ impl<'a> Batch<'a> {
         self.error.take().map_or(Ok(()), Err)
     }
 
-    /// Rank 0's last step. Returns the end address, and raises it in `superblock` if need be.
-    /// Order alone survives a killed process. `settle` runs between steps, to sync them or to learn that one was lost.
-    pub fn publish(
-        mut self,
-        settle: impl Fn() -> Result<()>,
-        mut superblock: Superblock,
-        stored_end: Addr,
-    ) -> Result<Addr> {
-        let disk = self.disk;
+    /// Rank 0's last step if nothing is to be published. Returns the writes in place, for a later commit to make.
+    pub fn withhold(mut self) -> Result<Vec<Step>> {
         self.space.check()?;
         self.drain()?;
-        superblock.end = self.space.claim(stored_end);
-        disk.extend_to(superblock.end)?;
-        settle()?;
-        if superblock.end != stored_end {
-            disk.write(0, &superblock.encode()?)?;
-            settle()?;
+        Ok(self.in_place.into_values().collect())
+    }
+
+    /// Rank 0's last step in a commit. `stored` is the superblock that the file has, and follows what is written.
+    /// Order alone survives a killed process. `fence` runs between steps, to sync them or to learn that one was lost.
+    pub fn publish(mut self, fence: &dyn Fn() -> Result<()>, stored: &mut Superblock, ending: Ending) -> Result<()> {
+        let (disk, space_end) = (self.disk, self.space.end());
+        self.space.check()?;
+        self.drain()?;
+        let end = match ending {
+            // No reader can come to need more of a new file, whose root is empty, or of one that is being closed.
+            _ if stored.end == 0 => self.space.next_closed_end(),
+            Ending::Closed => self.space.next_closed_end(),
+            _ => self.space.next_open_end(stored.end),
+        };
+        if ending == Ending::Flushed {
+            self.space.look_for_readers(|| disk.has_readers());
         }
-        for writes in self.in_place.values() {
-            writes.iter().try_for_each(|(addr, bytes)| disk.write(*addr, bytes))?;
-            settle()?;
+        disk.extend_to(end)?;
+        fence()?;
+        if end > stored.end {
+            let is_needed = stored.end < space_end;
+            if stored.end == 0 || stored.was_never_flushed() {
+                stored.origin = Some(Origin::Unflushed(end));
+            }
+            stored.end = end;
+            disk.write(0, &stored.encode()?)?;
+            if is_needed && !self.in_place.is_empty() {
+                fence()?;
+            }
         }
-        self.space.committed();
-        Ok(superblock.end)
+        for (number, step) in self.in_place.values().enumerate() {
+            if number > 0 {
+                fence()?;
+            }
+            step.iter().try_for_each(|(addr, bytes)| disk.write(*addr, bytes))?;
+        }
+        if ending == Ending::Unfinished {
+            return Ok(());
+        }
+        let mut last = stored.clone();
+        if !matches!(last.origin, None | Some(Origin::Filled(_))) {
+            last.origin = Some(Origin::Filled(self.hash));
+        }
+        if ending == Ending::Closed {
+            (last.end, last.flags) = (end, 0);
+        }
+        if last != *stored {
+            fence()?;
+            conclude(disk, fence, stored, last)?;
+        }
+        if ending == Ending::Closed { Ok(()) } else { self.space.recycle(|addr| disk.write(addr, &[0; 4])) }
+    }
+
+    /// Rank 0's only step in a commit that changes no metadata.
+    pub fn publish_nothing(
+        self,
+        fence: &dyn Fn() -> Result<()>,
+        stored: &mut Superblock,
+        ending: Ending,
+    ) -> Result<()> {
+        let mut last = stored.clone();
+        if last.was_never_flushed() {
+            last.origin = Some(Origin::Empty);
+        }
+        if ending == Ending::Closed {
+            (last.end, last.flags) = (stored.end.min(self.space.closed_end()), 0);
+        }
+        if last.end < stored.end {
+            // The last commit's switches must be in the file before it is called closed.
+            fence()?;
+        }
+        if last == *stored { Ok(()) } else { conclude(self.disk, fence, stored, last) }
     }
 
     fn write_gathered(&mut self) {
         if self.error.is_none() {
             self.error = self.disk.write(self.start, &self.gathered).err();
         }
+        self.hash = xxh3_64_with_seed(&self.gathered, self.hash);
         self.gathered.clear();
     }
+
+    fn retire(&mut self, blocks: Retired) {
+        if self.reuses {
+            self.space.retire(blocks);
+        }
+    }
+}
+
+/// Writes the `last` superblock, and then cuts off what its end address leaves out.
+fn conclude(disk: &Disk, fence: &dyn Fn() -> Result<()>, stored: &mut Superblock, last: Superblock) -> Result<()> {
+    disk.write(0, &last.encode()?)?;
+    if std::mem::replace(stored, last).end > stored.end {
+        // Stock refuses a file that is shorter than its superblock says.
+        fence()?;
+        disk.resize(stored.end)?;
+    }
+    Ok(())
+}
+
+/// Says in the superblock that the file is being changed. With a `token`, the end address moves as well, to one that
+/// no other writer is likely to choose. `check` runs at the last moment, and can still refuse.
+pub fn mark(
+    disk: &Disk,
+    space: &mut Space,
+    stored: &mut Superblock,
+    token: Option<u16>,
+    check: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let mut marked = stored.clone();
+    marked.flags = BEING_CHANGED;
+    if let Some(token) = token {
+        marked.end = space.next_open_end(stored.end.max(space.end()) + u64::from(token));
+        if stored.was_never_flushed() {
+            marked.origin = Some(Origin::Unflushed(marked.end));
+        }
+        disk.extend_to(marked.end)?;
+        disk.sync()?;
+        check()?;
+    }
+    disk.write(0, &marked.encode()?).map(|()| *stored = marked)
 }
 
 impl Sink for Batch<'_> {
@@ -129,13 +272,21 @@ impl Sink for Batch<'_> {
     }
 
     fn release(&mut self, addr: Addr, len: u64) {
-        self.space.retire(addr, len);
+        self.retire(Retired { family: Family::Metadata, addr, len, count: 1, is_unchecked: false });
+    }
+
+    fn release_unchecked(&mut self, addr: Addr, len: u64) {
+        self.retire(Retired { family: Family::Metadata, addr, len, count: 1, is_unchecked: true });
     }
 }
 
 impl NodeSink for Batch<'_> {
     fn allocate_at_page(&mut self, len: u64) -> Addr {
         self.space.at_page(len)
+    }
+
+    fn release_chunks(&mut self, addr: Addr, size: u64, count: u64) {
+        self.retire(Retired { family: Family::Chunk, addr, len: size, count, is_unchecked: false });
     }
 
     fn patch_alongside(&mut self, addr: Addr, bytes: &[u8]) {

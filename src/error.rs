@@ -57,6 +57,18 @@ pub enum Error {
     NotHdf5(String),
     #[error("truncated file: it has {len} bytes, and its superblock says {expected}")]
     Truncated { len: u64, expected: u64 },
+    #[error("another program is writing the file, and two writers would overwrite each other's changes")]
+    SecondWriter,
+    #[error("another program has changed the file since it was opened: close it, and open it again")]
+    Changed,
+    #[error("another program has created the file anew since it was opened: close it, and open it again")]
+    CreatedAnew,
+    #[error(
+        "chunks that were written independently have no place in the file until after the next collective transfer or flush"
+    )]
+    ChunkPending,
+    #[error("the journal of rank {rank} cannot be read: this file system does not show one node's writes to another")]
+    Journal { rank: Rank },
     #[error("no write intent on file")]
     ReadOnly,
     #[error("the file is closed")]
@@ -130,7 +142,10 @@ impl Error {
     pub fn is_mishap(&self) -> bool {
         match self {
             Self::Agreed { cause, .. } => cause.as_deref().is_some_and(Self::is_mishap),
-            _ => matches!(self, Self::Open { .. } | Self::Io { .. } | Self::Memory(_) | Self::Panic(_)),
+            _ => matches!(
+                self,
+                Self::Open { .. } | Self::Io { .. } | Self::Journal { .. } | Self::Memory(_) | Self::Panic(_)
+            ),
         }
     }
 

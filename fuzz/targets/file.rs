@@ -235,7 +235,7 @@ fn edit(node: &Node, number: usize) -> Result<()> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let disk = SmallDisk(Memory(Rc::new(bytes.to_vec().into())));
+    let disk = SmallDisk(Memory::from(bytes.to_vec()));
     let Some(file) = open(&disk, Intent::Read { beside_writer: true }) else { return };
     objects(&file.root()).iter().for_each(|node| _ = attempt(read(node)));
     attempt(file.close());

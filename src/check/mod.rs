@@ -107,6 +107,12 @@ impl Checker<'_> {
         if superblock.is_marked_open() {
             self.note(0, "it is marked as open for writing: if no program has it open, h5clear -s clears the mark");
         }
+        if superblock.was_never_flushed() {
+            let text = "it was never flushed or closed, so it holds nothing of what its writer wrote";
+            self.say(Severity::Damage, 0, text.to_owned());
+        } else if superblock.is_being_changed() {
+            self.note(0, "it was never closed: its writer is still at work, or was stopped after its last flush");
+        }
         self.claim("superblock", 0, superblock.encoded_len());
         if superblock.extension != UNDEFINED
             && let Some(header) = self.header(superblock.extension)

@@ -10,6 +10,11 @@ impl Filter {
         names.get(usize::from(id).checked_sub(Self::DEFLATE.into())?).copied()
     }
 
+    /// Whether it is known to take any chunk, and to give back exactly that.
+    pub fn is_lossless(&self) -> bool {
+        matches!(self.id, Self::DEFLATE | Self::SHUFFLE | Self::FLETCHER32)
+    }
+
     pub fn label(&self) -> Label {
         let name = Self::builtin_name(self.id).map_or_else(|| String::from_utf8_lossy(&self.name), Into::into);
         Label { id: self.id, name: name.into_owned() }

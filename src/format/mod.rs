@@ -100,4 +100,9 @@ pub trait Sink {
 
     /// Gives up a block that this commit makes unreachable.
     fn release(&mut self, addr: Addr, len: u64);
+
+    /// [`Sink::release`], for a block that has no checksum to show a reader that part of it has been reused.
+    fn release_unchecked(&mut self, addr: Addr, len: u64) {
+        self.release(addr, len);
+    }
 }

@@ -18,6 +18,14 @@ pub const MIN_USER_BLOCK: u64 = 512;
 pub const OPEN_FOR_WRITE: u8 = 1;
 pub const OPEN_FOR_SWMR_WRITE: u8 = 4;
 
+/// The flags while h5keel is changing a file. Stock accepts this bit in every version, and never acts on it.
+/// Releases before 1.8 set it too, but only together with [`OPEN_FOR_WRITE`].
+pub const BEING_CHANGED: u8 = 2;
+
+/// The length of an [`Origin`].
+pub const ORIGIN_LEN: u64 = 16;
+const ORIGIN_SIGNATURE: &[u8; 7] = b"h5keel\0";
+
 const WHAT: &str = "superblock";
 const DRIVER_INFO: &str = "driver information block";
 
@@ -38,10 +46,41 @@ pub struct Superblock {
     pub k: BtreeK,
     /// The driver information block of versions 0 and 1, or [`UNDEFINED`].
     pub driver_info: Addr,
+    pub origin: Option<Origin>,
     /// The stored end address counts from this. It differs from `base` if a user block was put in front later.
     stored_base: u64,
     /// The rest of the root's symbol table entry in versions 0 and 1: its name and its cache.
     root_entry: (u64, [u8; 24]),
+}
+
+/// What h5keel keeps just after the superblock of a file that it created. Nothing leads there, so to other software
+/// the bytes are padding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The program has not flushed or closed the file. That no longer holds if the end address differs from this one,
+    /// for then other software has edited it.
+    Unflushed(Addr),
+    /// It has been flushed, with nothing in it.
+    Empty,
+    /// A hash of the first contents. It never changes, so it tells this file from a later one of the same name.
+    Filled(u64),
+}
+
+impl Origin {
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (kind, rest) = bytes.strip_prefix(ORIGIN_SIGNATURE)?.split_first()?;
+        let value = u64::from_le_bytes(*rest.first_chunk()?);
+        [Self::Unflushed(value), Self::Empty, Self::Filled(value)].get(usize::from(*kind)).copied()
+    }
+
+    fn encode(self, e: &mut Encoder<'_>) {
+        let (kind, value) = match self {
+            Self::Unflushed(end) => (0, end),
+            Self::Empty => (1, 0),
+            Self::Filled(hash) => (2, hash),
+        };
+        e.bytes(ORIGIN_SIGNATURE).u8(kind).bytes(&value.to_le_bytes());
+    }
 }
 
 /// The file offsets at which a signature may stand, in the order to try them.
@@ -63,6 +102,7 @@ impl Superblock {
             extension: UNDEFINED,
             k: BtreeK::DEFAULT,
             driver_info: UNDEFINED,
+            origin: None,
             stored_base: base,
             root_entry: (0, [0; 24]),
         }
@@ -130,6 +170,7 @@ impl Superblock {
         } else {
             block.root = d.addr()?;
             d.checksum()?;
+            block.origin = Origin::decode(d.rest());
         }
         let end = stored_end.checked_sub(block.stored_base).filter(|end| end.saturating_add(base) != UNDEFINED);
         block.end = end.ok_or_else(|| d.invalid("end address", stored_end))?;
@@ -153,7 +194,7 @@ impl Superblock {
         (max_of_width(self.widths.offset) - 1).saturating_sub(self.stored_base)
     }
 
-    /// The bytes for address 0, in the superblock's own version.
+    /// The bytes for address 0, in the superblock's own version, and then its [`Origin`].
     pub fn encode(&self) -> Result<Vec<u8>, FormatError> {
         FormatError::check_limit("the file's size", self.end, self.max_end())?;
         let Widths { offset, length } = self.widths;
@@ -173,6 +214,7 @@ impl Superblock {
                 e.addr(self.driver_info).length(self.root_entry.0).addr(self.root).bytes(&self.root_entry.1);
             } else {
                 e.addr(self.root).checksum();
+                self.origin.inspect(|origin| origin.encode(e));
             }
         }))
     }
@@ -180,6 +222,28 @@ impl Superblock {
     /// Whether stock would refuse the file as still open for writing.
     pub fn is_marked_open(&self) -> bool {
         self.version >= 3 && self.flags & (OPEN_FOR_WRITE | OPEN_FOR_SWMR_WRITE) != 0
+    }
+
+    /// Whether h5keel has begun to change the file, and has not closed it.
+    pub fn is_being_changed(&self) -> bool {
+        self.flags == BEING_CHANGED
+    }
+
+    pub fn was_never_flushed(&self) -> bool {
+        self.origin == Some(Origin::Unflushed(self.end))
+    }
+
+    /// False if `later` cannot be what edits have made of this file, which then has been created anew.
+    pub fn may_have_become(&self, later: &Self) -> bool {
+        let is_same_origin = match self.origin {
+            Some(Origin::Unflushed(_) | Origin::Empty) => later.origin.is_some(),
+            origin => later.origin == origin,
+        };
+        // While a file is being changed its end address runs ahead, and the close brings it back.
+        let has_shrunk = !self.is_being_changed() && later.end < self.end;
+        is_same_origin
+            && !has_shrunk
+            && (self.version, self.widths, self.root) == (later.version, later.widths, later.root)
     }
 
     /// The cache image alone, since it may hold blocks that [`Superblock::read_extension`] needs.

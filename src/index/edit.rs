@@ -98,7 +98,9 @@ impl Tree<'_> {
         // Entries that lie side by side in a page change together.
         let mut joined = Vec::<(Addr, Vec<u8>)>::new();
         for (addr, bytes, old) in patches {
-            sink.release(old.addr, old.size);
+            if self.is_filtered {
+                sink.release_chunks(old.addr, old.size, 1);
+            }
             match joined.last_mut() {
                 Some((start, so_far))
                     if *start + so_far.len() as u64 == addr && self.in_one_page(*start, so_far.len() + bytes.len()) =>
@@ -177,7 +179,7 @@ impl Tree<'_> {
                 unread.extend(children.into_iter().flatten());
             }
         }
-        seen.into_iter().for_each(|addr| sink.release(addr, self.geometry.node_size() as u64));
+        seen.into_iter().for_each(|addr| sink.release_unchecked(addr, self.geometry.node_size() as u64));
         Ok(())
     }
 }

@@ -19,6 +19,9 @@ use crate::transfer::Run;
 pub trait NodeSink: Sink {
     fn allocate_at_page(&mut self, len: u64) -> Addr;
 
+    /// Gives up `count` chunks that lie end to end, each of `size` bytes.
+    fn release_chunks(&mut self, addr: Addr, size: u64, count: u64);
+
     /// A patch that needs no order against the one before it.
     fn patch_alongside(&mut self, addr: Addr, bytes: &[u8]);
 }

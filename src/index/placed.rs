@@ -36,8 +36,10 @@ pub struct Placed {
     pub full: bool,
     /// The part of the file's index that counts.
     pub stored: Region,
-    /// Entries must leave the file's index.
+    /// A shrink has dropped or changed chunks, so the index must switch together with the extent.
     pub shrunk: bool,
+    /// A shrink has given unfiltered chunks a second place, which hides the first.
+    pub has_moved: bool,
 }
 
 impl Layer {
@@ -78,7 +80,15 @@ impl Layer {
 impl Placed {
     /// For a dataset whose index in the file covers `stored`, or that has none.
     pub fn new(chunk_len: Option<u64>, stored: Region, has_index: bool) -> Self {
-        Self { layers: Vec::new(), chunk_len, complete: !has_index, full: false, stored, shrunk: false }
+        Self {
+            layers: Vec::new(),
+            chunk_len,
+            complete: !has_index,
+            full: false,
+            stored,
+            shrunk: false,
+            has_moved: false,
+        }
     }
 
     /// The dataset is sure to have no chunk, here or in the file.
@@ -165,8 +175,8 @@ impl Placed {
             let mut older = Vec::new();
             layer.find(region, &numbers, &mut older);
             covered += count(&older);
-            if self.chunk_len.is_some() {
-                // An unfiltered chunk is placed once, so layers of them never overlap.
+            if self.chunk_len.is_some() && !self.has_moved {
+                // Each chunk has been placed once, so the layers do not overlap.
                 found.append(&mut older);
             } else {
                 found = overlay(found, older, |hidden| covered -= hidden.count);

@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::File;
+use super::commit::Terms;
+use super::table::Edits;
 use crate::comm::{Call, Spread};
+use crate::commit::Ending;
 use crate::error::{Error, Result};
 use crate::format::Addr;
 use crate::report::{Operation, Phase};
 use crate::transfer::plan::Summary;
 
-/// An agreement commits unasked once changes take about this much memory.
+/// An agreement spills once changes take about this much memory.
 const MOST_DIRTY: usize = 64 << 20;
 
 /// A serial file replays its journal at this weight.
@@ -33,6 +36,7 @@ pub(super) enum Purpose {
     Load,
     Fill,
     Shrink,
+    Grow,
     Copy,
 }
 
@@ -46,6 +50,7 @@ impl Purpose {
             Self::Load => "a call that creates, links, deletes or extends",
             Self::Fill => "H5Dcreate or H5Dset_extent, writing the fill value",
             Self::Copy => "H5Ocopy",
+            Self::Grow => "H5Dset_extent, growing",
             Self::Shrink => "H5Dset_extent, shrinking",
         }
     }
@@ -71,18 +76,39 @@ impl Digest {
     }
 }
 
+/// The dataset of a transfer, as one rank knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Subject {
+    pub addr: Addr,
+    /// Beside a writer, ranks that opened the dataset at different moments have different versions of it.
+    pub version: u64,
+}
+
+impl From<Addr> for Subject {
+    fn from(addr: Addr) -> Self {
+        Self { addr, version: 0 }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ballot {
     purpose: Spread<Purpose>,
     digest: Spread<u64>,
     closing: bool,
     pub journaled: bool,
-    /// Some rank has changes, or thinks it time to commit them.
+    /// Some rank has opened the board of the journals.
+    uses_board: bool,
+    /// Some rank has changed an object or an attribute.
     pub dirty: bool,
+    /// Some rank has written raw data.
+    has_written: bool,
+    /// The interval of `H5KEEL_COMMIT_EVERY` has passed.
     commit_due: bool,
+    spill_due: bool,
+    pub is_atomic: bool,
     report_due: bool,
     /// The dataset of a transfer, and what is selected in it.
-    pub transfer: Option<(Spread<Addr>, Summary)>,
+    pub transfer: Option<(Spread<Subject>, Summary)>,
 }
 
 impl Ballot {
@@ -93,7 +119,11 @@ impl Ballot {
             closing: self.closing | upper.closing,
             journaled: self.journaled | upper.journaled,
             dirty: self.dirty | upper.dirty,
-            commit_due: self.commit_due | upper.commit_due,
+            uses_board: self.uses_board | upper.uses_board,
+            has_written: self.has_written | upper.has_written,
+            commit_due: self.commit_due,
+            spill_due: self.spill_due | upper.spill_due,
+            is_atomic: self.is_atomic | upper.is_atomic,
             report_due: self.report_due,
             transfer: self
                 .transfer
@@ -159,7 +189,7 @@ impl File {
         &self,
         call: &mut Call<'_>,
         purpose: Purpose,
-        transfer: Option<(Addr, Summary)>,
+        transfer: Option<(Subject, Summary)>,
     ) -> Result<Ballot> {
         self.check_team()?;
         let (rank, state) = (self.team.rank(), self.state.borrow());
@@ -170,9 +200,13 @@ impl File {
             closing: purpose == Purpose::Close,
             journaled: !self.journal.borrow().datasets.is_empty(),
             dirty: !state.dirty.is_empty() || !state.attributes.is_empty() || !state.regions.is_empty(),
-            commit_due: state.weight > MOST_DIRTY || self.settings.commit_every.is_some_and(overdue),
+            uses_board: self.journal.borrow().uses_board(),
+            has_written: state.has_written,
+            commit_due: self.settings.commit_every.is_some_and(overdue),
+            spill_due: state.weight > MOST_DIRTY,
+            is_atomic: self.is_atomic.get(),
             report_due: self.is_report_due(),
-            transfer: transfer.map(|(addr, summary)| (Spread::new(rank, addr), summary)),
+            transfer: transfer.map(|(subject, summary)| (Spread::new(rank, subject), summary)),
         };
         drop(state);
         self.team.watchdog.call.set(purpose.name());
@@ -205,23 +239,51 @@ impl File {
     }
 
     /// # Collective
-    /// [`File::agree`], and then what has been waiting for an agreement: the journals, and a commit that is due.
+    /// [`File::agree`], and then what has been waiting for an agreement: the journals, and a commit or a spill.
     pub(super) fn begin(
         &self,
         call: &mut Call<'_>,
         purpose: Purpose,
-        transfer: Option<(Addr, Summary)>,
+        transfer: Option<(Subject, Summary)>,
     ) -> Result<Ballot> {
         let ballot = self.agree(call, purpose, transfer)?;
         if ballot.report_due {
             self.report(None);
         }
         if ballot.commit_due && self.is_writable() {
-            self.write_out(&ballot, self.settings.sync)?;
-        } else if ballot.journaled {
+            return self.write_out(&ballot, self.settings.sync).map(|()| ballot);
+        }
+        if ballot.journaled {
             self.replay()?;
         }
+        if ballot.spill_due {
+            self.check_writable().and_then(|()| self.spill(None))?;
+        }
         Ok(ballot)
+    }
+
+    /// # Collective
+    /// Makes what single ranks hold of the file known to all, and commits nothing.
+    pub(super) fn pool_changes(&self) -> Result<()> {
+        let (_busy, mut call) = (self.occupy()?, Call::new(&self.team));
+        self.begin(&mut call, Purpose::Copy, None)?;
+        let mine = self.state.borrow().attributes.clone();
+        let mut merged = self.gather_attributes(&mut call, mine)?;
+        // A value that one rank gives later must win over these.
+        merged.values_mut().flat_map(Edits::values_mut).flatten().for_each(|entry| entry.written = false);
+        let state = &mut *self.state.borrow_mut();
+        (state.attributes, state.attribute_orders) = self.team.broadcast(self.team.is_root().then(|| {
+            let next = |edits: &Edits| edits.values().flatten().map(|entry| u64::from(entry.order) + 1).max();
+            let mut orders = std::mem::take(&mut state.attribute_orders);
+            for (addr, order) in &mut orders {
+                *order = merged.get(addr).and_then(next).unwrap_or(0).max(*order);
+            }
+            (merged, orders)
+        }));
+        let entries = state.attributes.values().flat_map(Edits::values).flatten();
+        state.serial = entries.map(|entry| entry.serial).fold(state.serial, u64::max) + 1;
+        self.listings.attributes.clear();
+        Ok(())
     }
 
     /// A serial file has no agreements, so each call that changes it ends here instead.
@@ -230,12 +292,19 @@ impl File {
             return Ok(());
         }
         let state = self.state.borrow();
-        let due = state.weight > MOST_DIRTY
-            || self.settings.commit_every.is_some_and(|every| state.last_commit.elapsed() >= every);
+        let is_due = self.settings.commit_every.is_some_and(|every| state.last_commit.elapsed() >= every);
+        let (is_heavy, has_attributes) = (state.weight > MOST_DIRTY, !state.attributes.is_empty());
         drop(state);
-        if due {
+        if has_attributes {
+            self.claim_after_agreeing()?;
+        }
+        if is_due {
             self.flush(false)
-        } else if self.journal.borrow().weight() > MOST_JOURNALED {
+        } else if is_heavy {
+            self.settle()?;
+            let _busy = self.occupy()?;
+            self.spill(None)
+        } else if self.journal.borrow().log.weight() > MOST_JOURNALED {
             self.settle()
         } else {
             Ok(())
@@ -259,7 +328,13 @@ impl File {
         }
         self.check_writable()?;
         let replayed = if ballot.journaled { self.replay() } else { Ok(()) };
-        replayed.and(self.commit(ballot.dirty || ballot.journaled, durable, ballot.closing, None))
+        let ending = if ballot.closing { Ending::Closed } else { Ending::Flushed };
+        if ballot.has_written && !ballot.closing {
+            self.claim_if_free(&mut Call::new(&self.team))?;
+        }
+        // A replay changes objects, on all ranks alike.
+        let is_dirty = ballot.dirty || !self.state.borrow().dirty.is_empty();
+        replayed.and(self.commit(Terms { is_dirty, is_durable: durable, ending }))
     }
 
     /// # Collective
@@ -270,7 +345,7 @@ impl File {
         let incomplete = state.incomplete.take();
         *state = super::file::State { closed: true, ..super::file::State::new(state.superblock.clone()) };
         drop(state);
-        self.journal.take();
+        self.journal.borrow_mut().close(ballot.uses_board);
         self.chunk_cache.take();
         self.metadata.forget_all();
         call.attempt(|| incomplete.map_or(Ok(()), |why| Err(Error::Incomplete(why))));

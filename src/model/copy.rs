@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::format::global_heap::HeapId;
 use crate::format::message::{Link, Target};
 use crate::format::{Addr, Decoder, Encoder, UNDEFINED};
+use crate::journal::Audience;
 
 /// The `H5O_COPY_*` flags, and what they need.
 pub struct CopyOptions<'a> {
@@ -79,12 +80,15 @@ impl Spot<'_> {
         let (file, source) = (&*root.file, &*original.file);
         if !file.team.is_solo() && source.ranks() == file.ranks() && source.is_writable() {
             // What single ranks hold of it must be known to all.
-            source.flush(false)?;
+            source.pool_changes()?;
         }
         let (copies, unfilled) = Default::default();
         let mut copier =
             Copier { options, root: root.clone(), copies, unfilled, named_types: None, pieces: 0, lost: None };
+        // No peer can read the copy before the replay that ends this call.
+        let audience = std::mem::replace(&mut file.journal.borrow_mut().audience, Audience::Own);
         let (copy, mut call) = (copier.run(original), Call::new(&file.team));
+        file.journal.borrow_mut().audience = audience;
         let copy = copy.and_then(|copy| copier.lost.map_or(Ok(copy), Err));
         // After a disagreement there is no other agreement to join: a rank that failed earlier took that for the last.
         if file.team.is_solo() || matches!(copy, Err(Error::Disagreement { .. })) {

@@ -24,6 +24,8 @@ pub(super) struct Holds {
     released: FxHashSet<Addr>,
     /// Those that have let go, or taken hold, since the last commit. Their attributes are yet to be counted.
     pub flipped: BTreeSet<Addr>,
+    /// What the attributes of objects that were written early, to free memory, do to the counts of committed types.
+    pub withheld: TypeUses,
     /// What [`File::type_uses`] gave at one [`File::stamp`].
     uses: Option<(u64, TypeUses)>,
 }
@@ -36,6 +38,7 @@ impl Node {
         while let Some(addr) = next {
             let mut object = self.file.edit(addr)?;
             object.prefix.link_count = object.prefix.link_count.saturating_add_signed(by);
+            object.links_gained = object.links_gained.saturating_add_signed(by.max(0));
             // Attributes are private, so no rank can tell alone that a datatype has lost its last user.
             let unlinked = object.prefix.link_count == 0 && object.kind() != Kind::Datatype;
             drop(object);
@@ -116,7 +119,8 @@ impl File {
 
     /// What these edits of attributes, and the deletion of objects with attributes, do to named datatypes.
     pub(super) fn type_uses(&self, attributes: &BTreeMap<Addr, Edits>) -> Result<TypeUses> {
-        let (mut uses, flipped, none) = (TypeUses::new(), self.state.borrow().holds.flipped.clone(), Edits::new());
+        let mut uses = self.state.borrow().holds.withheld.clone();
+        let (flipped, none) = (self.state.borrow().holds.flipped.clone(), Edits::new());
         let mut count = |body: &[u8], by| -> Result<()> {
             Attribute::committed_type_of(body, self.widths())?
                 .into_iter()

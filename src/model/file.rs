@@ -2,32 +2,35 @@
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agree::{Digest, Purpose};
 use super::counts::Holds;
 use super::heap::Collections;
 use super::listing::Listings;
 use super::metadata::Metadata;
-use super::object::{Object, Sharing};
+use super::object::{Body, Object, Sharing};
 use super::properties::{FileAccess, FormatVersion};
 use super::reference::Regions;
 use super::report::Reporter;
 use super::table::Edits;
+use super::tenure::Tenure;
 use crate::comm::{Call, Team};
+use crate::commit::Step;
 use crate::error::{Error, Result};
 use crate::filter::Registry;
 use crate::format::superblock::{Extension, Superblock};
-use crate::format::{Addr, FormatError, Source, Widths};
+use crate::format::{Addr, Extent, FormatError, Source, Widths};
 use crate::index::Placed;
 use crate::journal::Journal;
 use crate::settings::{Log, Settings};
 use crate::space::Space;
-use crate::storage::MAX_FILE_LEN;
+use crate::storage::{MAX_FILE_LEN, Turn};
 use crate::transfer::ChunkCache;
 use crate::transfer::plan::Site;
 
@@ -59,10 +62,30 @@ pub struct File {
     pub(super) reporter: Option<Reporter>,
     /// A collective step is under way. A filter or conversion callback may not begin another, or change the file.
     pub(super) busy: Cell<bool>,
+    /// `H5Fset_mpi_atomicity`: no transfer may see, or leave, a part of another.
+    pub is_atomic: Cell<bool>,
 }
 
 pub(super) struct State {
+    /// As this rank last read or wrote it. Only rank 0 follows its changes.
     pub superblock: Superblock,
+    pub tenure: Tenure,
+    /// The file was there before the open, or has been synced, so a commit must not endanger what it holds.
+    pub is_on_disk: bool,
+    /// A writer had not closed the file when it was opened.
+    pub was_left_open: bool,
+    /// The file is longer than its superblock says. Strings may lie there, so any change takes that part in.
+    pub has_tail: bool,
+    pub has_committed: bool,
+    /// This rank has written raw data.
+    pub has_written: bool,
+    /// On rank 0: what spills have left for the next commit to write in place.
+    pub withheld: Vec<Step>,
+    /// The datasets from before the open whose edge chunks have been searched for what a killed writer left.
+    pub has_clean_edges: FxHashSet<Addr>,
+    /// In a file that is only read, the extents of datasets that have left the cache. The program has sized its
+    /// buffers by them, so they stay the same whatever a writer does.
+    pub extents: FxHashMap<Addr, Extent>,
     /// The same on every rank: the objects that structural calls have loaded or made.
     pub shared: FxHashMap<Addr, Rc<Object>>,
     /// Those of them that have changed.
@@ -82,6 +105,7 @@ pub(super) struct State {
     /// About the memory that a commit would free.
     pub weight: usize,
     pub last_commit: Instant,
+    /// Counts commits and spills.
     pub commits: u64,
     /// Why raw data that this rank wrote, or heard of, is missing.
     pub incomplete: Option<String>,
@@ -95,6 +119,15 @@ impl State {
     pub fn new(superblock: Superblock) -> Self {
         Self {
             superblock,
+            was_left_open: false,
+            tenure: Tenure::Unclaimed,
+            is_on_disk: false,
+            has_tail: false,
+            has_committed: false,
+            has_written: false,
+            withheld: Vec::new(),
+            has_clean_edges: FxHashSet::default(),
+            extents: FxHashMap::default(),
             shared: FxHashMap::default(),
             dirty: BTreeSet::new(),
             placed: FxHashMap::default(),
@@ -166,7 +199,8 @@ impl File {
         self.state.borrow().closed
     }
 
-    /// The size that the file will have after the next commit, user block included.
+    /// The size of the file, user block included, once all that has been allocated is written. It leaves out the
+    /// spare room that an open file has at its end.
     pub fn size(&self) -> u64 {
         self.superblock().base + self.space.borrow().end()
     }
@@ -199,6 +233,17 @@ impl File {
     /// From now on no space is reused, so that a slow reader always finds what it was led to.
     pub fn keep_freed_space(&self) {
         self.space.borrow_mut().reuses = false;
+    }
+
+    /// Runs a transfer of this rank's. If transfers are to be atomic, it first waits for its turn.
+    pub(super) fn in_turn<T>(&self, turn: Turn, transfer: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.is_atomic.get() || self.team.is_solo() || !self.is_writable() {
+            return transfer();
+        }
+        self.journal.borrow().take_turn(turn)?;
+        // Peers would wait for ever for a rank that a panic took away.
+        let outcome = catch_unwind(AssertUnwindSafe(transfer)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+        self.journal.borrow().take_turn(Turn::Over).and(outcome)
     }
 
     /// Prints a warning on rank 0, the first time that its `topic` comes up.
@@ -241,16 +286,29 @@ impl File {
 
     pub(super) fn object(&self, addr: Addr) -> Result<Rc<Object>> {
         self.check_open()?;
-        let mut state = self.state.borrow_mut();
+        let state = &mut *self.state.borrow_mut();
+        if self.metadata.is_outdated.take() {
+            self.forget_private_objects(state);
+        }
         if let Some(object) = state.shared.get(&addr).or_else(|| state.private.get(&addr)) {
             return Ok(object.clone());
         }
-        let object = Rc::new(self.metadata.read(|source| Object::read(self.sharing(source), addr))?);
-        if state.private.len() >= CACHED_OBJECTS {
-            state.private.clear();
+        let mut object = self.metadata.read(|source| Object::read(self.sharing(source), addr))?;
+        if let (Some(extent), Body::Dataset(description)) = (state.extents.remove(&addr), &mut object.body) {
+            Rc::make_mut(description).extent = extent;
         }
-        state.private.insert(addr, object.clone());
-        Ok(object)
+        if state.private.len() >= CACHED_OBJECTS {
+            self.forget_private_objects(state);
+        }
+        Ok(state.private.entry(addr).insert_entry(Rc::new(object)).get().clone())
+    }
+
+    fn forget_private_objects(&self, state: &mut State) {
+        let extent = |(addr, object): (Addr, Rc<Object>)| {
+            let description = object.description().ok().filter(|_| !self.is_writable())?;
+            description.can_change_extent().then(|| (addr, description.extent.clone()))
+        };
+        state.extents.extend(state.private.drain().filter_map(extent));
     }
 
     /// # Structural
@@ -289,6 +347,7 @@ impl File {
     /// An object to change. The next commit saves it.
     pub(super) fn edit(&self, addr: Addr) -> Result<RefMut<'_, Object>> {
         self.shared_object(addr)?.check_editable()?;
+        self.claim_after_agreeing()?;
         Ok(RefMut::map(self.state.borrow_mut(), |state| {
             state.weight += usize::from(state.dirty.insert(addr)) * OBJECT_WEIGHT;
             Rc::make_mut(state.shared.get_mut(&addr).expect("just loaded"))

@@ -5,10 +5,12 @@ use std::os::fd::RawFd;
 use super::File;
 use super::open::{find_superblock, readable_end};
 use super::properties::{FileCreation, FormatVersion, GroupCreation, Sharing};
+use super::watch::{Watch, present_superblock};
 use crate::error::Result;
 use crate::format::Addr;
 use crate::format::header::{Block, Header};
 use crate::format::message::FileSpaceInfo;
+use crate::format::superblock::Superblock;
 
 impl File {
     /// The properties that the superblock records. As in stock, the root group's are not among them: h5py lists an
@@ -30,6 +32,12 @@ impl File {
         self.metadata.disk.borrow().read(addr, out)
     }
 
+    /// The superblock that the file has now, for an image of it.
+    pub fn stored_superblock(&self) -> Result<Superblock> {
+        self.check_open()?;
+        present_superblock(&self.metadata.disk.borrow(), &self.superblock())
+    }
+
     /// The bytes that a committed object header takes.
     pub fn header_size(&self, addr: Addr) -> Result<u64> {
         self.check_open()?;
@@ -39,7 +47,7 @@ impl File {
 
     /// Where stock's metadata cache image is, while the file has one.
     pub fn cache_image(&self) -> Option<Block> {
-        self.extension.cache_image.filter(|_| self.metadata.image.borrow().is_some())
+        self.extension.cache_image.filter(|_| !self.state.borrow().has_committed)
     }
 
     /// This rank's descriptor, if the file is reached through one.
@@ -66,6 +74,8 @@ impl File {
             let superblock = find_superblock(disk, &self.name)?;
             disk.end().map(|size| (readable_end(&superblock, size), superblock))
         })?;
+        self.metadata.look()?;
+        self.metadata.watch.replace(Some(Watch::new(superblock.clone())?));
         self.metadata.forget_all();
         self.metadata.end.set(end);
         if self.metadata.image.borrow().is_some() {
@@ -80,6 +90,7 @@ impl File {
         state.superblock.end = end;
         state.shared.clear();
         state.private.clear();
+        state.extents.clear();
         state.next_serial();
         Ok(())
     }

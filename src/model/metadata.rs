@@ -6,6 +6,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
 
+use super::overlay::Overlay;
+use super::watch::Watch;
 use crate::error::{Error, Result, resize};
 use crate::filter::Registry;
 use crate::format::cache_image::CacheImage;
@@ -59,10 +61,15 @@ impl Cache {
 pub struct Metadata {
     pub disk: RefCell<Disk>,
     pub widths: Widths,
-    /// The end address as of the last commit.
+    /// How far the metadata that has been written reaches.
     pub end: Cell<Addr>,
-    /// Stock's cache image, until the first commit has put its blocks where they belong.
+    /// Stock's cache image, until the first change has put its blocks where they belong.
     pub image: RefCell<Option<CacheImage>>,
+    pub(super) withheld: RefCell<Overlay>,
+    /// For a file that is only read.
+    pub(super) watch: RefCell<Option<Watch>>,
+    /// A read has failed in a file that has moved on, so what this rank has kept of its objects leads nowhere.
+    pub(super) is_outdated: Cell<bool>,
     /// How far the file reached when that was last asked.
     length: Cell<Addr>,
     filters: Rc<Registry>,
@@ -93,7 +100,22 @@ pub struct Reader<'a> {
 impl Metadata {
     pub fn new(disk: Disk, widths: Widths, end: Addr, filters: Rc<Registry>) -> Self {
         let (image, length, shared, private, indexes) = Default::default();
-        Self { disk: disk.into(), widths, end: end.into(), image, length, filters, shared, private, indexes }
+        let (disk, end, (withheld, watch, is_outdated)) = (disk.into(), end.into(), Default::default());
+        Self { disk, widths, end, image, withheld, watch, is_outdated, length, filters, shared, private, indexes }
+    }
+
+    /// Whether another program has changed a file that is only read, since it was opened. Fails if it has replaced it.
+    pub(super) fn look(&self) -> Result<bool> {
+        let Some(watch) = &*self.watch.borrow() else { return Ok(false) };
+        if watch.look(&self.disk.borrow())? {
+            self.forget_private();
+        }
+        Ok(watch.has_moved.get())
+    }
+
+    /// What the last [`Metadata::look`] gave.
+    pub(super) fn has_moved(&self) -> bool {
+        self.watch.borrow().as_ref().is_some_and(|watch| watch.has_moved.get())
     }
 
     /// Also takes up the file's cache image, if it has one. Nothing that this holds may have been shared yet.
@@ -123,22 +145,29 @@ impl Metadata {
     }
 
     pub fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
-        for &pause in PAUSES {
-            match parse(reader) {
+        let mut pauses = PAUSES.iter();
+        loop {
+            let (reads, outcome) = (self.disk.borrow().reads(), parse(reader));
+            let is_damaged = matches!(
+                outcome,
                 Err(Error::Format(
-                    FormatError::Damaged { .. } | FormatError::PastEnd { .. } | FormatError::Version { .. },
-                )) => {
-                    self.disk.borrow().meter.count(Count::Rereads, 1);
-                    self.forget_private();
-                    if let Way::Recorded(record) = &reader.way {
-                        record.take();
-                    }
-                    std::thread::sleep(std::time::Duration::from_millis(pause));
-                }
-                outcome => return outcome,
+                    FormatError::Damaged { .. } | FormatError::PastEnd { .. } | FormatError::Version { .. }
+                ))
+            );
+            let has_moved = (is_damaged || reads != self.disk.borrow().reads()) && self.look()?;
+            let Some(&pause) = pauses.next().filter(|_| is_damaged) else {
+                self.is_outdated.set(self.is_outdated.get() || is_damaged && has_moved);
+                return outcome;
+            };
+            self.disk.borrow().meter.count(Count::Rereads, 1);
+            self.forget_private();
+            if let Way::Recorded(record) = &reader.way {
+                record.take();
+            }
+            if !has_moved {
+                std::thread::sleep(std::time::Duration::from_millis(pause));
             }
         }
-        parse(reader)
     }
 
     /// Runs `parse` on the shared blocks. `None`, on every rank, if it needs others.
@@ -182,6 +211,7 @@ impl Metadata {
             resize(&mut bytes, len)?;
             self.disk.borrow().read(addr, &mut bytes)?;
             self.image.borrow().iter().for_each(|image| image.overlay(addr, &mut bytes));
+            self.withheld.borrow().apply(addr, &mut bytes);
             Ok(Rc::from(bytes))
         };
         if len > STRETCH {
@@ -206,7 +236,10 @@ impl Source for Reader<'_> {
     }
 
     fn end(&self) -> Addr {
-        self.end
+        match (&self.way, &*self.metadata.watch.borrow()) {
+            (Way::Any | Way::Index, Some(watch)) => self.end.max(watch.reach.get()),
+            _ => self.end,
+        }
     }
 
     fn filters(&self) -> Rc<dyn Filters> {
@@ -214,11 +247,13 @@ impl Source for Reader<'_> {
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
-        let past_end = FormatError::PastEnd { addr, len, end: self.end };
-        if addr.checked_add(len).is_none_or(|end| end > self.end) {
+        let reach = self.end();
+        let past_end = FormatError::PastEnd { addr, len, end: reach };
+        if addr.checked_add(len).is_none_or(|end| end > reach) {
             return Err(past_end);
         }
-        let shared = self.metadata.shared.borrow().get(addr, len);
+        let is_stale = matches!(self.way, Way::Any | Way::Index) && self.metadata.has_moved();
+        let shared = self.metadata.shared.borrow().get(addr, len).filter(|_| !is_stale);
         let block = match (shared, &self.way) {
             (Some(block), _) => block,
             (None, Way::SharedOnly(missed)) => {
@@ -235,7 +270,7 @@ impl Source for Reader<'_> {
                         return Err(FormatError::PastEnd { addr, len, end });
                     }
                 }
-                self.metadata.fetch(addr, len, self.end, matches!(way, Way::Index)).map_err(carried)?
+                self.metadata.fetch(addr, len, reach, matches!(way, Way::Index)).map_err(carried)?
             }
         };
         if let Way::Recorded(record) = &self.way {

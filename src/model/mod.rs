@@ -6,6 +6,7 @@
 
 mod agree;
 mod attribute;
+mod commit;
 mod copy;
 mod counts;
 pub mod dataset;
@@ -18,8 +19,10 @@ mod inquiry;
 mod limits;
 mod listing;
 mod metadata;
+mod moves;
 mod object;
 mod open;
+mod overlay;
 mod path;
 pub mod properties;
 pub mod reference;
@@ -27,7 +30,9 @@ mod report;
 mod save;
 mod settings;
 mod table;
+mod tenure;
 mod visit;
+mod watch;
 
 pub use attribute::Attribute;
 pub use copy::{CopyOptions, Merging};

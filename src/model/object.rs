@@ -31,6 +31,8 @@ pub struct Object {
     pub(super) attributes: Table,
     /// `None` until its first commit.
     pub stored: Option<Footprint>,
+    /// How often its link count has risen since then.
+    pub links_gained: u32,
 }
 
 #[derive(Clone)]
@@ -123,6 +125,7 @@ impl Object {
             attribute_info: AttributeInfo::compact(creation.attribute_order, 0),
             attributes,
             stored: None,
+            links_gained: 0,
         }
     }
 
@@ -197,7 +200,15 @@ impl Object {
             sharing.attribute_kind(),
             attribute_info.dense().map_or(Place::Compact(attributes), Place::Dense),
         );
-        Ok(Self { prefix: header.prefix, messages, body, attribute_info, attributes, stored: Some(stored) })
+        Ok(Self {
+            prefix: header.prefix,
+            messages,
+            body,
+            attribute_info,
+            attributes,
+            stored: Some(stored),
+            links_gained: 0,
+        })
     }
 
     pub fn kind(&self) -> Kind {

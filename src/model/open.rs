@@ -1,6 +1,7 @@
 //! Creating and opening a file. Rank 0 goes first, and tells the others what it found.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::File;
+use super::commit::Terms;
 use super::file::State;
 use super::metadata::{Blocks, Metadata, SENT_AHEAD};
 use super::object::Object;
@@ -16,18 +18,22 @@ use super::properties::{Driver, FileAccess, FileCreation, FormatVersion};
 use super::report::Reporter;
 use super::settings::Proposal;
 use super::table::Place;
+use super::tenure::Tenure;
+use super::watch::Watch;
 use crate::comm::mpi::Hints;
 use crate::comm::{Call, Comm, Spread, Team, Watchdog};
+use crate::commit::Ending;
 use crate::error::{Error, Result};
 use crate::filter::Registry;
 use crate::format::header::{ANCHOR_LEN, Block, Prefix};
 use crate::format::message::{BtreeK, FileSpaceInfo, Link, Message, Order, PhaseChange, Target, flag, kind};
-use crate::format::superblock::{Extension, Superblock};
+use crate::format::superblock::{BEING_CHANGED, Extension, ORIGIN_LEN, Superblock};
 use crate::format::{Addr, FormatError, PAGE, Source};
+use crate::journal::Journal;
 use crate::report::{Meter, Operation};
 use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
-use crate::storage::{Disk, FileSystem, Lock, MAX_FILE_LEN, Mode, MpiIo, OneMount, Opening, SKEW, Volume};
+use crate::storage::{Disk, FileSystem, Lock, MAX_FILE_LEN, Mode, MpiIo, OneMount, Opening, SKEW, Volume, WriterLock};
 use crate::transfer::plan::Site;
 
 /// How many objects rank 0 reads ahead for all at an open.
@@ -71,6 +77,10 @@ struct Welcome {
     /// Empty for a new file.
     superblock: ByteBuf,
     size: u64,
+    /// A lock keeps other writers from a new file.
+    is_locked: bool,
+    /// Tells this opening's journals from those of any other.
+    nonce: u32,
 }
 
 /// Whether the file has an HDF5 signature. Fails if it cannot be read.
@@ -238,7 +248,7 @@ impl File {
             }
             other => other,
         };
-        let superblock = match intent {
+        let mut superblock = match intent {
             Intent::Create { properties, .. } => Superblock::new(
                 if access.oldest_format >= FormatVersion::V1_10 { 3 } else { 2 },
                 properties.widths,
@@ -259,7 +269,11 @@ impl File {
         disk.identity = welcome.identity;
         (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
         let is_new = welcome.superblock.is_empty();
+        if is_new {
+            superblock.flags = BEING_CHANGED;
+        }
         let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
+        let journal = Journal::new(&disk, welcome.nonce, team.rank(), team.size());
         let metadata = Metadata::new(disk, superblock.widths, readable, environment.filters.clone());
 
         // Nothing is gained by waiting on one node, and the program may rename or delete the file once it is open.
@@ -271,6 +285,9 @@ impl File {
         outcome?;
         metadata.share(blocks.unwrap_or_default());
         let mut extension = metadata.read(extend)?;
+        if intent.mode() == Mode::Read {
+            metadata.watch.replace(Some(Watch::new(superblock.clone())?));
+        }
         if let Intent::Create { properties, .. } = intent {
             extension.k = properties.btree_k;
             extension.file_space = Some(properties.space.unbinding()).filter(|space| *space != FileSpaceInfo::DEFAULT);
@@ -302,10 +319,11 @@ impl File {
             skew: if site.local { SKEW } else { 0 },
             alignment: access.alignment,
             threshold: access.alignment_threshold,
+            may_have_readers: matches!(access.driver, Driver::Posix | Driver::Stdio | Driver::Mpi),
         };
         // A killed writer leaves data past the end address, and fresh space must read as zeros.
         let end = if is_new {
-            superblock.encoded_len()
+            superblock.encoded_len() + ORIGIN_LEN
         } else {
             superblock.end.max(welcome.size.saturating_sub(superblock.base))
         };
@@ -321,6 +339,13 @@ impl File {
             );
         }
         drop(call);
+        let state = State {
+            tenure: if is_new { Tenure::Owner { is_sure: welcome.is_locked } } else { Tenure::Unclaimed },
+            is_on_disk: !is_new,
+            has_tail: !is_new && end > superblock.end,
+            was_left_open: !is_new && superblock.is_being_changed(),
+            ..State::new(superblock)
+        };
         let file = Rc::new(Self {
             name,
             access: access.clone(),
@@ -333,13 +358,14 @@ impl File {
             team,
             site,
             metadata,
-            state: State::new(superblock).into(),
+            state: state.into(),
             space: Space::new(rules, end).into(),
-            journal: Default::default(),
+            journal: journal.into(),
             chunk_cache: Default::default(),
             collections: Default::default(),
             listings: Default::default(),
             busy: false.into(),
+            is_atomic: false.into(),
         });
         file.find_root(intent)?;
         Ok(file)
@@ -353,11 +379,17 @@ impl File {
             root.prefix.link_count = 1;
             let root = self.add(root);
             self.state.borrow_mut().superblock.root = root;
-            return self.commit(true, self.settings.sync, false, None);
+            return self.commit(Terms { is_dirty: true, is_durable: self.settings.sync, ending: Ending::Unfinished });
         }
         let root = self.superblock().root;
         self.metadata.share(Call::new(&self.team).by_root(|| Ok(self.read_ahead(root)))?);
-        self.shared_object(root)?.links().map(drop)
+        self.shared_object(root)?.links()?;
+        if !self.is_writable() {
+            // A rank may have to read it again, alone, if a writer goes on.
+            let state = &mut *self.state.borrow_mut();
+            state.private.extend(state.shared.drain());
+        }
+        Ok(())
     }
 
     /// # Collective
@@ -429,13 +461,21 @@ impl File {
 fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
     let storage = disk.storage()?;
     let (block, slow, identity) = (storage.block_size(), storage.is_slow(), storage.identity());
-    let empty = Welcome { file_system, block, slow, identity, base: 0, superblock: ByteBuf::new(), size: 0 };
+    let (superblock, nonce) = (ByteBuf::new(), RandomState::new().hash_one(()) as u32);
+    let empty = Welcome { file_system, block, slow, identity, base: 0, superblock, size: 0, is_locked: false, nonce };
     // Stock makes a new file of an empty one that is opened to write.
     if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
-        return Ok(empty);
+        return match storage.take_writer_lock() {
+            WriterLock::Taken => Err(Error::SecondWriter),
+            lock => Ok(Welcome { is_locked: lock == WriterLock::Held, ..empty }),
+        };
     }
     // The size is taken last: a writer lengthens the file before it raises the end address.
-    let (superblock, size) = (find_superblock(disk, name)?, disk.end()?);
+    let (mut superblock, mut size) = (find_superblock(disk, name)?, disk.end()?);
+    if superblock.is_being_changed() && size < superblock.base.saturating_add(superblock.end) {
+        // Its writer may just have closed it, and given back its spare room.
+        (superblock, size) = (find_superblock(disk, name)?, disk.end()?);
+    }
     let beside_writer = matches!(intent, Intent::Read { beside_writer: true });
     if superblock.is_marked_open() && !beside_writer {
         return Err(Error::Invalid(

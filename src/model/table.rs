@@ -157,6 +157,10 @@ impl Table {
         indexed: bool,
     ) -> Result<Place> {
         batch.next_structure();
+        if matches!(self.kind, Kind::Links) {
+            // Stock 1.10 crashes if it fails to read a group's links while it lists them.
+            batch.keep_released();
+        }
         if let Place::Dense(addresses) = self.place {
             let removed: Vec<_> =
                 edits.iter().filter(|(_, entry)| entry.is_none()).map(|(name, _)| name.as_slice()).collect();

@@ -1,13 +1,15 @@
 //! One rank's access to a file: opened when first needed, addressed from the base, retried, and with errors that say where.
 
 use std::cell::{Cell, OnceCell};
+use std::ffi::OsStr;
 use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{MAX_FILE_LEN, Mode, Opening, Storage, Volume};
+use super::{MAX_FILE_LEN, Mode, Opening, Storage, Turn, Volume, WriterLock};
 use crate::error::{Error, Result};
 use crate::report::{Count, Meter, Phase};
 
@@ -19,6 +21,22 @@ const PAUSES_FOR_A_NAME: [u64; 8] = [1, 10, 100, 400, 1500, 3000, 10_000, 45_000
 
 /// Some file systems mishandle a call that nears 2 GiB, and a retry repeats a whole call.
 const PIECE: usize = 256 << 20;
+
+/// How much of a file's name is used for those beside it. A name can have 255 bytes.
+const LONGEST_STEM: usize = 200;
+
+/// The files that lie beside those of a volume.
+struct Beside(Rc<dyn Volume>);
+
+impl Volume for Beside {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        self.0.open_beside(path, opening.direct)
+    }
+
+    fn remove_beside(&self, path: &Path) -> io::Result<()> {
+        self.0.remove_beside(path)
+    }
+}
 
 pub struct Disk {
     volume: Rc<dyn Volume>,
@@ -32,6 +50,7 @@ pub struct Disk {
     /// The [`Storage::identity`] that the first rank found.
     pub identity: Option<u64>,
     unsynced: Cell<bool>,
+    reads: Cell<u64>,
     /// The long wait for the name is made once, not at each later use of a file that is not there.
     has_waited: Cell<bool>,
     pub meter: Meter,
@@ -51,6 +70,7 @@ impl Disk {
             errors_come_late: false,
             identity: None,
             unsynced: false.into(),
+            reads: 0.into(),
             has_waited: false.into(),
             meter: Meter::default(),
         }
@@ -58,6 +78,30 @@ impl Disk {
 
     pub fn open(volume: Rc<dyn Volume>, path: PathBuf, opening: Opening) -> Result<Self> {
         Self::lazy(volume, path, opening).open_now()
+    }
+
+    /// A file beside this one, whose name has `suffix` added. It is opened, and created, when it is first needed.
+    pub fn beside(&self, suffix: &str) -> Self {
+        let name = self.path.file_name().unwrap_or_default().as_bytes();
+        let name = [&name[..name.len().min(LONGEST_STEM)], suffix.as_bytes()].concat();
+        let path = self.path.with_file_name(OsStr::from_bytes(&name));
+        Self { volume: Rc::new(Beside(self.volume.clone())), path, ..self.another() }
+    }
+
+    /// Another opening of the same file, which counts from its start and does not wait for its name.
+    pub fn another(&self) -> Self {
+        let disk = Self::lazy(self.volume.clone(), self.path.clone(), self.opening).metered(&self.meter);
+        Self { errors_come_late: self.errors_come_late, has_waited: true.into(), ..disk }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.storage.get().is_some()
+    }
+
+    /// Closes and removes what [`Disk::beside`] gave. What it held is no longer needed, so no failure matters.
+    pub fn remove(&mut self) {
+        drop(self.storage.take());
+        let _ = self.volume.remove_beside(&self.path);
     }
 
     pub fn metered(self, meter: &Meter) -> Self {
@@ -70,7 +114,7 @@ impl Disk {
         Ok(self)
     }
 
-    pub fn path(&self) -> &std::path::Path {
+    pub fn path(&self) -> &Path {
         &self.path
     }
 
@@ -99,12 +143,18 @@ impl Disk {
 
     pub fn read(&self, addr: u64, buffer: &mut [u8]) -> Result<()> {
         let start = self.offset(addr, buffer.len())?;
+        self.reads.set(self.reads.get() + 1);
         for (offset, part) in pieces(start, buffer.len()) {
             let piece = &mut buffer[part];
             self.meter.count_all([(Count::Reads, 1), (Count::ReadBytes, piece.len() as u64)]);
             self.run("read", offset, &PAUSES, |storage| storage.read_at(offset, piece))?;
         }
         Ok(())
+    }
+
+    /// How often [`Disk::read`] has been called.
+    pub fn reads(&self) -> u64 {
+        self.reads.get()
     }
 
     pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
@@ -132,6 +182,14 @@ impl Disk {
         self.storage.get().is_some_and(|storage| storage.has_readers())
     }
 
+    pub fn take_writer_lock(&self) -> Result<WriterLock> {
+        Ok(self.storage()?.take_writer_lock())
+    }
+
+    pub fn take_turn(&self, turn: Turn) -> Result<()> {
+        self.run("lock", 0, &[], |storage| storage.take_turn(turn))
+    }
+
     /// The address just past the last byte.
     pub fn end(&self) -> Result<u64> {
         Ok(self.run("stat", 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
@@ -139,12 +197,13 @@ impl Disk {
 
     /// Makes the file reach `end`. It never shrinks.
     pub fn extend_to(&self, end: u64) -> Result<()> {
-        if self.end()? >= end {
-            return Ok(());
-        }
+        if self.end()? >= end { Ok(()) } else { self.resize(end) }
+    }
+
+    pub fn resize(&self, end: u64) -> Result<()> {
         let size = self.offset(end, 0)?;
         self.unsynced.set(true);
-        self.run("extend", size, &PAUSES, |storage| storage.set_size(size))
+        self.run("resize", size, &PAUSES, |storage| storage.set_size(size))
     }
 
     /// Does nothing if this rank has written nothing since. Never retried: a failed sync may have dropped the pages.

@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod disk;
+mod locks;
 mod memory;
 mod mount;
 mod mpiio;
@@ -15,7 +16,7 @@ pub use disk::Disk;
 pub use memory::{Memory, read_padded};
 pub use mount::Mount;
 pub use mpiio::{MpiFile, MpiIo};
-pub use posix::{OneMount, Posix, collect_errors};
+pub use posix::{OneMount, Posix};
 
 /// No file is longer: POSIX's and MPI's offsets are signed.
 pub const MAX_FILE_LEN: u64 = i64::MAX as u64;
@@ -56,9 +57,37 @@ pub enum FileSystem {
     Parallel,
 }
 
+/// What came of asking to be the one program that changes a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriterLock {
+    Held,
+    /// Another program holds it.
+    Taken,
+    /// No other program is known to hold it, but the file system may not show one that does.
+    Unsure,
+}
+
+/// A lock on a whole file, for which its taker waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Shared,
+    Exclusive,
+    Over,
+}
+
 /// A name space of files.
 pub trait Volume {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>>;
+
+    /// Opens, and creates if need be, a file that ranks share for a while beside the one that they work on.
+    fn open_beside(&self, _path: &Path, _direct: bool) -> io::Result<Box<dyn Storage>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Removes what [`Volume::open_beside`] made.
+    fn remove_beside(&self, _path: &Path) -> io::Result<()> {
+        Ok(())
+    }
 
     /// What holds, or would hold, the file.
     fn file_system(&self, _path: &Path) -> FileSystem {
@@ -98,6 +127,15 @@ pub trait Storage {
     /// Whether another program is known to have the file open.
     fn has_readers(&self) -> bool {
         false
+    }
+
+    /// The lock lasts until the file is closed. Storage that no other program can reach always has it.
+    fn take_writer_lock(&self) -> WriterLock {
+        WriterLock::Held
+    }
+
+    fn take_turn(&self, _turn: Turn) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     /// Says that the range is about to be written.

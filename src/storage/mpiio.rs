@@ -10,7 +10,7 @@ use std::path::Path;
 
 use mpi_sys as sys;
 
-use super::{FileSystem, Mode, Opening, Posix, Storage, Volume};
+use super::{FileSystem, Mode, Opening, Posix, Storage, Volume, WriterLock};
 use crate::comm::mpi::{Hints, Mpi, check, output};
 
 /// The most that one call moves.
@@ -49,29 +49,41 @@ impl MpiIo {
         if mode == Mode::CreateNew && !Self::claims(path) && path.symlink_metadata().is_ok() {
             return Err(io::Error::from_raw_os_error(libc::EEXIST));
         }
+        let file = self.open_with(path, flags)?;
+        if mode == Mode::Truncate {
+            file.set_size(0)?;
+        }
+        Ok(file)
+    }
+
+    fn open_with(&self, path: &Path, flags: u32) -> io::Result<MpiFile> {
         let name = CString::new(path.as_os_str().as_bytes())?;
         let mpi = running()?;
         let mut info = self.hints.to_info().map_err(io::Error::other)?;
         // SAFETY: MPI runs, since it made `info`, which is ours to free.
-        let file = unsafe {
+        unsafe {
             let opened = output("MPI_File_open", |file| {
                 mpi.MPI_File_open(mpi.constants.alone, name.as_ptr(), flags as c_int, info, file)
             });
             if info != mpi.constants.null_info {
                 mpi.MPI_Info_free(&mut info);
             }
-            MpiFile(opened.map_err(io::Error::other)?)
-        };
-        if mode == Mode::Truncate {
-            file.set_size(0)?;
+            opened.map(MpiFile).map_err(io::Error::other)
         }
-        Ok(file)
     }
 }
 
 impl Volume for MpiIo {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         Ok(Box::new(self.open_file(path, opening.mode)?))
+    }
+
+    fn open_beside(&self, path: &Path, _: bool) -> io::Result<Box<dyn Storage>> {
+        Ok(Box::new(self.open_with(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE)?))
+    }
+
+    fn remove_beside(&self, path: &Path) -> io::Result<()> {
+        self.open_with(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_DELETE_ON_CLOSE)?.release()
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {
@@ -164,6 +176,10 @@ impl Storage for MpiFile {
     /// `MPI_File_close` begins with a sync, and MPI has no other way to deliver what it has kept back.
     fn collect_errors(&self) -> io::Result<()> {
         self.sync()
+    }
+
+    fn take_writer_lock(&self) -> WriterLock {
+        WriterLock::Unsure
     }
 
     fn close(mut self: Box<Self>) -> io::Result<()> {

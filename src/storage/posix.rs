@@ -3,15 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::cell::OnceCell;
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, Metadata, OpenOptions, TryLockError};
 use std::io;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::aliasing;
-use super::{FileSystem, Lock, Mode, Mount, Opening, Storage, Volume};
+use super::{FileSystem, Lock, Mode, Mount, Opening, Storage, Turn, Volume, WriterLock, aliasing, locks};
 
 /// A call that the page cache answers takes about a microsecond.
 const SLOW_CALL: Duration = Duration::from_micros(200);
@@ -30,23 +29,6 @@ struct PosixFile {
     locked: bool,
 }
 
-/// Marks the file as written until it is closed, and tells whether another opening has done so.
-///
-/// Our writers' `flock` is shared, for the sake of readers. So each also holds a record lock on a byte that no file
-/// reaches. Only on a local file system are the two kinds of lock sure to be independent.
-fn join_writers(file: &File) -> bool {
-    const MARK: libc::off_t = libc::off_t::MAX - 1;
-    let ask = |command, kind: libc::c_int| {
-        let mut lock =
-            libc::flock { l_type: kind as _, l_whence: libc::SEEK_SET as _, l_start: MARK, l_len: 1, l_pid: 0 };
-        // SAFETY: the description outlives the call.
-        (unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } == 0).then_some(lock)
-    };
-    ask(libc::F_OFD_SETLK, libc::F_RDLCK);
-    ask(libc::F_OFD_GETLK, libc::F_WRLCK)
-        .is_some_and(|lock| libc::c_int::from(lock.l_type) != libc::F_UNLCK && lock.l_start == MARK)
-}
-
 fn close(file: File) -> io::Result<()> {
     // SAFETY: the descriptor is ours. Dropping the file would hide the error.
     if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
@@ -54,13 +36,21 @@ fn close(file: File) -> io::Result<()> {
 
 /// Brings out the write errors that a file system keeps for `close`. The kernel flushes at the close of any
 /// descriptor, not only of the last.
-pub fn collect_errors(file: &File) -> io::Result<()> {
+fn collect_errors(file: &File) -> io::Result<()> {
     close(file.try_clone()?)
 }
 
 impl Volume for Posix {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         OneMount::default().open(path, opening)
+    }
+
+    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
+        OneMount::default().open_beside(path, direct)
+    }
+
+    fn remove_beside(&self, path: &Path) -> io::Result<()> {
+        OneMount::default().remove_beside(path)
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {
@@ -83,44 +73,73 @@ fn explain(error: io::Error, direct: bool) -> io::Error {
     io::Error::new(error.kind(), format!("{error}: this file system does not take O_DIRECT as NFS does"))
 }
 
-impl Volume for OneMount {
-    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        if opening.direct {
+fn in_use(why: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::WouldBlock, format!("unable to lock file: another program is {why}"))
+}
+
+impl OneMount {
+    fn open_with(&self, path: &Path, options: &mut OpenOptions, direct: bool) -> io::Result<PosixFile> {
+        if direct {
             // An NFS client trusts the names that it has seen until it next looks at their directory, as this makes it.
             drop(path.parent().map(File::open));
         }
         // On an NFS server's own disk, the cache is the one that all clients go through.
-        let direct = opening.direct && self.file_system(path) != FileSystem::Local;
-        let file = OpenOptions::new()
-            .read(true)
-            .write(opening.mode != Mode::Read)
-            .create(opening.mode == Mode::Truncate)
-            .create_new(opening.mode == Mode::CreateNew)
-            .truncate(false)
-            .custom_flags(if direct { libc::O_DIRECT } else { 0 })
-            .open(path)
-            .map_err(|error| explain(error, direct))?;
-        let mount = self.mount(path);
-        let locked = opening.lock != Lock::None && mount.has_advisory_locks();
+        let direct = direct && self.file_system(path) != FileSystem::Local;
+        let flags = if direct { libc::O_DIRECT } else { 0 };
+        let file = options.read(true).custom_flags(flags).open(path).map_err(|error| explain(error, direct))?;
+        Ok(PosixFile { file, mount: self.mount(path), direct, locked: false })
+    }
+
+    /// Gives the name to a new file, and leaves the old one to those who are reading it.
+    fn replace(&self, path: &Path, old: &Metadata, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        let path = path.canonicalize()?;
+        std::fs::remove_file(&path)
+            .map_err(|cause| in_use(&format!("reading it, and it cannot be replaced: {cause}")))?;
+        let new = self.open(&path, Opening { mode: Mode::CreateNew, ..opening })?;
+        // Only the owner's groups can be given, and the permissions matter more.
+        let _ = std::os::unix::fs::chown(&path, None, Some(old.gid()));
+        std::fs::set_permissions(&path, old.permissions()).map(|()| new)
+    }
+}
+
+impl Volume for OneMount {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        let (is_writer, truncates) = (opening.mode != Mode::Read, opening.mode == Mode::Truncate);
+        let mut options = OpenOptions::new();
+        options.write(is_writer).create(truncates).create_new(opening.mode == Mode::CreateNew);
+        let mut opened = self.open_with(path, &mut options, opening.direct)?;
+        opened.locked = opening.lock != Lock::None && opened.mount.has_advisory_locks();
+        let (file, locked, is_local) = (&opened.file, opened.locked, opened.mount.kind() == FileSystem::Local);
         // Stock's writers hold an exclusive lock. Any other failure means that there are no locks here.
         let is_refused = locked && matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let is_second =
-            locked && opening.mode != Mode::Read && mount.kind() == FileSystem::Local && join_writers(&file);
-        if is_refused || is_second && opening.lock == Lock::Sole {
-            return Err(io::Error::new(
-                io::ErrorKind::WouldBlock,
-                "unable to lock file: another program is writing it",
-            ));
+        let is_second = locked && is_writer && is_local && locks::join_writers(file);
+        if is_refused || is_second && (opening.lock == Lock::Sole || truncates) {
+            return Err(in_use("writing it"));
         }
         let facts = file.metadata()?;
         if facts.is_dir() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
         // ext4 writes a file out at close if it was ever truncated to nothing, so an empty one is left alone.
-        if opening.mode == Mode::Truncate && facts.len() > 0 {
+        if truncates && facts.len() > 0 {
+            if opened.take_writer_lock() == WriterLock::Taken {
+                return Err(in_use("writing it"));
+            }
+            if (locked || is_local) && locks::has_other_holders(file, locked) {
+                return self.replace(path, &facts, opening);
+            }
             file.set_len(0)?;
         }
-        Ok(Box::new(PosixFile { file, mount, direct, locked }))
+        Ok(Box::new(opened))
+    }
+
+    /// It holds the program's data, so no other user may read it.
+    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
+        Ok(Box::new(self.open_with(path, OpenOptions::new().write(true).create(true).mode(0o600), direct)?))
+    }
+
+    fn remove_beside(&self, path: &Path) -> io::Result<()> {
+        std::fs::remove_file(path)
     }
 
     /// A directory that another node has made is missing only to a client of NFS, which remembers that it was.
@@ -174,15 +193,16 @@ impl Storage for PosixFile {
         close(self.file)
     }
 
-    /// Readers hold a shared lock, and the only way to learn of one is to ask for an exclusive lock.
     fn has_readers(&self) -> bool {
-        if !self.locked {
-            return false;
-        }
-        let refused = matches!(self.file.try_lock(), Err(TryLockError::WouldBlock));
-        // Even a refusal gives up our shared lock. Like the first, this one is taken only if it can be.
-        let _ = self.file.try_lock_shared();
-        refused
+        self.locked && locks::has_other_holders(&self.file, true)
+    }
+
+    fn take_writer_lock(&self) -> WriterLock {
+        locks::take_writer_lock(&self.file, self.mount)
+    }
+
+    fn take_turn(&self, turn: Turn) -> io::Result<()> {
+        locks::take_turn(&self.file, turn)
     }
 
     fn reserve(&self, offset: u64, len: u64) {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::selection::{Mapping, Tile};
 
 /// A parcel or a request covers no more of the file than this, whatever the size of a chunk.
-const PARCEL: u64 = 4 << 20;
+pub(super) const PARCEL: u64 = 4 << 20;
 
 /// Takes a full parcel, and may leave another vector in its place.
 pub type Ship<'a> = &'a mut dyn FnMut(&mut Vec<u8>) -> Result<()>;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::coverage::Coverage;
-use super::{Directory, Run, Window};
+use super::{Directory, Run, Window, Witness, parcel};
 use crate::error::{Error, Result, resize};
 use crate::filter::Codec;
 use crate::format::{Addr, Damage, FormatError};
@@ -17,6 +17,9 @@ const SIEVE: u64 = 16 << 10;
 
 /// Neighbouring filtered chunks are read together, up to this many bytes.
 const BATCH: u64 = 4 << 20;
+
+/// How often a reader runs after a chunk that a writer keeps moving.
+const FOLLOWS: usize = 100;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
@@ -47,10 +50,13 @@ impl Geometry {
     }
 }
 
-/// Filtered chunks of which a part was read, by address, for programs that read a row at a time.
+/// A chunk's dataset, address and stored size. Beside a writer, an address alone can come to mean another chunk.
+type CacheKey = (Addr, Addr, u64);
+
+/// Filtered chunks of which a part was read, for programs that read a row at a time.
 #[derive(Default)]
 pub struct ChunkCache {
-    chunks: VecDeque<(Addr, Vec<u8>)>,
+    chunks: VecDeque<(CacheKey, Vec<u8>)>,
     bytes: usize,
 }
 
@@ -68,8 +74,8 @@ impl ChunkCache {
         spare
     }
 
-    fn get(&self, addr: Addr) -> Option<&[u8]> {
-        self.chunks.iter().rev().find(|(known, _)| *known == addr).map(|(_, bytes)| bytes.as_slice())
+    fn get(&self, key: CacheKey) -> Option<&[u8]> {
+        self.chunks.iter().rev().find(|(known, _)| *known == key).map(|(_, bytes)| bytes.as_slice())
     }
 }
 
@@ -82,6 +88,10 @@ pub struct Chunks<'a> {
     pub codec: Option<&'a mut Codec>,
     pub verify: bool,
     pub cache: &'a RefCell<ChunkCache>,
+    /// The dataset's address.
+    pub dataset: Addr,
+    /// For a file that another program may be writing.
+    pub witness: Option<&'a dyn Witness>,
     pub scratch: Vec<u8>,
 }
 
@@ -154,41 +164,82 @@ impl Chunks<'_> {
         Ok(())
     }
 
+    /// Turns the window's stored chunks into elements where later writes change a part of them.
+    pub fn open_overwritten(&mut self, window: &mut Window) -> Result<()> {
+        for (start, stored) in std::mem::take(&mut window.stored) {
+            if !window.has_later(start..start + self.geometry.chunk, stored.time) {
+                window.stored.insert(start, stored);
+                continue;
+            }
+            let (codec, count) = (self.codec.as_mut().expect("filtered data has a codec"), self.geometry.chunk);
+            let decode = |elements: &mut [u8]| Ok(codec.decode(&stored.bytes, stored.mask, elements, self.verify)?);
+            parcel::deposit(
+                &parcel::of_elements((start, stored.time), count, self.geometry.bytes(count), decode)?,
+                window,
+            )?;
+        }
+        Ok(())
+    }
+
     /// Filters each chunk of the window that has a mark, onto `packed`. The runs' addresses count from its start.
+    /// A chunk that a filter refuses is left out, so that the others are not lost with it. The first refusal is returned.
     pub fn encode(
         &mut self,
         window: &mut Window,
         existing_only: bool,
         packed: &mut Vec<u8>,
         runs: &mut Vec<Run>,
-    ) -> Result<()> {
+    ) -> Result<Option<Error>> {
         let _span = self.disk.meter.phase(Phase::Filter);
         let (range, geometry, mut old) = (window.range.clone(), self.geometry, Vec::new());
+        let (mut stored, mut refusal) = (std::mem::take(&mut window.stored), None);
         let (bytes, coverage) = window.parts();
         for number in geometry.numbers(&range) {
-            let chunk = shift(geometry.positions(number..number + 1), range.start);
+            let (chunk, addr) = (shift(geometry.positions(number..number + 1), range.start), packed.len() as u64);
+            if let Some(stored) = stored.remove(&(number * geometry.chunk)) {
+                packed.extend_from_slice(&stored.bytes);
+                runs.push(Run { first: number, count: 1, addr, size: stored.bytes.len() as u64, mask: stored.mask });
+                continue;
+            }
             if !coverage.any(chunk.clone()) || existing_only && self.directory.find(number..number + 1)?.is_empty() {
                 continue;
             }
             if !coverage.all(chunk.clone()) {
                 resize(&mut old, geometry.bytes(geometry.chunk))?;
-                self.read(number * geometry.chunk, &mut old)?;
+                match self.read(number * geometry.chunk, &mut old) {
+                    Err(error @ Error::Chunk { .. }) => {
+                        refusal.get_or_insert(error);
+                        continue;
+                    }
+                    outcome => outcome?,
+                }
                 close_gaps(bytes, coverage, chunk.clone(), &old, geometry.element);
             }
-            let (codec, addr) = (self.codec.as_mut().expect("filtered data has a codec"), packed.len() as u64);
-            let mask = codec.encode(&bytes[byte_range(chunk, geometry.element)], packed)?;
-            let size = packed.len() as u64 - addr;
-            if size > u32::MAX.into() {
-                return Err(Error::Limit {
-                    what: "the size of a filtered chunk",
-                    value: size.into(),
-                    limit: u32::MAX.into(),
-                });
+            match self.encode_one(&bytes[byte_range(chunk, geometry.element)], packed) {
+                Ok(mask) => runs.push(Run { first: number, count: 1, addr, size: packed.len() as u64 - addr, mask }),
+                Err(error) => {
+                    packed.truncate(addr as usize);
+                    refusal.get_or_insert(error);
+                }
             }
-            self.disk.meter.filtered(geometry.bytes(geometry.chunk), size);
-            runs.push(Run { first: number, count: 1, addr, size, mask });
         }
-        Ok(())
+        Ok(refusal)
+    }
+
+    /// Returns the filter mask.
+    fn encode_one(&mut self, elements: &[u8], packed: &mut Vec<u8>) -> Result<u32> {
+        let start = packed.len();
+        let mask = self.codec.as_mut().expect("filtered data has a codec").encode(elements, packed)?;
+        let size = (packed.len() - start) as u64;
+        if size > u32::MAX.into() {
+            return Err(Error::Limit {
+                what: "the size of a filtered chunk",
+                value: size.into(),
+                limit: u32::MAX.into(),
+            });
+        }
+        self.disk.meter.filtered(elements.len() as u64, size);
+        Ok(mask)
     }
 
     fn load_where(&mut self, start: u64, bytes: &mut [u8], wanted: Option<&Coverage>) -> Result<()> {
@@ -251,8 +302,8 @@ impl Chunks<'_> {
     }
 
     fn through_cache(&mut self, chunk: &Run, part: Range<u64>, bytes: &mut [u8]) -> Result<()> {
-        let len = self.geometry.bytes(self.geometry.chunk);
-        if self.cache.borrow().get(chunk.addr).is_none_or(|raw| raw.len() as u64 != len) {
+        let (len, key) = (self.geometry.bytes(self.geometry.chunk), (self.dataset, chunk.addr, chunk.size));
+        if self.cache.borrow().get(key).is_none_or(|raw| raw.len() as u64 != len) {
             let codec = self.codec.as_ref().expect("filtered data has a codec");
             codec
                 .check_decodable(chunk.size, chunk.mask, len)
@@ -263,42 +314,76 @@ impl Chunks<'_> {
             self.decode_batch(&[*chunk], chunk.first * self.geometry.chunk, &mut raw)?;
             let mut cache = self.cache.borrow_mut();
             cache.bytes += raw.len();
-            cache.chunks.push_back((chunk.addr, raw));
+            cache.chunks.push_back((key, raw));
         }
         let cache = self.cache.borrow();
-        bytes.copy_from_slice(&cache.get(chunk.addr).expect("just cached")[byte_range(part, self.geometry.element)]);
+        bytes.copy_from_slice(&cache.get(key).expect("just cached")[byte_range(part, self.geometry.element)]);
         Ok(())
     }
 
     /// Decodes chunks that lie end to end. Bytes that do not decode are read once more, in case they were stale.
     fn decode_batch(&mut self, batch: &[Run], start: u64, bytes: &mut [u8]) -> Result<()> {
-        let (Some(first), Some(last)) = (batch.first(), batch.last()) else { return Ok(()) };
-        let (addr, len) = (first.addr, last.addr_of(last.end()) - first.addr);
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let _span = self.disk.meter.phase(Phase::Filter);
+        self.disk.meter.count(Count::Decoded, self.geometry.bytes(self.geometry.chunk * batch.len() as u64));
+        match self.read_and_decode(batch, start, bytes) {
+            Err(Error::Chunk { .. }) => {
+                self.disk.meter.count(Count::Rereads, 1);
+                self.read_and_decode(batch, start, bytes)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn read_and_decode(&mut self, batch: &[Run], start: u64, bytes: &mut [u8]) -> Result<()> {
+        let (first, last) = (batch[0], batch[batch.len() - 1]);
+        self.read_stored(first.addr, last.addr_of(last.end()) - first.addr)?;
+        // A writer may have given the space of a chunk that it replaced to anything else.
+        let present = self.witness.map(|witness| witness.present(first.first..last.end())).transpose()?.flatten();
+        let is_there = |chunk: &&Run| {
+            present.as_ref().is_none_or(|runs| super::runs_within(runs, chunk.first..chunk.end()).eq([**chunk]))
+        };
+        for chunk in batch.iter().filter(is_there) {
+            self.decode_one(chunk, chunk.addr - first.addr, start, bytes)?;
+        }
+        for chunk in batch.iter().filter(|chunk| !is_there(chunk)) {
+            let moved = self.follow(chunk.first)?;
+            self.decode_one(&moved, 0, start, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Reads a chunk that a writer has moved, until it is found to have stayed where it was read.
+    fn follow(&mut self, number: u64) -> Result<Run> {
+        let (witness, mut read) = (self.witness.expect("only a witness tells of moves"), None);
+        for _ in 0..FOLLOWS {
+            let present = witness.present(number..number + 1)?.and_then(|mut runs| runs.pop()).ok_or(Error::Changed)?;
+            if read.replace(present) == Some(present) {
+                return Ok(present);
+            }
+            self.read_stored(present.addr, present.size)?;
+        }
+        Err(Error::Changed)
+    }
+
+    fn read_stored(&mut self, addr: Addr, len: u64) -> Result<()> {
         if len > 2 * BATCH && addr.saturating_add(len) > self.disk.end()? || addr.saturating_add(len) == u64::MAX {
             return Err(FormatError::damaged("chunk", addr, Damage::PastEnd { len, end: self.disk.end()? }).into());
         }
         resize(&mut self.scratch, len)?;
-        let _span = self.disk.meter.phase(Phase::Filter);
-        self.disk.meter.count(Count::Decoded, self.geometry.bytes(self.geometry.chunk * batch.len() as u64));
-        let mut attempt = || {
-            self.disk.read(addr, &mut self.scratch)?;
-            batch.iter().try_for_each(|chunk| {
-                let stored = &self.scratch[(chunk.addr - addr) as usize..][..chunk.size as usize];
-                let raw =
-                    byte_range(shift(self.geometry.positions(chunk.first..chunk.end()), start), self.geometry.element);
-                let codec = self.codec.as_mut().expect("filtered data has a codec");
-                codec
-                    .decode(stored, chunk.mask, &mut bytes[raw], self.verify)
-                    .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })
-            })
-        };
-        match attempt() {
-            Err(Error::Chunk { .. }) => {
-                self.disk.meter.count(Count::Rereads, 1);
-                attempt()
-            }
-            outcome => outcome,
-        }
+        self.disk.read(addr, &mut self.scratch)
+    }
+
+    /// Decodes the chunk that lies at `offset` of what was read last.
+    fn decode_one(&mut self, chunk: &Run, offset: u64, start: u64, bytes: &mut [u8]) -> Result<()> {
+        let stored = &self.scratch[offset as usize..][..chunk.size as usize];
+        let raw = byte_range(shift(self.geometry.positions(chunk.first..chunk.end()), start), self.geometry.element);
+        let codec = self.codec.as_mut().expect("filtered data has a codec");
+        codec
+            .decode(stored, chunk.mask, &mut bytes[raw], self.verify)
+            .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })
     }
 }
 

@@ -10,7 +10,7 @@ use serde_bytes::ByteBuf;
 use super::plan::{Errands, Plan};
 use super::{Chunks, Incoming, Run, Supply, Window, parcel};
 use crate::comm::{Call, Rank, Team};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Addr;
 use crate::report::Phase;
 
@@ -69,10 +69,17 @@ pub struct Storing<'a> {
     pub by_time: bool,
     /// Filtered chunks that are not allocated stay so.
     pub existing_only: bool,
-    /// Collective, and called once a round for filtered data: the address for this many bytes of this rank's.
-    pub place: &'a mut dyn FnMut(u64) -> Addr,
-    /// Receives the filtered chunks that this rank wrote.
-    pub written: &'a mut Vec<Run>,
+    /// Collective, and called once a round for filtered data: the address for this rank's chunks, which lie end to end.
+    pub place: &'a mut dyn FnMut(&[Run]) -> Addr,
+    pub filtered: &'a mut Filtered,
+}
+
+/// What this rank has made of filtered chunks.
+#[derive(Default)]
+pub struct Filtered {
+    pub written: Vec<Run>,
+    /// Why some are missing.
+    pub refusal: Option<Error>,
 }
 
 /// # Collective
@@ -130,19 +137,18 @@ pub fn write(
         if failed {
             return;
         }
-        call.attempt(|| parcel::deposit_held(&mut window));
+        call.attempt(|| chunks.open_overwritten(&mut window).and_then(|()| parcel::deposit_held(&mut window)));
         if chunks.geometry.filtered {
-            let known = storing.written.len();
+            let Filtered { written, refusal } = &mut *storing.filtered;
+            let known = written.len();
             packed.clear();
-            if begun
-                && call
-                    .attempt(|| chunks.encode(&mut window, storing.existing_only, &mut packed, storing.written))
-                    .is_none()
-            {
-                packed.clear();
+            let encode = || chunks.encode(&mut window, storing.existing_only, &mut packed, written);
+            match begun.then(|| call.attempt(encode)).flatten() {
+                Some(refused) => *refusal = refusal.take().or(refused),
+                None => written.truncate(known),
             }
-            let addr = (storing.place)(packed.len() as u64);
-            storing.written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(addr));
+            let addr = (storing.place)(&written[known..]);
+            written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(addr));
             call.attempt(|| chunks.disk.write(addr, &packed));
         } else if begun {
             call.attempt(|| chunks.store(&mut window, true));

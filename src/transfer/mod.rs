@@ -83,6 +83,12 @@ pub trait Directory {
     fn find(&self, numbers: Range<u64>) -> Result<Vec<Run>>;
 }
 
+/// Says where chunks are by now, in a file that another program may be writing.
+pub trait Witness {
+    /// The allocated chunks among `numbers`, in order. `None` if the file has not changed since it was opened.
+    fn present(&self, numbers: Range<u64>) -> Result<Option<Vec<Run>>>;
+}
+
 impl Directory for Vec<Run> {
     fn find(&self, numbers: Range<u64>) -> Result<Vec<Run>> {
         Ok(runs_within(self, numbers).collect())

@@ -3,18 +3,60 @@
 //!
 //! A parcel is its origin and its time in 8 bytes each, the byte ranges of an element that count (none for all), and then the pieces.
 //! Pieces count from the origin, so a parcel can be moved to another grid.
+//!
+//! A parcel can instead hold a chunk as it is to be stored: after the time come [`STORED`], the filter mask and the bytes.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Window;
+use super::buffer::{PARCEL, Ship};
 use super::strided::{Converter, Flow, for_each_start};
-use crate::error::Result;
+use super::window::{StoredChunk, Window};
+use crate::error::{Result, resize};
 use crate::selection::{Loop, Tile};
 
 /// Offset, run, and the count and stride of each loop.
 type Piece = (u64, u64, SmallVec<[(u64, u64); 4]>);
+
+/// No list of byte ranges begins with this.
+const STORED: u8 = 2;
+const STORED_HEAD: usize = 21;
+
+pub fn of_stored_chunk(origin: u64, time: u64, mask: u32, bytes: &[u8]) -> Vec<u8> {
+    [&origin.to_le_bytes()[..], &time.to_le_bytes(), &[STORED], &mask.to_le_bytes(), bytes].concat()
+}
+
+/// The filter mask and the bytes, if that is what the parcel holds.
+pub fn stored_chunk(parcel: &[u8]) -> Option<(u32, &[u8])> {
+    let (mask, bytes) = parcel[16..].strip_prefix(&[STORED])?.split_first_chunk()?;
+    Some((u32::from_le_bytes(*mask), bytes))
+}
+
+/// A parcel of `count` elements in a row, of `len` bytes in all, which `fill` provides.
+pub fn of_elements(
+    (origin, time): (u64, u64),
+    count: u64,
+    len: u64,
+    fill: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<Vec<u8>> {
+    let mut parcel = Vec::new();
+    begin(&mut parcel, origin, None);
+    set_time(&mut parcel, time);
+    describe(&mut parcel, &Tile { file: origin, memory: 0, run: count, loops: SmallVec::new() });
+    let start = parcel.len();
+    resize(&mut parcel, start as u64 + len)?;
+    fill(&mut parcel[start..]).map(|()| parcel)
+}
+
+/// Ships a parcel, and a large stored chunk as several, which must arrive in order.
+pub fn ship_in_parts(parcel: &mut Vec<u8>, ship: Ship<'_>) -> Result<()> {
+    if stored_chunk(parcel).is_none_or(|(_, bytes)| bytes.len() as u64 <= PARCEL) {
+        return ship(parcel);
+    }
+    let (head, bytes) = parcel.split_at(STORED_HEAD);
+    bytes.chunks(PARCEL as usize).try_for_each(|part| ship(&mut [head, part].concat()))
+}
 
 pub fn origin(parcel: &[u8]) -> u64 {
     u64::from_le_bytes(*parcel.first_chunk().expect("a parcel begins with its origin"))
@@ -74,6 +116,16 @@ pub(super) fn packed(tile: &Tile) -> Tile {
 
 /// Puts a parcel's elements in the window that holds their positions.
 pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
+    if let Some((mask, bytes)) = stored_chunk(parcel) {
+        let (time, known) = (time(parcel), window.stored.entry(origin(parcel)).or_default());
+        if time > known.time {
+            *known = StoredChunk { time, mask, bytes: Vec::new() };
+        }
+        if time == known.time {
+            known.bytes.extend_from_slice(bytes);
+        }
+        return Ok(());
+    }
     if window.timed().1.is_some() && Pieces::open(parcel).0.is_some() {
         window.held.push(parcel.to_vec());
         return Ok(());
@@ -88,7 +140,7 @@ pub(super) fn deposit_held(window: &mut Window) -> Result<()> {
     held.iter().try_for_each(|parcel| apply(parcel, window))
 }
 
-fn time(parcel: &[u8]) -> u64 {
+pub fn time(parcel: &[u8]) -> u64 {
     origin(&parcel[8..])
 }
 

@@ -1,5 +1,6 @@
 //! A range of positions laid out in memory as in the file, with a record of what is selected in it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::coverage::Coverage;
@@ -23,6 +24,15 @@ pub struct Window {
     times: Option<Vec<u64>>,
     /// Parcels of only some members, which in a window that goes by time wait until all others have come.
     pub(super) held: Vec<Vec<u8>>,
+    /// The latest chunk that the program has filtered itself, by its first position. The window goes by time.
+    pub(super) stored: BTreeMap<u64, StoredChunk>,
+}
+
+#[derive(Default)]
+pub(super) struct StoredChunk {
+    pub time: u64,
+    pub mask: u32,
+    pub bytes: Vec<u8>,
 }
 
 impl Window {
@@ -47,6 +57,7 @@ impl Window {
             times.resize(count, 0);
         }
         self.coverage.reset(range.end - range.start);
+        self.stored.clear();
         self.range = range;
         Ok(())
     }
@@ -68,6 +79,14 @@ impl Window {
     pub(super) fn timed(&mut self) -> (&mut [u8], Option<&mut [u64]>) {
         let len = self.len();
         (&mut self.buffer[self.lead..][..len], self.times.as_deref_mut())
+    }
+
+    /// Whether any of these positions has been written after `time`.
+    pub(super) fn has_later(&self, positions: Range<u64>, time: u64) -> bool {
+        let local = (positions.start - self.range.start) as usize..(positions.end - self.range.start) as usize;
+        let is_later = |held: &Vec<u8>| positions.contains(&parcel::origin(held)) && parcel::time(held) > time;
+        self.times.iter().flat_map(|times| &times[local.clone()]).any(|written| *written > time)
+            || self.held.iter().any(is_later)
     }
 
     pub(super) fn mark(&mut self, tile: &Tile) -> Result<()> {

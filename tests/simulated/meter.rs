@@ -109,6 +109,14 @@ impl Volume for Metered {
         }
         Ok(Box::new(MeteredFile(files[path].clone(), self.operations.clone())))
     }
+
+    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
+        Ok(Box::new(MeteredFile(Posix.open_beside(path, direct)?.into(), self.operations.clone())))
+    }
+
+    fn remove_beside(&self, path: &Path) -> io::Result<()> {
+        Posix.remove_beside(path)
+    }
 }
 
 impl Storage for MeteredFile {

@@ -5,7 +5,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use h5keel::comm::Rank;
@@ -39,6 +39,7 @@ struct Cache {
     pages: BTreeMap<u64, (Vec<u8>, bool)>,
     size: u64,
     /// How many more times it says that the file is absent.
+    beside: BTreeMap<PathBuf, Rc<RefCell<Cache>>>,
     denials: u32,
     /// How many more times it then opens the file that used to have the name.
     recollections: u32,
@@ -100,6 +101,14 @@ impl Volume for Client {
         Ok(Box::new(Self { direct: opening.direct, ..self.clone() }))
     }
 
+    /// A client that does not bypass its cache sees only what was there when it opened the file, and its own writes.
+    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
+        let file = self.server.file.beside.borrow_mut().entry(path.into()).or_default().clone();
+        let server = Rc::new(Server { file, room: u64::MAX.into(), refused: false.into() });
+        let cache = self.cache.borrow_mut().beside.entry(path.into()).or_default().clone();
+        Ok(Box::new(Self { server, cache, kind: self.kind, direct }))
+    }
+
     fn file_system(&self, _: &Path) -> FileSystem {
         self.kind
     }
@@ -158,6 +167,10 @@ impl Volume for Exported {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         if opening.direct { Err(io::Error::from_raw_os_error(libc::EINVAL)) } else { self.0.open(path, opening) }
     }
+
+    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
+        if direct { Err(io::Error::from_raw_os_error(libc::EINVAL)) } else { self.0.open_beside(path, direct) }
+    }
 }
 
 fn mount(nodes: Rank, kind: FileSystem, room: u64, denials: u32) -> Vec<Client> {
@@ -196,7 +209,7 @@ fn naive_writes_undo_each_other() {
     files[0].write_at(0, b"left").unwrap();
     files[1].write_at(4, b"right").unwrap();
     files.into_iter().for_each(|file| file.close().unwrap());
-    assert_eq!(*clients[0].server.file.0.borrow(), b"\0\0\0\0right");
+    assert_eq!(*clients[0].server.file.bytes.borrow(), b"\0\0\0\0right");
 }
 
 #[test]

@@ -15,6 +15,8 @@ pub enum Operation<'a> {
     Resize(u64),
     Sync,
     Close,
+    /// Anything that is done to a file beside it.
+    Beside,
 }
 
 #[derive(Clone)]
@@ -28,6 +30,21 @@ impl Volume for Watched {
         (self.hook)(Operation::Open)?;
         self.memory.open(path, opening)?;
         Ok(Box::new(self.clone()))
+    }
+
+    fn open_beside(&self, path: &Path, _: bool) -> io::Result<Box<dyn Storage>> {
+        (self.hook)(Operation::Beside)?;
+        let (memory, hook) =
+            (self.memory.beside.borrow_mut().entry(path.into()).or_default().clone(), self.hook.clone());
+        let hook = Rc::new(move |operation: Operation<'_>| match operation {
+            Operation::Close => hook(operation),
+            _ => hook(Operation::Beside),
+        });
+        Ok(Box::new(Self { memory, hook }))
+    }
+
+    fn remove_beside(&self, path: &Path) -> io::Result<()> {
+        self.memory.remove_beside(path)
     }
 }
 

@@ -1,12 +1,14 @@
-//! H5D: where chunks are, and their stored bytes. None of these calls is collective but `H5Dwrite_chunk`.
+//! H5D: where chunks are, and their stored bytes. None of these calls is collective.
 
 use crate::capi::h5p::Builtin;
 use crate::capi::h5s::H5S_ALL;
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
+use crate::error::Error;
 use crate::format::message::ChunkIndex;
 use crate::model::Dataset;
+use crate::model::dataset::StoredChunk;
 use crate::selection::{Coords, Region};
 use crate::transfer::Run;
 
@@ -61,6 +63,7 @@ impl Chunked {
         if space_id != H5S_ALL {
             lib.dataspace(space_id)?;
         }
+        self.dataset.check_all_placed()?;
         Ok(self.dataset.chunks(0..u64::MAX)?)
     }
 
@@ -81,12 +84,16 @@ impl Chunked {
     }
 
     fn find(&self, number: u64) -> Result<Option<Run>> {
-        Ok(self.dataset.chunks(number..number + 1)?.pop())
+        match self.dataset.stored_chunk(number)? {
+            None => Ok(None),
+            Some(StoredChunk::Placed(run)) => Ok(Some(run)),
+            Some(StoredChunk::Pending { .. }) => Err(Error::ChunkPending.into()),
+        }
     }
 
-    unsafe fn stored(&self, offset: *const hsize_t) -> Result<Run> {
+    unsafe fn stored(&self, offset: *const hsize_t) -> Result<StoredChunk> {
         // SAFETY: the caller's contract.
-        let found = self.find(unsafe { self.corner(offset) }?)?;
+        let found = self.dataset.stored_chunk(unsafe { self.corner(offset) }?)?;
         found.ok_or(ApiError::refused(Major::DATASET, Minor::CANTGET, "chunk storage is not allocated"))
     }
 
@@ -136,7 +143,7 @@ pub unsafe extern "C" fn H5Dget_chunk_info(
 ) -> herr_t {
     api_call("H5Dget_chunk_info", |lib| {
         let (chunked, object) = (Chunked::of(lib, dset_id)?, lib.dataset(dset_id)?);
-        let stamp = object.dataset.node.file.settle().map(|()| object.dataset.node.file.stamp())?;
+        let stamp = object.dataset.check_all_placed().map(|()| object.dataset.node.file.stamp())?;
         let list = match object.listed_chunks.take() {
             Some(list) if list.stamp == stamp => list,
             _ => ChunkList::new(stamp, chunked.allocated(lib, fspace_id)?),
@@ -205,7 +212,7 @@ pub unsafe extern "C" fn H5Dget_chunk_storage_size(
         // Stock fails for a missing chunk only once the dataset has an index.
         let size = match chunked.stored(offset) {
             Err(ApiError::Refused { .. }) if chunked.allocated(lib, H5S_ALL)?.is_empty() => 0,
-            found => found.context(Major::DATASET, Minor::CANTGET, "can't get storage size of chunk")?.size,
+            found => found.context(Major::DATASET, Minor::CANTGET, "can't get storage size of chunk")?.size(),
         };
         args::put(chunk_bytes, size, "chunk_bytes")
     })
@@ -242,13 +249,9 @@ unsafe fn read(
     // SAFETY: the caller's contract.
     let outcome = unsafe {
         chunked.stored(offset).and_then(|chunk| {
-            args::put(filters, chunk.mask, "filters")?;
-            if room(chunk.size as usize) {
-                chunked
-                    .dataset
-                    .node
-                    .file
-                    .read_bytes(chunk.addr, args::array_mut(buf.cast(), chunk.size as usize, "buf")?)?;
+            args::put(filters, chunk.mask(), "filters")?;
+            if room(chunk.size() as usize) {
+                chunked.dataset.read_chunk(&chunk, args::array_mut(buf.cast(), chunk.size() as usize, "buf")?)?;
             }
             Ok(())
         })

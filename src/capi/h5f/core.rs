@@ -8,7 +8,7 @@ use std::{io, ptr, slice};
 
 use crate::capi::h5p::{FileAccessList, ImageCallbacks, Occasion};
 use crate::capi::types::*;
-use crate::storage::{Mode, Opening, Posix, Storage, Volume};
+use crate::storage::{Mode, Opening, Posix, Storage, Volume, WriterLock};
 
 const FILE_OPEN: Occasion = 5;
 const FILE_RESIZE: Occasion = 6;
@@ -196,6 +196,10 @@ impl Storage for Core {
             image.touch(old.min(new)..new);
         }
         Ok(())
+    }
+
+    fn take_writer_lock(&self) -> WriterLock {
+        self.0.store.borrow().as_ref().map_or(WriterLock::Held, |store| store.take_writer_lock())
     }
 
     /// Saves the memory. As in stock HDF5, a program that chose this driver does not wait for the disk.

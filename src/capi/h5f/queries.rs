@@ -10,7 +10,7 @@ use crate::capi::location::FileObject;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Result, api_call, args};
 use crate::format::UNDEFINED;
-use crate::format::superblock::{MAX_LEN, Superblock};
+use crate::format::superblock::Superblock;
 
 /// Each `H5F_OBJ_*` bit, in the order in which identifiers are listed.
 const OBJECT_KINDS: [(c_uint, Kind); 5] =
@@ -109,7 +109,12 @@ pub unsafe extern "C" fn H5Fget_file_image(file_id: hid_t, buf_ptr: *mut c_void,
         if file.model().ranks() == 1 {
             file.model().flush(false)?;
         }
-        let size = file.model().superblock().end as usize;
+        // The image is that of a closed file, which has no spare room at its end.
+        let mut superblock = file.model().stored_superblock()?;
+        if superblock.is_being_changed() && file.model().is_writable() {
+            (superblock.end, superblock.flags) = (superblock.end.min(file.model().size() - superblock.base), 0);
+        }
+        let size = superblock.end as usize;
         if buf_ptr.is_null() {
             return Ok(size as ssize_t);
         }
@@ -120,7 +125,7 @@ pub unsafe extern "C" fn H5Fget_file_image(file_id: hid_t, buf_ptr: *mut c_void,
         // SAFETY: `buf_ptr` has room for `buf_len` bytes.
         let image = unsafe { args::array_mut(buf_ptr.cast::<u8>(), size, "buf_ptr") }?;
         file.model().read_bytes(0, image)?;
-        let superblock = Superblock::decode(&image[..size.min(MAX_LEN)], 0)?.encode()?;
+        let superblock = Superblock::decode(&superblock.encode()?, 0)?.encode()?;
         image[..superblock.len()].copy_from_slice(&superblock);
         Ok(size as ssize_t)
     })

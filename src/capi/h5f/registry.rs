@@ -44,7 +44,6 @@ pub(super) struct Shared {
     pub backing: Backing,
     pub handle: OnceCell<Handle>,
     pub mounts: Mounts,
-    pub is_atomic: Cell<bool>,
     pub expects_no_attributes: Cell<bool>,
 }
 
@@ -279,7 +278,6 @@ impl Library {
             backing,
             handle: OnceCell::new(),
             mounts: Mounts::default(),
-            is_atomic: false.into(),
             expects_no_attributes: false.into(),
         });
         self.files.open.borrow_mut().push(shared.clone());

@@ -29,7 +29,7 @@ file_getters! {
     /// Gives what `H5Fset_dset_no_attrs_hint` set.
     H5Fget_dset_no_attrs_hint(file) { minimize: bool = file.shared.expects_no_attributes.get() }
     /// Gives what `H5Fset_mpi_atomicity` set.
-    H5Fget_mpi_atomicity(file) { flag: bool = check_parallel(&file).map(|()| file.shared.is_atomic.get())? }
+    H5Fget_mpi_atomicity(file) { flag: bool = check_parallel(&file).map(|()| file.model().is_atomic.get())? }
 }
 
 fn check_parallel(file: &OpenFile) -> Result<()> {
@@ -42,7 +42,7 @@ fn check_parallel(file: &OpenFile) -> Result<()> {
 pub extern "C" fn H5Fset_mpi_atomicity(file_id: hid_t, flag: bool) -> herr_t {
     api_call("H5Fset_mpi_atomicity", |lib| {
         let file = lib.file(file_id)?;
-        check_parallel(&file).map(|()| file.shared.is_atomic.set(flag))
+        check_parallel(&file).map(|()| file.model().is_atomic.set(flag))
     })
 }
 

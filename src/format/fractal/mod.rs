@@ -301,7 +301,7 @@ impl Heap {
             let take = |mut record: Decoder<'_>| {
                 let (addr, len) = (record.addr()?, record.length()?);
                 if !kept.contains(&addr) {
-                    sink.release(addr, len);
+                    sink.release_unchecked(addr, len);
                 }
                 Ok(true)
             };

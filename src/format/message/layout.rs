@@ -136,6 +136,11 @@ impl Chunked {
         Self { dims: dims.into(), element_size, index, addr, unfiltered_edges: false, wide_sizes: false }
     }
 
+    /// The same chunks, indexed by a version 1 B-tree.
+    pub fn with_tree_at(&self, root: Addr) -> Self {
+        Self::new(&self.dims, self.element_size, ChunkIndex::BtreeV1, root)
+    }
+
     /// The size of one chunk before any filter.
     pub fn chunk_len(&self) -> u64 {
         self.sizes().fold(1, u64::saturating_mul)

@@ -89,6 +89,7 @@ impl File {
     ) -> Result<T> {
         let mut call = Call::new(&self.team);
         self.agree(&mut call, Purpose::Fill, None)?;
+        self.claim(&mut call)?;
         let addr = self.space.borrow_mut().raw(len)?;
         let (value, bytes) = build(addr)?;
         call.by_root(|| self.metadata.disk.borrow().write(addr, &bytes))?;

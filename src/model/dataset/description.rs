@@ -133,6 +133,10 @@ impl Description {
         if let Layout::Chunked(chunked) = &self.layout { Some(chunked) } else { None }
     }
 
+    pub fn can_change_extent(&self) -> bool {
+        matches!(self.layout, Layout::Chunked(_) | Layout::Virtual(_)) || !self.external.is_empty()
+    }
+
     pub fn is_filtered(&self) -> bool {
         !self.pipeline.is_empty() && self.chunked().is_some()
     }

@@ -1,20 +1,15 @@
 //! Growing and shrinking a dataset.
 
 use super::mapped::check_holds;
-use super::request::Checked;
-use super::write::Options;
 use super::{Dataset, Target};
-use crate::comm::Call;
 use crate::error::{Error, Result};
 use crate::format::message::{AllocationTime, Layout};
 use crate::format::{Extent, UNDEFINED};
-use crate::model::agree::Purpose;
-use crate::selection::{Coords, Dataspace, Region};
-use crate::transfer::{Converter, spread};
+use crate::selection::{Coords, Region};
 
 impl Dataset {
     /// # Structural
-    /// Growing sends nothing, unless there is a fill value to write.
+    /// Growing sends nothing, unless there is a fill value to write or it is the first of a dataset from before the open.
     pub fn set_extent(&self, dims: &[u64]) -> Result<()> {
         let file = &*self.node.file;
         file.check_changeable()?;
@@ -68,6 +63,7 @@ impl Dataset {
         if kept != old {
             target = target.clear_cut_chunks(&kept)?;
         }
+        target = target.clear_leftovers(&kept, dims)?;
         let [kept, whole] = [&*kept, dims].map(|dims| Region::covering(dims, target.description.chunk()));
         if allocates {
             let geometry = target.description.geometry();
@@ -85,40 +81,5 @@ impl Dataset {
         }
         target.fill_after_agreeing(&fresh)?;
         file.tidy()
-    }
-}
-
-impl Target<'_> {
-    /// # Collective
-    /// Chunks that a shrink cuts through stay, so what falls outside must read as the fill value if the dataset regrows.
-    fn clear_cut_chunks(self, kept: &[u64]) -> Result<Self> {
-        let (file, mut call) = (self.file, Call::new(&self.file.team));
-        let _busy = file.occupy()?;
-        file.begin(&mut call, Purpose::Shrink, None)?;
-        // Clearing takes a buffer as large as a chunk.
-        let current = Target::shared(file, self.addr)?;
-        if current.placed().unwrap_or_else(|| current.description.nothing_placed().into()).is_void() {
-            return Ok(current);
-        }
-        let description = &self.description;
-        let reach = kept.iter().zip(description.chunk()).zip(description.extent.dims());
-        let reach: Coords =
-            reach.map(|((kept, chunk), old)| kept.checked_next_multiple_of(*chunk).unwrap_or(*old).min(*old)).collect();
-        let elements = |shape: &[u64]| Region { origin: Coords::from_elem(0, shape.len()), shape: shape.into() };
-        for part in elements(&reach).beyond(&elements(kept)) {
-            let mut target = Target::shared(file, self.addr)?;
-            let mut in_file = Dataspace::new(description.extent.clone());
-            in_file.select_block(&part.origin, &part.shape);
-            let convert = |_, _: &[u8], elements: &mut [u8]| {
-                spread(description.fill_element(), elements);
-                Ok(())
-            };
-            let converter = &mut Converter::new(0, description.datatype.size(), None, Box::new(convert));
-            let checked = Checked::new(&target, 0, in_file, Dataspace::new(Extent::fixed(&part.shape)), None)?;
-            let (summary, mine) =
-                (checked.summary.clone(), file.team.is_root().then_some((checked, (&[][..]).into(), converter)));
-            target.write_together(&mut call, &summary, mine, Options { verify: true, existing_only: true })?;
-        }
-        Target::shared(file, self.addr)
     }
 }

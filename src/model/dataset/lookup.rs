@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Target;
 use crate::comm::{Call, Team};
 use crate::commit::Batch;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::chunks::{ChunkIndex, btree1};
 use crate::format::message::Layout;
 use crate::format::{Addr, Source, UNDEFINED};
@@ -44,7 +44,7 @@ pub(super) struct Survey<'a> {
 
 /// Looks chunks up on this rank alone.
 struct Lookup<'a> {
-    file: &'a File,
+    target: Target<'a>,
     region: Region,
     placed: Option<Rc<Placed>>,
     stored: Option<Stored>,
@@ -52,6 +52,16 @@ struct Lookup<'a> {
 
 impl Lookup<'_> {
     fn find_some(&self, numbers: Range<u64>, limit: usize) -> Result<(Vec<Run>, u64)> {
+        match self.find_as_described(numbers.clone(), limit) {
+            Err(Error::Format(_)) if self.target.file.metadata.has_moved() => {
+                self.target.find_present(&self.region, numbers, limit)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn find_as_described(&self, numbers: Range<u64>, limit: usize) -> Result<(Vec<Run>, u64)> {
+        let file = self.target.file;
         let numbers = numbers.start..numbers.end.min(self.region.count());
         let placed =
             |until| self.placed.as_ref().map_or(Vec::new(), |placed| placed.find(&self.region, numbers.start..until));
@@ -60,10 +70,8 @@ impl Lookup<'_> {
             return Ok((newer, numbers.end));
         };
         let (older, until) =
-            self.file.metadata.read_index(|source| stored.find(source, &self.region, numbers.clone(), limit))?;
-        older
-            .iter()
-            .try_for_each(|run| self.file.check_inside("chunk", run.addr, run.count.saturating_mul(run.size)))?;
+            file.metadata.read_index(|source| stored.find(source, &self.region, numbers.clone(), limit))?;
+        older.iter().try_for_each(|run| file.check_inside("chunk", run.addr, run.count.saturating_mul(run.size)))?;
         Ok((index::overlay(if until < numbers.end { placed(until) } else { newer }, older, |_| ()), until))
     }
 }
@@ -86,6 +94,15 @@ impl<'a> Target<'a> {
             Layout::Contiguous { addr, .. } if addr != UNDEFINED => whole(addr),
             _ => Box::new(Vec::new()),
         }
+    }
+
+    pub(super) fn find_as_described(
+        &self,
+        region: &Region,
+        numbers: Range<u64>,
+        limit: usize,
+    ) -> Result<(Vec<Run>, u64)> {
+        self.lookup(region).find_as_described(numbers, limit)
     }
 
     pub(super) fn may_have_holes(&self) -> bool {
@@ -128,7 +145,7 @@ impl<'a> Target<'a> {
         let placed = self.placed();
         let stored =
             if placed.as_ref().is_some_and(|placed| placed.complete) { None } else { self.stored(placed.as_deref()) };
-        Lookup { file: self.file, region: region.clone(), placed, stored }
+        Lookup { target: self.clone(), region: region.clone(), placed, stored }
     }
 
     fn stored(&self, placed: Option<&Placed>) -> Option<Stored> {
@@ -179,6 +196,7 @@ impl File {
             },
             whole,
             base: self.superblock().base,
+            is_filtered: description.is_filtered(),
             changeable: !placed.full || description.extent.dims() != description.extent.max(),
         };
         let forget = &|| self.metadata.forget_private();

@@ -287,7 +287,13 @@ impl Dataset {
             source: Some(&mut crate::model::heap::with_blobs(target.file, &[])),
             sink: None,
         };
-        target.read_alone(&checked, memory, &mut request.converter(self.meter(), false, heaps), false)
+        target.read_alone(
+            &checked,
+            memory,
+            &mut request.converter(self.meter(), false, heaps),
+            &Default::default(),
+            false,
+        )
     }
 
     /// Runs this rank's own transfers through the sources. If `transfer` is collective, all ranks get one outcome.
@@ -306,7 +312,7 @@ impl Dataset {
         file.begin(
             &mut call,
             if writing { Purpose::Write } else { Purpose::Read },
-            Some((self.node.addr, Default::default())),
+            Some((self.node.addr.into(), Default::default())),
         )?;
         if !writing && commits != file.state.borrow().commits {
             call.check()?;

@@ -3,16 +3,19 @@
 mod allocate;
 mod create;
 mod description;
+mod edges;
 mod extent;
 mod external;
 mod lookup;
 mod mapped;
 mod metered;
+mod pending;
 mod pieces;
 mod read;
 mod replay;
 mod request;
 mod stored;
+mod watch;
 mod write;
 
 use std::cell::RefMut;
@@ -23,13 +26,15 @@ pub(super) use lookup::Shard;
 pub(crate) use mapped::decode as decode_mappings;
 pub use mapped::{Remainder, Survey};
 pub use request::Request;
+pub use stored::StoredChunk;
 
 use super::{File, Node};
 use crate::error::{Error, Result};
-use crate::filter::Codec;
+use crate::filter::{Codec, Filter};
 use crate::format::message::Layout;
 use crate::format::{Addr, UNDEFINED};
 use crate::index::Placed;
+use crate::selection::Region;
 use crate::storage::{Disk, Lock, Memory, Mode, Opening};
 use crate::transfer::{Chunks, Directory, Run};
 
@@ -63,6 +68,16 @@ impl Dataset {
             .chunks(0..u64::MAX)?
             .iter()
             .fold(0, |sum: u64, run| sum.saturating_add(run.count.saturating_mul(run.size))))
+    }
+
+    /// For a dataset that is being closed. If a filter may refuse a serial file's journaled writes, it does so now.
+    pub fn settle_if_fallible(&self) -> Result<()> {
+        let file = &self.node.file;
+        if file.is_closed() || file.busy.get() || !file.journal.borrow().datasets.contains_key(&self.node.addr) {
+            return Ok(());
+        }
+        let is_sure = |filter: &Filter| filter.is_optional() || filter.is_lossless();
+        if self.description()?.pipeline.0.iter().all(is_sure) { Ok(()) } else { file.settle() }
     }
 
     fn target(&self) -> Result<Target<'_>> {
@@ -130,7 +145,7 @@ impl<'a> Target<'a> {
         match &self.description.layout {
             Layout::Compact(bytes) => {
                 let opening = Opening { mode: Mode::Read, direct: false, lock: Lock::None };
-                Disk::open(Rc::new(Memory(Rc::new(bytes.clone().into()))), self.file.name.clone(), opening).map(Some)
+                Disk::open(Rc::new(Memory::from(bytes.clone())), self.file.name.clone(), opening).map(Some)
             }
             Layout::Virtual(_) => Err(Error::Invalid("a virtual dataset has no data but that of its sources")),
             _ if !self.description.external.is_empty() => self.external_medium(writing).map(Some),
@@ -141,11 +156,11 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Runs `job` with access to the storage. `medium` is what [`Target::medium`] gave.
+    /// Runs `job` with access to the storage. `medium` is what [`Target::medium`] gave, and `directory` counts in `region`.
     fn with_chunks<T>(
         &self,
         medium: Option<&Disk>,
-        directory: &dyn Directory,
+        (directory, region): (&dyn Directory, &Region),
         verify: bool,
         job: impl FnOnce(&mut Chunks<'_>) -> T,
     ) -> T {
@@ -158,6 +173,8 @@ impl<'a> Target<'a> {
             codec: codec.as_mut(),
             verify,
             cache: &self.file.chunk_cache,
+            dataset: self.addr,
+            witness: (!disk.is_writable()).then_some(&watch::Present { target: self, region }),
             scratch: Vec::new(),
         })
     }

@@ -1,6 +1,6 @@
 //! A dataset's data in pieces that fit in memory, for a copy.
 
-use super::{Dataset, Request};
+use super::{Dataset, Request, StoredChunk};
 use crate::datatype::{Conversion, MemoryHeap};
 use crate::error::{Result, resize};
 use crate::format::Extent;
@@ -80,7 +80,7 @@ impl Dataset {
 
     pub(in crate::model) fn copy_chunk(&self, chunk: &Run, copy: &Self, buffer: &mut Vec<u8>) -> Result<()> {
         resize(buffer, chunk.size)?;
-        self.node.file.read_bytes(chunk.addr, buffer)?;
+        self.read_chunk(&StoredChunk::Placed(*chunk), buffer)?;
         copy.write_chunk(chunk.first, chunk.mask, buffer)
     }
 

@@ -1,6 +1,7 @@
-//! Reading: by one rank alone, which sees its own journal, or by all together.
+//! Reading: by one rank alone, which sees the journals, or by all together.
 
 use super::lookup::Survey;
+use super::pending::Borrowed;
 use super::request::Checked;
 use super::{Dataset, Request, Target};
 use crate::comm::Call;
@@ -11,8 +12,9 @@ use crate::model::agree::Purpose;
 use crate::model::heap::Fetcher;
 use crate::model::properties::{Transfer, TransferReport};
 use crate::report::Way;
+use crate::storage::Turn;
 use crate::transfer::plan::{Route, Summary};
-use crate::transfer::{BytesMut, Converter, Incoming, Supply, direct, exchange};
+use crate::transfer::{BytesMut, Converter, Incoming, direct, exchange};
 
 impl Dataset {
     /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not wait for it.
@@ -28,11 +30,9 @@ impl Dataset {
             let checked = Checked::for_buffer(&self.target()?, &request, memory.is_null(), None)?;
             Ok((request, memory, checked))
         };
-        let detached = |index: usize, out: &mut Vec<u8>| {
-            let journal = file.journal.borrow();
-            Some(journal.log.fetch(*journal.blobs.get(index)?, out))
-        };
-        let source = &mut Fetcher { file, detached };
+        let borrowed = &Borrowed::default();
+        let source =
+            &mut Fetcher { file, detached: |index, out: &mut Vec<u8>| self.fetch_detached(borrowed, index, out) };
         if !transfer.collective || file.team.is_solo() {
             // A conversion callback may read from the file, though not change it.
             let (_busy, (request, memory, checked)) = (file.occupy().ok(), check()?);
@@ -41,16 +41,20 @@ impl Dataset {
                 false,
                 Heaps { memory: request.memory_heap, source: Some(source), sink: None },
             );
-            return self
-                .target()?
-                .read_alone(&checked, memory, converter, verify)
-                .map(|()| TransferReport::Independent);
+            let target = self.target()?;
+            let read = || {
+                target
+                    .catch_up(&checked)
+                    .and_then(|()| target.read_alone(&checked, memory, converter, borrowed, verify))
+            };
+            return file.in_turn(Turn::Shared, read).map(|()| TransferReport::Independent);
         }
 
         let (_busy, mut call) = (file.occupy()?, Call::new(&file.team));
         let (checked, commits) = (call.attempt(check), file.state.borrow().commits);
         let summary = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
-        let ballot = file.begin(&mut call, Purpose::Read, Some((self.node.addr, summary)))?;
+        let subject = self.target().map_or(self.node.addr.into(), |target| target.subject());
+        let ballot = file.begin(&mut call, Purpose::Read, Some((subject, summary)))?;
         let ((request, memory, checked), (datasets, summary)) =
             checked.zip(ballot.transfer).expect("all ranks are reading");
         let converter = &mut request.converter(
@@ -71,7 +75,7 @@ impl Dataset {
                 .map(|()| target.collective_report());
         }
         self.meter().take(|| if datasets.other.is_some() { Way::Different } else { Way::Compact });
-        call.attempt(|| target.read_alone(&checked, memory, converter, verify));
+        call.attempt(|| target.read_alone(&checked, memory, converter, borrowed, verify));
         call.check()
             .map(|()| if datasets.other.is_none() { target.collective_report() } else { TransferReport::Independent })
     }
@@ -83,22 +87,29 @@ impl Target<'_> {
         checked: &Checked,
         memory: BytesMut<'_>,
         converter: &mut Converter<'_>,
+        borrowed: &Borrowed,
         verify: bool,
     ) -> Result<()> {
         let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
         let ((grid, span), medium) = (self.description.grid(bounds)?, self.medium(false)?);
         let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
-        let (journal, cell) = (self.file.journal.borrow(), self.description.cell());
-        let mut own =
-            journal.datasets.get(&self.addr).map(|pending| pending.view(&journal.log, &grid, cell, span.clone()));
-        let overlay = own.as_mut().filter(|own| own.next(0).is_some()).map(|own| (own as &mut dyn Supply, cell));
-        self.with_chunks(medium.as_ref(), &*self.directory(&grid.region), verify, |chunks| {
-            direct::read(incoming, chunks, &self.walk(span), overlay)
-        })
+        let (directory, reads) = (self.directory(&grid.region), self.file.metadata.disk.borrow().reads());
+        self.with_pending(&grid, span.clone(), borrowed, |pending| {
+            self.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
+                direct::read(
+                    incoming,
+                    chunks,
+                    &self.walk(span),
+                    pending.map(|pending| (pending as _, self.description.cell())),
+                )
+            })
+        })?;
+        // What came from this rank's caches was checked when it was read.
+        if reads == self.file.metadata.disk.borrow().reads() { Ok(()) } else { self.check_still_there(&bounds.1) }
     }
 
     /// # Collective
-    fn read_together(
+    pub(super) fn read_together(
         &self,
         call: &mut Call<'_>,
         summary: &Summary,
@@ -117,22 +128,30 @@ impl Target<'_> {
             let route = if plan.is_some() { Route::Exchange } else { site.route(summary, geometry, &whole, false) };
             self.note_route(route, summary, plan.is_some());
             let until = span.end;
-            self.with_chunks(medium.as_ref(), &*directory, verify, |chunks| match (route, &mut incoming) {
-                (Route::Exchange, incoming) => {
-                    let plan = plan.unwrap_or_else(|| match geometry.filtered {
-                        true => {
-                            site.plan(geometry, geometry.positions(geometry.numbers(&span)), Some(geometry.chunk), 0)
-                        }
-                        false => site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
-                    });
-                    exchange::read(call, &plan, incoming.as_mut(), chunks);
+            self.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
+                match (route, &mut incoming) {
+                    (Route::Exchange, incoming) => {
+                        let plan = plan.unwrap_or_else(|| match geometry.filtered {
+                            true => site.plan(
+                                geometry,
+                                geometry.positions(geometry.numbers(&span)),
+                                Some(geometry.chunk),
+                                0,
+                            ),
+                            false => site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
+                        });
+                        exchange::read(call, &plan, incoming.as_mut(), chunks);
+                    }
+                    (Route::Broadcast, incoming) => {
+                        exchange::broadcast(call, span, site.round(), incoming.as_mut(), chunks)
+                    }
+                    (_, Some(incoming)) => _ = call.attempt(|| direct::read(incoming, chunks, &self.walk(span), None)),
+                    (_, None) => {}
                 }
-                (Route::Broadcast, incoming) => {
-                    exchange::broadcast(call, span, site.round(), incoming.as_mut(), chunks)
-                }
-                (_, Some(incoming)) => _ = call.attempt(|| direct::read(incoming, chunks, &self.walk(span), None)),
-                (_, None) => {}
             });
+            if call.team.is_root() {
+                call.attempt(|| self.check_still_there(&bounds.1));
+            }
             let next =
                 incoming.as_ref().filter(|_| until < whole.end).and_then(|incoming| incoming.mapping.next(until));
             let (next, outcome) = call.agree(next, |a, b| a.into_iter().chain(b).min());

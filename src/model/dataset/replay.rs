@@ -1,6 +1,7 @@
 //! Puts the ranks' journals in the file, through the collective path.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use serde_bytes::ByteBuf;
 
@@ -12,59 +13,68 @@ use crate::error::Result;
 use crate::format::Addr;
 use crate::format::global_heap::{Builder, Plan};
 use crate::format::message::Layout;
-use crate::journal::{Journal, Replay};
+use crate::journal::{Journal, View};
 use crate::model::File;
 use crate::model::heap::{Fetcher, relocate};
+use crate::storage::{Disk, Lock, Memory, Mode, Opening};
+use crate::transfer::exchange::{self, Filtered, Storing};
+use crate::transfer::parcel;
 use crate::transfer::plan::Summary;
-use crate::transfer::{Supply, Window, parcel};
 
 impl File {
     /// # Collective
     /// Follows an agreement. A dataset that fails does not hold back the others.
     pub(in crate::model) fn replay(&self) -> Result<()> {
-        let mut journal = self.journal.take();
-        let mine: BTreeMap<Addr, Summary> =
-            journal.datasets.iter().map(|(addr, pending)| (*addr, pending.summary.clone())).collect();
+        self.journal.borrow_mut().forget_peers();
+        let journal = self.journal.borrow();
+        let mine = journal.datasets.iter().map(|(addr, it)| (*addr, (it.summary.clone(), it.has_stored_chunks)));
+        let mine: BTreeMap<Addr, (Summary, bool)> = mine.collect();
+        drop(journal);
         let all = self.team.reduce(mine, |mut lower, upper| {
-            for (addr, summary) in upper {
-                let merged = lower.remove(&addr).unwrap_or_default().merge(summary);
-                lower.insert(addr, merged);
+            for (addr, (summary, has_stored_chunks)) in upper {
+                let known = lower.remove(&addr).unwrap_or_default();
+                lower.insert(addr, (known.0.merge(summary), known.1 | has_stored_chunks));
             }
             lower
         });
         let mut outcome = Ok(());
-        for (addr, summary) in all {
+        for (addr, (summary, has_stored_chunks)) in all {
             let _span = self.team.meter.replay(addr);
-            let replayed =
-                self.check_writable().and_then(|()| Target::shared(self, addr)?.replay(&mut journal, &summary));
-            outcome = outcome.and(replayed);
+            let replay = || {
+                self.check_writable()?;
+                self.claim(&mut Call::new(&self.team))?;
+                Target::shared(self, addr)?.replay(&summary, has_stored_chunks)
+            };
+            outcome = outcome.and(replay());
         }
+        self.journal.borrow_mut().clear();
         outcome.inspect_err(|error| self.note_lost_data(error))
     }
 }
 
 impl Target<'_> {
-    fn replay(mut self, journal: &mut Journal, summary: &Summary) -> Result<()> {
-        let mut call = Call::new(&self.file.team);
+    fn replay(mut self, summary: &Summary, has_stored_chunks: bool) -> Result<()> {
+        let (file, mut call) = (self.file, Call::new(&self.file.team));
         let (grid, span) = self.description.grid(summary.bounds.as_ref().expect("nothing empty is journaled"))?;
-        let cell = self.description.cell();
+        let (cell, is_compact) = (self.description.cell(), matches!(self.description.layout, Layout::Compact(_)));
         let span = span.start / cell * cell..span.end;
         if self.description.datatype.has_heap_data() {
-            self.place_heap_data(&mut call, journal)?;
+            self.place_heap_data(&mut call, &mut file.journal.borrow_mut())?;
+            // These elements are overwritten where a reader, or the next program after a kill, can find them.
+            if !is_compact && !self.description.is_filtered() && file.space.borrow().is_public(self.addr) {
+                file.cover(&mut call)?;
+            }
         }
-        let mine =
-            journal.datasets.get(&self.addr).map(|pending| pending.view(&journal.log, &grid, cell, span.clone()));
-        if matches!(self.description.layout, Layout::Compact(_)) {
-            return self.merge_compact(&mut call, mine, summary.partial);
+        let journal = file.journal.borrow();
+        let mine = Some(journal.view(self.addr, &grid, cell, span.clone())).filter(|view| !view.is_empty());
+        let (by_time, options) =
+            (summary.ranks > 1 || has_stored_chunks, Options { verify: true, existing_only: false });
+        let job = Job { summary, grid: &grid, span, journaled: true, by_time, options };
+        if is_compact {
+            self.store_compact(&mut call, &job, mine)
+        } else {
+            self.store(&mut call, &job, mine.map(Load::Journal))
         }
-        let job = Job {
-            summary,
-            grid: &grid,
-            span,
-            journaled: true,
-            options: Options { verify: true, existing_only: false },
-        };
-        self.store(&mut call, &job, mine.map(Load::Journal))
     }
 
     /// # Collective
@@ -109,33 +119,27 @@ impl Target<'_> {
     }
 
     /// # Collective
-    /// Compact data is part of the header, which every rank holds. The lowest rank that changed an element wins.
-    fn merge_compact(&mut self, call: &mut Call<'_>, mine: Option<Replay<'_>>, partial: bool) -> Result<()> {
+    /// Compact data is part of the header, which every rank holds. Rank 0 takes all the writes, and tells the result.
+    fn store_compact(&mut self, call: &mut Call<'_>, job: &Job<'_>, mut mine: Option<View<'_>>) -> Result<()> {
         let (Layout::Compact(old), geometry) = (&self.description.layout, self.description.geometry()) else {
             unreachable!()
         };
-        let old = &old[..geometry.bytes(geometry.chunk) as usize];
-        let changed = mine.and_then(|mut mine| {
-            call.attempt(|| {
-                let mut window = Window::new(geometry.element);
-                window.begin(0..geometry.chunk)?;
-                window.bytes_mut().copy_from_slice(old);
-                mine.deposit(&mut window).map(|()| ByteBuf::from(window.bytes()))
-            })
+        let (memory, opening) =
+            (Memory::from(old.clone()), Opening { mode: Mode::Write, direct: false, lock: Lock::None });
+        let medium = Disk::open(Rc::new(memory.clone()), self.file.name.clone(), opening)?;
+        let plan = self.file.site.plan(geometry, 0..geometry.chunk, Some(geometry.chunk), 0);
+        let storing = Storing {
+            partial: job.summary.partial,
+            by_time: job.by_time,
+            existing_only: false,
+            place: &mut |_| unreachable!("compact data is not filtered"),
+            filtered: &mut Filtered::default(),
+        };
+        self.with_chunks(Some(&medium), (&*self.directory(&job.grid.region), &job.grid.region), true, |chunks| {
+            exchange::write(call, &plan, mine.as_mut().map(|view| view as _), chunks, storing);
         });
-        let grain = if partial { 1 } else { geometry.element };
-        let (merged, outcome) = call.agree(changed, |lower, upper| match (lower, upper) {
-            (Some(mut lower), Some(upper)) => {
-                let pieces = lower.chunks_mut(grain).zip(upper.chunks(grain)).zip(old.chunks(grain));
-                pieces
-                    .filter(|((ours, _), old)| ours == old)
-                    .for_each(|((ours, theirs), _)| ours.copy_from_slice(theirs));
-                Some(lower)
-            }
-            (lower, upper) => lower.or(upper),
-        });
+        let (merged, outcome) = call.agree(call.team.is_root().then(|| ByteBuf::from(memory.bytes.take())), Option::or);
         outcome?;
-        merged
-            .map_or(Ok(()), |bytes| self.describe(|description| description.layout = Layout::Compact(bytes.into_vec())))
+        self.describe(|description| description.layout = Layout::Compact(merged.unwrap_or_default().into_vec()))
     }
 }

@@ -1,6 +1,5 @@
 //! Writing: by one rank alone, into the file or its journal, or by all together.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use super::allocate::{missing, union};
@@ -10,17 +9,16 @@ use super::{Dataset, Request, Shard, Target};
 use crate::comm::Call;
 use crate::datatype::Heaps;
 use crate::error::{Error, Result};
-use crate::format::message::Layout;
+use crate::format::Addr;
 use crate::index;
-use crate::journal::{Draft, Replay};
+use crate::journal::{Audience, View};
 use crate::model::File;
 use crate::model::agree::Purpose;
-use crate::model::heap::Detacher;
 use crate::model::properties::{Transfer, TransferReport};
 use crate::report::Way;
-use crate::selection::{Grid, Mapping, Region};
-use crate::storage::Disk;
-use crate::transfer::exchange::{self, Storing};
+use crate::selection::{Grid, Region};
+use crate::storage::{Disk, Turn};
+use crate::transfer::exchange::{self, Filtered, Storing};
 use crate::transfer::plan::{Plan, Route, Summary};
 use crate::transfer::{Bytes, Converter, Outgoing, Run, Supply, direct};
 
@@ -29,6 +27,10 @@ const WORTH_FILTERING: u64 = 1 << 20;
 
 /// The most filtered chunks that one rank writes before they are entered in the index.
 const CHUNKS_PER_PASS: u64 = 1 << 16;
+
+/// The allocator keeps this many chunks of a round from beginning where a freed one did. That covers an append to a
+/// series, in which the program replaces nothing, so that no reader may be misled.
+const TOLD_STARTS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Options {
@@ -40,7 +42,7 @@ pub(super) struct Options {
 /// One rank's data for a collective write.
 pub(super) enum Load<'a, 'c> {
     Buffer(Outgoing<'a, 'c>),
-    Journal(Replay<'a>),
+    Journal(View<'a>),
 }
 
 impl Load<'_, '_> {
@@ -58,6 +60,8 @@ pub(super) struct Job<'a> {
     pub grid: &'a Grid,
     pub span: Range<u64>,
     pub journaled: bool,
+    /// The writes can arrive in another order than the one in which they count.
+    pub by_time: bool,
     pub options: Options,
 }
 
@@ -80,39 +84,65 @@ impl Dataset {
             file.check_writable()?;
             self.node.object()?.check_editable()?;
             target.writing_codec()?;
+            file.check_tenure()?;
             let checked = Checked::for_buffer(&target, &request, memory.is_null(), request.written(true).as_deref())?;
             Ok((request, memory, checked))
         });
         if !transfer.collective || file.team.is_solo() {
             let (request, memory, checked) = checked.ok_or_else(|| call.take_error())?;
-            call.attempt(|| self.target()?.write_alone(&request, memory, checked, options))
-                .ok_or_else(|| call.take_error())?;
+            let audience = file.journal.borrow().audience;
+            let write = || self.target()?.write_alone(&request, memory, checked, options, audience);
+            call.attempt(|| file.in_turn(Turn::Exclusive, write)).ok_or_else(|| call.take_error())?;
             drop(busy);
             return file.tidy().map(|()| TransferReport::Independent);
         }
 
         let summary = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
-        let ballot = file.begin(&mut call, Purpose::Write, Some((self.node.addr, summary)))?;
+        let ballot = file.begin(&mut call, Purpose::Write, Some((self.node.addr.into(), summary)))?;
         let ((request, memory, checked), (datasets, summary)) =
             checked.zip(ballot.transfer).expect("all ranks are writing");
         let mut report = TransferReport::Independent;
         if datasets.other.is_none() {
             let mut target = Target::shared(file, self.node.addr)?;
             report = target.collective_report();
-            if !target.needs_journal() {
+            // Where atomic writes overlap, one rank's must win throughout, as in a replay.
+            if !target.needs_journal() && !ballot.is_atomic {
                 let converter = &mut request.converter(self.meter(), true, Heaps::default());
                 target.write_together(&mut call, &summary, Some((checked, memory, converter)), options)?;
                 return Ok(report);
             }
         }
         self.meter().take(|| if datasets.other.is_some() { Way::Different } else { Way::Empty });
-        call.attempt(|| self.target()?.write_alone(&request, memory, checked, options));
+        let write = || self.target()?.write_alone(&request, memory, checked, options, Audience::Own);
+        call.attempt(|| file.in_turn(Turn::Exclusive, write));
         let written = call.check();
         written.and(file.replay()).map(|()| report)
     }
 }
 
 impl File {
+    /// # Collective
+    /// The address for this rank's new filtered chunks, whose own addresses count from there.
+    fn place_chunks(&self, chunks: &[Run]) -> Addr {
+        /// The length of some ranks' chunks, and where the first few begin.
+        type Stretch = (u64, Vec<u64>);
+        let mine: Stretch = (
+            chunks.last().map_or(0, |last| last.addr + last.size),
+            chunks.iter().take(TOLD_STARTS).map(|chunk| chunk.addr).collect(),
+        );
+        let join = |lower: &Stretch, upper: &Stretch| {
+            let starts = lower.1.iter().copied().chain(upper.1.iter().map(|start| lower.0 + start));
+            (lower.0 + upper.0, starts.take(TOLD_STARTS).collect())
+        };
+        let space = &mut *self.space.borrow_mut();
+        let place = |(len, starts): &Stretch| (if *len > 0 { space.filtered(*len, starts) } else { 0 }, space.end());
+        let split =
+            |(addr, end): (Addr, Addr), lower: &Stretch, _: &_| ((addr, end), (addr.saturating_add(lower.0), end));
+        let (addr, end) = self.team.scan(mine, join, place, split);
+        space.follow(end);
+        addr
+    }
+
     /// Many programs ignore what a write returns, so `H5Fclose` reports it again.
     pub(in crate::model) fn note_lost_data(&self, error: &Error) {
         self.state.borrow_mut().incomplete.get_or_insert_with(|| error.to_string());
@@ -120,16 +150,13 @@ impl File {
 }
 
 impl Target<'_> {
-    fn needs_journal(&self) -> bool {
-        self.description.datatype.has_heap_data() || matches!(self.description.layout, Layout::Compact(_))
-    }
-
     pub(super) fn write_alone(
         mut self,
         request: &Request<'_>,
         memory: Bytes<'_>,
         checked: Checked,
         options: Options,
+        audience: Audience,
     ) -> Result<()> {
         let (file, geometry, summary) = (self.file, self.description.geometry(), checked.summary.clone());
         let Some(bounds) = &summary.bounds else { return Ok(()) };
@@ -143,9 +170,12 @@ impl Target<'_> {
             let call = &mut Call::new(&file.team);
             return self.write_together(call, &summary, Some((checked, memory, &mut converter())), options);
         }
+        if file.team.is_solo() {
+            file.claim_after_agreeing()?;
+        }
         let mapping = checked.mapping(&grid)?;
         if must_wait || geometry.filtered || self.lacks_contiguous_storage() {
-            return self.write_to_journal(request, memory, mapping, &grid, checked.summary, |_| true);
+            return self.write_to_journal((request, memory), (mapping, &grid), checked.summary, audience, |_| true);
         }
         let directory = self.directory(&grid.region);
         // Only chunks without storage may wait: other ranks write straight to the rest, perhaps later than this one.
@@ -154,48 +184,22 @@ impl Target<'_> {
         if let Some(holes) = holes.transpose()?.filter(|holes| !holes.is_empty()) {
             let around = |number| holes.get(holes.partition_point(|hole| hole.end <= number));
             let is_hole = |number| around(number).is_some_and(|hole| hole.start <= number);
-            self.write_to_journal(request, memory, checked.mapping(&grid)?, &grid, summary.clone(), is_hole)?;
+            self.write_to_journal(
+                (request, memory),
+                (checked.mapping(&grid)?, &grid),
+                summary.clone(),
+                audience,
+                is_hole,
+            )?;
         }
         let mut outgoing = Outgoing { mapping, memory, converter: &mut converter() };
-        let written = self.with_chunks(medium.as_ref(), &*directory, options.verify, |chunks| {
+        let written = self.with_chunks(medium.as_ref(), (&*directory, &grid.region), options.verify, |chunks| {
             if summary.is_dense(&span) {
                 chunks.reserve(span.clone())?;
             }
             direct::write(&mut outgoing, chunks, &self.walk(span), false)
         });
         written.inspect_err(|error| file.note_lost_data(error))
-    }
-
-    /// Takes the chunks of `grid` whose numbers are `wanted`.
-    fn write_to_journal(
-        &self,
-        request: &Request<'_>,
-        memory: Bytes<'_>,
-        mapping: Mapping,
-        grid: &Grid,
-        summary: Summary,
-        wanted: impl Fn(u64) -> bool,
-    ) -> Result<()> {
-        self.description.check_indexable()?;
-        self.note_journal();
-        let journal: &RefCell<_> = &self.file.journal;
-        let sink = &mut Detacher(|bytes: &[u8]| {
-            let journal = &mut *journal.borrow_mut();
-            journal.blobs.push(journal.log.append(bytes)?);
-            Ok(journal.blobs.len() - 1)
-        });
-        let converter = &mut request.converter(
-            &self.file.team.meter,
-            true,
-            Heaps { memory: request.memory_heap, source: None, sink: Some(sink) },
-        );
-        let outgoing = &mut Outgoing { mapping, memory, converter };
-        let time = journal.borrow_mut().now();
-        let draft = Draft::new(outgoing, grid, self.description.cell(), time, wanted, |parcel| {
-            journal.borrow_mut().log.append(parcel)
-        })?;
-        journal.borrow_mut().datasets.entry(self.addr).or_default().add(draft, summary);
-        Ok(())
     }
 
     /// # Collective
@@ -209,6 +213,11 @@ impl Target<'_> {
     ) -> Result<()> {
         let Some(bounds) = &summary.bounds else { return Ok(()) };
         let (grid, span) = self.description.grid(bounds)?;
+        if self.description.is_filtered() || self.lacks_contiguous_storage() {
+            self.file.claim(call)?;
+        } else {
+            self.file.claim_if_free(call)?;
+        }
         // Of ranks that write the same elements, one is enough.
         let needed = summary.fingerprint.is_none() || summary.lowest == call.team.rank();
         let load = mine.filter(|(checked, ..)| needed && checked.summary.elements > 0).and_then(
@@ -216,7 +225,7 @@ impl Target<'_> {
                 Some(Load::Buffer(Outgoing { mapping: call.attempt(|| checked.mapping(&grid))?, memory, converter }))
             },
         );
-        self.store(call, &Job { summary, grid: &grid, span, journaled: false, options }, load)
+        self.store(call, &Job { summary, grid: &grid, span, journaled: false, by_time: false, options }, load)
     }
 
     /// # Collective
@@ -241,7 +250,7 @@ impl Target<'_> {
             && summary.elements == geometry.chunk;
         self.fill(call, fresh.filter(|_| !covered).as_slice())?;
 
-        let mut from = job.span.start;
+        let (mut from, mut filtered, mut has_refusal) = (job.span.start, Filtered::default(), false);
         loop {
             let most = if geometry.filtered { CHUNKS_PER_PASS * u64::from(call.team.size()) } else { u64::MAX };
             let end = job.span.end.min((from / geometry.chunk).saturating_add(most).saturating_mul(geometry.chunk));
@@ -250,19 +259,24 @@ impl Target<'_> {
                 survey =
                     self.allocate_on_write(call, &job.grid.region, survey, load.as_mut().map(|load| &*load.supply()))?;
             }
-            let (until, mut written) = (survey.span.end, Vec::new());
-            let plan = self.move_data(call, job, survey, &mut load, medium, &mut written);
+            let until = survey.span.end;
+            let plan = self.move_data(call, job, survey, &mut load, medium, &mut filtered);
 
             let next = load.as_mut().filter(|_| until < job.span.end).and_then(|load| load.supply().next(until));
-            let ((next, total), outcome) =
-                call.agree((next, written.len()), |a, b| (a.0.into_iter().chain(b.0).min(), a.1 + b.1));
+            let mine = (next, filtered.written.len(), filtered.refusal.is_some());
+            let ((next, total, was_refused), outcome) =
+                call.agree(mine, |a, b| (a.0.into_iter().chain(b.0).min(), a.1 + b.1, a.2 | b.2));
             outcome?;
+            has_refusal |= was_refused;
             if let Some(plan) = plan.filter(|_| total > 0) {
-                self.enter(call, &job.grid.region, &plan, written, total)?;
+                self.enter(call, &job.grid.region, &plan, std::mem::take(&mut filtered.written), total)?;
             }
-            let Some(next) = next else { return Ok(()) };
+            let Some(next) = next else { break };
             from = next;
         }
+        // The chunks that the filters took are in the file by now.
+        call.attempt(|| filtered.refusal.map_or(Ok(()), Err));
+        if has_refusal { call.check() } else { Ok(()) }
     }
 
     /// # Collective
@@ -281,6 +295,7 @@ impl Target<'_> {
         if all.is_empty() {
             return Ok(survey);
         }
+        self.file.claim(call)?;
         let Survey { directory, span, .. } = survey;
         let numbers = geometry.numbers(&span);
         let older = call.attempt(|| directory.find(numbers.clone())).unwrap_or_default();
@@ -297,7 +312,7 @@ impl Target<'_> {
     }
 
     /// # Collective
-    /// Returns the plan, if there was an exchange. Filtered chunks that this rank wrote go in `written`.
+    /// Returns the plan, if there was an exchange.
     fn move_data(
         &self,
         call: &mut Call<'_>,
@@ -305,7 +320,7 @@ impl Target<'_> {
         survey: Survey<'_>,
         load: &mut Option<Load<'_, '_>>,
         medium: Option<&Disk>,
-        written: &mut Vec<Run>,
+        filtered: &mut Filtered,
     ) -> Option<Plan> {
         let (file, team, geometry) = (self.file, call.team, self.description.geometry());
         let Survey { directory, span, plan, .. } = survey;
@@ -315,7 +330,7 @@ impl Target<'_> {
             file.site.route(job.summary, geometry, &job.span, true)
         };
         self.note_route(route, job.summary, plan.is_some());
-        self.with_chunks(medium, &*directory, job.options.verify, |chunks| {
+        self.with_chunks(medium, (&*directory, &job.grid.region), job.options.verify, |chunks| {
             if !geometry.filtered && !job.journaled && plan.is_none() && job.summary.is_dense(&job.span) {
                 let cut = |rank: u32| {
                     span.start + (u128::from(span.end - span.start) * u128::from(rank) / u128::from(team.size())) as u64
@@ -337,19 +352,12 @@ impl Target<'_> {
                 // Every rank has the same directory here, and it is in memory.
                 None => file.site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
             });
-            let place = &mut |len| {
-                let space = &mut *file.space.borrow_mut();
-                let (addr, end) =
-                    team.stack(len, |total| (if total > 0 { space.filtered(total) } else { 0 }, space.end()));
-                space.follow(end);
-                addr
-            };
             let storing = Storing {
                 partial: job.summary.partial,
-                by_time: job.journaled && job.summary.ranks > 1,
+                by_time: job.by_time,
                 existing_only: job.options.existing_only,
-                place,
-                written,
+                place: &mut |chunks| file.place_chunks(chunks),
+                filtered,
             };
             exchange::write(call, &plan, load.as_mut().map(|load| load.supply()), chunks, storing);
             Some(plan)
@@ -357,7 +365,7 @@ impl Target<'_> {
     }
 
     /// # Collective
-    /// Makes `total` new filtered chunks known: to every rank if they are few, and otherwise by a commit.
+    /// Makes `total` new filtered chunks known: to every rank if they are few, and otherwise by a spill.
     fn enter(
         &mut self,
         call: &mut Call<'_>,
@@ -382,7 +390,7 @@ impl Target<'_> {
         written.iter_mut().for_each(|run| run.first = whole.translate(region, run.first));
         let cut = &|rank| whole.translate(region, plan.start_for(rank) / chunk);
         self.place(|_| ())?;
-        file.commit(true, file.settings.sync, false, Some(Shard { dataset: self.addr, runs: written, cut }))?;
+        file.spill(Some(Shard { dataset: self.addr, runs: written, cut }))?;
         *self = Target::shared(file, self.addr)?;
         Ok(())
     }

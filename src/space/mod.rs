@@ -3,8 +3,12 @@
 //! Every rank holds a [`Space`]. Anchors and unfiltered data come from its end, by calls that all ranks make alike,
 //! so they get the same addresses without a message. Only rank 0 reuses space, and it tells the others the new end.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod free;
+
 use std::ops::Range;
+
+pub use free::Family;
+use free::{FreeList, Need};
 
 use crate::error::{Error, Result};
 use crate::format::header::ANCHOR_LEN;
@@ -14,13 +18,10 @@ use crate::storage::MAX_FILE_LEN;
 /// Raw data of this size starts on a block of the file system.
 const LARGE: u64 = 256 << 10;
 
-/// How many pieces are tried for one that lets a block lie inside a page.
-const TRIES: usize = 16;
-
 /// A reader that has been seen is taken to be there for this many commits, since looking can keep it out for a moment.
 const READER_STAYS: u32 = 16;
 
-/// The limits of how far the end address runs ahead once there has been a reader.
+/// The limits of how far the end address runs ahead while the file is open.
 const LEAST_HEADROOM: u64 = 256 << 10;
 const MOST_HEADROOM: u64 = 64 << 20;
 
@@ -37,6 +38,19 @@ pub struct Rules {
     /// `H5Pset_alignment`: raw data of at least `threshold` bytes starts at a multiple of `alignment`.
     pub alignment: u64,
     pub threshold: u64,
+    /// Another program may read the file while it is being written.
+    pub may_have_readers: bool,
+}
+
+/// Blocks that a commit has made unreachable: `count` of them end to end, each of `len` bytes.
+#[derive(Clone, Copy)]
+pub struct Retired {
+    pub family: Family,
+    pub addr: Addr,
+    pub len: u64,
+    pub count: u64,
+    /// It has no checksum, so its first bytes must be spoiled before any of it is reused.
+    pub is_unchecked: bool,
 }
 
 pub struct Space {
@@ -46,19 +60,54 @@ pub struct Space {
     floor: Addr,
     slab: Range<Addr>,
     anchors: u64,
-    by_addr: BTreeMap<Addr, u64>,
-    by_len: BTreeSet<(u64, Addr)>,
+    /// The end at the last commit, and the anchors below it that were not yet in use.
+    committed_end: Addr,
+    unused_anchors: Range<Addr>,
+    /// The end address that the file would have had, if the last change of its superblock had closed it.
+    closed_end: Addr,
+    free: FreeList,
     /// Freed by the commit in progress, and by earlier ones. A reader of an earlier commit may still be there.
-    retired: [Vec<(Addr, u64)>; 2],
-    /// `None` until there has been a reader, and then for how many more commits it counts as present.
-    reader: Option<u32>,
+    retired: [Vec<Retired>; 2],
+    /// For how many more commits a reader counts as present.
+    reader_stays: u32,
     pub reuses: bool,
 }
 
 impl Space {
     pub fn new(rules: Rules, end: Addr) -> Self {
-        let (by_addr, by_len, retired) = Default::default();
-        Self { rules, end, floor: end, slab: 0..0, anchors: 0, by_addr, by_len, retired, reader: None, reuses: true }
+        Self {
+            rules,
+            end,
+            floor: end,
+            slab: 0..0,
+            anchors: 0,
+            committed_end: end,
+            unused_anchors: 0..0,
+            closed_end: end,
+            free: FreeList::default(),
+            retired: Default::default(),
+            reader_stays: 0,
+            reuses: true,
+        }
+    }
+
+    /// Whether a commit can have led to this anchor, or to this unfiltered data.
+    pub fn is_public(&self, addr: Addr) -> bool {
+        addr < self.committed_end && !self.unused_anchors.contains(&addr)
+    }
+
+    pub fn predates_open(&self, addr: Addr) -> bool {
+        addr < self.floor
+    }
+
+    /// Whether the next commit must raise the end address.
+    pub fn has_grown(&self) -> bool {
+        self.end > self.committed_end
+    }
+
+    /// All ranks call this after a commit.
+    pub fn note_commit(&mut self) {
+        (self.committed_end, self.unused_anchors) = (self.end, self.slab.clone());
     }
 
     pub fn end(&self) -> Addr {
@@ -109,15 +158,16 @@ impl Space {
 
     /// Any space. Rank 0 only.
     pub fn any(&mut self, len: u64) -> Addr {
-        self.reuse(len, |addr| addr).unwrap_or_else(|| self.grow(len, 1))
+        self.placed(len, |addr| addr)
     }
 
-    /// Space for filtered chunks. Rank 0 only.
-    pub fn filtered(&mut self, len: u64) -> Addr {
-        match len >= self.rules.threshold && self.rules.alignment > 1 {
-            true => self.grow(len, self.rules.alignment),
-            false => self.any(len),
+    /// Space for filtered chunks, of which some begin at these `offsets`. Rank 0 only.
+    pub fn filtered(&mut self, len: u64, offsets: &[u64]) -> Addr {
+        if len >= self.rules.threshold && self.rules.alignment > 1 {
+            return self.grow(len, self.rules.alignment);
         }
+        let need = Need { family: Family::Chunk, len, inner: offsets, place: &|addr| addr };
+        self.free.take(&need).unwrap_or_else(|| self.grow(len, 1))
     }
 
     /// Space that lies inside a page if it can, and otherwise starts one. Rank 0 only.
@@ -135,60 +185,72 @@ impl Space {
     }
 
     /// Frees space that no commit has led to.
-    pub fn discard(&mut self, mut addr: Addr, mut len: u64) {
-        if addr < self.floor || len == 0 {
-            return;
+    pub fn discard(&mut self, addr: Addr, len: u64) {
+        if addr >= self.floor {
+            self.free.add(addr, len);
         }
-        if let Some((&before, &size)) =
-            self.by_addr.range(..addr).next_back().filter(|(before, size)| *before + *size == addr)
-        {
-            self.remove(before, size);
-            (addr, len) = (before, len + size);
-        }
-        if let Some(&size) = self.by_addr.get(&(addr + len)) {
-            self.remove(addr + len, size);
-            len += size;
-        }
-        self.by_addr.insert(addr, len);
-        self.by_len.insert((len, addr));
     }
 
     /// Frees space that the commit in progress makes unreachable. It is reused once a later commit, which
     /// met no reader, is done.
-    pub fn retire(&mut self, addr: Addr, len: u64) {
+    pub fn retire(&mut self, blocks: Retired) {
         // A damaged structure may claim any bytes.
-        if self.reuses && addr.saturating_add(len) <= self.end {
-            self.retired[0].push((addr, len));
+        let end = blocks.addr.saturating_add(blocks.len.saturating_mul(blocks.count));
+        if self.reuses && blocks.addr >= self.floor && end <= self.end {
+            self.retired[0].push(blocks);
+        }
+    }
+
+    /// Frees at once what has been retired and was made since the last commit.
+    pub fn discard_unpublished(&mut self) {
+        for blocks in self.retired[0].extract_if(.., |blocks| blocks.addr >= self.committed_end) {
+            self.free.add(blocks.addr, blocks.len * blocks.count);
         }
     }
 
     /// Comes before a commit's switches: a reader that arrives later is led to nothing that earlier commits freed.
     pub fn look_for_readers(&mut self, any: impl FnOnce() -> bool) {
-        self.reader = match self.reader {
-            Some(commits @ 2..) => Some(commits - 1),
-            _ if any() => Some(READER_STAYS),
-            seen => seen.map(|_| 0),
+        self.reader_stays = match self.reader_stays {
+            commits @ 2.. => commits - 1,
+            _ if any() => READER_STAYS,
+            _ => 0,
         };
     }
 
-    /// The end address for the superblock, which has `stored`. A reader refuses whatever lies past the end address
-    /// that it saw as it opened the file, so for its sake that runs ahead.
-    pub fn claim(&self, stored: Addr) -> Addr {
-        let headroom = self.reader.map_or(0, |_| (self.end / 8).clamp(LEAST_HEADROOM, MOST_HEADROOM));
-        let ahead = self.end.saturating_add(headroom);
-        match self.check_end(ahead.into()) {
-            Ok(()) if stored < self.end + headroom / 2 => ahead,
-            _ => stored.max(self.end),
-        }
+    pub fn closed_end(&self) -> Addr {
+        self.closed_end
     }
 
-    pub fn committed(&mut self) {
+    /// A new end address for the superblock of a file that is being closed. Each is greater than the last, so that
+    /// another program can tell from the superblock alone that the file has changed.
+    pub fn next_closed_end(&mut self) -> Addr {
+        self.closed_end = self.end.max(self.within_limit(self.closed_end + 1));
+        self.closed_end
+    }
+
+    /// Likewise for a file that stays open, whose superblock has `stored`. Stock refuses whatever lies past the end
+    /// address that it saw as it opened the file. A reader cannot always be seen, so the address always runs ahead.
+    pub fn next_open_end(&mut self, stored: Addr) -> Addr {
+        let end = self.next_closed_end();
+        let headroom = if self.rules.may_have_readers { (end / 8).clamp(LEAST_HEADROOM, MOST_HEADROOM) } else { 0 };
+        self.within_limit(end.saturating_add(headroom).max(stored + 1)).max(end)
+    }
+
+    /// Ends a commit on rank 0. `spoil` is given each block that is freed and has no checksum.
+    pub fn recycle(&mut self, mut spoil: impl FnMut(Addr) -> Result<()>) -> Result<()> {
         let [mut latest, mut earlier] = std::mem::take(&mut self.retired);
-        if self.reader.is_none_or(|commits| commits == 0) {
-            earlier.drain(..).for_each(|(addr, len)| self.discard(addr, len));
+        if self.reader_stays == 0 {
+            for Retired { family, addr, len, count, is_unchecked } in earlier.drain(..) {
+                if is_unchecked {
+                    spoil(addr)?;
+                }
+                (0..count).for_each(|block| self.free.forbid_start(family, addr + block * len));
+                self.free.add(addr, len * count);
+            }
         }
         earlier.append(&mut latest);
         self.retired = [latest, earlier];
+        Ok(())
     }
 
     fn alignment_for(&self, len: u64) -> (u64, u64) {
@@ -201,18 +263,8 @@ impl Space {
     }
 
     fn placed(&mut self, len: u64, place: impl Fn(Addr) -> Addr) -> Addr {
-        self.reuse(len, &place).unwrap_or_else(|| self.grow_at(place(self.end), len))
-    }
-
-    fn reuse(&mut self, len: u64, place: impl Fn(Addr) -> Addr) -> Option<Addr> {
-        let fits = |(size, addr): &&(u64, Addr)| place(*addr) + len <= addr + size;
-        let sure = || self.by_len.range((len.saturating_add(PAGE), 0)..).next();
-        let &(size, addr) = self.by_len.range((len, 0)..).take(TRIES).find(fits).or_else(sure)?;
-        let start = place(addr);
-        self.remove(addr, size);
-        self.discard(addr, start - addr);
-        self.discard(start + len, addr + size - start - len);
-        Some(start)
+        let need = Need { family: Family::Metadata, len, inner: &[], place: &place };
+        self.free.take(&need).unwrap_or_else(|| self.grow_at(place(self.end), len))
     }
 
     fn grow(&mut self, len: u64, alignment: u64) -> Addr {
@@ -230,38 +282,69 @@ impl Space {
         start
     }
 
-    fn remove(&mut self, addr: Addr, len: u64) {
-        self.by_addr.remove(&addr);
-        self.by_len.remove(&(len, addr));
+    fn within_limit(&self, end: Addr) -> Addr {
+        end.min(self.rules.limit).min(MAX_FILE_LEN - self.rules.base)
     }
 
     fn check_end(&self, end: u128) -> Result<()> {
-        let limit = self.rules.limit.min(MAX_FILE_LEN - self.rules.base);
+        let limit = self.within_limit(u64::MAX);
         if end > limit.into() { Err(Error::Limit { what: "the size of the file", value: end, limit }) } else { Ok(()) }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     fn space() -> Space {
-        Space::new(Rules { base: 512, limit: u64::MAX, block: PAGE, skew: 16, alignment: 1, threshold: 1 }, 1000)
+        let rules = Rules {
+            base: 512,
+            limit: u64::MAX,
+            block: PAGE,
+            skew: 16,
+            alignment: 1,
+            threshold: 1,
+            may_have_readers: true,
+        };
+        Space::new(rules, 1000)
+    }
+
+    fn metadata(addr: Addr, len: u64) -> Retired {
+        Retired { family: Family::Metadata, addr, len, count: 1, is_unchecked: true }
     }
 
     #[test]
     fn retired_space_waits_for_two_commits_and_old_space_for_ever() {
-        let mut space = space();
-        let first = space.any(100);
-        space.retire(first, 100);
-        space.retire(500, 100);
+        let (mut space, mut spoiled) = (space(), Vec::new());
+        let first = space.any(101);
+        space.retire(metadata(first, 101));
+        space.retire(metadata(500, 200));
         for _ in 0..2 {
-            assert!(space.any(100) > first);
-            space.committed();
+            assert!(spoiled.is_empty() && space.any(100) > first + 1);
+            let spoil = |addr| {
+                spoiled.push(addr);
+                Ok(())
+            };
+            space.recycle(spoil).unwrap();
         }
-        assert!(space.raw(100).unwrap() > first);
-        assert_eq!(space.any(100), first);
-        assert!(space.any(100) > first);
+        assert_eq!(spoiled, [first]);
+        assert!(space.raw(100).unwrap() > first + 1);
+        assert_eq!(space.any(100), first + 1);
+        assert!(space.any(100) > first + 1);
+    }
+
+    #[test]
+    fn no_block_begins_where_a_freed_one_did_and_each_costs_about_a_byte() {
+        let (mut space, mut starts) = (space(), BTreeSet::new());
+        for _ in 0..5000 {
+            let addr = space.any(200);
+            assert!(starts.insert(addr));
+            space.retire(metadata(addr, 200));
+            space.recycle(|_| Ok(())).unwrap();
+        }
+        assert!(space.end() < 1000 + 2 * 5000, "{}", space.end());
     }
 
     #[test]

@@ -1,0 +1,80 @@
+//! A commit in which objects move between groups takes two rounds. The first only adds links and raises counts, and
+//! the second removes and lowers them. So wherever it stops, each object is in at least one group.
+
+use std::collections::BTreeMap;
+
+use super::File;
+use super::object::{Body, Object};
+use super::table::{Edits, Entry, link_message};
+use crate::error::Result;
+use crate::format::message::{Link, Target};
+use crate::format::{Addr, Source};
+
+/// What the second round does to one object.
+#[derive(Default)]
+pub(super) struct Remainder {
+    removed: Edits,
+    link_count: u32,
+}
+
+pub(super) type SecondRound = BTreeMap<Addr, Remainder>;
+
+impl File {
+    /// On rank 0. One group's links all switch at once, so only moves between two need the care.
+    pub(super) fn has_moves(&self, source: &dyn Source, public: impl Iterator<Item = Addr>) -> Result<bool> {
+        let objects = public.map(|addr| self.object(addr)).collect::<Result<Vec<_>>>()?;
+        let groups = objects.iter().filter_map(|object| object.links().ok()).filter(|links| !links.edits.is_empty());
+        if groups.clone().count() < 2 || objects.iter().all(|object| object.links_gained == 0) {
+            return Ok(false);
+        }
+        for links in groups {
+            for name in links.edits.keys() {
+                if links.table.find(source, name, true)?.is_some() {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Makes `object` what the first round is to store, and returns the rest, if there is any.
+    pub(super) fn first_round(&self, source: &dyn Source, object: &mut Object) -> Result<Option<Remainder>> {
+        let mut remainder = Remainder { link_count: object.prefix.link_count, ..Remainder::default() };
+        let stored_count = object.stored.as_ref().map_or(0, |stored| stored.link_count);
+        object.prefix.link_count = remainder.link_count.max(stored_count.saturating_add(object.links_gained));
+        if let Body::Group(links) = &mut object.body {
+            let mut kept = Edits::new();
+            for (name, entry) in &links.edits {
+                let Some(old) = links.table.find(source, name, true)? else { continue };
+                let mut old = Link::decode(&old.body, self.widths())?;
+                if entry.is_some() && matches!(old.target, Target::Hard(_)) {
+                    // Its name is needed for another link, so it has a new one meanwhile.
+                    while links.edits.contains_key(&old.name)
+                        || kept.contains_key(&old.name)
+                        || links.table.find(source, &old.name, true)?.is_some()
+                    {
+                        old.name.extend(b".moving");
+                    }
+                    let body = link_message(&old, self.widths())?.body.into();
+                    kept.insert(old.name.clone(), Some(Entry { body, created: true, ..Entry::default() }));
+                } else if entry.is_some() {
+                    continue;
+                }
+                remainder.removed.insert(old.name, None);
+            }
+            links.edits.retain(|_, entry| entry.is_some());
+            links.edits.append(&mut kept);
+        }
+        Ok(Some(remainder).filter(|rest| !rest.removed.is_empty() || rest.link_count != object.prefix.link_count))
+    }
+}
+
+impl Remainder {
+    /// Changes an object that has been read back after the first round.
+    pub fn apply(self, object: &mut Object) {
+        object.prefix.link_count = self.link_count;
+        if let Body::Group(links) = &mut object.body {
+            links.edits = self.removed;
+        }
+    }
+}
