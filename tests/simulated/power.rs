@@ -89,11 +89,11 @@ fn synced_commits_survive() {
 }
 
 #[test]
-fn only_the_close_needs_the_setting() {
+fn a_file_that_has_been_synced_needs_no_setting() {
     for job in Job::all() {
-        let history = record(job, 3, "off");
-        let last_flush = history.iter().position(|event| matches!(event, Event::Safe(2))).unwrap();
-        survives(&history[..=last_flush], 3).unwrap_or_else(|why| panic!("{job:?}: {why}"));
-        assert!(survives(&history, 3).is_err(), "{job:?}: a close that does not sync cannot be safe");
+        let mut history = record(job, 3, "off");
+        survives(&history, 3).unwrap_or_else(|why| panic!("{job:?}: {why}"));
+        history.retain(|event| !matches!(event, Event::Sync(_)));
+        assert!(survives(&history, 3).is_err(), "{job:?}: commits that do not sync cannot be safe");
     }
 }

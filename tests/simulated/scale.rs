@@ -96,7 +96,8 @@ fn two_files_in_succession(case: Case) {
     let dir = tempfile::tempdir().unwrap();
     let paths = ["first.h5", "second.h5"].map(|name| dir.path().join(name));
     let usage = write_cubes(MANY, case, &paths);
-    assert_eq!(usage.iter().map(|rank| rank.operations.reads).sum::<u64>(), 0);
+    // The only read is rank 0's of the superblock, at each close, which would show a second writer.
+    assert_eq!((usage[0].operations.reads, usage[1..].iter().map(|rank| rank.operations.reads).sum::<u64>()), (2, 0));
     crate::growth::check_costs(case, &usage, 2);
     let stocks = Stock::all("simulated/judge");
     for (first, (path, stock)) in paths.iter().zip(stocks.iter().cycle()).enumerate() {
