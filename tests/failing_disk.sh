@@ -29,7 +29,10 @@ assert rows.shape == (16384, 1024) and (rows[:, :512] == 1).all() and (rows[:, 5
     appears 1 "rank $1 on $(hostname)[^ ]* failed: write failed at offset [0-9]+ of '[^']*rows.h5', errno = $2, error message = '[A-Z]" \
         <(grep -v 'earlier write' errors | grep -m 1 errno)
     appears 1 ' in H5(Fcreate|Dwrite)\(\): .*errno' errors
-    (($1 == 0 && $3 == 0)) || { h5dump -H rows.h5 >/dev/null && passes_check rows.h5; }
+    (($1 != 0 || $3 != 0)) || return 0
+    h5dump -H rows.h5 >/dev/null
+    # Only rank 0 can commit.
+    if (($1 == 0 && $4 == LASTING)); then was_never_flushed rows.h5; else passes_check rows.h5; fi
 }
 
 # Rank 0's first three writes are H5Fcreate's.

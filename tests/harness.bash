@@ -22,6 +22,7 @@
 #   use_mpi FAMILY                         switches all of these to another MPI
 #   keel_make ARGUMENT...                  make, in the checkout, for the current MPI and profile
 #   passes_check FILE...                   `h5keel check --data`, for every file that stock judges
+#   was_never_flushed FILE                 the same, for a file whose job saved nothing
 #   exits_with STATUS COMMAND...
 #   fail MESSAGE, skip MESSAGE, need_stock2, need_lmod; tally NAME COMMAND... and summarize, for a script of many cases
 
@@ -55,6 +56,13 @@ exits_with() {
 passes_check() {
     local report
     report=$("${TIMEOUT[@]}" "$H5KEEL_PREFIX/bin/h5keel" check --data "$@" 2>&1) || fail "$report"
+}
+
+# The file's one fault is that it was never flushed.
+was_never_flushed() {
+    local report status=0
+    report=$("${TIMEOUT[@]}" "$H5KEEL_PREFIX/bin/h5keel" check --data "$1" 2>&1) || status=$?
+    [[ $status == 1 && $report == *'never flushed or closed'*'with 1 fault '* ]] || fail "$report"
 }
 
 need_stock2() {

@@ -51,7 +51,8 @@ full() {
     appears 1 'ranks=2 write_failed=[02] close_failed=2' told
     grep 'errno = 28' errors
     h5dump -H "server/full-$2.h5"
-    passes_check "server/full-$2.h5"
+    # A client that hears late does so in the commit, which then saves nothing.
+    if grep -q write_failed=0 told; then was_never_flushed "server/full-$2.h5"; else passes_check "server/full-$2.h5"; fi
 }
 
 # external QUOTA FAILURES FIRST SECOND

@@ -15,7 +15,7 @@ give_up() {
     if "${MPIEXEC[@]}" -n 2 env H5KEEL_TIMEOUT=3 ./trouble late "$1" 10000 2>errors; then fail "the job did not abort"; fi
     grep -E "^h5keel: rank $((1 - $1)) .* for rank $1.*; aborting, as H5KEEL_TIMEOUT asks" errors
     appears 0 Error <(h5dump -H trouble.h5 2>&1)
-    passes_check trouble.h5
+    was_never_flushed trouble.h5
 }
 
 # never_flushes SETTING PATTERN LAUNCHER...: what stock finds after the kill.
@@ -24,7 +24,7 @@ never_flushes() {
     if "${@:3}" env H5KEEL_COMMIT_EVERY="$1" ./trouble die; then fail "the job was not killed"; fi
     /usr/bin/python3 -c 'import h5py; print([series[:10].tolist() for series in h5py.File("trouble.h5").values()])' >found
     appears 1 "$2" found
-    passes_check trouble.h5
+    if [[ $1 == off ]]; then was_never_flushed trouble.h5; else passes_check trouble.h5; fi
 }
 
 memory() {

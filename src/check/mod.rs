@@ -108,7 +108,8 @@ impl Checker<'_> {
             self.note(0, "it is marked as open for writing: if no program has it open, h5clear -s clears the mark");
         }
         if superblock.was_never_flushed() {
-            let text = "it was never flushed or closed, so it holds nothing of what its writer wrote";
+            let text =
+                "it was never flushed or closed: its writer is still at work, or was stopped before it saved anything";
             self.say(Severity::Damage, 0, text.to_owned());
         } else if superblock.is_being_changed() {
             self.note(0, "it was never closed: its writer is still at work, or was stopped after its last flush");

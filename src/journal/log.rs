@@ -38,8 +38,7 @@ impl Log {
         let has_just_filled = self.recent.len() % IN_MEMORY + bytes.len() >= IN_MEMORY;
         if has_just_filled && !self.recent.is_empty() && self.disk.storage().is_ok() {
             self.store()?;
-            // On NFS a full quota shows only later, and what was lost would read back as zeros.
-            self.disk.collect_errors()?;
+            self.collect_errors()?;
             self.start = self.stored;
             self.recent.clear();
         }
@@ -63,7 +62,12 @@ impl Log {
     pub(super) fn store(&mut self) -> Result<()> {
         self.disk.write(self.stored, &self.recent[(self.stored - self.start) as usize..])?;
         self.stored = self.start + self.recent.len() as u64;
-        if self.disk.errors_come_late { self.disk.collect_errors() } else { Ok(()) }
+        if self.disk.errors_come_late { self.collect_errors() } else { Ok(()) }
+    }
+
+    /// On NFS a full quota shows only later, and what was lost would read back as zeros.
+    fn collect_errors(&mut self) -> Result<()> {
+        self.disk.collect_errors().inspect_err(|_| self.stored = self.start)
     }
 
     /// About the bytes that a replay would free.

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::ops::{Range, RangeInclusive};
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use board::Notice;
@@ -44,13 +45,31 @@ impl Cells {
     }
 }
 
+/// What all ranks must know of the writes to one dataset, to replay them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Outline {
+    pub summary: Summary,
+    /// Some are chunks that the program has filtered itself.
+    pub has_stored_chunks: bool,
+    /// Some may change part of a chunk whose checksum is wrong.
+    pub skips_checksums: bool,
+}
+
+impl Outline {
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            summary: self.summary.merge(other.summary),
+            has_stored_chunks: self.has_stored_chunks | other.has_stored_chunks,
+            skips_checksums: self.skips_checksums | other.skips_checksums,
+        }
+    }
+}
+
 /// This rank's writes to one dataset.
 #[derive(Default)]
 pub struct Pending {
     cells: Cells,
-    pub summary: Summary,
-    /// Some are chunks that the program has filtered itself.
-    pub has_stored_chunks: bool,
+    pub outline: Outline,
 }
 
 impl Pending {
@@ -81,7 +100,6 @@ pub struct Draft {
     pub time: u64,
     audience: Audience,
     parcels: Vec<(Cell, Slot)>,
-    has_stored_chunk: bool,
 }
 
 pub struct Journal {
@@ -93,7 +111,6 @@ pub struct Journal {
     pub audience: Audience,
     rank: Rank,
     ranks: Rank,
-    nonce: u32,
     epoch: u64,
     ticket: u64,
     board: Disk,
@@ -103,8 +120,8 @@ pub struct Journal {
     peers: BTreeMap<Rank, Peer>,
 }
 
-fn log_of(file: &Disk, nonce: u32, rank: Rank) -> Disk {
-    file.beside(&format!(".journal-{nonce:08x}.{rank}"))
+fn log_of(file: &Disk, rank: Rank) -> Disk {
+    file.beside(&format!(".journal-{:08x}.{rank}", file.job))
 }
 
 /// The range that a selection covers along the first dimension.
@@ -114,19 +131,17 @@ fn rows_of(summary: &Summary) -> RangeInclusive<u64> {
 }
 
 impl Journal {
-    /// All ranks of one opening of `file` give the same `nonce`.
-    pub fn new(file: &Disk, nonce: u32, rank: Rank, ranks: Rank) -> Self {
+    pub fn new(file: &Disk, rank: Rank, ranks: Rank) -> Self {
         Self {
-            log: Log::new(log_of(file, nonce, rank)),
+            log: Log::new(log_of(file, rank)),
             datasets: BTreeMap::new(),
             blobs: Vec::new(),
             audience: if ranks > 1 { Audience::Peers } else { Audience::Own },
             rank,
             ranks,
-            nonce,
             epoch: 0,
             ticket: 0,
-            board: file.beside(&format!(".journal-{nonce:08x}")),
+            board: file.beside(&format!(".journal-{:08x}", file.job)),
             notice: None,
             recorded_blobs: 0,
             peers: BTreeMap::new(),
@@ -140,19 +155,18 @@ impl Journal {
             board::read(&self.board, self.ranks, self.epoch, |_, notice| latest = latest.max(notice.ticket))?;
         }
         let time = (latest + 1) * u64::from(self.ranks) + u64::from(self.ranks - 1 - self.rank);
-        Ok(Draft { ticket: latest + 1, time, audience, parcels: Vec::new(), has_stored_chunk: false })
+        Ok(Draft { ticket: latest + 1, time, audience, parcels: Vec::new() })
     }
 
-    /// Ends a write of the elements that `summary` describes.
-    pub fn add(&mut self, dataset: Addr, mut draft: Draft, summary: Summary) -> Result<()> {
+    /// Ends a write.
+    pub fn add(&mut self, dataset: Addr, mut draft: Draft, outline: Outline) -> Result<()> {
         self.ticket = draft.ticket;
         if draft.audience == Audience::Peers {
-            draft.parcels = self.publish(dataset, draft.time, draft.parcels, rows_of(&summary))?;
+            draft.parcels = self.publish(dataset, draft.time, draft.parcels, rows_of(&outline.summary))?;
         }
         let pending = self.datasets.entry(dataset).or_default();
-        pending.summary =
-            Summary { ranks: 1, fingerprint: None, ..std::mem::take(&mut pending.summary).merge(summary) };
-        pending.has_stored_chunks |= draft.has_stored_chunk;
+        pending.outline = std::mem::take(&mut pending.outline).merge(outline);
+        (pending.outline.summary.ranks, pending.outline.summary.fingerprint) = (1, None);
         pending.cells.add(draft.time, draft.parcels);
         Ok(())
     }
@@ -197,7 +211,7 @@ impl Journal {
         }
         for (rank, latest) in news {
             let is_crowded = self.peers.len() > OPEN_LOGS;
-            let peer = self.peers.entry(rank).or_insert_with(|| Peer::new(log_of(file, self.nonce, rank)));
+            let peer = self.peers.entry(rank).or_insert_with(|| Peer::new(log_of(file, rank)));
             peer.catch_up(rank, latest)?;
             if is_crowded {
                 peer.disk.close()?;
@@ -316,7 +330,6 @@ impl Draft {
     /// Takes a whole chunk as it is to be stored.
     pub fn take_stored(&mut self, log: &mut Log, coords: Coords, mask: u32, bytes: &[u8]) -> Result<()> {
         self.parcels.push(((coords, 0), log.append(&parcel::of_stored_chunk(0, self.time, mask, bytes))?));
-        self.has_stored_chunk = true;
         Ok(())
     }
 }

@@ -87,6 +87,9 @@ impl File {
         if is_dirty {
             self.claim(&mut call)?;
         }
+        if is_durable {
+            call.attempt(|| self.state.borrow().unsynced_externals.sync());
+        }
         let (disk, mut space) = (self.metadata.disk.borrow(), self.space.borrow_mut());
         let fence = self.fence(&disk, is_durable, ending);
         if !is_dirty {

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agree::{Digest, Purpose};
 use super::counts::Holds;
+use super::dataset::Unsynced;
 use super::heap::Collections;
 use super::listing::Listings;
 use super::metadata::Metadata;
@@ -101,6 +102,7 @@ pub(super) struct State {
     pub attribute_orders: FxHashMap<Addr, u64>,
     /// Where the external files of datasets are, as this rank was last told.
     pub external_directories: FxHashMap<Addr, PathBuf>,
+    pub unsynced_externals: Unsynced,
     pub serial: u64,
     /// About the memory that a commit would free.
     pub weight: usize,
@@ -138,6 +140,7 @@ impl State {
             attributes: BTreeMap::new(),
             attribute_orders: FxHashMap::default(),
             external_directories: FxHashMap::default(),
+            unsynced_externals: Unsynced::default(),
             serial: 0,
             weight: 0,
             last_commit: Instant::now(),

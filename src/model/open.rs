@@ -79,8 +79,8 @@ struct Welcome {
     size: u64,
     /// A lock keeps other writers from a new file.
     is_locked: bool,
-    /// Tells this opening's journals from those of any other.
-    nonce: u32,
+    /// Tells this opening from any other.
+    job: u32,
 }
 
 /// Whether the file has an HDF5 signature. Fails if it cannot be read.
@@ -266,14 +266,14 @@ impl File {
             };
             Disk::lazy(volume.clone(), path.clone(), opening(later, own, Lock::None)).metered(&team.meter)
         });
-        disk.identity = welcome.identity;
+        (disk.identity, disk.job) = (welcome.identity, welcome.job);
         (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
         let is_new = welcome.superblock.is_empty();
         if is_new {
             superblock.flags = BEING_CHANGED;
         }
         let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
-        let journal = Journal::new(&disk, welcome.nonce, team.rank(), team.size());
+        let journal = Journal::new(&disk, team.rank(), team.size());
         let metadata = Metadata::new(disk, superblock.widths, readable, environment.filters.clone());
 
         // Nothing is gained by waiting on one node, and the program may rename or delete the file once it is open.
@@ -461,8 +461,11 @@ impl File {
 fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
     let storage = disk.storage()?;
     let (block, slow, identity) = (storage.block_size(), storage.is_slow(), storage.identity());
-    let (superblock, nonce) = (ByteBuf::new(), RandomState::new().hash_one(()) as u32);
-    let empty = Welcome { file_system, block, slow, identity, base: 0, superblock, size: 0, is_locked: false, nonce };
+    let (superblock, job) = (ByteBuf::new(), RandomState::new().hash_one(()) as u32);
+    if disk.is_writable() {
+        storage.announce(job);
+    }
+    let empty = Welcome { file_system, block, slow, identity, base: 0, superblock, size: 0, is_locked: false, job };
     // Stock makes a new file of an empty one that is opened to write.
     if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
         return match storage.take_writer_lock() {

@@ -49,6 +49,8 @@ pub struct Disk {
     pub errors_come_late: bool,
     /// The [`Storage::identity`] that the first rank found.
     pub identity: Option<u64>,
+    /// Tells the ranks that share this opening from those of any other.
+    pub job: u32,
     unsynced: Cell<bool>,
     reads: Cell<u64>,
     /// The long wait for the name is made once, not at each later use of a file that is not there.
@@ -69,6 +71,7 @@ impl Disk {
             base: 0,
             errors_come_late: false,
             identity: None,
+            job: 0,
             unsynced: false.into(),
             reads: 0.into(),
             has_waited: false.into(),
@@ -88,9 +91,9 @@ impl Disk {
         Self { volume: Rc::new(Beside(self.volume.clone())), path, ..self.another() }
     }
 
-    /// Another opening of the same file, which counts from its start and does not wait for its name.
+    /// Another opening of the same file. It counts from the start, does not wait for its name, and is not metered.
     pub fn another(&self) -> Self {
-        let disk = Self::lazy(self.volume.clone(), self.path.clone(), self.opening).metered(&self.meter);
+        let disk = Self::lazy(self.volume.clone(), self.path.clone(), self.opening);
         Self { errors_come_late: self.errors_come_late, has_waited: true.into(), ..disk }
     }
 
@@ -180,6 +183,11 @@ impl Disk {
 
     pub fn has_readers(&self) -> bool {
         self.storage.get().is_some_and(|storage| storage.has_readers())
+    }
+
+    /// Whether another program is known to have the file open for writing.
+    pub fn has_other_jobs(&self) -> bool {
+        self.storage.get().is_some_and(|storage| storage.has_other_jobs(self.job))
     }
 
     pub fn take_writer_lock(&self) -> Result<WriterLock> {

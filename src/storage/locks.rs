@@ -7,6 +7,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 
 use super::{FileSystem, Mount, Turn, WriterLock};
@@ -17,34 +18,61 @@ const OPENED: libc::off_t = libc::off_t::MAX - 1;
 /// Held from the first change.
 const CHANGING: libc::off_t = libc::off_t::MAX - 3;
 
+/// Every job that has the file open for writing holds one byte of these, chosen by its number.
+const JOBS: Range<libc::off_t> = 1 << 62..(1 << 62) + (1 << 32) + 2;
+
 fn record_lock(file: &File, command: libc::c_int, kind: libc::c_int, byte: libc::off_t) -> Option<libc::flock> {
-    let mut lock = libc::flock { l_type: kind as _, l_whence: libc::SEEK_SET as _, l_start: byte, l_len: 1, l_pid: 0 };
+    range_lock(file, command, kind, byte..byte + 1)
+}
+
+fn range_lock(file: &File, command: libc::c_int, kind: libc::c_int, bytes: Range<libc::off_t>) -> Option<libc::flock> {
+    let (l_start, l_len) = (bytes.start, bytes.end - bytes.start);
+    let mut lock = libc::flock { l_type: kind as _, l_whence: libc::SEEK_SET as _, l_start, l_len, l_pid: 0 };
     // SAFETY: the description outlives the call.
     (unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } == 0).then_some(lock)
 }
 
-fn is_held_by_another(file: &File, byte: libc::off_t) -> bool {
-    record_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte)
-        .is_some_and(|lock| libc::c_int::from(lock.l_type) != libc::F_UNLCK && lock.l_start == byte)
+fn is_held_by_another(file: &File, bytes: Range<libc::off_t>) -> bool {
+    range_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, bytes.clone())
+        .is_some_and(|lock| libc::c_int::from(lock.l_type) != libc::F_UNLCK && bytes.contains(&lock.l_start))
+}
+
+/// NFS turns `flock` into a record lock, which ours would alter.
+fn has_record_locks(mount: Mount) -> bool {
+    mount.kind() != FileSystem::Nfs && mount.has_advisory_locks()
+}
+
+fn byte_of(job: u32) -> libc::off_t {
+    JOBS.start + 1 + libc::off_t::from(job)
+}
+
+pub(super) fn announce(file: &File, mount: Mount, job: u32) {
+    if has_record_locks(mount) {
+        record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, byte_of(job));
+    }
+}
+
+pub(super) fn has_other_jobs(file: &File, mount: Mount, job: u32) -> bool {
+    let others = [JOBS.start..byte_of(job), byte_of(job) + 1..JOBS.end];
+    has_record_locks(mount) && others.into_iter().any(|bytes| is_held_by_another(file, bytes))
 }
 
 /// Marks the file as open for writing, and tells whether another opening has done so. Only on a local file system
 /// are the two kinds of lock sure to be independent.
 pub(super) fn join_writers(file: &File) -> bool {
     record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, OPENED);
-    is_held_by_another(file, OPENED)
+    is_held_by_another(file, OPENED..OPENED + 1)
 }
 
 /// This lock keeps no reader out and its absence is no error, so it is taken even where locking is switched off.
 pub(super) fn take_writer_lock(file: &File, mount: Mount) -> WriterLock {
-    // NFS turns `flock` into a record lock, which this one would alter.
-    if mount.kind() == FileSystem::Nfs || !mount.has_advisory_locks() {
+    if !has_record_locks(mount) {
         return WriterLock::Unsure;
     }
     // Elsewhere an exclusive lock might keep out a reader's `flock`.
     let is_local = mount.kind() == FileSystem::Local;
     let taken = record_lock(file, libc::F_OFD_SETLK, if is_local { libc::F_WRLCK } else { libc::F_RDLCK }, CHANGING);
-    if is_held_by_another(file, CHANGING) {
+    if is_held_by_another(file, CHANGING..CHANGING + 1) {
         record_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, CHANGING);
         WriterLock::Taken
     } else if is_local && taken.is_some() {

@@ -134,6 +134,14 @@ pub trait Storage {
         WriterLock::Held
     }
 
+    /// Lets other programs learn that a `job` has the file open for writing, until this opening is closed.
+    fn announce(&self, _job: u32) {}
+
+    /// Whether any other job has announced itself.
+    fn has_other_jobs(&self, _job: u32) -> bool {
+        false
+    }
+
     fn take_turn(&self, _turn: Turn) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }

@@ -2,12 +2,12 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fs::{File, Metadata, OpenOptions, TryLockError};
 use std::io;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{FileSystem, Lock, Mode, Mount, Opening, Storage, Turn, Volume, WriterLock, aliasing, locks};
@@ -27,6 +27,8 @@ struct PosixFile {
     mount: Mount,
     direct: bool,
     locked: bool,
+    /// The directory of a new file, until its entry for the file has been synced.
+    directory: Cell<Option<PathBuf>>,
 }
 
 fn close(file: File) -> io::Result<()> {
@@ -87,7 +89,7 @@ impl OneMount {
         let direct = direct && self.file_system(path) != FileSystem::Local;
         let flags = if direct { libc::O_DIRECT } else { 0 };
         let file = options.read(true).custom_flags(flags).open(path).map_err(|error| explain(error, direct))?;
-        Ok(PosixFile { file, mount: self.mount(path), direct, locked: false })
+        Ok(PosixFile { file, mount: self.mount(path), direct, locked: false, directory: None.into() })
     }
 
     /// Gives the name to a new file, and leaves the old one to those who are reading it.
@@ -129,6 +131,9 @@ impl Volume for OneMount {
                 return self.replace(path, &facts, opening);
             }
             file.set_len(0)?;
+        }
+        if opening.mode == Mode::CreateNew || truncates && facts.len() == 0 {
+            opened.directory.set(path.parent().map(Path::to_owned));
         }
         Ok(Box::new(opened))
     }
@@ -182,7 +187,10 @@ impl Storage for PosixFile {
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.file.sync_data()
+        self.file.sync_data()?;
+        // A directory that cannot be read cannot be synced, and some file systems have no such call.
+        let _ = self.directory.take().map(|directory| File::open(directory)?.sync_all());
+        Ok(())
     }
 
     fn collect_errors(&self) -> io::Result<()> {
@@ -199,6 +207,14 @@ impl Storage for PosixFile {
 
     fn take_writer_lock(&self) -> WriterLock {
         locks::take_writer_lock(&self.file, self.mount)
+    }
+
+    fn announce(&self, job: u32) {
+        locks::announce(&self.file, self.mount, job);
+    }
+
+    fn has_other_jobs(&self, job: u32) -> bool {
+        locks::has_other_jobs(&self.file, self.mount, job)
     }
 
     fn take_turn(&self, turn: Turn) -> io::Result<()> {

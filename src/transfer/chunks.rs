@@ -139,21 +139,27 @@ impl Chunks<'_> {
             .try_for_each(|(part, addr)| self.disk.write(addr, &bytes[byte_range(shift(part, position), size)]))
     }
 
-    /// Writes the marked elements of an unfiltered window. Only a rank that is `alone` in the window may rewrite its gaps.
-    pub fn store(&mut self, window: &mut Window, alone: bool) -> Result<()> {
+    /// Writes the marked elements of an unfiltered window. Its gaps may be rewritten only by a rank that is `alone` in
+    /// it, and only while no other program may be filling them.
+    pub fn store(&mut self, window: &mut Window, mut alone: bool) -> Result<()> {
         let (range, size) = (window.range.clone(), self.geometry.element);
         let (bytes, coverage) = window.parts();
+        let mut has_asked = false;
         for (part, addr) in self.segments(range.clone())? {
             let part = shift(part, range.start);
             let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
-            if !alone {
-                for stretch in coverage.stretches(true, part.clone()) {
-                    self.disk.write(addr_of(stretch.start), &bytes[byte_range(stretch, size)])?;
-                }
-                continue;
-            }
             for cluster in coverage.clusters(self.geometry.elements(SIEVE), part.clone()) {
-                if !coverage.all(cluster.clone()) {
+                let has_gaps = !coverage.all(cluster.clone());
+                if has_gaps && alone && !std::mem::replace(&mut has_asked, true) {
+                    alone = !self.disk.has_other_jobs();
+                }
+                if has_gaps && !alone {
+                    for stretch in coverage.stretches(true, cluster) {
+                        self.disk.write(addr_of(stretch.start), &bytes[byte_range(stretch, size)])?;
+                    }
+                    continue;
+                }
+                if has_gaps {
                     resize(&mut self.scratch, self.geometry.bytes(cluster.end - cluster.start))?;
                     self.disk.read(addr_of(cluster.start), &mut self.scratch)?;
                     close_gaps(bytes, coverage, cluster.clone(), &self.scratch, size);

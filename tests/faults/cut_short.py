@@ -12,16 +12,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-WRITE, RESIZE, SYNC, PRINT = range(4)
+WRITE, RESIZE, SYNC, PRINT, CUT = range(5)
 PAGE = 4096
 
 
-def events(log):
-    """Yields (kind, process, offset, bytes), with writes cut at page edges."""
+def events(log, length):
+    """Yields (kind, process, offset, bytes), with writes cut at page edges. The file begins with `length` bytes."""
     at = 0
     while at < len(log):
         kind, process, offset, size = struct.unpack_from("=4Q", log, at)
         data, at = log[at + 32 : at + 32 + size], at + 32 + size
+        if kind == RESIZE and offset < length:
+            kind, length = CUT, offset
+        elif kind in (WRITE, RESIZE):
+            length = max(length, offset + size)
         while kind == WRITE and len(data) > (room := PAGE - offset % PAGE):
             yield kind, process, offset, data[:room]
             offset, data = offset + room, data[room:]
@@ -29,9 +33,11 @@ def events(log):
 
 
 def applied(image, changes):
-    """A resize is a write of nothing: the job only lengthens its file."""
+    """A resize that lengthens the file is a write of nothing."""
     image = bytearray(image)
-    for _, _, offset, data in changes:
+    for kind, _, offset, data in changes:
+        if kind == CUT:
+            del image[offset:]
         image.extend(bytes(max(0, offset + len(data) - len(image))))
         image[offset : offset + len(data)] = data
     return image
@@ -67,8 +73,9 @@ def after_power_loss(image, history, trials):
 
 
 def main(fault, log, final, start, trials, h5keel, *programs):
-    history, image = list(events(Path(log).read_bytes())), Path(start).read_bytes()
-    if applied(image, [event for event in history if event[0] in (WRITE, RESIZE)]) != Path(final).read_bytes():
+    image = Path(start).read_bytes()
+    history = list(events(Path(log).read_bytes(), len(image)))
+    if applied(image, [event for event in history if event[0] in (WRITE, RESIZE, CUT)]) != Path(final).read_bytes():
         sys.exit("the log misses some of the job's writes")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     judges = [subprocess.Popen([program, "judge"], **pipes) for program in programs]
@@ -87,7 +94,8 @@ def main(fault, log, final, start, trials, h5keel, *programs):
         for judge in judges:
             if judge.stdout.readline() != "sound\n":
                 sys.exit(f"{judge.args[0]} rejects the file left at {moment}, with {safe} steps safe")
-        if checked.returncode:
+        is_unsaved = not safe and "never flushed or closed" in checked.stdout and "with 1 fault " in checked.stdout
+        if checked.returncode and not is_unsaved:
             sys.exit(f"h5keel check rejects the file left at {moment}:\n{checked.stdout}{checked.stderr}")
         count += 1
     for judge in judges:

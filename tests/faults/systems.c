@@ -27,7 +27,7 @@ int close(int fd)
 {
     char link[64], target[4096] = "";
     sprintf(link, "/proc/self/fd/%d", fd);
-    int fails = quota_is_full && readlink(link, target, sizeof target - 1) > 0 && strstr(target, "/spill/");
+    int fails = quota_is_full && readlink(link, target, sizeof target - 1) > 0 && strstr(target, ".journal-");
     int result = ((__typeof__(close) *)dlsym(RTLD_NEXT, "close"))(fd);
     return fails ? (errno = EDQUOT, -1) : result;
 }
@@ -130,7 +130,6 @@ static void direct_io(void)
 
 static void journal_past_its_quota(void)
 {
-    setenv("TMPDIR", "spill", 1);
     hid_t file = create();
     quota_is_full = 1;
     assert((write_alone(file, 20 << 20, 1) < 0) == (rank == 1));

@@ -28,7 +28,7 @@ start() {
 
 # kill_at_each_write KIND RANKS VICTIM
 kill_at_each_write() {
-    local write judge safe
+    local write judge name safe flushed=()
     launch "$2"
     rm -rf killed && mkdir killed
     for ((write = 0; ; write++)); do
@@ -39,7 +39,12 @@ kill_at_each_write() {
         safe=$(grep -xE '[0-9]+' safe | tail -n 1) || continue
         mv job.h5 "killed/$write.h5" && echo "$write.h5 $safe" >>killed/list
     done
-    passes_check killed/*.h5
+    # With no step safe, the first flush may or may not have come to its end.
+    while read -r name safe; do
+        ((safe > 0)) && flushed+=("killed/$name") && continue
+        (passes_check "killed/$name") 2>/dev/null || was_never_flushed "killed/$name"
+    done <killed/list
+    passes_check "${flushed[@]}"
     for judge in "${judges[@]}"; do
         rm -rf judged && cp -r killed judged
         (cd judged && "../$judge" judge <list >verdicts) ||

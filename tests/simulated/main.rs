@@ -13,6 +13,8 @@ mod job;
 mod meter;
 mod nfs;
 mod power;
+mod programs;
 mod readers;
 mod scale;
+mod stopped;
 mod watched;

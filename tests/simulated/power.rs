@@ -16,6 +16,8 @@ const PAGE: u64 = 4096;
 enum Event {
     /// At most a page. With no bytes it only lengthens the file.
     Write(Rank, u64, Vec<u8>),
+    /// The close gives back the file's spare room.
+    Cut(u64),
     Sync(Rank),
     Safe(u64),
 }
@@ -24,7 +26,7 @@ fn record(job: Job, ranks: Rank, sync: &'static str) -> Vec<Event> {
     let (memory, history) = (Memory::default(), Rc::new(RefCell::new(Vec::new())));
     let log = history.clone();
     Simulation::new(ranks).ranks_per_node(1).run(move |comm| {
-        let (rank, events) = (comm.rank(), log.clone());
+        let (rank, events, file) = (comm.rank(), log.clone(), memory.clone());
         let hook = Rc::new(move |operation: Operation<'_>| {
             let mut events = events.borrow_mut();
             match operation {
@@ -34,6 +36,7 @@ fn record(job: Job, ranks: Rank, sync: &'static str) -> Vec<Event> {
                     let pages = starts.zip(std::iter::once(first).chain(rest.chunks(PAGE as usize)));
                     events.extend(pages.map(|(offset, page)| Event::Write(rank, offset, page.to_vec())));
                 }
+                Operation::Resize(size) if size < file.size().unwrap() => events.push(Event::Cut(size)),
                 Operation::Resize(size) => events.push(Event::Write(rank, size, Vec::new())),
                 Operation::Sync => events.push(Event::Sync(rank)),
                 _ => {}
@@ -55,6 +58,11 @@ fn survives(history: &[Event], ranks: Rank) -> Result<(), String> {
             Event::Write(rank, offset, bytes) => {
                 unsynced.push((*rank, *offset, bytes));
                 continue;
+            }
+            // It can reach the disk ahead of all that is not synced.
+            Event::Cut(size) => {
+                disk.set_size(*size).unwrap();
+                None
             }
             Event::Safe(step) => {
                 safe.extend(Some(*step).filter(|step| !safe.contains(step)));

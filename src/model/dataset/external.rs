@@ -1,6 +1,7 @@
 //! Contiguous data that lies in other files, as raw bytes.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
 use std::ops::Range;
@@ -15,6 +16,25 @@ use crate::format::{Addr, Sink, UNLIMITED};
 use crate::model::File;
 use crate::storage::{Disk, FileSystem, Lock, Mode, Opening, Posix, Storage, Volume};
 
+/// The external files that this rank has opened for writing since they were last synced.
+#[derive(Clone, Default)]
+pub(in crate::model) struct Unsynced(Rc<RefCell<BTreeSet<PathBuf>>>);
+
+impl Unsynced {
+    pub fn sync(&self) -> Result<()> {
+        self.0.take().into_iter().try_for_each(|path| {
+            let opening = Opening { mode: Mode::Write, direct: false, lock: Lock::None };
+            match Posix.open(&path, opening).and_then(|file| file.sync()) {
+                // The program may have moved it away already.
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                    Err(Error::Io { operation: "sync", offset: 0, path: path.display().to_string(), cause })
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+}
+
 /// The stretches, end to end, as one file.
 struct Joined {
     files: Vec<ExternalFile>,
@@ -23,6 +43,7 @@ struct Joined {
     directory: PathBuf,
     writing: bool,
     spans_nodes: bool,
+    unsynced: Unsynced,
     last: RefCell<Option<(usize, Box<dyn Storage>)>>,
 }
 
@@ -55,6 +76,9 @@ impl Joined {
 
     fn open_one(&self, file: &ExternalFile) -> io::Result<Box<dyn Storage>> {
         let path = self.directory.join(OsStr::from_bytes(&file.name));
+        if self.writing {
+            self.unsynced.0.borrow_mut().insert(std::path::absolute(&path)?);
+        }
         let direct = self.spans_nodes && Posix.file_system(&path) == FileSystem::Nfs;
         let open = |mode| Posix.open(&path, Opening { mode, direct, lock: Lock::None });
         let opened = match open(if self.writing { Mode::CreateNew } else { Mode::Read }) {
@@ -78,7 +102,7 @@ impl Storage for Rc<Joined> {
         self.each(offset, buffer.len(), |storage, offset, part| storage.read_at(offset, &mut buffer[part]))
     }
 
-    /// No commit hears of these files, so an error that their file system keeps for the close must come out now.
+    /// These files are not kept open, so an error that their file system keeps for the close must come out now.
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.each(offset, bytes.len(), |storage, offset, part| {
             storage.write_at(offset, &bytes[part]).and_then(|()| storage.collect_errors())
@@ -114,7 +138,8 @@ impl Target<'_> {
         };
         let directory = self.file.state.borrow().external_directories.get(&self.addr).cloned().unwrap_or_default();
         let (ends, spans_nodes) = (files.iter().scan(0, add).collect(), self.file.team.topology.nodes > 1);
-        let joined = Joined { ends, files, directory, writing, spans_nodes, last: None.into() };
+        let unsynced = self.file.state.borrow().unsynced_externals.clone();
+        let joined = Joined { ends, files, directory, writing, spans_nodes, unsynced, last: None.into() };
         let opening = Opening { mode: if writing { Mode::Write } else { Mode::Read }, direct: false, lock: Lock::None };
         Disk::open(Rc::new(Rc::new(joined)), self.file.name.clone(), opening)
             .map(|disk| disk.metered(&self.file.team.meter))

@@ -22,6 +22,7 @@ use std::cell::RefMut;
 use std::rc::Rc;
 
 pub use description::Description;
+pub(super) use external::Unsynced;
 pub(super) use lookup::Shard;
 pub(crate) use mapped::decode as decode_mappings;
 pub use mapped::{Remainder, Survey};

@@ -9,7 +9,7 @@ use super::{Dataset, Request, Target};
 use crate::datatype::{Conversion, Heaps};
 use crate::error::{Error, Result};
 use crate::format::message::Layout;
-use crate::journal::{Audience, Writer};
+use crate::journal::{Audience, Outline, Writer};
 use crate::model::heap::{Detacher, Fetcher, relocate};
 use crate::selection::{Coords, Grid, Mapping};
 use crate::transfer::plan::Summary;
@@ -64,7 +64,7 @@ impl Target<'_> {
         &self,
         (request, memory): (&Request<'_>, Bytes<'_>),
         (mapping, grid): (Mapping, &Grid),
-        summary: Summary,
+        outline: Outline,
         audience: Audience,
         wanted: impl Fn(u64) -> bool,
     ) -> Result<()> {
@@ -82,7 +82,7 @@ impl Target<'_> {
         let mut draft = journal.borrow().begin(audience)?;
         draft
             .take(outgoing, grid, self.description.cell(), wanted, |parcel| journal.borrow_mut().log.append(parcel))?;
-        journal.borrow_mut().add(self.addr, draft, summary)
+        journal.borrow_mut().add(self.addr, draft, outline)
     }
 
     /// Before an independent read: learns of the peers' journaled writes, if any can meet the selection.

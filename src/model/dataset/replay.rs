@@ -13,37 +13,34 @@ use crate::error::Result;
 use crate::format::Addr;
 use crate::format::global_heap::{Builder, Plan};
 use crate::format::message::Layout;
-use crate::journal::{Journal, View};
+use crate::journal::{Journal, Outline, View};
 use crate::model::File;
 use crate::model::heap::{Fetcher, relocate};
 use crate::storage::{Disk, Lock, Memory, Mode, Opening};
 use crate::transfer::exchange::{self, Filtered, Storing};
 use crate::transfer::parcel;
-use crate::transfer::plan::Summary;
 
 impl File {
     /// # Collective
     /// Follows an agreement. A dataset that fails does not hold back the others.
     pub(in crate::model) fn replay(&self) -> Result<()> {
         self.journal.borrow_mut().forget_peers();
-        let journal = self.journal.borrow();
-        let mine = journal.datasets.iter().map(|(addr, it)| (*addr, (it.summary.clone(), it.has_stored_chunks)));
-        let mine: BTreeMap<Addr, (Summary, bool)> = mine.collect();
-        drop(journal);
+        let mine: BTreeMap<Addr, Outline> =
+            self.journal.borrow().datasets.iter().map(|(addr, pending)| (*addr, pending.outline.clone())).collect();
         let all = self.team.reduce(mine, |mut lower, upper| {
-            for (addr, (summary, has_stored_chunks)) in upper {
-                let known = lower.remove(&addr).unwrap_or_default();
-                lower.insert(addr, (known.0.merge(summary), known.1 | has_stored_chunks));
+            for (addr, outline) in upper {
+                let merged = lower.remove(&addr).unwrap_or_default().merge(outline);
+                lower.insert(addr, merged);
             }
             lower
         });
         let mut outcome = Ok(());
-        for (addr, (summary, has_stored_chunks)) in all {
+        for (addr, outline) in all {
             let _span = self.team.meter.replay(addr);
             let replay = || {
                 self.check_writable()?;
                 self.claim(&mut Call::new(&self.team))?;
-                Target::shared(self, addr)?.replay(&summary, has_stored_chunks)
+                Target::shared(self, addr)?.replay(&outline)
             };
             outcome = outcome.and(replay());
         }
@@ -53,7 +50,8 @@ impl File {
 }
 
 impl Target<'_> {
-    fn replay(mut self, summary: &Summary, has_stored_chunks: bool) -> Result<()> {
+    fn replay(mut self, outline: &Outline) -> Result<()> {
+        let summary = &outline.summary;
         let (file, mut call) = (self.file, Call::new(&self.file.team));
         let (grid, span) = self.description.grid(summary.bounds.as_ref().expect("nothing empty is journaled"))?;
         let (cell, is_compact) = (self.description.cell(), matches!(self.description.layout, Layout::Compact(_)));
@@ -67,8 +65,8 @@ impl Target<'_> {
         }
         let journal = file.journal.borrow();
         let mine = Some(journal.view(self.addr, &grid, cell, span.clone())).filter(|view| !view.is_empty());
-        let (by_time, options) =
-            (summary.ranks > 1 || has_stored_chunks, Options { verify: true, existing_only: false });
+        let by_time = summary.ranks > 1 || outline.has_stored_chunks;
+        let options = Options { verify: !outline.skips_checksums, existing_only: false };
         let job = Job { summary, grid: &grid, span, journaled: true, by_time, options };
         if is_compact {
             self.store_compact(&mut call, &job, mine)

@@ -9,6 +9,7 @@ use crate::datatype::{Conversion, Heaps, MemoryHeap};
 use crate::error::{Error, Result};
 use crate::format::message::{FillValue, LARGEST_CHUNK, Layout};
 use crate::format::{Extent, FormatError};
+use crate::journal::Outline;
 use crate::model::heap::with_blobs;
 use crate::model::properties::{self, DatasetCreation, Fill};
 use crate::selection::{Coords, Dataspace};
@@ -98,11 +99,13 @@ impl Dataset {
         let whole = description.grid_of_all().region;
         if !file.team.is_solo() {
             // One rank cannot place a chunk of a parallel file.
-            let (summary, journal) = (target.summary_of_chunk(number), &mut *file.journal.borrow_mut());
+            let outline =
+                Outline { summary: target.summary_of_chunk(number), has_stored_chunks: true, skips_checksums: false };
+            let journal = &mut *file.journal.borrow_mut();
             let mut draft = journal.begin(journal.audience)?;
             let taken = draft.take_stored(&mut journal.log, whole.coords(number), mask, bytes);
             return taken
-                .and_then(|()| journal.add(target.addr, draft, summary))
+                .and_then(|()| journal.add(target.addr, draft, outline))
                 .inspect_err(|error| file.note_lost_data(error));
         }
         file.claim_after_agreeing()?;

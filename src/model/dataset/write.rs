@@ -11,7 +11,7 @@ use crate::datatype::Heaps;
 use crate::error::{Error, Result};
 use crate::format::Addr;
 use crate::index;
-use crate::journal::{Audience, View};
+use crate::journal::{Audience, Outline, View};
 use crate::model::File;
 use crate::model::agree::Purpose;
 use crate::model::properties::{Transfer, TransferReport};
@@ -173,9 +173,11 @@ impl Target<'_> {
         if file.team.is_solo() {
             file.claim_after_agreeing()?;
         }
+        let outline =
+            || Outline { summary: summary.clone(), has_stored_chunks: false, skips_checksums: !options.verify };
         let mapping = checked.mapping(&grid)?;
         if must_wait || geometry.filtered || self.lacks_contiguous_storage() {
-            return self.write_to_journal((request, memory), (mapping, &grid), checked.summary, audience, |_| true);
+            return self.write_to_journal((request, memory), (mapping, &grid), outline(), audience, |_| true);
         }
         let directory = self.directory(&grid.region);
         // Only chunks without storage may wait: other ranks write straight to the rest, perhaps later than this one.
@@ -184,13 +186,7 @@ impl Target<'_> {
         if let Some(holes) = holes.transpose()?.filter(|holes| !holes.is_empty()) {
             let around = |number| holes.get(holes.partition_point(|hole| hole.end <= number));
             let is_hole = |number| around(number).is_some_and(|hole| hole.start <= number);
-            self.write_to_journal(
-                (request, memory),
-                (checked.mapping(&grid)?, &grid),
-                summary.clone(),
-                audience,
-                is_hole,
-            )?;
+            self.write_to_journal((request, memory), (checked.mapping(&grid)?, &grid), outline(), audience, is_hole)?;
         }
         let mut outgoing = Outgoing { mapping, memory, converter: &mut converter() };
         let written = self.with_chunks(medium.as_ref(), (&*directory, &grid.region), options.verify, |chunks| {

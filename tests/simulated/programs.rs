@@ -1,0 +1,182 @@
+//! Several programs that have one file open, on real files, with locks and without. Their turns are fixed.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use h5keel::comm::Solo;
+use h5keel::error::{Error, Result};
+use h5keel::filter::Filter;
+use h5keel::format::{Extent, UNLIMITED};
+use h5keel::model::properties::{DatasetCreation, Driver};
+use h5keel::model::{Dataset, File};
+use h5keel::selection::{Dataspace, Placement};
+use h5keel::storage::{Memory, Posix, Volume};
+
+use crate::harness::*;
+use crate::watched::{Operation, Watched};
+
+fn open_on(volume: Rc<dyn Volume>, path: &Path, how: Open, locking: bool) -> Result<Rc<File>> {
+    let mut seat = Seat::new(Rc::new(Solo), volume);
+    (seat.access.driver, seat.access.use_locking) = (Driver::Mpi, locking);
+    seat.open(path, how)
+}
+
+fn open(path: &Path, how: Open, locking: bool) -> Rc<File> {
+    open_on(Rc::new(Posix), path, how, locking).unwrap()
+}
+
+fn add(file: &Rc<File>, name: &str, value: i32) -> Result<()> {
+    let dataset = create(file, name, &Extent::fixed(&[8]), &DatasetCreation::default())?;
+    write(&dataset, block(&dataset, &[0], &[8]), &[value; 8], false)
+}
+
+fn values(file: &Rc<File>, name: &str) -> Result<Vec<i32>> {
+    all(&dataset(file, name)?)
+}
+
+fn all(dataset: &Dataset) -> Result<Vec<i32>> {
+    read(dataset, block(dataset, &[0], dataset.description()?.extent.dims()), false)
+}
+
+/// Runs `test` with locks and without, on a closed file that has a dataset "old" of ones.
+fn both_ways(test: fn(&PathBuf, bool)) {
+    for locking in [true, false] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("shared.h5");
+        let file = open(&path, Open::Create, locking);
+        add(&file, "old", 1).and_then(|()| file.close()).unwrap();
+        test(&path, locking);
+        crate::stock::assert_sound(Rc::new(Posix), &path, true);
+    }
+}
+
+#[test]
+fn the_second_to_change_a_file_is_refused_and_costs_the_first_nothing() {
+    both_ways(|path, locking| {
+        let [first, early, late] = [(); 3].map(|()| open(path, Open::Write, locking));
+        add(&first, "first", 2).unwrap();
+        let meanwhile = open(path, Open::Write, locking);
+        assert!(matches!(add(&early, "early", 3), Err(Error::SecondWriter)));
+        assert!(matches!(add(&meanwhile, "meanwhile", 3), Err(Error::SecondWriter)));
+        assert!(open_on(Rc::new(Posix), path, Open::Create, locking).is_err());
+        first.close().unwrap();
+        assert!(matches!(add(&late, "late", 4), Err(Error::Changed)));
+        assert!([early, meanwhile, late].iter().all(|file| file.close().is_err()));
+        let file = open(path, Open::Read, locking);
+        assert_eq!([values(&file, "old").unwrap(), values(&file, "first").unwrap()], [[1; 8], [2; 8]]);
+    });
+}
+
+#[test]
+fn openings_that_only_read_leave_every_byte_as_it_was() {
+    both_ways(|path, locking| {
+        let before = std::fs::read(path).unwrap();
+        let files = [(); 3].map(|()| open(path, Open::Write, locking));
+        for file in &files {
+            assert_eq!(values(file, "old").unwrap(), [1; 8]);
+            file.flush(true).unwrap();
+            assert!(std::fs::read(path).unwrap() == before);
+            file.close().unwrap();
+        }
+        assert!(std::fs::read(path).unwrap() == before);
+    });
+}
+
+#[test]
+fn jobs_that_overwrite_their_own_elements_rewrite_no_others() {
+    both_ways(|path, locking| {
+        let jobs = [(); 2].map(|()| open(path, Open::Write, locking));
+        let bytes_written = || {
+            let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
+            counts.lines().find_map(|line| line.strip_prefix("wchar: ")).unwrap().parse::<u64>().unwrap()
+        };
+        for (job, first) in jobs.iter().zip(0..) {
+            let old = dataset(job, "old").unwrap();
+            write(&old, block(&old, &[first], &[1]), &[0], false).unwrap();
+            let mut alternate = Dataspace::new(old.description().unwrap().extent.clone());
+            alternate.select_points(Placement::Replace, &[first, first + 2, first + 4, first + 6]).unwrap();
+            let before = bytes_written();
+            write(&old, Ok(alternate), &[5 + first as i32; 4], false).unwrap();
+            assert_eq!(bytes_written() - before, 16);
+        }
+        jobs.iter().for_each(|job| job.close().unwrap());
+        assert_eq!(values(&open(path, Open::Read, locking), "old").unwrap(), [5, 6, 5, 6, 5, 6, 5, 6]);
+    });
+}
+
+#[test]
+fn where_no_lock_shows_a_writer_the_later_one_stops_it() {
+    let (memory, path) = (Memory::default(), Path::new("shared.h5"));
+    let open = |how| open_on(Rc::new(memory.clone()), path, how, false).unwrap();
+    let first = open(Open::Create);
+    add(&first, "first", 1).and_then(|()| first.flush(false)).unwrap();
+    // To it, the first might as well have been killed.
+    let second = open(Open::Write);
+    add(&second, "second", 2).unwrap();
+    create(&first, "more", &Extent::fixed(&[8]), &DatasetCreation::default()).unwrap();
+    assert!(matches!(first.close(), Err(Error::Changed)));
+    second.close().unwrap();
+    let file = open(Open::Read);
+    assert_eq!([values(&file, "first").unwrap(), values(&file, "second").unwrap()], [[1; 8], [2; 8]]);
+}
+
+#[test]
+fn a_file_that_is_created_anew_never_gives_its_values_to_a_reader_of_the_old() {
+    both_ways(|path, locking| {
+        let old = dataset(&open(path, Open::Read, locking), "old").unwrap();
+        let (writer, new) =
+            (open_on(Rc::new(Posix), path, Open::Write, false).unwrap(), open(path, Open::Create, locking));
+        // It has the same size, at the same address.
+        add(&new, "new", 2).and_then(|()| new.close()).unwrap();
+        match all(&old) {
+            Ok(values) => assert!(locking && values == [1; 8]),
+            Err(error) => assert!(!locking && matches!(error, Error::CreatedAnew), "{error}"),
+        }
+        let stale = dataset(&writer, "old").unwrap();
+        assert!(write(&stale, block(&stale, &[0], &[8]), &[3; 8], false).is_err() || locking);
+        assert_eq!(values(&open(path, Open::Read, locking), "new").unwrap(), [2; 8]);
+    });
+}
+
+#[test]
+fn a_reader_without_a_lock_follows_chunks_that_have_no_checksum() {
+    both_ways(|path, _| {
+        let writer = open(path, Open::Write, false);
+        let extent = Extent::Simple { dims: [0][..].into(), max: [UNLIMITED][..].into() };
+        let series =
+            ["a", "b"].map(|name| create(&writer, name, &extent, &chunked(&[16], &[Filter::SHUFFLE])).unwrap());
+        let mut readers = Vec::new();
+        for length in 1..=300 {
+            for (dataset, sign) in series.iter().zip([1, -1]) {
+                dataset.set_extent(&[length]).unwrap();
+                write(dataset, block(dataset, &[length - 1], &[1]), &[sign * length as i32], false).unwrap();
+            }
+            writer.flush(false).unwrap();
+            if length % 23 == 0 {
+                readers.push((length as i32, dataset(&open(path, Open::Read, false), "a").unwrap()));
+            }
+            for (length, seen) in readers.iter().filter(|_| length % 7 == 0) {
+                assert!(all(seen).unwrap().into_iter().eq(1..=*length));
+            }
+        }
+        series[0].set_extent(&[30]).and_then(|()| writer.close()).unwrap();
+        assert!(all(&readers[0].1).unwrap().into_iter().eq(1..=23));
+        assert!(matches!(all(&readers[1].1), Err(Error::Changed)));
+    });
+}
+
+#[test]
+fn a_new_file_is_not_synced_and_an_edit_takes_three_syncs() {
+    let syncs = Rc::new(std::cell::Cell::new(0));
+    let counted = syncs.clone();
+    let hook = Rc::new(move |operation: Operation<'_>| {
+        counted.update(|count| count + u32::from(matches!(operation, Operation::Sync)));
+        Ok(())
+    });
+    let volume = Rc::new(Watched { memory: Memory::default(), hook });
+    for (how, name, expected) in [(Open::Create, "first", 0), (Open::Write, "second", 3)] {
+        let file = open_on(volume.clone(), Path::new("file.h5"), how, true).unwrap();
+        add(&file, name, 1).and_then(|()| file.close()).unwrap();
+        assert_eq!(syncs.take(), expected);
+    }
+}
