@@ -16,6 +16,7 @@ mod predefined;
 mod tests;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use class::{
@@ -55,6 +56,7 @@ struct Contents {
     depth: usize,
     heap_data: bool,
     references: bool,
+    gaps: bool,
 }
 
 impl Contents {
@@ -62,6 +64,7 @@ impl Contents {
         self.depth = self.depth.max(child.0.contents.depth + 1);
         self.heap_data |= child.has_heap_data();
         self.references |= child.has_references();
+        self.gaps |= child.has_gaps();
     }
 }
 
@@ -82,6 +85,8 @@ impl Datatype {
                 Class::Sequence { .. } | Class::VarString { .. } | Class::Reference { kind: ReferenceKind::Any, .. }
             ),
             references: matches!(class, Class::Reference { .. }),
+            gaps: matches!(&class, Class::Compound(members)
+                if members.iter().map(|member| member.datatype.size()).sum::<usize>() < size),
         };
         class.children().for_each(|child| contents.add_child(child));
         Self(Arc::new(Node { size, class, contents }))
@@ -107,6 +112,20 @@ impl Datatype {
     /// Whether elements hold references of any kind, at any depth.
     pub fn has_references(&self) -> bool {
         self.0.contents.references
+    }
+
+    /// Whether a compound, at any depth, has bytes that belong to none of its members.
+    pub fn has_gaps(&self) -> bool {
+        self.0.contents.gaps
+    }
+
+    /// The bytes of an element that hold its value, in order. The rest are gaps between the members of compounds.
+    pub fn occupied(&self) -> Result<Vec<Range<usize>>> {
+        let whole = || std::iter::once(0..self.size()).collect();
+        if !self.has_gaps() {
+            return Ok(whole());
+        }
+        Ok(Conversion::of_members(self)?.written().map_or_else(whole, <[_]>::to_vec))
     }
 
     /// The type that an enumeration, sequence, array or complex type is made of.

@@ -65,7 +65,7 @@ pub unsafe extern "C" fn H5Pset_fill_value(plist_id: hid_t, type_id: hid_t, valu
             // SAFETY: `value` is one element of the type, and `convert` allocates the copy's data with `malloc`.
             fill = unsafe {
                 let given = args::array(value.cast(), datatype.size(), "value")?;
-                let bytes = convert(&Conversion::relocating(&datatype)?, given)?;
+                let bytes = convert(&Conversion::of_members(&datatype)?, given)?;
                 owning_fill(datatype, bytes)
             };
         }
@@ -82,18 +82,27 @@ pub unsafe extern "C" fn H5Pget_fill_value(plist_id: hid_t, type_id: hid_t, valu
     api_call("H5Pget_fill_value", |lib| {
         let wanted = lib.datatype(type_id)?;
         args::not_null(value, "value")?;
-        match lib.inspect(plist_id, |dataset: &DatasetCreation| Ok(dataset.fill.clone()))? {
+        let element = match lib.inspect(plist_id, |dataset: &DatasetCreation| Ok(dataset.fill.clone()))? {
             Fill::Undefined => {
                 return Err(ApiError::refused(Major::PLIST, Minor::CANTGET, "the fill value is undefined"));
             }
-            // SAFETY: `value` has room for one element.
-            Fill::Default => unsafe { value.write_bytes(0, wanted.size()) },
+            Fill::Default => None,
             Fill::Value { datatype, bytes } => {
                 let conversion = lib.conversion(&datatype, &wanted, H5P_DEFAULT);
                 let conversion =
                     conversion.context(Major::PLIST, Minor::CANTGET, "the fill value cannot have that type")?;
-                // SAFETY: `bytes` keeps what its pointers lead to, and `value` has room for one element.
-                unsafe { args::put_array(value.cast(), &convert(&conversion, &bytes)?) };
+                // SAFETY: `bytes` keeps what its pointers lead to.
+                Some(unsafe { convert(&conversion, &bytes) }?)
+            }
+        };
+        for part in wanted.occupied()? {
+            // SAFETY: `value` has room for one element.
+            unsafe {
+                let place = value.cast::<u8>().add(part.start);
+                match &element {
+                    Some(element) => args::put_array(place, &element[part]),
+                    None => place.write_bytes(0, part.len()),
+                }
             }
         }
         Ok(())

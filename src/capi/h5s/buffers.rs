@@ -66,30 +66,33 @@ pub unsafe extern "C" fn H5Dfill(
         let mut selected = Selected::new(lib, buf, "buf", buf_type, space)?;
         let (from, to) = (lib.datatype(fill_type)?, lib.datatype(buf_type)?);
         // SAFETY: `fill` is null or one element of its type.
-        let Some(fill) = unsafe { args::optional_array(fill.cast::<u8>(), from.size(), "fill") }? else {
-            // SAFETY: `buf` covers the selection.
-            selected.take(selected.remaining(), |run, _, len| unsafe { run.write_bytes(0, len) });
-            return Ok(());
-        };
-        // The value may lie in the buffer.
-        let fill = fill.to_vec();
-        let conversion = lib.conversion(&from, &to, H5P_DEFAULT);
-        let conversion =
-            conversion.context(Major::DATASET, Minor::UNSUPPORTED, "the fill value cannot be converted")?;
+        let fill = unsafe { args::optional_array(fill.cast::<u8>(), from.size(), "fill") }?;
+        // The value is copied because it may lie in the buffer.
+        let fill = fill.map(|fill| lib.conversion(&from, &to, H5P_DEFAULT).map(|it| (it, fill.to_vec()))).transpose();
+        let fill = fill.context(Major::DATASET, Minor::UNSUPPORTED, "the fill value cannot be converted")?;
         // SAFETY: the pointers in the fill value are valid.
         let memory = unsafe { ProgramMemory::new(MemoryManager::default()) };
         let mut heaps = Heaps { memory: Some(&memory), ..Heaps::default() };
+        let mut make = |value: &mut [u8]| match &fill {
+            Some((conversion, fill)) => conversion.run(1, fill, value, &mut heaps),
+            None => Ok(()),
+        };
         let mut value = vec![0; to.size()];
-        if to.has_heap_data() {
-            // The program frees each element by itself, so each needs a copy of what the value leads to.
+        if !to.has_heap_data() {
+            make(&mut value)?;
+        }
+        if to.has_heap_data() || to.has_gaps() {
+            let parts = to.occupied()?;
             for (_, element) in selected.elements() {
-                conversion.run(1, &fill, &mut value, &mut heaps)?;
+                // The program frees each element by itself, so each needs a copy of what the value leads to.
+                if to.has_heap_data() {
+                    make(&mut value)?;
+                }
                 // SAFETY: `buf` covers the selection.
-                unsafe { args::put_array(element, &value) };
+                parts.iter().for_each(|part| unsafe { args::put_array(element.add(part.start), &value[part.clone()]) });
             }
             return Ok(());
         }
-        conversion.run(1, &fill, &mut value, &mut heaps)?;
         let pattern = value.repeat((4096 / value.len()).max(1));
         selected.take(selected.remaining(), |run, _, len| {
             for done in (0..len).step_by(pattern.len()) {

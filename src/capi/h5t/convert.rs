@@ -10,7 +10,10 @@ use crate::datatype::{Class, Conversion, Heaps, is_native_pair};
 const BLOCK: usize = 64 * 1024;
 
 fn conversion(lib: &Library, src_id: hid_t, dst_id: hid_t, dxpl: hid_t) -> Result<Conversion> {
-    let conversion = lib.conversion(&lib.datatype(src_id)?, &lib.datatype(dst_id)?, dxpl);
+    let (src, dst) = (lib.datatype(src_id)?, lib.datatype(dst_id)?);
+    // In place, elements of equal types need no work, and so keep their gaps.
+    let is_same = !src.has_heap_data() && src.equivalent(&dst);
+    let conversion = if is_same { Conversion::new(&src, &dst) } else { lib.conversion(&src, &dst, dxpl) };
     conversion.context(Major::DATATYPE, Minor::NOTFOUND, "no conversion function applies")
 }
 

@@ -136,14 +136,21 @@ impl<'a> Batch<'a> {
 }
 
 impl Conversion {
-    /// The built-in conversion. Data in heaps is always copied, even between equal types.
+    /// The built-in conversion, for elements that the library holds. Between equal types they are copied whole, with
+    /// their gaps. Data in heaps is always copied.
     pub fn new(src: &Datatype, dst: &Datatype) -> Result<Self> {
-        plan::Planner(None).plan(src, dst)
+        plan::Planner { resolver: None, copies_gaps: true }.plan(src, dst)
     }
 
-    /// As [`Conversion::new`], preferring the functions that `resolver` offers.
+    /// The conversion to or from a program's buffer, preferring the functions that `resolver` offers. It never moves
+    /// the gaps of a compound, even between equal types, because the program may keep fields of its own there.
     pub fn with(src: &Datatype, dst: &Datatype, resolver: &dyn Resolver) -> Result<Self> {
-        plan::Planner(Some(resolver)).plan(src, dst)
+        plan::Planner { resolver: Some(resolver), copies_gaps: false }.plan(src, dst)
+    }
+
+    /// Copies elements and what they lead to, but not the gaps of compounds.
+    pub fn of_members(datatype: &Datatype) -> Result<Self> {
+        plan::Planner { resolver: None, copies_gaps: false }.plan(datatype, datatype)
     }
 
     /// Copies elements and moves what they lead to, at any depth, from the source heap to the destination's.

@@ -14,7 +14,11 @@ use crate::datatype::{Class, Datatype, EnumMember, Form, Member, ReferenceKind, 
 /// Arrays of partly written compounds list each element's ranges, so a file's type could ask for any number.
 const MAX_RANGES: usize = 1 << 22;
 
-pub(super) struct Planner<'a>(pub Option<&'a dyn Resolver>);
+pub(super) struct Planner<'a> {
+    pub resolver: Option<&'a dyn Resolver>,
+    /// Whether elements of equal types are copied whole, or member by member.
+    pub copies_gaps: bool,
+}
 
 /// A step that writes the whole of each destination element.
 fn whole(src_size: usize, dst_size: usize, step: Step) -> Conversion {
@@ -29,16 +33,17 @@ impl Planner<'_> {
     pub fn plan(&self, src: &Datatype, dst: &Datatype) -> Result<Conversion> {
         use Class::{Array, Bitfield, Complex, Compound, Enum, Float, Integer, Reference, Sequence, VarString};
         let simple = |step| Ok(whole(src.size(), dst.size(), step));
-        if !src.has_heap_data() && src.equivalent(dst) {
+        let is_same = !src.has_heap_data() && src.equivalent(dst);
+        if is_same && (self.copies_gaps || !src.has_gaps()) {
             return simple(Step::Copy);
         }
-        if let Some(function) = self.0.and_then(|resolver| resolver.resolve(src, dst)) {
+        if let Some(function) = self.resolver.filter(|_| !is_same).and_then(|resolver| resolver.resolve(src, dst)) {
             let needs_background = function.needs_background();
             return Ok(Conversion { needs_background, ..whole(src.size(), dst.size(), Step::User(function)) });
         }
         match (src.class(), dst.class()) {
             (Integer { .. } | Float { .. }, Integer { .. } | Float { .. }) | (Bitfield(_), Bitfield(_)) => {
-                let handler = self.0.and_then(|resolver| resolver.exception_handler(src, dst));
+                let handler = self.resolver.and_then(|resolver| resolver.exception_handler(src, dst));
                 simple(match native::step(src, dst) {
                     Some(step) if handler.is_none() || matches!(step, Step::Reverse) => step,
                     _ => Step::General(Rc::new(General::new(src, dst, handler)?)),
