@@ -53,11 +53,16 @@ impl Stage {
         matches!(self.action, Action::Checksum)
     }
 
+    fn shuffles(&self) -> bool {
+        self.filter.id == Filter::SHUFFLE && self.filter.values != [1]
+    }
+
     /// Appends to `out` and returns true, or leaves `out` alone and returns false if the filter is skipped.
-    fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Result<bool> {
+    fn encode(&mut self, input: &[u8], is_shuffled: bool, out: &mut Vec<u8>) -> Result<bool> {
         let start = out.len();
         let outcome = match &mut self.action {
             Action::Checksum => append(out, input).and_then(|()| fletcher32::seal(out, start)),
+            Action::Transform(transform) if is_shuffled && transform.drops_bits() => Err(Failure::Refused),
             Action::Transform(transform) => transform.encode(input, out),
             Action::Unusable(_) if self.filter.is_optional() => return Ok(false),
             Action::Unusable(error) => return Err(error.clone()),
@@ -112,17 +117,18 @@ impl Codec {
         // The last stage before the closing checksums writes straight to `out`.
         let transforms = self.stages.iter().rposition(|stage| !stage.is_checksum()).map_or(0, |last| last + 1);
         let [latest, next] = &mut self.scratch;
-        let (mut mask, mut is_raw, mut delivered) = (0, true, false);
+        let (mut mask, mut is_raw, mut is_shuffled, mut delivered) = (0, true, false, false);
         for (index, stage) in self.stages[..transforms].iter_mut().enumerate() {
             let is_last = index + 1 == transforms;
             next.clear();
-            if !stage.encode(if is_raw { raw } else { latest }, if is_last { out } else { next })? {
+            if !stage.encode(if is_raw { raw } else { latest }, is_shuffled, if is_last { out } else { next })? {
                 mask |= 1 << index;
             } else if is_last {
                 delivered = true;
             } else {
                 std::mem::swap(latest, next);
                 is_raw = false;
+                is_shuffled |= stage.shuffles();
             }
         }
         let placed = if delivered { Ok(()) } else { append(out, if is_raw { raw } else { latest }) };

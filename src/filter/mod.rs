@@ -76,6 +76,11 @@ trait Transform {
 
     /// Returns how much of `out` it filled. A result that does not fit is a failure.
     fn decode(&mut self, input: &[u8], out: &mut [u8], verify_checksums: bool) -> Outcome<usize>;
+
+    /// Whether it drops bits that it takes to be an element's least important, and so must be given real elements.
+    fn drops_bits(&self) -> bool {
+        false
+    }
 }
 
 type Outcome<T> = std::result::Result<T, Failure>;

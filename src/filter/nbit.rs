@@ -143,6 +143,10 @@ struct Field {
 }
 
 impl Transform for Nbit {
+    fn drops_bits(&self) -> bool {
+        true
+    }
+
     fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
         // After a filter that changes the length, there are no elements left to pack.
         if input.len() != self.len || self.len == 0 {

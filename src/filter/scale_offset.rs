@@ -65,6 +65,11 @@ trait Coding {
     fn code(&self, element: u64, least: u64) -> Option<u64>;
 
     fn element(&self, code: u64, least: u64) -> u64;
+
+    /// Whether every element comes back as it was.
+    fn is_exact(&self) -> bool {
+        false
+    }
 }
 
 /// The width of the codes from 0 to `span`, and of one more if there is a fill value.
@@ -99,6 +104,10 @@ impl Coding for Integers {
 
     fn element(&self, code: u64, least: u64) -> u64 {
         code.wrapping_add(least)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.width == 0
     }
 }
 
@@ -180,6 +189,10 @@ struct ScaleOffset<C> {
 }
 
 impl<C: Coding> Transform for ScaleOffset<C> {
+    fn drops_bits(&self) -> bool {
+        !self.coding.is_exact()
+    }
+
     fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
         let Chunk { size, elements, big_endian, .. } = self.chunk;
         // After a filter that changes the length, there are no elements left to code.

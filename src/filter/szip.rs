@@ -158,17 +158,24 @@ impl Transform for Szip {
     fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
         let (&len, coded) = input.split_first_chunk().ok_or(Failure::Refused)?;
         let (len, mut padded) = (u32::from_le_bytes(len) as usize, self.parameters);
-        // A partial pixel was dropped by the writer.
-        let out = front(out, len - len % padded.pixel_len())?;
-        let pixels = padded.pixels_per_scanline as usize;
+        let (pixel, pixels) = (padded.pixel_len(), padded.pixels_per_scanline as usize);
+        // An earlier filter may have left a partial pixel. The library codes it as a whole one, as part of the last
+        // scanline's padding. It is lost if there is no such padding, or if the pixels are shuffled.
+        let is_kept = self.shuffle.is_none() && !(len / pixel).is_multiple_of(pixels);
+        // Where the precision is narrower, such bytes are most likely garbled. Stock refuses them in whole scanlines.
+        let is_narrow = (padded.bits_per_pixel as usize) < 8 * pixel;
+        if is_narrow && !len.is_multiple_of(pixel) && pixels.is_multiple_of(padded.pixels_per_block as usize) {
+            return Err(Failure::Refused);
+        }
+        let out = front(out, if is_kept { len } else { len - len % pixel })?;
         padded.pixels_per_scanline = pixels.next_multiple_of(padded.pixels_per_block as usize) as c_int;
         if self.shuffle.is_some() {
             padded.bits_per_pixel = 8;
         }
         let [line, stride] = [pixels, padded.pixels_per_scanline as usize].map(|pixels| pixels * padded.pixel_len());
-        let lines = out.len().div_ceil(line);
+        let (lines, coded_len) = (out.len().div_ceil(line), out.len().next_multiple_of(padded.pixel_len()));
         self.scanlines.clear();
-        let room = grow(&mut self.scanlines, out.len() + lines.saturating_sub(1) * (stride - line))?;
+        let room = grow(&mut self.scanlines, coded_len + lines.saturating_sub(1) * (stride - line))?;
         // SAFETY: `self.library` keeps the function loaded.
         if unsafe { padded.run(self.library.decompress, coded, room) }? != room.len() {
             return Err(Failure::Refused);
