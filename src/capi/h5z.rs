@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::location::OpenFile;
 use super::release::{release, stock_plugin_directory};
 use super::types::*;
-use super::{ApiError, Library, Major, Minor, Result, api_call, args};
+use super::{ApiError, Kind, Library, Major, Minor, Result, api_call, args};
 use crate::filter::foreign::{Class, Prelude};
 use crate::filter::{Filter, FilterError, Pipeline, PluginSettings, Registry};
 
@@ -100,6 +101,20 @@ pub unsafe extern "C" fn H5Zregister(cls: *const c_void) -> herr_t {
     })
 }
 
+/// # Collective
+/// Stores the writes that still wait to be filtered in every open file, since they outlive their dataset's identifier.
+/// For a parallel file that takes a flush, as it does in stock HDF5.
+fn finish_filtering(lib: &Library) -> Result<()> {
+    let kinds = [Kind::FILE, Kind::GROUP, Kind::DATASET, Kind::DATATYPE, Kind::ATTRIBUTE];
+    let ids = kinds.into_iter().flat_map(|kind| lib.ids_of(kind));
+    let mut files: Vec<_> = ids.filter_map(|id| Some(lib.location(id).ok()?.file)).collect();
+    files.retain(|file| file.model().is_writable() && !file.model().is_closed());
+    files.sort_by_key(|file| file.number());
+    files.dedup_by_key(|file| file.number());
+    let finish = |file: &OpenFile| if file.model().ranks() == 1 { Ok(file.model().settle()?) } else { file.flush() };
+    files.iter().map(|file| finish(file)).fold(Ok(()), Result::and)
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Zunregister(id: c_int) -> herr_t {
     api_call("H5Zunregister", |lib| {
@@ -111,6 +126,9 @@ pub extern "C" fn H5Zunregister(id: c_int) -> herr_t {
         if registry.is_in_use(id) {
             let text = format!("an open dataset is still using filter {id}");
             return Err(ApiError::refused(Major::PLINE, Minor::CANTRELEASE, text));
+        }
+        if registry.registered(id).is_some() {
+            finish_filtering(lib)?;
         }
         if registry.unregister(id) { Ok(()) } else { Err(unavailable(id)) }
     })
