@@ -110,16 +110,20 @@ impl Datatype {
     }
 
     /// The type that a C program would declare to hold this one, as `H5Tget_native_type` chooses it.
-    pub fn native(&self) -> Result<Self> {
-        self.native_aligned().map(|(datatype, _)| datatype)
+    /// `has_half` says whether its compiler has a 16-bit float.
+    pub fn native(&self, has_half: bool) -> Result<Self> {
+        self.native_aligned(has_half).map(|(datatype, _)| datatype)
     }
 
-    fn native_aligned(&self) -> Result<(Self, usize)> {
+    fn native_aligned(&self, has_half: bool) -> Result<(Self, usize)> {
         let whole_bytes = |bits: &Bits| bits.precision.div_ceil(8).next_power_of_two().min(8) as u8;
         let scalar = |datatype: Self| (datatype.clone(), datatype.size());
         Ok(match self.class() {
             Class::Integer { bits, signed } => scalar(Self::native_integer(whole_bytes(bits), *signed)),
             Class::Bitfield(bits) => scalar(Self::bitfield(whole_bytes(bits), ByteOrder::NATIVE)),
+            Class::Float { fields: FloatFields::F16, .. } if has_half && self.size() == 2 => {
+                scalar(Self::float(FloatFields::F16, ByteOrder::NATIVE))
+            }
             Class::Float { .. } => scalar(match self.size() {
                 ..=4 => Self::native_f32(),
                 5..=8 => Self::native_f64(),
@@ -131,17 +135,17 @@ impl Datatype {
             Class::Reference { kind, .. } => {
                 (Self::reference(*kind), if *kind == ReferenceKind::Region { 1 } else { align_of::<u64>() })
             }
-            Class::Sequence { base, .. } => (Self::sequence(base.native()?)?, POINTER),
+            Class::Sequence { base, .. } => (Self::sequence(base.native(has_half)?)?, POINTER),
             Class::Array { base, dims } => {
-                let (base, alignment) = base.native_aligned()?;
+                let (base, alignment) = base.native_aligned(has_half)?;
                 (Self::array(base, dims)?, alignment)
             }
             Class::Complex(base) => {
-                let (base, alignment) = base.native_aligned()?;
+                let (base, alignment) = base.native_aligned(has_half)?;
                 (Self::complex(base)?, alignment)
             }
             Class::Enum { base, members } => {
-                let (native, alignment) = base.native_aligned()?;
+                let (native, alignment) = base.native_aligned(has_half)?;
                 let members = convert_values(members, base, &native)?;
                 (Self::new(native.size(), Class::Enum { base: native, members })?, alignment)
             }
@@ -150,7 +154,7 @@ impl Datatype {
                 let (mut end, mut widest) = (0_usize, 1);
                 let mut placed = Vec::with_capacity(members.len());
                 for member in members {
-                    let (datatype, alignment) = member.datatype.native_aligned()?;
+                    let (datatype, alignment) = member.datatype.native_aligned(has_half)?;
                     let offset = end.next_multiple_of(alignment);
                     (end, widest) = (offset + datatype.size(), widest.max(alignment));
                     placed.push(Member { name: member.name.clone(), offset, datatype });

@@ -66,7 +66,7 @@ fn a_damaged_type_is_refused_or_safe_to_convert() {
             refused += 1;
             continue;
         };
-        let native = damaged.native().unwrap_or(sound);
+        let native = damaged.native(true).unwrap_or(sound);
         for (src, dst) in [(&damaged, &native), (&native, &damaged)] {
             if let (Ok(conversion), ..4096) = (Conversion::new(src, dst), src.size().max(dst.size())) {
                 let elements: Vec<_> = (0..2 * src.size()).map(|_| [0, 0xff, rng.u8(..)][rng.usize(..3)]).collect();
@@ -104,4 +104,12 @@ fn a_reference_in_another_encoding_is_refused() {
     for flags in [0x02, 0x23] {
         assert!(matches!(Datatype::decode(&message(flags), Widths::DEFAULT), Err(FormatError::Version { .. })));
     }
+}
+
+#[test]
+fn a_half_is_native_only_where_the_compiler_has_one() {
+    let half = |order| Datatype::float(FloatFields::F16, order);
+    assert_eq!(half(ByteOrder::Big).native(true).unwrap(), half(ByteOrder::NATIVE));
+    assert_eq!(half(ByteOrder::Big).native(false).unwrap(), Datatype::native_f32());
+    assert_eq!(Datatype::float(FloatFields::BFLOAT16, ByteOrder::Big).native(true).unwrap(), Datatype::native_f32());
 }

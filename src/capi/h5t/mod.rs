@@ -11,6 +11,7 @@ mod registry;
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 pub use predefined::Predefined;
 pub(super) use registry::Registry;
@@ -237,13 +238,21 @@ pub extern "C" fn H5Tget_super(r#type: hid_t) -> hid_t {
     })
 }
 
+/// Whether the program was built for a stock library that has `_Float16`, and so expects that for 16-bit floats.
+fn stock_has_half() -> bool {
+    static HAS_HALF: OnceLock<bool> = OnceLock::new();
+    // SAFETY: the name is only looked up. Stock exports it if it was built with the type, and h5keel never does.
+    *HAS_HALF
+        .get_or_init(|| !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"H5T_NATIVE_FLOAT16_POS_INF_g".as_ptr()) }.is_null())
+}
+
 /// Both directions of search find the same types, for no two native ones of a class and size differ.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_native_type(type_id: hid_t, direction: c_int) -> hid_t {
     api_call("H5Tget_native_type", |lib| {
         let datatype = lib.datatype(type_id)?;
         args::choice(direction, &[(0, ()), (1, ()), (2, ())], "direction")?;
-        Ok(lib.register_datatype(datatype.native()?))
+        Ok(lib.register_datatype(datatype.native(stock_has_half())?))
     })
 }
 
