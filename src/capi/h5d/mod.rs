@@ -5,6 +5,7 @@ pub(super) mod queries;
 pub(super) mod sources;
 pub(super) mod transfer;
 
+use std::path::Path;
 use std::rc::Rc;
 
 use super::h5p::{AccessList, Builtin};
@@ -13,10 +14,10 @@ use super::location::{DatasetObject, Location};
 use super::release::{Release, release};
 use super::types::*;
 use super::vlen::{MemoryManager, ProgramMemory};
-use super::{Context, Library, Major, Minor, Result, api_call, args, h5f, h5z};
+use super::{ApiError, Context, Kind, Library, Major, Minor, Result, api_call, args, h5f, h5z};
 use crate::format::Extent;
 use crate::model::properties::{DatasetCreation, Layout};
-use crate::model::{Dataset, Scope};
+use crate::model::{Dataset, Node, Scope};
 use crate::selection::{Coords, Dataspace};
 
 impl Library {
@@ -27,6 +28,26 @@ impl Library {
     fn dataset_access(&self, dapl: hid_t) -> Result<AccessList> {
         self.check_list(dapl, Builtin::DatasetAccess)?;
         self.settings(dapl)
+    }
+}
+
+impl DatasetObject {
+    /// Fails if the dataset at `location` is open with its external files elsewhere than in `directory`. A dataset has
+    /// one such directory, so the data of the earlier identifier would go astray.
+    pub(super) fn check_external_directory(lib: &Library, location: &Location, directory: &Path) -> Result<()> {
+        let differs = |open: Rc<Self>| {
+            let prefix = &open.access.model.external_file_prefix;
+            open.is_at(&location.node) && h5f::search::external_directory(&location.file, prefix) != directory
+        };
+        if lib.ids_of(Kind::DATASET).into_iter().filter_map(|id| lib.find(id)).any(differs) {
+            let text = "the dataset is already open with another prefix for its external files";
+            return Err(ApiError::refused(Major::DATASET, Minor::CANTOPENOBJ, text));
+        }
+        Ok(())
+    }
+
+    fn is_at(&self, node: &Node) -> bool {
+        Rc::ptr_eq(&self.dataset.node.file, &node.file) && self.dataset.node.addr == node.addr
     }
 }
 
@@ -94,14 +115,13 @@ unsafe fn open(lib: &Library, loc_id: hid_t, name: *const c_char, dapl: hid_t) -
 
 /// `choose` is given each dimension's new size and its old one.
 unsafe fn resize(lib: &Library, dset_id: hid_t, size: *const hsize_t, choose: fn(u64, u64) -> u64) -> Result<()> {
-    let DatasetObject { dataset, sources, .. } = &*lib.dataset(dset_id)?;
-    sources.forget();
-    let old = Coords::from_slice(dataset.description()?.extent.dims());
+    let object = lib.dataset(dset_id)?;
+    let old = Coords::from_slice(object.known_extent(lib)?.dims());
     // SAFETY: the caller's contract.
     let new = unsafe { args::array(size, old.len(), "size") }?;
     let dims: Coords = new.iter().zip(&old).map(|(new, old)| choose(*new, *old)).collect();
     let text = "unable to synchronously change a dataset's dimensions";
-    dataset.set_extent(&dims).synchronously(Major::DATASET, Minor::CANTSET, text)
+    object.set_extent(lib, &dims).synchronously(Major::DATASET, Minor::CANTSET, text)
 }
 
 /// Creates a dataset and links it. All ranks of a parallel file make the same call.

@@ -8,13 +8,14 @@ use rustc_hash::FxHashMap;
 use crate::capi::h5f::search;
 use crate::capi::h5p::FileAccessList;
 use crate::capi::location::{DatasetObject, Location, OpenFile};
-use crate::capi::{ApiError, Library, Result, h5f};
+use crate::capi::{ApiError, Kind, Library, Result, h5f};
 use crate::error::Error;
 use crate::format::message::Layout;
 use crate::format::{Extent, FormatError};
 use crate::model::Scope;
 use crate::model::dataset::Survey;
 use crate::model::properties::VirtualMapping;
+use crate::selection::Dataspace;
 
 /// How many virtual datasets may each be the source of the one before. Stock has no limit, and crashes on a loop.
 const DEEPEST: u32 = 16;
@@ -32,12 +33,15 @@ pub struct Sources {
     depth: u32,
     /// Counts towards [`MOST_NESTED`], for all the datasets below the one that the program opened.
     nested: Rc<Cell<u32>>,
+    /// The extent that the sources gave when the program last asked. Until it asks, the stored extent holds.
+    reported: RefCell<Option<Extent>>,
     survey: RefCell<Option<Rc<Survey>>>,
     open: RefCell<FxHashMap<[Vec<u8>; 2], Rc<DatasetObject>>>,
 }
 
 impl Sources {
-    pub(super) fn forget(&self) {
+    fn forget(&self) {
+        self.reported.take();
         self.survey.take();
     }
 }
@@ -47,25 +51,86 @@ impl DatasetObject {
         Ok(matches!(self.dataset.description()?.layout, Layout::Virtual(_)))
     }
 
-    /// That of an unlimited virtual dataset follows its sources.
-    pub fn extent(&self, lib: &Library) -> Result<Extent> {
-        let stored = self.dataset.description()?.extent.clone();
-        if !self.is_virtual()? || stored.dims() == stored.max() {
-            return Ok(stored);
-        }
-        self.sources.forget();
-        Ok(self.survey(lib)?.extent.clone())
+    /// Whether the extent follows the sources.
+    fn may_follow_sources(&self) -> Result<bool> {
+        let description = self.dataset.description()?;
+        Ok(self.is_virtual()? && description.extent.dims() != description.extent.max())
     }
 
-    /// As of the last time that the program asked for the extent.
+    /// The other identifiers that the program holds for this dataset. They have one extent, as in stock HDF5.
+    fn twins(&self, lib: &Library) -> Vec<Rc<Self>> {
+        let is_twin = |other: &Rc<Self>| !std::ptr::eq(self, &**other) && other.is_at(&self.dataset.node);
+        let ids = if self.sources.depth == 0 { lib.ids_of(Kind::DATASET) } else { Vec::new() };
+        ids.into_iter().filter_map(|id| lib.find(id)).filter(is_twin).collect()
+    }
+
+    /// The extent that the program knows, and has sized its buffers for. Only its own calls change that.
+    pub(super) fn known_extent(&self, lib: &Library) -> Result<Extent> {
+        let reported = |object: &Self| object.sources.reported.borrow().clone();
+        let known = match self.may_follow_sources()? {
+            true => reported(self).or_else(|| self.twins(lib).iter().find_map(|twin| reported(twin))),
+            false => None,
+        };
+        known.map_or_else(|| Ok(self.dataset.description()?.extent.clone()), Ok)
+    }
+
+    /// Brings the extent of an unlimited virtual dataset up to date with its sources, and returns it.
+    pub fn extent(&self, lib: &Library) -> Result<Extent> {
+        if !self.may_follow_sources()? {
+            return Ok(self.dataset.description()?.extent.clone());
+        }
+        let survey = self.survey_with(lib, None)?;
+        let extent = survey.extent.clone();
+        self.sources.survey.replace(Some(survey));
+        self.sources.reported.replace(Some(extent.clone()));
+        for twin in self.twins(lib) {
+            twin.sources.survey.take();
+            twin.sources.reported.replace(Some(extent.clone()));
+        }
+        // Stock stores the extent here, so a later program may read the whole without asking. One rank of many cannot
+        // do that, and a file that refuses the change can still be read.
+        let file = &self.dataset.node.file;
+        if self.sources.depth == 0 && file.is_writable() && file.ranks() == 1 {
+            let _ = self.dataset.set_extent(extent.dims());
+        }
+        Ok(extent)
+    }
+
+    /// # Structural
+    pub(super) fn set_extent(&self, lib: &Library, dims: &[u64]) -> Result<(), Error> {
+        self.dataset.set_extent(dims)?;
+        if matches!(self.dataset.description()?.layout, Layout::Virtual(_)) {
+            self.sources.forget();
+            self.twins(lib).iter().for_each(|twin| twin.sources.forget());
+        }
+        Ok(())
+    }
+
+    /// What is mapped into the [known extent](Self::known_extent).
     pub(super) fn survey(&self, lib: &Library) -> Result<Rc<Survey>> {
         if let Some(survey) = &*self.sources.survey.borrow() {
             return Ok(survey.clone());
         }
-        let probe = &mut |piece: &VirtualMapping| self.source(lib, piece)?.map(|source| source.extent(lib)).transpose();
-        let survey = Rc::new(self.dataset.survey::<ApiError>(&self.access.model, probe)?);
+        let survey = self.survey_with(lib, Some(self.known_extent(lib)?))?;
         self.sources.survey.replace(Some(survey.clone()));
         Ok(survey)
+    }
+
+    /// [`Self::survey`], unless `wanted` reaches further in a dataspace that the dataset could have. The program may
+    /// have kept that from an earlier identifier.
+    pub(super) fn survey_for(&self, lib: &Library, wanted: &Dataspace) -> Result<Rc<Survey>> {
+        let survey = self.survey(lib)?;
+        let (dims, max) = (wanted.dims(), survey.extent.max());
+        let is_possible = dims.len() == max.len() && dims.iter().zip(max).all(|(dim, max)| dim <= max);
+        if !is_possible || wanted.check_within(survey.extent.dims()).is_ok() {
+            return Ok(survey);
+        }
+        self.survey_with(lib, Some(Extent::Simple { dims: dims.into(), max: max.into() }))
+    }
+
+    fn survey_with(&self, lib: &Library, extent: Option<Extent>) -> Result<Rc<Survey>> {
+        let probe = &mut |piece: &VirtualMapping| self.source(lib, piece)?.map(|source| source.extent(lib)).transpose();
+        Ok(Rc::new(self.dataset.survey::<ApiError>(&self.access.model, extent, probe)?))
     }
 
     /// Catches up with other processes, in the sources too.

@@ -118,15 +118,16 @@ impl Job<'_> {
     }
 
     fn run_virtual(&self, object: &DatasetObject, [in_file, in_memory]: [Dataspace; 2]) -> Result<()> {
-        let (survey, alone) = (object.survey(self.lib)?, Transfer { collective: false, ..self.list.model.clone() });
+        let survey = object.survey_for(self.lib, &in_file)?;
+        let alone = Transfer { collective: false, ..self.list.model.clone() };
         if self.is_write() && !object.dataset.node.file.is_writable() {
             return Err(Error::ReadOnly.into());
         }
         for remainder in Remainder::of(&survey.extent, &in_file, &in_memory)? {
             let (mut remainder, mut writes) = (remainder?, Vec::new());
-            for piece in &survey.pieces {
-                let source = if piece.may_meet(remainder.wanted())? { object.source(self.lib, piece)? } else { None };
-                let Some(source) = source else { continue };
+            let pieces = survey.pieces(remainder.wanted())?;
+            for piece in &pieces {
+                let Some(source) = object.source(self.lib, piece)? else { continue };
                 match remainder.take(piece, &source.extent(self.lib)?)? {
                     part if self.is_write() => writes.push((piece, part)),
                     part => drop(self.run(&source, Ok(part), &alone)?),

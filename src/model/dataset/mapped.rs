@@ -3,12 +3,15 @@
 //! Sources may be in other files, which the model does not open. So a transfer is cut into parts here, and the caller
 //! moves each through its source.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use super::request::Checked;
 use super::{Dataset, Description, Request, Target};
 use crate::comm::Call;
 use crate::error::{Error, Result};
 use crate::format::global_heap::{Builder, HeapId, Plan};
-use crate::format::message::{FillValue, Layout};
+use crate::format::message::{FillTime, FillValue, Layout};
 use crate::format::{Allowance, Decoder, Encoder, Extent, UNDEFINED, UNLIMITED, Widths};
 use crate::model::File;
 use crate::model::agree::Purpose;
@@ -83,7 +86,10 @@ pub(super) fn store(file: &File, extent: &Extent, mappings: &[VirtualMapping]) -
     e.u8(0).length(mappings.len() as u64);
     for VirtualMapping { selection, file, dataset, source } in mappings {
         e.bytes(file).u8(0).bytes(dataset).u8(0);
-        [source, selection].iter().try_for_each(|space| space.encode_selection(&mut e, Vintage::V110, newest))?;
+        // The format has no place for an offset, so each selection is stored where its offset puts it.
+        for space in [source, selection] {
+            space.settled()?.encode_selection(&mut e, Vintage::V110, newest)?;
+        }
     }
     e.checksum();
     file.note(format_args!("gave a virtual dataset {} mappings", mappings.len()), &list);
@@ -127,7 +133,7 @@ impl VirtualMapping {
     }
 
     /// Whether some of a selection in the virtual dataset may be mapped by this.
-    pub fn may_meet(&self, wanted: &Dataspace) -> Result<bool> {
+    fn may_meet(&self, wanted: &Dataspace) -> Result<bool> {
         Ok(wanted.bounds().map_or(Ok(false), |(low, high)| self.selection.meets_block(&low, &high))?)
     }
 
@@ -139,32 +145,86 @@ impl VirtualMapping {
     }
 }
 
-/// A virtual dataset as its sources are now.
+/// A virtual dataset with an extent, and what is mapped into that.
 pub struct Survey {
     pub extent: Extent,
-    /// With limited selections and plain names.
-    pub pieces: Vec<VirtualMapping>,
+    entries: Vec<Entry>,
+}
+
+/// One mapping, cut to what its sources hold.
+enum Entry {
+    /// It has limited selections and plain names.
+    Piece(VirtualMapping),
+    /// Each of the first `blocks` blocks of `ours` has a source of its own, whose name holds the block's number.
+    Series { mapping: VirtualMapping, ours: Box<Endless>, blocks: u64 },
 }
 
 /// Gives the extent of the dataset that a piece names, if there is one.
 type Probe<'a, E> = &'a mut dyn FnMut(&VirtualMapping) -> Result<Option<Extent>, E>;
 
+impl VirtualMapping {
+    /// The piece for one block of a series.
+    fn block(&self, ours: &Endless, block: u64) -> Result<Self> {
+        let each = ours.slices_per_block();
+        Ok(self.piece(block, ours.cut(block.saturating_mul(each), each)?, self.source.clone()))
+    }
+}
+
+/// Gives `found` the numbers of those of `blocks` that `wanted` may meet. It halves the range, so that the work
+/// depends on the selection and not on the length of the series.
+fn blocks_meeting(ours: &Endless, blocks: Range<u64>, wanted: &Dataspace, found: &mut Vec<u64>) -> Result<()> {
+    let Some((mut low, mut high)) = wanted.bounds().filter(|_| !blocks.is_empty()) else { return Ok(()) };
+    let (each, along) = (ours.slices_per_block(), ours.dimension);
+    low[along] = low[along].max(ours.index(blocks.start.saturating_mul(each)));
+    high[along] = high[along].min(ours.index(blocks.end.saturating_mul(each) - 1));
+    if low[along] > high[along] || !wanted.meets_block(&low, &high)? {
+        return Ok(());
+    }
+    let middle = blocks.start.midpoint(blocks.end);
+    if middle == blocks.start {
+        found.push(middle);
+        return Ok(());
+    }
+    blocks_meeting(ours, blocks.start..middle, wanted, found)?;
+    blocks_meeting(ours, middle..blocks.end, wanted, found)
+}
+
 impl Survey {
-    /// Adds the pieces of an unlimited mapping, and returns how many slices they reach over.
+    /// The mappings, with limited selections and plain names, that may provide some of `wanted`.
+    pub fn pieces(&self, wanted: &Dataspace) -> Result<Vec<Cow<'_, VirtualMapping>>> {
+        let mut pieces = Vec::new();
+        for entry in &self.entries {
+            match entry {
+                Entry::Piece(piece) => pieces.extend(piece.may_meet(wanted)?.then_some(Cow::Borrowed(piece))),
+                Entry::Series { mapping, ours, blocks } => {
+                    let mut numbers = Vec::new();
+                    blocks_meeting(ours, 0..*blocks, wanted, &mut numbers)?;
+                    for number in numbers {
+                        let piece = mapping.block(ours, number)?;
+                        pieces.extend(piece.may_meet(wanted)?.then_some(Cow::Owned(piece)));
+                    }
+                }
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// Adds an unlimited mapping, and returns how many slices it reaches over. A series ends after `gap` missing
+    /// sources, or with the extent if there is no `gap`.
     fn follow<E: From<Error>>(
         &mut self,
-        mapping: &VirtualMapping,
+        mapping: VirtualMapping,
         ours: &Endless,
-        gap: u64,
+        gap: Option<u64>,
         probe: Probe<'_, E>,
     ) -> Result<u64, E> {
-        let cut = |endless: &Endless, first, count| endless.cut(first, count).map_err(Error::from);
+        let cut = |endless: &Endless, count| endless.cut(0, count).map_err(Error::from);
         if let Some(theirs) = mapping.source.endless() {
             let size = probe(&mapping.piece(0, mapping.selection.clone(), mapping.source.clone()))?;
             let slices = size
                 .and_then(|extent| extent.dims().get(theirs.dimension).copied())
                 .map_or(0, |size| theirs.slices_within(size));
-            self.pieces.push(mapping.piece(0, cut(ours, 0, slices)?, cut(&theirs, 0, slices)?));
+            self.entries.push(Entry::Piece(mapping.piece(0, cut(ours, slices)?, cut(&theirs, slices)?)));
             return Ok(slices);
         }
         if [&mapping.file, &mapping.dataset].iter().all(|name| numbered(name, 0) == numbered(name, 1)) {
@@ -172,16 +232,18 @@ impl Survey {
                 Error::Invalid("an unlimited virtual mapping has a limited source without %b in its name").into()
             );
         }
-        let (each, mut found, mut block) = (ours.slices_per_block(), 0_u64, 0);
-        while block <= found.saturating_add(gap) {
-            let piece = mapping.piece(block, cut(ours, block.saturating_mul(each), each)?, mapping.source.clone());
-            block += 1;
-            if probe(&piece)?.is_some() {
-                self.pieces.push(piece);
-                found = block;
+        let (each, mut blocks, mut next) = (ours.slices_per_block(), 0_u64, 0);
+        if let Some(gap) = gap {
+            while next <= blocks.saturating_add(gap) {
+                let exists = probe(&mapping.block(ours, next)?)?.is_some();
+                next += 1;
+                blocks = if exists { next } else { blocks };
             }
+        } else {
+            blocks = ours.slices_within(self.extent.dims()[ours.dimension]).div_ceil(each);
         }
-        Ok(found.saturating_mul(each))
+        self.entries.push(Entry::Series { mapping, ours: ours.clone().into(), blocks });
+        Ok(blocks.saturating_mul(each))
     }
 }
 
@@ -209,6 +271,7 @@ impl Remainder {
             } else if file.kind() == Kind::All {
                 wanted.select_block(&Coords::from_elem(0, file.rank()), file.dims());
             }
+            wanted.set_extent(extent.clone());
             Ok(Self { unmapped: wanted.clone(), wanted, memory })
         }))
     }
@@ -238,24 +301,29 @@ impl Remainder {
 }
 
 impl Dataset {
-    /// Only the sources of unlimited mappings are probed.
-    pub fn survey<E: From<Error>>(&self, access: &DatasetAccess, probe: Probe<'_, E>) -> Result<Survey, E> {
-        let target = self.target()?;
-        let (stored, to_first_gap) = (&target.description.extent, access.virtual_view == VirtualView::FirstMissing);
-        let mut survey = Survey { extent: stored.clone(), pieces: Vec::new() };
-        let (mut least, mut found) = (Coords::from_elem(0, stored.rank()), vec![None; stored.rank()]);
+    /// Unless an extent is `given`, unlimited dimensions follow the sources, as the view in `access` says. Only the
+    /// sources of unlimited mappings are probed.
+    pub fn survey<E: From<Error>>(
+        &self,
+        access: &DatasetAccess,
+        given: Option<Extent>,
+        probe: Probe<'_, E>,
+    ) -> Result<Survey, E> {
+        let (target, to_first_gap) = (self.target()?, access.virtual_view == VirtualView::FirstMissing);
+        let (extent, gap) = match given {
+            Some(extent) => (extent, None),
+            None if to_first_gap => (target.description.extent.clone(), Some(0)),
+            None => (target.description.extent.clone(), Some(access.virtual_printf_gap)),
+        };
+        let (mut least, mut found) = (Coords::from_elem(0, extent.rank()), vec![None; extent.rank()]);
+        let mut survey = Survey { extent, entries: Vec::new() };
         for mapping in target.mappings()? {
             least.iter_mut().zip(reach(&mapping.selection)).for_each(|(least, reach)| *least = reach.max(*least));
             let Some(ours) = mapping.selection.endless() else {
-                survey.pieces.push(mapping.piece(0, mapping.selection.clone(), mapping.source.clone()));
+                survey.entries.push(Entry::Piece(mapping.piece(0, mapping.selection.clone(), mapping.source.clone())));
                 continue;
             };
-            let size = match survey.follow(
-                &mapping,
-                &ours,
-                if to_first_gap { 0 } else { access.virtual_printf_gap },
-                probe,
-            )? {
+            let size = match survey.follow(mapping, &ours, gap, probe)? {
                 0 => 0,
                 slices if to_first_gap => ours.index(slices),
                 slices => ours.index(slices - 1).saturating_add(1),
@@ -263,9 +331,9 @@ impl Dataset {
             let so_far = found[ours.dimension].get_or_insert(size);
             *so_far = if to_first_gap { size.min(*so_far) } else { size.max(*so_far) };
         }
-        if let Extent::Simple { dims, .. } = &mut survey.extent {
-            for ((dim, found), least) in dims.iter_mut().zip(found).zip(least) {
-                *dim = found.map_or(*dim, |found: u64| found.max(least));
+        if let (Extent::Simple { dims, max }, Some(_)) = (&mut survey.extent, gap) {
+            for (((dim, found), least), max) in dims.iter_mut().zip(found).zip(least).zip(&*max) {
+                *dim = found.map_or(*dim, |found: u64| found.max(least).min(*max));
             }
         }
         Ok(survey)
@@ -278,7 +346,9 @@ impl Dataset {
             return Ok(());
         }
         let layout = Layout::Contiguous { addr: UNDEFINED, len: 0 };
-        let description = Description { extent: extent.clone(), layout, ..(*target.description).clone() };
+        let mut description = Description { extent: extent.clone(), layout, ..(*target.description).clone() };
+        // Nothing is ever allocated for these elements, so the time for filling does not apply to them.
+        description.fill.time = FillTime::IfSet;
         description.check_size()?;
         let target = Target { description: description.into(), ..target };
         let checked = Checked::for_buffer(&target, request, memory.is_null(), None)?;
