@@ -114,8 +114,9 @@ impl DatasetObject {
         let dataset = Dataset::open(location.node.clone())?;
         let description = dataset.description()?;
         if !description.external.is_empty() {
-            dataset
-                .set_external_directory(search::external_directory(&location.file, &access.model.external_file_prefix));
+            let directory = search::external_directory(&location.file, &access.model.external_file_prefix);
+            Self::check_external_directory(lib, &location, &directory)?;
+            dataset.set_external_directory(directory);
         }
         let filters = description.pipeline.0.iter().filter_map(|filter| lib.filters().registered(filter.id)).collect();
         Ok(Self {
