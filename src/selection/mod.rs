@@ -37,6 +37,8 @@ pub enum SelectionError {
     Rank { selection: usize, extent: usize },
     #[error("the selection reaches index {index} of dimension {dimension}, whose size is {size}")]
     Outside { dimension: usize, index: u64, size: u64 },
+    #[error("in the shape of its own dataspace the selection reaches element {place}, but there are only {size}")]
+    PastEnd { place: u64, size: u64 },
     #[error("the offset moves the selection to index {index} of dimension {dimension}")]
     Offset { dimension: usize, index: i128 },
     #[error("the file selection has {file} elements, but the memory selection has {memory}")]

@@ -9,7 +9,8 @@ use super::combine::{Operator, STEP_LIMIT, combine, combine_all};
 use super::dataspace::Selection;
 use super::slab::{Slab, Stripe};
 use super::spans::{Builder, Memo, Node, Span, Tree};
-use super::{Coords, Dataspace, Kind, Placement, Result, SelectionError};
+use super::{Coords, Dataspace, Kind, Placement, Result, SelectionError, Sequences};
+use crate::format::Extent;
 
 impl Dataspace {
     /// Pairs the k-th element selected here with the k-th of `target`, and returns `target`'s extent with the
@@ -47,6 +48,37 @@ impl Dataspace {
                 Some(node) if node.is_unit() => Selection::All,
                 tree => Selection::from_tree(tree, None),
             };
+        }
+        Ok(result)
+    }
+
+    /// Selects in `extent` the elements that have the same row-major places, in the same order, as those selected
+    /// here with the offset applied.
+    pub fn reshaped(&self, extent: &Extent) -> Result<Self> {
+        let mut result = Self::new(extent.clone());
+        let size = result.selected();
+        if self.kind() == Kind::All && self.selected() == size {
+            return Ok(result);
+        }
+        let (whole, mut slices) = (result.tree()?, Vec::new());
+        result.select_none();
+        for places in Sequences::new(self)? {
+            let outside = SelectionError::PastEnd { place: places.end - 1, size };
+            let whole = whole.as_ref().filter(|_| places.end <= size).ok_or(outside)?;
+            if extent.rank() == 0 {
+                result.select_all();
+            } else if self.kind() == Kind::Points {
+                for place in places {
+                    result.select_points(Placement::Append, &result.coords_of(place))?;
+                }
+            } else if slices.len() as u64 >= STEP_LIMIT {
+                return Err(SelectionError::TooIrregular { limit: STEP_LIMIT });
+            } else {
+                slices.extend(whole.slice(places)?);
+            }
+        }
+        if !slices.is_empty() {
+            result.selection = Selection::from_tree(combine_all(&slices, Operator::Or, STEP_LIMIT)?, None);
         }
         Ok(result)
     }

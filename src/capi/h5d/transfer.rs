@@ -102,7 +102,8 @@ impl Job<'_> {
                 if transfer.collective { TransferReport::NotContiguousOrChunked } else { TransferReport::Independent };
             dataset.through_sources(self.is_write(), transfer, alone).map(|()| report)
         } else {
-            let request = selections.and_then(|selections| self.request(dataset, selections)).map_err(keep);
+            let narrow = |selections| if self.is_write() { Ok(selections) } else { dataset.narrow_read(selections) };
+            let request = selections.and_then(|selections| self.request(dataset, narrow(selections)?)).map_err(keep);
             // SAFETY: the buffer is null or covers the selection.
             unsafe {
                 match self.buffer {

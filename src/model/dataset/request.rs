@@ -5,17 +5,18 @@ use std::ops::Range;
 
 use rustc_hash::FxBuildHasher;
 
-use super::Target;
+use super::{Description, Target};
 use crate::comm::Rank;
 use crate::datatype::{Conversion, Heaps, MemoryHeap};
 use crate::error::{Error, Result};
 use crate::format::Extent;
+use crate::format::message::{AllocationTime, FillTime, FillValue};
 use crate::model::properties::TransferReport;
 use crate::report::{Meter, Phase};
-use crate::selection::{Dataspace, Grid, Mapping, SelectionError};
-use crate::transfer::Converter;
+use crate::selection::{Coords, Dataspace, Grid, Kind, Mapping, Operator, SelectionError, Slab, Stripe};
 use crate::transfer::direct::Walk;
 use crate::transfer::plan::Summary;
+use crate::transfer::{Converter, Run};
 
 pub struct Request<'a> {
     /// From the memory type to the dataset's for a write, and back for a read.
@@ -42,22 +43,65 @@ pub(super) fn check_selections(extent: &Extent, file: &Dataspace, memory: &Datas
     Ok(memory.check_within(memory.dims()).map_err(|cause| SelectionError::Memory(Box::new(cause)))?)
 }
 
+impl Description {
+    /// The elements of this dataset that a program's file dataspace selects.
+    ///
+    /// Chunks are found by coordinates. Other data is one row-major array, which stock lays out by the shape of the
+    /// dataspace that it is given: programs pass `[1]` for a scalar, or a flat dataspace for a square dataset.
+    fn placed_selection(&self, given: Dataspace) -> Result<Dataspace> {
+        let has_same_rows = given.rank() == self.extent.rank() && given.dims().get(1..) == self.extent.dims().get(1..);
+        if has_same_rows || self.chunked().is_some() || given.selected() == 0 {
+            return Ok(given);
+        }
+        // A selection that leaves its own dataspace has no place in that layout, and can only be meant as coordinates.
+        if given.check_within(given.dims()).is_err() { Ok(given) } else { Ok(given.reshaped(&self.extent)?) }
+    }
+
+    /// Whether a read passes over elements that have no storage, given whether any element has some.
+    ///
+    /// Stock does so if the fill value is undefined or never written. It gives a value to all that it allocates at
+    /// once, and refuses to read a dataset that has neither storage nor a fill value. Those elements read as zeros.
+    fn skips_unwritten(&self, has_storage: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        Ok(match (self.fill.allocation, self.fill.time == FillTime::Never) {
+            (AllocationTime::Incremental, true) => true,
+            (AllocationTime::Incremental, false) => self.fill.value == FillValue::Undefined && has_storage()?,
+            (AllocationTime::Late, true) => !has_storage()?,
+            _ => false,
+        })
+    }
+}
+
+/// Selects the elements of the chunks in `runs`, which are numbered in `grid`.
+fn chunk_selection(extent: &Extent, grid: &Grid, runs: &[Run]) -> Result<Dataspace> {
+    let mut space = Dataspace::new(extent.clone());
+    space.select_none();
+    let last = grid.chunk.len() - 1;
+    for run in runs {
+        let mut number = run.first;
+        while number < run.end() {
+            let (corner, row) = (grid.region.coords(number), grid.region.shape[last]);
+            let mut counts = Coords::from_elem(1, corner.len());
+            counts[last] = (run.end() - number).min(row - number % row);
+            let sides = corner.iter().zip(&counts).zip(&grid.chunk);
+            let slab: Slab = sides.map(|((at, count), along)| Stripe::solid(at * along, count * along)).collect();
+            space.select_hyperslab(Operator::Or, &slab)?;
+            number += counts[last];
+        }
+    }
+    Ok(space)
+}
+
 impl Checked {
     /// `written` is the part of each element that a write changes, if that is not all.
     pub fn new(
         target: &Target<'_>,
         rank: Rank,
-        mut file_space: Dataspace,
+        file_space: Dataspace,
         memory_space: Dataspace,
         written: Option<&[Range<usize>]>,
     ) -> Result<Self> {
         let (description, elements) = (&target.description, file_space.selected());
-        // Stock takes all of any shape with as many elements: programs pass [1] for a scalar, and flat for square.
-        let is_whole = file_space.kind() == crate::selection::Kind::All
-            || elements == 1 && file_space.extent().elements() == Some(1);
-        if is_whole && description.chunked().is_none() && description.extent.elements() == Some(elements) {
-            file_space = Dataspace::new(description.extent.clone());
-        }
+        let file_space = description.placed_selection(file_space)?;
         check_selections(&description.extent, &file_space, &memory_space)?;
         let mut checked = Self { file_space, memory_space, summary: Summary::default() };
         if elements == 0 {
@@ -67,7 +111,7 @@ impl Checked {
             return Err(Error::Invalid("the dataset has no elements to select"));
         }
         let mut placed = checked.file_space.clone();
-        let runs = if placed.dims() == description.extent.dims() || placed.kind() != crate::selection::Kind::All {
+        let runs = if placed.dims() == description.extent.dims() || placed.kind() != Kind::All {
             placed.set_extent(description.extent.clone());
             placed.runs(description.chunk())
         } else {
@@ -145,6 +189,41 @@ impl Request<'_> {
 }
 
 impl super::Dataset {
+    /// Narrows a read's selections, in the file and in memory, to the elements that it must set. If the dataset has no
+    /// fill value to give, the caller's buffer keeps its own values wherever nothing is stored.
+    pub fn narrow_read(&self, [in_file, in_memory]: [Dataspace; 2]) -> Result<[Dataspace; 2]> {
+        let (file, description) = (&*self.node.file, self.description()?);
+        let has_fill = description.fill.time != FillTime::Never && description.fill.value != FillValue::Undefined;
+        // Stock allocates every element of a dataset that several ranks can write.
+        if has_fill || !file.team.is_solo() && file.is_writable() {
+            return Ok([in_file, in_memory]);
+        }
+        let in_file = description.placed_selection(in_file)?;
+        check_selections(&description.extent, &in_file, &in_memory)?;
+        let Some(bounds) = in_file.bounds().filter(|_| !description.is_empty()) else {
+            return Ok([in_file, in_memory]);
+        };
+        let (grid, _) = description.grid(&bounds)?;
+        let stored = || self.target()?.directory(&grid.region).find(0..grid.region.count());
+        let is_complete = |runs: &[Run]| crate::index::count(runs) == grid.region.count();
+        if is_complete(&stored()?) {
+            return Ok([in_file, in_memory]);
+        }
+        file.settle()?;
+        let runs = stored()?;
+        let has_storage = || Ok(!runs.is_empty() || !self.chunks(0..u64::MAX)?.is_empty());
+        if is_complete(&runs) || !description.skips_unwritten(has_storage)? {
+            return Ok([in_file, in_memory]);
+        }
+        let mut spaces = [in_file.settled()?, in_memory.settled()?];
+        if runs.is_empty() {
+            spaces.iter_mut().for_each(Dataspace::select_none);
+            return Ok(spaces);
+        }
+        let ([in_file, in_memory], present) = (&spaces, chunk_selection(&description.extent, &grid, &runs)?);
+        Ok([in_file.project(&present, in_file)?, in_file.project(&present, in_memory)?])
+    }
+
     /// What a collective transfer of this dataset reports.
     pub fn collective_report(&self) -> Result<TransferReport> {
         Ok(self.target()?.collective_report())
