@@ -98,11 +98,45 @@ static void numbered_sources(hid_t file)
     CHECK(H5Dclose(series));
 }
 
+/* A dataset that has reached its maximum extent still follows its sources. */
+static void bounded(hid_t file)
+{
+    hid_t source = add_source(file, "short", 3, 60), space = CHECK(H5Screate_simple(1, DIMS(8), NULL));
+    CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(0), NULL, DIMS(1), endless));
+    hid_t view = add_virtual(file, "bounded", space, "short", space);
+    show("at its maximum", view);
+    for (hsize_t size = 8; size >= 4; size -= 4) {
+        CHECK(H5Dset_extent(source, &size));
+        ask(view);
+        show("once asked", view);
+    }
+    CHECK(H5Dclose(view));
+    CHECK(H5Dclose(source));
+}
+
+/* The first missing element of an empty source is where its mapping starts. */
+static void empty_source(hid_t file)
+{
+    CHECK(H5Dclose(add_source(file, "empty", 0, 0)));
+    hid_t late = blocks(0, 1, 1), dapl = CHECK(H5Pcreate(H5P_DATASET_ACCESS));
+    CHECK(H5Sselect_hyperslab(late, H5S_SELECT_SET, DIMS(5), NULL, endless, NULL));
+    CHECK(H5Dclose(add_virtual(file, "late", late, "empty", blocks(0, 1, 1))));
+    for (int to_first_gap = 1; to_first_gap >= 0; to_first_gap--) {
+        CHECK(H5Pset_virtual_view(dapl, to_first_gap ? H5D_VDS_FIRST_MISSING : H5D_VDS_LAST_AVAILABLE));
+        hid_t view = CHECK(H5Dopen2(file, "late", dapl));
+        ask(view);
+        show("an empty source", view);
+        CHECK(H5Dclose(view));
+    }
+}
+
 int main(void)
 {
     hid_t file = CHECK(H5Fcreate("extents.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     one_source(file);
     numbered_sources(file);
+    bounded(file);
+    empty_source(file);
     CHECK(H5Fclose(file));
 
     file = CHECK(H5Fopen("extents.h5", H5F_ACC_RDONLY, H5P_DEFAULT));

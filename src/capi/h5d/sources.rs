@@ -33,6 +33,8 @@ pub struct Sources {
     depth: u32,
     /// Counts towards [`MOST_NESTED`], for all the datasets below the one that the program opened.
     nested: Rc<Cell<u32>>,
+    /// Whether a mapping is unlimited, once that has been looked up.
+    follows: Cell<Option<bool>>,
     /// The extent that the sources gave when the program last asked. Until it asks, the stored extent holds.
     reported: RefCell<Option<Extent>>,
     survey: RefCell<Option<Rc<Survey>>>,
@@ -51,10 +53,14 @@ impl DatasetObject {
         Ok(matches!(self.dataset.description()?.layout, Layout::Virtual(_)))
     }
 
-    /// Whether the extent follows the sources.
+    /// Whether the extent follows the sources. It may do so from its maximum too.
     fn may_follow_sources(&self) -> Result<bool> {
-        let description = self.dataset.description()?;
-        Ok(self.is_virtual()? && description.extent.dims() != description.extent.max())
+        let follows = match self.sources.follows.get() {
+            Some(known) => known,
+            None => self.is_virtual()? && self.dataset.has_unlimited_mapping()?,
+        };
+        self.sources.follows.set(Some(follows));
+        Ok(follows)
     }
 
     /// The other identifiers that the program holds for this dataset. They have one extent, as in stock HDF5.

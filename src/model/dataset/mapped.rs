@@ -209,22 +209,23 @@ impl Survey {
         Ok(pieces)
     }
 
-    /// Adds an unlimited mapping, and returns how many slices it reaches over. A series ends after `gap` missing
-    /// sources, or with the extent if there is no `gap`.
+    /// Adds an unlimited mapping, and returns how many slices it reaches over, or `None` if it has no source. A series
+    /// ends after `gap` missing sources, or with the extent if there is no `gap`.
     fn follow<E: From<Error>>(
         &mut self,
         mapping: VirtualMapping,
         ours: &Endless,
         gap: Option<u64>,
         probe: Probe<'_, E>,
-    ) -> Result<u64, E> {
+    ) -> Result<Option<u64>, E> {
         let cut = |endless: &Endless, count| endless.cut(0, count).map_err(Error::from);
         if let Some(theirs) = mapping.source.endless() {
             let size = probe(&mapping.piece(0, mapping.selection.clone(), mapping.source.clone()))?;
             let slices = size
                 .and_then(|extent| extent.dims().get(theirs.dimension).copied())
-                .map_or(0, |size| theirs.slices_within(size));
-            self.entries.push(Entry::Piece(mapping.piece(0, cut(ours, slices)?, cut(&theirs, slices)?)));
+                .map(|size| theirs.slices_within(size));
+            let count = slices.unwrap_or(0);
+            self.entries.push(Entry::Piece(mapping.piece(0, cut(ours, count)?, cut(&theirs, count)?)));
             return Ok(slices);
         }
         if [&mapping.file, &mapping.dataset].iter().all(|name| numbered(name, 0) == numbered(name, 1)) {
@@ -243,7 +244,7 @@ impl Survey {
             blocks = ours.slices_within(self.extent.dims()[ours.dimension]).div_ceil(each);
         }
         self.entries.push(Entry::Series { mapping, ours: ours.clone().into(), blocks });
-        Ok(blocks.saturating_mul(each))
+        Ok((blocks > 0).then(|| blocks.saturating_mul(each)))
     }
 }
 
@@ -301,6 +302,10 @@ impl Remainder {
 }
 
 impl Dataset {
+    pub fn has_unlimited_mapping(&self) -> Result<bool> {
+        Ok(self.target()?.mappings()?.iter().any(|mapping| mapping.selection.is_unlimited()))
+    }
+
     /// Unless an extent is `given`, unlimited dimensions follow the sources, as the view in `access` says. Only the
     /// sources of unlimited mappings are probed.
     pub fn survey<E: From<Error>>(
@@ -324,9 +329,9 @@ impl Dataset {
                 continue;
             };
             let size = match survey.follow(mapping, &ours, gap, probe)? {
-                0 => 0,
-                slices if to_first_gap => ours.index(slices),
-                slices => ours.index(slices - 1).saturating_add(1),
+                Some(slices) if to_first_gap => ours.index(slices),
+                None | Some(0) => 0,
+                Some(slices) => ours.index(slices - 1).saturating_add(1),
             };
             let so_far = found[ours.dimension].get_or_insert(size);
             *so_far = if to_first_gap { size.min(*so_far) } else { size.max(*so_far) };
