@@ -148,7 +148,7 @@ pub extern "C" fn H5Sselect_copy(dst: hid_t, src: hid_t) -> herr_t {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Soffset_simple(id: hid_t, offset: *const hssize_t) -> herr_t {
     changing("H5Soffset_simple", id, |space| {
-        if offset.is_null() && space.rank() > 0 && release() >= Release::V2 {
+        if offset.is_null() && space.rank() > 0 && release() >= Release::V1_14 {
             space.clear_offset();
             return Ok(());
         }
