@@ -134,6 +134,7 @@ pub extern "C" fn H5Tcompiler_conv(src_id: hid_t, dst_id: hid_t) -> htri_t {
             return Ok(false);
         }
         let (src, dst) = (lib.datatype(src_id)?, lib.datatype(dst_id)?);
-        Ok(lib.conversions.path(lib, &src, &dst).map_or(is_native_pair(&src, &dst), |path| path.is_hard()))
+        let is_native = is_native_pair(&src, &dst, super::stock_has_half());
+        Ok(lib.conversions.path(lib, &src, &dst).map_or(is_native, |path| path.is_hard()))
     })
 }

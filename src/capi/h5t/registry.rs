@@ -143,7 +143,7 @@ impl Registry {
         let classes = |src: &Datatype, dst: &Datatype| (src.class().number(), dst.class().number());
         let applies = |soft: &&Registration| classes(&soft.src, &soft.dst) == classes(src, dst);
         let candidates: Vec<_> = self.soft.borrow().iter().filter(applies).cloned().collect();
-        if candidates.is_empty() || is_native_pair(src, dst) {
+        if candidates.is_empty() || is_native_pair(src, dst, super::stock_has_half()) {
             return None;
         }
         let pair = (src.clone(), dst.clone());
@@ -215,6 +215,10 @@ impl Resolver for Registered<'_> {
 
     fn exception_handler(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn ExceptionHandler>> {
         OnException::of(self.lib, self.dxpl, [src, dst])
+    }
+
+    fn has_half(&self) -> bool {
+        super::stock_has_half()
     }
 }
 

@@ -80,9 +80,14 @@ pub(super) struct General {
 }
 
 impl General {
-    pub fn new(src: &Datatype, dst: &Datatype, handler: Option<Rc<dyn ExceptionHandler>>) -> Result<Self> {
+    pub fn new(
+        src: &Datatype,
+        dst: &Datatype,
+        handler: Option<Rc<dyn ExceptionHandler>>,
+        has_half: bool,
+    ) -> Result<Self> {
         let rounding = match src.class() {
-            _ if is_native_pair(src, dst) => Rounding::Hardware,
+            _ if is_native_pair(src, dst, has_half) => Rounding::Hardware,
             Class::Float { .. } => Rounding::TiesAway,
             _ => Rounding::TiesToEven,
         };

@@ -43,6 +43,11 @@ pub trait Resolver {
     fn exception_handler(&self, _src: &Datatype, _dst: &Datatype) -> Option<Rc<dyn ExceptionHandler>> {
         None
     }
+
+    /// Whether the program's compiler has a 16-bit float, which then rounds and overflows as the other native types do.
+    fn has_half(&self) -> bool {
+        false
+    }
 }
 
 /// Why a number cannot be converted exactly. The values are those of `H5T_conv_except_t`.

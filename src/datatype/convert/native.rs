@@ -68,9 +68,12 @@ fn scalar(datatype: &Datatype) -> Option<(Scalar, bool)> {
 }
 
 /// Whether stock converts between these with a C cast. It calls such a conversion "hard", and rounds it as the
-/// processor does.
-pub fn is_native_pair(src: &Datatype, dst: &Datatype) -> bool {
+/// processor does. `has_half` says whether its compiler has a 16-bit float.
+pub fn is_native_pair(src: &Datatype, dst: &Datatype, has_half: bool) -> bool {
     [src, dst].into_iter().all(|datatype| match datatype.class() {
+        Class::Float { fields: FloatFields::F16, .. } => {
+            has_half && *datatype == Datatype::float(FloatFields::F16, ByteOrder::NATIVE)
+        }
         Class::Complex(half) => matches!(scalar(half), Some((_, false))),
         _ => matches!(scalar(datatype), Some((_, false))),
     })

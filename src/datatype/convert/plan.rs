@@ -44,9 +44,10 @@ impl Planner<'_> {
         match (src.class(), dst.class()) {
             (Integer { .. } | Float { .. }, Integer { .. } | Float { .. }) | (Bitfield(_), Bitfield(_)) => {
                 let handler = self.resolver.and_then(|resolver| resolver.exception_handler(src, dst));
+                let has_half = self.resolver.is_some_and(Resolver::has_half);
                 simple(match native::step(src, dst) {
                     Some(step) if handler.is_none() || matches!(step, Step::Reverse) => step,
-                    _ => Step::General(Rc::new(General::new(src, dst, handler)?)),
+                    _ => Step::General(Rc::new(General::new(src, dst, handler, has_half)?)),
                 })
             }
             (Class::String(from), Class::String(to)) if from.charset == to.charset => {

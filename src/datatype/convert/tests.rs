@@ -56,7 +56,7 @@ fn fast_loops_agree_with_the_general_one() {
         if !matches!(fast.step, Step::Native(_) | Step::Swapped(_)) {
             continue;
         }
-        let step = Step::General(Rc::new(general::General::new(src, dst, None).unwrap()));
+        let step = Step::General(Rc::new(general::General::new(src, dst, None, false).unwrap()));
         let bytes: Vec<_> =
             (0..COUNT * src.size()).map(|_| [0, 0xff, 0x7f, 0x43, rng.u8(..)][rng.usize(..5)]).collect();
         let [expected, found] = [Conversion { step, ..fast.clone() }, fast].map(|conversion| {
@@ -121,4 +121,25 @@ fn a_length_past_its_heap_object_is_an_error() {
 fn a_missing_path_names_both_types() {
     let error = Conversion::new(&Datatype::native_f32(), &Datatype::string(3, Text::C).unwrap()).err().unwrap();
     assert_eq!(error.to_string(), "there is no conversion from f32 to ASCII string of 3 bytes");
+}
+
+#[test]
+fn a_native_half_rounds_to_even_and_overflows_to_infinity() {
+    struct WithHalf;
+    impl Resolver for WithHalf {
+        fn resolve(&self, _: &Datatype, _: &Datatype) -> Option<Rc<dyn UserConversion>> {
+            None
+        }
+
+        fn has_half(&self) -> bool {
+            true
+        }
+    }
+    let convert = |src: Datatype, bytes: &[u8]| {
+        let (half, mut out) = (Datatype::float(FloatFields::F16, ByteOrder::NATIVE), [0; 2]);
+        Conversion::with(&src, &half, &WithHalf).unwrap().run(1, bytes, &mut out, &mut Heaps::default()).unwrap();
+        u16::from_ne_bytes(out)
+    };
+    assert_eq!(convert(Datatype::native_f32(), &2049_f32.to_ne_bytes()), 0x6800);
+    assert_eq!(convert(Datatype::native_integer(4, true), &100_000_i32.to_ne_bytes()), 0x7c00);
 }
