@@ -25,6 +25,7 @@ impl Datatype {
         if let Class::Compound(members) = &mut node.class {
             members.push(member);
         }
+        node.contents.gaps = super::has_gaps(node.size, &node.class);
         Ok(())
     }
 

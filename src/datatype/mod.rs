@@ -64,8 +64,12 @@ impl Contents {
         self.depth = self.depth.max(child.0.contents.depth + 1);
         self.heap_data |= child.has_heap_data();
         self.references |= child.has_references();
-        self.gaps |= child.has_gaps();
     }
+}
+
+fn has_gaps(size: usize, class: &Class) -> bool {
+    let is_loose = matches!(class, Class::Compound(_)) && class.children().map(Datatype::size).sum::<usize>() < size;
+    is_loose || class.children().any(Datatype::has_gaps)
 }
 
 impl Datatype {
@@ -85,8 +89,7 @@ impl Datatype {
                 Class::Sequence { .. } | Class::VarString { .. } | Class::Reference { kind: ReferenceKind::Any, .. }
             ),
             references: matches!(class, Class::Reference { .. }),
-            gaps: matches!(&class, Class::Compound(members)
-                if members.iter().map(|member| member.datatype.size()).sum::<usize>() < size),
+            gaps: has_gaps(size, &class),
         };
         class.children().for_each(|child| contents.add_child(child));
         Self(Arc::new(Node { size, class, contents }))

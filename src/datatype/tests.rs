@@ -113,3 +113,12 @@ fn a_half_is_native_only_where_the_compiler_has_one() {
     assert_eq!(half(ByteOrder::Big).native(false).unwrap(), Datatype::native_f32());
     assert_eq!(Datatype::float(FloatFields::BFLOAT16, ByteOrder::Big).native(true).unwrap(), Datatype::native_f32());
 }
+
+#[test]
+fn a_compound_has_gaps_until_its_members_fill_it() {
+    let (mut pair, number) = (Datatype::compound(8).unwrap(), Datatype::native_f32());
+    pair.insert(b"second", 4, number.clone()).unwrap();
+    assert_eq!(Datatype::array(pair.clone(), &[2]).unwrap().occupied().unwrap(), [4..8, 12..16]);
+    pair.insert(b"first", 0, number).unwrap();
+    assert!(!pair.has_gaps() && Conversion::of_members(&pair).unwrap().is_identity());
+}
