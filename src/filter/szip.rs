@@ -162,10 +162,8 @@ impl Transform for Szip {
         // An earlier filter may have left a partial pixel. The library codes it as a whole one, as part of the last
         // scanline's padding. It is lost if there is no such padding, or if the pixels are shuffled.
         let is_kept = self.shuffle.is_none() && !(len / pixel).is_multiple_of(pixels);
-        // A precision that is narrower than the pixel has most likely garbled such a chunk. Stock refuses it too,
-        // unless the scanlines are padded to whole blocks.
-        let is_narrow = (padded.bits_per_pixel as usize) < 8 * pixel;
-        if is_narrow && !len.is_multiple_of(pixel) && pixels.is_multiple_of(padded.pixels_per_block as usize) {
+        // Such a chunk holds no elements, so a narrow precision has most likely dropped some of its bits.
+        if (padded.bits_per_pixel as usize) < 8 * pixel && !len.is_multiple_of(pixel) {
             return Err(Failure::Refused);
         }
         let out = front(out, if is_kept { len } else { len - len % pixel })?;
