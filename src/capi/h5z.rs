@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::location::OpenFile;
 use super::release::{release, stock_plugin_directory};
 use super::types::*;
 use super::{ApiError, Kind, Library, Major, Minor, Result, api_call, args};
@@ -103,7 +102,6 @@ pub unsafe extern "C" fn H5Zregister(cls: *const c_void) -> herr_t {
 
 /// # Collective
 /// Stores the writes that still wait to be filtered in every open file, since they outlive their dataset's identifier.
-/// For a parallel file that takes a flush, as it does in stock HDF5.
 fn finish_filtering(lib: &Library) -> Result<()> {
     let kinds = [Kind::FILE, Kind::GROUP, Kind::DATASET, Kind::DATATYPE, Kind::ATTRIBUTE];
     let ids = kinds.into_iter().flat_map(|kind| lib.ids_of(kind));
@@ -111,8 +109,7 @@ fn finish_filtering(lib: &Library) -> Result<()> {
     files.retain(|file| file.model().is_writable() && !file.model().is_closed());
     files.sort_by_key(|file| file.number());
     files.dedup_by_key(|file| file.number());
-    let finish = |file: &OpenFile| if file.model().ranks() == 1 { Ok(file.model().settle()?) } else { file.flush() };
-    files.iter().map(|file| finish(file)).fold(Ok(()), Result::and)
+    files.iter().map(|file| Ok(file.model().pool_changes()?)).fold(Ok(()), Result::and)
 }
 
 #[unsafe(no_mangle)]

@@ -38,6 +38,7 @@ pub(super) enum Purpose {
     Shrink,
     Grow,
     Copy,
+    Pool,
 }
 
 impl Purpose {
@@ -49,6 +50,7 @@ impl Purpose {
             Self::Close => "H5Fclose",
             Self::Load => "a call that creates, links, deletes or extends",
             Self::Fill => "H5Dcreate or H5Dset_extent, writing the fill value",
+            Self::Pool => "H5Ocopy or H5Zunregister",
             Self::Copy => "H5Ocopy",
             Self::Grow => "H5Dset_extent, growing",
             Self::Shrink => "H5Dset_extent, shrinking",
@@ -264,9 +266,12 @@ impl File {
 
     /// # Collective
     /// Makes what single ranks hold of the file known to all, and commits nothing.
-    pub(super) fn pool_changes(&self) -> Result<()> {
+    pub fn pool_changes(&self) -> Result<()> {
+        if self.team.is_solo() {
+            return self.settle();
+        }
         let (_busy, mut call) = (self.occupy()?, Call::new(&self.team));
-        self.begin(&mut call, Purpose::Copy, None)?;
+        self.begin(&mut call, Purpose::Pool, None)?;
         let mine = self.state.borrow().attributes.clone();
         let mut merged = self.gather_attributes(&mut call, mine)?;
         // A value that one rank gives later must win over these.

@@ -31,7 +31,8 @@ pub(super) enum Tenure {
 const TOKENS: u64 = 1 << 14;
 
 impl File {
-    pub(super) fn is_owner(&self) -> bool {
+    /// Whether this program has created the file, or begun to change it.
+    pub fn is_owner(&self) -> bool {
         matches!(self.state.borrow().tenure, Tenure::Owner { .. })
     }
 

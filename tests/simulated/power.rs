@@ -100,6 +100,8 @@ fn synced_commits_survive() {
 fn a_file_that_has_been_synced_needs_no_setting() {
     for job in Job::all() {
         let mut history = record(job, 3, "off");
+        // The last step is only closed. That may lose it, but none of those that were flushed.
+        history.retain(|event| !matches!(event, Event::Safe(step) if step + 1 == STEPS));
         survives(&history, 3).unwrap_or_else(|why| panic!("{job:?}: {why}"));
         history.retain(|event| !matches!(event, Event::Sync(_)));
         assert!(survives(&history, 3).is_err(), "{job:?}: commits that do not sync cannot be safe");

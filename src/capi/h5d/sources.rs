@@ -94,9 +94,9 @@ impl DatasetObject {
             twin.sources.reported.replace(Some(extent.clone()));
         }
         // Stock stores the extent here, so a later program may read the whole without asking. One rank of many cannot
-        // do that, and a file that refuses the change can still be read.
+        // do that, and a program that has only read the file must not become its writer.
         let file = &self.dataset.node.file;
-        if self.sources.depth == 0 && file.is_writable() && file.ranks() == 1 {
+        if self.sources.depth == 0 && file.is_owner() && file.ranks() == 1 {
             let _ = self.dataset.set_extent(extent.dims());
         }
         Ok(extent)
