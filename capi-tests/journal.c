@@ -4,6 +4,8 @@
  * only: h5keel
  */
 #include "../tests/faults/job.h"
+#include <signal.h>
+#include <sys/resource.h>
 
 enum layout { CONTIGUOUS, COMPACT, CHUNKED, FILTERED, LAYOUTS };
 enum writers { TOGETHER, APART, LAST_ALONE, WAYS };
@@ -122,20 +124,24 @@ static void exercise(hid_t fapl, enum layout layout, hid_t type, enum writers wr
     CHECK(H5Fclose(file));
 }
 
-/* A journal keeps 16 MiB in memory, and the rest in a temporary file. Without one, a write fails on its own rank. */
+/* A journal keeps 16 MiB in memory, and all in a file. If that cannot grow, a write fails on its own rank. */
 static void spill(hid_t fapl, int has_room)
 {
     enum { PIECES = 5 };
     hsize_t piece = (hsize_t)ranks << 20, count;
-    if (!has_room) setenv("TMPDIR", "no such directory", 1);
+    struct rlimit usual;
+    CHECK(getrlimit(RLIMIT_FSIZE, &usual));
+    signal(SIGXFSZ, SIG_IGN);
     hid_t file = CHECK(H5Fcreate("spill.hdf5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl)), dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE));
     hid_t space = CHECK(H5Screate_simple(1, DIMS(PIECES * piece), NULL));
     CHECK(H5Pset_chunk(dcpl, 1, DIMS(100000)));
     CHECK(H5Pset_deflate(dcpl, 0));
     hid_t dataset = CHECK(H5Dcreate2(file, "large", H5T_NATIVE_INT, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
     for (int i = 0; i < PIECES - 2; i++) CHECK(write_range(dataset, i * piece, (i + 1) * piece, 1, H5P_DEFAULT));
+    if (!has_room) CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){14 << 20, usual.rlim_max}));
     if (has_room) CHECK(write_range(dataset, (PIECES - 2) * piece, PIECES * piece, 1, H5P_DEFAULT));
     else FAILS(write_range(dataset, (PIECES - 2) * piece, PIECES * piece, 1, H5P_DEFAULT));
+    CHECK(setrlimit(RLIMIT_FSIZE, &usual));
 
     int *values = load(file, "large", &count);
     EXPECT(values && counts_from(values + (me << 20), 1 << 20, 1 + (me << 20)));

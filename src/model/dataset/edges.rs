@@ -7,7 +7,7 @@ use super::request::Checked;
 use super::write::Options;
 use super::{Description, Target};
 use crate::comm::Call;
-use crate::error::{Error, Result, resize};
+use crate::error::{Result, resize};
 use crate::filter::Filter;
 use crate::format::Extent;
 use crate::model::agree::Purpose;
@@ -36,7 +36,12 @@ impl Target<'_> {
         if target.has_no_chunks() || *reach == *kept || kept.contains(&0) {
             return Ok(target);
         }
-        if !target.description.is_filtered() && file.space.borrow().is_public(self.addr) {
+        if target.description.is_filtered() {
+            // Reading first also means that a chunk which cannot be decoded stops the shrink before it changes any.
+            if !target.holds_values(&mut call, kept, &reach)? {
+                return Ok(target);
+            }
+        } else if file.space.borrow().is_public(self.addr) {
             target.copy_cut_chunks(&mut call, kept, &reach)?;
         }
         target.clear(&mut call, kept, &reach)
@@ -65,7 +70,7 @@ impl Target<'_> {
         file.begin(&mut call, Purpose::Grow, None)?;
         file.claim(&mut call)?;
         let target = Target::shared(file, self.addr)?;
-        if target.has_leftovers(&mut call, kept, &reach)? { target.clear(&mut call, kept, &reach) } else { Ok(target) }
+        if target.holds_values(&mut call, kept, &reach)? { target.clear(&mut call, kept, &reach) } else { Ok(target) }
     }
 
     fn has_no_chunks(&self) -> bool {
@@ -113,7 +118,7 @@ impl Target<'_> {
 
     /// # Collective
     /// Whether anything inside `reach` and outside `kept` is not the fill value. The ranks share the reading.
-    fn has_leftovers(&self, call: &mut Call<'_>, kept: &[u64], reach: &[u64]) -> Result<bool> {
+    fn holds_values(&self, call: &mut Call<'_>, kept: &[u64], reach: &[u64]) -> Result<bool> {
         let (team, size, is_found) = (call.team, self.description.datatype.size(), Cell::new(false));
         let mut fill = vec![0; size];
         spread(self.description.fill_element(), &mut fill);
@@ -130,11 +135,7 @@ impl Target<'_> {
                 Ok(())
             };
             let converter = &mut Converter::new(size, 0, None, Box::new(compare));
-            match self.read_together(call, &summary, &checked, (&mut [][..]).into(), converter, true) {
-                // A chunk that cannot be decoded gives no values, old or new.
-                Err(Error::Chunk { .. }) => {}
-                outcome => outcome?,
-            }
+            self.read_together(call, &summary, &checked, (&mut [][..]).into(), converter, true)?;
         }
         Ok(team.reduce(is_found.get(), |lower, upper| lower | upper))
     }
