@@ -191,6 +191,8 @@ pub struct Mpi {
     inquiries: Inquiries,
     functions: Functions,
     pub constants: Constants,
+    /// The process that started it. A child of `fork` must not call it.
+    process: u32,
 }
 
 // SAFETY: it holds only addresses and numbers that never change.
@@ -219,7 +221,7 @@ impl Mpi {
     }
 
     pub fn is_running(&self) -> bool {
-        self.inquiries.is_running()
+        self.process == std::process::id() && self.inquiries.is_running()
     }
 
     /// The global scope comes first: it holds a profiler's wrappers, and the executable's copies of Open MPI's
@@ -238,7 +240,7 @@ impl Mpi {
                     inquiries.check_family()?;
                     let (functions, constants) =
                         (Functions::find(library)?, h5keel_mpi_constants(libc::dlsym, library));
-                    return Ok(Self { inquiries, functions, constants });
+                    return Ok(Self { inquiries, functions, constants, process: std::process::id() });
                 }
             }
         }
