@@ -86,7 +86,7 @@ pub unsafe extern "C" fn H5PTopen(loc_id: hid_t, dset_name: *const c_char) -> hi
         // SAFETY: the caller's contract.
         let dataset = unsafe { dataset(loc_id, dset_name) }?;
         dataset.records()?;
-        let memory_type = dataset.datatype()?.native()?;
+        let memory_type = Type::copy(dataset.datatype()?.id())?;
         Ok(register(lib, dataset, memory_type))
     })
 }
