@@ -11,6 +11,7 @@ use crate::capi::route::Terminated;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
 use crate::error::Error;
+use crate::model::properties::CloseDegree;
 
 /// The root of the file `name`, for a link in `group` to `path`.
 ///
@@ -45,6 +46,9 @@ pub(in crate::capi) fn open(
             return Err(ApiError::bad_value("acc_flags", "a link cannot create or truncate a file"));
         }
     }
+
+    // As in stock HDF5, the file stays open while any of its objects does, whatever becomes of its own identifiers.
+    access.model.close_degree = CloseDegree::Weak;
 
     let mut failure = None;
     for candidate in candidates(name, &group.file, "HDF5_EXT_PREFIX", &list.model.link.external_prefix) {
