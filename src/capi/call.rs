@@ -3,9 +3,11 @@
 use std::cell::LazyCell;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::ptr;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::lock_api::RawMutex as _;
+use parking_lot::{Mutex, RawMutex, ReentrantMutex};
 
 use super::types::*;
 use super::{ApiError, Library, Result, h5e};
@@ -22,6 +24,9 @@ static LIBRARY: ReentrantMutex<Locked> = ReentrantMutex::new(Locked(LazyCell::ne
 /// What the panic hook saw, on its way to the `catch_unwind` below it.
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
+/// The process whose files the library holds, as far as it has been told of forks.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
+
 fn start() -> Library {
     let previous = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
@@ -31,12 +36,49 @@ fn start() -> Library {
             previous(info);
         }
     }));
-    // SAFETY: `at_exit` does not unwind.
-    unsafe { libc::atexit(at_exit) };
+    PROCESS.store(std::process::id(), Ordering::Relaxed);
+    // SAFETY: none of these unwinds.
+    unsafe {
+        libc::atexit(at_exit);
+        libc::pthread_atfork(Some(before_fork), Some(after_fork::<false>), Some(after_fork::<true>));
+    }
     Library::default()
 }
 
+/// Holds the lock until [`after_fork`], so that the child gets the state between two calls of other threads.
+extern "C" fn before_fork() {
+    // Another thread may be waiting for peers that wait for this fork. The child then cannot use the library.
+    if let Some(held) = LIBRARY.try_lock_for(Duration::from_secs(10)) {
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| held.0.before_fork()));
+        std::mem::forget(held);
+    }
+}
+
+extern "C" fn after_fork<const IS_CHILD: bool>() {
+    if !LIBRARY.is_owned_by_current_thread() {
+        return;
+    }
+    if IS_CHILD {
+        // The threads that waited for the lock are gone, and it must not be handed to one of them.
+        // SAFETY: this is the only thread, and the lock is a single atomic that is left locked, as it was.
+        unsafe {
+            ptr::from_ref(LIBRARY.raw()).cast_mut().write(RawMutex::INIT);
+            LIBRARY.raw().lock();
+        }
+    }
+    let held = LIBRARY.lock();
+    // SAFETY: this thread owns the lock, so `before_fork` got it and has forgotten its guard.
+    unsafe { LIBRARY.force_unlock() };
+    if panic::catch_unwind(AssertUnwindSafe(|| held.0.after_fork(IS_CHILD))).is_ok() && IS_CHILD {
+        PROCESS.store(std::process::id(), Ordering::Relaxed);
+    }
+}
+
 extern "C" fn at_exit() {
+    // A child that did not pass through `after_fork`, as one of `vfork`, still takes its parent's files for its own.
+    if PROCESS.load(Ordering::Relaxed) != std::process::id() {
+        return;
+    }
     // Another thread may be waiting for peers inside a call, and `exit` must not wait with it.
     if let Some(_held) = LIBRARY.try_lock_for(Duration::from_secs(1)) {
         api_call("H5close", |lib| if lib.stays_open_at_exit.get() { Ok(()) } else { lib.shut_down() });

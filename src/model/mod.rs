@@ -14,6 +14,7 @@ mod facts;
 mod file;
 mod group;
 mod heap;
+mod inherited;
 mod inquiry;
 mod limits;
 mod listing;

@@ -56,6 +56,11 @@ impl Core {
     pub fn handle(&self) -> *mut c_void {
         self.0.memory.as_ptr().cast()
     }
+
+    /// Lets go of the file on disk without saving anything to it.
+    pub fn forget_store(&self) {
+        drop(self.0.store.try_borrow_mut().map(|mut store| store.take()));
+    }
 }
 
 impl Image {

@@ -21,6 +21,7 @@ macro_rules! file_getters {
 
 mod core;
 mod drivers;
+mod fork;
 mod mount;
 mod page_buffer;
 mod queries;

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::drivers::{Backing, Handle};
+use super::fork::Forks;
 use super::mount::Mounts;
 use super::{H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, page_buffer};
 use crate::capi::h5p::FileAccessList;
@@ -30,9 +31,15 @@ pub(in crate::capi) struct Files {
     warned: crate::settings::Warned,
 }
 
+impl Files {
+    pub(super) fn all(&self) -> Vec<Rc<Shared>> {
+        self.open.borrow().clone()
+    }
+}
+
 /// What all openings of one file have in common.
 pub(super) struct Shared {
-    model: Rc<File>,
+    pub model: Rc<File>,
     identity: Option<Identity>,
     number: u64,
     identifiers: Cell<u32>,
@@ -44,6 +51,7 @@ pub(super) struct Shared {
     pub backing: Backing,
     pub handle: OnceCell<Handle>,
     pub mounts: Mounts,
+    pub forks: Forks,
     pub is_atomic: Cell<bool>,
     pub expects_no_attributes: Cell<bool>,
 }
@@ -62,6 +70,8 @@ pub struct OpenFile {
     pub name: Vec<u8>,
     pub(super) shared: Rc<Shared>,
     id: Cell<Option<hid_t>>,
+    /// A child of `fork` has made this opening of an inherited file, so closing it is not expected to save anything.
+    only_looks: bool,
     released: Rc<Cell<bool>>,
 }
 
@@ -96,7 +106,7 @@ impl Identity {
 }
 
 impl Shared {
-    fn is_parallel(&self) -> bool {
+    pub fn is_parallel(&self) -> bool {
         self.model.access.driver == Driver::Mpi
     }
 
@@ -105,8 +115,12 @@ impl Shared {
     }
 
     fn close(&self) -> Result<()> {
+        if self.forks.is_inherited() {
+            return self.report_unsaved(false);
+        }
         self.handle.get().inspect(|handle| handle.close());
-        call::catch(|| Ok(self.model.close()?)).context(Major::FILE, Minor::CANTCLOSEFILE, "unable to close file")
+        let closed = call::catch(|| Ok(self.model.close()?));
+        closed.map(|()| self.forks.count_save()).context(Major::FILE, Minor::CANTCLOSEFILE, "unable to close file")
     }
 
     /// Whether `request` is served by this file, which has its identity. If not, it may open the file for itself.
@@ -118,6 +132,8 @@ impl Shared {
             !self.is_parallel() && discriminant(&self.model.access.driver) == discriminant(&list.model.driver);
         let is_copy = |driver: &Driver| matches!(driver, Driver::Core { backing_store: false, .. });
         match () {
+            // A child of `fork` opens the file for itself, unless it would miss changes that were made before the fork.
+            _ if self.forks.is_inherited() => Ok(is_alike && wanted == 0 && self.forks.is_ahead_of_file()),
             _ if !is_alike && (is_copy(&self.model.access.driver) || is_copy(&list.model.driver)) => Ok(false),
             _ if wanted & H5F_ACC_EXCL != 0 && matches!(self.identity, Some(Identity::Inode(..))) => Ok(false),
             _ if wanted & H5F_ACC_EXCL != 0 => refuse("file exists"),
@@ -176,14 +192,19 @@ impl OpenFile {
 
     /// # Collective
     pub fn flush(&self) -> Result<()> {
+        if self.shared.forks.is_inherited() {
+            return self.shared.flush_inherited();
+        }
         // Syncing is also what makes a driver hand on what it holds.
-        Ok(self.model().flush(!matches!(self.model().access.driver, Driver::Posix | Driver::Stdio))?)
+        self.model().flush(!matches!(self.model().access.driver, Driver::Posix | Driver::Stdio))?;
+        self.shared.forks.count_save();
+        Ok(())
     }
 
     /// Another opening of the same file.
     pub(super) fn reopen(&self) -> Rc<Self> {
         let (name, shared, released) = (self.name.clone(), self.shared.clone(), self.released.clone());
-        Rc::new(Self { name, shared, id: None.into(), released })
+        Rc::new(Self { name, shared, id: None.into(), only_looks: self.only_looks, released })
     }
 
     fn objects<'a>(&'a self, lib: &'a Library) -> impl Iterator<Item = hid_t> + 'a {
@@ -208,6 +229,9 @@ impl OpenFile {
         shared.identifiers.set(shared.identifiers.get() - 1);
         if degree == CloseDegree::Strong {
             self.objects(lib).collect::<Vec<_>>().into_iter().try_for_each(|id| lib.force_close(id))?;
+        }
+        if shared.forks.is_inherited() {
+            return if self.only_looks { Ok(()) } else { shared.report_unsaved(!lib.is_terminating.get()) };
         }
         if self.is_parallel() {
             return if degree != CloseDegree::Weak && shared.identifiers.get() == 0 { shared.close() } else { Ok(()) };
@@ -279,6 +303,7 @@ impl Library {
             backing,
             handle: OnceCell::new(),
             mounts: Mounts::default(),
+            forks: Forks::default(),
             is_atomic: false.into(),
             expects_no_attributes: false.into(),
         });
@@ -293,7 +318,12 @@ impl Library {
         }
         let in_memory = || matches!(list.model.driver, Driver::Core { .. }).then(|| Identity::Name(name.into()));
         let identity = Identity::of(name, list, request.creation.is_some()).or_else(in_memory);
-        for shared in open.iter().filter(|shared| identity.is_some() && shared.identity == identity) {
+        // A child of `fork` may have opened the file itself, and that opening is newer than one that it inherited.
+        let (inherited, own): (Vec<_>, Vec<_>) = open
+            .iter()
+            .filter(|shared| identity.is_some() && shared.identity == identity)
+            .partition(|shared| shared.forks.is_inherited());
+        for shared in own.into_iter().chain(inherited) {
             if !shared.model.is_closed() && shared.admits(request, list)? {
                 return Ok(Some(shared.clone()));
             }
@@ -304,13 +334,15 @@ impl Library {
     /// Another opening of a file on disk that this process has open, however it was opened. It sends nothing.
     pub fn join_open_file(&self, path: &Path) -> Option<Rc<OpenFile>> {
         let identity = Some(Identity::of(path, &FileAccessList::default(), false)?);
-        let shared =
-            self.files.open.borrow().iter().find(|file| file.identity == identity && !file.model.is_closed())?.clone();
+        let is_current = |file: &Shared| !file.forks.is_inherited() || file.forks.is_ahead_of_file();
+        let mut open = self.files.all().into_iter();
+        let shared = open.find(|file| file.identity == identity && !file.model.is_closed() && is_current(file))?;
         Some(self.opening(path.as_os_str().as_bytes(), shared))
     }
 
     fn opening(&self, name: &[u8], shared: Rc<Shared>) -> Rc<OpenFile> {
-        Rc::new(OpenFile { name: name.to_vec(), shared, id: None.into(), released: self.files.released.clone() })
+        let (only_looks, released) = (shared.forks.is_inherited(), self.files.released.clone());
+        Rc::new(OpenFile { name: name.to_vec(), shared, id: None.into(), only_looks, released })
     }
 
     /// Whether `name` is that of a file that `list`'s driver holds only in memory.
@@ -364,8 +396,7 @@ impl Library {
     /// # Collective
     /// Closes every parallel file, whatever holds it. Its identifiers can still be closed afterwards.
     pub(in crate::capi) fn close_parallel_files(&self) -> Result<()> {
-        let open = self.files.open.borrow().clone();
-        open.iter().filter(|file| file.is_parallel()).map(|file| file.close()).fold(Ok(()), Result::and)
+        self.files.all().iter().filter(|file| file.is_parallel()).map(|file| file.close()).fold(Ok(()), Result::and)
     }
 }
 

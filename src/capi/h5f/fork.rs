@@ -1,0 +1,214 @@
+//! What becomes of the open files when the process forks.
+//!
+//! They stay the parent's. The child never writes to one, commits it, or holds a writer's lock on it. It may read a
+//! serial file, with the changes that were made before the fork, and it may close the identifiers of any.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::os::fd::{AsRawFd, RawFd};
+use std::path::Path;
+use std::ptr::{self, NonNull};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::H5F_ACC_SWMR_READ;
+use super::drivers::Backing;
+use super::registry::Shared;
+use crate::capi::{ApiError, Library, Major, Minor, Result};
+use crate::model::properties::Driver;
+use crate::settings::Log;
+use crate::storage::{Lock, Mode, Opening, Posix, Storage, Volume};
+
+/// One file's part in forks.
+#[derive(Default)]
+pub(super) struct Forks {
+    /// How often the process that opened the file has flushed or closed it since its first fork.
+    saves: OnceCell<Option<Counter>>,
+    /// Set from just before a fork until just after it.
+    bequest: RefCell<Option<Bequest>>,
+    /// Set in a child, and so in its descendants.
+    origin: Cell<Option<Origin>>,
+}
+
+/// What a parent prepares for its child.
+struct Bequest {
+    origin: Origin,
+    /// An opening to read, which takes the place of the descriptor that the two would otherwise share.
+    reader: Option<Box<dyn Storage>>,
+}
+
+/// The process that opened a file, as it was at the fork.
+#[derive(Clone, Copy)]
+struct Origin {
+    process: libc::pid_t,
+    session: libc::pid_t,
+    saves: u64,
+    has_changes: bool,
+}
+
+/// A number in memory that a process shares with its descendants.
+struct Counter(NonNull<AtomicU64>);
+
+impl Counter {
+    fn new() -> Option<Self> {
+        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        // SAFETY: this asks for new memory, and changes none.
+        let page = unsafe { libc::mmap(ptr::null_mut(), size_of::<AtomicU64>(), access, kind, -1, 0) };
+        NonNull::new(page.cast()).filter(|_| page != libc::MAP_FAILED).map(Self)
+    }
+
+    fn value(&self) -> &AtomicU64 {
+        // SAFETY: the page is aligned, starts as zeros, and stays mapped while `self` lives.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Drop for Counter {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours. Other processes keep theirs.
+        unsafe { libc::munmap(self.0.as_ptr().cast(), size_of::<AtomicU64>()) };
+    }
+}
+
+impl Origin {
+    /// Whether that process has ended, or this one has left its session as a daemon does.
+    fn is_left_behind(&self) -> bool {
+        // SAFETY: neither call takes a pointer, and signal 0 is not delivered.
+        unsafe {
+            libc::getsid(0) != self.session || libc::getppid() != self.process && libc::kill(self.process, 0) != 0
+        }
+    }
+}
+
+impl Forks {
+    pub fn is_inherited(&self) -> bool {
+        self.origin.get().is_some()
+    }
+
+    /// Tells the children that the file now holds all that they have inherited.
+    pub fn count_save(&self) {
+        self.counter().inspect(|counter| _ = counter.fetch_add(1, Ordering::SeqCst));
+    }
+
+    /// Whether the file is inherited with changes that its parent has not saved since.
+    pub fn is_ahead_of_file(&self) -> bool {
+        self.origin.get().is_some_and(|origin| origin.has_changes && origin.saves == self.saves())
+    }
+
+    fn counter(&self) -> Option<&AtomicU64> {
+        Some(self.saves.get()?.as_ref()?.value())
+    }
+
+    fn saves(&self) -> u64 {
+        self.counter().map_or(0, |counter| counter.load(Ordering::SeqCst))
+    }
+}
+
+/// Makes `descriptor` name what `replacement` does, and so gives up this process's share of its locks.
+fn replace(descriptor: RawFd, replacement: RawFd) -> bool {
+    // SAFETY: both are open, and `descriptor` stays open for its owner.
+    unsafe { libc::dup3(replacement, descriptor, libc::O_CLOEXEC) >= 0 }
+}
+
+impl Shared {
+    /// A file that is only in memory is copied by the fork, and each process may do with its copy as it likes.
+    fn is_copied_by_fork(&self) -> bool {
+        matches!(self.model.access.driver, Driver::Core { backing_store: false, .. })
+    }
+
+    fn bequeath(&self) -> Bequest {
+        let (model, mut reader) = (&self.model, None);
+        let is_written = model.is_in_use() || model.is_writable();
+        if is_written {
+            self.forks.saves.get_or_init(Counter::new);
+        }
+        if is_written && !self.is_parallel() && !model.is_in_use() {
+            // A reader's lock keeps the parent from reusing space that the child may be led to.
+            let locks = model.settings.locking.unwrap_or(model.access.use_locking);
+            let opening =
+                Opening { mode: Mode::Read, direct: false, lock: if locks { Lock::Shared } else { Lock::None } };
+            let same_file = |descriptor| Posix.open(Path::new(&format!("/proc/self/fd/{descriptor}")), opening).ok();
+            reader = model.descriptor().and_then(same_file);
+            if reader.is_some() && !locks {
+                model.keep_freed_space();
+            }
+        }
+        // SAFETY: neither call takes a pointer.
+        let (process, session) = unsafe { (libc::getpid(), libc::getsid(0)) };
+        let has_changes = is_written && model.has_uncommitted_changes();
+        Bequest { origin: Origin { process, session, saves: self.forks.saves(), has_changes }, reader }
+    }
+
+    fn inherit(self: &Rc<Self>, Bequest { origin, reader }: Bequest) {
+        let model = &self.model;
+        self.forks.origin.set(Some(origin));
+        self.flags.set(self.flags.get() & H5F_ACC_SWMR_READ);
+        match &self.backing {
+            Backing::Core(core) => core.forget_store(),
+            // Dropping the file would call the driver's `close`, which may write.
+            Backing::Registered(_) => std::mem::forget(model.clone()),
+            Backing::Disk => {}
+        }
+        if model.is_in_use() || !(self.is_parallel() || model.is_writable()) {
+            return;
+        }
+        let process = origin.process;
+        model.refuse_changes(format!("it belongs to process {process}, and this one inherited it through fork"));
+        let descriptor = model.descriptor();
+        let reader = reader.as_ref().and_then(|reader| reader.descriptor());
+        let is_readable = match (descriptor, reader) {
+            (Some(descriptor), Some(reader)) => replace(descriptor, reader),
+            (Some(_), None) => false,
+            (None, _) => !self.is_parallel(),
+        };
+        if !is_readable {
+            model.abandon();
+            if let (Some(descriptor), Ok(nothing)) = (descriptor, std::fs::File::open("/dev/null")) {
+                replace(descriptor, nothing.as_raw_fd());
+            }
+        }
+    }
+
+    /// Says, once, that closing an inherited file does not save the changes from before the fork. That is an error if
+    /// the parent will not save them either, and otherwise a warning for a program that `asked` for the close.
+    pub(super) fn report_unsaved(&self, asked: bool) -> Result<()> {
+        let Some(origin) = self.forks.origin.get().filter(|_| self.forks.is_ahead_of_file()) else { return Ok(()) };
+        let text = format!(
+            "{:?} was inherited through fork, so closing it saves nothing: only process {} can save the changes from \
+             before the fork, with H5Fflush or H5Fclose",
+            self.model.name, origin.process
+        );
+        self.forks.origin.set(Some(Origin { has_changes: false, ..origin }));
+        if origin.is_left_behind() {
+            return Err(ApiError::refused(Major::FILE, Minor::CANTCLOSEFILE, text));
+        }
+        if asked {
+            self.model.settings.say(Log::Warn, text);
+        }
+        Ok(())
+    }
+
+    /// Refuses to commit an inherited file that its parent opened to write.
+    pub(super) fn flush_inherited(&self) -> Result<()> {
+        let text = "the file was inherited through fork, and only the process that opened it can save it";
+        if self.model.is_writable() { Err(ApiError::refused(Major::FILE, Minor::CANTFLUSH, text)) } else { Ok(()) }
+    }
+}
+
+impl Library {
+    pub(in crate::capi) fn before_fork(&self) {
+        for file in self.files.all() {
+            let is_closed = !file.model.is_in_use() && file.model.is_closed();
+            if !is_closed && !file.forks.is_inherited() && !file.is_copied_by_fork() {
+                file.forks.bequest.replace(Some(file.bequeath()));
+            }
+        }
+    }
+
+    pub(in crate::capi) fn after_fork(&self, is_child: bool) {
+        for file in self.files.all() {
+            if let Some(bequest) = file.forks.bequest.take().filter(|_| is_child) {
+                file.inherit(bequest);
+            }
+        }
+    }
+}
