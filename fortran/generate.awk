@@ -128,10 +128,10 @@ function bind_call(call,    result, name, given, arguments, parameters, count, i
         } else if (!is_pointer(parameters[i]) || kind == "ptr" || parameters[i] ~ /const char/) {
             item = to_c(item, kind)
         } else if (kind == "char") {
-            intent[item] = "inout"
+            if (intent[item] != "") intent[item] = "inout"
             locals = locals "    character(len(" item ") + 1, c_char) :: " item "_c\n"
             before = before "    " item "_c = c_null_char\n"
-            after = after "    " item " = before_null(" item "_c)\n"
+            after = after "    " (intent[item] == "" ? "if (.not. asks_length) " : "") item " = before_null(" item "_c)\n"
             item = item "_c"
         } else {
             locals = locals "    " c_side[kind] " :: " item "_c(1)\n"
@@ -155,9 +155,9 @@ function bind_call(call,    result, name, given, arguments, parameters, count, i
     statements = statements after
 }
 
-# One word of a procedure's heading: [> or <>]name[?][:type][[shape]]
+# One word of a procedure's heading: [>, <> or =]name[?][:type][[shape]]
 function read_dummy(word,    direction, bounds, kind, is_optional) {
-    direction = sub(/^<>/, "", word) ? "inout" : sub(/^>/, "", word) ? "out" : "in"
+    direction = sub(/^<>/, "", word) ? "inout" : sub(/^>/, "", word) ? "out" : sub(/^=/, "", word) ? "" : "in"
     if (match(word, /\[.*\]$/)) {
         if (RLENGTH > 2) bounds = "(" substr(word, RSTART + 1, RLENGTH - 2) ")"
         word = substr(word, 1, RSTART - 1)
@@ -193,7 +193,7 @@ function procedure(heading, uses, body,    halves, words, count, names, i, name,
         name = dummies[i]
         kind = type[name] == "" ? "hid" : type[name]
         list = list (i > 1 ? ", " : "") name
-        line = "    " (kind in fortran_side ? fortran_side[kind] : kind) ", intent(" intent[name] ")" \
+        line = "    " (kind in fortran_side ? fortran_side[kind] : kind) (intent[name] == "" ? "" : ", intent(" intent[name] ")") \
             (optional[name] ? ", optional" : "") (body ~ ("c_loc[(]" name "[()]") ? ", target" : "") " :: " name shape[name] "\n"
         # The bounds of other dummies may refer to `dims`.
         declarations = name == "dims" ? line declarations : declarations line
