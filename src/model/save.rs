@@ -205,9 +205,8 @@ impl File {
             let object = self.object(addr)?;
             let mut prefix = object.prefix;
             prefix.link_count = prefix.link_count.saturating_add_signed(uses.get(&addr).copied().unwrap_or(0));
-            if let Some(times) = &mut prefix.times {
-                (times.access, times.modification, times.change) = (now, now, now);
-                times.birth = if object.stored.is_some() { times.birth } else { now };
+            if let Some(times) = prefix.times.as_mut().filter(|_| object.stored.is_some()) {
+                (times.access, times.change) = (now, now);
             }
             let edits = attributes.remove(&addr).unwrap_or_default();
             let link_edits = object.links().ok().map(|links| &links.edits).filter(|edits| !edits.is_empty());
