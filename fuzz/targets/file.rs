@@ -96,7 +96,7 @@ fn objects(root: &Node) -> Vec<Node> {
     let (mut visit, mut found) = (Visit::new(root, Indexing::BY_NAME), vec![root.clone()]);
     for _ in 0..MOST {
         match attempt(visit.step()) {
-            Some(Some(step)) => found.extend(step.new.map(|addr| root.at(addr))),
+            Some(Some(step)) => found.extend(step.new),
             Some(None) => break,
             None => {}
         }

@@ -134,10 +134,11 @@ impl Object for DatasetObject {
 }
 
 impl Library {
-    /// Where `id` leads: a file to its root group, and an attribute to the object that has it.
+    /// Where `id` leads: a file to its root group, and an attribute to the object that has it. As in stock HDF5, a
+    /// mounted file leads to the root of the topmost file.
     pub fn location(&self, id: hid_t) -> Result<Location> {
         let found = match self.find::<FileObject>(id) {
-            Some(file) => Some(Location::root(file.0.clone())),
+            Some(file) => Some(Location::root(file.0.topmost())),
             None => self.place(id).map(|place| place.location()),
         };
         found.ok_or_else(|| self.bad_id(id, "a location (a file, or an object in one)"))

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::h5f::mount::Mounted;
 use super::h5l::{class, external};
 use super::location::{Location, OpenFile};
 use super::types::*;
@@ -19,14 +20,12 @@ pub struct Route<'a> {
     lapl: hid_t,
     max_links: usize,
     crossings: RefCell<Vec<Crossing>>,
-    /// The files that it has entered through a mount.
-    mounted: RefCell<Vec<Rc<OpenFile>>>,
+    files: Mounted,
 }
 
 /// A link that led out of its file, or that the program's code followed.
 struct Crossing {
     name: Vec<u8>,
-    file: Rc<OpenFile>,
     path: Option<Rc<[u8]>>,
 }
 
@@ -49,30 +48,24 @@ impl Traversal for Route<'_> {
                 Error::Traversal { name: String::from_utf8_lossy(&link.name).into_owned(), cause: other.to_string() }
             }
         })?;
-        self.crossings.borrow_mut().push(Crossing {
-            name: link.name.clone(),
-            path: start.path_to(path),
-            file: start.file,
-        });
+        self.crossings.borrow_mut().push(Crossing { name: link.name.clone(), path: start.path_to(path) });
+        self.files.hold(start.file);
         Ok((start.node, path.to_vec()))
     }
 
     fn arrive(&self, node: Node) -> Node {
-        let child = self.locate(node.clone()).file.mounted_on(node.addr);
-        child.map_or(node, |child| self.arrive(self.enter(child)))
+        self.files.arrive(node)
     }
 
     fn root(&self, node: &Node) -> Node {
-        let file = self.locate(node.clone()).file;
-        if file.mount_point().is_some() { self.enter(file.topmost()) } else { node.file.root() }
+        self.files.root(node)
     }
 }
 
 impl Route<'_> {
-    fn enter(&self, file: Rc<OpenFile>) -> Node {
-        let root = file.model().root();
-        self.mounted.borrow_mut().push(file);
-        root
+    /// Whether a path has gone through an external or user-defined link into another opening.
+    pub fn has_left_file(&self, reached: &Location) -> bool {
+        !self.crossings.borrow().is_empty() && !Rc::ptr_eq(&reached.file.topmost(), &self.start.file.topmost())
     }
 
     /// The object at the end of `path`.
@@ -118,12 +111,7 @@ impl Route<'_> {
 
     /// An object that this route has reached.
     pub fn locate(&self, node: Node) -> Location {
-        let (crossings, mounted) = (self.crossings.borrow(), self.mounted.borrow());
-        let mut files =
-            [&self.start.file].into_iter().chain(crossings.iter().map(|crossing| &crossing.file)).chain(&*mounted);
-        let file =
-            files.find(|file| Rc::ptr_eq(file.model(), &node.file)).expect("a route holds the files that it enters");
-        Location { file: file.clone(), node, path: None }
+        self.files.locate(node)
     }
 
     /// As in stock HDF5, what lies past an external link is named from the root of its own file.
@@ -146,7 +134,7 @@ impl Library {
             H5P_DEFAULT => LinkAccess::default().max_links,
             _ => self.inspect(lapl, |access: &LinkAccess| Ok(access.max_links))?,
         };
-        Ok(Route { lib: self, start, lapl, max_links, crossings: RefCell::default(), mounted: RefCell::default() })
+        Ok(Route { lib: self, files: Mounted::new(&start.file), start, lapl, max_links, crossings: RefCell::default() })
     }
 
     /// The object at a path, found by this rank alone.
@@ -168,17 +156,23 @@ impl Library {
 }
 
 impl Location {
-    /// A path that leads here now, or nothing. The one by which the program came may have been deleted.
+    /// A path that leads here now, or nothing. The one by which the program came may have been deleted, or be
+    /// covered by a mounted file.
     pub fn current_path(&self) -> Result<Vec<u8>> {
-        let above = self.file.mount_point().map_or(Ok(Vec::new()), |point| point.current_path())?;
-        let above = above.strip_suffix(b"/").unwrap_or(&above);
-        let hint =
-            self.path.as_deref().map(|path| path.strip_prefix(above).filter(|rest| !rest.is_empty()).unwrap_or(path));
-        Ok(match self.node.find_path(hint)? {
-            None => Vec::new(),
-            Some(path) if path == b"/" && !above.is_empty() => above.to_vec(),
-            Some(path) => [above, &path].concat(),
-        })
+        let (files, top) = (Mounted::new(&self.file), self.file.topmost());
+        let here = files.arrive(self.node.clone());
+        let leads_here = |from: &Rc<OpenFile>, path: &[u8]| {
+            let (walk, path) = (Mounted::new(from), [b".", path].concat());
+            let root = walk.arrive(from.model().root());
+            root.resolve(&path, &walk, Scope::Private).is_ok_and(|node| node.is(&here))
+        };
+        // A path from before a mount starts at the root of a file on the way up, and stays the object's name.
+        let mut upwards = std::iter::successors(Some(self.file.clone()), |file| Some(file.mount_point()?.file));
+        if let Some(path) = self.path.as_deref().filter(|path| upwards.any(|file| leads_here(&file, path))) {
+            return Ok(path.to_vec());
+        }
+        let root = Location::root(top.clone()).node;
+        Ok(self.node.find_path(&root, &Mounted::new(&top))?.unwrap_or_default())
     }
 }
 
@@ -231,7 +225,8 @@ pub unsafe fn iterate(count: u64, next: *mut hsize_t, mut each: impl FnMut(u64) 
 pub unsafe extern "C" fn H5Iget_name(id: hid_t, name: *mut c_char, size: size_t) -> ssize_t {
     api_call("H5Iget_name", |lib| {
         let path = lib.location(id)?.current_path()?;
-        lib.place(id).inspect(|place| place.set_path((!path.is_empty()).then(|| path[..].into())));
+        // An object that a mount hides keeps its path for when that ends.
+        lib.place(id).filter(|_| !path.is_empty()).inspect(|place| place.set_path(Some(path[..].into())));
         // SAFETY: the export's contract.
         Ok(unsafe { args::put_string(name, size, &path) })
     })

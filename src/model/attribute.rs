@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::heap::{Detacher, relocate, with_blobs};
 use super::listing::{AttributeName, Change, Indexing, Key, Listing, Sort};
+use super::properties::FormatVersion;
 use super::table::{Edits, Entry};
 use super::{File, Node, Object};
 use crate::commit::Batch;
@@ -20,6 +21,9 @@ use crate::format::{Addr, Damage, Encoder, Extent, FormatError, Sink, UNDEFINED}
 /// Most names and values are short enough to need no allocation.
 type Short = SmallVec<[u8; SHORT]>;
 const SHORT: usize = 24;
+
+/// How far [`Node::attribute_place`] looks, so that going through many attributes by name is not quadratic.
+const MOST_SEARCHED: u64 = 1024;
 
 /// A copy of one attribute, value included.
 #[derive(Clone)]
@@ -152,6 +156,18 @@ fn weight(entry: &Entry) -> usize {
     128 + entry.body.len() + entry.blobs.iter().map(|blob| 32 + blob.len()).sum::<usize>()
 }
 
+/// Whether these are the places of [`File::number_attributes`]. Attributes without one have 0, or 65,535 from stock.
+fn are_numbered(orders: impl Iterator<Item = u16> + Clone) -> bool {
+    orders.clone().filter(|order| *order == 0).count() < 2 && orders.into_iter().all(|order| order != u16::MAX)
+}
+
+impl Object {
+    /// Whether its attributes are stored by the hashes of their names, with no creation order tracked.
+    fn has_unordered_dense_attributes(&self) -> bool {
+        self.attribute_info.is_dense() && !self.attribute_info.order.is_tracked()
+    }
+}
+
 /// None of these is collective.
 impl Node {
     pub fn attribute(&self, name: &[u8]) -> Result<Option<Attribute>> {
@@ -176,14 +192,34 @@ impl Node {
         let untracked = indexing.key == Key::Creation && !object.attribute_info.order.is_tracked();
         let sort = if untracked { Sort::Stored } else { indexing.sort() };
         let read = || {
-            let messages =
+            let mut messages =
                 self.with_edits(|edits| file.metadata.read(|source| object.attributes.edited(source, edits)))?;
+            if object.has_unordered_dense_attributes() {
+                // Those that await a commit come last. The others have the numbers of `File::number_attributes`.
+                let new = self.with_edits(|edits| edits.values().flatten().filter(|entry| entry.created).count());
+                let stored = messages.len() - new;
+                if are_numbered(messages[..stored].iter().map(|message| message.order)) {
+                    messages[..stored].sort_by_key(|message| message.order);
+                }
+            }
             let listed = |message: &Message| {
                 Ok(AttributeName { name: object.attributes.name_of(&message.body)?.to_vec(), order: message.order })
             };
             messages.iter().map(listed).collect()
         };
         self.within(|| file.listings.attributes.list(self.addr, sort, indexing, read))
+    }
+
+    /// An attribute's place in the stored order, which stock HDF5 gives as its creation order where that is not
+    /// tracked. `None` if the stored order is only that of the names' hashes. `likely` is tried first.
+    pub fn attribute_place(&self, name: &[u8], likely: u64) -> Result<Option<u64>> {
+        let stored = self.listed_attributes(Indexing { key: Key::Creation, ..Indexing::BY_NAME })?;
+        let first_numbers = (0..2).filter_map(|index| stored.get(index)).map(|listed| listed.order);
+        if self.object()?.has_unordered_dense_attributes() && !are_numbered(first_numbers) {
+            return Ok(None);
+        }
+        let mut places = [likely].into_iter().chain(0..stored.count().min(MOST_SEARCHED));
+        Ok(places.find(|index| stored.get(*index).is_some_and(|listed| listed.name == name)))
     }
 
     pub fn attribute_count(&self) -> Result<u64> {
@@ -237,17 +273,13 @@ impl Node {
         if self.replace_pending_value(attribute) {
             return self.file.tidy();
         }
-        let (serial, created) = match self
-            .pending_attribute(&attribute.name, |entry| entry.as_ref().map(|entry| (entry.serial, entry.created)))
-        {
-            Some(Some(known)) => known,
-            None if self.has_attribute(&attribute.name)? => (0, false),
-            _ => return Err(Error::not_found("attribute", &attribute.name)),
+        let facts = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.serial, entry.created, entry.order));
+        let known = match self.pending_attribute(&attribute.name, facts) {
+            Some(known) => known,
+            None => self.stored_attribute(&attribute.name)?.map(|message| (0, false, message.order)),
         };
-        self.put_attribute(
-            attribute,
-            Entry { serial, order: attribute.order.unwrap_or(0), created, written: true, ..Entry::default() },
-        )?;
+        let (serial, created, order) = known.ok_or_else(|| Error::not_found("attribute", &attribute.name))?;
+        self.put_attribute(attribute, Entry { serial, order, created, written: true, ..Entry::default() })?;
         self.file.tidy()
     }
 
@@ -331,8 +363,32 @@ impl File {
         self.metadata.read(|source| object.attributes.find(source, name, true))
     }
 
-    /// On rank 0: puts the attributes' detached data in the global heap.
+    /// With the earliest format, stock HDF5 keeps any number of attributes in the header, and programs reach them by
+    /// their place there. Dense storage has a field for a number even where creation order is not tracked, and stock
+    /// sorts by it too, so this keeps that order.
+    fn number_attributes(&self, addr: Addr, edits: &mut Edits) -> Result<()> {
+        let object = self.object(addr)?;
+        let mut created: Vec<_> = edits.values_mut().flatten().filter(|entry| entry.created).collect();
+        if created.is_empty() || object.attribute_info.order.is_tracked() {
+            return Ok(());
+        }
+        let stored = self.metadata.read(|source| object.attributes.count(source, &Edits::new()))?;
+        // The stored ones may come from such a header, whatever the format is now.
+        if stored == 0 && self.access.oldest_format != FormatVersion::Earliest {
+            return Ok(());
+        }
+        created.sort_by_key(|entry| entry.serial);
+        for (entry, place) in created.into_iter().zip(stored..) {
+            entry.order = place.try_into().unwrap_or(u16::MAX);
+        }
+        Ok(())
+    }
+
+    /// On rank 0: numbers the new attributes, and puts their detached data in the global heap.
     pub(super) fn place_attributes(&self, batch: &mut Batch<'_>, attributes: &mut BTreeMap<Addr, Edits>) -> Result<()> {
+        for (&addr, edits) in attributes.iter_mut() {
+            self.number_attributes(addr, edits).map_err(|error| error.at(addr))?;
+        }
         let mut detached = Vec::new();
         for entry in attributes.values_mut().flat_map(Edits::values_mut).flatten() {
             if !entry.blobs.is_empty() {

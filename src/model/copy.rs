@@ -107,14 +107,6 @@ impl Node {
         Ok((0..names.count())
             .filter_map(move |index| names.nth(index).and_then(|listed| self.attribute(&listed.name)).transpose()))
     }
-
-    /// What two named datatypes must share, beside the type, for one to stand for the other.
-    fn attribute_contents(&self) -> Result<Vec<impl PartialEq + use<>>> {
-        let content = |attribute: Attribute| {
-            Ok((Values::of_attribute(&self.file, &attribute)?, attribute.name, attribute.extent))
-        };
-        self.all_attributes(Indexing::BY_NAME)?.map(|attribute| content(attribute?)).collect()
-    }
 }
 
 impl Copier<'_> {
@@ -289,15 +281,18 @@ impl Copier<'_> {
         Ok(Some(copy))
     }
 
+    /// The named datatype that a merge uses in place of a copy. As in stock HDF5, its attributes do not count.
     fn equal_type(&mut self, original: &Node, datatype: &Datatype) -> Result<Option<Addr>> {
         let Some(merging) = &self.options.merging else { return Ok(None) };
-        let (datatype, attributes) =
-            (datatype.to_memory()?.to_file(self.root.file.widths())?, original.attribute_contents()?);
+        if self.root.shares_file_with(original) {
+            return Ok(Some(original.addr));
+        }
+        let datatype = datatype.to_memory()?.to_file(self.root.file.widths())?;
         let (mut known, mut is_all) =
             self.named_types.take().map_or_else(|| self.types_at(merging.paths).map(|known| (known, false)), Ok)?;
         let search = |known: &FxHashMap<usize, Vec<Node>>| -> Result<Option<Addr>> {
             for named in known.get(&datatype.size()).into_iter().flatten() {
-                if named.object()?.datatype()?.equivalent(&datatype) && named.attribute_contents()? == attributes {
+                if named.object()?.datatype()?.equivalent(&datatype) {
                     return Ok(Some(named.addr));
                 }
             }
@@ -333,7 +328,7 @@ impl Copier<'_> {
             look_at(&start)?;
             let mut visit = Visit::new(&start, Indexing::BY_NAME);
             while let Some(step) = visit.step()? {
-                step.new.map_or(Ok(()), |addr| look_at(&start.at(addr)))?;
+                step.new.map_or(Ok(()), |node| look_at(&node))?;
             }
         }
         for named in addresses.into_iter().map(|addr| self.root.at(addr)) {

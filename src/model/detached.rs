@@ -10,7 +10,7 @@ use crate::error::{Result, resize};
 const WORD: usize = size_of::<usize>();
 
 /// Takes blocks, numbered from 1, and once it is sealed gives them back.
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub(super) struct Stored {
     taken: RefCell<Vec<Vec<u8>>>,
     sealed: Vec<Vec<u8>>,
@@ -52,7 +52,6 @@ impl MemoryHeap for Stored {
     }
 }
 
-#[derive(PartialEq)]
 pub(super) struct Values {
     pub datatype: Datatype,
     pub bytes: Vec<u8>,

@@ -55,10 +55,6 @@ impl Object {
 
     fn times(&self) -> Result<Times> {
         let change = match (self.prefix.times, self.message(kind::TIME), self.message(kind::OLD_TIME)) {
-            (Some(_), ..) if self.stored.is_none() => {
-                let now = now();
-                return Ok(Times { access: now, modification: now, change: now, birth: now });
-            }
             (Some(times), ..) => return Ok(times),
             (_, Some(time), _) => message::decode_time(time)?,
             (.., Some(time)) => message::decode_old_time(time)?,

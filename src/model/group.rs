@@ -104,6 +104,13 @@ impl Node {
         self.file.note(format_args!("deleted the link {:?}", String::from_utf8_lossy(name)), self.addr);
         self.change_links(Change::Removed(link.clone()))?;
         self.count_link(&link, -1)?;
+        // As in stock HDF5, a group that has been emptied numbers its links from zero again.
+        if link.order.is_some()
+            && self.link_count()? == 0
+            && let Body::Group(links) = &mut self.file.edit(self.addr)?.body
+        {
+            links.info.next_order = 0;
+        }
         self.file.tidy().map(|()| link)
     }
 

@@ -112,8 +112,13 @@ impl Object {
             link_count: 0,
             attribute_order: creation.attribute_order,
             attribute_phase_change: creation.attribute_phase_change,
-            // Rank 0's clock sets them, at the commit.
-            times: creation.track_times.then_some(Times { access: 0, modification: 0, change: 0, birth: 0 }),
+            // Those of rank 0 are stored.
+            times: creation.track_times.then(super::facts::now).map(|now| Times {
+                access: now,
+                modification: now,
+                change: now,
+                birth: now,
+            }),
         };
         let attributes = Table::new(dense::Kind::Attributes { shared_heap: None }, Place::Compact(Vec::new()));
         Self {
@@ -170,6 +175,10 @@ impl Object {
                 kind::ATTRIBUTE_INFO => attribute_info = AttributeInfo::decode(&message.body, widths)?,
                 _ => messages.push(message),
             }
+        }
+        if !header.prefix.attribute_order.is_tracked() {
+            // Their places are kept as numbers if they move to dense storage.
+            attributes.iter_mut().zip(0..u16::MAX).for_each(|(message, place)| message.order = place);
         }
         let group = |info, place| {
             Body::Group(Links { info, group_info, table: Table::new(dense::Kind::Links, place), edits: Edits::new() })

@@ -6,7 +6,7 @@ use crate::capi::location::Location;
 use crate::capi::route::{Terminated, indexing, iterate};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
-use crate::model::{Attribute, Indexing};
+use crate::model::{Attribute, Direction, Indexing};
 
 #[repr(C)]
 pub struct H5A_info_t {
@@ -30,6 +30,18 @@ fn info(attribute: &Attribute) -> H5A_info_t {
         cset: attribute.charset as c_int,
         data_size: attribute.data.len() as hsize_t,
     }
+}
+
+/// [`info`] for an attribute that was found at `index` of `indexing`. As in stock HDF5, its place in the stored order
+/// stands in for a creation order that is not tracked.
+fn listed_info(object: &Location, attribute: &Attribute, indexing: Indexing, index: u64) -> Result<H5A_info_t> {
+    if attribute.order.is_some() {
+        return Ok(info(attribute));
+    }
+    let is_reversed = indexing.direction == Direction::Decreasing;
+    let likely = if is_reversed { object.node.attribute_count()?.saturating_sub(index + 1) } else { index };
+    let place = object.node.attribute_place(&attribute.name, likely)?.and_then(|place| u32::try_from(place).ok());
+    Ok(H5A_info_t { corder_valid: place.is_some(), corder: place.unwrap_or(0), ..info(attribute) })
 }
 
 fn nth_name(object: &Location, idx_type: H5_index_t, order: H5_iter_order_t, n: hsize_t) -> Result<Vec<u8>> {
@@ -75,7 +87,8 @@ pub unsafe extern "C" fn H5Aget_info_by_idx(
     // SAFETY: the export's contract.
     DESCRIBE.call("H5Aget_info_by_idx", |lib| unsafe {
         let object = lib.locate(loc_id, obj_name, lapl)?;
-        args::put(ainfo, info(&find(&object, &nth_name(&object, idx_type, order, n)?)?), "ainfo")
+        let attribute = find(&object, &nth_name(&object, idx_type, order, n)?)?;
+        args::put(ainfo, listed_info(&object, &attribute, indexing(idx_type, order)?, n)?, "ainfo")
     })
 }
 
@@ -157,7 +170,8 @@ unsafe fn each_attribute(
 ) -> Result<herr_t> {
     let (names, mut name) = (object.node.listed_attributes(indexing)?, Terminated::default());
     let step = |index| {
-        Ok(object.node.attribute(&names.nth(index)?.name)?.map_or(0, |found| each(name.of(&found.name), &info(&found))))
+        let Some(found) = object.node.attribute(&names.nth(index)?.name)? else { return Ok(0) };
+        Ok(each(name.of(&found.name), &listed_info(object, &found, indexing, index)?))
     };
     // SAFETY: the caller's contract.
     unsafe { iterate(names.count(), idx, step) }

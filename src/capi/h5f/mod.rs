@@ -22,7 +22,7 @@ macro_rules! file_getters {
 mod core;
 mod drivers;
 mod fork;
-mod mount;
+pub(super) mod mount;
 mod page_buffer;
 mod queries;
 mod registered;
@@ -57,7 +57,7 @@ const H5F_SCOPE_GLOBAL: c_int = 1;
 impl Library {
     /// The file that `id` names or is in.
     fn file_of(&self, id: hid_t) -> Result<Rc<OpenFile>> {
-        Ok(self.location(id)?.file)
+        self.find::<FileObject>(id).map_or_else(|| Ok(self.location(id)?.file), |file| Ok(file.0.clone()))
     }
 
     /// The file that `id` names.
@@ -144,7 +144,8 @@ fn reopen(lib: &Library, file_id: hid_t) -> Result<hid_t> {
 
 fn flush(lib: &Library, object_id: hid_t, scope: c_int) -> Result<()> {
     let file = lib.file_of(object_id)?;
-    let flushed = if scope == H5F_SCOPE_GLOBAL { file.topmost().flush_all() } else { file.flush() };
+    let files = if scope == H5F_SCOPE_GLOBAL { file.tree() } else { vec![file] };
+    let flushed = files.iter().map(|file| file.flush()).fold(Ok(()), Result::and);
     flushed.synchronously(Major::FILE, Minor::CANTFLUSH, "unable to synchronously flush file")
 }
 

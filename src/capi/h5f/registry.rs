@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use super::drivers::{Backing, Handle};
 use super::fork::Forks;
-use super::mount::Mounts;
+use super::mount::{Covers, Mounts, Trees};
 use super::{H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, page_buffer};
 use crate::capi::h5p::FileAccessList;
 use crate::capi::location::FileObject;
@@ -26,6 +26,7 @@ pub(in crate::capi) struct Files {
     open: RefCell<Vec<Rc<Shared>>>,
     /// Some [`OpenFile`] has gone since the last look.
     released: Rc<Cell<bool>>,
+    pub(super) trees: Trees,
     opened: Cell<u64>,
     watches_finalize: Cell<bool>,
     warned: crate::settings::Warned,
@@ -50,7 +51,7 @@ pub(super) struct Shared {
     pub creation: Option<FileCreation>,
     pub backing: Backing,
     pub handle: OnceCell<Handle>,
-    pub mounts: Mounts,
+    pub covers: Covers,
     pub forks: Forks,
     pub is_atomic: Cell<bool>,
     pub expects_no_attributes: Cell<bool>,
@@ -69,6 +70,7 @@ pub struct OpenFile {
     /// As the program gave it.
     pub name: Vec<u8>,
     pub(super) shared: Rc<Shared>,
+    pub(super) mounts: Mounts,
     id: Cell<Option<hid_t>>,
     /// A child of `fork` has made this opening of an inherited file, so closing it is not expected to save anything.
     only_looks: bool,
@@ -110,7 +112,7 @@ impl Shared {
         self.model.access.driver == Driver::Mpi
     }
 
-    fn close_degree(&self) -> CloseDegree {
+    pub fn close_degree(&self) -> CloseDegree {
         self.access.borrow().model.close_degree
     }
 
@@ -204,37 +206,64 @@ impl OpenFile {
     /// Another opening of the same file.
     pub(super) fn reopen(&self) -> Rc<Self> {
         let (name, shared, released) = (self.name.clone(), self.shared.clone(), self.released.clone());
-        Rc::new(Self { name, shared, id: None.into(), only_looks: self.only_looks, released })
+        Rc::new(Self {
+            name,
+            shared,
+            mounts: Mounts::default(),
+            id: None.into(),
+            only_looks: self.only_looks,
+            released,
+        })
     }
 
     fn objects<'a>(&'a self, lib: &'a Library) -> impl Iterator<Item = hid_t> + 'a {
         lib.places().filter(|(_, place)| std::ptr::eq(&*place.borrow().file, self)).map(|(id, _)| id)
     }
 
-    /// Which objects are open can differ by rank, so a parallel file is never refused.
-    pub(in crate::capi) fn check_closable(&self, lib: &Library) -> Result<()> {
-        let is_semi = self.shared.close_degree() == CloseDegree::Semi && !self.is_parallel();
-        if is_semi && self.objects(lib).next().is_some() {
+    /// Which objects are open can differ by rank, so a parallel file is never refused. Nor is a file while another
+    /// that a mount joins to it has an identifier.
+    pub(in crate::capi) fn check_closable(self: &Rc<Self>, lib: &Library) -> Result<()> {
+        if self.shared.close_degree() != CloseDegree::Semi || self.is_parallel() {
+            return Ok(());
+        }
+        let tree = self.tree();
+        let is_last = tree.iter().filter(|file| file.id.get().is_some()).count() == 1;
+        if is_last && tree.iter().any(|file| file.objects(lib).next().is_some()) {
             let text = "can't close file, there are objects still open";
             return Err(ApiError::refused(Major::FILE, Minor::CANTCLOSEFILE, text));
         }
         Ok(())
     }
 
-    /// Applies the close degree. A parallel file closes with its last identifier unless that degree is weak; objects
-    /// that are left can only be closed.
+    /// Takes effect once neither this opening nor any that mounts join to it has an identifier. A parallel file then
+    /// closes unless its degree is weak, and the objects that are left can only be closed.
+    pub(super) fn apply_close_degree(self: &Rc<Self>, lib: &Library) -> Result<()> {
+        let degree = self.shared.close_degree();
+        if degree == CloseDegree::Weak {
+            return Ok(());
+        }
+        let tree = self.tree();
+        if tree.iter().any(|file| file.id.get().is_some()) {
+            return Ok(());
+        }
+        if degree == CloseDegree::Strong {
+            let objects: Vec<_> = tree.iter().flat_map(|file| file.objects(lib)).collect();
+            objects.into_iter().try_for_each(|id| lib.force_close(id))?;
+        }
+        let due = tree.iter().map(|file| &file.shared).filter(|file| file.is_parallel() && file.identifiers.get() == 0);
+        due.map(|file| file.close()).fold(Ok(()), Result::and)
+    }
+
     pub(in crate::capi) fn lose_identifier(self: &Rc<Self>, lib: &Library) -> Result<()> {
-        let (shared, degree) = (&self.shared, self.shared.close_degree());
+        let shared = &self.shared;
         self.id.set(None);
         shared.identifiers.set(shared.identifiers.get() - 1);
-        if degree == CloseDegree::Strong {
-            self.objects(lib).collect::<Vec<_>>().into_iter().try_for_each(|id| lib.force_close(id))?;
-        }
-        if shared.forks.is_inherited() {
-            return if self.only_looks { Ok(()) } else { shared.report_unsaved(!lib.is_terminating.get()) };
-        }
-        if self.is_parallel() {
-            return if degree != CloseDegree::Weak && shared.identifiers.get() == 0 { shared.close() } else { Ok(()) };
+        let is_inherited = shared.forks.is_inherited();
+        let reported =
+            if is_inherited && !self.only_looks { shared.report_unsaved(!lib.is_terminating.get()) } else { Ok(()) };
+        self.apply_close_degree(lib).and(reported)?;
+        if is_inherited || self.is_parallel() {
+            return Ok(());
         }
         // The program takes the file for saved, even if it has left something open. The registry is one holder.
         let stays_open = Rc::strong_count(self) > 1 || Rc::strong_count(shared) > 2;
@@ -302,7 +331,7 @@ impl Library {
             creation,
             backing,
             handle: OnceCell::new(),
-            mounts: Mounts::default(),
+            covers: Covers::default(),
             forks: Forks::default(),
             is_atomic: false.into(),
             expects_no_attributes: false.into(),
@@ -342,7 +371,14 @@ impl Library {
 
     fn opening(&self, name: &[u8], shared: Rc<Shared>) -> Rc<OpenFile> {
         let (only_looks, released) = (shared.forks.is_inherited(), self.files.released.clone());
-        Rc::new(OpenFile { name: name.to_vec(), shared, id: None.into(), only_looks, released })
+        Rc::new(OpenFile {
+            name: name.to_vec(),
+            shared,
+            mounts: Mounts::default(),
+            id: None.into(),
+            only_looks,
+            released,
+        })
     }
 
     /// Whether `name` is that of a file that `list`'s driver holds only in memory.
@@ -384,11 +420,14 @@ impl Library {
     #[inline]
     pub(in crate::capi) fn close_released_files(&self) -> Result<()> {
         let mut outcome = Ok(());
-        // A file that goes may let go of others, such as those mounted on it.
+        self.files.trees.prune();
+        // A file that goes may let go of others, such as one that its driver holds.
         while self.files.released.take() {
             let unheld: Vec<_> =
                 self.files.open.borrow_mut().extract_if(.., |file| Rc::strong_count(file) == 1).collect();
             outcome = unheld.iter().map(|file| file.close()).fold(outcome, Result::and);
+            drop(unheld);
+            self.files.trees.prune();
         }
         outcome
     }

@@ -106,10 +106,9 @@ pub extern "C" fn H5Grefresh(group_id: hid_t) -> herr_t {
 unsafe fn describe(group: &Location, out: *mut H5G_info_t) -> Result<()> {
     let (node, info) = (&group.node, group.node.object()?.links()?.info);
     let (storage_type, nlinks) = (node.link_storage()? as c_int, node.link_count()?);
+    let mounted = group.file.mounted_on(node.addr).is_some();
     // SAFETY: the caller's contract.
-    unsafe {
-        args::put(out, H5G_info_t { storage_type, nlinks, max_corder: info.next_order as i64, mounted: false }, "ginfo")
-    }
+    unsafe { args::put(out, H5G_info_t { storage_type, nlinks, max_corder: info.next_order as i64, mounted }, "ginfo") }
 }
 
 #[unsafe(no_mangle)]

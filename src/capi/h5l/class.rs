@@ -76,6 +76,12 @@ pub(super) fn target(lib: &Library, id: c_int, data: &[u8]) -> Result<Target> {
     if lib.link_classes.of(&target).is_some() { Ok(target) } else { Err(unregistered()) }
 }
 
+/// Only its class knows what else must change with a user-defined link, such as the count of its target.
+pub(super) fn check_registered(lib: &Library, link: &Link) -> Result<()> {
+    let is_unknown = matches!(link.target, Target::User { .. }) && lib.link_classes.of(&link.target).is_none();
+    if is_unknown { Err(unregistered()) } else { Ok(()) }
+}
+
 /// Tells the class of a link in `group`, if the program has registered it.
 pub(super) fn announce(lib: &Library, event: Event, group: &Location, link: &Link) -> Result<()> {
     let Some((class, data)) = lib.link_classes.of(&link.target) else { return Ok(()) };

@@ -154,26 +154,34 @@ pub(super) unsafe fn relink(
     let (old, new) = unsafe { (args::name(from.1, "src_name")?, args::name(to.1, "dst_name")?) };
     let ((group, link), spot) = (source.link(old, Scope::Structural)?, destination.prepare(new, &creation)?);
     let renamed = Link::new(spot.name(), link.target.clone());
-    let parent = match how {
-        Relinking::Move => spot.take_link(&group.node, &link)?,
-        Relinking::Copy => spot.copy_link(&group.node, &link)?,
-    };
-    if let (Relinking::Move, Some(old), Some(new)) = (how, source.start.path_to(old), destination.start.path_to(new)) {
+    let announce = |parent| class::announce(lib, class::Event::Relinked(how), &destination.locate(parent), &renamed);
+    class::check_registered(lib, &link)?;
+    if how == Relinking::Copy {
+        return announce(spot.copy_link(&group.node, &link)?);
+    }
+    if let Target::User { .. } = link.target {
+        // The class may refuse either half of the move, and the link then stays where it was.
+        let parent = spot.copy_link(&group.node, &link)?;
+        let moved = announce(parent.clone()).and_then(|()| remove(lib, &group, &link));
+        moved.inspect_err(|_| drop(parent.unlink(&renamed.name)))?;
+    } else {
+        spot.take_link(&group.node, &link)?;
+    }
+    if let (Some(old), Some(new)) = (source.start.path_to(old), destination.start.path_to(new)) {
         rename_open_objects(lib, &group, &old, &new);
     }
-    class::announce(lib, class::Event::Relinked(how), &destination.locate(parent), &renamed)?;
-    if how == Relinking::Move { class::announce(lib, class::Event::Deleting, &group, &link) } else { Ok(()) }
+    Ok(())
 }
 
 /// Spares `H5Iget_name` a search of the file.
 fn rename_open_objects(lib: &Library, near: &Location, old: &[u8], new: &[u8]) {
     for (_, place) in lib.places() {
-        let Location { node, path, .. } = place.location();
+        let Location { file, path, .. } = place.location();
         let below = path
             .as_ref()
             .and_then(|path| path.strip_prefix(old))
             .filter(|rest| matches!(rest.first(), None | Some(b'/')));
-        if let Some(rest) = below.filter(|_| node.shares_file_with(&near.node)) {
+        if let Some(rest) = below.filter(|_| file.topmost().number() == near.file.topmost().number()) {
             place.set_path(Some([new, rest].concat().into()));
         }
     }
@@ -212,6 +220,7 @@ pub unsafe extern "C" fn H5Lcopy(
 }
 
 fn remove(lib: &Library, group: &Location, link: &Link) -> Result<()> {
+    class::check_registered(lib, link)?;
     class::announce(lib, class::Event::Deleting, group, link)?;
     Ok(group.node.unlink(&link.name).map(drop)?)
 }

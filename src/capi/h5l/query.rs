@@ -2,6 +2,7 @@
 
 use super::class;
 use crate::capi::failure::Failure;
+use crate::capi::h5f::mount::Mounted;
 use crate::capi::location::Location;
 use crate::capi::route::{Terminated, indexing, iterate};
 use crate::capi::types::*;
@@ -183,10 +184,11 @@ unsafe fn visit_links<I: From<H5L_info1_t>>(
     group.node.object()?.links()?;
     let (op, mut visit, mut path) =
         (op.ok_or(ApiError::Null("op"))?, Visit::new(&group.node, indexing), Terminated::default());
+    let files = Mounted::new(&group.file);
     lib.lend(lib.register_group(group), |id| {
         let mut status = 0;
         while status == 0
-            && let Some(step) = visit.step()?
+            && let Some(step) = visit.step_through(&files)?
         {
             // SAFETY: the caller's contract.
             status = unsafe { op(id, path.of(step.path), &info(lib, step.link)?, op_data) };

@@ -3,6 +3,7 @@
 use std::ffi::c_ulong;
 
 use crate::capi::failure::Failure;
+use crate::capi::h5f::mount::Mounted;
 use crate::capi::location::Location;
 use crate::capi::route::{Terminated, indexing};
 use crate::capi::types::*;
@@ -154,11 +155,12 @@ unsafe fn visit<I: Info>(
             // SAFETY: the caller's contract.
             Ok(unsafe { op(id, name.of(path), &I::of(object, fields)?, op_data) })
         };
+        let files = Mounted::new(&start.file);
         let (mut status, mut visit) = (call(b".", &start)?, Visit::new(&start.node, indexing));
         while status == 0
-            && let Some(step) = visit.step()?
+            && let Some(step) = visit.step_through(&files)?
         {
-            status = step.new.map_or(Ok(0), |addr| call(step.path, &start.unnamed(start.node.at(addr))))?;
+            status = step.new.map_or(Ok(0), |node| call(step.path, &files.locate(node)))?;
         }
         ApiError::check_callback("iteration", status)
     })

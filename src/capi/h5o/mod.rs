@@ -117,9 +117,10 @@ pub unsafe extern "C" fn H5Olink(
     const FAILURE: Failure = Failure::new(Major::OHDR, Minor::CANTCREATE, "unable to create link");
     FAILURE.call("H5Olink", |lib| {
         let object = lib.location(obj_id)?;
+        let is_nameless = object.path.is_none() || object.node.object()?.prefix.link_count == 0;
         // SAFETY: the export's contract.
         let linked = unsafe { h5l::link_object(lib, &object, (new_loc_id, new_name), [lcpl, lapl]) }?;
-        lib.place(obj_id).filter(|_| object.path.is_none()).inspect(|place| place.set_path(linked.path));
+        lib.place(obj_id).filter(|_| is_nameless).inspect(|place| place.set_path(linked.path));
         Ok(())
     })
 }

@@ -1,14 +1,14 @@
 //! H5R: the references of HDF5 1.10 and before, which a program holds as the file does.
 
-use super::{CREATE, H5R_type_t, OPEN, REGION, TYPE, region};
+use super::{CREATE, H5R_type_t, OPEN, REGION, TYPE, living, region};
 use crate::capi::location::Location;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
 use crate::error::Error;
 use crate::format::global_heap::HeapId;
 use crate::format::{Decoder, Encoder};
+use crate::model::Scope;
 use crate::model::reference::Part;
-use crate::model::{Node, Scope};
 
 const H5R_OBJECT1: H5R_type_t = 0;
 const H5R_DATASET_REGION1: H5R_type_t = 1;
@@ -36,14 +36,7 @@ unsafe fn follow(
 unsafe fn object(lib: &Library, loc_id: hid_t, ref_type: H5R_type_t, reference: *const c_void) -> Result<Location> {
     // SAFETY: the caller's contract.
     let (object, _) = unsafe { follow(lib, loc_id, ref_type, reference) }?;
-    let is_same = |node: &Node| node.addr == object.node.addr && node.shares_file_with(&object.node);
-    if object.node.addr == 0 {
-        Err(Error::Invalid("Undefined reference pointer").into())
-    } else if object.node.hard_links()? == 0 && !lib.places().any(|(_, place)| is_same(&place.borrow().node)) {
-        Err(Error::Invalid("dereferencing deleted object").into())
-    } else {
-        Ok(object)
-    }
+    if object.node.addr == 0 { Err(Error::Invalid("Undefined reference pointer").into()) } else { living(lib, object) }
 }
 
 /// Making a reference to a region stores the selection, and is structural.

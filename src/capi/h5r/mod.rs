@@ -2,16 +2,19 @@
 
 pub mod legacy;
 
+use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
 
 use super::failure::Failure;
 use super::h5f::H5F_ACC_RDWR;
+use super::h5f::registry::path_of;
 use super::h5p::FileAccessList;
 use super::h5s::encoding::vintages;
 use super::location::{Location, OpenFile};
 use super::types::*;
 use super::{ApiError, Library, Major, Minor, Result, api_call, args};
 use crate::datatype::TypeError;
+use crate::error::Error;
 use crate::model::reference::{Part, Reference};
 
 pub type H5R_type_t = c_int;
@@ -103,6 +106,15 @@ impl Held {
         self.file.as_ref().map(|file| &file.name).or(self.value.file.as_ref()).map_or(&[], Vec::as_slice)
     }
 
+    /// One file can have several names, and one name can have stood for several files.
+    fn shares_file_with(&self, other: &Self) -> bool {
+        if let (Some(own), Some(other)) = (&self.file, &other.file) {
+            return own.number() == other.number();
+        }
+        let inode = |held: &Self| path_of(held.file_name()).metadata().ok().map(|facts| (facts.dev(), facts.ino()));
+        self.file_name() == other.file_name() || inode(self).is_some_and(|own| Some(own) == inode(other))
+    }
+
     /// Opens the file with `rapl` if need be: for writing, as stock does, if that can be done.
     fn locate(&self, lib: &Library, rapl: hid_t) -> Result<Location> {
         let access: FileAccessList = lib.settings(rapl)?;
@@ -125,6 +137,14 @@ const CREATE: Failure =
 const OPEN: Failure = Failure::new(Major::REFERENCE, Minor::CANTOPENOBJ, "unable to open object by token");
 const TYPE: Failure = Failure::new(Major::REFERENCE, Minor::CANTGET, "can't retrieve object type");
 const REGION: Failure = Failure::new(Major::REFERENCE, Minor::CANTGET, "unable to get dataspace");
+
+/// Refuses an object that has been deleted, though its bytes are still in the file.
+fn living(lib: &Library, object: Location) -> Result<Location> {
+    if object.node.hard_links()? == 0 && !lib.places().any(|(_, place)| place.borrow().node.is(&object.node)) {
+        return Err(Error::Invalid("dereferencing deleted object").into());
+    }
+    Ok(object)
+}
 
 fn region(lib: &Library, object: &Location, space_id: hid_t) -> Result<Part> {
     Ok(Part::region(&lib.dataspace(space_id)?, vintages(&object.file.access().model))?)
@@ -198,8 +218,9 @@ pub unsafe extern "C" fn H5Requal(ref1_ptr: *const H5R_ref_t, ref2_ptr: *const H
     api_call("H5Requal", |_| {
         // SAFETY: the export's contract.
         let pair = unsafe { [H5R_ref_t::held(ref1_ptr)?, H5R_ref_t::held(ref2_ptr)?] };
-        let [first, second] = pair.map(|held| held.map(|held| (held.value.addr, &held.value.part, held.file_name())));
-        Ok(first == second)
+        let [Some(first), Some(second)] = pair else { return Ok(pair.iter().all(Option::is_none)) };
+        Ok((first.value.addr, &first.value.part) == (second.value.addr, &second.value.part)
+            && first.shares_file_with(second))
     })
 }
 
@@ -219,7 +240,9 @@ pub unsafe extern "C" fn H5Rcopy(src_ref_ptr: *const H5R_ref_t, dst_ref_ptr: *mu
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Ropen_object(ref_ptr: *mut H5R_ref_t, rapl: hid_t, oapl: hid_t) -> hid_t {
     // SAFETY: the export's contract.
-    OPEN.call("H5Ropen_object", |lib| lib.open_object(unsafe { H5R_ref_t::get(ref_ptr) }?.locate(lib, rapl)?, oapl))
+    OPEN.call("H5Ropen_object", |lib| {
+        lib.open_object(living(lib, unsafe { H5R_ref_t::get(ref_ptr) }?.locate(lib, rapl)?)?, oapl)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -239,7 +262,7 @@ pub unsafe extern "C" fn H5Ropen_attr(ref_ptr: *mut H5R_ref_t, rapl: hid_t, aapl
     OPEN.call("H5Ropen_attr", |lib| {
         // SAFETY: the export's contract.
         let held = unsafe { H5R_ref_t::get(ref_ptr) }?;
-        lib.open_attribute(held.locate(lib, rapl)?, held.attribute_name()?, aapl)
+        lib.open_attribute(living(lib, held.locate(lib, rapl)?)?, held.attribute_name()?, aapl)
     })
 }
 

@@ -479,15 +479,17 @@ pub unsafe fn take_string(text: *mut c_char) -> Option<CString> {
     }
 }
 
+const OBJECT_REFERENCE: c_int = 0;
+
 /// The address of an object's header, which is what an object reference holds.
 pub fn reference(location: hid_t, name: &CStr) -> Result<haddr_t> {
-    const OBJECT: c_int = 0;
     let mut address: haddr_t = 0;
     // SAFETY: an object reference is an address, and `name` is a string.
-    done(unsafe { H5Rcreate((&raw mut address).cast(), location, name.as_ptr(), OBJECT, H5I_INVALID_HID) })?;
+    done(unsafe { H5Rcreate((&raw mut address).cast(), location, name.as_ptr(), OBJECT_REFERENCE, H5I_INVALID_HID) })?;
     Ok(address)
 }
 
 pub fn dereference(location: hid_t, address: haddr_t) -> Result<Id> {
-    Id::new(H5Oopen_by_addr(location, address))
+    // SAFETY: an object reference is an address.
+    Id::new(unsafe { H5Rdereference2(location, H5P_DEFAULT, OBJECT_REFERENCE, (&raw const address).cast()) })
 }
