@@ -90,6 +90,7 @@ tally() {
 
 summarize() {
     echo "$passed passed, $failed failed, $skipped skipped"
+    ((passed + failed + skipped)) || fail "no test was run"
     ((failed == 0))
 }
 

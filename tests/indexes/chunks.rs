@@ -152,7 +152,7 @@ fn reads_every_index_that_stock_writes() {
 #[test]
 fn reads_the_index_of_chunks_past_4_gib() {
     const N: u64 = 1 << 31;
-    for stock in Stock::all("indexes/chunks").iter().filter(|stock| stock.major == 2) {
+    if let Some(stock) = &Stock::second("indexes/chunks") {
         let mut rng = Rng::with_seed(3);
         let cases = [[[1, N], [1, N]], [[3, N], [3, N]], [[3, N], [U, N]], [[3, N], [U, U]]]
             .map(|[dims, max]| Case::new(&mut rng, [&dims, &max, &[1, N]], U, [true, false, true]));
@@ -166,7 +166,7 @@ fn reads_the_index_of_chunks_past_4_gib() {
 
 #[test]
 fn a_damaged_index_fails_without_a_panic() {
-    let Some(stock) = Stock::all("indexes/chunks").pop() else { return };
+    let stock = Stock::newest("indexes/chunks");
     let mut rng = Rng::with_seed(4);
     let cases = [(2, false), (2, true), (4, true), (6, true), (8, true), (10, false), (10, true)]
         .map(|(shape, latest)| Case::new(&mut rng, SHAPES[shape].0, 100, [latest, false, true]));
@@ -181,7 +181,7 @@ fn a_damaged_index_fails_without_a_panic() {
 
 #[test]
 fn encodes_version_1_nodes_as_stock_does() {
-    let Some(stock) = Stock::all("indexes/chunks").pop() else { return };
+    let stock = Stock::newest("indexes/chunks");
     let case = Case::new(&mut Rng::with_seed(5), [&[40, 60], &[U, U], &[2, 3]], U, [false, false, true]);
     let (image, headers) = write(&stock, [4, 8], &[case]);
     let (index, whole) = open(&image, headers[0]);
@@ -209,7 +209,8 @@ fn encodes_version_1_nodes_as_stock_does() {
 
 #[test]
 fn finds_the_chunks_that_stock_finds_in_the_samples() {
-    for (path, lines) in describe_samples("chunks") {
+    let Some(files) = describe_samples("chunks") else { return };
+    for (path, lines) in files {
         let image = Image::load(&path);
         for line in lines.lines().map(numbers) {
             let (index, whole) = open(&image, line[0]);

@@ -235,7 +235,7 @@ fn numbered(sort: char, numbers: std::ops::Range<usize>, len: usize) -> Changes 
 #[test]
 fn stock_and_we_take_turns_editing() {
     let stocks = Stock::all("indexes/dense");
-    let Some(creator) = stocks.first() else { return };
+    let creator = &stocks[0];
     let rounds = std::env::var("H5KEEL_TEST_ROUNDS").map_or(2, |rounds| rounds.parse().unwrap());
     for (seed, settings) in (0..).zip(["8 8 0 0", "8 8 1 0", "4 4 1 1", "4 8 0 1"]) {
         let mut editor = Editor::new(seed, 900);
@@ -320,7 +320,7 @@ fn one_change_costs_a_logarithm() {
 
 #[test]
 fn a_link_at_each_commit_takes_little_more_space_than_stock() {
-    let Some(stock) = Stock::all("indexes/dense").pop() else { return };
+    let stock = Stock::newest("indexes/dense");
     let count = std::env::var("H5KEEL_TEST_COUNT").map_or(1500, |count| count.parse().unwrap());
     let (mut image, mut space) = fresh(Order::Untracked);
     (0..count).for_each(|i| commit(&mut image, &mut space, &numbered(LINK, i..i + 1, 6), |_| {}));
@@ -405,7 +405,7 @@ fn damaged_storage_fails_without_a_panic() {
 
 #[test]
 fn finds_the_names_that_stock_finds_in_the_samples() {
-    let files = describe_samples("names");
+    let Some(files) = describe_samples("names") else { return };
     let mut checked = 0;
     for (path, lines) in &files {
         let image = Image::load(path);
@@ -420,5 +420,5 @@ fn finds_the_names_that_stock_finds_in_the_samples() {
             }
         }
     }
-    assert!(files.is_empty() || checked > 0);
+    assert!(checked > 0);
 }

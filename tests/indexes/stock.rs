@@ -9,6 +9,9 @@ use h5keel::storage::{Posix, Volume};
 use h5keel::tool::{Reply, Severity};
 use tempfile::TempDir;
 
+#[path = "../../src/format/tests/skip.rs"]
+mod skip;
+
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 pub struct Stock {
@@ -17,25 +20,34 @@ pub struct Stock {
 }
 
 impl Stock {
+    /// Stock 1.10, which every test requires, and 2.2.0 if `H5KEEL_STOCK2` names it.
     pub fn all(program: &str) -> Vec<Self> {
         let mut first = Command::new("h5pcc.mpich");
         first.arg("-shlib");
         let mut second = Command::new(format!("{ROOT}/tests/stock2-compile"));
         second.arg("mpicc");
         let has_first = Command::new("h5pcc.mpich").arg("-show").output().is_ok();
+        assert!(has_first, "stock HDF5 1.10 is absent, so nothing can judge this test: run 'make setup'");
         let has_second = std::env::var_os("H5KEEL_STOCK2").is_some_and(|prefix| !prefix.is_empty());
         let mut all = Vec::new();
-        for (major, mut compiler, installed) in [(1, first, has_first), (2, second, has_second)] {
-            if !installed {
-                eprintln!("skipped: stock HDF5 {major} is absent");
-                continue;
-            }
+        for (major, mut compiler) in [(1, first)].into_iter().chain(has_second.then_some((2, second))) {
             let dir = TempDir::new().unwrap();
             compiler.args(["-Wall", "-Werror", "-o", "program", &format!("-I{ROOT}/capi-tests")]);
             output(compiler.arg(format!("{ROOT}/tests/{program}.c")).current_dir(&dir));
             all.push(Self { dir, major });
         }
         all
+    }
+
+    pub fn newest(program: &str) -> Self {
+        Self::all(program).pop().unwrap()
+    }
+
+    /// For a test that only 2.2.0 can judge. Without it, the test is counted as skipped.
+    #[track_caller]
+    pub fn second(program: &str) -> Option<Self> {
+        let stock = Self::newest(program);
+        if stock.major == 2 { Some(stock) } else { skip::skip("stock HDF5 2.2.0 is absent") }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -68,20 +80,20 @@ pub fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// What `samples.py` prints of each sample file.
-pub fn describe_samples(topic: &str) -> Vec<(PathBuf, String)> {
+/// What `samples.py` prints of each sample file. Without the samples, the test is counted as skipped.
+#[track_caller]
+pub fn describe_samples(topic: &str) -> Option<Vec<(PathBuf, String)>> {
     let shared = std::env::var("H5KEEL_SHARED").unwrap_or(format!("{ROOT}/../shared"));
     let samples = Path::new(&shared).join("samples");
-    let python = || Command::new("/usr/bin/python3");
-    if !samples.is_dir() || !python().args(["-c", "import h5py"]).output().is_ok_and(|run| run.status.success()) {
-        eprintln!("skipped: the sample files or h5py are absent");
-        return Vec::new();
+    if !samples.is_dir() {
+        return skip::skip("the sample files are absent");
     }
-    let text = output(python().arg(format!("{ROOT}/tests/indexes/samples.py")).arg(topic).arg(samples));
+    let mut python = Command::new("/usr/bin/python3");
+    let text = output(python.arg(format!("{ROOT}/tests/indexes/samples.py")).arg(topic).arg(samples));
     let files = text.split("file ").filter_map(|part| part.split_once('\n'));
     let files: Vec<_> = files.map(|(path, lines)| (path.into(), lines.into())).collect();
     assert!(!files.is_empty());
-    files
+    Some(files)
 }
 
 pub fn numbers(line: &str) -> Vec<u64> {

@@ -71,9 +71,21 @@ def describe_object(path: str, item: Any, file: h5py.File) -> None:
         attempt(f"{path} names", getattr, item, "dtype")
     elif not isinstance(item, h5py.Group):
         attempt(f"{path} leads to {item!a}", lambda: type(file[path]).__name__)
+        if isinstance(item, h5py.ExternalLink):
+            attempt(f"{path} is followed", describe_behind, path, file)
         return
     for name in item.attrs:
         attempt(f"{path} @{name!a}", lambda name: plain(item.attrs[name], file), name)
+
+
+def describe_behind(path: str, file: h5py.File) -> None:
+    """All that an external link leads to. The objects are held while each is asked for its file, as h5py does unasked."""
+    target = file[path]
+    items = [(path, target), *(walk(target, path, {}) if isinstance(target, h5py.Group) else ())]
+    for below, item in items:
+        if isinstance(item, h5py.HLObject):
+            attempt(f"{below} is in", lambda item: os.path.basename(item.file.filename), item)
+            describe_object(below, item, file)
 
 
 def describe(name: str) -> None:

@@ -5,6 +5,7 @@ mod image;
 mod limits;
 mod round_trip;
 mod samples;
+mod skip;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -25,11 +26,7 @@ pub(crate) fn h5py(script: &str, paths: &[impl AsRef<Path>]) -> String {
 
 /// Where stock HDF5 2.2.0 is installed.
 fn stock2() -> Option<PathBuf> {
-    let prefix = std::env::var_os("H5KEEL_STOCK2").filter(|prefix| !prefix.is_empty());
-    if prefix.is_none() {
-        println!("skipped stock HDF5 2.2.0: H5KEEL_STOCK2 is not set");
-    }
-    prefix.map(PathBuf::from)
+    std::env::var_os("H5KEEL_STOCK2").filter(|prefix| !prefix.is_empty()).map(PathBuf::from)
 }
 
 /// A tool from each release of stock HDF5 that is at hand.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::round_trip::{always, check_message, round_trip};
+use super::skip::skip;
 use super::{Image, h5py, output, stock_tools, stock2};
 use crate::datatype::Datatype;
 use crate::format::global_heap::Collection;
@@ -16,16 +17,19 @@ use crate::format::{Damage, FormatError, Sink, Source, Widths};
 
 type Result<T> = std::result::Result<T, FormatError>;
 
-fn samples() -> Vec<PathBuf> {
+/// Without them, the calling test is counted as skipped.
+#[track_caller]
+fn samples() -> Option<Vec<PathBuf>> {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
     let Ok(folders) = std::env::var_os("H5KEEL_SHARED").map_or_else(beside, PathBuf::from).join("samples").read_dir()
     else {
-        println!("skipped: there are no sample files");
-        return Vec::new();
+        return skip("the sample files are absent");
     };
     let files = folders.flatten().flat_map(|folder| folder.path().read_dir()).flatten().flatten();
     let is_hdf5 = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "h5" || extension == "hdf5");
-    files.map(|file| file.path()).filter(is_hdf5).collect::<BTreeSet<_>>().into_iter().collect()
+    let paths: BTreeSet<_> = files.map(|file| file.path()).filter(is_hdf5).collect();
+    assert!(!paths.is_empty(), "the folder of samples holds none");
+    Some(paths.into_iter().collect())
 }
 
 /// Decodes all of a file's metadata, and returns the kinds of message that it met.
@@ -62,7 +66,8 @@ pub(super) fn walk(image: &Image) -> Result<BTreeSet<u16>> {
 
 #[test]
 fn every_sample_decodes_and_its_superblock_encodes_unchanged() {
-    for path in samples() {
+    let Some(samples) = samples() else { return };
+    for path in samples {
         let image = Image::load(&path);
         assert!(!walk(&image).unwrap_or_else(|error| panic!("{}: {error}", path.display())).is_empty());
         let stored = image.read(0, image.superblock.encoded_len()).unwrap();
@@ -73,7 +78,8 @@ fn every_sample_decodes_and_its_superblock_encodes_unchanged() {
 
 #[test]
 fn a_look_up_finds_exactly_what_an_old_group_lists() {
-    for image in samples().iter().map(|path| Image::load(path)) {
+    let Some(samples) = samples() else { return };
+    for image in samples.iter().map(|path| Image::load(path)) {
         for table in image.objects().unwrap().values().filter_map(|header| header.find(kind::SYMBOL_TABLE)) {
             let table = SymbolTable::read(&image, &table.body).unwrap();
             assert_eq!(table.find(&image, b"").unwrap(), None);
@@ -88,8 +94,9 @@ fn a_look_up_finds_exactly_what_an_old_group_lists() {
 /// A checksum would catch most flipped bytes first, so messages are also damaged under a good one.
 #[test]
 fn damage_is_an_error_and_never_a_panic() {
+    let Some(samples) = samples() else { return };
     let (mut rng, mut tried, mut refused) = (fastrand::Rng::with_seed(3), 0, 0);
-    for image in samples().iter().map(|path| Image::load(path)).filter(|image| image.end() < 12_000) {
+    for image in samples.iter().map(|path| Image::load(path)).filter(|image| image.end() < 12_000) {
         let objects: Vec<_> = image.objects().unwrap().into_iter().collect();
         for _ in 0..45 {
             let mut damaged = image.clone();
@@ -231,7 +238,8 @@ fn stock_reads_and_edits_its_own_headers_once_they_are_anchored() {
         dumped
     };
     let mut paths = more.to_vec();
-    for path in samples() {
+    // Without the samples the rest still runs, on the two files above.
+    for path in samples().unwrap_or_default() {
         let mut image = Image::load(&path);
         // One writer marks every message constant, so that stock cannot edit its files in any case.
         let root = Header::read(&image, image.superblock.root).unwrap();
@@ -259,7 +267,7 @@ fn stock_reads_and_edits_its_own_headers_once_they_are_anchored() {
 
 #[test]
 fn the_newest_layout_decodes() {
-    let Some(prefix) = stock2() else { return };
+    let Some(prefix) = stock2().or_else(|| skip("stock HDF5 2.2.0 is absent")) else { return };
     let scratch = tempfile::tempdir().unwrap();
     let [old, new] = ["old.h5", "new.h5"].map(|name| scratch.path().join(name));
     h5py("import sys, h5py; h5py.File(sys.argv[1], 'w').create_dataset('a', data=range(9000), chunks=(300,))", &[&old]);
