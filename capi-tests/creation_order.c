@@ -1,5 +1,5 @@
 /* An index leads to the same attribute before and after a file is saved, even where creation order is not tracked.
- * A group that has been emptied numbers its links from zero again, and an object's times do not depend on the save.
+ * Links and attributes are numbered from zero again once all are gone, and an object's times do not depend on the save.
  */
 #define H5_USE_110_API
 #include "check.h"
@@ -73,6 +73,26 @@ static void links(int count)
     CHECK(H5Fclose(file));
 }
 
+static void tracked_attributes(int count)
+{
+    char name[16];
+    H5A_info_t info;
+    hid_t creation = CHECK(H5Pcreate(H5P_FILE_CREATE)), space = CHECK(H5Screate(H5S_SCALAR));
+    CHECK(H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+    hid_t file = CHECK(H5Fcreate("tracked.h5", H5F_ACC_TRUNC, creation, P));
+    for (int round = 0; round < 3; round++, count++) {
+        for (int i = 1; round > 0 && i < count; i++) CHECK(H5Adelete_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, 0, P));
+        for (int i = 0; i < count; i++) {
+            snprintf(name, sizeof name, "a%d", (i + 3 * round) % (count + 2));
+            CHECK(H5Aclose(CHECK(H5Acreate2(file, name, H5T_NATIVE_INT, space, P, P))));
+        }
+        CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+        CHECK(H5Aget_info_by_name(file, ".", name, &info, P));
+        SHOW(info.corder);
+    }
+    CHECK(H5Fclose(file));
+}
+
 static void times(void)
 {
     H5O_info_t before, after;
@@ -94,6 +114,7 @@ int main(void)
 {
     attributes();
     links(3), links(40);
+    tracked_attributes(3), tracked_attributes(40);
     times();
     return 0;
 }

@@ -1,4 +1,4 @@
-! A block's corners are given as in C, and a call that asks for a name's length leaves the string alone.
+! A block's corners are given as in C, and a call that asks for a length leaves the string or buffer alone.
 ! stock: 2
 program queries
   use hdf5
@@ -9,6 +9,7 @@ program queries
   call h5open_f(status)
   call blocks
   call lengths
+  call image
   call h5close_f(status)
 
 contains
@@ -67,5 +68,29 @@ contains
     length = len(name)
     call h5eget_msg_f(message, kind, name, status, length)
     print *, name, length, status
+    name = ''
+    length = 3
+    call h5eget_class_name_f(class, name, status, length)
+    print *, name, length, status
+  end subroutine
+
+  subroutine image
+    integer(hid_t) :: file
+    integer(size_t) :: length
+    character, allocatable, target :: bytes(:)
+    type(c_ptr) :: buffer
+
+    call h5fcreate_f('image.h5', h5f_acc_trunc_f, file, status)
+    call h5fflush_f(file, h5f_scope_local_f, status)
+    bytes = ['x']
+    buffer = c_loc(bytes)
+    call h5fget_file_image_f(file, buffer, 1_size_t, status, length)
+    print *, status, length > 8, bytes
+    deallocate (bytes)
+    allocate (bytes(length))
+    buffer = c_loc(bytes)
+    call h5fget_file_image_f(file, buffer, length, status)
+    print *, status, bytes(2:4)
+    call h5fclose_f(file, status)
   end subroutine
 end program

@@ -131,7 +131,8 @@ function bind_call(call,    result, name, given, arguments, parameters, count, i
             if (intent[item] != "") intent[item] = "inout"
             locals = locals "    character(len(" item ") + 1, c_char) :: " item "_c\n"
             before = before "    " item "_c = c_null_char\n"
-            after = after "    " (intent[item] == "" ? "if (.not. asks_length) " : "") item " = before_null(" item "_c)\n"
+            if (intent[item] == "") after = after "    if (room < len(" item ")) " item "_c(room + 1:) = c_null_char\n"
+            after = after "    " (intent[item] == "" ? "if (room > 0) " : "") item " = before_null(" item "_c)\n"
             item = item "_c"
         } else {
             locals = locals "    " c_side[kind] " :: " item "_c(1)\n"

@@ -251,6 +251,8 @@ impl Node {
         } else {
             0
         };
+        // As in stock HDF5, an object that has lost all of its attributes numbers them from zero again.
+        let next = if next > 0 && self.attribute_count()? == 0 { 0 } else { next };
         let order = attribute.order.map_or(u16::try_from(next + 1).map(|after| after - 1), Ok);
         let order = order.map_err(|_| Error::Limit {
             what: "the count of attributes created in order",

@@ -144,8 +144,11 @@ impl Shared {
         self.flags.set(self.flags.get() & H5F_ACC_SWMR_READ);
         match &self.backing {
             Backing::Core(core) => core.forget_store(),
-            // Dropping the file would call the driver's `close`, which may write.
-            Backing::Registered(_) => std::mem::forget(model.clone()),
+            Backing::Registered(registered) => {
+                registered.forbid_writes();
+                // Dropping it would call the driver's `close`, which may write.
+                std::mem::forget(registered.clone());
+            }
             Backing::Disk => {}
         }
         if model.is_in_use() || !(self.is_parallel() || model.is_writable()) {

@@ -39,6 +39,11 @@ impl Registered {
         Self(Rc::new(Opened { list, driver, file: Cell::default(), size: 0.into(), is_writable: false.into() }))
     }
 
+    /// From now on the driver is not asked to write or to flush.
+    pub fn forbid_writes(&self) {
+        self.0.is_writable.set(false);
+    }
+
     pub fn handle(&self, fapl: hid_t) -> io::Result<*mut c_void> {
         let (get, mut handle) = (self.0.operations().get_handle.ok_or(io::ErrorKind::Unsupported)?, ptr::null_mut());
         // SAFETY: the contract of `H5FDregister`.
@@ -143,6 +148,9 @@ impl Storage for Registered {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         let (opened, write) = (&*self.0, self.0.operations().write.expect(REQUIRED));
+        if !opened.is_writable.get() {
+            return Err(io::Error::from_raw_os_error(libc::EBADF));
+        }
         let (len, size) = (bytes.len(), opened.size.get().max(offset + bytes.len() as u64));
         if size > opened.size.get() {
             opened.set_end(size)?;
