@@ -157,13 +157,20 @@ static void *keep_calling(void *stop)
     return NULL;
 }
 
+/* Valgrind would count what the other threads held as lost at an exit. */
+static void reads_and_becomes_another(void)
+{
+    reads();
+    EXPECT(execlp("true", "true", (char *)NULL) == 0);
+}
+
 static void beside_threads(void)
 {
     int stop = 0;
     pthread_t threads[2];
     create();
     for (int i = 0; i < 2; i++) EXPECT(pthread_create(&threads[i], NULL, keep_calling, &stop) == 0);
-    for (int i = 0; i < 10; i++) finish(start(reads));
+    for (int i = 0; i < 10; i++) finish(start(reads_and_becomes_another));
     __atomic_store_n(&stop, 1, __ATOMIC_SEQ_CST);
     for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
     CHECK(H5Fclose(file));

@@ -46,7 +46,7 @@ class Dummy:
     def serves(self, stock: "Dummy") -> bool:
         """A call that is right for stock's dummy compiles, and passes the same thing."""
         # Through an address, the library writes whatever the intent.
-        intents = {"in": ["in"], "out": ["out", "inout"]}.get(stock.intent, ["in", "out", "inout"])
+        intents = {"in": ["in"], "out": ["out", "inout"]}.get(stock.intent, ["in", "out", "inout", stock.intent])
         return (
             (self.name, self.form) == (stock.name, stock.form)
             and self.optional >= stock.optional

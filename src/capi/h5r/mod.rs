@@ -239,9 +239,10 @@ pub unsafe extern "C" fn H5Rcopy(src_ref_ptr: *const H5R_ref_t, dst_ref_ptr: *mu
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Ropen_object(ref_ptr: *mut H5R_ref_t, rapl: hid_t, oapl: hid_t) -> hid_t {
-    // SAFETY: the export's contract.
     OPEN.call("H5Ropen_object", |lib| {
-        lib.open_object(living(lib, unsafe { H5R_ref_t::get(ref_ptr) }?.locate(lib, rapl)?)?, oapl)
+        // SAFETY: the export's contract.
+        let held = unsafe { H5R_ref_t::get(ref_ptr) }?;
+        lib.open_object(living(lib, held.locate(lib, rapl)?)?, oapl)
     })
 }
 
