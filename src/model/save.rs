@@ -117,9 +117,8 @@ impl<'a, 'b> Saver<'a, 'b> {
     ) -> Result<()> {
         self.batch.next_object(addr);
         let mut prefix = object.prefix;
-        if let Some(times) = &mut prefix.times {
-            (times.access, times.modification, times.change) = (now, now, now);
-            times.birth = if object.stored.is_some() { times.birth } else { now };
+        if let Some(times) = prefix.times.as_mut().filter(|_| object.stored.is_some()) {
+            (times.access, times.change) = (now, now);
         }
         let messages = self.messages_of(object, root, edits)?;
         self.batch.next_structure();

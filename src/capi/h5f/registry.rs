@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::drivers::{Backing, Handle};
-use super::mount::Mounts;
+use super::fork::Forks;
+use super::mount::{Covers, Mounts, Trees};
 use super::{H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, page_buffer};
 use crate::capi::h5p::FileAccessList;
 use crate::capi::location::FileObject;
@@ -25,14 +26,21 @@ pub(in crate::capi) struct Files {
     open: RefCell<Vec<Rc<Shared>>>,
     /// Some [`OpenFile`] has gone since the last look.
     released: Rc<Cell<bool>>,
+    pub(super) trees: Trees,
     opened: Cell<u64>,
     watches_finalize: Cell<bool>,
     warned: crate::settings::Warned,
 }
 
+impl Files {
+    pub(super) fn all(&self) -> Vec<Rc<Shared>> {
+        self.open.borrow().clone()
+    }
+}
+
 /// What all openings of one file have in common.
 pub(super) struct Shared {
-    model: Rc<File>,
+    pub model: Rc<File>,
     identity: Option<Identity>,
     number: u64,
     identifiers: Cell<u32>,
@@ -43,7 +51,8 @@ pub(super) struct Shared {
     pub creation: Option<FileCreation>,
     pub backing: Backing,
     pub handle: OnceCell<Handle>,
-    pub mounts: Mounts,
+    pub covers: Covers,
+    pub forks: Forks,
     pub expects_no_attributes: Cell<bool>,
 }
 
@@ -60,7 +69,10 @@ pub struct OpenFile {
     /// As the program gave it.
     pub name: Vec<u8>,
     pub(super) shared: Rc<Shared>,
+    pub(super) mounts: Mounts,
     id: Cell<Option<hid_t>>,
+    /// A child of `fork` has made this opening of an inherited file, so closing it is not expected to save anything.
+    only_looks: bool,
     released: Rc<Cell<bool>>,
 }
 
@@ -95,17 +107,21 @@ impl Identity {
 }
 
 impl Shared {
-    fn is_parallel(&self) -> bool {
+    pub fn is_parallel(&self) -> bool {
         self.model.access.driver == Driver::Mpi
     }
 
-    fn close_degree(&self) -> CloseDegree {
+    pub fn close_degree(&self) -> CloseDegree {
         self.access.borrow().model.close_degree
     }
 
     fn close(&self) -> Result<()> {
+        if self.forks.is_inherited() {
+            return self.report_unsaved(false);
+        }
         self.handle.get().inspect(|handle| handle.close());
-        call::catch(|| Ok(self.model.close()?)).context(Major::FILE, Minor::CANTCLOSEFILE, "unable to close file")
+        let closed = call::catch(|| Ok(self.model.close()?));
+        closed.map(|()| self.forks.count_save()).context(Major::FILE, Minor::CANTCLOSEFILE, "unable to close file")
     }
 
     /// Whether `request` is served by this file, which has its identity. If not, it may open the file for itself.
@@ -117,6 +133,8 @@ impl Shared {
             !self.is_parallel() && discriminant(&self.model.access.driver) == discriminant(&list.model.driver);
         let is_copy = |driver: &Driver| matches!(driver, Driver::Core { backing_store: false, .. });
         match () {
+            // A child of `fork` opens the file for itself, unless it would miss changes that were made before the fork.
+            _ if self.forks.is_inherited() => Ok(is_alike && wanted == 0 && self.forks.is_ahead_of_file()),
             _ if !is_alike && (is_copy(&self.model.access.driver) || is_copy(&list.model.driver)) => Ok(false),
             _ if wanted & H5F_ACC_EXCL != 0 && matches!(self.identity, Some(Identity::Inode(..))) => Ok(false),
             _ if wanted & H5F_ACC_EXCL != 0 => refuse("file exists"),
@@ -175,41 +193,76 @@ impl OpenFile {
 
     /// # Collective
     pub fn flush(&self) -> Result<()> {
+        if self.shared.forks.is_inherited() {
+            return self.shared.flush_inherited();
+        }
         // Syncing is also what makes a driver hand on what it holds.
-        Ok(self.model().flush(!matches!(self.model().access.driver, Driver::Posix | Driver::Stdio))?)
+        self.model().flush(!matches!(self.model().access.driver, Driver::Posix | Driver::Stdio))?;
+        self.shared.forks.count_save();
+        Ok(())
     }
 
     /// Another opening of the same file.
     pub(super) fn reopen(&self) -> Rc<Self> {
         let (name, shared, released) = (self.name.clone(), self.shared.clone(), self.released.clone());
-        Rc::new(Self { name, shared, id: None.into(), released })
+        Rc::new(Self {
+            name,
+            shared,
+            mounts: Mounts::default(),
+            id: None.into(),
+            only_looks: self.only_looks,
+            released,
+        })
     }
 
     fn objects<'a>(&'a self, lib: &'a Library) -> impl Iterator<Item = hid_t> + 'a {
         lib.places().filter(|(_, place)| std::ptr::eq(&*place.borrow().file, self)).map(|(id, _)| id)
     }
 
-    /// Which objects are open can differ by rank, so a parallel file is never refused.
-    pub(in crate::capi) fn check_closable(&self, lib: &Library) -> Result<()> {
-        let is_semi = self.shared.close_degree() == CloseDegree::Semi && !self.is_parallel();
-        if is_semi && self.objects(lib).next().is_some() {
+    /// Which objects are open can differ by rank, so a parallel file is never refused. Nor is a file while another
+    /// that a mount joins to it has an identifier.
+    pub(in crate::capi) fn check_closable(self: &Rc<Self>, lib: &Library) -> Result<()> {
+        if self.shared.close_degree() != CloseDegree::Semi || self.is_parallel() {
+            return Ok(());
+        }
+        let tree = self.tree();
+        let is_last = tree.iter().filter(|file| file.id.get().is_some()).count() == 1;
+        if is_last && tree.iter().any(|file| file.objects(lib).next().is_some()) {
             let text = "can't close file, there are objects still open";
             return Err(ApiError::refused(Major::FILE, Minor::CANTCLOSEFILE, text));
         }
         Ok(())
     }
 
-    /// Applies the close degree. A parallel file closes with its last identifier unless that degree is weak; objects
-    /// that are left can only be closed.
+    /// Takes effect once neither this opening nor any that mounts join to it has an identifier. A parallel file then
+    /// closes unless its degree is weak, and the objects that are left can only be closed.
+    pub(super) fn apply_close_degree(self: &Rc<Self>, lib: &Library) -> Result<()> {
+        let degree = self.shared.close_degree();
+        if degree == CloseDegree::Weak {
+            return Ok(());
+        }
+        let tree = self.tree();
+        if tree.iter().any(|file| file.id.get().is_some()) {
+            return Ok(());
+        }
+        if degree == CloseDegree::Strong {
+            let objects: Vec<_> = tree.iter().flat_map(|file| file.objects(lib)).collect();
+            objects.into_iter().try_for_each(|id| lib.force_close(id))?;
+        }
+        let due = tree.iter().map(|file| &file.shared).filter(|file| file.is_parallel() && file.identifiers.get() == 0);
+        due.map(|file| file.close()).fold(Ok(()), Result::and)
+    }
+
     pub(in crate::capi) fn lose_identifier(self: &Rc<Self>, lib: &Library) -> Result<()> {
-        let (shared, degree) = (&self.shared, self.shared.close_degree());
+        let shared = &self.shared;
         self.id.set(None);
         shared.identifiers.set(shared.identifiers.get() - 1);
-        if degree == CloseDegree::Strong {
-            self.objects(lib).collect::<Vec<_>>().into_iter().try_for_each(|id| lib.force_close(id))?;
-        }
-        if self.is_parallel() {
-            return if degree != CloseDegree::Weak && shared.identifiers.get() == 0 { shared.close() } else { Ok(()) };
+        let is_inherited = shared.forks.is_inherited();
+        let reported =
+            if is_inherited && !self.only_looks { shared.report_unsaved(!lib.is_terminating.get()) } else { Ok(()) };
+        self.apply_close_degree(lib).and(reported)?;
+        if is_inherited || self.is_parallel() {
+            return Ok(());
         }
         // The program takes the file for saved, even if it has left something open. The registry is one holder.
         let stays_open = Rc::strong_count(self) > 1 || Rc::strong_count(shared) > 2;
@@ -277,7 +330,8 @@ impl Library {
             creation,
             backing,
             handle: OnceCell::new(),
-            mounts: Mounts::default(),
+            covers: Covers::default(),
+            forks: Forks::default(),
             expects_no_attributes: false.into(),
         });
         self.files.open.borrow_mut().push(shared.clone());
@@ -291,7 +345,12 @@ impl Library {
         }
         let in_memory = || matches!(list.model.driver, Driver::Core { .. }).then(|| Identity::Name(name.into()));
         let identity = Identity::of(name, list, request.creation.is_some()).or_else(in_memory);
-        for shared in open.iter().filter(|shared| identity.is_some() && shared.identity == identity) {
+        // A child of `fork` may have opened the file itself, and that opening is newer than one that it inherited.
+        let (inherited, own): (Vec<_>, Vec<_>) = open
+            .iter()
+            .filter(|shared| identity.is_some() && shared.identity == identity)
+            .partition(|shared| shared.forks.is_inherited());
+        for shared in own.into_iter().chain(inherited) {
             if !shared.model.is_closed() && shared.admits(request, list)? {
                 return Ok(Some(shared.clone()));
             }
@@ -302,13 +361,22 @@ impl Library {
     /// Another opening of a file on disk that this process has open, however it was opened. It sends nothing.
     pub fn join_open_file(&self, path: &Path) -> Option<Rc<OpenFile>> {
         let identity = Some(Identity::of(path, &FileAccessList::default(), false)?);
-        let shared =
-            self.files.open.borrow().iter().find(|file| file.identity == identity && !file.model.is_closed())?.clone();
+        let is_current = |file: &Shared| !file.forks.is_inherited() || file.forks.is_ahead_of_file();
+        let mut open = self.files.all().into_iter();
+        let shared = open.find(|file| file.identity == identity && !file.model.is_closed() && is_current(file))?;
         Some(self.opening(path.as_os_str().as_bytes(), shared))
     }
 
     fn opening(&self, name: &[u8], shared: Rc<Shared>) -> Rc<OpenFile> {
-        Rc::new(OpenFile { name: name.to_vec(), shared, id: None.into(), released: self.files.released.clone() })
+        let (only_looks, released) = (shared.forks.is_inherited(), self.files.released.clone());
+        Rc::new(OpenFile {
+            name: name.to_vec(),
+            shared,
+            mounts: Mounts::default(),
+            id: None.into(),
+            only_looks,
+            released,
+        })
     }
 
     /// Whether `name` is that of a file that `list`'s driver holds only in memory.
@@ -350,11 +418,14 @@ impl Library {
     #[inline]
     pub(in crate::capi) fn close_released_files(&self) -> Result<()> {
         let mut outcome = Ok(());
-        // A file that goes may let go of others, such as those mounted on it.
+        self.files.trees.prune();
+        // A file that goes may let go of others, such as one that its driver holds.
         while self.files.released.take() {
             let unheld: Vec<_> =
                 self.files.open.borrow_mut().extract_if(.., |file| Rc::strong_count(file) == 1).collect();
             outcome = unheld.iter().map(|file| file.close()).fold(outcome, Result::and);
+            drop(unheld);
+            self.files.trees.prune();
         }
         outcome
     }
@@ -362,8 +433,7 @@ impl Library {
     /// # Collective
     /// Closes every parallel file, whatever holds it. Its identifiers can still be closed afterwards.
     pub(in crate::capi) fn close_parallel_files(&self) -> Result<()> {
-        let open = self.files.open.borrow().clone();
-        open.iter().filter(|file| file.is_parallel()).map(|file| file.close()).fold(Ok(()), Result::and)
+        self.files.all().iter().filter(|file| file.is_parallel()).map(|file| file.close()).fold(Ok(()), Result::and)
     }
 }
 
