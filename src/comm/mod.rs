@@ -19,6 +19,9 @@ pub use watchdog::Watchdog;
 
 pub use crate::error::Rank;
 
+/// Every unfinished send is tested each time that a rank asks about them. Giving each this weight keeps them few.
+const LEAST_SEND: usize = 64 << 10;
+
 /// Keeps apart the kinds of message that can be under way at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
@@ -43,7 +46,7 @@ pub trait Comm {
     /// Starts a send. A post stays [`Comm::unsent`] until its receiver has taken it.
     fn send(&self, to: Rank, tag: Tag, message: Vec<u8>);
 
-    /// The bytes of the sends that have not finished. No message is empty.
+    /// The bytes of the sends that have not finished, each counted as at least [`LEAST_SEND`].
     fn unsent(&self) -> usize;
 
     /// Takes a message if one is waiting, and names its sender.

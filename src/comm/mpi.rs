@@ -13,7 +13,7 @@ pub use mpi_sys::{MPI_Comm, MPI_Info};
 
 pub use super::binding::Mpi;
 use super::binding::{Functions, c_string, text};
-use super::{Comm, Rank, Tag};
+use super::{Comm, LEAST_SEND, Rank, Tag};
 use crate::error::{Error, Result};
 
 /// Buffers of this size or more are worth keeping, since fresh pages cost a fault each.
@@ -255,7 +255,7 @@ impl Comm for Communicator {
             })) != 0
         };
         sends.extract_if(.., finished).for_each(|(_, buffer)| self.recycle(buffer));
-        sends.iter().map(|(_, message)| message.len()).sum()
+        sends.iter().map(|(_, message)| message.len().max(LEAST_SEND)).sum()
     }
 
     fn receive(&self, from: Option<Rank>, tag: Tag, message: &mut Vec<u8>) -> Option<Rank> {

@@ -13,6 +13,10 @@ use crate::report::Phase;
 /// A sender pauses, and receives, while more than this many bytes are under way.
 const IN_FLIGHT: usize = 4 << 20;
 
+/// Parcels below the first size that follow each other to one rank share a message, of about the second.
+const SMALL: usize = 16 << 10;
+const BUNDLE_LEN: usize = 256 << 10;
+
 /// The last byte of a message.
 const PLAIN: u8 = 0;
 const BUNDLE: u8 = 1;
@@ -28,13 +32,15 @@ pub struct Post<'a> {
     outgoing: BTreeMap<Rank, Vec<u8>>,
     /// Parcels that this rank relays, by destination.
     held: BTreeMap<Rank, Vec<u8>>,
+    /// Small parcels that go straight to one rank, and wait for more.
+    gathered: Option<(Rank, Vec<u8>)>,
     received: Vec<u8>,
 }
 
 impl Team {
     pub fn post(&self) -> Post<'_> {
         let (outgoing, held) = (BTreeMap::new(), BTreeMap::new());
-        Post { team: self, tag: self.next_post_tag(), outgoing, held, received: self.comm.spare() }
+        Post { team: self, tag: self.next_post_tag(), outgoing, held, gathered: None, received: self.comm.spare() }
     }
 
     fn next_post_tag(&self) -> Tag {
@@ -56,10 +62,15 @@ impl Post<'_> {
     /// Sends a parcel, by way of `relay` if there is one. Parcels that arrive meanwhile go to `inbox`.
     pub fn send(&mut self, to: Rank, relay: Option<Rank>, mut parcel: Vec<u8>, inbox: Inbox<'_>) {
         let me = self.team.rank();
+        let is_small = parcel.len() < SMALL;
+        if self.gathered.as_ref().is_some_and(|(next, bundle)| *next != to || !is_small || bundle.len() >= BUNDLE_LEN) {
+            self.send_gathered(inbox);
+        }
         let bundle = match relay {
             _ if to == me => return inbox(me, &parcel),
             Some(relay) if relay == me => self.held.entry(to).or_default(),
             Some(relay) => self.outgoing.entry(relay).or_default(),
+            None if is_small => &mut self.gathered.get_or_insert((to, Vec::new())).1,
             None => {
                 parcel.push(PLAIN);
                 return self.dispatch(to, parcel, inbox);
@@ -68,11 +79,20 @@ impl Post<'_> {
         let label = [to, me, parcel.len() as u32];
         bundle.extend(label.into_iter().flat_map(u32::to_le_bytes));
         bundle.extend_from_slice(&parcel);
+        self.recycle(parcel);
+    }
+
+    fn send_gathered(&mut self, inbox: Inbox<'_>) {
+        if let Some((to, mut bundle)) = self.gathered.take() {
+            bundle.push(BUNDLE);
+            self.dispatch(to, bundle, inbox);
+        }
     }
 
     /// # Collective
     /// Delivers all that is left, and reduces a value on the way.
     pub fn finish<T: Wire>(mut self, value: T, mut combine: impl FnMut(T, T) -> T, inbox: Inbox<'_>) -> T {
+        self.send_gathered(inbox);
         let relayed = !self.outgoing.is_empty() || !self.held.is_empty();
         let outgoing = std::mem::take(&mut self.outgoing);
         let (relayed, value) = self.close(outgoing, (relayed, value), |a, b| (a.0 | b.0, combine(a.1, b.1)), inbox);

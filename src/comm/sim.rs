@@ -14,7 +14,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Comm, Rank, Tag};
+use super::{Comm, LEAST_SEND, Rank, Tag};
 
 const STACK: usize = 1 << 20;
 
@@ -171,7 +171,7 @@ impl Comm for SimComm {
     fn unsent(&self) -> usize {
         let mut unsent = self.seat().unsent.borrow_mut();
         unsent.retain(|message| Rc::strong_count(message) > 1);
-        unsent.iter().map(|message| message.len()).sum()
+        unsent.iter().map(|message| message.len().max(LEAST_SEND)).sum()
     }
 
     fn receive(&self, from: Option<Rank>, tag: Tag, message: &mut Vec<u8>) -> Option<Rank> {
