@@ -95,7 +95,7 @@ settings! {
     "H5KEEL_AGGREGATORS", Some("cb_nodes"), aggregators, count, COUNT, "How many ranks do the I/O of an exchange. Default: by the job.";
     "H5KEEL_STRIPE_SIZE", Some("striping_unit"), stripe_size, size, SIZE, "The stripe size of a new file, and the edges at which writes are cut.";
     "H5KEEL_STRIPE_COUNT", Some("striping_factor"), stripe_count, count, COUNT, "The number of storage targets of a new file.";
-    "H5KEEL_LOCKING", Some("HDF5_USE_FILE_LOCKING"), locking, locking, "on, off or best_effort", "Takes a shared lock, which keeps other writers out. Default: on.";
+    "H5KEEL_LOCKING", Some("HDF5_USE_FILE_LOCKING"), locking, locking, "on, off or best_effort", "Takes a shared lock, which keeps stock's writers out. Default: on.";
 }
 
 /// Picks from the environment the variables that are settings, or may have been meant as such.

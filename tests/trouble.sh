@@ -24,7 +24,9 @@ never_flushes() {
     if "${@:3}" env H5KEEL_COMMIT_EVERY="$1" ./trouble die; then fail "the job was not killed"; fi
     /usr/bin/python3 -c 'import h5py; print([series[:10].tolist() for series in h5py.File("trouble.h5").values()])' >found
     appears 1 "$2" found
-    if [[ $1 == off ]]; then was_never_flushed trouble.h5; else passes_check trouble.h5; fi
+    [[ $1 != off ]] || { was_never_flushed trouble.h5 && return; }
+    "$H5KEEL_PREFIX/bin/h5keel" check --data trouble.h5 >found
+    appears 1 '^note: .* it was never closed' found
 }
 
 memory() {

@@ -10,7 +10,7 @@ mod peer;
 mod view;
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
@@ -204,9 +204,9 @@ impl Journal {
             }
         });
         match listed {
-            // No peer can have made the board either.
+            // These are the answers only if the board does not exist, so no peer has written.
             Err(Error::Open { cause, .. })
-                if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {}
+                if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | StorageFull | QuotaExceeded) => {}
             outcome => outcome?,
         }
         for (rank, latest) in news {

@@ -195,8 +195,7 @@ impl File {
         intent: Intent<'_>,
         access: &FileAccess,
     ) -> Result<Rc<Self>> {
-        let through_mpi =
-            environment.hints.clone().map(|hints| Rc::new(MpiIo { hints: with_striping(hints, &settings) }));
+        let through_mpi = environment.hints.clone().map(|hints| Rc::new(MpiIo::new(with_striping(hints, &settings))));
         let by_mpi = through_mpi.clone().filter(|_| settings.storage == Backend::MpiIo || MpiIo::claims(&name));
         // Ranks open the file when they first need it, by when the program may have changed directory.
         let path = std::path::absolute(&name)

@@ -78,7 +78,7 @@ terms! {
     Operation {
         Open = "open", "H5Fcreate or H5Fopen";
         Flush = "flush", "H5Fflush";
-        Commit = "commit", "commits that the program did not ask for";
+        Commit = "commit", "commits that a setting asked for, and writing metadata to free memory";
         Close = "close", "closing the file";
         Other = "other", "I/O and waiting in other calls, such as those on groups and attributes";
     }

@@ -3,10 +3,10 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, OsStr, c_int};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mpi_sys as sys;
 
@@ -21,10 +21,29 @@ fn running() -> io::Result<&'static Mpi> {
 }
 
 pub struct MpiIo {
-    pub hints: Hints,
+    hints: Hints,
+    /// The working directory at the open. Files beside the main one are opened later, when the program may have left it.
+    directory: PathBuf,
 }
 
 impl MpiIo {
+    pub fn new(hints: Hints) -> Self {
+        Self { hints, directory: std::env::current_dir().unwrap_or_default() }
+    }
+
+    /// The prefix, if there is one, and the rest as an absolute path.
+    fn split<'a>(&self, path: &'a Path) -> (&'a [u8], PathBuf) {
+        let bytes = path.as_os_str().as_bytes();
+        let colon = bytes.iter().position(|byte| *byte == b':').filter(|_| Self::claims(path));
+        let (prefix, rest) = bytes.split_at(colon.map_or(0, |at| at + 1));
+        (prefix, self.directory.join(OsStr::from_bytes(rest)))
+    }
+
+    fn open_absolute(&self, path: &Path, flags: u32) -> io::Result<MpiFile> {
+        let (prefix, rest) = self.split(path);
+        self.open_with(Path::new(OsStr::from_bytes(&[prefix, rest.as_os_str().as_bytes()].concat())), flags)
+    }
+
     /// True for a name whose prefix tells MPI-IO which file system to use.
     pub fn claims(path: &Path) -> bool {
         let prefixes = ["daos:", "ufs:", "nfs:", "lustre:", "gpfs:", "pvfs2:", "panfs:", "ime:", "quobyte:", "xfs:"];
@@ -79,11 +98,17 @@ impl Volume for MpiIo {
     }
 
     fn open_beside(&self, path: &Path, _: bool) -> io::Result<Box<dyn Storage>> {
-        Ok(Box::new(self.open_with(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE)?))
+        Ok(Box::new(self.open_absolute(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE)?))
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
-        self.open_with(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_DELETE_ON_CLOSE)?.release()
+        // ROMIO can open no file once `MPI_Finalize` has begun, so it is asked only about names that it alone knows.
+        match std::fs::remove_file(self.split(path).1) {
+            Err(_) if Self::claims(path) => {
+                self.open_absolute(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_DELETE_ON_CLOSE)?.release()
+            }
+            outcome => outcome,
+        }
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {

@@ -32,6 +32,22 @@ int close(int fd)
     return fails ? (errno = EDQUOT, -1) : result;
 }
 
+/* Each sync adds the last part of its file's name, and a space. */
+static char synced[4096];
+
+static int note_sync(int fd)
+{
+    char link[64], target[1024] = "";
+    sprintf(link, "/proc/self/fd/%d", fd);
+    assert(readlink(link, target, sizeof target - 1) > 0);
+    if (strlen(synced) < 3000) strcat(strcat(synced, strrchr(target, '/') + 1), " ");
+    return 0;
+}
+
+int fsync(int fd) { return note_sync(fd); }
+
+int fdatasync(int fd) { return note_sync(fd); }
+
 int statfs(const char *path, struct statfs *facts)
 {
     if (interruptions > 0) return interruptions--, errno = EINTR, -1;
@@ -137,6 +153,19 @@ static void journal_past_its_quota(void)
     H5Fclose(file);
 }
 
+/* A flush saves the name of a new file, and the raw data that lies in other files. */
+static void all_that_a_flush_needs(void)
+{
+    hid_t file = H5Fcreate("elsewhere/new.h5", H5F_ACC_TRUNC, H5P_DEFAULT, parallel(MPI_INFO_NULL));
+    hid_t list = H5Pcreate(H5P_DATASET_CREATE), space = H5Screate_simple(1, (hsize_t[]){1}, NULL);
+    H5Pset_external(list, "outside.raw", 0, 1);
+    hid_t set = H5Dcreate2(file, "values", H5T_NATIVE_CHAR, space, H5P_DEFAULT, list, H5P_DEFAULT);
+    assert(rank == 0 || H5Dwrite(set, H5T_NATIVE_CHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, "7") >= 0);
+    synced[0] = 0;
+    assert(H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && strstr(synced, rank == 0 ? "new.h5 elsewhere " : "outside.raw "));
+    assert(H5Dclose(set) >= 0 && H5Fclose(file) >= 0);
+}
+
 static void one_statfs(void)
 {
     inquiries = 0;
@@ -149,7 +178,7 @@ static void left_to_finalize(void)
 {
     setenv("H5KEEL_STORAGE", "mpiio", 1);
     hid_t file = H5Fcreate("left.h5", H5F_ACC_TRUNC, H5P_DEFAULT, parallel(MPI_INFO_NULL));
-    assert(write_alone(file, 2 << 20, 1) >= 0 && chdir("spill") == 0);
+    assert(write_alone(file, 2 << 20, 1) >= 0 && chdir("elsewhere") == 0);
 }
 
 int main(void)
@@ -162,6 +191,7 @@ int main(void)
     data_that_mpi_loses();
     direct_io();
     one_statfs();
+    all_that_a_flush_needs();
     journal_past_its_quota();
     left_to_finalize();
     return MPI_Finalize();

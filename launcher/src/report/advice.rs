@@ -203,7 +203,7 @@ fn on_the_whole(files: &Files<'_>) -> Vec<Advice> {
     advice.extend((each(flushes.calls()) >= 10.0).then(|| Advice {
         title: "Frequent flushes",
         finding: format!("The file was flushed or committed {} times, at {} each.", number(flushes.calls()), seconds(working(&flushes) / each(flushes.calls()))),
-        remedy: "Flush less often. In place of H5Fflush, H5KEEL_COMMIT_EVERY=60 bounds what a killed job loses, and does not wait for the disk.",
+        remedy: "Flush less often. In place of H5Fflush, H5KEEL_COMMIT_EVERY=60 bounds what a killed job loses, and in a new file does not wait for the disk.",
         stake: Some(working(&flushes)),
     }));
     let count = files.records.len();

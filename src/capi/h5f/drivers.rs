@@ -56,7 +56,7 @@ impl Handle {
         let (model, access) = (file.model(), file.access());
         if let Some(parallel) = access.parallel.filter(|_| file.is_parallel()) {
             let (path, mode) = (model.path(), if model.is_writable() { Mode::Write } else { Mode::Read });
-            return Ok(Self::Mpi(MpiIo { hints: parallel.hints }.open_file(&path, mode)?.into()));
+            return Ok(Self::Mpi(MpiIo::new(parallel.hints).open_file(&path, mode)?.into()));
         }
         let descriptor = model.descriptor().ok_or(io::ErrorKind::Unsupported)?;
         if access.model.driver != Driver::Stdio {
