@@ -114,6 +114,7 @@ functions! {
         MPI_Comm_create_keyval(
             copied: MPI_Comm_copy_attr_function, deleted: MPI_Comm_delete_attr_function, key: *mut c_int, state: *mut c_void
         );
+        MPI_Comm_compare(first: MPI_Comm, second: MPI_Comm, relation: *mut c_int);
         MPI_Comm_dup(comm: MPI_Comm, copy: *mut MPI_Comm);
         MPI_Comm_free(comm: *mut MPI_Comm);
         MPI_Is_thread_main(flag: *mut c_int);

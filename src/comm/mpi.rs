@@ -25,6 +25,9 @@ const LONGEST_HINT: c_int = 1024;
 /// `MPI_THREAD_MULTIPLE`, in both families.
 const THREAD_MULTIPLE: c_int = 3;
 
+/// `MPI_CONGRUENT`, in both families. Only `MPI_IDENT` is less.
+const CONGRUENT: c_int = 1;
+
 /// Runs a call that fills in one value.
 pub(crate) fn output<T>(call: &'static str, fill: impl FnOnce(*mut T) -> c_int) -> Result<T> {
     let mut value = MaybeUninit::zeroed();
@@ -184,6 +187,13 @@ impl Communicator {
     pub fn try_clone(&self) -> Result<Self> {
         // SAFETY: our own handle is live.
         unsafe { Self::duplicate(self.raw) }
+    }
+
+    /// Whether both have the same ranks in the same order.
+    pub fn has_same_ranks(&self, other: &Self) -> bool {
+        // SAFETY: both handles are live while MPI runs.
+        let compare = |relation| unsafe { self.mpi.MPI_Comm_compare(self.raw, other.raw, relation) };
+        self.raw == other.raw || is_running() && output("MPI_Comm_compare", compare).is_ok_and(|it| it <= CONGRUENT)
     }
 
     /// Gives the handle to a caller who will free it.

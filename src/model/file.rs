@@ -65,6 +65,8 @@ pub struct File {
     pub(super) busy: Cell<bool>,
     /// `H5Fset_mpi_atomicity`: no transfer may see, or leave, a part of another.
     pub is_atomic: Cell<bool>,
+    /// This rank is in an atomic transfer, which may be made of several.
+    pub(super) has_turn: Cell<bool>,
 }
 
 pub(super) struct State {
@@ -240,12 +242,14 @@ impl File {
 
     /// Runs a transfer of this rank's. If transfers are to be atomic, it first waits for its turn.
     pub(super) fn in_turn<T>(&self, turn: Turn, transfer: impl FnOnce() -> Result<T>) -> Result<T> {
-        if !self.is_atomic.get() || self.team.is_solo() || !self.is_writable() {
+        if !self.is_atomic.get() || self.has_turn.get() || self.team.is_solo() || !self.is_writable() {
             return transfer();
         }
         self.journal.borrow().take_turn(turn)?;
+        self.has_turn.set(true);
         // Peers would wait for ever for a rank that a panic took away.
         let outcome = catch_unwind(AssertUnwindSafe(transfer)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+        self.has_turn.set(false);
         self.journal.borrow().take_turn(Turn::Over).and(outcome)
     }
 

@@ -365,6 +365,7 @@ impl File {
             listings: Default::default(),
             busy: false.into(),
             is_atomic: false.into(),
+            has_turn: false.into(),
         });
         file.find_root(intent)?;
         Ok(file)

@@ -27,7 +27,8 @@ pub struct Parallel {
 
 impl PartialEq for Parallel {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.communicator, &other.communicator) && self.hints == other.hints
+        let [ours, theirs] = [self, other].map(|parallel| std::collections::BTreeSet::from_iter(&parallel.hints.0));
+        self.communicator.has_same_ranks(&other.communicator) && ours == theirs
     }
 }
 

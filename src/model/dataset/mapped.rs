@@ -17,6 +17,7 @@ use crate::model::File;
 use crate::model::agree::Purpose;
 use crate::model::properties::{DatasetAccess, FormatVersion, Transfer, VirtualMapping, VirtualView};
 use crate::selection::{Coords, Dataspace, Endless, Kind, Operator, SelectionError, Vintage};
+use crate::storage::Turn;
 use crate::transfer::BytesMut;
 
 /// From version 1 of the list, a name may be that of an earlier mapping, and the file may be the dataset's own.
@@ -379,6 +380,7 @@ impl Dataset {
         alone: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let file = &*self.node.file;
+        let alone = || file.in_turn(if writing { Turn::Exclusive } else { Turn::Shared }, alone);
         if !transfer.collective || file.team.is_solo() {
             return alone();
         }

@@ -13,6 +13,7 @@ use crate::journal::Outline;
 use crate::model::heap::with_blobs;
 use crate::model::properties::{self, DatasetCreation, Fill};
 use crate::selection::{Coords, Dataspace};
+use crate::storage::Turn;
 use crate::transfer::plan::Summary;
 use crate::transfer::{Run, Window, Witness, parcel};
 
@@ -92,7 +93,7 @@ impl Dataset {
             return Err(Error::Unsupported("writing a stored chunk of variable-length data"));
         }
         if !description.is_filtered() {
-            return target.write_elements(number, bytes).and_then(|()| file.tidy());
+            return file.in_turn(Turn::Exclusive, || target.write_elements(number, bytes)).and_then(|()| file.tidy());
         }
         description.check_indexable()?;
         FormatError::check_limit("the stored size of a chunk", size, LARGEST_CHUNK)?;
@@ -141,7 +142,7 @@ impl Dataset {
                 return Ok(());
             }
         };
-        self.node.file.read_bytes(run.addr, out)?;
+        self.node.file.in_turn(Turn::Shared, || self.node.file.read_bytes(run.addr, out))?;
         let target = &self.target()?;
         let present =
             Present { target, region: &target.description.grid_of_all().region }.present(run.first..run.end())?;
