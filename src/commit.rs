@@ -167,7 +167,9 @@ impl<'a> Batch<'a> {
         }
         let mut last = stored.clone();
         if !matches!(last.origin, None | Some(Origin::Filled(_))) {
-            last.origin = Some(Origin::Filled(self.hash));
+            // The same contents give the same file, unless it must be told from one that it has taken the place of.
+            let salt = if disk.storage()?.was_emptied() { disk.job.into() } else { 0 };
+            last.origin = Some(Origin::Filled(self.hash ^ salt));
         }
         if ending == Ending::Closed {
             (last.end, last.flags) = (end, 0);

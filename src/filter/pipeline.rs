@@ -15,6 +15,11 @@ impl Filter {
         matches!(self.id, Self::DEFLATE | Self::SHUFFLE | Self::FLETCHER32)
     }
 
+    /// Whether it refuses to decode bytes that it did not make.
+    pub fn has_checksum(&self) -> bool {
+        matches!(self.id, Self::DEFLATE | Self::FLETCHER32)
+    }
+
     pub fn label(&self) -> Label {
         let name = Self::builtin_name(self.id).map_or_else(|| String::from_utf8_lossy(&self.name), Into::into);
         Label { id: self.id, name: name.into_owned() }

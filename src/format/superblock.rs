@@ -62,7 +62,7 @@ pub enum Origin {
     Unflushed(Addr),
     /// It has been flushed, with nothing in it.
     Empty,
-    /// A hash of the first contents. It never changes, so it tells this file from a later one of the same name.
+    /// A number that never changes, and tells this file from one that is later created in its place.
     Filled(u64),
 }
 

@@ -26,8 +26,8 @@ pub struct Tree<'a> {
     pub whole: Region,
     /// The file offset of address 0.
     pub base: u64,
-    /// Only filtered chunks are given up when they are replaced. A reader could not tell that an unfiltered one is gone.
-    pub is_filtered: bool,
+    /// The space of the chunks that are replaced may be reused.
+    pub frees_chunks: bool,
     /// Later commits may patch the tree, so its nodes keep clear of page edges.
     pub changeable: bool,
 }
@@ -140,7 +140,7 @@ impl Tree<'_> {
         };
         // Only rank 0 keeps a free list, so the chunks that other ranks replace are not reused.
         let items = overlay(overlay(shard, pending, |_| ()), kept, |old| {
-            if team.is_root() && self.is_filtered {
+            if team.is_root() && self.frees_chunks {
                 sink.release_chunks(old.addr, old.size, old.count);
             }
         });

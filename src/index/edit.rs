@@ -98,7 +98,7 @@ impl Tree<'_> {
         // Entries that lie side by side in a page change together.
         let mut joined = Vec::<(Addr, Vec<u8>)>::new();
         for (addr, bytes, old) in patches {
-            if self.is_filtered {
+            if self.frees_chunks {
                 sink.release_chunks(old.addr, old.size, 1);
             }
             match joined.last_mut() {

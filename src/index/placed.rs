@@ -40,6 +40,8 @@ pub struct Placed {
     pub shrunk: bool,
     /// A shrink has given unfiltered chunks a second place, which hides the first.
     pub has_moved: bool,
+    /// Filtered chunks have been written that may carry on values from those that they replace.
+    pub is_amended: bool,
 }
 
 impl Layer {
@@ -88,6 +90,7 @@ impl Placed {
             stored,
             shrunk: false,
             has_moved: false,
+            is_amended: false,
         }
     }
 
@@ -148,7 +151,7 @@ impl Placed {
 
     /// The file's index now covers `whole`. If it took chunks that no layer has, the layers are stale.
     pub fn committed(&mut self, whole: Region, stale: bool) {
-        (self.stored, self.shrunk) = (whole, false);
+        (self.stored, self.shrunk, self.is_amended) = (whole, false, false);
         self.layers.iter_mut().for_each(|layer| layer.committed = true);
         if stale || self.layers.len() > KEPT_LAYERS || self.runs() > KEPT_RUNS {
             (self.layers, self.complete) = (Vec::new(), false);

@@ -42,7 +42,8 @@ impl File {
     /// Raw data is synced or closed even if nothing has changed.
     pub(super) fn commit(&self, terms: Terms) -> Result<()> {
         let _span = self.team.meter.commit();
-        let outcome = self.try_commit(terms);
+        let has_uncleared = !self.state.borrow().uncleared.is_empty();
+        let outcome = if has_uncleared { self.commit_and_clear(terms) } else { self.try_commit(terms) };
         let mut state = self.state.borrow_mut();
         state.last_commit = Instant::now();
         state.is_on_disk |= terms.is_durable;
@@ -78,6 +79,14 @@ impl File {
     fn fence<'a>(&self, disk: &'a Disk, is_durable: bool, ending: Ending) -> impl Fn() -> Result<()> + use<'a> {
         let syncs = is_durable || self.state.borrow().is_on_disk;
         move || if syncs { disk.sync() } else { deliver(disk, false, ending) }
+    }
+
+    /// What a shrink has cut is cleared only when no kill or power loss can bring the old extent back.
+    fn commit_and_clear(&self, terms: Terms) -> Result<()> {
+        let is_durable = terms.is_durable || self.state.borrow().is_on_disk;
+        self.try_commit(Terms { is_durable, ending: Ending::Flushed, ..terms })?;
+        self.clear_after_shrinks()?;
+        self.try_commit(Terms { is_dirty: false, ..terms })
     }
 
     fn try_commit(&self, Terms { is_dirty, is_durable, ending }: Terms) -> Result<()> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::agree::{Digest, Purpose};
 use super::counts::Holds;
@@ -26,7 +26,7 @@ use crate::commit::Step;
 use crate::error::{Error, Result};
 use crate::filter::Registry;
 use crate::format::superblock::{Extension, Superblock};
-use crate::format::{Addr, Extent, FormatError, Source, Widths};
+use crate::format::{Addr, Coords, Extent, FormatError, Source, Widths};
 use crate::index::Placed;
 use crate::journal::Journal;
 use crate::settings::{Log, Settings};
@@ -84,9 +84,11 @@ pub(super) struct State {
     pub has_written: bool,
     /// On rank 0: what spills have left for the next commit to write in place.
     pub withheld: Vec<Step>,
-    /// The datasets from before the open whose edge chunks have been searched for what a killed writer left.
-    pub has_clean_edges: FxHashSet<Addr>,
-    /// In a file that is only read, the extents of datasets that have left the cache. The program has sized its
+    /// For datasets from before the open, a bit for each axis whose edge has been searched for what a killed writer left.
+    pub searched_axes: FxHashMap<Addr, u32>,
+    /// How far datasets that have shrunk since the last commit hold values in their edge chunks.
+    pub uncleared: BTreeMap<Addr, Coords>,
+    /// In a file that another program may change, the extents of datasets that have left the cache. The program has sized its
     /// buffers by them, so they stay the same whatever a writer does.
     pub extents: FxHashMap<Addr, Extent>,
     /// The same on every rank: the objects that structural calls have loaded or made.
@@ -130,7 +132,8 @@ impl State {
             has_committed: false,
             has_written: false,
             withheld: Vec::new(),
-            has_clean_edges: FxHashSet::default(),
+            searched_axes: FxHashMap::default(),
+            uncleared: BTreeMap::new(),
             extents: FxHashMap::default(),
             shared: FxHashMap::default(),
             dirty: BTreeSet::new(),
@@ -312,7 +315,7 @@ impl File {
 
     fn forget_private_objects(&self, state: &mut State) {
         let extent = |(addr, object): (Addr, Rc<Object>)| {
-            let description = object.description().ok().filter(|_| !self.is_writable())?;
+            let description = object.description().ok().filter(|_| self.metadata.is_watched())?;
             description.can_change_extent().then(|| (addr, description.extent.clone()))
         };
         state.extents.extend(state.private.drain().filter_map(extent));

@@ -66,7 +66,7 @@ pub struct Metadata {
     /// Stock's cache image, until the first change has put its blocks where they belong.
     pub image: RefCell<Option<CacheImage>>,
     pub(super) withheld: RefCell<Overlay>,
-    /// For a file that is only read.
+    /// For as long as another program may be the one that changes the file.
     pub(super) watch: RefCell<Option<Watch>>,
     /// A read has failed in a file that has moved on, so what this rank has kept of its objects leads nowhere.
     pub(super) is_outdated: Cell<bool>,
@@ -104,13 +104,17 @@ impl Metadata {
         Self { disk, widths, end, image, withheld, watch, is_outdated, length, filters, shared, private, indexes }
     }
 
-    /// Whether another program has changed a file that is only read, since it was opened. Fails if it has replaced it.
+    /// Whether another program has changed the file since it was opened. Fails if it has replaced it.
     pub(super) fn look(&self) -> Result<bool> {
         let Some(watch) = &*self.watch.borrow() else { return Ok(false) };
         if watch.look(&self.disk.borrow())? {
             self.forget_private();
         }
         Ok(watch.has_moved.get())
+    }
+
+    pub(super) fn is_watched(&self) -> bool {
+        self.watch.borrow().is_some()
     }
 
     /// What the last [`Metadata::look`] gave.
@@ -140,7 +144,7 @@ impl Metadata {
 
     /// [`Metadata::read`], for a chunk index.
     pub fn read_index<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
-        let way = if self.disk.borrow().is_writable() { Way::Any } else { Way::Index };
+        let way = if self.is_watched() { Way::Index } else { Way::Any };
         self.retry(&Reader { way, ..self.reader(self.end.get()) }, parse)
     }
 

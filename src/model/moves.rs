@@ -15,6 +15,7 @@ use crate::format::{Addr, Source};
 pub(super) struct Remainder {
     removed: Edits,
     link_count: u32,
+    next_order: u64,
 }
 
 pub(super) type SecondRound = BTreeMap<Addr, Remainder>;
@@ -44,22 +45,28 @@ impl File {
         object.prefix.link_count = remainder.link_count.max(stored_count.saturating_add(object.links_gained));
         if let Body::Group(links) = &mut object.body {
             let mut kept = Edits::new();
+            remainder.next_order = links.info.next_order;
             for (name, entry) in &links.edits {
                 let Some(old) = links.table.find(source, name, true)? else { continue };
                 let mut old = Link::decode(&old.body, self.widths())?;
-                if entry.is_some() && matches!(old.target, Target::Hard(_)) {
-                    // Its name is needed for another link, so it has a new one meanwhile.
-                    while links.edits.contains_key(&old.name)
-                        || kept.contains_key(&old.name)
-                        || links.table.find(source, &old.name, true)?.is_some()
-                    {
-                        old.name.extend(b".moving");
-                    }
-                    let body = link_message(&old, self.widths())?.body.into();
-                    kept.insert(old.name.clone(), Some(Entry { body, created: true, ..Entry::default() }));
-                } else if entry.is_some() {
+                if entry.is_some() && !matches!(old.target, Target::Hard(_)) {
                     continue;
                 }
+                // If its name is needed for another link, it has a new one meanwhile.
+                while entry.is_some()
+                    && (links.edits.contains_key(&old.name)
+                        || kept.contains_key(&old.name)
+                        || links.table.find(source, &old.name, true)?.is_some())
+                {
+                    old.name.extend(b".moving");
+                }
+                // A group that has been emptied numbers its links from zero again, so its old numbers may be taken.
+                if let Some(order) = &mut old.order {
+                    *order = links.info.next_order;
+                    links.info.next_order += 1;
+                }
+                let body = link_message(&old, self.widths())?.body.into();
+                kept.insert(old.name.clone(), Some(Entry { body, created: true, ..Entry::default() }));
                 remainder.removed.insert(old.name, None);
             }
             links.edits.retain(|_, entry| entry.is_some());
@@ -74,7 +81,7 @@ impl Remainder {
     pub fn apply(self, object: &mut Object) {
         object.prefix.link_count = self.link_count;
         if let Body::Group(links) = &mut object.body {
-            links.edits = self.removed;
+            (links.edits, links.info.next_order) = (self.removed, self.next_order);
         }
     }
 }

@@ -208,10 +208,12 @@ impl File {
         let spans_nodes = team.topology.nodes > 1;
         // MPI-IO's names stay relative, and ROMIO can open no file by the time that `MPI_Finalize` closes ours.
         let may_open_late = spans_nodes && by_mpi.is_none();
-        let volume = environment
-            .volume
-            .or(by_mpi.map(|volume| volume as Rc<dyn Volume>))
-            .unwrap_or_else(|| Rc::new(OneMount::default()));
+        let volume = environment.volume.or(by_mpi.map(|volume| volume as Rc<dyn Volume>)).unwrap_or_else(|| {
+            match team.is_solo() || intent.mode() == Mode::Read {
+                true => Rc::new(OneMount::default()),
+                false => Rc::new(OneMount::for_team()),
+            }
+        });
         let opening =
             |mode, file_system, lock| Opening { mode, direct: file_system == FileSystem::Nfs && spans_nodes, lock };
 
@@ -284,7 +286,7 @@ impl File {
         outcome?;
         metadata.share(blocks.unwrap_or_default());
         let mut extension = metadata.read(extend)?;
-        if intent.mode() == Mode::Read {
+        if !is_new {
             metadata.watch.replace(Some(Watch::new(superblock.clone())?));
         }
         if let Intent::Create { properties, .. } = intent {

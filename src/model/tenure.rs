@@ -27,6 +27,13 @@ pub(super) enum Tenure {
     },
 }
 
+/// Whether to claim a file that has the mark of another writer, which may or may not have been killed.
+#[derive(PartialEq)]
+enum Takeover {
+    Always,
+    OnlyIfSure,
+}
+
 /// The most that a token adds to the end address.
 const TOKENS: u64 = 1 << 14;
 
@@ -59,7 +66,7 @@ impl File {
         if self.state.borrow().tenure != Tenure::Unclaimed {
             return Ok(());
         }
-        let claim = || match self.claim_on_root() {
+        let claim = || match self.claim_on_root(Takeover::OnlyIfSure) {
             Err(Error::SecondWriter | Error::Changed) => Ok(None),
             outcome => outcome.map(Some),
         };
@@ -77,11 +84,7 @@ impl File {
             Tenure::Owner { is_sure: false } if self.team.is_root() => self.check_superblock(),
             Tenure::Owner { .. } => Ok(()),
             _ if self.state.borrow().has_written => Ok(()),
-            _ => {
-                present_superblock(&self.metadata.disk.borrow(), &self.superblock())?;
-                self.state.borrow_mut().has_written = true;
-                Ok(())
-            }
+            _ => self.metadata.look().map(|_| self.state.borrow_mut().has_written = true),
         }
     }
 
@@ -103,13 +106,13 @@ impl File {
 
     fn try_to_claim(&self, call: &mut Call<'_>) -> Result<()> {
         if !self.is_owner() {
-            self.become_owner(call.by_root(|| self.claim_on_root())?);
+            self.become_owner(call.by_root(|| self.claim_on_root(Takeover::Always))?);
         }
         Ok(())
     }
 
     /// Returns whether a lock keeps others out.
-    fn claim_on_root(&self) -> Result<bool> {
+    fn claim_on_root(&self, takeover: Takeover) -> Result<bool> {
         let (disk, mut space) = (self.metadata.disk.borrow(), self.space.borrow_mut());
         let is_unchanged = || match self.check_superblock() {
             Ok(()) if !space.predates_open(disk.end()?.saturating_sub(1)) => Err(Error::Changed),
@@ -124,6 +127,9 @@ impl File {
         // A mark that is there already may be a killed job's, or that of a job which no lock shows. The token tells
         // such a job to stop.
         let mut superblock = self.superblock().clone();
+        if takeover == Takeover::OnlyIfSure && !is_sure && superblock.is_being_changed() {
+            return Err(Error::SecondWriter);
+        }
         let token =
             (!is_sure || superblock.is_being_changed()).then(|| (RandomState::new().hash_one(()) % TOKENS) as u16);
         commit::mark(&disk, &mut space, &mut superblock, token, || self.check_superblock())?;
@@ -136,6 +142,7 @@ impl File {
 
     fn become_owner(&self, is_sure: bool) {
         self.metadata.image.take();
+        self.metadata.watch.take();
         self.state.borrow_mut().tenure = Tenure::Owner { is_sure };
     }
 }

@@ -134,6 +134,11 @@ pub trait Storage {
         WriterLock::Held
     }
 
+    /// Whether the open emptied a file that a reader without a lock may still have open.
+    fn was_emptied(&self) -> bool {
+        false
+    }
+
     /// Lets other programs learn that a `job` has the file open for writing, until this opening is closed.
     fn announce(&self, _job: u32) {}
 

@@ -203,6 +203,11 @@ impl Storage for MpiFile {
         self.sync()
     }
 
+    /// MPI does not say whether there was a file.
+    fn was_emptied(&self) -> bool {
+        true
+    }
+
     fn take_writer_lock(&self) -> WriterLock {
         WriterLock::Unsure
     }

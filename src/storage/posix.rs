@@ -20,13 +20,19 @@ pub struct Posix;
 
 /// [`Posix`], for paths that share a file system. It asks once which that is: on a parallel one, `statfs` goes to servers.
 #[derive(Default)]
-pub struct OneMount(OnceCell<Mount>);
+pub struct OneMount {
+    mount: OnceCell<Mount>,
+    /// Where ranks meet through files beside the main one, its directory as it was found at the open. The program may
+    /// rename that meanwhile.
+    directory: Option<OnceCell<File>>,
+}
 
 struct PosixFile {
     file: File,
     mount: Mount,
     direct: bool,
     locked: bool,
+    was_emptied: bool,
     /// The directory of a new file, until its entry for the file has been synced.
     directory: Cell<Option<PathBuf>>,
 }
@@ -61,9 +67,22 @@ impl Volume for Posix {
 }
 
 impl OneMount {
+    /// For a file that several ranks write.
+    pub fn for_team() -> Self {
+        Self { directory: Some(OnceCell::new()), ..Self::default() }
+    }
+
+    /// A name for a file beside the main one that holds whatever the directory is called by now.
+    fn beside(&self, path: &Path) -> PathBuf {
+        match self.directory.as_ref().and_then(OnceCell::get).zip(path.file_name()) {
+            Some((directory, name)) => Path::new("/proc/self/fd").join(directory.as_raw_fd().to_string()).join(name),
+            None => path.to_owned(),
+        }
+    }
+
     fn mount(&self, path: &Path) -> Mount {
-        let mount = self.0.get().copied().unwrap_or_else(|| Mount::of(path));
-        if mount.has_answered() { *self.0.get_or_init(|| mount) } else { mount }
+        let mount = self.mount.get().copied().unwrap_or_else(|| Mount::of(path));
+        if mount.has_answered() { *self.mount.get_or_init(|| mount) } else { mount }
     }
 }
 
@@ -89,7 +108,14 @@ impl OneMount {
         let direct = direct && self.file_system(path) != FileSystem::Local;
         let flags = if direct { libc::O_DIRECT } else { 0 };
         let file = options.read(true).custom_flags(flags).open(path).map_err(|error| explain(error, direct))?;
-        Ok(PosixFile { file, mount: self.mount(path), direct, locked: false, directory: None.into() })
+        Ok(PosixFile {
+            file,
+            mount: self.mount(path),
+            direct,
+            locked: false,
+            was_emptied: false,
+            directory: None.into(),
+        })
     }
 
     /// Gives the name to a new file, and leaves the old one to those who are reading it.
@@ -131,20 +157,28 @@ impl Volume for OneMount {
                 return self.replace(path, &facts, opening);
             }
             file.set_len(0)?;
+            opened.was_emptied = true;
         }
         if opening.mode == Mode::CreateNew || truncates && facts.len() == 0 {
             opened.directory.set(path.parent().map(Path::to_owned));
+        }
+        if let Some((held, directory)) = self.directory.as_ref().zip(path.parent()) {
+            let _ = OpenOptions::new().read(true).custom_flags(libc::O_PATH).open(directory).map(|it| held.set(it));
         }
         Ok(Box::new(opened))
     }
 
     /// It holds the program's data, so no other user may read it.
     fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
-        Ok(Box::new(self.open_with(path, OpenOptions::new().write(true).create(true).mode(0o600), direct)?))
+        Ok(Box::new(self.open_with(
+            &self.beside(path),
+            OpenOptions::new().write(true).create(true).mode(0o600),
+            direct,
+        )?))
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
-        std::fs::remove_file(path)
+        std::fs::remove_file(self.beside(path))
     }
 
     /// A directory that another node has made is missing only to a client of NFS, which remembers that it was.
@@ -207,6 +241,10 @@ impl Storage for PosixFile {
 
     fn take_writer_lock(&self) -> WriterLock {
         locks::take_writer_lock(&self.file, self.mount)
+    }
+
+    fn was_emptied(&self) -> bool {
+        self.was_emptied
     }
 
     fn announce(&self, job: u32) {

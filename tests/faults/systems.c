@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int rank, sync_fails, quota_is_full, alignment_is_wanted, interruptions, inquiries;
@@ -166,6 +167,21 @@ static void all_that_a_flush_needs(void)
     assert(H5Dclose(set) >= 0 && H5Fclose(file) >= 0);
 }
 
+static void directory_that_is_renamed(void)
+{
+    assert(rank == 1 || mkdir("early", 0700) == 0);
+    hid_t file = H5Fcreate("early/moved.h5", H5F_ACC_TRUNC, H5P_DEFAULT, parallel(MPI_INFO_NULL));
+    assert(rank == 1 || rename("early", "late") == 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    assert(write_alone(file, 100, 1) >= 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    char values[100] = "";
+    hid_t set = H5Dopen2(file, "values", H5P_DEFAULT);
+    assert(H5Dread(set, H5T_NATIVE_CHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0 && values[99] == 7);
+    assert(H5Dclose(set) >= 0 && H5Fclose(file) >= 0);
+    assert(rank == 1 || (remove("late/moved.h5") == 0 && rmdir("late") == 0));
+}
+
 static void one_statfs(void)
 {
     inquiries = 0;
@@ -191,6 +207,7 @@ int main(void)
     data_that_mpi_loses();
     direct_io();
     one_statfs();
+    directory_that_is_renamed();
     all_that_a_flush_needs();
     journal_past_its_quota();
     left_to_finalize();

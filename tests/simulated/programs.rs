@@ -140,8 +140,8 @@ fn a_file_that_is_created_anew_never_gives_its_values_to_a_reader_of_the_old() {
 
 #[test]
 fn a_reader_without_a_lock_follows_chunks_that_have_no_checksum() {
-    both_ways(|path, _| {
-        let writer = open(path, Open::Write, false);
+    both_ways(|path, may_write| {
+        let (writer, how) = (open(path, Open::Write, false), if may_write { Open::Write } else { Open::Read });
         let extent = Extent::Simple { dims: [0][..].into(), max: [UNLIMITED][..].into() };
         let series =
             ["a", "b"].map(|name| create(&writer, name, &extent, &chunked(&[16], &[Filter::SHUFFLE])).unwrap());
@@ -149,11 +149,13 @@ fn a_reader_without_a_lock_follows_chunks_that_have_no_checksum() {
         for length in 1..=300 {
             for (dataset, sign) in series.iter().zip([1, -1]) {
                 dataset.set_extent(&[length]).unwrap();
-                write(dataset, block(dataset, &[length - 1], &[1]), &[sign * length as i32], false).unwrap();
+                // All is replaced, so the old chunks' space is reused.
+                let values: Vec<_> = (1..=length as i32).map(|value| sign * value).collect();
+                write(dataset, block(dataset, &[0], &[length]), &values, false).unwrap();
             }
             writer.flush(false).unwrap();
             if length % 23 == 0 {
-                readers.push((length as i32, dataset(&open(path, Open::Read, false), "a").unwrap()));
+                readers.push((length as i32, dataset(&open(path, how, false), "a").unwrap()));
             }
             for (length, seen) in readers.iter().filter(|_| length % 7 == 0) {
                 assert!(all(seen).unwrap().into_iter().eq(1..=*length));
@@ -162,6 +164,52 @@ fn a_reader_without_a_lock_follows_chunks_that_have_no_checksum() {
         series[0].set_extent(&[30]).and_then(|()| writer.close()).unwrap();
         assert!(all(&readers[0].1).unwrap().into_iter().eq(1..=23));
         assert!(matches!(all(&readers[1].1), Err(Error::Changed)));
+    });
+}
+
+#[test]
+fn a_chunk_without_a_checksum_stays_for_stock_readers_when_it_is_appended_to() {
+    both_ways(|path, locking| {
+        let writer = open(path, Open::Write, locking);
+        let series = create(&writer, "series", &Extent::fixed(&[64]), &chunked(&[64], &[Filter::SHUFFLE])).unwrap();
+        let mut versions = Vec::new();
+        for at in 0..64 {
+            write(&series, block(&series, &[at], &[1]), &[1 + at as i32], false).unwrap();
+            writer.flush(false).unwrap();
+            let (start, file) = (series.chunks(0..1).unwrap()[0].addr as usize, std::fs::read(path).unwrap());
+            versions.push((start, file[start..start + 256].to_vec()));
+            assert!(versions.iter().all(|(start, bytes)| file[*start..].starts_with(bytes)));
+        }
+        writer.close().unwrap();
+    });
+}
+
+#[test]
+fn a_job_is_refused_chunks_that_the_owner_has_moved() {
+    both_ways(|path, locking| {
+        let extent = Extent::Simple { dims: [8][..].into(), max: [UNLIMITED][..].into() };
+        let owner = open(path, Open::Write, locking);
+        let rows = create(&owner, "rows", &extent, &chunked(&[8], &[])).unwrap();
+        write(&rows, block(&rows, &[0], &[8]), &[1; 8], false).and_then(|()| owner.flush(false)).unwrap();
+        [4, 6].iter().for_each(|length| rows.set_extent(&[*length]).unwrap());
+        let stale = dataset(&open(path, Open::Write, locking), "rows").unwrap();
+        owner.close().unwrap();
+        assert!(matches!(write(&stale, block(&stale, &[0], &[2]), &[2; 2], false), Err(Error::Changed)));
+    });
+}
+
+#[test]
+fn a_rerun_that_begins_alike_is_not_taken_for_the_same_file() {
+    both_ways(|path, _| {
+        let run = |name, value| {
+            let file = open(path, Open::Create, false);
+            add(&file, "prelude", 0).and_then(|()| file.flush(false)).unwrap();
+            add(&file, name, value).and_then(|()| file.close()).unwrap();
+        };
+        run("old", 1);
+        let old = dataset(&open(path, Open::Read, false), "old").unwrap();
+        run("new", 2);
+        assert!(matches!(all(&old), Err(Error::CreatedAnew)));
     });
 }
 

@@ -153,6 +153,41 @@ fn a_shrink_is_whole_or_absent_and_uncommitted_rows_never_return() {
     }
 }
 
+#[test]
+fn trimming_a_dataset_again_and_again_takes_no_space_for_its_chunks() {
+    let memory = Memory::default();
+    let file = open(&memory, Open::Create);
+    let data = series(&file, "data", 100_000, &[], 100_000);
+    for length in (99_900..100_000).rev() {
+        file.flush(false).and_then(|()| data.set_extent(&[length])).unwrap();
+    }
+    let addr = data.chunks(0..1).unwrap()[0].addr as usize;
+    file.close().unwrap();
+    assert!(memory.bytes.borrow().len() < 450_000);
+    // Stock relies on this when it grows the dataset.
+    assert!(memory.bytes.borrow()[addr + 4 * 99_900..addr + 400_000].iter().all(|byte| *byte == 0));
+}
+
+#[test]
+fn a_group_that_is_emptied_by_moves_and_filled_again_keeps_its_order() {
+    let prepare = |file: &Rc<File>| {
+        let (root, linking) = (file.root(), LinkCreation::default());
+        let ordered = GroupCreation { link_order: h5keel::format::message::Order::Indexed, ..Default::default() };
+        let spot = root.prepare_link(b"a", &linking, &LinkAccess::default()).unwrap();
+        spot.link_new(&root.create_group(&ordered).unwrap()).unwrap();
+        group(file, "b");
+        (0..6).for_each(|n| drop(group(file, &format!("a/old{n}"))));
+    };
+    let edit = |file: &Rc<File>, _| {
+        (0..6).for_each(|n| relink(file, &format!("a/old{n}"), &format!("b/old{n}")));
+        (0..6).for_each(|n| drop(group(file, &format!("a/new{n}"))));
+    };
+    let file = open(states(1, prepare, edit).last().unwrap(), Open::Read);
+    let mut links = find(&file, "a").unwrap().links(Scope::Private).unwrap();
+    links.sort_by_key(|link| link.order);
+    assert!(links.iter().map(|link| link.name.clone()).eq((0..6).map(|n| format!("new{n}").into_bytes())));
+}
+
 /// Over a thousand entries on each of these ranks are more than all can be told of.
 const CROWD: Rank = 32;
 const EACH: u64 = 1100;

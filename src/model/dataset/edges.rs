@@ -10,6 +10,7 @@ use crate::comm::Call;
 use crate::error::{Result, resize};
 use crate::filter::Filter;
 use crate::format::Extent;
+use crate::model::File;
 use crate::model::agree::Purpose;
 use crate::selection::{Coords, Dataspace, Region};
 use crate::transfer::plan::Summary;
@@ -22,9 +23,28 @@ fn from_origin(shape: &[u64]) -> Region {
     Region { origin: Coords::from_elem(0, shape.len()), shape: shape.into() }
 }
 
+impl File {
+    /// # Collective
+    /// Follows a commit, all of which is safely in the file. Clears what shrinks have cut from unfiltered chunks.
+    pub(in crate::model) fn clear_after_shrinks(&self) -> Result<()> {
+        let datasets: Vec<_> = self.state.borrow().uncleared.keys().copied().collect();
+        for addr in datasets {
+            let target = Target::shared(self, addr)?;
+            let kept = Coords::from_slice(target.description.extent.dims());
+            let reach = target.uncleared_reach(&kept);
+            self.state.borrow_mut().uncleared.remove(&addr);
+            if let Some(reach) = reach.filter(|_| !kept.contains(&0)) {
+                target.clear(&mut Call::new(&self.team), &kept, &reach)?;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Target<'_> {
     /// # Collective
-    /// Comes before a shrink to `kept`. Chunks that it cuts through stay, and what falls outside is cleared.
+    /// Comes before a shrink to `kept`. Chunks that it cuts through stay, and what falls outside is cleared. Unfiltered
+    /// ones that a commit has led to keep those values until the new extent is committed too.
     pub(super) fn clear_cut_chunks(self, kept: &[u64]) -> Result<Self> {
         let (file, mut call) = (self.file, Call::new(&self.file.team));
         let _busy = file.occupy()?;
@@ -36,41 +56,72 @@ impl Target<'_> {
         if target.has_no_chunks() || *reach == *kept || kept.contains(&0) {
             return Ok(target);
         }
-        if target.description.is_filtered() {
-            // Reading first also means that a chunk which cannot be decoded stops the shrink before it changes any.
-            if !target.holds_values(&mut call, kept, &reach)? {
-                return Ok(target);
-            }
-        } else if file.space.borrow().is_public(self.addr) {
-            target.copy_cut_chunks(&mut call, kept, &reach)?;
+        if !target.description.is_filtered() && file.space.borrow().is_public(self.addr) {
+            let uncleared = &mut file.state.borrow_mut().uncleared;
+            let most = uncleared.entry(self.addr).or_insert(reach.clone());
+            most.iter_mut().zip(reach).for_each(|(most, reach)| *most = reach.max(*most));
+            return Ok(target);
+        }
+        // Reading first also means that a chunk which cannot be decoded stops the shrink before it changes any.
+        if target.description.is_filtered() && !target.holds_values(&mut call, kept, &reach)? {
+            return Ok(target);
         }
         target.clear(&mut call, kept, &reach)
     }
 
     /// # Structural
-    /// Comes before a change of extent to `dims`, of which `kept` is there already. A writer that was killed may have
-    /// written rows that it never committed. They are looked for once, when the dataset first grows over them.
-    pub(super) fn clear_leftovers(self, kept: &[u64], dims: &[u64]) -> Result<Self> {
-        let (file, reach) = (self.file, self.reach(kept, self.description.extent.max()));
-        let exposes = kept.iter().zip(&reach).zip(dims).any(|((kept, reach), dim)| kept < reach.min(dim));
-        // A lossy filter does not give the fill value back, and would spoil the rest a little more each time.
-        let can_tell = self.description.pipeline.0.iter().all(Filter::is_lossless) || file.state.borrow().was_left_open;
-        if !exposes
-            || !can_tell
-            || self.has_no_chunks()
-            || kept.contains(&0)
-            || !file.space.borrow().predates_open(self.addr)
-        {
+    /// Comes before a change of extent to `dims`, of which `kept` is there already. It may uncover what a shrink has
+    /// not cleared yet, or rows that a killed writer never committed.
+    pub(super) fn clear_uncovered(mut self, kept: &[u64], dims: &[u64]) -> Result<Self> {
+        let file = self.file;
+        if self.has_no_chunks() || kept.contains(&0) {
             return Ok(self);
         }
-        if !file.state.borrow_mut().has_clean_edges.insert(self.addr) {
+        let uncovers = |reach: &[u64], axis: usize| kept[axis] < reach[axis].min(dims[axis]);
+        let suspect = self.suspect_reach(kept, uncovers);
+        // A search would take what a shrink has cut for leftovers, and clear it in place.
+        let is_needed = |reach: &Coords| suspect.is_some() || (0..kept.len()).any(|axis| uncovers(reach, axis));
+        let cut = self.uncleared_reach(kept).filter(is_needed);
+        if cut.is_none() && suspect.is_none() {
             return Ok(self);
         }
         let (_busy, mut call) = (file.occupy()?, Call::new(&file.team));
         file.begin(&mut call, Purpose::Grow, None)?;
         file.claim(&mut call)?;
-        let target = Target::shared(file, self.addr)?;
-        if target.holds_values(&mut call, kept, &reach)? { target.clear(&mut call, kept, &reach) } else { Ok(target) }
+        self = Target::shared(file, self.addr)?;
+        if let Some(reach) = cut {
+            file.state.borrow_mut().uncleared.remove(&self.addr);
+            self.copy_cut_chunks(&mut call, kept, &reach)?;
+            self = self.clear(&mut call, kept, &reach)?;
+        }
+        match suspect {
+            Some(reach) if self.holds_values(&mut call, kept, &reach)? => self.clear(&mut call, kept, &reach),
+            _ => Ok(self),
+        }
+    }
+
+    /// How far the chunks at the edge of `kept` hold values that shrinks have cut, if they do.
+    fn uncleared_reach(&self, kept: &[u64]) -> Option<Coords> {
+        let state = self.file.state.borrow();
+        let most: Coords =
+            state.uncleared.get(&self.addr)?.iter().zip(kept).map(|(most, kept)| *most.max(kept)).collect();
+        Some(self.reach(kept, &most))
+    }
+
+    /// How far to search for what a killed writer left. Each axis is searched once, when growth first `uncovers` it.
+    fn suspect_reach(&self, kept: &[u64], uncovers: impl Fn(&[u64], usize) -> bool) -> Option<Coords> {
+        let state = &mut *self.file.state.borrow_mut();
+        // A lossy filter does not give the fill value back, and would spoil the rest a little more each time.
+        let can_tell = self.description.pipeline.0.iter().all(Filter::is_lossless) || state.was_left_open;
+        if !can_tell || !self.file.space.borrow().predates_open(self.addr) {
+            return None;
+        }
+        let (reach, searched) =
+            (self.reach(kept, self.description.extent.max()), state.searched_axes.entry(self.addr).or_default());
+        let before = *searched;
+        *searched = (0..kept.len()).filter(|axis| uncovers(&reach, *axis)).fold(before, |axes, axis| axes | 1 << axis);
+        let along = |axis: usize| if *searched & 1 << axis != 0 { reach[axis] } else { kept[axis] };
+        (*searched != before).then(|| (0..kept.len()).map(along).collect())
     }
 
     fn has_no_chunks(&self) -> bool {
@@ -141,10 +192,14 @@ impl Target<'_> {
     }
 
     /// # Collective
-    /// Gives the unfiltered chunks that a shrink cuts a new place, if a commit has led to the old one. So a killed job
+    /// Gives the unfiltered chunks that a shrink has cut a new place, if a commit has led to the old one. So a killed job
     /// leaves either the old extent with all its values, or the new one.
     fn copy_cut_chunks(&self, call: &mut Call<'_>, kept: &[u64], reach: &[u64]) -> Result<()> {
         let (file, chunk, team) = (self.file, self.description.chunk(), call.team);
+        // Another job may be about to write to the old places.
+        if call.by_root(|| Ok(file.metadata.disk.borrow().has_other_jobs()))? {
+            return Ok(());
+        }
         let uncut = kept
             .iter()
             .zip(reach)

@@ -63,7 +63,7 @@ impl Dataset {
         if kept != old {
             target = target.clear_cut_chunks(&kept)?;
         }
-        target = target.clear_leftovers(&kept, dims)?;
+        target = target.clear_uncovered(&kept, dims)?;
         let [kept, whole] = [&*kept, dims].map(|dims| Region::covering(dims, target.description.chunk()));
         if allocates {
             let geometry = target.description.geometry();

@@ -7,6 +7,7 @@ use super::Target;
 use crate::comm::{Call, Team};
 use crate::commit::Batch;
 use crate::error::{Error, Result};
+use crate::filter::Filter;
 use crate::format::chunks::{ChunkIndex, btree1};
 use crate::format::message::Layout;
 use crate::format::{Addr, Source, UNDEFINED};
@@ -196,7 +197,9 @@ impl File {
             },
             whole,
             base: self.superblock().base,
-            is_filtered: description.is_filtered(),
+            // A stock reader without a lock must get an error from reused space, unless the program has replaced the data.
+            frees_chunks: description.is_filtered()
+                && (!placed.is_amended || description.pipeline.0.iter().any(Filter::has_checksum)),
             changeable: !placed.full || description.extent.dims() != description.extent.max(),
         };
         let forget = &|| self.metadata.forget_private();

@@ -175,7 +175,7 @@ impl<'a> Target<'a> {
             verify,
             cache: &self.file.chunk_cache,
             dataset: self.addr,
-            witness: (!disk.is_writable()).then_some(&watch::Present { target: self, region }),
+            witness: self.file.metadata.is_watched().then_some(&watch::Present { target: self, region }),
             scratch: Vec::new(),
         })
     }

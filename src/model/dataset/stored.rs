@@ -87,7 +87,7 @@ impl Dataset {
         if bytes.is_empty() {
             return Err(Error::Invalid("a chunk cannot be empty"));
         }
-        file.check_tenure()?;
+        target.check_tenure()?;
         let description = &target.description;
         if description.datatype.has_heap_data() && !(description.is_filtered() && file.team.is_solo()) {
             return Err(Error::Unsupported("writing a stored chunk of variable-length data"));

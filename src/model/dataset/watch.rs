@@ -59,6 +59,13 @@ impl Target<'_> {
         if is_inside { Ok(()) } else { Err(Error::Changed) }
     }
 
+    /// What one rank checks before it writes to this dataset. The file's owner may have moved or dropped its chunks.
+    pub(super) fn check_tenure(&self) -> Result<()> {
+        self.file.check_tenure()?;
+        let may_have_changed = self.description.chunked().is_some() && self.file.metadata.look()?;
+        if may_have_changed && self.present()?.subject() != self.subject() { Err(Error::Changed) } else { Ok(()) }
+    }
+
     pub(super) fn subject(&self) -> Subject {
         let place = match &self.description.layout {
             Layout::Chunked(chunked) => chunked.addr,

@@ -84,7 +84,7 @@ impl Dataset {
             file.check_writable()?;
             self.node.object()?.check_editable()?;
             target.writing_codec()?;
-            file.check_tenure()?;
+            target.check_tenure()?;
             let checked = Checked::for_buffer(&target, &request, memory.is_null(), request.written(true).as_deref())?;
             Ok((request, memory, checked))
         });
@@ -265,6 +265,8 @@ impl Target<'_> {
             outcome?;
             has_refusal |= was_refused;
             if let Some(plan) = plan.filter(|_| total > 0) {
+                let is_whole = !summary.partial && Some(summary.elements) == self.description.extent.elements();
+                self.place(|placed| placed.is_amended |= !is_whole)?;
                 self.enter(call, &job.grid.region, &plan, std::mem::take(&mut filtered.written), total)?;
             }
             let Some(next) = next else { break };
@@ -385,7 +387,6 @@ impl Target<'_> {
         let (whole, chunk) = (self.description.grid_of_all().region, self.description.geometry().chunk);
         written.iter_mut().for_each(|run| run.first = whole.translate(region, run.first));
         let cut = &|rank| whole.translate(region, plan.start_for(rank) / chunk);
-        self.place(|_| ())?;
         file.spill(Some(Shard { dataset: self.addr, runs: written, cut }))?;
         *self = Target::shared(file, self.addr)?;
         Ok(())
