@@ -191,12 +191,12 @@ fn pair_with_sources(dataset: &Dataset) -> Result<()> {
         let found = dataset.node.file.root().resolve(&piece.dataset, &LinkAccess::default(), Scope::Private);
         Ok::<_, Error>(attempt(found.and_then(|node| Dataset::open(node)?.description())).map(|it| it.extent.clone()))
     };
-    let survey = dataset.survey(&DatasetAccess::default(), probe)?;
+    let survey = dataset.survey(&DatasetAccess::default(), None, probe)?;
     let wanted = corner(&survey.extent, false);
     for remainder in Remainder::of(&survey.extent, &wanted, &Dataspace::new(Extent::fixed(&[wanted.selected()])))? {
         let mut remainder = remainder?;
-        for piece in &survey.pieces {
-            if let (true, Some(extent)) = (piece.may_meet(remainder.wanted())?, probe(piece)?) {
+        for piece in &survey.pieces(remainder.wanted())? {
+            if let Some(extent) = probe(piece)? {
                 remainder.take(piece, &extent)?;
             }
         }

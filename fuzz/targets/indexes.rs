@@ -115,7 +115,7 @@ fn object(image: &Image<'_>, extension: &Extension, addr: Addr) -> Result<Vec<Li
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(superblock) = Superblock::decode(bytes, 0) else { return };
-    let volume = Rc::new(Memory(Rc::new(bytes.to_vec().into())));
+    let volume = Rc::new(Memory::from(bytes.to_vec()));
     _ = check(volume, Path::new("/input.h5"), &Rc::default(), true, &mut |_| ());
     let image = &Image(bytes, superblock.widths);
     let Some(extension) = attempt(superblock.read_extension(image)) else { return };
