@@ -62,6 +62,13 @@ impl File {
     pub(super) fn cover(&self, call: &mut Call<'_>) -> Result<()> {
         let (disk, mut space) = (self.metadata.disk.borrow(), self.space.borrow_mut());
         let fence = self.fence(&disk, false, Ending::Unfinished);
+        if self.team.is_root() {
+            let mut batch = Batch::new(&disk, &mut space);
+            self.write_regions(&mut batch);
+            call.attempt(|| batch.drain());
+        }
+        self.state.borrow_mut().regions = Default::default();
+        self.metadata.forget_private();
         call.attempt(&fence);
         call.check()?;
         call.by_root(|| {

@@ -10,6 +10,7 @@ mod faults;
 mod growth;
 mod harness;
 mod job;
+mod kills;
 mod meter;
 mod nfs;
 mod power;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::allocate::missing;
 use super::request::Checked;
 use super::{Dataset, Request, Target};
-use crate::datatype::{Conversion, Heaps};
+use crate::datatype::{Class, Conversion, Datatype, Heaps, ReferenceKind};
 use crate::error::{Error, Result};
 use crate::format::message::Layout;
 use crate::journal::{Audience, Writer};
@@ -51,7 +51,14 @@ impl Dataset {
 impl Target<'_> {
     /// Whether even a collective write goes through the journal.
     pub(super) fn needs_journal(&self) -> bool {
-        self.description.datatype.has_heap_data() || matches!(self.description.layout, Layout::Compact(_))
+        self.leads_to_heap() || matches!(self.description.layout, Layout::Compact(_))
+    }
+
+    /// Whether elements lead to the global heap, as the older references to regions do too.
+    pub(super) fn leads_to_heap(&self) -> bool {
+        let is_region = |it: &Datatype| matches!(it.class(), Class::Reference { kind: ReferenceKind::Region, .. });
+        let datatype = &self.description.datatype;
+        datatype.has_heap_data() || datatype.has_references() && datatype.contains(&is_region)
     }
 
     /// Whether every independent write does.

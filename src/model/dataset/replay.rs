@@ -60,10 +60,11 @@ impl Target<'_> {
         let span = span.start / cell * cell..span.end;
         if self.description.datatype.has_heap_data() {
             self.place_heap_data(&mut call, &mut file.journal.borrow_mut())?;
-            // These elements are overwritten where a reader, or the next program after a kill, can find them.
-            if !is_compact && !self.description.is_filtered() && file.space.borrow().is_public(self.addr) {
-                file.cover(&mut call)?;
-            }
+        }
+        // These elements are overwritten where a reader, or the next program after a kill, can find them.
+        let is_exposed = !is_compact && !self.description.is_filtered() && file.space.borrow().is_public(self.addr);
+        if is_exposed && self.leads_to_heap() {
+            file.cover(&mut call)?;
         }
         let journal = file.journal.borrow();
         let mine = Some(journal.view(self.addr, &grid, cell, span.clone())).filter(|view| !view.is_empty());
