@@ -47,7 +47,8 @@ impl File {
             for (name, entry) in &links.edits {
                 let Some(old) = links.table.find(source, name, true)? else { continue };
                 let mut old = Link::decode(&old.body, self.widths())?;
-                if entry.is_some() && matches!(old.target, Target::Hard(_)) {
+                let new = entry.as_ref().map(|entry| Link::decode(&entry.body, self.widths())).transpose()?;
+                if new.is_some_and(|new| new.target != old.target) && matches!(old.target, Target::Hard(_)) {
                     // Its name is needed for another link, so it has a new one meanwhile.
                     while links.edits.contains_key(&old.name)
                         || kept.contains_key(&old.name)

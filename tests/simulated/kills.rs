@@ -11,7 +11,7 @@ use h5keel::format::global_heap::HeapId;
 use h5keel::format::message::Target;
 use h5keel::model::dataset::Request;
 use h5keel::model::properties::*;
-use h5keel::model::{Dataset, File};
+use h5keel::model::{Dataset, File, Scope};
 use h5keel::selection::Dataspace;
 use h5keel::storage::Memory;
 
@@ -80,5 +80,29 @@ fn a_reference_that_is_overwritten_in_place_leads_to_its_region() {
         let mut regions: Vec<_> = each_state(ranks, prepare, edit).iter().map(follow).collect();
         regions.dedup();
         assert_eq!(regions, [None, Some(SELECTION.to_vec())]);
+    }
+}
+
+#[test]
+fn an_object_that_moves_there_and_back_gets_no_other_name() {
+    let prepare = |file: &Rc<File>| {
+        let (group, linking) = (file.root().create_group(&GroupCreation::default()).unwrap(), LinkCreation::default());
+        let spot = file.root().prepare_link(b"group", &linking, &LinkAccess::default()).unwrap();
+        spot.link(Target::Hard(group.addr)).unwrap();
+        for name in ["one", "other"] {
+            create(file, name, &Extent::fixed(&[1]), &DatasetCreation::default()).unwrap();
+        }
+    };
+    let edit = |file: &Rc<File>| {
+        let (root, linking, access) = (file.root(), LinkCreation::default(), LinkAccess::default());
+        let group = root.resolve(b"group", &access, Scope::Structural).unwrap();
+        for (name, from, to) in [("one", &root, &group), ("one", &group, &root), ("other", &root, &group)] {
+            let link = from.link(name.as_bytes(), Scope::Structural).unwrap().unwrap();
+            to.prepare_link(name.as_bytes(), &linking, &access).unwrap().take_link(from, &link).unwrap();
+        }
+    };
+    for file in each_state(2, prepare, edit) {
+        dataset(&file, "one").unwrap();
+        assert!(file.root().link(b"one.moving", Scope::Private).unwrap().is_none());
     }
 }
