@@ -14,6 +14,7 @@ mod kills;
 mod meter;
 mod nfs;
 mod power;
+mod random;
 mod readers;
 mod scale;
 mod watched;
