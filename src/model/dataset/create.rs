@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Dataset, Description, Target};
 use crate::comm::Call;
-use crate::datatype::{Conversion, Datatype, HeapSink, Heaps, MemoryHeap};
+use crate::datatype::{Class, Conversion, Datatype, HeapSink, Heaps, MemoryHeap};
 use crate::error::{Error, Result};
 use crate::filter::ChunkFacts;
 use crate::format::global_heap::{Builder, Plan};
@@ -45,9 +45,12 @@ impl Dataset {
         let early =
             !file.team.is_solo() && creation.pipeline.is_empty() && creation.layout != properties::Layout::Virtual;
         let allocation = if early { AllocationTime::Early } else { creation.allocation() };
+        // Stock frees what the elements that it overwrites lead to, so it must clear the storage that it allocates.
+        let is_variable = |it: &Datatype| matches!(it.class(), Class::Sequence { .. } | Class::VarString { .. });
+        let must_clear = creation.fill == Fill::Default && datatype.contains(&is_variable);
         let fill = message::Fill {
             allocation,
-            time: creation.fill_time,
+            time: if must_clear { FillTime::OnAllocation } else { creation.fill_time },
             value: fill_value(file, &datatype, &creation.fill, memory)?,
         };
         let (pipeline, layout) = (creation.pipeline.clone(), Layout::Contiguous { addr: UNDEFINED, len: 0 });
