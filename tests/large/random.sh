@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # random.sh [quick | SEED...]: stock, the serial driver and one to three ranks take turns at random steps on one file,
 # which is checked against a model in memory. Some turns are killed at a write, and the next goes on with what is left.
-# tests/random/main.c describes a turn. With KEEP_IN=DIRECTORY, the files of a seed that fails are copied there.
+# In tests/random/, main.c describes a turn, and aftermath.c what a kill may leave.
+# With KEEP_IN=DIRECTORY, the files of a seed that fails are copied there.
 
 # shellcheck source=tests/faults/build.bash
 source "$(dirname "$0")/../faults/build.bash"
 TURNS=8 STEPS=60
 if [[ ${1:-} == quick ]]; then
-    set -- {1..3}
+    set -- 1 3
 elif (($# == 0)); then
     set -- {1..200}
 fi
