@@ -18,6 +18,9 @@ use crate::storage::Disk;
 /// Adjacent fresh blocks are written together, up to this many bytes.
 const GATHERED: usize = 1 << 20;
 
+/// A superblock begins at a multiple of this, so no page ends inside as many bytes.
+const SECTOR: usize = 512;
+
 /// When a write in place is made. Those of one stage do not depend on each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -143,9 +146,15 @@ impl<'a> Batch<'a> {
         if ending == Ending::Flushed {
             self.space.look_for_readers(|| disk.has_readers());
         }
-        disk.extend_to(end)?;
+        match ending {
+            Ending::Flushed => disk.extend_to(self.space.open_len(end))?,
+            Ending::Closed if end >= stored.end => disk.resize(end)?,
+            _ => disk.extend_to(end)?,
+        }
         fence()?;
-        if end > stored.end {
+        let root =
+            if stored.end == 0 || ending == Ending::Unfinished { Vec::new() } else { self.take_lone_root(stored)? };
+        if end > stored.end && root.is_empty() {
             let is_needed = stored.end < space_end;
             if stored.end == 0 || stored.was_never_flushed() {
                 stored.origin = Some(Origin::Unflushed(end));
@@ -171,14 +180,30 @@ impl<'a> Batch<'a> {
             let salt = if disk.storage()?.was_emptied() { disk.job.into() } else { 0 };
             last.origin = Some(Origin::Filled(self.hash ^ salt));
         }
+        last.end = last.end.max(end);
         if ending == Ending::Closed {
             (last.end, last.flags) = (end, 0);
         }
-        if last != *stored {
-            fence()?;
-            conclude(disk, fence, stored, last)?;
+        if last != *stored || !root.is_empty() {
+            if root.is_empty() {
+                fence()?;
+            }
+            conclude(disk, fence, stored, last, &root)?;
         }
         if ending == Ending::Closed { Ok(()) } else { self.space.recycle(|addr| disk.write(addr, &[0; 4])) }
+    }
+
+    /// The only write in place, if it follows the superblock in the same sector. One write then makes the whole commit.
+    fn take_lone_root(&mut self, stored: &Superblock) -> Result<Vec<u8>> {
+        let (next, mut writes) = (stored.encode()?.len(), self.in_place.values().flatten());
+        match (writes.next(), writes.next()) {
+            (Some((addr, bytes)), None) if *addr == next as u64 && next + bytes.len() <= SECTOR => {
+                let root = bytes.to_vec();
+                self.in_place.clear();
+                Ok(root)
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// Rank 0's only step in a commit that changes no metadata.
@@ -199,7 +224,7 @@ impl<'a> Batch<'a> {
             // The last commit's switches must be in the file before it is called closed.
             fence()?;
         }
-        if last == *stored { Ok(()) } else { conclude(self.disk, fence, stored, last) }
+        if last == *stored { Ok(()) } else { conclude(self.disk, fence, stored, last, &[]) }
     }
 
     fn write_gathered(&mut self) {
@@ -217,9 +242,15 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Writes the `last` superblock, and then cuts off what its end address leaves out.
-fn conclude(disk: &Disk, fence: &dyn Fn() -> Result<()>, stored: &mut Superblock, last: Superblock) -> Result<()> {
-    disk.write(0, &last.encode()?)?;
+/// Writes the `last` superblock with the bytes that `follow` it, and then cuts off what its end address leaves out.
+fn conclude(
+    disk: &Disk,
+    fence: &dyn Fn() -> Result<()>,
+    stored: &mut Superblock,
+    last: Superblock,
+    follow: &[u8],
+) -> Result<()> {
+    disk.write(0, &[&last.encode()?, follow].concat())?;
     if std::mem::replace(stored, last).end > stored.end {
         // Stock refuses a file that is shorter than its superblock says.
         fence()?;

@@ -236,6 +236,13 @@ impl Space {
         self.within_limit(end.saturating_add(headroom).max(stored + 1)).max(end)
     }
 
+    /// The length for a file that stays open with this `end` address. Stock looks at the length before it reads the
+    /// superblock, and refuses the file if a commit in between has moved the address past that.
+    pub fn open_len(&self, end: Addr) -> Addr {
+        let lead = if self.rules.may_have_readers { LEAST_HEADROOM / 4 } else { return end };
+        self.within_limit((end / lead).saturating_add(2).saturating_mul(lead)).max(end)
+    }
+
     /// Ends a commit on rank 0. `spoil` is given each block that is freed and has no checksum.
     pub fn recycle(&mut self, mut spoil: impl FnMut(Addr) -> Result<()>) -> Result<()> {
         let [mut latest, mut earlier] = std::mem::take(&mut self.retired);

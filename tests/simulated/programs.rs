@@ -214,7 +214,7 @@ fn a_rerun_that_begins_alike_is_not_taken_for_the_same_file() {
 }
 
 #[test]
-fn a_new_file_is_not_synced_and_an_edit_takes_three_syncs() {
+fn a_new_file_is_not_synced_and_an_edit_takes_three_syncs_or_one_in_the_root() {
     let syncs = Rc::new(std::cell::Cell::new(0));
     let counted = syncs.clone();
     let hook = Rc::new(move |operation: Operation<'_>| {
@@ -222,9 +222,14 @@ fn a_new_file_is_not_synced_and_an_edit_takes_three_syncs() {
         Ok(())
     });
     let volume = Rc::new(Watched { memory: Memory::default(), hook });
-    for (how, name, expected) in [(Open::Create, "first", 0), (Open::Write, "second", 3)] {
+    let syncs_of = |how, edit: &dyn Fn(&Rc<File>) -> Result<()>| {
         let file = open_on(volume.clone(), Path::new("file.h5"), how, true).unwrap();
-        add(&file, name, 1).and_then(|()| file.close()).unwrap();
-        assert_eq!(syncs.take(), expected);
-    }
+        edit(&file).and_then(|()| file.close()).unwrap();
+        syncs.take()
+    };
+    let extent = Extent::Simple { dims: [4][..].into(), max: [8][..].into() };
+    assert_eq!(syncs_of(Open::Create, &|file| create(file, "first", &extent, &chunked(&[4], &[])).map(drop)), 0);
+    assert_eq!(syncs_of(Open::Write, &|file| add(file, "second", 1)), 1);
+    let both = |file: &Rc<File>| add(file, "third", 1).and_then(|()| dataset(file, "first")?.set_extent(&[8]));
+    assert_eq!(syncs_of(Open::Write, &both), 3);
 }

@@ -274,7 +274,8 @@ fn the_superblock_tells_how_far_the_writer_came() {
     let memory = Memory::default();
     let told = || {
         let superblock = Superblock::decode(&memory.bytes.borrow(), 0).unwrap();
-        assert_eq!(superblock.end, memory.bytes.borrow().len() as u64);
+        let len = memory.bytes.borrow().len() as u64;
+        assert!(superblock.end == len || superblock.end < len && superblock.is_being_changed());
         (superblock.was_never_flushed(), superblock.is_being_changed())
     };
     let file = open(&memory, Open::Create);
