@@ -350,7 +350,12 @@ impl File {
         let incomplete = state.incomplete.take();
         *state = super::file::State { closed: true, ..super::file::State::new(state.superblock.clone()) };
         drop(state);
-        self.journal.borrow_mut().close(ballot.uses_board);
+        let mut tidying = Call::new(&self.team);
+        tidying.attempt(|| {
+            self.journal.borrow_mut().close(ballot.uses_board);
+            Ok(())
+        });
+        call.absorb(tidying);
         self.chunk_cache.take();
         self.metadata.forget_all();
         call.attempt(|| incomplete.map_or(Ok(()), |why| Err(Error::Incomplete(why))));
