@@ -94,9 +94,15 @@ impl Target<'_> {
             self.copy_cut_chunks(&mut call, kept, &reach)?;
             self = self.clear(&mut call, kept, &reach)?;
         }
-        match suspect {
-            Some(reach) if self.holds_values(&mut call, kept, &reach)? => self.clear(&mut call, kept, &reach),
-            _ => Ok(self),
+        let Some(reach) = suspect else { return Ok(self) };
+        match self.holds_values(&mut call, kept, &reach) {
+            Ok(true) => self.clear(&mut call, kept, &reach),
+            Ok(false) => Ok(self),
+            // A program may store chunks that only others can decode. Unless a writer was killed, they stop no growth.
+            Err(error) => {
+                let stops = error.is_mishap() || file.state.borrow().was_left_open;
+                if file.team.reduce(stops, |lower, upper| lower | upper) { Err(error) } else { Ok(self) }
+            }
         }
     }
 
