@@ -171,6 +171,9 @@ static void directory_that_is_renamed(void)
 {
     assert(rank == 1 || mkdir("early", 0700) == 0);
     hid_t file = H5Fcreate("early/moved.h5", H5F_ACC_TRUNC, H5P_DEFAULT, parallel(MPI_INFO_NULL));
+    /* A rank opens the file when it first needs it. */
+    assert(write_alone(file, 100, 0) >= 0 && H5Ldelete(file, "values", H5P_DEFAULT) >= 0);
+    MPI_Barrier(MPI_COMM_WORLD);
     assert(rank == 1 || rename("early", "late") == 0);
     MPI_Barrier(MPI_COMM_WORLD);
     assert(write_alone(file, 100, 1) >= 0);

@@ -2,8 +2,7 @@
  *
  * Each object must be as of the last commit, or of the one in progress. Only unfiltered data, which is overwritten in
  * place, may also hold anything that has been written there in between.
- *
- * With RANDOM_MIXED_CHUNKS set, a filtered dataset may have some chunks of each of the two commits.
+ * Filtered chunks are replaced one by one, so a dataset may have some of each of the two commits.
  */
 #include "random.h"
 
@@ -129,7 +128,7 @@ static void judge_dataset(const char *path)
     long slot = old ? old - committed.datasets : new - pending.datasets;
     /* A commit that deletes a dataset stores its last changes before it removes the link. */
     if (has_pending && !new) new = &deleted[slot];
-    const Dataset *later = found.layout == FILTERED && getenv("RANDOM_MIXED_CHUNKS") ? new : NULL;
+    const Dataset *later = found.layout == FILTERED ? new : NULL;
     if (difference(&found, old, true, later) && difference(&found, new, false, NULL)) {
         fprintf(stderr, "against the last commit, %s\n", difference(&found, old, true, later));
         fprintf(stderr, "against the commit in progress, %s\n", difference(&found, new, false, NULL));

@@ -1,7 +1,6 @@
 //! Judges the file of a killed job. Each dataset must be as of the last commit, or of the one in progress. Only
 //! unfiltered data, which is overwritten in place, may also hold anything that has been written there in between.
-//!
-//! With `RANDOM_MIXED_CHUNKS` set, a filtered dataset may have some chunks of each of the two commits.
+//! Filtered chunks are replaced one by one, so a dataset may have some of each of the two commits.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -17,7 +16,6 @@ pub fn judge(file: &Rc<File>, program: &Program, last: usize) -> Model {
     let commit = program.steps[..last].iter().rposition(|(step, _)| step.commits()).unwrap_or(0);
     let ((_, old), (step, latest)) = (&program.steps[commit], &program.steps[last]);
     let new = if step.commits() { latest } else { old };
-    let mixes_chunks = std::env::var_os("RANDOM_MIXED_CHUNKS").is_some();
     let mut written = BTreeSet::new();
     for part in program.steps[commit..=last].iter().flat_map(|(step, _)| step.written()) {
         written.extend(part.selection.points().into_iter().zip(part.values.iter().copied()));
@@ -35,7 +33,7 @@ pub fn judge(file: &Rc<File>, program: &Program, last: usize) -> Model {
         let data = Data::observe(file, id, shape, groups);
         let excused = |at, value| match shape.kind {
             Kind::Contiguous | Kind::Chunked => written.contains(&(at, value)),
-            Kind::Filtered => mixes_chunks && versions[1].is_some_and(|new| new.value(at) == value),
+            Kind::Filtered => versions[1].is_some_and(|new| new.value(at) == value),
             Kind::Compact => false,
         };
         let differences = [
