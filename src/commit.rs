@@ -70,14 +70,13 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub fn new(disk: &'a Disk, space: &'a mut Space) -> Self {
-        let (gathered, in_place) = Default::default();
         Self {
             disk,
             space,
             start: 0,
-            gathered,
+            gathered: Vec::new(),
             hash: 0,
-            in_place,
+            in_place: BTreeMap::new(),
             patches: 0,
             is_public: true,
             reuses: true,
@@ -143,18 +142,17 @@ impl<'a> Batch<'a> {
             Ending::Closed => self.space.next_closed_end(),
             _ => self.space.next_open_end(stored.end),
         };
-        if ending == Ending::Flushed {
-            self.space.look_for_readers(|| disk.has_readers());
-        }
         match ending {
-            Ending::Flushed => disk.extend_to(self.space.open_len(end))?,
+            Ending::Flushed => {
+                self.space.look_for_readers(|| disk.has_readers());
+                disk.extend_to(self.space.open_len(end))?;
+            }
             Ending::Closed if end >= stored.end => disk.resize(end)?,
             _ => disk.extend_to(end)?,
         }
         fence()?;
-        let root =
-            if stored.end == 0 || ending == Ending::Unfinished { Vec::new() } else { self.take_lone_root(stored)? };
-        if end > stored.end && root.is_empty() {
+        let root = if stored.end == 0 || ending == Ending::Unfinished { None } else { self.take_lone_root(stored)? };
+        if end > stored.end && root.is_none() {
             let is_needed = stored.end < space_end;
             if stored.end == 0 || stored.was_never_flushed() {
                 stored.origin = Some(Origin::Unflushed(end));
@@ -184,25 +182,25 @@ impl<'a> Batch<'a> {
         if ending == Ending::Closed {
             (last.end, last.flags) = (end, 0);
         }
-        if last != *stored || !root.is_empty() {
-            if root.is_empty() {
-                fence()?;
-            }
+        if let Some(root) = root {
             conclude(disk, fence, stored, last, &root)?;
+        } else if last != *stored {
+            fence()?;
+            conclude(disk, fence, stored, last, &[])?;
         }
         if ending == Ending::Closed { Ok(()) } else { self.space.recycle(|addr| disk.write(addr, &[0; 4])) }
     }
 
     /// The only write in place, if it follows the superblock in the same sector. One write then makes the whole commit.
-    fn take_lone_root(&mut self, stored: &Superblock) -> Result<Vec<u8>> {
+    fn take_lone_root(&mut self, stored: &Superblock) -> Result<Option<Vec<u8>>> {
         let (next, mut writes) = (stored.encode()?.len(), self.in_place.values().flatten());
         match (writes.next(), writes.next()) {
             (Some((addr, bytes)), None) if *addr == next as u64 && next + bytes.len() <= SECTOR => {
                 let root = bytes.to_vec();
                 self.in_place.clear();
-                Ok(root)
+                Ok(Some(root))
             }
-            _ => Ok(Vec::new()),
+            _ => Ok(None),
         }
     }
 

@@ -85,7 +85,7 @@ impl File {
     /// loss from harming what is on the disk already.
     fn fence<'a>(&self, disk: &'a Disk, is_durable: bool, ending: Ending) -> impl Fn() -> Result<()> + use<'a> {
         let syncs = is_durable || self.state.borrow().is_on_disk;
-        move || if syncs { disk.sync() } else { deliver(disk, false, ending) }
+        move || deliver(disk, syncs, ending)
     }
 
     /// What a shrink has cut is cleared only when no kill or power loss can bring the old extent back.

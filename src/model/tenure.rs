@@ -57,7 +57,12 @@ impl File {
     /// # Collective
     /// Follows an agreement. If another program was first, the file takes no more changes.
     pub(super) fn claim(&self, call: &mut Call<'_>) -> Result<()> {
-        self.try_to_claim(call).inspect_err(|error| _ = self.state.borrow_mut().broken.get_or_insert(error.to_string()))
+        if self.is_owner() {
+            return Ok(());
+        }
+        call.by_root(|| self.claim_on_root(Takeover::Always))
+            .map(|is_sure| self.become_owner(is_sure))
+            .inspect_err(|error| _ = self.state.borrow_mut().broken.get_or_insert(error.to_string()))
     }
 
     /// # Collective
@@ -102,13 +107,6 @@ impl File {
         } else {
             Ok(())
         }
-    }
-
-    fn try_to_claim(&self, call: &mut Call<'_>) -> Result<()> {
-        if !self.is_owner() {
-            self.become_owner(call.by_root(|| self.claim_on_root(Takeover::Always))?);
-        }
-        Ok(())
     }
 
     /// Returns whether a lock keeps others out.
