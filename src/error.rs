@@ -170,6 +170,11 @@ impl From<FormatError> for Error {
     }
 }
 
+/// Runs `step`, and makes a panic in it an error.
+pub(crate) fn caught<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+}
+
 /// Sets the length of a buffer whose size the caller or the file chose, with an error in place of an abort.
 pub fn resize(buffer: &mut Vec<u8>, len: u64) -> Result<()> {
     let wanted = usize::try_from(len).map_err(|_| Error::Memory(len))?;

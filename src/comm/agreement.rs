@@ -1,11 +1,9 @@
 //! One outcome on all ranks: a rank that fails keeps taking part, and tells the others at the next agreement.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use serde::{Deserialize, Serialize};
 
 use super::{Rank, Team, Wire};
-use crate::error::{Error, Failure, Result};
+use crate::error::{Error, Failure, Result, caught};
 
 /// Reduces to the lowest rank's value, and the lowest rank that has another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,8 +47,7 @@ impl<'a> Call<'a> {
         if self.error.is_some() {
             return None;
         }
-        let outcome = catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-        outcome.map_err(|error| self.error = Some(error)).ok()
+        caught(step).map_err(|error| self.error = Some(error)).ok()
     }
 
     /// Takes on the failure of steps that ran inside one of this call's own.

@@ -201,7 +201,7 @@ impl File {
             digest: Spread::new(rank, state.digest.value),
             closing: purpose == Purpose::Close,
             journaled: !self.journal.borrow().datasets.is_empty(),
-            dirty: !state.dirty.is_empty() || !state.attributes.is_empty() || !state.regions.is_empty(),
+            dirty: state.has_changes(),
             uses_board: self.journal.borrow().uses_board(),
             has_written: state.has_written,
             commit_due: self.settings.commit_every.is_some_and(overdue),

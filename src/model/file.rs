@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
@@ -23,7 +22,7 @@ use super::table::Edits;
 use super::tenure::Tenure;
 use crate::comm::{Call, Team};
 use crate::commit::Step;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, caught};
 use crate::filter::Registry;
 use crate::format::superblock::{Extension, Superblock};
 use crate::format::{Addr, Coords, Extent, FormatError, Source, Widths};
@@ -122,6 +121,11 @@ pub(super) struct State {
 }
 
 impl State {
+    /// Whether an object, an attribute or a region awaits a commit.
+    pub fn has_changes(&self) -> bool {
+        !self.dirty.is_empty() || !self.attributes.is_empty() || !self.regions.is_empty()
+    }
+
     pub fn new(superblock: Superblock) -> Self {
         Self {
             superblock,
@@ -251,7 +255,7 @@ impl File {
         self.journal.borrow().take_turn(turn)?;
         self.has_turn.set(true);
         // Peers would wait for ever for a rank that a panic took away.
-        let outcome = catch_unwind(AssertUnwindSafe(transfer)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+        let outcome = caught(transfer);
         self.has_turn.set(false);
         self.journal.borrow().take_turn(Turn::Over).and(outcome)
     }

@@ -6,10 +6,7 @@ impl File {
     /// Whether a commit would add anything to the file. In the middle of a call the answer is yes.
     pub fn has_uncommitted_changes(&self) -> bool {
         let (Ok(state), Ok(journal)) = (self.state.try_borrow(), self.journal.try_borrow()) else { return true };
-        !(state.dirty.is_empty()
-            && state.attributes.is_empty()
-            && state.regions.is_empty()
-            && journal.datasets.is_empty())
+        state.has_changes() || !journal.datasets.is_empty()
     }
 
     /// Makes every later change and commit fail for the reason `why`. The file can still be read.
