@@ -2,6 +2,7 @@
 # make setup       install or name what is missing      make test-large  the tests that write gigabytes
 # make demo        write and check a file on 2 ranks    make lint        formatters and linters
 # make bench       time h5keel against stock and PnetCDF
+# make test-filesystems, make bench-filesystems       as root: on real NFS, CephFS, GlusterFS and MooseFS
 # make dist        a source archive, with its crates, that installs offline
 # make docs        rewrite docs/functions.md            make uninstall, make clean
 
@@ -26,7 +27,8 @@ FFLAGS ?= -O0
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: all install uninstall dist stage stage-path cargo-test docs docs-check setup demo lint test test-large bench clean FORCE
+.PHONY: all install uninstall dist stage stage-path cargo-test docs docs-check setup demo lint clean FORCE
+.PHONY: test test-large test-filesystems bench bench-filesystems
 
 # mpi-sys does not rebuild when MPICC changes, so each MPI has its own directories, named for what
 # its compiler says it does. A dev build for plain `mpicc` shares `target/` with plain `cargo`.
@@ -176,6 +178,12 @@ test:
 
 test-large:
 	@H5KEEL_PROFILE=$(PROFILE) tests/run large
+
+test-filesystems:
+	@H5KEEL_PROFILE=$(PROFILE) tests/filesystems/run $(FILESYSTEMS)
+
+bench-filesystems:
+	@H5KEEL_PROFILE=$(PROFILE) benches/filesystems $(FILESYSTEMS)
 
 bench:
 	@H5KEEL_PROFILE=$(PROFILE) benches/run $(BENCH)

@@ -22,9 +22,16 @@ pub enum Log {
 pub enum Backend {
     #[default]
     Auto,
+    /// As a file system of which nothing is known.
+    Careful,
+    /// The user vouches that a node sees what another has written.
+    Coherent,
     Nfs,
     MpiIo,
 }
+
+/// The stripe count that Lustre's tools spell -1.
+pub const ALL_TARGETS: u64 = u64::MAX;
 
 /// The settings of one file. All its ranks take rank 0's, so different values cannot split them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,7 +97,7 @@ settings! {
     "H5KEEL_COMMIT_EVERY", None, commit_every, seconds, SECONDS, "Commits at the first collective call after this time. Default: never.";
     "H5KEEL_WARN_AFTER", None, warn_after, seconds, SECONDS, "A rank that waits this long for others says so. Default: 60.";
     "H5KEEL_TIMEOUT", None, timeout, seconds, SECONDS, "A rank that waits this long for others aborts the job. Default: never.";
-    "H5KEEL_STORAGE", None, storage, backend, "auto, nfs or mpiio", "Treats the file system as NFS, or sends all I/O through MPI-IO. Default: auto.";
+    "H5KEEL_STORAGE", None, storage, backend, "auto, careful, coherent, nfs or mpiio", "Overrules what is known of the file system, or sends all I/O through MPI-IO. Default: auto.";
     "H5KEEL_ROUND_SIZE", Some("cb_buffer_size"), round_size, size, SIZE, "The most that an aggregator handles in one round, up to 16 MiB. Default: by the job.";
     "H5KEEL_AGGREGATORS", Some("cb_nodes"), aggregators, count, COUNT, "How many ranks do the I/O of an exchange. Default: by the job.";
     "H5KEEL_STRIPE_SIZE", Some("striping_unit"), stripe_size, size, SIZE, "The stripe size of a new file, and the edges at which writes are cut.";
@@ -215,6 +222,8 @@ fn report(text: &str) -> Option<Option<PathBuf>> {
 fn backend(text: &str) -> Option<Backend> {
     match &*text.to_ascii_lowercase() {
         "auto" => Some(Backend::Auto),
+        "careful" => Some(Backend::Careful),
+        "coherent" => Some(Backend::Coherent),
         "nfs" => Some(Backend::Nfs),
         "mpiio" | "mpi-io" | "mpi_io" | "mpio" => Some(Backend::MpiIo),
         _ => None,

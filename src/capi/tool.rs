@@ -62,14 +62,14 @@ fn directory(name: &OsStr) -> Reply {
         (Backend::Nfs, _) | (_, FileSystem::Nfs) => {
             "as NFS: O_DIRECT when a job spans nodes, and on one node buffered writes with a sync in each commit"
         }
-        (_, FileSystem::Parallel) => "as a parallel file system: few large writes, cut at blocks or stripes",
         (_, FileSystem::Local) => "as a local file system: buffered writes from each rank",
+        _ => "as a parallel file system: few large writes, cut at blocks or stripes",
     };
     // SAFETY: the path is terminated.
     let may_write = |path: CString| unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) == 0 };
     Reply::Directory {
         is_local: mount.kind() == FileSystem::Local && !is_told,
-        is_known: mount.is_known() || is_told,
+        is_known: !matches!(mount.kind(), FileSystem::Unknown | FileSystem::Fuse) || is_told,
         is_writable: MpiIo::claims(path) || CString::new(name.as_bytes()).is_ok_and(may_write),
         treatment: treatment.to_owned(),
     }

@@ -30,6 +30,7 @@ pub mod reference;
 mod report;
 mod save;
 mod settings;
+mod site;
 mod table;
 mod tenure;
 mod visit;

@@ -17,6 +17,7 @@ use super::object::Object;
 use super::properties::{Driver, FileAccess, FileCreation, FormatVersion};
 use super::report::Reporter;
 use super::settings::Proposal;
+use super::site::{Medium, site};
 use super::table::Place;
 use super::tenure::Tenure;
 use super::watch::Watch;
@@ -28,13 +29,12 @@ use crate::filter::Registry;
 use crate::format::header::{ANCHOR_LEN, Block, Prefix};
 use crate::format::message::{BtreeK, FileSpaceInfo, Link, Message, Order, PhaseChange, Target, flag, kind};
 use crate::format::superblock::{BEING_CHANGED, Extension, ORIGIN_LEN, Superblock};
-use crate::format::{Addr, FormatError, PAGE, Source};
+use crate::format::{Addr, FormatError, Source};
 use crate::journal::Journal;
 use crate::report::{Meter, Operation};
 use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
 use crate::storage::{Disk, FileSystem, Lock, MAX_FILE_LEN, Mode, MpiIo, OneMount, Opening, SKEW, Volume, WriterLock};
-use crate::transfer::plan::Site;
 
 /// How many objects rank 0 reads ahead for all at an open.
 const READ_AHEAD: usize = 128;
@@ -69,9 +69,7 @@ pub enum Intent<'a> {
 /// What rank 0 found.
 #[derive(Serialize, Deserialize)]
 struct Welcome {
-    file_system: FileSystem,
-    block: u64,
-    slow: bool,
+    medium: Medium,
     identity: Option<u64>,
     base: u64,
     /// Empty for a new file.
@@ -260,15 +258,16 @@ impl File {
         let later = if intent.mode() == Mode::Read { Mode::Read } else { Mode::Write };
         let mut disk = first.unwrap_or_else(|| {
             // Where an NFS server runs ranks too, the file is local to some and not to others.
-            let own = match (spans_nodes && welcome.file_system != FileSystem::Parallel).then(look) {
+            let own = match (spans_nodes && welcome.medium.file_system != FileSystem::Unknown).then(look) {
                 // That is also the answer when `statfs` fails.
-                None | Some(FileSystem::Parallel) => welcome.file_system,
+                None | Some(FileSystem::Unknown) => welcome.medium.file_system,
                 Some(own) => own,
             };
             Disk::lazy(volume.clone(), path.clone(), opening(later, own, Lock::None)).metered(&team.meter)
         });
         (disk.identity, disk.job) = (welcome.identity, welcome.job);
-        (disk.base, disk.errors_come_late) = (superblock.base, welcome.file_system == FileSystem::Nfs && !spans_nodes);
+        (disk.base, disk.errors_come_late) =
+            (superblock.base, welcome.medium.file_system == FileSystem::Nfs && !spans_nodes);
         let is_new = welcome.superblock.is_empty();
         if is_new {
             superblock.flags = BEING_CHANGED;
@@ -298,25 +297,11 @@ impl File {
             return Err(FormatError::UnknownMessage(kind).into());
         }
 
-        let block = settings
-            .stripe_size
-            .or(Some(access.alignment).filter(|alignment| *alignment >= PAGE))
-            .unwrap_or(welcome.block)
-            .clamp(1, 1 << 30);
-        let hinted = settings.stripe_count.or(settings.stripe_size).or(settings.aggregators).is_some();
-        let site = Site {
-            ranks: team.size(),
-            topology: team.topology,
-            block,
-            stripes: settings.stripe_count.filter(|_| block >= 64 << 10 || settings.stripe_size.is_some()),
-            local: !spans_nodes && welcome.file_system == FileSystem::Local && !welcome.slow && !hinted,
-            round: settings.round_size,
-            aggregators: settings.aggregators,
-        };
+        let site = site(&team, &settings, access, &welcome.medium);
         let rules = Rules {
             base: superblock.base,
             limit: superblock.max_end(),
-            block,
+            block: site.block,
             skew: if site.local { SKEW } else { 0 },
             alignment: access.alignment,
             threshold: access.alignment_threshold,
@@ -329,7 +314,7 @@ impl File {
             superblock.end.max(welcome.size.saturating_sub(superblock.base))
         };
         if team.is_root() {
-            let (nodes, kind) = (team.topology.nodes, welcome.file_system);
+            let (nodes, kind) = (team.topology.nodes, welcome.medium.file_system);
             settings.say(
                 Log::Info,
                 format_args!(
@@ -350,7 +335,7 @@ impl File {
         let file = Rc::new(Self {
             name,
             access: access.clone(),
-            reporter: Reporter::new(&settings, welcome.file_system, team.meter.age(), environment.warned),
+            reporter: Reporter::new(&settings, welcome.medium.file_system, team.meter.age(), environment.warned),
             settings,
             extension,
             filters: environment.filters,
@@ -462,12 +447,14 @@ impl File {
 
 fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
     let storage = disk.storage()?;
-    let (block, slow, identity) = (storage.block_size(), storage.is_slow(), storage.identity());
+    let medium =
+        Medium { file_system, block: storage.block_size(), layout: storage.layout(), is_slow: storage.is_slow() };
+    let identity = storage.identity();
     let (superblock, job) = (ByteBuf::new(), RandomState::new().hash_one(()) as u32);
     if disk.is_writable() {
         storage.announce(job);
     }
-    let empty = Welcome { file_system, block, slow, identity, base: 0, superblock, size: 0, is_locked: false, job };
+    let empty = Welcome { medium, identity, base: 0, superblock, size: 0, is_locked: false, job };
     // Stock makes a new file of an empty one that is opened to write.
     if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
         return match storage.take_writer_lock() {

@@ -2,7 +2,10 @@
 
 mod aliasing;
 mod disk;
+mod guarantees;
+mod layout;
 mod locks;
+mod lustre;
 mod memory;
 mod mount;
 mod mpiio;
@@ -13,6 +16,8 @@ use std::path::Path;
 
 pub use aliasing::SKEW;
 pub use disk::Disk;
+pub use guarantees::{Bypass, Clients, FileSystem, Guarantees, Length, Locks, Size};
+pub use layout::{Layout, Stripes, Wish};
 pub use memory::{Memory, read_padded};
 pub use mount::Mount;
 pub use mpiio::{MpiFile, MpiIo};
@@ -46,15 +51,6 @@ pub enum Lock {
     Shared,
     /// Likewise, and on a local file system gives way to another writer of ours.
     Sole,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum FileSystem {
-    #[default]
-    Local,
-    Nfs,
-    /// Lustre, GPFS and whatever else is not known to be local: coherent between nodes, and costly for small or shared blocks.
-    Parallel,
 }
 
 /// What came of asking to be the one program that changes a file.
@@ -171,5 +167,9 @@ pub trait Storage {
     /// The unit in which the file system likes writes.
     fn block_size(&self) -> u64 {
         4096
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        None
     }
 }

@@ -23,6 +23,7 @@ const OVERLAY: u32 = 0x794C_7630;
 
 const BEEGFS: u32 = 0x1983_0326;
 const CEPH: u32 = 0x00C3_6400;
+const FUSE: u32 = 0x6573_5546;
 const GPFS: u32 = 0x4750_4653;
 const LUSTRE: u32 = 0x0BD0_0BD0;
 const PANFS: u32 = 0xAAD7_AAEA;
@@ -67,7 +68,14 @@ impl Mount {
         match self.0 {
             Ok(NFS) => FileSystem::Nfs,
             Ok(EXT4 | XFS | BTRFS | ZFS | F2FS | TMPFS | RAMFS | OVERLAY) => FileSystem::Local,
-            _ => FileSystem::Parallel,
+            Ok(LUSTRE) => FileSystem::Lustre,
+            Ok(GPFS) => FileSystem::Gpfs,
+            Ok(CEPH) => FileSystem::Ceph,
+            Ok(PANFS) => FileSystem::PanFs,
+            Ok(BEEGFS) => FileSystem::BeeGfs,
+            Ok(CIFS | SMB2) => FileSystem::Smb,
+            Ok(FUSE) => FileSystem::Fuse,
+            _ => FileSystem::Unknown,
         }
     }
 
@@ -77,11 +85,6 @@ impl Mount {
 
     pub(super) fn seems_gone(self) -> bool {
         matches!(self.0, Err(ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle))
-    }
-
-    /// False if it is taken to be coherent between nodes only for want of anything better.
-    pub fn is_known(self) -> bool {
-        self.kind() != FileSystem::Parallel || matches!(self.0, Ok(BEEGFS | CEPH | GPFS | LUSTRE | PANFS | CIFS | SMB2))
     }
 
     /// On SMB a lock is mandatory, and a shared one would make every write fail.
@@ -114,6 +117,6 @@ mod tests {
     #[test]
     fn what_does_not_answer_is_not_taken_for_local() {
         let mount = Mount::of(&tempfile::tempdir().unwrap().path().join("absent/new.h5"));
-        assert_eq!((mount.kind(), mount.is_known()), (FileSystem::Parallel, false));
+        assert_eq!(mount.kind(), FileSystem::Unknown);
     }
 }

@@ -112,7 +112,7 @@ impl Volume for MpiIo {
     }
 
     fn file_system(&self, path: &Path) -> FileSystem {
-        if Self::claims(path) { FileSystem::Parallel } else { Posix.file_system(path) }
+        if Self::claims(path) { FileSystem::Coherent } else { Posix.file_system(path) }
     }
 }
 

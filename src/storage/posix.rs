@@ -10,7 +10,9 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{FileSystem, Lock, Mode, Mount, Opening, Storage, Turn, Volume, WriterLock, aliasing, locks};
+use super::{
+    FileSystem, Layout, Lock, Mode, Mount, Opening, Storage, Turn, Volume, WriterLock, aliasing, locks, lustre,
+};
 
 /// A call that the page cache answers takes about a microsecond.
 const SLOW_CALL: Duration = Duration::from_micros(200);
@@ -25,6 +27,7 @@ pub struct OneMount {
     /// Where ranks meet through files beside the main one, its directory as it was found at the open. The program may
     /// rename that meanwhile.
     directory: Option<OnceCell<File>>,
+    wish: Option<super::Wish>,
 }
 
 struct PosixFile {
@@ -107,7 +110,11 @@ impl OneMount {
         // On an NFS server's own disk, the cache is the one that all clients go through.
         let direct = direct && self.file_system(path) != FileSystem::Local;
         let flags = if direct { libc::O_DIRECT } else { 0 };
-        let file = options.read(true).custom_flags(flags).open(path).map_err(|error| explain(error, direct))?;
+        let file = match self.wish.filter(|_| self.file_system(path) == FileSystem::Lustre) {
+            Some(wish) => lustre::create(path, options.read(true), flags, wish),
+            None => options.read(true).custom_flags(flags).open(path),
+        };
+        let file = file.map_err(|error| explain(error, direct))?;
         Ok(PosixFile {
             file,
             mount: self.mount(path),
@@ -157,6 +164,7 @@ impl Volume for OneMount {
                 return self.replace(path, &facts, opening);
             }
             file.set_len(0)?;
+            self.wish.into_iter().for_each(|wish| lustre::renew(path, file, wish));
             opened.was_emptied = true;
         }
         if opening.mode == Mode::CreateNew || truncates && facts.len() == 0 {
@@ -284,6 +292,10 @@ impl Storage for PosixFile {
 
     fn block_size(&self) -> u64 {
         self.file.metadata().map_or(4096, |facts| facts.blksize())
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        (self.mount.kind() == FileSystem::Lustre).then(|| lustre::layout_of(&self.file)).flatten()
     }
 }
 

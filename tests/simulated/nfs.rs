@@ -249,7 +249,7 @@ fn the_server_may_run_any_of_the_ranks() {
 #[test]
 fn a_client_whose_statfs_fails_follows_rank_0() {
     for job in Job::all() {
-        let mut clients = mount(4, FileSystem::Parallel, u64::MAX, 0);
+        let mut clients = mount(4, FileSystem::Unknown, u64::MAX, 0);
         clients[0].kind = FileSystem::Nfs;
         let (stories, verdict) = run(job, &clients, "auto");
         assert!(stories.iter().all(|story| story.safe.len() as u64 == STEPS), "{job:?}: {stories:?}");
@@ -285,7 +285,7 @@ fn no_rank_writes_to_the_file_that_used_to_have_the_name() {
 fn a_server_that_fills_up_at_any_write_loses_nothing_that_was_flushed() {
     for job in Job::all().filter(|job| job.collective) {
         // Other file systems than NFS keep errors for the close too.
-        for (nodes, kind) in [(1, FileSystem::Nfs), (2, FileSystem::Nfs), (1, FileSystem::Parallel)] {
+        for (nodes, kind) in [(1, FileSystem::Nfs), (2, FileSystem::Nfs), (1, FileSystem::Lustre)] {
             for room in 0.. {
                 let clients = mount(nodes, kind, room, 0);
                 let (stories, verdict) = run(job, &clients, "auto");
