@@ -4,6 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::settings::Backend;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileSystem {
     #[default]
@@ -82,6 +84,16 @@ pub struct Guarantees {
 }
 
 impl FileSystem {
+    /// What the user has said to take the file system for.
+    pub fn told(storage: Backend) -> Option<Self> {
+        match storage {
+            Backend::Careful => Some(Self::Unknown),
+            Backend::Coherent => Some(Self::Coherent),
+            Backend::Nfs => Some(Self::Nfs),
+            Backend::Auto | Backend::MpiIo => None,
+        }
+    }
+
     pub fn guarantees(self) -> Guarantees {
         use {Bypass::*, Clients::*, Length::*, Locks::*, Size::*};
         let (clients, locks, length, size) = match self {
