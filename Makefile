@@ -61,7 +61,7 @@ update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 # The dev profile leaves out the static libraries, for a quicker turn.
 LIBRARY_KINDS := so $(if $(filter dev,$(PROFILE)),,a)
 
-all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(BUILD)/bin/h5keel $(HEADERS)
+all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(BUILD)/bin/h5keel $(BUILD)/libexec/mpi.so $(HEADERS)
 
 $(BUILD)/include/%.h: include/%.h
 	@mkdir -p $(@D) && cp $< $@
@@ -84,6 +84,11 @@ $(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
 $(BUILD)/bin/h5keel: $(shell find launcher -type f) src/settings.rs src/tool.rs src/report/record.rs src/report/terms.rs Cargo.toml Cargo.lock | $(ARCHIVE)
 	$(CARGO) build --package h5keel-launcher --target-dir target --profile $(PROFILE)
 	@mkdir -p $(@D) && rm -f $@ && cp target/$(PROFILE_DIR)/h5keel $@
+
+# `h5keel selftest` loads this to have an MPI, which neither the command nor the library links.
+$(BUILD)/libexec/mpi.so: launcher/mpi.c
+	@mkdir -p $(@D)
+	$(MPICC) $(CFLAGS) -shared -fPIC -o $@ $< $(MPI_RPATH) $(LDFLAGS)
 
 # The HDF5 names that the crate defines. Everything else in the lists becomes a stub.
 $(BUILD)/defined.txt: $(ARCHIVE)

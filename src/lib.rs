@@ -6,6 +6,7 @@
 pub mod capi;
 
 pub mod check;
+pub mod selftest;
 
 pub mod model;
 

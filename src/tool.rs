@@ -20,6 +20,45 @@ pub enum Request {
     Release(String),
     /// How files in a directory would be treated, in this environment.
     Directory(OsString),
+    /// Every rank asks this once MPI runs. Any number of [`Reply::News`] come before the [`Reply::Tested`].
+    SelfTest(Plan),
+}
+
+/// All ranks follow rank 0's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub directory: OsString,
+    /// Each rank's bytes in the largest trials, or `None` for as many as can be moved in a moment.
+    pub size: Option<u64>,
+    /// Why the command cannot go on. The library tells the other ranks, and tries nothing.
+    pub objection: Option<String>,
+}
+
+/// What the self-test says as it goes. Only rank 0's is complete.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum News {
+    /// The test is not stuck.
+    Alive,
+    /// The directory in which all of the test's files will be. It did not exist before.
+    Made(OsString),
+    Heading(String),
+    Fact {
+        label: String,
+        text: String,
+    },
+    Began(String),
+    Ended(Outcome, String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Passed,
+    /// It passed, at less than the size at which stock HDF5 is known to fail.
+    PassedSmall,
+    Failed,
+    /// It was found out, and h5keel does not depend on it.
+    Noted,
+    Untried,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -36,10 +75,14 @@ pub enum Reply {
     Release(Option<String>),
     Directory {
         is_local: bool,
-        /// The library knows the file system, or has been told how to treat it.
-        is_known: bool,
+        /// The user vouches for the caches of a file system that is not known to keep them right.
+        is_trusted_unduly: bool,
         is_writable: bool,
         treatment: String,
+    },
+    News(News),
+    Tested {
+        nodes: u32,
     },
     Failed(String),
 }

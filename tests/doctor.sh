@@ -103,10 +103,14 @@ directories() {
     H5KEEL_STORAGE=nfs doctor 0
     says '^Treatment +as NFS' '^Settings .*H5KEEL_STORAGE=nfs'
     doctor 0 --dir /proc
-    says 'does not know proc'
-    H5KEEL_STORAGE=auto doctor 0 --dir /proc
-    says 'does not know proc'
-    [[ $(H5KEEL_STORAGE=mpiio "$H5KEEL_PREFIX/bin/h5keel" doctor --dir /proc) != *'does not know'* ]]
+    says '^Directory +/proc, on proc' '^Treatment +with care'
+    [[ $(<chart) != *H5KEEL_STORAGE* ]]
+    H5KEEL_STORAGE=careful doctor 0 --dir /dev/shm
+    says '^Treatment +with care' 'Only this node'
+    H5KEEL_STORAGE=coherent doctor 0 --dir /proc
+    says '^Treatment +as coherent' 'Caution .*trusts the caches of proc' 'What to do .*h5keel selftest'
+    H5KEEL_STORAGE=mpiio doctor 0 --dir /proc
+    says '^Treatment .*through MPI-IO'
     doctor 2 --dir absent
 }
 

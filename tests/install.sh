@@ -137,6 +137,7 @@ modulefile() {
     # As Autoconf's AX_LIB_HDF5 links, with no rpath.
     "$MPIFC" hello.f90 -o plain -I"$prefix/include" -L"$prefix/lib" -lhdf5_fortran -lhdf5
     ./plain
+    "${MPIEXEC[@]}" -n 2 h5keel selftest . --size 64K | grep 'Job  *2 ranks'
     "$H5DUMP" --version
     module unload h5keel
     [[ -z ${HDF5_ROOT:-} && $PATH != *"$prefix"* ]]

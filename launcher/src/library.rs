@@ -18,6 +18,18 @@ pub fn directory() -> Result<PathBuf, String> {
     Ok(this.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib"))
 }
 
+/// Loads one of the installation's shared objects. It is global so that a filter's plugin calls h5keel, and not the
+/// stock HDF5 that the plugin may bring along, and so that MPI's own plugins find MPI.
+pub fn load(path: &Path) -> Result<unix::Library, String> {
+    // SAFETY: the installation's own libraries are trusted.
+    unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL) }.map_err(|error| unusable(path, &error))
+}
+
+pub fn unusable(path: &Path, error: &libloading::Error) -> String {
+    let cause = std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string);
+    format!("cannot load {}: {cause}", path.display())
+}
+
 pub struct Library {
     pub path: PathBuf,
     loaded: unix::Library,
@@ -27,20 +39,13 @@ pub struct Library {
 impl Library {
     pub fn load() -> Result<Self, String> {
         let path = directory()?.join(NAME);
-        let failed = |error: libloading::Error| {
-            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-            format!("cannot load {}: {cause}", path.display())
-        };
-        // SAFETY: the library is this installation's own, which gives the symbol this type. It is global so that a
-        // filter's plugin calls it, and not the stock HDF5 that the plugin may bring along.
-        unsafe {
-            let loaded = unix::Library::open(Some(&path), RTLD_NOW | RTLD_GLOBAL).map_err(failed)?;
-            let entry = *loaded.get::<Entry>(c"h5keel_tool").map_err(failed)?;
-            Ok(Self { path, loaded, entry })
-        }
+        let loaded = load(&path)?;
+        // SAFETY: the library is this installation's own, which gives the symbol this type.
+        let entry = unsafe { loaded.get::<Entry>(c"h5keel_tool") }.map_err(|error| unusable(&path, &error))?;
+        Ok(Self { path, entry: *entry, loaded })
     }
 
-    /// Returns the last reply. Progress and findings go to `meanwhile`.
+    /// Returns the last reply. Progress, findings and news go to `meanwhile`.
     pub fn follow(&self, request: &Request, mut meanwhile: impl FnMut(Reply)) -> Reply {
         unsafe extern "C" fn listener(bytes: *const u8, len: usize, hear: *mut c_void) {
             // SAFETY: the library passes a whole reply, and the pointer that it was given below.
@@ -48,7 +53,7 @@ impl Library {
         }
         let mut last = Reply::Failed(format!("{} is of another version than this program", self.path.display()));
         let mut hear: &mut dyn FnMut(&[u8]) = &mut |bytes| match postcard::from_bytes(bytes) {
-            Ok(reply @ (Reply::Progress { .. } | Reply::Finding(_))) => meanwhile(reply),
+            Ok(reply @ (Reply::Progress { .. } | Reply::Finding(_) | Reply::News(_))) => meanwhile(reply),
             Ok(reply) => last = reply,
             Err(_) => {}
         };

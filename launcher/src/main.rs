@@ -7,6 +7,7 @@ mod list;
 mod program;
 mod report;
 mod run;
+mod selftest;
 #[allow(dead_code, reason = "the library uses the rest")]
 #[path = "../../src/settings.rs"]
 mod settings;
@@ -25,6 +26,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (run::command, run::main),
     (check::command, check::main),
     (doctor::command, doctor::main),
+    (selftest::command, selftest::main),
     (report::command, report::main),
     (list::command, list::main),
 ];

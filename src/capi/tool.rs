@@ -10,6 +10,7 @@ use super::types::c_void;
 use super::{Library, api_call_or, call};
 use crate::check::check;
 use crate::comm::binding::BUILT_FOR_OPEN_MPI;
+use crate::selftest::treatment;
 use crate::settings::{Backend, Settings};
 use crate::storage::{FileSystem, Mount, MpiIo, Posix};
 use crate::tool::{Entry, Listener, Reply, Request};
@@ -27,6 +28,11 @@ pub unsafe extern "C" fn h5keel_tool(request: *const u8, len: usize, listener: L
     };
     // SAFETY: the caller's contract.
     let Ok(request) = postcard::from_bytes(unsafe { std::slice::from_raw_parts(request, len) }) else { return };
+    if let Request::SelfTest(plan) = request {
+        // Outside any call, because it uses the library as a program does.
+        let last = crate::selftest::run(plan, super::h5f::registry::variables(), &mut |news| tell(Reply::News(news)));
+        return tell(last);
+    }
     // Inside a call, because a filter's plugin may use the library.
     api_call_or("h5keel_tool", (), |lib| {
         let last = call::catch(|| Ok(answer(lib, request, &mut tell)));
@@ -45,6 +51,7 @@ fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply
             if major == 1 { format!("1.{minor}") } else { format!("{major}.x") }
         })),
         Request::Directory(path) => directory(&path),
+        Request::SelfTest(_) => unreachable!("it is answered outside a call"),
     }
 }
 
@@ -56,21 +63,14 @@ fn directory(name: &OsStr) -> Reply {
         Ok(_) => return Reply::Failed("it is not a directory".to_owned()),
         Err(error) => return Reply::Failed(error.to_string()),
     }
-    let (mount, is_told) = (Mount::of(path), storage != Backend::Auto || MpiIo::claims(path));
-    let treatment = match (storage, mount.kind()) {
-        _ if storage == Backend::MpiIo || MpiIo::claims(path) => "all I/O of a parallel file goes through MPI-IO",
-        (Backend::Nfs, _) | (_, FileSystem::Nfs) => {
-            "as NFS: O_DIRECT when a job spans nodes, and on one node buffered writes with a sync in each commit"
-        }
-        (_, FileSystem::Local) => "as a local file system: buffered writes from each rank",
-        _ => "as a parallel file system: few large writes, cut at blocks or stripes",
-    };
+    let (found, by_mpi) = (Mount::of(path).kind(), storage == Backend::MpiIo || MpiIo::claims(path));
+    let taken = FileSystem::told(storage).unwrap_or(found);
     // SAFETY: the path is terminated.
     let may_write = |path: CString| unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) == 0 };
     Reply::Directory {
-        is_local: mount.kind() == FileSystem::Local && !is_told,
-        is_known: !matches!(mount.kind(), FileSystem::Unknown | FileSystem::Fuse) || is_told,
+        is_local: found == FileSystem::Local && !MpiIo::claims(path),
+        is_trusted_unduly: !by_mpi && taken.is_coherent() && !found.is_coherent(),
         is_writable: MpiIo::claims(path) || CString::new(name.as_bytes()).is_ok_and(may_write),
-        treatment: treatment.to_owned(),
+        treatment: treatment((!by_mpi).then_some(taken)),
     }
 }

@@ -86,8 +86,10 @@ fn examine(arguments: &ArgMatches) -> Result<Chart, String> {
 }
 
 fn directory(chart: &mut Chart, library: &Library, path: &Path) -> Result<(), String> {
-    let (is_local, is_known, is_writable, treatment) = match library.ask(&Request::Directory(path.into())) {
-        Reply::Directory { is_local, is_known, is_writable, treatment } => (is_local, is_known, is_writable, treatment),
+    let (is_local, is_trusted_unduly, is_writable, treatment) = match library.ask(&Request::Directory(path.into())) {
+        Reply::Directory { is_local, is_trusted_unduly, is_writable, treatment } => {
+            (is_local, is_trusted_unduly, is_writable, treatment)
+        }
         other => return Err(format!("cannot examine {}: {}", path.display(), other.complaint())),
     };
     let mounts =
@@ -100,12 +102,12 @@ fn directory(chart: &mut Chart, library: &Library, path: &Path) -> Result<(), St
     chart.fact("Treatment", treatment);
     if is_local {
         chart.fact("", "Only this node sees it. A job on several nodes needs a directory that they share.");
-    } else if !is_known {
+    } else if is_trusted_unduly {
         chart.caution(
             format_args!(
-                "h5keel does not know {kind}. If nodes share it and cache writes, they can undo each other's."
+                "H5KEEL_STORAGE trusts the caches of {kind}, which is not known to keep them right between nodes."
             ),
-            "For a job on several nodes, set H5KEEL_STORAGE=nfs to bypass the cache, or mpiio if your MPI supports it.",
+            "Unset it, unless `h5keel selftest` passes with it on several nodes.",
         );
     }
     if !is_writable {
