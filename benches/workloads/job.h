@@ -52,10 +52,17 @@ static void *watch_memory(void *unused) {
 
 static long base_kib;
 
+/* An emulated processor has no time to spare for the watch. */
+#ifdef NO_MEMORY_WATCH
+enum { WATCHES_MEMORY = 0 };
+#else
+enum { WATCHES_MEMORY = 1 };
+#endif
+
 static double begin_timing(void) {
     pthread_t watcher;
     base_kib = peak_kib = anonymous_kib();
-    pthread_create(&watcher, NULL, watch_memory, NULL);
+    if (WATCHES_MEMORY) pthread_create(&watcher, NULL, watch_memory, NULL);
     MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Wtime();
 }
