@@ -277,7 +277,10 @@ pub fn mark(
         disk.sync()?;
         check()?;
     }
-    disk.write(0, &marked.encode()?).map(|()| *stored = marked)
+    disk.write(0, &marked.encode()?)?;
+    *stored = marked;
+    // A mark that stays in this client's cache keeps no other node out.
+    if disk.errors_come_late() { disk.collect_errors() } else { Ok(()) }
 }
 
 impl Sink for Batch<'_> {

@@ -229,6 +229,11 @@ impl Superblock {
         self.flags == BEING_CHANGED
     }
 
+    /// Whether any program has begun to change the file and has not closed it.
+    pub fn has_writer(&self) -> bool {
+        self.is_being_changed() || self.is_marked_open()
+    }
+
     pub fn was_never_flushed(&self) -> bool {
         self.origin == Some(Origin::Unflushed(self.end))
     }

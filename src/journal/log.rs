@@ -62,7 +62,7 @@ impl Log {
     pub(super) fn store(&mut self) -> Result<()> {
         self.disk.write(self.stored, &self.recent[(self.stored - self.start) as usize..])?;
         self.stored = self.start + self.recent.len() as u64;
-        if self.disk.errors_come_late { self.collect_errors() } else { Ok(()) }
+        if self.disk.errors_come_late() { self.collect_errors() } else { Ok(()) }
     }
 
     /// On NFS a full quota shows only later, and what was lost would read back as zeros.

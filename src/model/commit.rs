@@ -70,6 +70,7 @@ impl File {
         }
         self.state.borrow_mut().regions = Default::default();
         self.metadata.forget_private();
+        disk.unpublished.set(space.end());
         call.attempt(&fence);
         call.check()?;
         call.by_root(|| {
@@ -155,6 +156,7 @@ impl File {
 
         space.follow(allocated);
         space.note_commit();
+        disk.unpublished.set(space.end());
         self.metadata.withheld.take();
         self.forget_written(allocated, &structural, None, structural.iter().chain(&touched));
         self.metadata.share(blocks);
@@ -365,9 +367,9 @@ impl File {
 
 /// The last step of a commit: syncs if it `is_durable`, and otherwise brings out errors that come late.
 fn deliver(disk: &Disk, is_durable: bool, ending: Ending) -> Result<()> {
-    if is_durable || disk.errors_come_late {
+    if is_durable {
         disk.sync()
-    } else if ending == Ending::Closed {
+    } else if ending == Ending::Closed || disk.errors_come_late() {
         disk.collect_errors()
     } else {
         Ok(())

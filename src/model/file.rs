@@ -110,6 +110,8 @@ pub(super) struct State {
     /// About the memory that a commit would free.
     pub weight: usize,
     pub last_commit: Instant,
+    /// When rank 0 last made sure that no other program had changed the file.
+    pub last_look: Instant,
     /// Counts commits and spills.
     pub commits: u64,
     /// Why raw data that this rank wrote, or heard of, is missing.
@@ -153,6 +155,7 @@ impl State {
             serial: 0,
             weight: 0,
             last_commit: Instant::now(),
+            last_look: Instant::now(),
             commits: 0,
             incomplete: None,
             broken: None,

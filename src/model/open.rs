@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::File;
+use super::attach::{Attachment, Hold};
 use super::commit::Terms;
 use super::file::State;
 use super::metadata::{Blocks, Metadata, SENT_AHEAD};
@@ -34,7 +35,9 @@ use crate::journal::Journal;
 use crate::report::{Meter, Operation};
 use crate::settings::{Backend, Log, Settings, Warned};
 use crate::space::{Rules, Space};
-use crate::storage::{Disk, FileSystem, Lock, MAX_FILE_LEN, Mode, MpiIo, OneMount, Opening, SKEW, Volume, WriterLock};
+use crate::storage::{
+    Disk, FileSystem, Lock, MAX_FILE_LEN, Mode, MpiIo, OneMount, Opening, SKEW, Volume, Wish, WriterLock,
+};
 
 /// How many objects rank 0 reads ahead for all at an open.
 const READ_AHEAD: usize = 128;
@@ -70,7 +73,7 @@ pub enum Intent<'a> {
 #[derive(Serialize, Deserialize)]
 struct Welcome {
     medium: Medium,
-    identity: Option<u64>,
+    hold: Hold,
     base: u64,
     /// Empty for a new file.
     superblock: ByteBuf,
@@ -200,30 +203,25 @@ impl File {
             .ok()
             .filter(|_| by_mpi.is_none() && environment.volume.as_ref().is_none_or(|volume| volume.has_directories()))
             .unwrap_or_else(|| name.clone());
-        let striper = through_mpi.filter(|_| {
-            environment.volume.is_none() && by_mpi.is_none() && settings.stripe_count.or(settings.stripe_size).is_some()
-        });
-        let spans_nodes = team.topology.nodes > 1;
-        // MPI-IO's names stay relative, and ROMIO can open no file by the time that `MPI_Finalize` closes ours.
-        let may_open_late = spans_nodes && by_mpi.is_none();
-        let volume = environment.volume.or(by_mpi.map(|volume| volume as Rc<dyn Volume>)).unwrap_or_else(|| {
-            match team.is_solo() || intent.mode() == Mode::Read {
-                true => Rc::new(OneMount::default()),
-                false => Rc::new(OneMount::for_team()),
-            }
-        });
-        let opening =
-            |mode, file_system, lock| Opening { mode, direct: file_system == FileSystem::Nfs && spans_nodes, lock };
-
-        let look = || if settings.storage == Backend::Nfs { FileSystem::Nfs } else { volume.file_system(&path) };
+        let (is_parallel, must_open_now) = (access.driver == Driver::Mpi, by_mpi.is_some());
+        let (ranks, nodes) = (team.size(), team.topology.nodes);
+        let wish = Wish { ranks, nodes, size: settings.stripe_size, count: settings.stripe_count };
+        let is_own_volume = environment.volume.is_none() && by_mpi.is_none();
+        let volume = environment.volume.or(by_mpi.map(|volume| volume as Rc<dyn Volume>));
+        let volume =
+            volume.unwrap_or_else(|| Rc::new(if is_parallel { OneMount::for_job(wish) } else { OneMount::default() }));
+        let told = FileSystem::told(settings.storage).filter(|_| volume.has_directories());
+        let attachment =
+            Attachment { team: &team, volume, path: &path, mode: intent.mode(), told, is_parallel, must_open_now };
 
         let (mut call, mut first) = (Call::new(&team), None);
         let welcome = call.by_root(|| {
-            let (file_system, mut mode) = (look(), intent.mode());
-            // Only MPI-IO knows how to stripe a file, and only as it creates one. If it cannot, our own open says why.
-            if let Some(striper) = striper.filter(|_| matches!(intent, Intent::Create { .. }))
-                && let Ok(mut created) =
-                    Disk::open(striper, path.clone(), opening(Mode::CreateNew, FileSystem::Local, Lock::None))
+            let (mount, mut mode) = (attachment.look(), intent.mode());
+            // Beyond Lustre only MPI-IO knows how to stripe a file, as it creates one. If it cannot, our own open says why.
+            let is_striped = is_own_volume && mount.kind() != FileSystem::Lustre && wish.size.or(wish.count).is_some();
+            let creation = Opening { mode: Mode::CreateNew, direct: false, lock: Lock::None };
+            if let Some(striper) = through_mpi.filter(|_| is_striped && matches!(intent, Intent::Create { .. }))
+                && let Ok(mut created) = Disk::open(striper, path.clone(), creation)
             {
                 created.close()?;
                 mode = Mode::Write;
@@ -232,12 +230,11 @@ impl File {
                 _ if !settings.locking.unwrap_or(access.use_locking) => Lock::None,
                 Intent::Read { beside_writer: true } => Lock::None,
                 // As in stock HDF5, several jobs may open a file through MPI, each to fill its own part.
-                _ if access.driver == Driver::Mpi => Lock::Shared,
+                _ if is_parallel => Lock::Shared,
                 _ => Lock::Sole,
             };
-            let disk = Disk::lazy(volume.clone(), path.clone(), opening(mode, file_system, lock)).metered(&team.meter);
-            let disk = first.insert(disk.open_now()?);
-            welcome(disk, &name, intent, file_system)
+            let disk = first.insert(attachment.disk(mount.kind(), mode, lock).open_now()?);
+            welcome(disk, &name, intent, attachment.hold(disk, mount)?)
         })?;
 
         let defaults = FileCreation::default();
@@ -255,29 +252,18 @@ impl File {
             ),
             _ => Superblock::decode(&welcome.superblock, welcome.base)?,
         };
-        let later = if intent.mode() == Mode::Read { Mode::Read } else { Mode::Write };
-        let mut disk = first.unwrap_or_else(|| {
-            // Where an NFS server runs ranks too, the file is local to some and not to others.
-            let own = match (spans_nodes && welcome.medium.file_system != FileSystem::Unknown).then(look) {
-                // That is also the answer when `statfs` fails.
-                None | Some(FileSystem::Unknown) => welcome.medium.file_system,
-                Some(own) => own,
-            };
-            Disk::lazy(volume.clone(), path.clone(), opening(later, own, Lock::None)).metered(&team.meter)
-        });
-        (disk.identity, disk.job) = (welcome.identity, welcome.job);
-        (disk.base, disk.errors_come_late) =
-            (superblock.base, welcome.medium.file_system == FileSystem::Nfs && !spans_nodes);
+        let mut disk = attachment.join(&mut call, first, &welcome.hold)?;
+        (disk.base, disk.job) = (superblock.base, welcome.job);
         let is_new = welcome.superblock.is_empty();
         if is_new {
             superblock.flags = BEING_CHANGED;
+        } else {
+            disk.follow_writer(superblock.has_writer());
         }
         let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
         let journal = Journal::new(&disk, team.rank(), team.size());
         let metadata = Metadata::new(disk, superblock.widths, readable, environment.filters.clone());
 
-        // Nothing is gained by waiting on one node, and the program may rename or delete the file once it is open.
-        call.attempt(|| if may_open_late { Ok(()) } else { metadata.disk.borrow().storage().map(drop) });
         let extend = |source: &dyn Source| metadata.read_extension(source, &superblock);
         let ahead =
             team.is_root().then(|| call.attempt(|| metadata.record(extend)).map(|(_, blocks)| blocks)).flatten();
@@ -313,12 +299,13 @@ impl File {
         } else {
             superblock.end.max(welcome.size.saturating_sub(superblock.base))
         };
+        metadata.disk.borrow().unpublished.set(end);
         if team.is_root() {
-            let (nodes, kind) = (team.topology.nodes, welcome.medium.file_system);
+            let kind = welcome.medium.file_system.name();
             settings.say(
                 Log::Info,
                 format_args!(
-                    "{} on {} ranks, {nodes} nodes, {kind:?} file system",
+                    "{} on {} ranks, {nodes} nodes, {kind} file system",
                     intent.deed(&name, access),
                     team.size()
                 ),
@@ -445,16 +432,15 @@ impl File {
     }
 }
 
-fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem) -> Result<Welcome> {
-    let storage = disk.storage()?;
+fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Result<Welcome> {
+    let (storage, file_system) = (disk.storage()?, hold.mount.kind());
     let medium =
         Medium { file_system, block: storage.block_size(), layout: storage.layout(), is_slow: storage.is_slow() };
-    let identity = storage.identity();
     let (superblock, job) = (ByteBuf::new(), RandomState::new().hash_one(()) as u32);
     if disk.is_writable() {
         storage.announce(job);
     }
-    let empty = Welcome { medium, identity, base: 0, superblock, size: 0, is_locked: false, job };
+    let empty = Welcome { medium, hold, base: 0, superblock, size: 0, is_locked: false, job };
     // Stock makes a new file of an empty one that is opened to write.
     if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
         return match storage.take_writer_lock() {
@@ -464,9 +450,12 @@ fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem
     }
     // The size is taken last: a writer lengthens the file before it raises the end address.
     let (mut superblock, mut size) = (find_superblock(disk, name)?, disk.end()?);
-    if superblock.is_being_changed() && size < superblock.base.saturating_add(superblock.end) {
-        // Its writer may just have closed it, and given back its spare room.
-        (superblock, size) = (find_superblock(disk, name)?, disk.end()?);
+    let end_of = |superblock: &Superblock| superblock.base.saturating_add(superblock.end);
+    if superblock.has_writer() && !file_system.is_coherent() || size < end_of(&superblock) {
+        // The client's cache may be old, or the writer may just have closed the file and given back its spare room.
+        disk.follow_writer(superblock.has_writer());
+        superblock = find_superblock(disk, name)?;
+        size = disk.end_for(end_of(&superblock))?;
     }
     let beside_writer = matches!(intent, Intent::Read { beside_writer: true });
     if superblock.is_marked_open() && !beside_writer {
@@ -474,7 +463,7 @@ fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, file_system: FileSystem
             "file is already open for write (may use <h5clear file> to clear file consistency flags)",
         ));
     }
-    let expected = superblock.base.saturating_add(superblock.end);
+    let expected = end_of(&superblock);
     if size < expected && !beside_writer {
         return Err(Error::Truncated { len: size, expected });
     }

@@ -5,15 +5,17 @@
 //! that lies, which needs no space and no commit.
 
 use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
 
 use super::File;
 use super::agree::Purpose;
+use super::properties::Driver;
 use super::watch::present_superblock;
 use crate::comm::Call;
 use crate::commit;
 use crate::error::{Error, Result};
 use crate::format::cache_image::CacheImage;
-use crate::storage::WriterLock;
+use crate::storage::{FileSystem, WriterLock};
 
 /// The same on every rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +38,10 @@ enum Takeover {
 
 /// The most that a token adds to the end address.
 const TOKENS: u64 = 1 << 14;
+
+/// On a shared file system each look at the superblock goes to a server, so writes take one only this often. A commit
+/// always does.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
 impl File {
     /// Whether this program has created the file, or begun to change it.
@@ -71,6 +77,11 @@ impl File {
         if self.state.borrow().tenure != Tenure::Unclaimed {
             return Ok(());
         }
+        // A serial program writes through its cache and rewrites gaps, so where no lock has kept it out it is no guest.
+        let locks = self.settings.locking.unwrap_or(self.access.use_locking);
+        if locks && self.access.driver != Driver::Mpi && self.is_remote() {
+            return self.claim(call);
+        }
         let claim = || match self.claim_on_root(Takeover::OnlyIfSure) {
             Err(Error::SecondWriter | Error::Changed) => Ok(None),
             outcome => outcome.map(Some),
@@ -86,23 +97,35 @@ impl File {
     pub(super) fn check_tenure(&self) -> Result<()> {
         let tenure = self.state.borrow().tenure;
         match tenure {
-            Tenure::Owner { is_sure: false } if self.team.is_root() => self.check_superblock(),
+            Tenure::Owner { is_sure: false } if self.team.is_root() && self.is_look_due() => self.check_superblock(),
             Tenure::Owner { .. } => Ok(()),
             _ if self.state.borrow().has_written => Ok(()),
             _ => self.metadata.look().map(|_| self.state.borrow_mut().has_written = true),
         }
     }
 
+    fn is_remote(&self) -> bool {
+        self.metadata.disk.borrow().file_system() != FileSystem::Local
+    }
+
+    fn is_look_due(&self) -> bool {
+        !self.is_remote() || self.state.borrow().last_look.elapsed() >= BETWEEN_LOOKS
+    }
+
     /// On rank 0: fails if another program has committed to the file, or begun to change it.
     pub(super) fn check_superblock(&self) -> Result<()> {
-        let known = self.superblock();
+        let (known, disk) = (self.superblock().clone(), self.metadata.disk.borrow());
         if known.end == 0 {
             return Ok(());
         }
-        let present = present_superblock(&self.metadata.disk.borrow(), &known)?;
+        let present = disk.afresh(|| present_superblock(&disk, &known))?;
+        self.state.borrow_mut().last_look = Instant::now();
         if present.flags != known.flags && (present.is_being_changed() || present.is_marked_open()) {
             Err(Error::SecondWriter)
         } else if (present.end, present.origin) != (known.end, known.origin) {
+            Err(Error::Changed)
+        } else if self.is_remote() && disk.has_lost_bytes_past(known.end)? {
+            // Stock cuts a file to its end address as it closes one that it opened to write, and leaves no other trace.
             Err(Error::Changed)
         } else {
             Ok(())
@@ -118,6 +141,9 @@ impl File {
         };
         // A program that is sure to be refused must not keep the lock from others.
         is_unchanged()?;
+        if takeover == Takeover::Always && self.superblock().is_being_changed() && disk.has_live_writer()? {
+            return Err(Error::SecondWriter);
+        }
         let is_sure = match disk.take_writer_lock()? {
             WriterLock::Taken => return Err(Error::SecondWriter),
             lock => is_unchanged().map(|()| lock == WriterLock::Held)?,
@@ -141,6 +167,7 @@ impl File {
     fn become_owner(&self, is_sure: bool) {
         self.metadata.image.take();
         self.metadata.watch.take();
+        self.metadata.disk.borrow().follow_writer(false);
         self.state.borrow_mut().tenure = Tenure::Owner { is_sure };
     }
 }

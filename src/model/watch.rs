@@ -49,8 +49,9 @@ impl Watch {
         if *bytes == **seen {
             return Ok(false);
         }
+        disk.follow_writer(true);
         let present = present_superblock(disk, &self.opened)?;
-        self.reach.set(self.reach.get().max(readable_end(&present, disk.end()?)));
+        self.reach.set(self.reach.get().max(readable_end(&present, disk.end_for(present.end)?)));
         self.has_moved.set(self.has_moved.get() || present != self.opened);
         seen.copy_from_slice(bytes);
         Ok(true)

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{MAX_FILE_LEN, Mode, Opening, Storage, Turn, Volume, WriterLock};
+use super::{FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Mode, Opening, Storage, Turn, Volume, WriterLock};
 use crate::error::{Error, Result};
 use crate::report::{Count, Meter, Phase};
 
@@ -45,10 +45,15 @@ pub struct Disk {
     storage: OnceCell<Box<dyn Storage>>,
     /// Where address 0 lies: after the user block.
     pub base: u64,
-    /// Writes may wait in this client's cache, so an error may belong to an earlier one, and is not retried.
-    pub errors_come_late: bool,
-    /// The [`Storage::identity`] that the first rank found.
-    pub identity: Option<u64>,
+    file_system: FileSystem,
+    /// What the first rank found, which this one must find too.
+    expected: Option<(Identity, Likeness)>,
+    /// No commit has led to this address or a later one.
+    pub unpublished: Cell<u64>,
+    /// Another program is changing the file, so this client's cache is bypassed.
+    follows_writer: Cell<bool>,
+    /// The offset up to which this rank has written.
+    written: Cell<u64>,
     /// Tells the ranks that share this opening from those of any other.
     pub job: u32,
     unsynced: Cell<bool>,
@@ -69,8 +74,11 @@ impl Disk {
             opening,
             storage: OnceCell::new(),
             base: 0,
-            errors_come_late: false,
-            identity: None,
+            file_system: FileSystem::Local,
+            expected: None,
+            unpublished: u64::MAX.into(),
+            follows_writer: false.into(),
+            written: 0.into(),
             job: 0,
             unsynced: false.into(),
             reads: 0.into(),
@@ -94,7 +102,7 @@ impl Disk {
     /// Another opening of the same file. It counts from the start, does not wait for its name, and is not metered.
     pub fn another(&self) -> Self {
         let disk = Self::lazy(self.volume.clone(), self.path.clone(), self.opening);
-        Self { errors_come_late: self.errors_come_late, has_waited: true.into(), ..disk }
+        Self { file_system: self.file_system, has_waited: true.into(), ..disk }
     }
 
     pub fn is_open(&self) -> bool {
@@ -105,6 +113,54 @@ impl Disk {
     pub fn remove(&mut self) {
         drop(self.storage.take());
         let _ = self.volume.remove_beside(&self.path);
+    }
+
+    pub fn on(self, file_system: FileSystem) -> Self {
+        Self { file_system, ..self }
+    }
+
+    /// For a rank that must find the file that another has opened.
+    pub fn like(self, identity: Option<Identity>, likeness: Likeness) -> Self {
+        Self { expected: identity.map(|identity| (identity, likeness)), ..self }
+    }
+
+    pub fn file_system(&self) -> FileSystem {
+        self.file_system
+    }
+
+    /// What this node calls the file. It asks no server, if another rank has.
+    pub fn identity(&self) -> Option<Identity> {
+        self.storage.get().map_or(self.expected.map(|(identity, _)| identity), |storage| storage.identity())
+    }
+
+    /// Writes may wait in this client's cache, so an error may belong to an earlier one, and is not retried.
+    pub fn errors_come_late(&self) -> bool {
+        !self.file_system.is_coherent() && !self.opening.direct
+    }
+
+    /// Says whether another program is changing the file. What this client has cached may then be old.
+    pub fn follow_writer(&self, is_changing: bool) {
+        self.follows_writer.set(is_changing);
+        self.storage.get().inspect(|storage| storage.bypass_cache(is_changing || self.opening.direct));
+    }
+
+    /// Runs `job` with reads that come from the server.
+    pub fn afresh<T>(&self, job: impl FnOnce() -> T) -> T {
+        let followed = self.follows_writer.get();
+        self.follow_writer(true);
+        let value = job();
+        self.follow_writer(followed);
+        value
+    }
+
+    /// Runs a `job` of many writes, for which other nodes can wait until it ends.
+    pub fn gathering(&self, job: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.file_system.is_coherent() {
+            return job();
+        }
+        self.storage()?.gather();
+        let outcome = job();
+        outcome.and(self.run("write", 0, &[], |storage| storage.deliver()))
     }
 
     pub fn metered(self, meter: &Meter) -> Self {
@@ -137,7 +193,7 @@ impl Disk {
     pub fn storage(&self) -> Result<&dyn Storage> {
         match self.storage.get() {
             Some(storage) => Ok(&**storage),
-            None if self.opening.direct && !self.has_waited.replace(true) => {
+            None if !self.file_system.is_coherent() && !self.has_waited.replace(true) => {
                 self.open_with(&PAUSES_FOR_A_NAME, |error| error.kind() == io::ErrorKind::NotFound)
             }
             None => self.open_with(&PAUSES, may_pass),
@@ -161,7 +217,7 @@ impl Disk {
     }
 
     pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
-        let pauses = if self.errors_come_late { &[][..] } else { &PAUSES };
+        let pauses = if self.errors_come_late() { &[][..] } else { &PAUSES };
         for (offset, part) in pieces(self.offset(addr, bytes.len())?, bytes.len()) {
             let piece = &bytes[part];
             self.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, piece.len() as u64)]);
@@ -169,6 +225,7 @@ impl Disk {
                 self.unsynced.set(true);
                 storage.write_at(offset, piece)
             })?;
+            self.written.set(self.written.get().max(offset + piece.len() as u64));
         }
         Ok(())
     }
@@ -190,6 +247,19 @@ impl Disk {
         self.storage.get().is_some_and(|storage| storage.has_other_jobs(self.job))
     }
 
+    /// The address from which bytes that nobody has selected may be read and written back.
+    pub fn rewritable_from(&self) -> Result<u64> {
+        Ok(match self.storage()?.rewritable_gaps(self.job) {
+            Gaps::Anywhere => 0,
+            Gaps::Unpublished => self.unpublished.get(),
+            Gaps::Nowhere => u64::MAX,
+        })
+    }
+
+    pub fn has_live_writer(&self) -> Result<bool> {
+        self.run("stat", 0, &PAUSES, |storage| storage.has_live_writer())
+    }
+
     pub fn take_writer_lock(&self) -> Result<WriterLock> {
         Ok(self.storage()?.take_writer_lock())
     }
@@ -198,9 +268,24 @@ impl Disk {
         self.run("lock", 0, &[], |storage| storage.take_turn(turn))
     }
 
-    /// The address just past the last byte.
+    /// The address just past the last byte. It may lag a little behind the writes of other nodes.
     pub fn end(&self) -> Result<u64> {
         Ok(self.run("stat", 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
+    }
+
+    /// [`Disk::end`], but made sure of before it is said to be less than `wanted`.
+    pub fn end_for(&self, wanted: u64) -> Result<u64> {
+        match self.end()? {
+            end if end >= wanted => Ok(end),
+            // It may sync, so it is not tried again.
+            _ => Ok(self.run("stat", 0, &[], |storage| storage.present_size())?.saturating_sub(self.base)),
+        }
+    }
+
+    /// Whether something has cut off bytes that this rank wrote past `end`.
+    pub fn has_lost_bytes_past(&self, end: u64) -> Result<bool> {
+        let written = self.written.get().saturating_sub(self.base);
+        Ok(written > end && self.end_for(written)? < written)
     }
 
     /// Makes the file reach `end`. It never shrinks.
@@ -211,6 +296,7 @@ impl Disk {
     pub fn resize(&self, end: u64) -> Result<()> {
         let size = self.offset(end, 0)?;
         self.unsynced.set(true);
+        self.written.set(self.written.get().min(size));
         self.run("resize", size, &PAUSES, |storage| storage.set_size(size))
     }
 
@@ -239,9 +325,13 @@ impl Disk {
     fn open_with(&self, pauses: &[u64], passing: fn(&io::Error) -> bool) -> Result<&dyn Storage> {
         let open = || {
             let storage = self.volume.open(&self.path, self.opening)?;
-            if self.identity.is_some_and(|expected| storage.identity().is_some_and(|found| found != expected)) {
+            let is_another = |(expected, likeness): (Identity, _)| {
+                storage.identity().is_some_and(|found| !expected.matches(&found, likeness))
+            };
+            if self.expected.is_some_and(is_another) {
                 return Err(io::Error::new(io::ErrorKind::NotFound, "the name leads to another file than on rank 0"));
             }
+            storage.bypass_cache(self.follows_writer.get() || self.opening.direct);
             Ok(storage)
         };
         let storage = retry(&self.meter, pauses, |error| may_pass(error) || passing(error), open)

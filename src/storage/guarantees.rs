@@ -18,7 +18,9 @@ pub enum FileSystem {
     BeeGfs,
     Nfs,
     Smb,
-    /// GlusterFS, ceph-fuse, MooseFS, DAOS's dfuse, and whatever else a process serves.
+    Gluster,
+    Moose,
+    /// ceph-fuse, DAOS's dfuse, and whatever else a process serves.
     Fuse,
     Unknown,
     /// The user vouches that its clients are coherent, or MPI-IO answers for it.
@@ -102,8 +104,10 @@ impl FileSystem {
             Self::Ceph => (Coherent, Records, LastByte, Current),
             Self::PanFs | Self::Coherent => (Coherent, Unsure, LastByte, Current),
             Self::Nfs => (Cached(Direct), WholeFile, Truncation, MayBeStale),
-            Self::Smb => (Cached(Direct), Mandatory, LastByte, MayBeStale),
-            Self::BeeGfs | Self::Fuse | Self::Unknown => (Cached(Careful), Unsure, LastByte, MayBeStale),
+            Self::Smb => (Cached(Careful), Mandatory, LastByte, MayBeStale),
+            Self::BeeGfs | Self::Gluster | Self::Moose | Self::Fuse | Self::Unknown => {
+                (Cached(Careful), Unsure, LastByte, MayBeStale)
+            }
         };
         Guarantees { clients, locks, length, size }
     }
@@ -122,6 +126,8 @@ impl FileSystem {
             Self::BeeGfs => "BeeGFS",
             Self::Nfs => "NFS",
             Self::Smb => "SMB",
+            Self::Gluster => "GlusterFS",
+            Self::Moose => "MooseFS",
             Self::Fuse => "FUSE",
             Self::Unknown => "unknown",
             Self::Coherent => "coherent",

@@ -10,7 +10,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use super::{FileSystem, Mount, Turn, WriterLock};
+use super::{Locks, Turn, WriterLock};
 
 /// Held by every opening for writing.
 const OPENED: libc::off_t = libc::off_t::MAX - 1;
@@ -37,24 +37,23 @@ fn is_held_by_another(file: &File, bytes: Range<libc::off_t>) -> bool {
         .is_some_and(|lock| libc::c_int::from(lock.l_type) != libc::F_UNLCK && bytes.contains(&lock.l_start))
 }
 
-/// NFS turns `flock` into a record lock, which ours would alter.
-fn has_record_locks(mount: Mount) -> bool {
-    mount.kind() != FileSystem::Nfs && mount.has_advisory_locks()
+fn has_record_locks(locks: Locks) -> bool {
+    matches!(locks, Locks::Everywhere | Locks::Records)
 }
 
 fn byte_of(job: u32) -> libc::off_t {
     JOBS.start + 1 + libc::off_t::from(job)
 }
 
-pub(super) fn announce(file: &File, mount: Mount, job: u32) {
-    if has_record_locks(mount) {
+pub(super) fn announce(file: &File, locks: Locks, job: u32) {
+    if has_record_locks(locks) {
         record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, byte_of(job));
     }
 }
 
-pub(super) fn has_other_jobs(file: &File, mount: Mount, job: u32) -> bool {
+pub(super) fn has_other_jobs(file: &File, locks: Locks, job: u32) -> bool {
     let others = [JOBS.start..byte_of(job), byte_of(job) + 1..JOBS.end];
-    has_record_locks(mount) && others.into_iter().any(|bytes| is_held_by_another(file, bytes))
+    has_record_locks(locks) && others.into_iter().any(|bytes| is_held_by_another(file, bytes))
 }
 
 /// Marks the file as open for writing, and tells whether another opening has done so. Only on a local file system
@@ -64,15 +63,20 @@ pub(super) fn join_writers(file: &File) -> bool {
     is_held_by_another(file, OPENED..OPENED + 1)
 }
 
+/// Whether another opening holds what [`take_writer_lock`] takes.
+pub(super) fn has_writer(file: &File, locks: Locks) -> bool {
+    has_record_locks(locks) && is_held_by_another(file, CHANGING..CHANGING + 1)
+}
+
 /// This lock keeps no reader out and its absence is no error, so it is taken even where locking is switched off.
-pub(super) fn take_writer_lock(file: &File, mount: Mount) -> WriterLock {
-    if !has_record_locks(mount) {
+pub(super) fn take_writer_lock(file: &File, locks: Locks) -> WriterLock {
+    if !has_record_locks(locks) {
         return WriterLock::Unsure;
     }
     // Elsewhere an exclusive lock might keep out a reader's `flock`.
-    let is_local = mount.kind() == FileSystem::Local;
+    let is_local = locks == Locks::Everywhere;
     let taken = record_lock(file, libc::F_OFD_SETLK, if is_local { libc::F_WRLCK } else { libc::F_RDLCK }, CHANGING);
-    if is_held_by_another(file, CHANGING..CHANGING + 1) {
+    if has_writer(file, locks) {
         record_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, CHANGING);
         WriterLock::Taken
     } else if is_local && taken.is_some() {

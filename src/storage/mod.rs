@@ -1,8 +1,10 @@
 //! Where a file's bytes are. [`Volume`] and [`Storage`] are the seam; [`Disk`] is how the layers above use it.
 
 mod aliasing;
+mod cache;
 mod disk;
 mod guarantees;
+mod identity;
 mod layout;
 mod locks;
 mod lustre;
@@ -10,6 +12,8 @@ mod memory;
 mod mount;
 mod mpiio;
 mod posix;
+mod posix_file;
+mod pulse;
 
 use std::io;
 use std::path::Path;
@@ -17,6 +21,7 @@ use std::path::Path;
 pub use aliasing::SKEW;
 pub use disk::Disk;
 pub use guarantees::{Bypass, Clients, FileSystem, Guarantees, Length, Locks, Size};
+pub use identity::{Identity, Likeness, Loan};
 pub use layout::{Layout, Stripes, Wish};
 pub use memory::{Memory, read_padded};
 pub use mount::Mount;
@@ -38,7 +43,7 @@ pub enum Mode {
 #[derive(Clone, Copy, Debug)]
 pub struct Opening {
     pub mode: Mode,
-    /// Bypass this client's cache, unless the file system is local.
+    /// Bypass this client's cache, unless the file system's clients are coherent.
     pub direct: bool,
     pub lock: Lock,
 }
@@ -71,6 +76,16 @@ pub enum Turn {
     Over,
 }
 
+/// Where bytes that nobody has selected may be read and written back, to join small writes into one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gaps {
+    Anywhere,
+    /// Another job may be writing to whatever a commit has led to.
+    Unpublished,
+    /// The read may be stale.
+    Nowhere,
+}
+
 /// A name space of files.
 pub trait Volume {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>>;
@@ -90,6 +105,23 @@ pub trait Volume {
         FileSystem::Local
     }
 
+    fn mount(&self, path: &Path) -> Mount {
+        self.file_system(path).into()
+    }
+
+    /// Takes the word of the user or of another rank for the mount, and so does not ask it.
+    fn assume(&self, _mount: Mount) {}
+
+    /// What lets other ranks of this node open a file, for as long as this `storage` is open.
+    fn lend(&self, _storage: &dyn Storage) -> Option<Loan> {
+        None
+    }
+
+    /// Whether a later open is sure to find the file, whatever has become of its name by then.
+    fn borrow(&self, _loan: Option<Loan>) -> bool {
+        true
+    }
+
     /// Whether a relative path starts at the working directory.
     fn has_directories(&self) -> bool {
         true
@@ -103,7 +135,23 @@ pub trait Storage {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
 
+    /// Lets other nodes wait for the writes that follow until [`Storage::deliver`].
+    fn gather(&self) {}
+
+    fn deliver(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Changes what [`Opening::direct`] chose.
+    fn bypass_cache(&self, _is_bypassed: bool) {}
+
+    /// It may lag a little behind the writes of other nodes.
     fn size(&self) -> io::Result<u64>;
+
+    /// The size with no lag, which can take as long as a sync.
+    fn present_size(&self) -> io::Result<u64> {
+        self.size()
+    }
 
     fn set_size(&self, size: u64) -> io::Result<()>;
 
@@ -130,6 +178,12 @@ pub trait Storage {
         WriterLock::Held
     }
 
+    /// Whether the program that has marked the file as being changed is still there, though it may hold no
+    /// [`WriterLock`]. Finding out can take seconds.
+    fn has_live_writer(&self) -> io::Result<bool> {
+        Ok(false)
+    }
+
     /// Whether the open emptied a file that a reader without a lock may still have open.
     fn was_emptied(&self) -> bool {
         false
@@ -141,6 +195,10 @@ pub trait Storage {
     /// Whether any other job has announced itself.
     fn has_other_jobs(&self, _job: u32) -> bool {
         false
+    }
+
+    fn rewritable_gaps(&self, job: u32) -> Gaps {
+        if self.has_other_jobs(job) { Gaps::Unpublished } else { Gaps::Anywhere }
     }
 
     fn take_turn(&self, _turn: Turn) -> io::Result<()> {
@@ -155,8 +213,7 @@ pub trait Storage {
         false
     }
 
-    /// A number that every client gives this file, on a file system whose clients can find another under its name.
-    fn identity(&self) -> Option<u64> {
+    fn identity(&self) -> Option<Identity> {
         None
     }
 

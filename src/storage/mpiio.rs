@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use mpi_sys as sys;
 
-use super::{FileSystem, Mode, Opening, Posix, Storage, Volume, WriterLock};
+use super::{FileSystem, Gaps, Mode, Opening, Posix, Storage, Volume, WriterLock, cache};
 use crate::comm::mpi::{Hints, Mpi, check, output};
 
 /// The most that one call moves.
@@ -142,41 +142,35 @@ impl Drop for MpiFile {
 }
 
 impl Storage for MpiFile {
-    fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+    fn read_at(&self, offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
         let mpi = running()?;
         // Some MPI libraries count bytes past the end as read, and leave them as they were.
         let present = self.size()?.saturating_sub(offset).min(buffer.len() as u64);
         let past;
         (buffer, past) = buffer.split_at_mut(present as usize);
         past.fill(0);
-        while !buffer.is_empty() {
-            let len = buffer.len().min(PIECE) as c_int;
-            // SAFETY: the file is open, and the buffer has `len` bytes.
-            let read = Self::moved("MPI_File_read_at", |status| unsafe {
-                mpi.MPI_File_read_at(self.0, offset as _, buffer.as_mut_ptr().cast(), len, mpi.constants.byte, status)
-            })?;
-            if read == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-            (offset, buffer) = (offset + read as u64, &mut buffer[read..]);
-        }
-        Ok(())
+        let read = cache::repeat(buffer.len(), |done| {
+            let (at, part) = ((offset + done as u64) as _, &mut buffer[done..]);
+            let len = part.len().min(PIECE) as c_int;
+            // SAFETY: the file is open, and the part has `len` bytes.
+            Self::moved("MPI_File_read_at", |status| unsafe {
+                mpi.MPI_File_read_at(self.0, at, part.as_mut_ptr().cast(), len, mpi.constants.byte, status)
+            })
+        })?;
+        if read == buffer.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 
-    fn write_at(&self, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         let mpi = running()?;
-        while !bytes.is_empty() {
-            let len = bytes.len().min(PIECE) as c_int;
-            // SAFETY: the file is open, and there are `len` bytes.
-            let written = Self::moved("MPI_File_write_at", |status| unsafe {
-                mpi.MPI_File_write_at(self.0, offset as _, bytes.as_ptr().cast(), len, mpi.constants.byte, status)
-            })?;
-            if written == 0 {
-                return Err(io::ErrorKind::WriteZero.into());
-            }
-            (offset, bytes) = (offset + written as u64, &bytes[written..]);
-        }
-        Ok(())
+        let written = cache::repeat(bytes.len(), |done| {
+            let (at, part) = ((offset + done as u64) as _, &bytes[done..]);
+            let len = part.len().min(PIECE) as c_int;
+            // SAFETY: the file is open, and the part has `len` bytes.
+            Self::moved("MPI_File_write_at", |status| unsafe {
+                mpi.MPI_File_write_at(self.0, at, part.as_ptr().cast(), len, mpi.constants.byte, status)
+            })
+        })?;
+        if written == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
     }
 
     fn size(&self) -> io::Result<u64> {
@@ -210,6 +204,11 @@ impl Storage for MpiFile {
 
     fn take_writer_lock(&self) -> WriterLock {
         WriterLock::Unsure
+    }
+
+    /// Whether a read is current is up to the MPI library.
+    fn rewritable_gaps(&self, _: u32) -> Gaps {
+        Gaps::Nowhere
     }
 
     fn close(mut self: Box<Self>) -> io::Result<()> {

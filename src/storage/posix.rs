@@ -1,54 +1,29 @@
-//! Files through libc.
-
-#![allow(unsafe_code)]
+//! Opening files through libc.
 
 use std::cell::{Cell, OnceCell};
 use std::fs::{File, Metadata, OpenOptions, TryLockError};
-use std::io;
-use std::os::fd::{AsRawFd, IntoRawFd};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use super::{
-    FileSystem, Layout, Lock, Mode, Mount, Opening, Storage, Turn, Volume, WriterLock, aliasing, locks, lustre,
-};
-
-/// A call that the page cache answers takes about a microsecond.
-const SLOW_CALL: Duration = Duration::from_micros(200);
+use super::posix_file::PosixFile;
+use super::{FileSystem, Loan, Lock, Locks, Mode, Mount, Opening, Storage, Volume, Wish, WriterLock, locks, lustre};
+use crate::format::superblock::Superblock;
 
 /// Any path, each with its own file system.
 pub struct Posix;
 
-/// [`Posix`], for paths that share a file system. It asks once which that is: on a parallel one, `statfs` goes to servers.
+/// [`Posix`], for a file and those beside it. It asks once for their file system: on a shared one, `statfs` goes to servers.
 #[derive(Default)]
 pub struct OneMount {
-    mount: OnceCell<Mount>,
+    mount: Cell<Option<Mount>>,
+    /// The job that opens the file through MPI, if one does.
+    job: Option<Wish>,
     /// Where ranks meet through files beside the main one, its directory as it was found at the open. The program may
     /// rename that meanwhile.
-    directory: Option<OnceCell<File>>,
-    wish: Option<super::Wish>,
-}
-
-struct PosixFile {
-    file: File,
-    mount: Mount,
-    direct: bool,
-    locked: bool,
-    was_emptied: bool,
-    /// The directory of a new file, until its entry for the file has been synced.
-    directory: Cell<Option<PathBuf>>,
-}
-
-fn close(file: File) -> io::Result<()> {
-    // SAFETY: the descriptor is ours. Dropping the file would hide the error.
-    if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
-
-/// Brings out the write errors that a file system keeps for `close`. The kernel flushes at the close of any
-/// descriptor, not only of the last.
-fn collect_errors(file: &File) -> io::Result<()> {
-    close(file.try_clone()?)
+    directory: OnceCell<File>,
+    loan: OnceCell<Loan>,
 }
 
 impl Volume for Posix {
@@ -69,60 +44,96 @@ impl Volume for Posix {
     }
 }
 
+fn in_use(why: &str) -> io::Error {
+    io::Error::new(ErrorKind::WouldBlock, format!("unable to lock file: another program is {why}"))
+}
+
+/// Whether a program that no lock shows is changing the file. Finding out can take seconds, so it is not tried again.
+fn check_unused(file: &PosixFile, len: u64) -> io::Result<()> {
+    let read = |offset, bytes: &mut [u8]| file.read_at(offset, bytes).map_err(|_| crate::error::Error::Changed);
+    let is_marked = || Superblock::find(len, read).is_ok_and(|superblock| superblock.is_being_changed());
+    if file.locks() != Locks::Everywhere && is_marked() && file.has_live_writer()? {
+        return Err(io::Error::new(ErrorKind::ResourceBusy, in_use("writing it").to_string()));
+    }
+    Ok(())
+}
+
 impl OneMount {
-    /// For a file that several ranks write.
-    pub fn for_team() -> Self {
-        Self { directory: Some(OnceCell::new()), ..Self::default() }
+    /// For a file that is opened through MPI.
+    pub fn for_job(job: Wish) -> Self {
+        Self { job: Some(job), ..Self::default() }
     }
 
     /// A name for a file beside the main one that holds whatever the directory is called by now.
     fn beside(&self, path: &Path) -> PathBuf {
-        match self.directory.as_ref().and_then(OnceCell::get).zip(path.file_name()) {
-            Some((directory, name)) => Path::new("/proc/self/fd").join(directory.as_raw_fd().to_string()).join(name),
-            None => path.to_owned(),
+        let own = self.directory.get().map(|directory| format!("/proc/self/fd/{}", directory.as_raw_fd()).into());
+        let directory = own.or_else(|| self.loan.get()?.directory.clone());
+        directory.zip(path.file_name()).map_or_else(|| path.to_owned(), |(directory, name)| directory.join(name))
+    }
+
+    fn hold_directory(&self, path: &Path) {
+        if let Some(directory) = path.parent().filter(|_| self.job.is_some_and(|job| job.ranks > 1)) {
+            let held = OpenOptions::new().read(true).custom_flags(libc::O_PATH).open(directory);
+            let _ = held.map(|held| self.directory.set(held));
         }
     }
 
-    fn mount(&self, path: &Path) -> Mount {
-        let mount = self.mount.get().copied().unwrap_or_else(|| Mount::of(path));
-        if mount.has_answered() { *self.mount.get_or_init(|| mount) } else { mount }
-    }
-}
-
-/// Only NFS is sure to take `O_DIRECT`, and at any alignment.
-fn explain(error: io::Error, direct: bool) -> io::Error {
-    if !direct || error.raw_os_error() != Some(libc::EINVAL) {
-        return error;
-    }
-    io::Error::new(error.kind(), format!("{error}: this file system does not take O_DIRECT as NFS does"))
-}
-
-fn in_use(why: &str) -> io::Error {
-    io::Error::new(io::ErrorKind::WouldBlock, format!("unable to lock file: another program is {why}"))
-}
-
-impl OneMount {
-    fn open_with(&self, path: &Path, options: &mut OpenOptions, direct: bool) -> io::Result<PosixFile> {
-        if direct {
+    /// With a `wish`, a new file on Lustre gets a layout.
+    fn open_with(&self, path: &Path, options: &mut OpenOptions, wish: Option<Wish>) -> io::Result<File> {
+        let kind = self.file_system(path);
+        if kind == FileSystem::Nfs {
             // An NFS client trusts the names that it has seen until it next looks at their directory, as this makes it.
             drop(path.parent().map(File::open));
         }
-        // On an NFS server's own disk, the cache is the one that all clients go through.
-        let direct = direct && self.file_system(path) != FileSystem::Local;
-        let flags = if direct { libc::O_DIRECT } else { 0 };
-        let file = match self.wish.filter(|_| self.file_system(path) == FileSystem::Lustre) {
-            Some(wish) => lustre::create(path, options.read(true), flags, wish),
-            None => options.read(true).custom_flags(flags).open(path),
-        };
-        let file = file.map_err(|error| explain(error, direct))?;
-        Ok(PosixFile {
-            file,
-            mount: self.mount(path),
-            direct,
-            locked: false,
-            was_emptied: false,
-            directory: None.into(),
-        })
+        match wish.filter(|_| kind == FileSystem::Lustre) {
+            Some(wish) => lustre::create(path, options.read(true), 0, wish),
+            None => options.read(true).open(path),
+        }
+    }
+
+    fn adopt(&self, file: File, path: &Path, is_writable: bool, is_direct: bool) -> PosixFile {
+        let opened = PosixFile::new(file, self.mount(path), is_writable, self.job.is_some());
+        opened.bypass_cache(is_direct);
+        opened
+    }
+
+    /// Takes the locks that the opening asks for and the file system has.
+    fn lock(opened: &mut PosixFile, opening: Opening) -> io::Result<()> {
+        opened.is_locked = opening.lock != Lock::None && opened.locks() != Locks::Mandatory && !opened.shuns_locks();
+        let (file, is_writer) = (&opened.file, opening.mode != Mode::Read);
+        // Stock's writers hold an exclusive lock. Any other failure means that there are no locks here.
+        let is_refused = opened.is_locked && matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let is_second =
+            opened.is_locked && is_writer && opened.locks() == Locks::Everywhere && locks::join_writers(file);
+        if is_refused || is_second && (opening.lock == Lock::Sole || opening.mode == Mode::Truncate) {
+            return Err(in_use("writing it"));
+        }
+        Ok(())
+    }
+
+    /// Empties a file that has something in it, or replaces it if it has readers.
+    fn empty(
+        &self,
+        mut opened: PosixFile,
+        path: &Path,
+        old: &Metadata,
+        opening: Opening,
+    ) -> io::Result<Box<dyn Storage>> {
+        check_unused(&opened, old.len())?;
+        if opened.take_writer_lock() == WriterLock::Taken {
+            return Err(in_use("writing it"));
+        }
+        let may_ask = opening.lock != Lock::None && opened.locks() != Locks::Mandatory;
+        if (may_ask || opened.locks() == Locks::Everywhere) && locks::has_other_holders(&opened.file, opened.is_locked)
+        {
+            return self.replace(path, old, opening);
+        }
+        opened.file.set_len(0)?;
+        if let Some(wish) = self.job.filter(|_| self.file_system(path) == FileSystem::Lustre) {
+            lustre::renew(path, &opened.file, wish);
+        }
+        opened.was_emptied = true;
+        Ok(Box::new(opened))
     }
 
     /// Gives the name to a new file, and leaves the old one to those who are reading it.
@@ -140,162 +151,73 @@ impl OneMount {
 impl Volume for OneMount {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         let (is_writer, truncates) = (opening.mode != Mode::Read, opening.mode == Mode::Truncate);
+        let creates = truncates || opening.mode == Mode::CreateNew;
         let mut options = OpenOptions::new();
         options.write(is_writer).create(truncates).create_new(opening.mode == Mode::CreateNew);
-        let mut opened = self.open_with(path, &mut options, opening.direct)?;
-        opened.locked = opening.lock != Lock::None && opened.mount.has_advisory_locks();
-        let (file, locked, is_local) = (&opened.file, opened.locked, opened.mount.kind() == FileSystem::Local);
-        // Stock's writers hold an exclusive lock. Any other failure means that there are no locks here.
-        let is_refused = locked && matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let is_second = locked && is_writer && is_local && locks::join_writers(file);
-        if is_refused || is_second && (opening.lock == Lock::Sole || truncates) {
-            return Err(in_use("writing it"));
-        }
-        let facts = file.metadata()?;
-        if facts.is_dir() {
+        let borrowed = self.loan.get().and_then(|loan| options.read(true).open(&loan.file).ok());
+        let is_borrowed = borrowed.is_some();
+        let file = borrowed.map_or_else(|| self.open_with(path, &mut options, self.job.filter(|_| creates)), Ok)?;
+        if file.metadata()?.is_dir() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
-        // ext4 writes a file out at close if it was ever truncated to nothing, so an empty one is left alone.
-        if truncates && facts.len() > 0 {
-            if opened.take_writer_lock() == WriterLock::Taken {
-                return Err(in_use("writing it"));
-            }
-            if (locked || is_local) && locks::has_other_holders(file, locked) {
-                return self.replace(path, &facts, opening);
-            }
-            file.set_len(0)?;
-            self.wish.into_iter().for_each(|wish| lustre::renew(path, file, wish));
-            opened.was_emptied = true;
+        let mut opened = self.adopt(file, path, is_writer, opening.direct);
+        Self::lock(&mut opened, opening)?;
+        if !is_borrowed && opening.mode != Mode::CreateNew {
+            opened.cache.forget(&opened.file)?;
         }
-        if opening.mode == Mode::CreateNew || truncates && facts.len() == 0 {
+        if is_writer && !is_borrowed {
+            self.hold_directory(path);
+        }
+        if creates {
+            // ext4 writes a file out at close if it was ever truncated to nothing, so an empty one is left alone.
+            let facts = opened.file.metadata()?;
+            if facts.len() > 0 {
+                return self.empty(opened, path, &facts, opening);
+            }
             opened.directory.set(path.parent().map(Path::to_owned));
-        }
-        if let Some((held, directory)) = self.directory.as_ref().zip(path.parent()) {
-            let _ = OpenOptions::new().read(true).custom_flags(libc::O_PATH).open(directory).map(|it| held.set(it));
         }
         Ok(Box::new(opened))
     }
 
     /// It holds the program's data, so no other user may read it.
     fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
-        Ok(Box::new(self.open_with(
-            &self.beside(path),
-            OpenOptions::new().write(true).create(true).mode(0o600),
-            direct,
-        )?))
+        let path = self.beside(path);
+        let file = self.open_with(&path, OpenOptions::new().write(true).create(true).mode(0o600), None)?;
+        Ok(Box::new(self.adopt(file, &path, true, direct)))
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
         std::fs::remove_file(self.beside(path))
     }
 
-    /// A directory that another node has made is missing only to a client of NFS, which remembers that it was.
     fn file_system(&self, path: &Path) -> FileSystem {
-        let mount = self.mount(path);
-        if mount.seems_gone() { FileSystem::Nfs } else { mount.kind() }
+        self.mount(path).kind()
     }
-}
 
-impl PosixFile {
-    fn fill(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
-        while !buffer.is_empty() {
-            match self.file.read_at(buffer, offset) {
-                Ok(0) => break,
-                Ok(read) => (offset, buffer) = (offset + read as u64, &mut buffer[read..]),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(explain(error, self.direct)),
+    fn mount(&self, path: &Path) -> Mount {
+        match self.mount.get().map_or_else(|| Mount::ask(path), Ok) {
+            Ok(mount) => {
+                self.mount.set(Some(mount));
+                mount
             }
-        }
-        buffer.fill(0);
-        Ok(())
-    }
-}
-
-impl Storage for PosixFile {
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        aliasing::read(offset, buffer, |offset, part| self.fill(offset, part))
-    }
-
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all_at(bytes, offset).map_err(|error| explain(error, self.direct))
-    }
-
-    fn size(&self) -> io::Result<u64> {
-        Ok(self.file.metadata()?.len())
-    }
-
-    fn set_size(&self, size: u64) -> io::Result<()> {
-        self.file.set_len(size)
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        self.file.sync_data()?;
-        // A directory that cannot be read cannot be synced, and some file systems have no such call.
-        let _ = self.directory.take().map(|directory| File::open(directory)?.sync_all());
-        Ok(())
-    }
-
-    fn collect_errors(&self) -> io::Result<()> {
-        collect_errors(&self.file)
-    }
-
-    fn close(self: Box<Self>) -> io::Result<()> {
-        close(self.file)
-    }
-
-    fn has_readers(&self) -> bool {
-        self.locked && locks::has_other_holders(&self.file, true)
-    }
-
-    fn take_writer_lock(&self) -> WriterLock {
-        locks::take_writer_lock(&self.file, self.mount)
-    }
-
-    fn was_emptied(&self) -> bool {
-        self.was_emptied
-    }
-
-    fn announce(&self, job: u32) {
-        locks::announce(&self.file, self.mount, job);
-    }
-
-    fn has_other_jobs(&self, job: u32) -> bool {
-        locks::has_other_jobs(&self.file, self.mount, job)
-    }
-
-    fn take_turn(&self, turn: Turn) -> io::Result<()> {
-        locks::take_turn(&self.file, turn)
-    }
-
-    fn reserve(&self, offset: u64, len: u64) {
-        if let (true, Ok(offset), Ok(len)) = (self.mount.gains_by_reserving(), offset.try_into(), len.try_into()) {
-            // SAFETY: takes no pointer. If it fails for a reason that matters, so does the write.
-            unsafe { libc::fallocate(self.file.as_raw_fd(), 0, offset, len) };
+            // A directory that another node has made is missing to a client of NFS that remembers that it was.
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle) => {
+                FileSystem::Nfs.into()
+            }
+            Err(_) => FileSystem::Unknown.into(),
         }
     }
 
-    /// A library that intercepts calls can put a network behind any path. One quick call settles it.
-    fn is_slow(&self) -> bool {
-        (0..3).all(|_| {
-            let began = Instant::now();
-            self.file.read_at(&mut [0], 0).is_ok() && began.elapsed() >= SLOW_CALL
-        })
+    fn assume(&self, mount: Mount) {
+        self.mount.set(Some(mount));
     }
 
-    fn identity(&self) -> Option<u64> {
-        (self.mount.kind() == FileSystem::Nfs).then(|| self.file.metadata().ok()).flatten().map(|facts| facts.ino())
+    fn lend(&self, storage: &dyn Storage) -> Option<Loan> {
+        Loan::new(storage.descriptor()?, self.directory.get().map(File::as_raw_fd))
     }
 
-    fn descriptor(&self) -> Option<std::os::fd::RawFd> {
-        Some(self.file.as_raw_fd())
-    }
-
-    fn block_size(&self) -> u64 {
-        self.file.metadata().map_or(4096, |facts| facts.blksize())
-    }
-
-    fn layout(&self) -> Option<Layout> {
-        (self.mount.kind() == FileSystem::Lustre).then(|| lustre::layout_of(&self.file)).flatten()
+    fn borrow(&self, loan: Option<Loan>) -> bool {
+        loan.filter(Loan::is_in_reach).is_some_and(|loan| self.loan.set(loan).is_ok())
     }
 }
 
@@ -313,5 +235,19 @@ mod tests {
         assert_eq!(Posix.file_system(&link), FileSystem::Nfs);
         std::fs::create_dir(above.path().join("step")).unwrap();
         assert_eq!(volume.file_system(&path), Mount::of(above.path()).kind());
+    }
+
+    #[test]
+    fn a_borrowed_file_is_found_after_its_name_has_gone_to_another() {
+        let directory = tempfile::tempdir().unwrap();
+        let (path, opening) =
+            (directory.path().join("a"), Opening { mode: Mode::Read, direct: false, lock: Lock::None });
+        std::fs::write(&path, "old").unwrap();
+        let (lender, volume) = (Posix.open(&path, opening).unwrap(), OneMount::default());
+        assert!(volume.borrow(volume.lend(&*lender)));
+        std::fs::remove_file(&path).and_then(|()| std::fs::write(&path, "new")).unwrap();
+        let mut bytes = [0; 3];
+        volume.open(&path, opening).unwrap().read_at(0, &mut bytes).unwrap();
+        assert_eq!(&bytes, b"old");
     }
 }

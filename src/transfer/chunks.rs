@@ -140,20 +140,25 @@ impl Chunks<'_> {
     }
 
     /// Writes the marked elements of an unfiltered window. Its gaps may be rewritten only by a rank that is `alone` in
-    /// it, and only while no other program may be filling them.
-    pub fn store(&mut self, window: &mut Window, mut alone: bool) -> Result<()> {
+    /// it, and only where no other program can be filling them and a read of them cannot be stale.
+    pub fn store(&mut self, window: &mut Window, alone: bool) -> Result<()> {
+        let disk = self.disk;
+        disk.gathering(|| self.store_clusters(window, (!alone).then_some(Addr::MAX)))
+    }
+
+    /// Gaps are rewritten from the address `rewritable` on, which the storage is asked for if it is not given.
+    fn store_clusters(&mut self, window: &mut Window, mut rewritable: Option<Addr>) -> Result<()> {
         let (range, size) = (window.range.clone(), self.geometry.element);
         let (bytes, coverage) = window.parts();
-        let mut has_asked = false;
         for (part, addr) in self.segments(range.clone())? {
             let part = shift(part, range.start);
             let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
             for cluster in coverage.clusters(self.geometry.elements(SIEVE), part.clone()) {
                 let has_gaps = !coverage.all(cluster.clone());
-                if has_gaps && alone && !std::mem::replace(&mut has_asked, true) {
-                    alone = !self.disk.has_other_jobs();
+                if has_gaps && rewritable.is_none() {
+                    rewritable = Some(self.disk.rewritable_from()?);
                 }
-                if has_gaps && !alone {
+                if has_gaps && rewritable.is_some_and(|from| addr_of(cluster.start) < from) {
                     for stretch in coverage.stretches(true, cluster) {
                         self.disk.write(addr_of(stretch.start), &bytes[byte_range(stretch, size)])?;
                     }
@@ -375,7 +380,8 @@ impl Chunks<'_> {
     }
 
     fn read_stored(&mut self, addr: Addr, len: u64) -> Result<()> {
-        if len > 2 * BATCH && addr.saturating_add(len) > self.disk.end()? || addr.saturating_add(len) == u64::MAX {
+        let end = addr.saturating_add(len);
+        if len > 2 * BATCH && self.disk.end_for(end)? < end || end == u64::MAX {
             return Err(FormatError::damaged("chunk", addr, Damage::PastEnd { len, end: self.disk.end()? }).into());
         }
         resize(&mut self.scratch, len)?;

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use h5keel::comm::Rank;
 use h5keel::comm::sim::Simulation;
-use h5keel::storage::{Disk, FileSystem, Lock, Memory, Mode, Opening, Storage, Volume};
+use h5keel::storage::{Disk, FileSystem, Identity, Lock, Memory, Mode, Opening, Storage, Volume};
 
 use crate::harness::Seat;
 use crate::job::{Job, Kind, NAME, STEPS, Story, verify};
@@ -155,8 +155,9 @@ impl Storage for Client {
         self.write_back()
     }
 
-    fn identity(&self) -> Option<u64> {
-        Some(Rc::as_ptr(&self.server).addr() as u64)
+    fn identity(&self) -> Option<Identity> {
+        let inode = Rc::as_ptr(&self.server).addr() as u64;
+        Some(Identity { inode, len: inode, ..Identity::default() })
     }
 }
 
@@ -261,7 +262,7 @@ fn a_client_whose_statfs_fails_follows_rank_0() {
 fn a_name_is_waited_for_once() {
     let client = mount(1, FileSystem::Nfs, u64::MAX, 0).remove(0);
     let opening = Opening { mode: Mode::Write, direct: true, lock: Lock::None };
-    let mut disk = Disk::lazy(Rc::new(client.clone()), NAME.into(), opening);
+    let mut disk = Disk::lazy(Rc::new(client.clone()), NAME.into(), opening).on(FileSystem::Nfs);
     let denials_left = |disk: &Disk| {
         client.cache.borrow_mut().denials = 2;
         drop(disk.storage());

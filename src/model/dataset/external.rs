@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::format::message::{ExternalFile, Message, flag, kind};
 use crate::format::{Addr, Sink, UNLIMITED};
 use crate::model::File;
-use crate::storage::{Disk, FileSystem, Lock, Mode, Opening, Posix, Storage, Volume};
+use crate::storage::{Bypass, Clients, Disk, FileSystem, Gaps, Lock, Mode, OneMount, Opening, Posix, Storage, Volume};
 
 /// The external files that this rank has opened for writing since they were last synced.
 #[derive(Clone, Default)]
@@ -43,6 +43,7 @@ struct Joined {
     directory: PathBuf,
     writing: bool,
     spans_nodes: bool,
+    told: Option<FileSystem>,
     unsynced: Unsynced,
     last: RefCell<Option<(usize, Box<dyn Storage>)>>,
 }
@@ -74,13 +75,18 @@ impl Joined {
         Ok(())
     }
 
+    fn path_of(&self, file: &ExternalFile) -> PathBuf {
+        self.directory.join(OsStr::from_bytes(&file.name))
+    }
+
     fn open_one(&self, file: &ExternalFile) -> io::Result<Box<dyn Storage>> {
-        let path = self.directory.join(OsStr::from_bytes(&file.name));
+        let path = self.path_of(file);
         if self.writing {
             self.unsynced.0.borrow_mut().insert(std::path::absolute(&path)?);
         }
-        let direct = self.spans_nodes && Posix.file_system(&path) == FileSystem::Nfs;
-        let open = |mode| Posix.open(&path, Opening { mode, direct, lock: Lock::None });
+        let volume = OneMount::default();
+        self.told.into_iter().for_each(|told| volume.assume(told.into()));
+        let open = |mode| volume.open(&path, Opening { mode, direct: self.spans_nodes, lock: Lock::None });
         let opened = match open(if self.writing { Mode::CreateNew } else { Mode::Read }) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => open(Mode::Write),
             opened => opened,
@@ -120,6 +126,19 @@ impl Storage for Rc<Joined> {
     fn sync(&self) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
+
+    /// Each file may be on another file system, and it is not worth asking them all.
+    fn rewritable_gaps(&self, _: u32) -> Gaps {
+        let is_current = |file: &ExternalFile| {
+            let kind = self.told.unwrap_or_else(|| Posix.file_system(&self.path_of(file)));
+            kind.guarantees().clients != Clients::Cached(Bypass::Careful)
+        };
+        match &self.files[..] {
+            _ if !self.spans_nodes => Gaps::Anywhere,
+            [only] if is_current(only) => Gaps::Anywhere,
+            _ => Gaps::Nowhere,
+        }
+    }
 }
 
 impl Dataset {
@@ -139,7 +158,8 @@ impl Target<'_> {
         let directory = self.file.state.borrow().external_directories.get(&self.addr).cloned().unwrap_or_default();
         let (ends, spans_nodes) = (files.iter().scan(0, add).collect(), self.file.team.topology.nodes > 1);
         let unsynced = self.file.state.borrow().unsynced_externals.clone();
-        let joined = Joined { ends, files, directory, writing, spans_nodes, unsynced, last: None.into() };
+        let told = FileSystem::told(self.file.settings.storage);
+        let joined = Joined { ends, files, directory, writing, spans_nodes, told, unsynced, last: None.into() };
         let opening = Opening { mode: if writing { Mode::Write } else { Mode::Read }, direct: false, lock: Lock::None };
         Disk::open(Rc::new(Rc::new(joined)), self.file.name.clone(), opening)
             .map(|disk| disk.metered(&self.file.team.meter))
