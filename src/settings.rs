@@ -33,6 +33,11 @@ pub enum Backend {
 /// The stripe count that Lustre's tools spell -1.
 pub const ALL_TARGETS: u64 = u64::MAX;
 
+/// A stripe count as users and MPI-IO write it.
+pub fn spell_stripe_count(count: u64) -> String {
+    if count == ALL_TARGETS { "-1".into() } else { count.to_string() }
+}
+
 /// The settings of one file. All its ranks take rank 0's, so different values cannot split them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -66,14 +71,14 @@ pub struct Setting {
 }
 
 macro_rules! settings {
-    ($($name:literal, $alias:expr, $field:ident, $parse:expr, $values:expr, $meaning:literal;)*) => {
+    ($($name:literal, $alias:expr, $field:ident $(as $spell:ident)?, $parse:expr, $values:expr, $meaning:literal;)*) => {
         pub const TABLE: &[Setting] = &[$(Setting {
             name: $name,
             alias: $alias,
             values: $values,
             meaning: $meaning,
             apply: |settings, text| $parse(text).map(|value| settings.$field = value),
-            differs: |ours, theirs| (ours.$field != theirs.$field).then(|| ours.$field.spell()),
+            differs: |ours, theirs| (ours.$field != theirs.$field).then(|| ours.$field$(.map($spell))?.spell()),
         }),*];
     };
 }
@@ -97,11 +102,11 @@ settings! {
     "H5KEEL_COMMIT_EVERY", None, commit_every, seconds, SECONDS, "Commits at the first collective call after this time. Default: never.";
     "H5KEEL_WARN_AFTER", None, warn_after, seconds, SECONDS, "A rank that waits this long for others says so. Default: 60.";
     "H5KEEL_TIMEOUT", None, timeout, seconds, SECONDS, "A rank that waits this long for others aborts the job. Default: never.";
-    "H5KEEL_STORAGE", None, storage, backend, "auto, careful, coherent, nfs or mpiio", "Overrules what is known of the file system, or sends all I/O through MPI-IO. Default: auto.";
+    "H5KEEL_STORAGE", None, storage, backend, "auto, careful, coherent, nfs or mpiio", "Overrules what is known of the file system, or sends all I/O through MPI-IO. Default: auto, or careful for a parallel file if HDF5_DO_MPI_FILE_SYNC is on.";
     "H5KEEL_ROUND_SIZE", Some("cb_buffer_size"), round_size, size, SIZE, "The most that an aggregator handles in one round, up to 16 MiB. Default: by the job.";
     "H5KEEL_AGGREGATORS", Some("cb_nodes"), aggregators, count, COUNT, "How many ranks do the I/O of an exchange. Default: by the job.";
     "H5KEEL_STRIPE_SIZE", Some("striping_unit"), stripe_size, size, SIZE, "The stripe size of a new file, and the edges at which writes are cut.";
-    "H5KEEL_STRIPE_COUNT", Some("striping_factor"), stripe_count, count, COUNT, "The number of storage targets of a new file.";
+    "H5KEEL_STRIPE_COUNT", Some("striping_factor"), stripe_count as spell_stripe_count, stripe_count, "a whole number above 0, or -1 for all", "The number of storage targets of a new file. Default: on Lustre, by the job.";
     "H5KEEL_LOCKING", Some("HDF5_USE_FILE_LOCKING"), locking, locking, "on, off or best_effort", "Takes a shared lock, which keeps stock's writers out. Default: on.";
 }
 
@@ -119,14 +124,20 @@ pub fn among(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Vec<(
         .collect()
 }
 
+/// False if `mpiexec` or `srun` has started this process as a rank other than 0.
+pub fn is_first_rank() -> bool {
+    let variables = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID"];
+    variables.iter().find_map(std::env::var_os).is_none_or(|rank| rank == "0")
+}
+
 /// Without the spaces around it, or the quotes that a file of variables leaves on.
-fn bare(text: &str) -> &str {
+pub fn bare(text: &str) -> &str {
     let text = text.trim();
     ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text).trim()
 }
 
 /// What to say of a name that is not in the table. Most hints are for MPI-IO, and no concern of ours.
-fn misspelt(key: &str) -> Option<String> {
+pub fn misspelt(key: &str) -> Option<String> {
     let name = key.to_ascii_uppercase();
     let rest = name.strip_prefix(PREFIX);
     if rest.is_some_and(|rest| rest.starts_with("TEST_") || NOT_SETTINGS.contains(&rest)) {
@@ -142,6 +153,10 @@ fn misspelt(key: &str) -> Option<String> {
 impl Setting {
     pub fn is_named(&self, key: &str) -> bool {
         [Some(self.name), self.alias].iter().flatten().any(|name| name.eq_ignore_ascii_case(key))
+    }
+
+    pub fn takes(&self, value: &str) -> bool {
+        (self.apply)(&mut Settings::default(), value).is_some()
     }
 }
 
@@ -174,8 +189,12 @@ impl Settings {
     }
 
     pub fn warn_once(&self, warned: &Warned, line: String) {
+        self.say_once(Log::Warn, warned, line);
+    }
+
+    pub fn say_once(&self, level: Log, warned: &Warned, line: String) {
         if warned.0.borrow_mut().insert(line.clone()) {
-            self.say(Log::Warn, line);
+            self.say(level, line);
         }
     }
 
@@ -187,7 +206,7 @@ impl Settings {
     }
 }
 
-fn switch(text: &str) -> Option<bool> {
+pub fn switch(text: &str) -> Option<bool> {
     match &*text.to_ascii_lowercase() {
         "1" | "true" | "yes" | "on" | "y" | "t" | "enable" | "enabled" | ".true." => Some(true),
         "0" | "false" | "no" | "off" | "n" | "f" | "disable" | "disabled" | ".false." => Some(false),
@@ -249,7 +268,7 @@ fn is_one_number(text: &str) -> bool {
     !number.trim_end().contains([',', ' '])
 }
 
-/// 0 and -1 are how file systems' own tools say "the default" and "all".
+/// Open MPI spells a default -1, and file systems' own tools spell it 0.
 const DEFAULT: &[&str] = &["auto", "automatic", "default", "-1"];
 
 fn count(text: &str) -> Option<Option<u64>> {
@@ -258,6 +277,10 @@ fn count(text: &str) -> Option<Option<u64>> {
     } else {
         text.parse().ok().map(|count| Some(count).filter(|count| *count > 0))
     }
+}
+
+fn stripe_count(text: &str) -> Option<Option<u64>> {
+    if is_among(text, &["-1", "all"]) { Some(Some(ALL_TARGETS)) } else { count(text) }
 }
 
 fn size(text: &str) -> Option<Option<u64>> {
@@ -293,6 +316,7 @@ macro_rules! spell {
 spell! {
     bool, on => if *on { "on" } else { "off" };
     u64, number => number;
+    String, text => text;
     Duration, time => time.as_secs_f64();
     PathBuf, path => path.display();
     Log, level => format!("{level:?}").to_lowercase();
@@ -337,6 +361,17 @@ mod tests {
     }
 
     #[test]
+    fn a_stripe_count_of_minus_one_is_all_targets() {
+        for (key, value) in [("striping_factor", "-1"), ("H5KEEL_STRIPE_COUNT", " -1"), ("H5KEEL_STRIPE_COUNT", "All")]
+        {
+            let settings = parse(key, value).0;
+            assert_eq!(settings.stripe_count, Some(ALL_TARGETS));
+            assert_eq!(Vec::from_iter(settings.changed()), [("H5KEEL_STRIPE_COUNT", "-1".into())]);
+        }
+        assert_eq!(parse("striping_factor", "0"), parse("cb_nodes", "-1"));
+    }
+
+    #[test]
     fn a_name_wins_over_its_alias_and_others_are_left_alone() {
         let variables = [
             ("h5keel_locking", "off"),
@@ -370,6 +405,7 @@ mod tests {
             ("H5KEEL_STRIPE_SIZE", "65.536", "a size"),
             ("H5KEEL_STRIPE_SIZE", "99999999999T", "a size"),
             ("H5KEEL_AGGREGATORS", "2.5", "a whole number"),
+            ("H5KEEL_STRIPE_COUNT", "-2", "-1 for all"),
             ("H5KEEL_REPORT", "caf\u{fffd}", "UTF-8"),
             ("H5KEEL_TIMOUT", "3", "did you mean H5KEEL_TIMEOUT"),
             ("H5KEEL_ROUNDSIZE", "4M", "did you mean H5KEEL_ROUND_SIZE"),
