@@ -51,6 +51,7 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     write_and_read("striped.h5", (const char *[]){"striping_factor", "2", "striping_unit", "65536", NULL});
     write_and_read("buffered.h5", (const char *[]){"cb_nodes", "1", "cb_buffer_size", "10000", NULL});
-    write_and_read("through_mpi.h5", (const char *[]){"H5KEEL_STORAGE", "mpiio", NULL});
+    write_and_read("everywhere.h5", (const char *[]){"stripe_width", "-1", "cb_config_list", "*:*", NULL});
+    write_and_read("through_mpi.h5", (const char *[]){"H5KEEL_STORAGE", "mpiio", "striping_factor", "-1", NULL});
     return MPI_Finalize();
 }

@@ -16,6 +16,7 @@ mod facts;
 mod file;
 mod group;
 mod heap;
+pub mod hints;
 mod inherited;
 mod inquiry;
 mod limits;

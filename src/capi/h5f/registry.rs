@@ -1,7 +1,7 @@
 //! The files that this process has open: opening one, sharing it between openings, and closing it.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::ffi::OsStr;
+use std::ffi::{CString, OsStr};
 use std::mem::discriminant;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -17,8 +17,11 @@ use crate::capi::location::FileObject;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, call};
 use crate::comm::{Comm, Solo, mpi};
+use crate::model::hints::{Gathered, HintsFile, Sources};
 use crate::model::properties::{CloseDegree, Driver, FileAccess, FileCreation};
 use crate::model::{Environment, File, Intent};
+use crate::settings::{Log, Settings};
+use crate::storage::MpiIo;
 
 #[derive(Default)]
 pub(in crate::capi) struct Files {
@@ -30,6 +33,8 @@ pub(in crate::capi) struct Files {
     opened: Cell<u64>,
     watches_finalize: Cell<bool>,
     warned: crate::settings::Warned,
+    /// It is read when this process is first rank 0 of a parallel file.
+    hints_file: OnceCell<HintsFile>,
 }
 
 impl Files {
@@ -275,6 +280,7 @@ impl OpenFile {
 pub(super) fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
     match (&list.model.driver, &list.parallel) {
         (Driver::Mpi, Some(parallel)) => Ok(Rc::new(parallel.communicator.try_clone()?)),
+        _ if list.lacks_communicator() => Ok(Rc::new(Solo)),
         (Driver::Mpi, None) => Err(ApiError::bad_value("fapl_id", "it has the MPI driver and no communicator")),
         _ => Ok(Rc::new(Solo)),
     }
@@ -283,6 +289,18 @@ pub(super) fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
 /// The variables that the model heeds.
 pub(in crate::capi) fn variables() -> Vec<(String, String)> {
     crate::settings::among(std::env::vars_os())
+}
+
+/// Whether a file's name matches a pattern of the shell, in which `*` also matches a slash.
+fn is_match(pattern: &str, name: &[u8]) -> bool {
+    let (Ok(pattern), Ok(name)) = (CString::new(pattern), CString::new(name)) else { return false };
+    // SAFETY: both are terminated.
+    unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), 0) == 0 }
+}
+
+/// Whether this process speaks for the job. Where MPI cannot be asked, what started the job tells.
+fn is_first_of_job() -> bool {
+    mpi::world_rank().map_or_else(crate::settings::is_first_rank, |rank| rank == 0)
 }
 
 fn at_finalize() {
@@ -299,12 +317,15 @@ impl Library {
     /// # Collective
     /// A rank whose arguments were bad passes the error, so that the others do not wait for it.
     pub(super) fn open_or_create(&self, request: Result<Request<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
+        let (list, complaints) = list.for_opening();
+        let list = &*list;
         let request = match request.and_then(|request| Ok((self.already_open(&request, list)?, request))) {
             Ok((Some(shared), request)) => return Ok(self.opening(request.name, shared)),
             other => other.map(|(_, request)| request),
         };
         let backing = Backing::of(list)?;
-        let environment = self.environment(list, &backing)?;
+        let mut environment = self.environment(list, &backing)?;
+        self.heed_hints(&mut environment, request.as_ref().map_or(b"", |request| request.name), complaints);
         let asked = request.as_ref().map(|request| (path_of(request.name), request.intent()));
         let model = File::open(
             environment,
@@ -401,6 +422,37 @@ impl Library {
             filters: self.filters(),
             warned: self.files.warned.clone(),
         })
+    }
+
+    /// Adds what is set for MPI-IO to the variables of a parallel file, and tells the user what is not followed.
+    fn heed_hints(&self, environment: &mut Environment, name: &[u8], complaints: Vec<String>) {
+        let (variable, is_root) = (|name: &str| std::env::var_os(name), environment.comm.rank() == 0);
+        let program = environment.hints.as_ref().map(|hints| &hints.0[..]);
+        let Gathered { pairs, mut notices } = program.map_or_else(Gathered::default, |program| {
+            let sources = Sources {
+                variable: &variable,
+                settings: &environment.variables,
+                program,
+                is_matched_by: &|pattern| is_match(pattern, name),
+                is_prefixed: MpiIo::claims(path_of(name)),
+                ranks: environment.comm.size(),
+            };
+            match is_root {
+                true => sources.for_root(self.files.hints_file.get_or_init(|| HintsFile::find(&variable))),
+                false => sources.for_peer(),
+            }
+        });
+        environment.variables.splice(..0, pairs);
+        notices.extend(complaints.into_iter().map(|line| (Log::Warn, line)));
+        if notices.is_empty() || !is_root {
+            return;
+        }
+        let settings = Settings::parse(program.into_iter().flatten().chain(&environment.variables).cloned()).0;
+        // A job that writes a file from each rank has as many roots as ranks.
+        let least = if is_first_of_job() { Log::Warn } else { Log::Info };
+        for (level, line) in notices {
+            settings.say_once(level.max(least), &environment.warned, line);
+        }
     }
 
     /// The identifier of an opening, with one more reference, or a new one if it has none.

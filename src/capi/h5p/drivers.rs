@@ -36,10 +36,22 @@ impl PartialEq for Parallel {
 #[derive(Clone, PartialEq)]
 pub enum DriverInfo {
     None,
+    /// `HDF5_DRIVER_CONFIG`. The drivers that are built take nothing from it, as in stock HDF5.
+    Configuration(&'static str),
     Registered(Rc<RegisteredDriver>),
-    Family { member_size: hsize_t, member: Rc<FileAccessList> },
-    Multi { members: Rc<[Member; MEMORY_TYPES]>, relax: bool },
-    Direct { alignment: size_t, block_size: size_t, buffer_size: size_t },
+    Family {
+        member_size: hsize_t,
+        member: Rc<FileAccessList>,
+    },
+    Multi {
+        members: Rc<[Member; MEMORY_TYPES]>,
+        relax: bool,
+    },
+    Direct {
+        alignment: size_t,
+        block_size: size_t,
+        buffer_size: size_t,
+    },
     Absent(Rc<Absent>),
 }
 
@@ -225,16 +237,17 @@ pub unsafe extern "C" fn H5Pset_driver_by_value(plist_id: hid_t, value: c_int, c
     choose("H5Pset_driver_by_value", plist_id, |lib| unsafe { by_search(lib, h5fd::find_by_value(lib, value), config) })
 }
 
-/// Gives an empty string: no list holds a configuration string.
+/// Gives `HDF5_DRIVER_CONFIG` if the list has its driver from `HDF5_DRIVER`, and otherwise an empty string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pget_driver_config_str(
     fapl_id: hid_t,
     config_buf: *mut c_char,
     buf_size: size_t,
 ) -> ssize_t {
-    get("H5Pget_driver_config_str", fapl_id, |_: &FileAccess| {
+    get("H5Pget_driver_config_str", fapl_id, |list: &FileAccessList| {
+        let text = if let DriverInfo::Configuration(text) = list.driver_info { text } else { "" };
         // SAFETY: `config_buf` is null or has `buf_size` bytes.
-        Ok(unsafe { args::put_string(config_buf, buf_size, b"") })
+        Ok(unsafe { args::put_string(config_buf, buf_size, text.as_bytes()) })
     })
 }
 

@@ -36,7 +36,7 @@ impl Settings {
             _ if class.is_a(Builtin::ObjectCreate) => Self::Group(Box::default()),
             _ if class.is_a(Builtin::StringCreate) => Self::Link(LinkCreation::default()),
             _ if class.is_a(Builtin::LinkAccess) => Self::Access(Box::default()),
-            _ if class.is_a(Builtin::FileAccess) => Self::FileAccess(Box::default()),
+            _ if class.is_a(Builtin::FileAccess) => Self::FileAccess(FileAccessList::from_environment().into()),
             _ => Self::None,
         }
     }

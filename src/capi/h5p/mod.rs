@@ -50,6 +50,7 @@ mod class;
 mod copy;
 mod creation;
 pub(super) mod dataset;
+mod default_driver;
 pub(super) mod drivers;
 mod file_access;
 pub(super) mod fill;
