@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034 # The lab reads these variables.
 #
-# MooseFS with default options: one master, one chunk server in memory, and FUSE clients.
+# MooseFS: one master, one chunk server in memory, and FUSE clients with default options.
 
 PACKAGES=(moosefs-master moosefs-chunkserver moosefs-client) GUEST_MIB=0 OPERATIONS='FUSE requests'
 
@@ -16,6 +16,8 @@ server_up() {
     mfsmaster start
     mfschunkserver start
     need_clients c0
+    # By default a chunk wants two copies. One that lacks a copy keeps the next client that writes to it waiting for 30 s.
+    on c0 mfssetgoal 1 "$MNT"
     # Deleted files would otherwise keep their space for a day.
     on c0 mfssettrashtime 0 "$MNT"
     # The first write waits until the chunk server has joined.
@@ -23,7 +25,7 @@ server_up() {
 }
 
 client_mount() {
-    on "$1" mfsmount -H "$SERVER" -o mfsnice=0 "$MNT" &>"/run/$1.log"
+    on "$1" mfsmount -H "$SERVER" -o mfsnice=0 "$MNT" &>"/run/$1.log" || fail "$(<"/run/$1.log")"
 }
 
 count_operations() {
