@@ -10,7 +10,7 @@ ask_daemon() {
         print $s qq({"prefix": "$ARGV[1]"}\0); read $s, $length, 4; read $s, $text, unpack "N", $length; print $text' "$@"
 }
 
-mds_is_active() { [[ $(ask_daemon mds.a status) == *up:active* ]]; }
+mds_is_active() { [[ $(ask_daemon mds.a status) =~ \"state\":\ *\"up:active ]]; }
 
 server_up() {
     local id monitor="[v2:$SERVER:3300,v1:$SERVER:6789]"

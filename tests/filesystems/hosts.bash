@@ -61,7 +61,8 @@ need_clients() {
 remount() {
     local client
     for client; do
-        on "$client" "${TIMEOUT[@]}" umount "$MNT"
+        # A rank that was killed can take a while to let go of its files.
+        within "$PATIENCE" on "$client" "${TIMEOUT[@]}" umount --quiet "$MNT"
         attach "$client"
     done
 }

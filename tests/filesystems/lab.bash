@@ -16,7 +16,6 @@ source "$(dirname "${BASH_SOURCE[0]}")/../harness.bash"
 if [[ $given_prefix ]]; then H5KEEL_PREFIX=$given_prefix H5PCC=("$given_prefix/bin/h5pcc"); fi
 
 LAB=$ROOT/tests/filesystems
-# shellcheck disable=SC2034 # For the caller.
 ALL_FILE_SYSTEMS=(gluster moose ceph-fuse nfs3 nfs4.2 ceph-kernel)
 # The seconds that one file system may take in all.
 LIMIT=3600
@@ -30,6 +29,19 @@ recipe_of() {
     else
         (cd "$CALLERS_FOLDER" && [[ -f $1 ]] && realpath "$1") || fail "'$1' is not a recipe, nor one of: ${ALL_FILE_SYSTEMS[*]}"
     fi
+}
+
+# read_arguments [FILE_SYSTEM...] [-- WORD...]: sets RECIPES to the file systems' recipes, and SELECTED to the words.
+read_arguments() {
+    local name names=()
+    while (($#)) && [[ $1 != -- ]]; do
+        names+=("$1")
+        shift
+    done
+    ((${#names[@]})) || names=("${ALL_FILE_SYSTEMS[@]}")
+    # shellcheck disable=SC2034 # For the caller.
+    RECIPES=() SELECTED=("${@:2}")
+    for name in "${names[@]}"; do RECIPES+=("$(recipe_of "$name")"); done
 }
 
 # compile keel|stock ARGUMENT...

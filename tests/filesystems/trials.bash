@@ -42,8 +42,8 @@ check_loads() {
 }
 
 trial_loads() {
-    check_loads c0,c1,c2 slab:0.01 slab-independent:0.005 particles:0.005 field:0.02 field-chunks:0.025 field-deflate:0.05 \
-        append:0.005 append-deflate:0.005 interleaved:0.02 many-datasets:0.01
+    check_loads c0,c1,c2 slab:0.01 slab-independent:0.002 particles:0.002 field:0.008 field-chunks:0.005 field-deflate:0.02 \
+        append:0.001 append-deflate:0.001 interleaved:0.01 many-datasets:0.004
 }
 
 # write_and_reread JOB [STEP...]: every client has cached the pages that a peer writes next.

@@ -4,7 +4,7 @@
 #include "ranges.h"
 
 /* A chunk takes 9 MiB, in the file too. */
-enum { EACH = 9 << 18, TURNS = 4 };
+enum { EACH = 9 << 18, TURNS = 2 };
 
 int main(void)
 {

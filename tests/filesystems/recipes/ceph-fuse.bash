@@ -6,4 +6,4 @@
 source "$LAB/ceph.bash"
 GUEST_MIB=0
 
-client_mount() { on "$1" ceph-fuse "$MNT" &>"/run/$1.log"; }
+client_mount() { on "$1" ceph-fuse "$MNT" &>"/run/$1.log" || fail "$(<"/run/$1.log")"; }

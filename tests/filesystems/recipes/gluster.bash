@@ -30,5 +30,5 @@ client_mount() {
 
 count_operations() {
     [[ -e /run/profiling ]] || volume profile lab start >/run/profiling
-    volume profile lab info cumulative | awk '$3 == "us" && $NF !~ /^(FORGET|RELEASE)/ { n += $(NF - 1) } END { print n + 0 }'
+    volume profile lab info cumulative | awk '$3 ~ /^[nu]s$/ && $NF !~ /^(FORGET|RELEASE)/ { n += $(NF - 1) } END { print n + 0 }'
 }
