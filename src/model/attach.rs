@@ -42,9 +42,9 @@ impl Attachment<'_> {
         let Some(told) = self.told else { return found };
         // On an NFS server's own disk, the cache is the one that all its clients go through.
         if (told, found.kind()) != (FileSystem::Nfs, FileSystem::Local) {
-            self.volume.assume(told.into());
+            self.volume.assume(found.taken_for(told));
         }
-        told.into()
+        found.taken_for(told)
     }
 
     /// This rank's access to the file, which is not open yet.

@@ -11,6 +11,7 @@ use crate::format::Addr;
 use crate::format::header::{Block, Header};
 use crate::format::message::FileSpaceInfo;
 use crate::format::superblock::Superblock;
+use crate::storage::{FileSystem, Identity};
 
 impl File {
     /// The properties that the superblock records. As in stock, the root group's are not among them: h5py lists an
@@ -59,6 +60,16 @@ impl File {
     pub fn set_format_bounds(&self, (oldest, newest): (FormatVersion, FormatVersion)) {
         self.oldest_format.set(oldest);
         self.newest_format.set(newest);
+    }
+
+    /// What this rank takes the file system for. Where an NFS server runs ranks too, they differ.
+    pub fn file_system(&self) -> FileSystem {
+        self.metadata.disk.borrow().file_system()
+    }
+
+    /// What this node calls the file, if it is on a file system.
+    pub fn identity(&self) -> Option<Identity> {
+        self.metadata.disk.borrow().identity()
     }
 
     /// Forgets what has been read of a file that is open to read, and so sees what a writer has added since.

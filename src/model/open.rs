@@ -33,7 +33,7 @@ use crate::format::superblock::{BEING_CHANGED, Extension, ORIGIN_LEN, Superblock
 use crate::format::{Addr, FormatError, Source};
 use crate::journal::Journal;
 use crate::report::{Meter, Operation};
-use crate::settings::{Backend, Log, Settings, Warned};
+use crate::settings::{Backend, Log, Settings, Warned, spell_stripe_count};
 use crate::space::{Rules, Space};
 use crate::storage::{
     Disk, FileSystem, Lock, MAX_FILE_LEN, Mode, MpiIo, OneMount, Opening, SKEW, Volume, Wish, WriterLock,
@@ -203,7 +203,7 @@ impl File {
             .ok()
             .filter(|_| by_mpi.is_none() && environment.volume.as_ref().is_none_or(|volume| volume.has_directories()))
             .unwrap_or_else(|| name.clone());
-        let (is_parallel, must_open_now) = (access.driver == Driver::Mpi, by_mpi.is_some());
+        let (is_parallel, must_open_now) = (access.driver == Driver::Mpi || !team.is_solo(), by_mpi.is_some());
         let (ranks, nodes) = (team.size(), team.topology.nodes);
         let wish = Wish { ranks, nodes, size: settings.stripe_size, count: settings.stripe_count };
         let is_own_volume = environment.volume.is_none() && by_mpi.is_none();
@@ -218,7 +218,7 @@ impl File {
         let welcome = call.by_root(|| {
             let (mount, mut mode) = (attachment.look(), intent.mode());
             // Beyond Lustre only MPI-IO knows how to stripe a file, as it creates one. If it cannot, our own open says why.
-            let is_striped = is_own_volume && mount.kind() != FileSystem::Lustre && wish.size.or(wish.count).is_some();
+            let is_striped = is_own_volume && !mount.has_layouts && wish.size.or(wish.count).is_some();
             let creation = Opening { mode: Mode::CreateNew, direct: false, lock: Lock::None };
             if let Some(striper) = through_mpi.filter(|_| is_striped && matches!(intent, Intent::Create { .. }))
                 && let Ok(mut created) = Disk::open(striper, path.clone(), creation)
@@ -472,8 +472,8 @@ fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Result<W
 
 /// The hints, with any striping that came from the environment.
 fn with_striping(mut hints: Hints, settings: &Settings) -> Hints {
-    let striping = [("striping_unit", settings.stripe_size), ("striping_factor", settings.stripe_count)];
-    hints.0.extend(striping.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.to_string()))));
+    hints.0.extend(settings.stripe_size.map(|size| ("striping_unit".into(), size.to_string())));
+    hints.0.extend(settings.stripe_count.map(|count| ("striping_factor".into(), spell_stripe_count(count))));
     hints
 }
 

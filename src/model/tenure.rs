@@ -79,7 +79,7 @@ impl File {
         }
         // A serial program writes through its cache and rewrites gaps, so where no lock has kept it out it is no guest.
         let locks = self.settings.locking.unwrap_or(self.access.use_locking);
-        if locks && self.access.driver != Driver::Mpi && self.is_remote() {
+        if locks && self.team.is_solo() && self.access.driver != Driver::Mpi && self.is_remote() {
             return self.claim(call);
         }
         let claim = || match self.claim_on_root(Takeover::OnlyIfSure) {
@@ -105,7 +105,7 @@ impl File {
     }
 
     fn is_remote(&self) -> bool {
-        self.metadata.disk.borrow().file_system() != FileSystem::Local
+        self.file_system() != FileSystem::Local
     }
 
     fn is_look_due(&self) -> bool {

@@ -58,6 +58,8 @@ pub struct Mount {
     has_local_locks: bool,
     /// `fallocate` is known to be quick there, and to speed up the writes that follow.
     pub(super) gains_by_reserving: bool,
+    /// It is Lustre, whatever the user has said to take it for.
+    pub has_layouts: bool,
 }
 
 fn magic(path: &Path) -> io::Result<u32> {
@@ -74,7 +76,7 @@ fn magic(path: &Path) -> io::Result<u32> {
 }
 
 /// The directory in which `open` would create the file, which a link can put anywhere.
-fn directory_of_new(path: &Path) -> PathBuf {
+pub(super) fn directory_of_new(path: &Path) -> PathBuf {
     let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
     let end = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS + 1).last();
     end.as_deref().and_then(Path::parent).unwrap_or(path).to_owned()
@@ -89,7 +91,7 @@ fn entry_of(table: &str, device: u64) -> Option<[&str; 3]> {
 
 impl From<FileSystem> for Mount {
     fn from(kind: FileSystem) -> Self {
-        Self { kind, has_local_locks: false, gains_by_reserving: false }
+        Self { kind, has_local_locks: false, gains_by_reserving: false, has_layouts: kind == FileSystem::Lustre }
     }
 }
 
@@ -129,6 +131,11 @@ impl Mount {
             }
             _ => kind.into(),
         }
+    }
+
+    /// Gives it the guarantees of the kind that the user has `told`.
+    pub fn taken_for(self, told: FileSystem) -> Self {
+        Self { kind: told, has_local_locks: false, ..self }
     }
 
     pub fn kind(self) -> FileSystem {

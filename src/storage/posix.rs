@@ -44,6 +44,11 @@ impl Volume for Posix {
     }
 }
 
+/// An NFS client trusts the names that it has seen until it next looks at their directory, as this makes it.
+pub fn forget_names_beside(path: &Path) {
+    drop(Path::new(".").join(path).parent().map(File::open));
+}
+
 fn in_use(why: &str) -> io::Error {
     io::Error::new(ErrorKind::WouldBlock, format!("unable to lock file: another program is {why}"))
 }
@@ -80,12 +85,11 @@ impl OneMount {
 
     /// With a `wish`, a new file on Lustre gets a layout.
     fn open_with(&self, path: &Path, options: &mut OpenOptions, wish: Option<Wish>) -> io::Result<File> {
-        let kind = self.file_system(path);
-        if kind == FileSystem::Nfs {
-            // An NFS client trusts the names that it has seen until it next looks at their directory, as this makes it.
-            drop(path.parent().map(File::open));
+        let mount = self.mount(path);
+        if mount.kind() == FileSystem::Nfs {
+            forget_names_beside(path);
         }
-        match wish.filter(|_| kind == FileSystem::Lustre) {
+        match wish.filter(|_| mount.has_layouts) {
             Some(wish) => lustre::create(path, options.read(true), 0, wish),
             None => options.read(true).open(path),
         }
@@ -129,7 +133,7 @@ impl OneMount {
             return self.replace(path, old, opening);
         }
         opened.file.set_len(0)?;
-        if let Some(wish) = self.job.filter(|_| self.file_system(path) == FileSystem::Lustre) {
+        if let Some(wish) = self.job.filter(|_| self.mount(path).has_layouts) {
             lustre::renew(path, &opened.file, wish);
         }
         opened.was_emptied = true;

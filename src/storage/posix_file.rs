@@ -220,6 +220,6 @@ impl Storage for PosixFile {
     }
 
     fn layout(&self) -> Option<Layout> {
-        (self.mount.kind() == FileSystem::Lustre).then(|| lustre::layout_of(&self.file)).flatten()
+        self.mount.has_layouts.then(|| lustre::layout_of(&self.file)).flatten()
     }
 }

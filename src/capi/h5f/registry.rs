@@ -22,6 +22,7 @@ use crate::model::properties::{CloseDegree, Driver, FileAccess, FileCreation};
 use crate::model::{Environment, File, Intent};
 use crate::settings::{Log, Settings};
 use crate::storage::MpiIo;
+use crate::storage::{FileSystem, forget_names_beside};
 
 #[derive(Default)]
 pub(in crate::capi) struct Files {
@@ -319,12 +320,18 @@ impl Library {
     pub(super) fn open_or_create(&self, request: Result<Request<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
         let (list, complaints) = list.for_opening();
         let list = &*list;
-        let request = match request.and_then(|request| Ok((self.already_open(&request, list)?, request))) {
-            Ok((Some(shared), request)) => return Ok(self.opening(request.name, shared)),
-            other => other.map(|(_, request)| request),
-        };
+        let is_parallel = list.model.driver == Driver::Mpi;
+        if let (false, Ok(request)) = (is_parallel, &request)
+            && let Some(shared) = self.already_open(request, list)?
+        {
+            return Ok(self.opening(request.name, shared));
+        }
         let backing = Backing::of(list)?;
         let mut environment = self.environment(list, &backing)?;
+        // A parallel file joins no other opening, but one may forbid it. Rank 0 alone looks: thousands of ranks would
+        // all ask a server, and on other nodes the name may still lead to a file that has been moved aside.
+        let is_judge = is_parallel && environment.comm.rank() == 0;
+        let request = request.and_then(|it| if is_judge { self.already_open(&it, list).map(|_| it) } else { Ok(it) });
         self.heed_hints(&mut environment, request.as_ref().map_or(b"", |request| request.name), complaints);
         let asked = request.as_ref().map(|request| (path_of(request.name), request.intent()));
         let model = File::open(
@@ -341,9 +348,10 @@ impl Library {
         access.model.close_degree = close_degree(list);
         page_buffer::fit(&mut access, model.extension.file_space).inspect_err(|_| drop(model.close()))?;
         self.files.opened.set(self.files.opened.get() + 1);
+        let identity = model.identity().map(|found| Identity::Inode(found.device, found.inode));
         let shared = Rc::new(Shared {
             model,
-            identity: Identity::of(path_of(name), list, creation.is_some()),
+            identity: identity.or_else(|| Identity::of(path_of(name), list, creation.is_some())),
             number: self.files.opened.get(),
             identifiers: 0.into(),
             flags: (flags & (H5F_ACC_RDWR | H5F_ACC_SWMR_READ | H5F_ACC_SWMR_WRITE)).into(),
@@ -363,6 +371,9 @@ impl Library {
         let (open, name) = (self.files.open.borrow(), path_of(request.name));
         if open.is_empty() {
             return Ok(None);
+        }
+        if open.iter().any(|shared| shared.model.file_system() == FileSystem::Nfs) {
+            forget_names_beside(name);
         }
         let in_memory = || matches!(list.model.driver, Driver::Core { .. }).then(|| Identity::Name(name.into()));
         let identity = Identity::of(name, list, request.creation.is_some()).or_else(in_memory);
