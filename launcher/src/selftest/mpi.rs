@@ -50,11 +50,8 @@ impl Mpi {
     pub fn mismatch(&self) -> Option<String> {
         let started = JOB_SIZES.iter().find_map(|name| env::var(name).ok()?.parse::<u32>().ok())?;
         (self.ranks == 1 && started > 1).then(|| {
-            format!(
-                "{started} processes were started, but MPI sees only one. Use the mpiexec of {}, or the --mpi option of \
-                 srun that suits it.",
-                self.version
-            )
+            let advice = "Use the mpiexec of the MPI that h5keel was built with, or srun's --mpi option for it.";
+            format!("{started} processes were started, but MPI sees only one. {advice}")
         })
     }
 
