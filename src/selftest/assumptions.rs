@@ -5,17 +5,20 @@ use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::job::{Finding, Job, Tried};
 use super::system;
-use crate::storage::{Disk, FileSystem, Length, Lock, Locks, Mode, Mount, Opening, Posix, Size};
+use crate::storage::{Disk, FileSystem, Length, Lock, Locks, Mode, Mount, OneMount, Opening, Size, Volume};
 use crate::tool::Outcome;
 
 /// How long a node waits for a new name to appear, in milliseconds.
 const PAUSES: [u64; 6] = [10, 100, 400, 1500, 3000, 10_000];
 
 const ROUNDS: usize = 8;
+
+/// A probe begins no round after this time. Some file systems take seconds to hand a file from one writer to the next.
+const LONG_ENOUGH: Duration = Duration::from_secs(5);
 
 /// The bytes of one write. Many share a page, as the rows of a chunk do.
 const PIECE: usize = 300;
@@ -46,7 +49,7 @@ pub fn one_file(job: &Job<'_>) -> Tried<Finding> {
     };
     let mut seen = if job.leads_a_node() { look() } else { Ok(()) };
     for pause in PAUSES {
-        if seen.is_err() && job.scratch.parent().is_some_and(|above| Mount::of(above).kind() != FileSystem::Local) {
+        if seen.is_err() && Mount::of(job.directory()).kind() != FileSystem::Local {
             sleep(Duration::from_millis(pause));
             seen = look();
         }
@@ -61,8 +64,8 @@ pub fn one_file(job: &Job<'_>) -> Tried<Finding> {
 
 /// # Collective
 /// `taken` is what the library takes the file system for. With MPI-IO it relies on none of this.
-pub fn probe(job: &Job<'_>, taken: Option<FileSystem>) {
-    let table = taken.map(FileSystem::guarantees);
+pub fn probe(job: &Job<'_>, taken: Option<Mount>) {
+    let (table, taken) = (taken.map(Mount::guarantees), taken.map(Mount::kind));
     let trusts_caches = taken.is_some_and(FileSystem::is_coherent);
     let locks = table.map(|table| table.locks);
     let trusts_flock =
@@ -96,9 +99,10 @@ pub fn probe(job: &Job<'_>, taken: Option<FileSystem>) {
     }
     let stale = format!("A sound file can be cut short or called damaged: {cure}.");
     judge("A file's size", trusts_size, &stale, &|| size(job, !trusts_caches));
-    let second = format!("Two jobs can write one file at once: mount it with locks that all nodes see, or {cure}.");
-    judge("flock", trusts_flock, &second, &|| lock(job, "flock", |file| Ok(file.try_lock()?)));
-    judge("Record locks", trusts_records, &second, &|| lock(job, "record", system::try_record_lock));
+    let second =
+        "Nothing stops two programs from writing one file at once: have it mounted with locks that all nodes see.";
+    judge("flock", trusts_flock, second, &|| lock(job, "flock", |file| Ok(file.try_lock()?)));
+    judge("Record locks", trusts_records, second, &|| lock(job, "record", system::try_record_lock));
     job.try_one("A saved length", || {
         let means = match table.map(|table| table.length) {
             Some(Length::Truncation) => "h5keel takes ftruncate and fdatasync to save it",
@@ -120,8 +124,14 @@ fn step<T, E: std::fmt::Display>(job: &Job<'_>, what: &str, outcome: Option<Resu
 fn open_on_few(job: &Job<'_>, name: &str, len: usize, direct: bool) -> Tried<Option<Disk>> {
     let path = job.path(name);
     step(job, "Creating a file", job.team.is_root().then(|| fs::write(&path, vec![0; len])))?;
+    let volume = Rc::new(OneMount::default());
+    // On an NFS server's own disk, the cache is the one that all its clients go through.
+    let applies = |told: &FileSystem| *told != FileSystem::Nfs || volume.file_system(&path) != FileSystem::Local;
+    if let Some(told) = job.seat().and(FileSystem::told(job.settings.storage)).filter(applies) {
+        volume.assume(told.into());
+    }
     let opening = Opening { mode: Mode::Write, direct, lock: Lock::None };
-    step(job, "Opening a file", job.seat().map(|_| Disk::open(Rc::new(Posix), path, opening)))
+    step(job, "Opening a file", job.seat().map(|_| Disk::open(volume, path, opening)))
 }
 
 /// # Collective
@@ -135,7 +145,12 @@ fn coherence(job: &Job<'_>, direct: bool) -> Tried<Found> {
         disk.read(0, &mut found).map(|()| found != expected)
     };
     step(job, "A read", disk.as_ref().map(|disk| differs(disk, &expected)))?;
+    let (began, mut reads) = (Instant::now(), 0);
     for turn in 0..turns {
+        if turn > 0 && turn % job.few.len() == 0 && job.on_root(|| began.elapsed() > LONG_ENOUGH) {
+            break;
+        }
+        reads += job.few.len();
         let piece = &mut expected[turn * PIECE..][..PIECE];
         piece.fill(turn as u8 + 1);
         let writer = disk.as_ref().filter(|_| job.seat() == Some(turn % job.few.len()));
@@ -145,13 +160,13 @@ fn coherence(job: &Job<'_>, direct: bool) -> Tried<Found> {
     step(job, "Closing a file", disk.as_mut().map(|disk| disk.sync().and_then(|()| disk.close())))?;
     let last = step(job, "A read", job.team.is_root().then(|| fs::read(job.path(name))))?;
     let (stale, lost) = (job.sum(stale), job.sum(last.is_some_and(|last| last != expected).into()) > 0);
-    let (reads, nodes) = (turns * job.few.len(), job.few.len());
+    let nodes = job.few.len();
     Ok(if stale == 0 && !lost {
         Found::Holds(format!("{nodes} nodes saw each other's writes at once, in all of {reads} reads."))
     } else {
         let after = if lost { ", and some were still missing after the close" } else { "" };
         Found::Broken(format!(
-            "The nodes are not coherent: {stale} of {reads} reads missed another node's writes{after}."
+            "The nodes' caches are not coherent: {stale} of {reads} reads missed another node's writes{after}."
         ))
     })
 }

@@ -27,7 +27,7 @@ pub fn treatment(taken: Option<FileSystem>) -> String {
 
 /// # Collective
 /// Returns what the library takes the file system for, unless it leaves that to MPI-IO.
-pub fn describe(job: &Job<'_>) -> Option<FileSystem> {
+pub fn describe(job: &Job<'_>) -> Option<Mount> {
     let system = rustix::system::uname();
     let words = [system.sysname(), system.release(), system.machine()].map(|word| word.to_string_lossy());
     job.fact("System", words.join(" "));
@@ -39,7 +39,7 @@ pub fn describe(job: &Job<'_>) -> Option<FileSystem> {
     job.fact("Settings", if set.is_empty() { "none is set".into() } else { set.join(" ") });
     job.complaints.iter().for_each(|complaint| job.fact("", complaint));
 
-    job.fact("Directory", job.scratch.parent().unwrap_or(&job.scratch).display());
+    job.fact("Directory", job.directory().display());
     if let Some([kind, place, options]) = job.team.is_root().then(|| system::mount_of(&job.scratch)).flatten() {
         job.fact("Mount", format_args!("{kind} at {place}, with {options}"));
     }
@@ -47,10 +47,11 @@ pub fn describe(job: &Job<'_>) -> Option<FileSystem> {
         layout(job, "layout", "of a plain new file");
     }
     // A server's own disk is local to it alone, and the other nodes say what it is to them.
-    let mine = job.seat().map(|_| Mount::of(job.scratch.parent().unwrap_or(&job.scratch)).kind());
-    let found = job.reduce(mine, |lower, upper| lower.filter(|kind| *kind != FileSystem::Local).or(upper).or(lower));
-    let taken = FileSystem::told(job.settings.storage).or(found).filter(|_| job.settings.storage != Backend::MpiIo);
-    job.fact("Treatment", treatment(taken));
+    let mine = job.seat().map(|_| Mount::of(job.directory()));
+    let found = job.reduce(mine, |lower, upper| lower.filter(|it| it.kind() != FileSystem::Local).or(upper).or(lower));
+    let told = FileSystem::told(job.settings.storage).map(Mount::from);
+    let taken = told.or(found).filter(|_| job.settings.storage != Backend::MpiIo);
+    job.fact("Treatment", treatment(taken.map(Mount::kind)));
     taken
 }
 

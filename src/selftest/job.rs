@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::comm::{Rank, Team, Watchdog, Wire};
@@ -76,6 +76,11 @@ impl<'a> Job<'a> {
     /// This rank's place among [`Job::few`].
     pub fn seat(&self) -> Option<usize> {
         self.few.iter().position(|rank| *rank == self.team.rank())
+    }
+
+    /// The directory that the user named.
+    pub fn directory(&self) -> &Path {
+        self.scratch.parent().unwrap_or(&self.scratch)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
