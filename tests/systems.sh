@@ -11,7 +11,7 @@ findings=$("$H5KEEL_PREFIX/bin/h5keel" doctor) || true
 mkdir elsewhere
 export OMPI_MCA_io=^ompio
 "${MPIEXEC[@]}" -n 2 ./systems 2>errors || fail "$(<errors)"
-for text in 'is an intercommunicator' 'MPI_File_sync' 'does not take O_DIRECT' 'systems.h5.journal-.*quota'; do
+for text in 'is an intercommunicator' 'MPI_File_sync' 'systems.h5.journal-.*quota'; do
     grep -q "$text" errors || fail "no error says '$text': $(<errors)"
 done
 ! compgen -G '*.journal-*' || fail "journals were left behind"

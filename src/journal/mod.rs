@@ -280,6 +280,10 @@ impl Journal {
         self.board.take_turn(turn)
     }
 
+    pub fn is_turn_taken(&self) -> Result<bool> {
+        self.board.is_turn_taken()
+    }
+
     pub fn uses_board(&self) -> bool {
         self.board.is_open()
     }

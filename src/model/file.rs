@@ -22,7 +22,7 @@ use super::table::Edits;
 use super::tenure::Tenure;
 use crate::comm::{Call, Team};
 use crate::commit::Step;
-use crate::error::{Error, Result, caught};
+use crate::error::{Error, Result};
 use crate::filter::Registry;
 use crate::format::superblock::{Extension, Superblock};
 use crate::format::{Addr, Coords, Extent, FormatError, Source, Widths};
@@ -30,7 +30,7 @@ use crate::index::Placed;
 use crate::journal::Journal;
 use crate::settings::{Log, Settings};
 use crate::space::Space;
-use crate::storage::{MAX_FILE_LEN, Turn};
+use crate::storage::MAX_FILE_LEN;
 use crate::transfer::ChunkCache;
 use crate::transfer::plan::Site;
 
@@ -248,19 +248,6 @@ impl File {
     /// From now on no space is reused, so that a slow reader always finds what it was led to.
     pub fn keep_freed_space(&self) {
         self.space.borrow_mut().reuses = false;
-    }
-
-    /// Runs a transfer of this rank's. If transfers are to be atomic, it first waits for its turn.
-    pub(super) fn in_turn<T>(&self, turn: Turn, transfer: impl FnOnce() -> Result<T>) -> Result<T> {
-        if !self.is_atomic.get() || self.has_turn.get() || self.team.is_solo() || !self.is_writable() {
-            return transfer();
-        }
-        self.journal.borrow().take_turn(turn)?;
-        self.has_turn.set(true);
-        // Peers would wait for ever for a rank that a panic took away.
-        let outcome = caught(transfer);
-        self.has_turn.set(false);
-        self.journal.borrow().take_turn(Turn::Over).and(outcome)
     }
 
     /// Prints a warning on rank 0, the first time that its `topic` comes up.

@@ -5,6 +5,7 @@
 //! Opening, reading and attributes are *private*: one rank may do them alone, and they never steer a message.
 
 mod agree;
+mod atomicity;
 mod attach;
 mod attribute;
 mod commit;

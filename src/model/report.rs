@@ -90,7 +90,7 @@ impl File {
             error: error.map(Error::to_string),
             ranks: self.team.size(),
             nodes: self.team.topology.nodes,
-            file_system: format!("{:?}", reporter.file_system).to_lowercase(),
+            file_system: reporter.file_system.name().to_lowercase(),
             settings: self.settings.changed().map(|(name, value)| (name.to_owned(), value)).collect(),
             total,
             operations: operations.filter_map(|(kind, tally)| Some((kind.key().to_owned(), tally.row()?))).collect(),

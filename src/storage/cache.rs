@@ -6,12 +6,12 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, IntoRawFd};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::time::Duration;
 
 use super::{Bypass, Clients, FileSystem, Size};
@@ -36,6 +36,9 @@ pub(super) struct Cache {
     is_writable: bool,
     has_written: Cell<bool>,
     way: Cell<Way>,
+    /// An opening with `O_DIRECT`, which takes the file's place while the way is careful. Some FUSE servers, such as
+    /// those that use the kernel's write-back cache, give uncached reads only to one that asks at the open.
+    direct: RefCell<Option<File>>,
     /// The client may hold a copy of the file from a time when it was small.
     may_have_copy: Cell<bool>,
 }
@@ -62,6 +65,14 @@ pub(super) fn push(file: &File) -> io::Result<()> {
 fn set_direct(file: &File, is_direct: bool) -> bool {
     // SAFETY: takes no pointer. The file was opened with none of the other flags that this call sets.
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, if is_direct { libc::O_DIRECT } else { 0 }) == 0 }
+}
+
+fn reopen(file: &File, is_writable: bool, flags: libc::c_int) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .write(is_writable)
+        .custom_flags(flags)
+        .open(format!("/proc/self/fd/{}", file.as_raw_fd()))
 }
 
 fn drop_pages(file: &File) {
@@ -108,7 +119,14 @@ pub(super) fn repeat(len: usize, mut from: impl FnMut(usize) -> io::Result<usize
 impl Cache {
     pub fn new(kind: FileSystem, is_writable: bool) -> Self {
         let may_have_copy = (kind == FileSystem::Gluster).into();
-        Self { kind, is_writable, has_written: false.into(), way: Way::Through.into(), may_have_copy }
+        Self {
+            kind,
+            is_writable,
+            has_written: false.into(),
+            way: Way::Through.into(),
+            direct: None.into(),
+            may_have_copy,
+        }
     }
 
     fn needs_care(&self) -> bool {
@@ -125,6 +143,8 @@ impl Cache {
         if is_bypassed == (self.way.get() != Way::Through) {
             return;
         }
+        let asks_server = is_bypassed && self.kind == FileSystem::Fuse;
+        self.direct.replace(asks_server.then(|| reopen(file, self.is_writable, libc::O_DIRECT).ok()).flatten());
         self.way.set(match (set_direct(file, is_bypassed), bypass) {
             _ if !is_bypassed => Way::Through,
             (true, Bypass::Direct) => Way::Direct,
@@ -192,8 +212,11 @@ impl Cache {
 
     fn read_once(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let another = if self.is_careful() { self.prepare_read(file)? } else { None };
-        let source = another.as_ref().unwrap_or(file);
-        repeat(buffer.len(), |done| self.attempt(file, || source.read_at(&mut buffer[done..], offset + done as u64)))
+        repeat(buffer.len(), |done| {
+            self.attempt(file, |file| {
+                another.as_ref().unwrap_or(file).read_at(&mut buffer[done..], offset + done as u64)
+            })
+        })
     }
 
     /// Empties what lies beyond the kernel's cache. Returns a descriptor if the read must use another.
@@ -205,7 +228,7 @@ impl Cache {
             FileSystem::Gluster => self.drop_copy(file)?,
             // Each descriptor reads ahead for itself, and hears of another node's write a moment after that has returned.
             FileSystem::Moose => {
-                let another = File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+                let another = reopen(file, false, 0)?;
                 set_direct(&another, true);
                 return Ok(Some(another));
             }
@@ -222,31 +245,33 @@ impl Cache {
             // A page that is written in part is read first, and that must not be an old one.
             drop_pages(file);
         }
-        let write = |done| self.attempt(file, || file.write_at(&bytes[done..], offset + done as u64));
+        let write = |done| self.attempt(file, |file| file.write_at(&bytes[done..], offset + done as u64));
         if repeat(bytes.len(), write)? == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
     }
 
     pub fn deliver(&self, file: &File) -> io::Result<()> {
         match self.way.get() {
             Way::Through | Way::Direct => Ok(()),
-            Way::Careful => push(file),
+            Way::Careful => push(self.direct.borrow().as_ref().unwrap_or(file)),
             Way::Emptied => file.sync_data(),
         }
     }
 
-    /// Makes a call, and again without `O_DIRECT` if the file system turns out to want that aligned.
-    fn attempt(&self, file: &File, mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
-        match call() {
-            Err(error) if error.raw_os_error() == Some(libc::EINVAL) => match self.way.get() {
-                Way::Direct | Way::Careful => {
-                    set_direct(file, false);
-                    self.way.set(Way::Emptied);
-                    drop_pages(file);
-                    call()
-                }
-                Way::Through | Way::Emptied => Err(error),
-            },
-            outcome => outcome,
+    /// Makes a call, and again with less of `O_DIRECT` for as long as the file system turns out to want that aligned.
+    fn attempt(&self, file: &File, mut call: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
+        loop {
+            let outcome = call(self.direct.borrow().as_ref().unwrap_or(file));
+            let is_refused = outcome.as_ref().is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL));
+            if !is_refused || matches!(self.way.get(), Way::Through | Way::Emptied) {
+                return outcome;
+            }
+            if let Some(direct) = self.direct.take() {
+                close(direct)?;
+            } else {
+                set_direct(file, false);
+                self.way.set(Way::Emptied);
+                drop_pages(file);
+            }
         }
     }
 }

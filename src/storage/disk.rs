@@ -268,6 +268,10 @@ impl Disk {
         self.run("lock", 0, &[], |storage| storage.take_turn(turn))
     }
 
+    pub fn is_turn_taken(&self) -> Result<bool> {
+        self.run("lock", 0, &[], |storage| storage.is_turn_taken())
+    }
+
     /// The address just past the last byte. It may lag a little behind the writes of other nodes.
     pub fn end(&self) -> Result<u64> {
         Ok(self.run("stat", 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))

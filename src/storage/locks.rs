@@ -101,6 +101,15 @@ pub(super) fn take_turn(file: &File, turn: Turn) -> io::Result<()> {
     Ok(())
 }
 
+/// It asks for the lock, since some file systems answer a mere question from their own node.
+pub(super) fn is_turn_taken(file: &File) -> io::Result<bool> {
+    if record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, 0).is_some() {
+        return take_turn(file, Turn::Over).map(|()| false);
+    }
+    let error = io::Error::last_os_error();
+    if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) { Ok(true) } else { Err(error) }
+}
+
 /// The only way to learn of another's `flock` is to ask for an exclusive one. `is_locked` says that we hold a shared one.
 pub(super) fn has_other_holders(file: &File, is_locked: bool) -> bool {
     let is_refused = matches!(file.try_lock(), Err(TryLockError::WouldBlock));

@@ -205,6 +205,11 @@ pub trait Storage {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    /// Whether another opening is seen to hold an exclusive turn.
+    fn is_turn_taken(&self) -> io::Result<bool> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// Says that the range is about to be written.
     fn reserve(&self, _offset: u64, _len: u64) {}
 

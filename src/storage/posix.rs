@@ -103,12 +103,12 @@ impl OneMount {
 
     /// Takes the locks that the opening asks for and the file system has.
     fn lock(opened: &mut PosixFile, opening: Opening) -> io::Result<()> {
-        opened.is_locked = opening.lock != Lock::None && opened.locks() != Locks::Mandatory && !opened.shuns_locks();
+        opened.may_lock = opening.lock != Lock::None && opened.locks() != Locks::Mandatory;
         let (file, is_writer) = (&opened.file, opening.mode != Mode::Read);
         // Stock's writers hold an exclusive lock. Any other failure means that there are no locks here.
-        let is_refused = opened.is_locked && matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let is_refused = opened.is_locked() && matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         let is_second =
-            opened.is_locked && is_writer && opened.locks() == Locks::Everywhere && locks::join_writers(file);
+            opened.is_locked() && is_writer && opened.locks() == Locks::Everywhere && locks::join_writers(file);
         if is_refused || is_second && (opening.lock == Lock::Sole || opening.mode == Mode::Truncate) {
             return Err(in_use("writing it"));
         }
@@ -127,9 +127,7 @@ impl OneMount {
         if opened.take_writer_lock() == WriterLock::Taken {
             return Err(in_use("writing it"));
         }
-        let may_ask = opening.lock != Lock::None && opened.locks() != Locks::Mandatory;
-        if (may_ask || opened.locks() == Locks::Everywhere) && locks::has_other_holders(&opened.file, opened.is_locked)
-        {
+        if (opened.may_lock || opened.locks() == Locks::Everywhere) && opened.has_other_holders() {
             return self.replace(path, old, opening);
         }
         opened.file.set_len(0)?;

@@ -27,8 +27,8 @@ pub(super) struct PosixFile {
     mount: Mount,
     /// It was opened through MPI.
     is_parallel: bool,
-    /// It holds a shared `flock`, or would if the file system had locks.
-    pub is_locked: bool,
+    /// The program allows locks, and here they do no harm to other openings.
+    pub may_lock: bool,
     pub was_emptied: bool,
     /// The directory of a new file, until its entry for the file has been synced.
     pub directory: Cell<Option<PathBuf>>,
@@ -44,7 +44,7 @@ impl PosixFile {
             cache: Cache::new(mount.kind(), is_writable),
             mount,
             is_parallel,
-            is_locked: false,
+            may_lock: false,
             was_emptied: false,
             directory: None.into(),
             is_gathering: false.into(),
@@ -58,6 +58,15 @@ impl PosixFile {
     /// A parallel job on a shared file system holds no lock that keeps others out, and shows a [`Pulse`] instead.
     pub fn shuns_locks(&self) -> bool {
         self.is_parallel && self.locks() != Locks::Everywhere
+    }
+
+    /// Whether it holds a shared `flock`, or would if the file system had locks.
+    pub fn is_locked(&self) -> bool {
+        self.may_lock && !self.shuns_locks()
+    }
+
+    pub fn has_other_holders(&self) -> bool {
+        locks::has_other_holders(&self.file, self.is_locked())
     }
 
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
@@ -136,7 +145,7 @@ impl Storage for PosixFile {
     }
 
     fn has_readers(&self) -> bool {
-        self.is_locked && locks::has_other_holders(&self.file, true)
+        self.may_lock && self.has_other_holders()
     }
 
     fn take_writer_lock(&self) -> WriterLock {
@@ -154,7 +163,7 @@ impl Storage for PosixFile {
         match self.locks() {
             Locks::Everywhere => return Ok(false),
             // A serial writer holds nothing there but its `flock`, which cannot be told from a reader's.
-            Locks::WholeFile | Locks::Unsure if locks::has_other_holders(&self.file, self.is_locked) => {
+            Locks::WholeFile | Locks::Unsure if self.may_lock && self.has_other_holders() => {
                 return Ok(true);
             }
             Locks::Records if locks::has_writer(&self.file, Locks::Records) => return Ok(true),
@@ -189,6 +198,10 @@ impl Storage for PosixFile {
 
     fn take_turn(&self, turn: Turn) -> io::Result<()> {
         locks::take_turn(&self.file, turn)
+    }
+
+    fn is_turn_taken(&self) -> io::Result<bool> {
+        locks::is_turn_taken(&self.file)
     }
 
     fn reserve(&self, offset: u64, len: u64) {

@@ -1,5 +1,5 @@
 /* caching_mount SERVER MOUNT: shows the directory SERVER at MOUNT through FUSE, with the kernel's write-back cache.
- * Two such mounts behave like two NFS clients: each caches pages, writes them back whole, and has its own locks.
+ * Of two such mounts, each caches pages, writes them back whole, and has its own locks.
  * A write past the size in SERVER/quota fails, which a buffered writer hears only when it syncs or closes.
  */
 #define _GNU_SOURCE

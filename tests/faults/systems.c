@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <hdf5.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,7 +61,7 @@ int statfs(const char *path, struct statfs *facts)
 
 ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset)
 {
-    if (alignment_is_wanted && (size | (size_t)offset) % 512) return errno = EINVAL, -1;
+    if (alignment_is_wanted && fcntl(fd, F_GETFL) & O_DIRECT && (size | (size_t)offset) % 512) return errno = EINVAL, -1;
     return ((__typeof__(pwrite64) *)dlsym(RTLD_NEXT, "pwrite64"))(fd, data, size, offset);
 }
 
@@ -140,7 +141,10 @@ static void direct_io(void)
     hid_t file = create();
     assert(write_alone(file, 100, 0) >= 0 && H5Fclose(file) >= 0 && interruptions == 0);
     alignment_is_wanted = 1;
-    assert(create() < 0);
+    /* Where O_DIRECT must be aligned, each write is synced instead. */
+    file = create(), *synced = 0;
+    assert(write_alone(file, 100, 0) >= 0 && (rank == 0 || strstr(synced, "systems.h5 ")));
+    assert(H5Fclose(file) >= 0);
     alignment_is_wanted = 0;
     unsetenv("H5KEEL_STORAGE");
 }

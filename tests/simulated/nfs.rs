@@ -12,7 +12,7 @@ use h5keel::comm::Rank;
 use h5keel::comm::sim::Simulation;
 use h5keel::storage::{Disk, FileSystem, Identity, Lock, Memory, Mode, Opening, Storage, Volume};
 
-use crate::harness::Seat;
+use crate::harness::{Open, Seat};
 use crate::job::{Job, Kind, NAME, STEPS, Story, verify};
 
 const PAGE: u64 = 4096;
@@ -280,6 +280,30 @@ fn no_rank_writes_to_the_file_that_used_to_have_the_name() {
     let (stories, verdict) = run(Job { kind: Kind::Contiguous, collective: false }, &clients, "auto");
     assert!(stories.iter().all(|story| story.safe.len() as u64 == STEPS), "{stories:?}");
     assert_eq!(verdict, Ok(()));
+}
+
+/// Counts its opens.
+struct Counted(Memory, Rc<Cell<u32>>);
+
+impl Volume for Counted {
+    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
+        self.1.set(self.1.get() + 1);
+        self.0.open(path, opening)
+    }
+}
+
+#[test]
+fn one_rank_of_each_node_holds_the_file_from_the_open() {
+    for (ranks, per_node) in [(6, 1), (24, 8), (1200, 2)] {
+        let (file, opens) = (Memory::default(), Rc::new(Cell::new(0)));
+        let volume = Rc::new(Counted(file, opens.clone()));
+        Simulation::new(ranks).ranks_per_node(per_node).run(move |comm| {
+            let file = Seat::new(comm, volume.clone()).open(NAME, Open::Create).unwrap();
+            assert_eq!(volume.1.get(), ranks / per_node);
+            file.close().unwrap();
+        });
+        assert_eq!(opens.get(), ranks / per_node);
+    }
 }
 
 #[test]

@@ -37,12 +37,15 @@ fn check_parallel(file: &OpenFile) -> Result<()> {
     if file.is_parallel() { Ok(()) } else { Err(ApiError::refused(Major::FILE, Minor::BADVALUE, text)) }
 }
 
-/// Records the mode. An unfiltered write has reached the file system when it returns, in either.
+/// Sets the mode. An unfiltered write has reached the file system when it returns, in either.
+///
+/// # Collective
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fset_mpi_atomicity(file_id: hid_t, flag: bool) -> herr_t {
     api_call("H5Fset_mpi_atomicity", |lib| {
         let file = lib.file(file_id)?;
-        check_parallel(&file).map(|()| file.model().is_atomic.set(flag))
+        check_parallel(&file)?;
+        Ok(file.model().set_atomic(flag)?)
     })
 }
 

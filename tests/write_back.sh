@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Two FUSE mounts of one directory, each with the kernel's write-back cache, stand in for two NFS clients.
+# Two FUSE mounts of one directory, each with the kernel's write-back cache and its own locks. No file system of the lab
+# in filesystems/ is like that, and some that users have are.
 
 # shellcheck source=tests/faults/build.bash
 source "$(dirname "$0")/faults/build.bash"
@@ -13,12 +14,13 @@ trap 'fusermount3 -uz client0; fusermount3 -uz client1; rm -rf "$SCRATCH"' EXIT
 build outputs
 build every_rank_returns
 build external
+build atomic
 build_on_stock outputs
-build_preload nfs_client
+build_preload own_host
 
 # on_clients FIRST SECOND PROGRAM ARGUMENT...: two ranks. A % in an argument is the rank's mount point.
 on_clients() {
-    local command=("${@:3}") preload=LD_PRELOAD=$PWD/nfs_client.so
+    local command=("${@:3}") preload=LD_PRELOAD=$PWD/own_host.so
     "${MPIEXEC[@]}" -n 1 env "$preload" CLIENT="$1" "${command[@]/\%/$1}" : -n 1 env "$preload" CLIENT="$2" "${command[@]/\%/$2}"
 }
 
@@ -51,8 +53,8 @@ full() {
     appears 1 'ranks=2 write_failed=[02] close_failed=2' told
     grep 'errno = 28' errors
     h5dump -H "server/full-$2.h5"
-    # A client that hears late does so in the commit, which then saves nothing.
-    if grep -q write_failed=0 told; then was_never_flushed "server/full-$2.h5"; else passes_check "server/full-$2.h5"; fi
+    # The commit saves nothing, since on FUSE it must write the file's last byte, for which there is no room either.
+    was_never_flushed "server/full-$2.h5"
 }
 
 # external QUOTA FAILURES FIRST SECOND
@@ -63,6 +65,15 @@ external() {
     appears 1 "^$2\$" told
 }
 
+# Each mount has its own locks, and the server's directory has one set for all.
+atomic() {
+    on_clients client0 client1 ./atomic %/atomic.h5 >told 2>errors
+    appears 1 '^2$' told
+    grep 'locks do not reach other nodes' errors
+    on_clients client0 client1 ./atomic server/atomic.h5 >told
+    appears 1 '^0$' told
+}
+
 tally "buffered writes from two clients undo each other" naive
 tally "a job on two clients" sound client0 client1
 tally "a job on one client" sound client0 client0
@@ -70,4 +81,5 @@ tally "a full server, two clients" full client0 client1
 tally "a full server, one client, which hears late" full client0 client0
 tally "an external file, two clients" external 2M 0 client0 client1
 tally "an external file on a full server" external 1M 2 client0 client0
+tally "atomic transfers are refused where locks stay on their node" atomic
 summarize
