@@ -198,8 +198,8 @@ trial_outage() {
     judge 16
 }
 
-# lose CLIENT STEP: rank 0's client vanishes, with its cache and its locks, as soon as the step has returned.
-# Then stock goes on with one of the job's two files, and h5keel with the other.
+# lose CLIENT STEP ROWS: rank 0's client vanishes, with its cache and its locks, as soon as the step has returned.
+# At least that many rows must be left. Stock goes on with one of the job's two files, and h5keel with the other.
 lose() {
     local job=keel@$1,c1 library
     for library in keel stock; do FILE=$FOLDER/$library.h5 steps "$job" create:plain append:8 flush append:8; done
@@ -209,13 +209,15 @@ lose() {
     kill_job "$job"
     for library in stock keel; do
         FILE=$FOLDER/$library.h5
-        steps "$library@c2" look verify:16 close open append:4 close
+        steps "$library@c2" look "verify:$3:16" close open "resume:$3" "append:$((20 - $3))" close
         judge 20
     done
 }
 
-trial_lose_flush() { lose c5 flush; }
-trial_lose_close() { lose c6 close; }
+trial_lose_flush() { lose c5 flush 16; }
+
+# A close is not promised to be on the disk, so the file may be as of the flush before it.
+trial_lose_close() { lose c6 close 8; }
 
 # selftest [OPTION...]: the options are mpiexec's. It leaves its report in the current folder, which is not the one that it tests.
 selftest() {

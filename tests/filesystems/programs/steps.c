@@ -12,8 +12,9 @@
  *   turns:N           Adds N rows one at a time, each written by one rank.
  *   series:N          Adds N rows one at a time, and flushes after each.
  *   overwrite         Writes all the rows again.
- *   verify:N          Every rank reads all of both series, which must have N rows.
- *   verify_first:N    The same for their first N rows, which more may follow.
+ *   resume:N          The next row to be added is row N, even if the file has it already.
+ *   verify:N[:M]      Every rank reads all of both series, each of which must have N rows, or else M.
+ *   verify_first:N    Every rank reads the first N rows, which more may follow.
  *   watch:STOP        Opens, verifies and closes until the file STOP exists. Errors are allowed, and wrong values are not.
  *   run:PROGRAM[:ARGUMENT...]   Calls the `main` of a shared object, in PATH's folder.
  */
@@ -209,13 +210,12 @@ static void verify_rows(struct file *file, int k, long rows)
     H5Sclose(in_file);
 }
 
-static void verify(struct file *file, long rows, bool more_may_follow)
+static void verify(struct file *file, long rows, long other_rows)
 {
     for (int k = 0; k < SERIES; k++) {
         long found = rows_of(file->series[k]);
-        if (found < rows || (found > rows && !more_may_follow))
-            note_mistake("'%s' has %ld rows, not %ld", series_names[k], found, rows);
-        verify_rows(file, k, found < rows ? found : rows);
+        if (found != rows && found != other_rows) note_mistake("'%s' has %ld rows, not %ld", series_names[k], found, rows);
+        verify_rows(file, k, found);
     }
 }
 
@@ -279,8 +279,9 @@ static void take_step(struct file *file, const char *step, int argc, char **argv
     else if (!strcmp(step, "turns")) while (n--) append(file, 1, file->rows % ranks);
     else if (!strcmp(step, "series")) append_and_flush(file, n);
     else if (!strcmp(step, "overwrite")) write_rows(file, 0, file->rows, EVERY_RANK);
-    else if (!strcmp(step, "verify")) verify(file, n, false);
-    else if (!strcmp(step, "verify_first")) verify(file, n, true);
+    else if (!strcmp(step, "resume")) file->rows = n;
+    else if (!strcmp(step, "verify")) verify(file, n, argc > 1 ? atol(argv[1]) : n);
+    else if (!strcmp(step, "verify_first")) for (int k = 0; k < SERIES; k++) verify_rows(file, k, n);
     else if (!strcmp(step, "watch") && argc) watch(file, argv[0]);
     else if (!strcmp(step, "run") && argc) run(file->path, argc, argv);
     else note_mistake("there is no step '%s'", step);
