@@ -130,34 +130,34 @@ impl Attachment<'_> {
 
     /// # Collective
     /// Gives every rank what the first of its node passes.
-    fn share_within_nodes(&self, mut hold: Option<Hold>) -> Hold {
+    fn share_within_nodes(&self, own: Option<Hold>) -> Hold {
         let (team, node) = (self.team, self.team.topology);
-        if node.nodes < team.size() {
-            let members = self.members();
-            let bytes = hold.as_ref().map(|hold| postcard::to_stdvec(hold).expect("it is plain data"));
-            let (mut post, inbox) = (team.post(), &mut |_, bytes: &[u8]| hold = postcard::from_bytes(bytes).ok());
-            for member in members {
-                post.send(member, None, bytes.clone().expect("a node's first rank has opened the file"), inbox);
-            }
-            post.finish((), |(), ()| (), inbox);
-        }
-        hold.expect("a node's first rank has told the others")
+        let told = if node.nodes == team.size() {
+            None
+        } else if node.blocked {
+            // The first rank of this node is the nearest below that has a hold.
+            let nearest = |lower: &Option<Hold>, upper: &Option<Hold>| upper.clone().or_else(|| lower.clone());
+            team.scan(own.clone(), nearest, |_| None, |below, lower, _| (below.clone(), nearest(&below, lower)))
+        } else {
+            self.ask_leader(own.as_ref())
+        };
+        own.or(told).expect("the first rank of each node has opened the file")
     }
 
     /// # Collective
-    /// On the first rank of a node, the others.
-    fn members(&self) -> Vec<Rank> {
-        let (team, node) = (self.team, self.team.topology);
-        let is_leader = team.rank() == node.leader;
-        if node.blocked {
-            return (node.leader + 1..node.leader + node.members).filter(|_| is_leader).collect();
-        }
-        let mut members = Vec::new();
+    /// For ranks that were dealt out to the nodes. The first rank of a node does not know the others until they ask.
+    fn ask_leader(&self, own: Option<&Hold>) -> Option<Hold> {
+        let (team, mut members, mut told) = (self.team, Vec::new(), None);
         let (mut post, inbox) = (team.post(), &mut |from, _: &[u8]| members.push(from));
-        if !is_leader {
-            post.send(node.leader, None, Vec::new(), inbox);
+        if own.is_none() {
+            post.send(team.topology.leader, None, Vec::new(), inbox);
         }
         post.finish((), |(), ()| (), inbox);
-        members
+
+        let answer = postcard::to_stdvec(&own).expect("it is plain data");
+        let (mut post, inbox) = (team.post(), &mut |_, answer: &[u8]| told = postcard::from_bytes(answer).ok());
+        members.into_iter().for_each(|member| post.send(member, None, answer.clone(), inbox));
+        post.finish((), |(), ()| (), inbox);
+        told.flatten()
     }
 }
