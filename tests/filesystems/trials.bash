@@ -89,6 +89,16 @@ trial_handover() {
     judge 6 edition:2
 }
 
+trial_peers() {
+    program "$TRIO" peers
+    sound peers.h5
+    [[ $(on "$JUDGE" ls "$FOLDER") == peers.h5 ]] || fail "journals were left behind"
+    on "$JUDGE" "${TIMEOUT[@]}" h5dump "$FOLDER/peers.h5" >/run/tmp/values
+    (($(grep -o 'turn 3' /run/tmp/values | wc -l) == 15)) || fail "stock reads other strings: $(</run/tmp/values)"
+}
+
+trial_peers_after_barrier() { PATIENCE=$((PATIENCE * 10)) program "$TRIO" peers_after_barrier; }
+
 trial_external() {
     program "$TRIO" external
     need_clients "$JUDGE"

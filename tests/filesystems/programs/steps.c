@@ -235,6 +235,13 @@ static void watch(struct file *file, const char *stop)
     printf("rank %d: %ld of %ld tries failed\n", rank, failures, tries);
 }
 
+static char **copy_environment(void)
+{
+    size_t count = 0;
+    while (environ[count]) count++;
+    return memcpy(malloc((count + 1) * sizeof *environ), environ, (count + 1) * sizeof *environ);
+}
+
 /* The program stays loaded, since it may have left callbacks or buffers with a library. */
 static void run(const char *path, int argc, char **argv)
 {
@@ -248,7 +255,10 @@ static void run(const char *path, int argc, char **argv)
         return;
     }
     H5Eset_auto2(H5E_DEFAULT, (H5E_auto2_t)H5Eprint2, stderr);
+    /* A setting that the program makes must not reach later trials. */
+    char **environment = copy_environment();
     int status = its_main(argc, argv);
+    environ = environment;
     if (status != 0) note_mistake("%s returned %d", argv[0], status);
     /* A folder in use would keep the client from being unmounted. */
     if (chdir("/") != 0) give_up("/");
