@@ -5,6 +5,7 @@ mod agreement;
 mod alarm;
 pub mod binding;
 pub mod mpi;
+mod outbox;
 mod post;
 pub mod sim;
 mod team;
@@ -21,6 +22,10 @@ pub use crate::error::Rank;
 
 /// Every unfinished send is tested each time that a rank asks about them. Giving each this weight keeps them few.
 const LEAST_SEND: usize = 64 << 10;
+
+/// The most messages of an exchange that wait at one rank, or four times as many if all ranks share a node. Beside
+/// them only its neighbours in the tree can address it, of which it has 32 at most.
+pub const ROOM: Rank = 256;
 
 /// Keeps apart the kinds of message that can be under way at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +53,14 @@ pub trait Comm {
 
     /// The bytes of the sends that have not finished, each counted as at least [`LEAST_SEND`].
     fn unsent(&self) -> usize;
+
+    /// How many of the sends to one rank [`Comm::unsent`] last found unfinished, or have been started since.
+    fn unsent_to(&self, to: Rank, tag: Tag) -> usize;
+
+    /// [`ROOM`], unless a test wants a few ranks to behave as thousands do. Equal on all ranks.
+    fn room(&self) -> Rank {
+        ROOM
+    }
 
     /// Takes a message if one is waiting, and names its sender.
     fn receive(&self, from: Option<Rank>, tag: Tag, message: &mut Vec<u8>) -> Option<Rank>;
@@ -88,6 +101,10 @@ impl Comm for Solo {
     }
 
     fn unsent(&self) -> usize {
+        0
+    }
+
+    fn unsent_to(&self, _: Rank, _: Tag) -> usize {
         0
     }
 

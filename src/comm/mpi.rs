@@ -140,6 +140,14 @@ impl Hints {
     }
 }
 
+/// A send that MPI may still be reading.
+#[derive(Debug)]
+struct Unfinished {
+    request: MPI_Request,
+    address: (Rank, Tag),
+    message: Vec<u8>,
+}
+
 /// A communicator of our own, freed on drop.
 #[derive(Debug)]
 pub struct Communicator {
@@ -147,7 +155,7 @@ pub struct Communicator {
     raw: MPI_Comm,
     rank: Rank,
     size: Rank,
-    sends: RefCell<Vec<(MPI_Request, Vec<u8>)>>,
+    sends: RefCell<Vec<Unfinished>>,
     spares: RefCell<Vec<Vec<u8>>>,
     /// It is not freed: a later communicator could inherit the messages that nobody took.
     alarmed: Cell<bool>,
@@ -253,19 +261,23 @@ impl Comm for Communicator {
                 request,
             )
         });
-        self.sends.borrow_mut().push((Self::must(request), message));
+        self.sends.borrow_mut().push(Unfinished { request: Self::must(request), address: (to, tag), message });
     }
 
     fn unsent(&self) -> usize {
         let mut sends = self.sends.borrow_mut();
-        let finished = |(request, _): &mut (MPI_Request, Vec<u8>)| {
+        let finished = |Unfinished { request, .. }: &mut Unfinished| {
             // SAFETY: the request is live.
             Self::must(output("MPI_Test", |done| unsafe {
                 self.mpi.MPI_Test(request, done, self.mpi.constants.ignore_status)
             })) != 0
         };
-        sends.extract_if(.., finished).for_each(|(_, buffer)| self.recycle(buffer));
-        sends.iter().map(|(_, message)| message.len().max(LEAST_SEND)).sum()
+        sends.extract_if(.., finished).for_each(|send| self.recycle(send.message));
+        sends.iter().map(|send| send.message.len().max(LEAST_SEND)).sum()
+    }
+
+    fn unsent_to(&self, to: Rank, tag: Tag) -> usize {
+        self.sends.borrow().iter().filter(|send| send.address == (to, tag)).count()
     }
 
     fn receive(&self, from: Option<Rank>, tag: Tag, message: &mut Vec<u8>) -> Option<Rank> {

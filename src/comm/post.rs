@@ -2,10 +2,13 @@
 //!
 //! A post counts as sent only once its receiver has taken it, so a reduction that each rank joins
 //! after its own have gone ends the exchange. Small parcels can travel through a relay, which
-//! joins those of a whole node into one message for each destination.
+//! joins those of a whole node into one message for each destination. The [`Outbox`] holds each
+//! message back until its receiver has room for it.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use super::outbox::Outbox;
 use super::watchdog::Awaited;
 use super::{Rank, Tag, Team, Wire};
 use crate::report::Phase;
@@ -17,6 +20,9 @@ const IN_FLIGHT: usize = 4 << 20;
 const SMALL: usize = 16 << 10;
 const BUNDLE_LEN: usize = 256 << 10;
 
+/// A rank takes up to this many messages before it looks at what it has to send.
+const AT_A_TIME: usize = 16;
+
 /// The last byte of a message.
 const PLAIN: u8 = 0;
 const BUNDLE: u8 = 1;
@@ -27,7 +33,7 @@ pub type Inbox<'a> = &'a mut dyn FnMut(Rank, &[u8]);
 /// One exchange. All ranks begin it and [`Post::finish`] it.
 pub struct Post<'a> {
     team: &'a Team,
-    tag: Tag,
+    outbox: Outbox<'a>,
     /// Parcels that have yet to go to their relay.
     outgoing: BTreeMap<Rank, Vec<u8>>,
     /// Parcels that this rank relays, by destination.
@@ -39,12 +45,25 @@ pub struct Post<'a> {
 
 impl Team {
     pub fn post(&self) -> Post<'_> {
-        let (outgoing, held) = (BTreeMap::new(), BTreeMap::new());
-        Post { team: self, tag: self.next_post_tag(), outgoing, held, gathered: None, received: self.comm.spare() }
+        self.post_from(self.size().into())
     }
 
-    fn next_post_tag(&self) -> Tag {
-        if self.odd_post.replace(!self.odd_post.get()) { Tag::OddPost } else { Tag::EvenPost }
+    /// An exchange in which no rank, relays included, is addressed by more than `senders` others. All ranks pass the same.
+    pub fn post_from(&self, senders: u64) -> Post<'_> {
+        let (outgoing, held) = (BTreeMap::new(), BTreeMap::new());
+        Post {
+            team: self,
+            outbox: self.next_outbox(senders),
+            outgoing,
+            held,
+            gathered: None,
+            received: self.comm.spare(),
+        }
+    }
+
+    fn next_outbox(&self, senders: u64) -> Outbox<'_> {
+        let tag = if self.odd_post.replace(!self.odd_post.get()) { Tag::OddPost } else { Tag::EvenPost };
+        Outbox::new(self, tag, senders)
     }
 }
 
@@ -59,7 +78,7 @@ impl Post<'_> {
         self.team.comm.recycle(unused);
     }
 
-    /// Sends a parcel, by way of `relay` if there is one. Parcels that arrive meanwhile go to `inbox`.
+    /// Sends a parcel, by way of `relay` if there is one, which leads a node. Parcels that arrive meanwhile go to `inbox`.
     pub fn send(&mut self, to: Rank, relay: Option<Rank>, mut parcel: Vec<u8>, inbox: Inbox<'_>) {
         let me = self.team.rank();
         let is_small = parcel.len() < SMALL;
@@ -97,7 +116,7 @@ impl Post<'_> {
         let outgoing = std::mem::take(&mut self.outgoing);
         let (relayed, value) = self.close(outgoing, (relayed, value), |a, b| (a.0 | b.0, combine(a.1, b.1)), inbox);
         if relayed {
-            self.tag = self.team.next_post_tag();
+            self.outbox = self.team.next_outbox(self.team.topology.nodes.into());
             let held = std::mem::take(&mut self.held);
             self.close(held, (), |(), ()| (), inbox);
         }
@@ -116,25 +135,40 @@ impl Post<'_> {
             bundle.push(BUNDLE);
             self.dispatch(to, bundle, inbox);
         }
+        self.drain_to(0, inbox);
         let team = self.team;
-        let work = &mut || self.collect(inbox);
-        team.settle(work);
+        let work = &mut || self.work(inbox);
         let total = team.gather_while(u64::MAX, value, combine, work);
         team.broadcast_while(total, work)
     }
 
     fn dispatch(&mut self, to: Rank, message: Vec<u8>, inbox: Inbox<'_>) {
-        let team = self.team;
-        team.comm.send(to, self.tag, message);
-        team.wait(Awaited::Receivers, &mut || self.collect(inbox), || team.comm.unsent() <= IN_FLIGHT);
+        self.outbox.push(to, message);
+        self.drain_to(IN_FLIGHT, inbox);
+    }
+
+    /// Receives until no more than `bytes` are under way.
+    fn drain_to(&mut self, bytes: usize, inbox: Inbox<'_>) {
+        let (team, post) = (self.team, RefCell::new(self));
+        let work = &mut || post.borrow_mut().work(inbox);
+        team.wait(Awaited::Receivers, work, || post.borrow().outbox.unsent() <= bytes);
+    }
+
+    /// Says whether there was anything to do. Sending comes last, so that the questions that have arrived share messages.
+    fn work(&mut self, inbox: Inbox<'_>) -> bool {
+        let mut taken = 0;
+        while taken < AT_A_TIME && self.collect(inbox) {
+            taken += 1;
+        }
+        self.outbox.advance() || taken > 0
     }
 
     /// Takes one message, if any waits.
     fn collect(&mut self, inbox: Inbox<'_>) -> bool {
-        let Some(sender) = self.team.comm.receive(None, self.tag, &mut self.received) else { return false };
+        let Some(sender) = self.team.comm.receive(None, self.outbox.tag, &mut self.received) else { return false };
         let _span = self.team.meter.phase(Phase::Exchange);
-        let (kind, mut rest) = self.received.split_last().expect("no message is empty");
-        if *kind == PLAIN {
+        let Some((mut rest, kind)) = self.outbox.open(sender, &self.received) else { return true };
+        if kind == PLAIN {
             inbox(sender, rest);
             return true;
         }
@@ -155,7 +189,7 @@ impl Post<'_> {
 #[cfg(test)]
 mod tests {
     use super::super::Watchdog;
-    use super::super::sim::Simulation;
+    use super::super::sim::{Order, Simulation};
     use super::*;
 
     #[test]
@@ -182,5 +216,37 @@ mod tests {
             outcomes.iter().map(|outcome| outcome.traffic.sent_off_node).sum::<u64>()
         });
         assert!(messages[1] * 5 < messages[0], "{messages:?}");
+    }
+
+    #[test]
+    fn parcels_keep_their_order_and_few_wait_however_ranks_are_scheduled() {
+        const ROOM: Rank = 16;
+        for seed in 0..60 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (size, targets) = (random.u32(2..90), random.u32(1..90));
+            let order = [Order::Random, Order::Lockstep, Order::Last(0)][seed as usize % 3];
+            let simulation = Simulation::new(size).ranks_per_node(random.u32(1..size)).dealt_out(random.bool());
+            let outcomes = simulation.room(ROOM).order(order).seed(seed).run(move |comm| {
+                let mut team = Team::new(comm, Watchdog::default());
+                team.discover();
+                let mut random = fastrand::Rng::with_seed(seed << 32 | u64::from(team.rank()));
+                for _ in 0..2 {
+                    let (mut post, mut latest, mut count) = (team.post(), vec![0; size as usize], 0);
+                    let inbox = &mut |from: Rank, parcel: &[u8]| {
+                        assert!(parcel[0] > std::mem::replace(&mut latest[from as usize], parcel[0]));
+                        count += 1;
+                    };
+                    let sent = random.u8(..90);
+                    for number in 1..=sent {
+                        let parcel = vec![number; if random.bool() { 1 } else { SMALL }];
+                        post.send(random.u32(..targets.min(size)), None, parcel, inbox);
+                    }
+                    let sent = post.finish(u32::from(sent), |a, b| a + b, inbox);
+                    assert_eq!(team.reduce(count, |a, b| a + b), sent);
+                }
+            });
+            let most = outcomes.iter().map(|outcome| outcome.traffic.most_waiting).max().unwrap();
+            assert!(most <= u64::from(ROOM + size.ilog2() + 1), "{most} with seed {seed}");
+        }
     }
 }

@@ -14,7 +14,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Comm, LEAST_SEND, Rank, Tag};
+use super::{Comm, LEAST_SEND, ROOM, Rank, Tag};
 
 const STACK: usize = 1 << 20;
 
@@ -26,6 +26,22 @@ pub struct Traffic {
     pub received: u64,
     pub bytes_sent: u64,
     pub bytes_received: u64,
+    /// The most messages that had been sent to it and that it had not taken.
+    pub most_waiting: u64,
+    /// The most sends that it had started and not seen finish.
+    pub most_unsent: u64,
+    /// The step in which it ended, under [`Order::Lockstep`].
+    pub steps: u64,
+}
+
+/// How the rank that runs next is chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Random,
+    /// In each step every rank does all that it can. A message, or the news that it was taken, arrives in the next.
+    Lockstep,
+    /// This rank runs only when no other can, so that as much as possible piles up for it.
+    Last(Rank),
 }
 
 pub struct Outcome<T> {
@@ -33,20 +49,46 @@ pub struct Outcome<T> {
     pub traffic: Traffic,
 }
 
+#[derive(Clone, Copy)]
 pub struct Simulation {
     size: Rank,
     ranks_per_node: Rank,
+    is_dealt_out: bool,
+    room: Rank,
+    order: Order,
     seed: u64,
     on_switch: fn(Option<Rank>),
 }
 
 impl Simulation {
     pub fn new(size: Rank) -> Self {
-        Self { size, ranks_per_node: size, seed: 0, on_switch: |_| () }
+        Self {
+            size,
+            ranks_per_node: size,
+            is_dealt_out: false,
+            room: ROOM,
+            order: Order::Random,
+            seed: 0,
+            on_switch: |_| (),
+        }
     }
 
     pub fn ranks_per_node(self, ranks_per_node: Rank) -> Self {
         Self { ranks_per_node, ..self }
+    }
+
+    /// Gives the ranks to the nodes in turn, and not a range to each.
+    pub fn dealt_out(self, is_dealt_out: bool) -> Self {
+        Self { is_dealt_out, ..self }
+    }
+
+    /// Sets [`Comm::room`].
+    pub fn room(self, room: Rank) -> Self {
+        Self { room, ..self }
+    }
+
+    pub fn order(self, order: Order) -> Self {
+        Self { order, ..self }
     }
 
     pub fn seed(self, seed: u64) -> Self {
@@ -62,7 +104,7 @@ impl Simulation {
     pub fn run<T: 'static>(self, body: impl Fn(Rc<dyn Comm>) -> T + 'static) -> Vec<Outcome<T>> {
         let seats = (0..self.size).map(|_| Seat { queued: Cell::new(true), ..Seat::default() }).collect();
         let ready = RefCell::new((0..self.size).collect());
-        let (world, body) = (Rc::new(World { seats, ready, ranks_per_node: self.ranks_per_node }), Rc::new(body));
+        let (world, body) = (Rc::new(World { seats, ready, setup: self, step: RefCell::default() }), Rc::new(body));
         let start = |rank: Rank| {
             let (world, body) = (world.clone(), body.clone());
             let stack = DefaultStack::new(STACK).expect("address space for a simulated rank's stack");
@@ -85,6 +127,7 @@ impl Simulation {
             (self.on_switch)(None);
             if let CoroutineResult::Return(value) = result {
                 values[rank as usize] = Some(value);
+                world.seats[rank as usize].traffic.borrow_mut().steps = world.step.borrow().number;
             }
         }
         let stuck: Vec<_> = (0..values.len()).filter(|rank| values[*rank].is_none()).take(8).collect();
@@ -97,7 +140,18 @@ impl Simulation {
 struct World {
     seats: Vec<Seat>,
     ready: RefCell<Vec<Rank>>,
-    ranks_per_node: Rank,
+    setup: Simulation,
+    step: RefCell<Step>,
+}
+
+/// What has happened in this step of [`Order::Lockstep`], and takes effect in the next.
+#[derive(Default)]
+struct Step {
+    number: u64,
+    /// Each message, after its receiver, its tag and its sender.
+    sent: Vec<(Rank, Tag, Rank, Message)>,
+    /// Each message, after its sender.
+    taken: Vec<(Rank, Message)>,
 }
 
 /// A message stays its sender's memory: the receiver copies it and drops its reference.
@@ -106,7 +160,7 @@ type Message = Rc<Vec<u8>>;
 #[derive(Default)]
 struct Seat {
     mail: RefCell<[VecDeque<(Rank, Message)>; 5]>,
-    unsent: RefCell<Vec<Message>>,
+    unsent: RefCell<Vec<(Rank, Tag, Message)>>,
     queued: Cell<bool>,
     running: Cell<bool>,
     yielder: Cell<Option<NonNull<Yielder<(), ()>>>>,
@@ -120,10 +174,31 @@ impl World {
         }
     }
 
+    fn deliver(&self, to: Rank, tag: Tag, from: Rank, message: Message) {
+        let seat = &self.seats[to as usize];
+        let (mail, traffic) = (&mut *seat.mail.borrow_mut(), &mut *seat.traffic.borrow_mut());
+        mail[tag as usize].push_back((from, message));
+        traffic.most_waiting = traffic.most_waiting.max(mail.iter().map(VecDeque::len).sum::<usize>() as u64);
+        self.wake(to);
+    }
+
+    fn end_step(&self) {
+        let step = &mut *self.step.borrow_mut();
+        step.number += 1;
+        step.sent.drain(..).for_each(|(to, tag, from, message)| self.deliver(to, tag, from, message));
+        step.taken.drain(..).for_each(|(sender, _)| self.wake(sender));
+    }
+
     fn pick(&self, random: u64) -> Option<Rank> {
+        if self.ready.borrow().is_empty() {
+            self.end_step();
+        }
         let mut ready = self.ready.borrow_mut();
-        let at = random.checked_rem(ready.len() as u64)?;
-        let rank = ready.swap_remove(at as usize);
+        let mut at = random.checked_rem(ready.len() as u64)? as usize;
+        if self.setup.order == Order::Last(ready[at]) {
+            at = (at + 1) % ready.len();
+        }
+        let rank = ready.swap_remove(at);
         self.seats[rank as usize].queued.set(false);
         Some(rank)
     }
@@ -140,7 +215,8 @@ impl SimComm {
     }
 
     fn node_of(&self, rank: Rank) -> Rank {
-        rank / self.world.ranks_per_node
+        let Simulation { size, ranks_per_node, is_dealt_out, .. } = self.world.setup;
+        if is_dealt_out { rank % size.div_ceil(ranks_per_node) } else { rank / ranks_per_node }
     }
 }
 
@@ -162,16 +238,28 @@ impl Comm for SimComm {
         traffic.sent += 1;
         traffic.sent_off_node += u64::from(self.node_of(to) != self.node_of(self.rank));
         traffic.bytes_sent += message.len() as u64;
-        let message = Rc::new(message);
-        self.seat().unsent.borrow_mut().push(message.clone());
-        self.world.seats[to as usize].mail.borrow_mut()[tag as usize].push_back((self.rank, message));
-        self.world.wake(to);
+        let (message, mut unsent) = (Rc::new(message), self.seat().unsent.borrow_mut());
+        unsent.push((to, tag, message.clone()));
+        traffic.most_unsent = traffic.most_unsent.max(unsent.len() as u64);
+        drop(traffic);
+        match self.world.setup.order {
+            Order::Lockstep => self.world.step.borrow_mut().sent.push((to, tag, self.rank, message)),
+            _ => self.world.deliver(to, tag, self.rank, message),
+        }
     }
 
     fn unsent(&self) -> usize {
         let mut unsent = self.seat().unsent.borrow_mut();
-        unsent.retain(|message| Rc::strong_count(message) > 1);
-        unsent.iter().map(|message| message.len().max(LEAST_SEND)).sum()
+        unsent.retain(|(.., message)| Rc::strong_count(message) > 1);
+        unsent.iter().map(|(.., message)| message.len().max(LEAST_SEND)).sum()
+    }
+
+    fn unsent_to(&self, to: Rank, tag: Tag) -> usize {
+        self.seat().unsent.borrow().iter().filter(|send| (send.0, send.1) == (to, tag)).count()
+    }
+
+    fn room(&self) -> Rank {
+        self.world.setup.room
     }
 
     fn receive(&self, from: Option<Rank>, tag: Tag, message: &mut Vec<u8>) -> Option<Rank> {
@@ -182,7 +270,10 @@ impl Comm for SimComm {
         let mut traffic = self.seat().traffic.borrow_mut();
         traffic.received += 1;
         traffic.bytes_received += bytes.len() as u64;
-        self.world.wake(sender);
+        match self.world.setup.order {
+            Order::Lockstep => self.world.step.borrow_mut().taken.push((sender, bytes)),
+            _ => self.world.wake(sender),
+        }
         Some(sender)
     }
 

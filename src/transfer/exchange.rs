@@ -32,10 +32,9 @@ impl Relay {
     fn new(team: &Team, allowed: bool) -> Self {
         let node = team.topology;
         let useful = allowed && node.nodes > 1 && node.members > 1;
-        let neighbours = node.leader..node.leader + if node.blocked { node.members } else { 1 };
         Self {
             leader: node.leader,
-            neighbours,
+            neighbours: node.known_members(),
             allowance: if useful { RELAYED_BYTES / u64::from(node.members) } else { 0 },
         }
     }
@@ -198,7 +197,7 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
                 chunks.load(&mut window)
             });
         }
-        let (mut post, mut receiving) = (team.post(), Call::new(team));
+        let (mut post, mut receiving) = (team.post_from(plan.aggregators), Call::new(team));
         let mut take = |job: &mut dyn FnMut(&mut Incoming<'_, '_>) -> Result<()>| {
             receiving.attempt(|| job(incoming.as_deref_mut().expect("replies come only to ranks that asked")));
         };

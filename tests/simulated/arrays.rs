@@ -238,6 +238,8 @@ fn history(seed: u64) -> (Memory, Shape, Array) {
     for opening in 0..random.usize(1..4) {
         let simulation =
             Simulation::new([1, 1, 2, 3, 5, 9][random.usize(..6)]).ranks_per_node(random.u32(1..10)).seed(seed);
+        // With so little room, these few ranks ask for turns as thousands would.
+        let simulation = if seed % 2 == 1 { simulation.room(1).dealt_out(seed % 4 == 1) } else { simulation };
         let (volume, shape, start, seed) = (volume.clone(), shape.clone(), array.clone(), random.u64(..));
         let outcomes = simulation.run(move |comm| {
             let (mut seat, mut array) = (Seat::new(comm, Rc::new(volume.clone())), start.clone());

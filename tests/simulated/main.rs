@@ -6,6 +6,7 @@ mod stock;
 
 mod arrays;
 mod cost;
+mod crowds;
 mod faults;
 mod growth;
 mod harness;

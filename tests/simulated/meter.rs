@@ -152,11 +152,15 @@ impl Storage for MeteredFile {
     }
 }
 
+/// Keeps large simulations apart. Each rank's stack is two mappings, and Linux allows a process about 65,000.
+pub fn make_room_for(ranks: Rank) -> impl Sized {
+    static CROWD: Mutex<()> = Mutex::new(());
+    (ranks > 1024).then(|| CROWD.lock())
+}
+
 /// Runs `body` on each rank, with real files.
 pub fn run(ranks: Rank, per_node: Rank, body: impl Fn(Seat) + 'static) -> Vec<Usage> {
-    // Each rank's stack is two mappings, and Linux allows a process about 65,000.
-    static CROWD: Mutex<()> = Mutex::new(());
-    let _alone = (ranks > 1024).then(|| CROWD.lock());
+    let _alone = make_room_for(ranks);
     HEAPS.set(vec![Heap::default(); ranks as usize]);
     let files = Rc::default();
     let outcomes = Simulation::new(ranks).ranks_per_node(per_node).on_switch(switch).run(move |comm| {
