@@ -4,7 +4,7 @@ use super::properties::FileAccess;
 use crate::comm::Team;
 use crate::format::PAGE;
 use crate::settings::{ALL_TARGETS, Settings};
-use crate::storage::{FileSystem, Layout};
+use crate::storage::{FileSystem, Layout, Stripes};
 use crate::transfer::plan::Site;
 
 /// What rank 0 has learnt of the storage. All ranks hold the same.
@@ -20,19 +20,24 @@ pub(super) struct Medium {
 }
 
 pub(super) fn site(team: &Team, settings: &Settings, access: &FileAccess, medium: &Medium) -> Site {
-    let block = settings
-        .stripe_size
+    // A hint may not have taken effect, so the real layout comes first.
+    let stripe = medium.layout.iter().flat_map(Layout::components).map(|(_, stripes)| stripes.size).max();
+    let block = stripe
+        .or(settings.stripe_size)
         .or(Some(access.alignment).filter(|alignment| *alignment >= PAGE))
         .unwrap_or(medium.block)
         .clamp(1, 1 << 30);
     let hinted = settings.stripe_count.or(settings.stripe_size).or(settings.aggregators).is_some();
-    let stripes = settings.stripe_count.filter(|count| *count != ALL_TARGETS);
+    let count = settings.stripe_count.filter(|count| *count != ALL_TARGETS);
+    let count = count.filter(|_| block >= 64 << 10 || settings.stripe_size.is_some());
+    let stripes = medium.layout.clone().or_else(|| Layout::new(vec![(0, Stripes { size: block, count: count? })]));
+    let is_plain = medium.file_system == FileSystem::Local && !medium.is_slow && !hinted && stripes.is_none();
     Site {
         ranks: team.size(),
         topology: team.topology,
         block,
-        stripes: stripes.filter(|_| block >= 64 << 10 || settings.stripe_size.is_some()),
-        local: team.topology.nodes == 1 && medium.file_system == FileSystem::Local && !medium.is_slow && !hinted,
+        stripes,
+        local: team.topology.nodes == 1 && is_plain,
         round: settings.round_size,
         aggregators: settings.aggregators,
     }

@@ -7,11 +7,11 @@ use std::ops::Range;
 
 use serde_bytes::ByteBuf;
 
-use super::plan::{Errands, Plan};
+use super::packed::{self, Placement};
+use super::plan::{Errands, Plan, Schedule, Site};
 use super::{Chunks, Incoming, Run, Supply, Window, parcel};
 use crate::comm::{Call, Rank, Team};
 use crate::error::{Error, Result};
-use crate::format::Addr;
 use crate::report::Phase;
 
 /// Parcels below this size gain by being joined with their node's others.
@@ -48,13 +48,18 @@ impl Relay {
 /// The next round that any rank needs, and whether any has failed.
 type Progress = (Option<u64>, bool);
 
-fn merge(a: Progress, b: Progress) -> Progress {
+pub(super) fn merge(a: Progress, b: Progress) -> Progress {
     (a.0.into_iter().chain(b.0).min(), a.1 | b.1)
 }
 
 /// Each rank starts with the aggregator after itself, so that they are not all addressed in the same order, and ends with itself.
-fn errands(call: &mut Call<'_>, plan: &Plan, round: u64, next: impl Fn(u64) -> Option<u64>) -> Errands {
-    let mut errands = call.attempt(|| Ok(plan.errands(round, next))).unwrap_or_default();
+pub(super) fn errands(
+    call: &mut Call<'_>,
+    plan: &dyn Schedule,
+    round: u64,
+    next: impl Fn(u64) -> Option<u64>,
+) -> Errands {
+    let mut errands = call.attempt(|| Ok(plan.errands(round, &next))).unwrap_or_default();
     let first = errands.windows.partition_point(|(rank, _)| *rank <= call.team.rank());
     errands.windows.rotate_left(first);
     errands
@@ -68,8 +73,9 @@ pub struct Storing<'a> {
     pub by_time: bool,
     /// Filtered chunks that are not allocated stay so.
     pub existing_only: bool,
-    /// Collective, and called once a round for filtered data: the address for this rank's chunks, which lie end to end.
-    pub place: &'a mut dyn FnMut(&[Run]) -> Addr,
+    /// Collective, and called once a round for filtered data: finds room for this rank's chunks, which lie end to end.
+    pub place: &'a mut dyn FnMut(&[Run]) -> Placement,
+    pub site: &'a Site,
     pub filtered: &'a mut Filtered,
 }
 
@@ -84,7 +90,7 @@ pub struct Filtered {
 /// # Collective
 pub fn write(
     call: &mut Call<'_>,
-    plan: &Plan,
+    plan: &dyn Schedule,
     mut supply: Option<&mut dyn Supply>,
     chunks: &mut Chunks<'_>,
     storing: Storing<'_>,
@@ -92,7 +98,7 @@ pub fn write(
     let team = call.team;
     let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
     let new_window = if storing.by_time { Window::by_time } else { Window::new };
-    let (mut window, mut packed, mut round) = (new_window(chunks.geometry.element), Vec::new(), 0);
+    let (mut window, mut batch, mut round) = (new_window(chunks.geometry.element), Vec::new(), 0);
     loop {
         let errands = errands(call, plan, round, |from| supply.as_ref()?.next(from));
         let (mut post, mut receiving, mut begun) = (team.post(), Call::new(team), false);
@@ -140,15 +146,18 @@ pub fn write(
         if chunks.geometry.filtered {
             let Filtered { written, refusal } = &mut *storing.filtered;
             let known = written.len();
-            packed.clear();
-            let encode = || chunks.encode(&mut window, storing.existing_only, &mut packed, written);
+            batch.clear();
+            let encode = || chunks.encode(&mut window, storing.existing_only, &mut batch, written);
             match begun.then(|| call.attempt(encode)).flatten() {
                 Some(refused) => *refusal = refusal.take().or(refused),
-                None => written.truncate(known),
+                None => {
+                    written.truncate(known);
+                    batch.clear();
+                }
             }
-            let addr = (storing.place)(&written[known..]);
-            written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(addr));
-            call.attempt(|| chunks.disk.write(addr, &packed));
+            let placement = (storing.place)(&written[known..]);
+            written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
+            packed::write(call, storing.site, chunks.disk, placement, &mut batch);
         } else if begun {
             call.attempt(|| chunks.store(&mut window, true));
         }

@@ -5,12 +5,15 @@
 
 mod buffer;
 mod chunks;
+pub mod course;
 mod coverage;
 pub mod direct;
 pub mod exchange;
+pub mod packed;
 pub mod parcel;
 pub mod plan;
 mod strided;
+pub mod stripes;
 mod window;
 
 use std::ops::Range;

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::Geometry;
 use crate::comm::{Rank, Topology};
 use crate::selection::Coords;
+use crate::storage::Layout;
 
 /// An aggregator serves no more ranks than this, unless the user says so or there is too little data to divide.
 pub const SHARE: u64 = 1024;
 
 /// The largest round, whatever the hints.
-const LARGEST_ROUND: u64 = 16 << 20;
+pub(super) const LARGEST_ROUND: u64 = 16 << 20;
 
 /// What the ranks select, reduced in the opening agreement.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,13 +59,14 @@ impl Summary {
 }
 
 /// The job and its storage, as all ranks know them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Site {
     pub ranks: Rank,
     pub topology: Topology,
     /// The file system's block, or the stripe.
     pub block: u64,
-    pub stripes: Option<u64>,
+    /// The file's layout, or what the user says that it is.
+    pub stripes: Option<Layout>,
     /// Small writes cost little: one node, with a local file system.
     pub local: bool,
     pub round: Option<u64>,
@@ -88,10 +90,15 @@ impl Site {
         self.round.unwrap_or(if self.local { 512 << 10 } else { self.block.max(4 << 20) }).min(LARGEST_ROUND)
     }
 
+    /// Runs of this many bytes gain nothing by being joined with other ranks'.
+    pub(super) fn long_run(&self) -> u64 {
+        if self.local { 32 << 10 } else { self.block.max(1 << 20) }.min(self.round())
+    }
+
     /// Chooses a route for a collective transfer that touches `span`.
     pub fn route(&self, summary: &Summary, geometry: Geometry, span: &Range<u64>, writing: bool) -> Route {
         let (alike, runs) = (summary.fingerprint.is_some(), summary.runs.max(1));
-        let long = if self.local { 32 << 10 } else { self.block.max(1 << 20) }.min(self.round());
+        let long = self.long_run();
         let scattered = geometry.bytes(span.end - span.start) / runs >= self.round();
         let few = self.local && self.round.is_none() && summary.most_runs <= 16;
         // Ranks that write different members of the same elements would undo each other.
@@ -113,13 +120,11 @@ impl Site {
     pub fn plan(&self, geometry: Geometry, span: Range<u64>, unit: Option<u64>, offset: u64) -> Plan {
         let (ranks, element) = (u64::from(self.ranks), geometry.element as u128);
         let bytes = u128::from(span.end - span.start) * element;
-        let striped = self.stripes.filter(|_| unit.is_none());
-        let (wanted, worthwhile) = match striped {
+        let (wanted, worthwhile) = match self.local {
             // Filtering is the work, and every rank has a core for it.
             _ if geometry.filtered => (ranks, 16 << 10),
-            Some(stripes) => (stripes.saturating_mul(ranks.div_ceil(SHARE).div_ceil(stripes)), self.block),
-            None if self.local => (ranks, 64 << 10),
-            None => (ranks.div_ceil(SHARE).max(4 * u64::from(self.topology.nodes)), self.block.max(256 << 10)),
+            true => (ranks, 64 << 10),
+            false => (ranks.div_ceil(SHARE).max(4 * u64::from(self.topology.nodes)), self.block.max(256 << 10)),
         };
         let useful = bytes.div_ceil(worthwhile.min(self.round()).into()).max(ranks.div_ceil(SHARE).into());
         let chosen = self.aggregators.filter(|_| !geometry.filtered).unwrap_or(useful.min(wanted.into()) as u64);
@@ -130,15 +135,23 @@ impl Site {
         let grain = unit.map_or(u128::from(self.block.min(round)).max(element), |unit| u128::from(unit) * element);
         let lead = if unit.is_some() { 0 } else { u128::from(offset) % grain };
         let share = (bytes + lead).div_ceil(aggregators.into());
-        let evenly = share.div_ceil(share.div_ceil(round.into()).max(1)).div_ceil(grain).max(1) * grain;
-        let window = if striped.is_some() { grain } else { evenly };
+        let window = share.div_ceil(share.div_ceil(round.into()).max(1)).div_ceil(grain).max(1) * grain;
         let rounds = (bytes + lead).div_ceil(window).div_ceil(aggregators.into()).max(1) as u64;
         let spaced = self.topology.blocked;
-        Plan { span, element, window, lead, aggregators, rounds, dealt: striped.is_some(), ranks, spaced }
+        Plan { span, element, window, lead, aggregators, rounds, ranks, spaced }
     }
 }
 
 /// Windows, each with one aggregator and one round.
+pub trait Schedule {
+    /// The window that `rank` aggregates in `round`.
+    fn window_of(&self, rank: Rank, round: u64) -> Option<Range<u64>>;
+
+    /// Finds the windows of `round` that hold a selected position. `next` gives the first from a position on.
+    fn errands(&self, round: u64, next: &dyn Fn(u64) -> Option<u64>) -> Errands;
+}
+
+/// Gives each aggregator one stretch of the span, which is mostly its own data when ranks hold stretches too.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub span: Range<u64>,
@@ -149,9 +162,6 @@ pub struct Plan {
     lead: u128,
     pub aggregators: u64,
     pub rounds: u64,
-    /// Windows are dealt out in turn, which keeps each aggregator on one storage target. Otherwise each has
-    /// one stretch of the span, which is mostly its own data when ranks hold stretches too.
-    dealt: bool,
     ranks: u64,
     /// Aggregators are spread evenly over the ranks. Otherwise they are the first ranks.
     spaced: bool,
@@ -160,21 +170,27 @@ pub struct Plan {
 /// What a rank has for one round.
 #[derive(Debug, Default)]
 pub struct Errands {
+    /// In the order of their aggregators.
     pub windows: Vec<(Rank, Range<u64>)>,
-    /// The next round in which it has anything.
+    /// The next round in which it may have anything.
     pub then: Option<u64>,
 }
 
-impl Plan {
-    /// The window that `rank` aggregates in `round`.
-    pub fn window_of(&self, rank: Rank, round: u64) -> Option<Range<u64>> {
+impl Schedule for Plan {
+    fn window_of(&self, rank: Rank, round: u64) -> Option<Range<u64>> {
         let aggregator = self.aggregator_from(rank);
         let window = (aggregator < self.aggregators && self.rank_of(aggregator) == rank)
             .then(|| self.index(aggregator, round))?;
         Some(self.edge(window)..self.edge(window + 1)).filter(|range| !range.is_empty())
     }
 
-    /// Where the windows of `rank` and all higher ranks begin. For plans with a unit, whose windows are not dealt out.
+    fn errands(&self, round: u64, next: &dyn Fn(u64) -> Option<u64>) -> Errands {
+        self.errands(round, next)
+    }
+}
+
+impl Plan {
+    /// Where the windows of `rank` and all higher ranks begin.
     pub fn start_for(&self, rank: Rank) -> u64 {
         self.edge(self.index(self.aggregator_from(rank).min(self.aggregators), 0))
     }
@@ -190,11 +206,7 @@ impl Plan {
         let (mut errands, mut from) = (Errands::default(), self.edge(self.index(0, round)));
         while let Some(position) = next(from).filter(|position| *position < self.span.end) {
             let window = self.index_at(position);
-            let (aggregator, its_round) = if self.dealt {
-                (window % self.aggregators, window / self.aggregators)
-            } else {
-                (window / self.rounds, window % self.rounds)
-            };
+            let (aggregator, its_round) = (window / self.rounds, window % self.rounds);
             if its_round < round {
                 from = self.edge(self.index(aggregator, round));
             } else if its_round == round {
@@ -202,9 +214,6 @@ impl Plan {
                 errands.windows.push((self.rank_of(aggregator), self.edge(window)..from));
             } else {
                 errands.then = Some(errands.then.map_or(its_round, |then| then.min(its_round)));
-                if self.dealt {
-                    break;
-                }
                 from = self.edge(self.index(aggregator + 1, round));
             }
         }
@@ -212,7 +221,7 @@ impl Plan {
     }
 
     fn index(&self, aggregator: u64, round: u64) -> u64 {
-        if self.dealt { round * self.aggregators + aggregator } else { aggregator * self.rounds + round }
+        aggregator * self.rounds + round
     }
 
     fn index_at(&self, position: u64) -> u64 {
@@ -267,7 +276,6 @@ mod tests {
             let mut site = site(random.u32(1..40), random.u32(1..9));
             site.topology.blocked = random.bool();
             site.round = random.bool().then(|| random.u64(1..9000));
-            site.stripes = random.bool().then(|| random.u64(1..6));
             site.aggregators = random.bool().then(|| random.u64(1..50));
             let geometry =
                 Geometry { element: random.usize(1..30), chunk: random.u64(1..500), filtered: random.bool() };
@@ -283,16 +291,15 @@ mod tests {
     }
 
     #[test]
-    fn windows_past_20_terabytes_end_at_stripe_edges() {
-        let site = Site { block: 1 << 20, stripes: Some(48), ..site(16_384, 64) };
+    fn windows_past_20_terabytes_end_at_block_edges() {
+        let site = Site { block: 4 << 20, ..site(16_384, 64) };
         let (elements, offset) = (7 * 1_000_000_000_003, 2048);
         let plan = site.plan(Geometry { element: 4, chunk: elements, filtered: false }, 0..elements, None, offset);
-        assert_eq!(plan.aggregators, 48);
         let points = [0, (1 << 31) - 1, 1 << 32, 5_000_000_000_000, 6_999_000_000_000, elements - 1];
         serve(&plan, &points);
         for point in &points[1..5] {
-            let (window, stripe) = (plan.window_at(*point), (offset + 4 * point) >> 20);
-            assert_eq!(offset + 4 * window.start..offset + 4 * window.end, stripe << 20..(stripe + 1) << 20);
+            let (window, block) = (plan.window_at(*point), (offset + 4 * point) >> 22);
+            assert_eq!(offset + 4 * window.start..offset + 4 * window.end, block << 22..(block + 1) << 22);
         }
     }
 }

@@ -20,4 +20,5 @@ mod random;
 mod readers;
 mod scale;
 mod stopped;
+mod striped;
 mod watched;

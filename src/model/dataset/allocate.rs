@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use super::Target;
-use crate::comm::Call;
+use crate::comm::{Call, Rank};
 use crate::error::Result;
 use crate::format::message::{ChunkIndex, Layout};
 use crate::format::{Addr, UNDEFINED};
 use crate::model::agree::Purpose;
 use crate::selection::Region;
+use crate::transfer::course::Course;
+use crate::transfer::plan::Schedule;
 use crate::transfer::{Directory, Geometry, Run, spread};
 
 /// The least that one rank fills, and the size of its writes.
@@ -23,6 +25,19 @@ pub(super) struct Fresh {
     count: u64,
     len: u64,
     pitch: u64,
+}
+
+impl Fresh {
+    /// The pieces that `rank` fills if all ranks take part, as bytes of the blocks laid end to end.
+    fn share(&self, geometry: Geometry, rank: Rank, ranks: Rank) -> impl Iterator<Item = Range<u64>> {
+        let piece = geometry.bytes(geometry.elements(FILL_PIECE));
+        let each = self.len.div_ceil(piece);
+        let cut = |rank: Rank| (u128::from(self.count * each) * u128::from(rank)).div_ceil(ranks.into()) as u64;
+        (cut(rank)..cut(rank + 1)).map(move |turn| {
+            let (start, offset) = (turn / each * self.len, turn % each * piece);
+            start + offset..start + self.len.min(offset + piece)
+        })
+    }
 }
 
 impl Target<'_> {
@@ -106,27 +121,37 @@ impl Target<'_> {
     }
 
     /// # Collective
-    /// Writes the fill value, a share on each rank, and agrees that it is there before anyone writes over it.
+    /// Writes the fill value, a share on each rank or on each writer of stripes, and agrees that it is there before anyone writes over it.
     pub(super) fn fill(&self, call: &mut Call<'_>, fresh: &[Fresh]) -> Result<()> {
-        let (element, geometry, team) = (self.description.fill_element(), self.description.geometry(), call.team);
+        let (element, site, rank) = (self.description.fill_element(), &self.file.site, call.team.rank());
         if fresh.is_empty() || element.is_empty() {
             return Ok(());
         }
-        let piece = geometry.bytes(geometry.elements(FILL_PIECE));
         call.attempt(|| {
             let (disk, mut pattern) = (self.file.metadata.disk.borrow(), Vec::new());
             for block in fresh {
-                let each = block.len.div_ceil(piece);
-                let cut =
-                    |rank: u32| (u128::from(block.count * each) * u128::from(rank)).div_ceil(team.size().into()) as u64;
-                for turn in cut(team.rank())..cut(team.rank() + 1) {
-                    let offset = turn % each * piece;
-                    let len = piece.min(block.len - offset) as usize;
-                    if pattern.len() < len {
-                        pattern.resize(len, 0);
-                        spread(element, &mut pattern);
+                // These are bytes of the blocks, counted as if they lay end to end.
+                let mut write = |mut bytes: Range<u64>| -> Result<()> {
+                    while !bytes.is_empty() {
+                        let (number, offset) = (bytes.start / block.len, bytes.start % block.len);
+                        let len = (bytes.end - bytes.start).min(block.len - offset) as usize;
+                        let phase = (offset % element.len() as u64) as usize;
+                        if pattern.len() < phase + len {
+                            pattern.resize((phase + len).next_multiple_of(element.len()), 0);
+                            spread(element, &mut pattern);
+                        }
+                        disk.write(block.addr + number * block.pitch + offset, &pattern[phase..][..len])?;
+                        bytes.start += len as u64;
                     }
-                    disk.write(block.addr + turn / each * block.pitch + offset, &pattern[..len])?;
+                    Ok(())
+                };
+                let course = Course::of_blocks(disk.base + block.addr, block.count, block.len, block.pitch);
+                if let Some(course) = course.filter(|_| site.stripes.is_some() && site.topology.nodes > 1) {
+                    for deal in site.deal(&course, false) {
+                        (0..deal.rounds()).filter_map(|round| deal.window_of(rank, round)).try_for_each(&mut write)?;
+                    }
+                } else {
+                    block.share(self.description.geometry(), rank, site.ranks).try_for_each(write)?;
                 }
             }
             Ok(())

@@ -132,6 +132,7 @@ impl Target<'_> {
             by_time: job.by_time,
             existing_only: false,
             place: &mut |_| unreachable!("compact data is not filtered"),
+            site: &self.file.site,
             filtered: &mut Filtered::default(),
         };
         self.with_chunks(Some(&medium), (&*self.directory(&job.grid.region), &job.grid.region), true, |chunks| {

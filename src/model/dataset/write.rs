@@ -18,9 +18,11 @@ use crate::model::properties::{Transfer, TransferReport};
 use crate::report::Way;
 use crate::selection::{Grid, Region};
 use crate::storage::{Disk, Turn};
+use crate::transfer::course::Course;
 use crate::transfer::exchange::{self, Filtered, Storing};
-use crate::transfer::plan::{Plan, Route, Summary};
-use crate::transfer::{Bytes, Converter, Outgoing, Run, Supply, direct};
+use crate::transfer::packed::{Batches, Placement};
+use crate::transfer::plan::{Plan, Route, Schedule, Summary};
+use crate::transfer::{Bytes, Chunks, Converter, Outgoing, Run, Supply, direct};
 
 /// A serial file's filtered writes wait in the journal if they are smaller than this, since more of their chunks may follow.
 const WORTH_FILTERING: u64 = 1 << 20;
@@ -122,25 +124,29 @@ impl Dataset {
 
 impl File {
     /// # Collective
-    /// The address for this rank's new filtered chunks, whose own addresses count from there.
-    fn place_chunks(&self, chunks: &[Run]) -> Addr {
-        /// The length of some ranks' chunks, and where the first few begin.
-        type Stretch = (u64, Vec<u64>);
+    /// Room for this rank's new filtered chunks, whose own addresses count from its start.
+    fn place_chunks(&self, chunks: &[Run]) -> Placement {
+        /// Some ranks' batches, and where their first few chunks begin.
+        type Stretch = (Batches, Vec<u64>);
         let mine: Stretch = (
-            chunks.last().map_or(0, |last| last.addr + last.size),
+            Batches::one(chunks.last().map_or(0, |last| last.addr + last.size)),
             chunks.iter().take(TOLD_STARTS).map(|chunk| chunk.addr).collect(),
         );
         let join = |lower: &Stretch, upper: &Stretch| {
-            let starts = lower.1.iter().copied().chain(upper.1.iter().map(|start| lower.0 + start));
-            (lower.0 + upper.0, starts.take(TOLD_STARTS).collect())
+            let starts = lower.1.iter().copied().chain(upper.1.iter().map(|start| lower.0.len + start));
+            (lower.0.join(upper.0), starts.take(TOLD_STARTS).collect())
         };
         let space = &mut *self.space.borrow_mut();
-        let place = |(len, starts): &Stretch| (if *len > 0 { space.filtered(*len, starts) } else { 0 }, space.end());
-        let split =
-            |(addr, end): (Addr, Addr), lower: &Stretch, _: &_| ((addr, end), (addr.saturating_add(lower.0), end));
-        let (addr, end) = self.team.scan(mine, join, place, split);
+        let place = |(all, starts): &Stretch| {
+            let start = if all.len > 0 { space.filtered(all.len, starts) } else { 0 };
+            (Placement { all: *all, start, before: 0 }, space.end())
+        };
+        let split = |(placement, end): (Placement, Addr), lower: &Stretch, _: &_| {
+            ((placement, end), (Placement { before: placement.before + lower.0.len, ..placement }, end))
+        };
+        let (placement, end) = self.team.scan(mine, join, place, split);
         space.follow(end);
-        addr
+        placement
     }
 
     /// Many programs ignore what a write returns, so `H5Fclose` reports it again.
@@ -310,7 +316,7 @@ impl Target<'_> {
     }
 
     /// # Collective
-    /// Returns the plan, if there was an exchange.
+    /// Returns the plan, if there was an exchange that gave each aggregator a stretch, as that of filtered data does.
     fn move_data(
         &self,
         call: &mut Call<'_>,
@@ -327,9 +333,16 @@ impl Target<'_> {
         } else {
             file.site.route(job.summary, geometry, &job.span, true)
         };
-        self.note_route(route, job.summary, plan.is_some());
         self.with_chunks(medium, (&*directory, &job.grid.region), job.options.verify, |chunks| {
-            if !geometry.filtered && !job.journaled && plan.is_none() && job.summary.is_dense(&job.span) {
+            // Then every rank has the same directory, and it is in memory.
+            let is_plain = !geometry.filtered && !job.journaled && plan.is_none();
+            let is_dense = job.summary.is_dense(&job.span);
+            let by_stripes =
+                is_plain && self.description.external.is_empty() && file.site.writes_by_stripes(route, job.summary);
+            let courses = by_stripes.then(|| Course::of_chunks(chunks, &span)).flatten();
+            let route = if courses.is_some() { Route::Exchange } else { route };
+            self.note_route(route, job.summary, plan.is_some());
+            if is_plain && is_dense {
                 let cut = |rank: u32| {
                     span.start + (u128::from(span.end - span.start) * u128::from(rank) / u128::from(team.size())) as u64
                 };
@@ -341,23 +354,33 @@ impl Target<'_> {
                 }
                 return None;
             }
+            let mut follow = |schedule: &dyn Schedule, chunks: &mut Chunks<'_>| {
+                let storing = Storing {
+                    partial: job.summary.partial,
+                    by_time: job.by_time,
+                    existing_only: job.options.existing_only,
+                    place: &mut |chunks| file.place_chunks(chunks),
+                    site: &file.site,
+                    filtered,
+                };
+                exchange::write(call, schedule, load.as_mut().map(|load| load.supply()), chunks, storing);
+            };
+            if let Some(courses) = courses {
+                courses
+                    .iter()
+                    .flat_map(|course| file.site.deal(course, is_dense))
+                    .for_each(|deal| follow(&deal, chunks));
+                return None;
+            }
             let unit =
                 if geometry.filtered { Some(geometry.chunk) } else { job.journaled.then(|| self.description.cell()) };
             let plan = plan.unwrap_or_else(|| match unit {
                 Some(unit) => {
                     file.site.plan(geometry, span.start / unit * unit..span.end.next_multiple_of(unit), Some(unit), 0)
                 }
-                // Every rank has the same directory here, and it is in memory.
                 None => file.site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
             });
-            let storing = Storing {
-                partial: job.summary.partial,
-                by_time: job.by_time,
-                existing_only: job.options.existing_only,
-                place: &mut |chunks| file.place_chunks(chunks),
-                filtered,
-            };
-            exchange::write(call, &plan, load.as_mut().map(|load| load.supply()), chunks, storing);
+            follow(&plan, chunks);
             Some(plan)
         })
     }
