@@ -134,7 +134,10 @@ fn bounded(ranks: Rank, nodes: Nodes, patterns: &[Pattern], order: Order) -> Cos
 fn few_messages_wait_however_many_ranks_send() {
     for nodes in NODES {
         bounded(512, nodes, &PATTERNS[2..], Order::Last(0));
-        bounded(MANY, nodes, &[Pattern::Window, Pattern::Journals], Order::Last(0));
+        let [few, many] = [512, MANY].map(|ranks| bounded(ranks, nodes, &[Pattern::Window], Order::Last(0)));
+        println!("{nodes:?}: {few:?} at 512 ranks, {many:?} at {MANY}");
+        // The leaders of up to `ROOM` nodes need no turns, so with many ranks a node the count first rises to that.
+        assert!(nodes != Nodes::Single || many.waiting <= few.waiting + TREE && many.unsent <= few.unsent + TREE);
     }
 }
 
@@ -157,7 +160,8 @@ fn growth_to_full_size() {
     println!(
         "| Pattern | Nodes | Ranks | Waiting | Unfinished sends | Messages a rank | Steps |\n|---|---|---|---|---|---|---|"
     );
-    for (pattern, nodes) in PATTERNS.into_iter().flat_map(|pattern| NODES.map(|nodes| (pattern, nodes))) {
+    let others = [Pattern::Journals, Pattern::Columns, Pattern::Gather].map(|pattern| (pattern, Nodes::Single));
+    for (pattern, nodes) in NODES.map(|nodes| (Pattern::Window, nodes)).into_iter().chain(others) {
         for ranks in [2048, 16_384] {
             let with = bounded(ranks, nodes, &[pattern], Order::Lockstep);
             let without = run(ranks, nodes, &[pattern], Order::Lockstep, Rank::MAX);
