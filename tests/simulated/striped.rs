@@ -28,6 +28,9 @@ const PLAIN: Components = &[(0, 16 * KIB, 3)];
 const WIDE: Components = &[(0, 4 * KIB, 67)];
 const PROGRESSIVE: Components = &[(0, 16 * KIB, 1), (128 * KIB, 8 * KIB, 4), (512 * KIB, 64 * KIB, 5)];
 
+/// A rank, and the bytes that it wrote.
+type Write = (Rank, Range<u64>);
+
 /// One rank's view of a file that records writes.
 #[derive(Clone)]
 struct Striped {
@@ -35,7 +38,7 @@ struct Striped {
     layout: Option<Layout>,
     rank: Rank,
     is_watched: Rc<Cell<bool>>,
-    writes: Rc<RefCell<Vec<(Rank, Range<u64>)>>>,
+    writes: Rc<RefCell<Vec<Write>>>,
     /// A watched write fails if this many have gone before.
     failing: Option<usize>,
 }
@@ -147,7 +150,7 @@ impl Job {
     }
 
     /// Checks the values, and returns the writes of raw data.
-    fn run(self) -> Vec<(Rank, Range<u64>)> {
+    fn run(self) -> Vec<Write> {
         let layout =
             Layout::new(self.components.iter().map(|&(start, size, count)| (start, Stripes { size, count })).collect());
         let (file, writes, step) = (Memory::default(), Rc::<RefCell<_>>::default(), u64::from(self.ranks) * self.each);
@@ -210,7 +213,7 @@ impl Job {
 
     /// Checks that each stripe has one writer, and that a write which touches two lies on one target.
     /// Returns the writers of each target of each component.
-    fn writers(&self, writes: &[(Rank, Range<u64>)]) -> Vec<BTreeSet<Rank>> {
+    fn writers(&self, writes: &[Write]) -> Vec<BTreeSet<Rank>> {
         let (mut of_target, mut of_stripe) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());
         for (rank, bytes) in writes {
             let mut targets = BTreeSet::new();
@@ -225,7 +228,7 @@ impl Job {
     }
 
     /// How many writes begin inside a stripe.
-    fn unaligned(&self, writes: &[(Rank, Range<u64>)]) -> usize {
+    fn unaligned(&self, writes: &[Write]) -> usize {
         let is_unaligned = |bytes: &Range<u64>| {
             self.stripes(bytes.clone()).take(1).any(|((_, size, _), stripe)| bytes.start != stripe * size)
         };
