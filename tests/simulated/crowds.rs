@@ -1,5 +1,5 @@
 //! How many messages wait at one rank, and how many sends it has under way, when thousands of ranks address few.
-//! `cargo test --release --test simulated crowds -- --include-ignored --nocapture` prints the table of `docs/scaling.md`.
+//! `cargo test --release --test simulated crowds -- --include-ignored --nocapture` prints them as a table.
 
 use std::rc::Rc;
 
