@@ -31,6 +31,7 @@ mod path;
 pub mod properties;
 pub mod reference;
 mod report;
+mod report_file;
 mod save;
 mod settings;
 mod site;

@@ -8,10 +8,10 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::File;
+use super::{File, report_file};
 use crate::error::Error;
 use crate::report::record::{Process, Record, Transfers, VERSION};
-use crate::report::{Account, Operation, Subject, Tally, heaviest, output};
+use crate::report::{Account, Operation, Subject, Tally, heaviest};
 use crate::settings::{Settings, Warned};
 use crate::storage::FileSystem;
 
@@ -33,7 +33,13 @@ impl Reporter {
         let path = settings.report.as_ref()?;
         // The program may change directory while the file is open.
         let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
-        Some(Self { path, opened: output::now() - age.as_secs_f64(), file_system, due: FIRST_INTERVAL.into(), warned })
+        Some(Self {
+            path,
+            opened: report_file::now() - age.as_secs_f64(),
+            file_system,
+            due: FIRST_INTERVAL.into(),
+            warned,
+        })
     }
 }
 
@@ -83,9 +89,9 @@ impl File {
             h5keel_report: VERSION,
             release: env!("CARGO_PKG_VERSION").into(),
             process: Process::current(),
-            file: output::text(self.name.as_os_str().as_bytes()),
+            file: report_file::text(self.name.as_os_str().as_bytes()),
             opened: reporter.opened,
-            recorded: output::now(),
+            recorded: report_file::now(),
             closed: self.is_closed(),
             error: error.map(Error::to_string),
             ranks: self.team.size(),
@@ -96,7 +102,7 @@ impl File {
             operations: operations.filter_map(|(kind, tally)| Some((kind.key().to_owned(), tally.row()?))).collect(),
             datasets: datasets.collect(),
         };
-        if let Err(error) = output::append(&reporter.path, &record) {
+        if let Err(error) = report_file::append(&reporter.path, &record) {
             self.settings
                 .warn_once(&reporter.warned, format!("H5KEEL_REPORT: cannot write {:?}: {error}", reporter.path));
         }
@@ -123,7 +129,7 @@ impl File {
         }
         rows.iter().chain(&operations).for_each(|account| total.add(account));
         let tally = |account| Tally::new(account, team.rank(), "");
-        let name = |subject: &Subject| Some(output::text(&team.meter.name_of(subject.dataset?)?));
+        let name = |subject: &Subject| Some(report_file::text(&team.meter.name_of(subject.dataset?)?));
         let sheet = Sheet {
             total: Tally::new(total, team.rank(), &team.host()),
             operations: operations.into_iter().map(tally).collect(),

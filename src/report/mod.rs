@@ -4,7 +4,6 @@
 
 mod clock;
 mod meter;
-pub mod output;
 pub mod record;
 mod tally;
 mod terms;

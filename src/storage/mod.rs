@@ -26,7 +26,7 @@ pub use layout::{Layout, Stripes, Wish};
 pub use memory::{Memory, read_padded};
 pub use mount::Mount;
 pub use mpiio::{MpiFile, MpiIo};
-pub use posix::{OneMount, Posix, forget_names_beside};
+pub use posix::{OneMount, Posix, forget_names_beside, open_or_create};
 
 /// No file is longer: POSIX's and MPI's offsets are signed.
 pub const MAX_FILE_LEN: u64 = i64::MAX as u64;

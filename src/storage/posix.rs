@@ -49,6 +49,15 @@ pub fn forget_names_beside(path: &Path) {
     drop(Path::new(".").join(path).parent().map(File::open));
 }
 
+/// Opens a file that other nodes may be creating at the same moment. MooseFS fails the creation on all but one of them,
+/// although none has asked for a new file.
+pub fn open_or_create(path: &Path, options: &OpenOptions) -> io::Result<File> {
+    match options.clone().create(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => options.open(path),
+        outcome => outcome,
+    }
+}
+
 fn in_use(why: &str) -> io::Error {
     io::Error::new(ErrorKind::WouldBlock, format!("unable to lock file: another program is {why}"))
 }
@@ -83,13 +92,16 @@ impl OneMount {
         }
     }
 
-    /// With a `wish`, a new file on Lustre gets a layout.
-    fn open_with(&self, path: &Path, options: &mut OpenOptions, wish: Option<Wish>) -> io::Result<File> {
-        let mount = self.mount(path);
-        if mount.kind() == FileSystem::Nfs {
+    fn refresh_names(&self, path: &Path) {
+        if self.mount(path).kind() == FileSystem::Nfs {
             forget_names_beside(path);
         }
-        match wish.filter(|_| mount.has_layouts) {
+    }
+
+    /// With a `wish`, a new file on Lustre gets a layout.
+    fn open_with(&self, path: &Path, options: &mut OpenOptions, wish: Option<Wish>) -> io::Result<File> {
+        self.refresh_names(path);
+        match wish.filter(|_| self.mount(path).has_layouts) {
             Some(wish) => lustre::create(path, options.read(true), 0, wish),
             None => options.read(true).open(path),
         }
@@ -184,7 +196,8 @@ impl Volume for OneMount {
     /// It holds the program's data, so no other user may read it.
     fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
         let path = self.beside(path);
-        let file = self.open_with(&path, OpenOptions::new().write(true).create(true).mode(0o600), None)?;
+        self.refresh_names(&path);
+        let file = open_or_create(&path, OpenOptions::new().read(true).write(true).mode(0o600))?;
         Ok(Box::new(self.adopt(file, &path, true, direct)))
     }
 

@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::record::{EXTENSION, Process, Record, SIGNATURE};
+use crate::report::record::{EXTENSION, Process, Record, SIGNATURE};
+use crate::storage::open_or_create;
 
 /// The pauses, in milliseconds, before the lock is asked for again. After the last, the record is added without it.
 const PAUSES: [u64; 6] = [1, 4, 15, 60, 200, 700];
@@ -58,7 +59,7 @@ pub fn append(report: &Path, record: &Record) -> io::Result<()> {
     }
     // A pipe that nobody reads must not stop the job.
     let open =
-        |path: &Path| OpenOptions::new().read(true).append(true).create(true).custom_flags(libc::O_NONBLOCK).open(path);
+        |path: &Path| open_or_create(path, OpenOptions::new().read(true).append(true).custom_flags(libc::O_NONBLOCK));
     let mut file = match report.is_dir() {
         true => open(&report.join(format!("{}.{}.{EXTENSION}", record.process.host, record.process.pid)))?,
         false => open(report)?,
