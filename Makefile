@@ -81,7 +81,7 @@ $(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
 	$(call cargo,build --lib)
 
 # It is the same for every MPI, so it is built in one place.
-$(BUILD)/bin/h5keel: $(shell find launcher -type f) src/settings.rs src/tool.rs src/report/record.rs src/report/terms.rs Cargo.toml Cargo.lock | $(ARCHIVE)
+$(BUILD)/bin/h5keel: $(shell find launcher crates/common -type f) Cargo.toml Cargo.lock | $(ARCHIVE)
 	$(CARGO) build --package h5keel-launcher --target-dir target --profile $(PROFILE)
 	@mkdir -p $(@D) && rm -f $@ && cp target/$(PROFILE_DIR)/h5keel $@
 
@@ -109,7 +109,7 @@ $(BUILD)/keep.ld: $(BUILD)/defined.txt
 
 PARTS := $(BUILD)/keep.ld $(BUILD)/stubs.o $(BUILD)/unbuilt.o $(ARCHIVE)
 
-# It links no MPI: see src/comm/binding.rs. --as-needed is for systems whose `cc` is the MPI compiler.
+# It links no MPI: see crates/mpi/src/binding.rs. --as-needed is for systems whose `cc` is the MPI compiler.
 # Functions bind within the library. Variables must not, because executables keep their own copies.
 $(BUILD)/lib/libh5keel.so: $(PARTS) abi/exports.map
 	@mkdir -p $(@D)

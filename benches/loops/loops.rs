@@ -1,11 +1,11 @@
 //! The loops that every byte passes through, each on about one window of data.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use h5keel::datatype::{ByteOrder, Conversion, Datatype, FloatFields, Heaps};
-use h5keel::filter::{Codec, Filter, Pipeline, PluginSettings, Registry};
-use h5keel::format::Extent;
-use h5keel::selection::{Dataspace, Grid, Mapping, Operator, Region, Stripe};
-use h5keel::transfer::{Converter, Outgoing, Supply, Window};
+use h5keel_engine::transfer::{Converter, Outgoing, Supply, Window};
+use h5keel_format::Extent;
+use h5keel_format::datatype::{ByteOrder, Conversion, Datatype, FloatFields, Heaps};
+use h5keel_format::filter::{Codec, Filter, Pipeline, PluginSettings, Registry};
+use h5keel_format::selection::{Dataspace, Grid, Mapping, Operator, Region, Stripe};
 
 const SIDE: u64 = 48;
 const ELEMENTS: u64 = SIDE.pow(3);

@@ -4,8 +4,8 @@ pub mod values;
 
 use std::rc::Rc;
 
-use h5keel::filter::Registry;
-use h5keel::format::{Addr, Filters, FormatError, Sink, Source, Widths};
+use h5keel_format::filter::Registry;
+use h5keel_format::{Addr, Filters, FormatError, Sink, Source, Widths};
 
 /// The widths of addresses and of lengths that a byte of input chooses.
 pub fn widths(choice: u8) -> Widths {

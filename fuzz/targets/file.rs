@@ -8,17 +8,19 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel::comm::Solo;
-use h5keel::datatype::{Charset, Class, Conversion, Datatype, HeapId, ReferenceKind};
-use h5keel::error::{Error, Result};
-use h5keel::format::message::{Layout, Target};
-use h5keel::format::{Damage, Decoder, Extent, FormatError, UNDEFINED};
-use h5keel::model::dataset::{Remainder, Request};
-use h5keel::model::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
-use h5keel::model::{Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit};
-use h5keel::selection::{Coords, Dataspace};
-use h5keel::storage::{Memory, Opening, Storage, Volume};
+use h5keel_engine::error::{Error, Result};
+use h5keel_engine::model::dataset::{Remainder, Request};
+use h5keel_engine::model::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
+use h5keel_engine::model::{
+    Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit,
+};
+use h5keel_format::datatype::{Charset, Class, Conversion, Datatype, HeapId, ReferenceKind};
+use h5keel_format::message::{Layout, Target};
+use h5keel_format::selection::{Coords, Dataspace};
+use h5keel_format::{Damage, Decoder, Extent, FormatError, UNDEFINED};
 use h5keel_fuzz::values::{Forgetful, memory_types};
+use h5keel_io::{Memory, Opening, Storage, Volume};
+use h5keel_protocol::Solo;
 
 /// How many objects, and links or attributes of each, are looked at.
 const MOST: usize = 24;
@@ -85,7 +87,7 @@ fn open(disk: &SmallDisk, intent: Intent<'_>) -> Option<Rc<File>> {
         comm: Rc::new(Solo),
         volume: Some(Rc::new(disk.clone())),
         variables: vec![("H5KEEL_LOG".into(), "off".into())],
-        hints: None,
+        mpi: None,
         filters: Rc::default(),
         warned: Default::default(),
     };

@@ -5,9 +5,9 @@
 
 #![no_main]
 
-use h5keel::filter::{Codec, Filter, Registry};
-use h5keel::format::message::decode_pipeline;
-use h5keel::format::{Decoder, FormatError, Widths};
+use h5keel_format::filter::{Codec, Filter, Registry};
+use h5keel_format::message::decode_pipeline;
+use h5keel_format::{Decoder, FormatError, Widths};
 
 thread_local! {
     /// It keeps the szip library loaded.

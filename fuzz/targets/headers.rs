@@ -4,17 +4,14 @@
 
 #![no_main]
 
-#[path = "../../src/format/tests/round_trip.rs"]
-mod round_trip;
-
-use h5keel::datatype::Datatype;
-use h5keel::format::header::Header;
-use h5keel::format::message::*;
-use h5keel::format::superblock::Superblock;
-use h5keel::format::symbol_table::SymbolTable;
-use h5keel::format::{self, FormatError};
+use h5keel_format::datatype::Datatype;
+use h5keel_format::header::Header;
+use h5keel_format::message::*;
+use h5keel_format::superblock::Superblock;
+use h5keel_format::symbol_table::SymbolTable;
+use h5keel_format::{self as format, FormatError};
 use h5keel_fuzz::{Image, widths};
-use round_trip::{always, check_message, round_trip};
+use h5keel_judge::round_trip::{always, check_message, round_trip};
 
 const SUPERBLOCK: u16 = 0xfe;
 const HEADER: u16 = 0xff;

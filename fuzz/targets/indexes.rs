@@ -8,18 +8,18 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel::check::check;
-use h5keel::format::chunks::{self, ChunkIndex};
-use h5keel::format::dense::{Dense, DenseAddresses, Kind};
-use h5keel::format::global_heap::Collection;
-use h5keel::format::header::Header;
-use h5keel::format::message::*;
-use h5keel::format::superblock::{Extension, Superblock};
-use h5keel::format::symbol_table::SymbolTable;
-use h5keel::format::{Addr, Extent, FormatError, Source};
-use h5keel::selection::Region;
-use h5keel::storage::Memory;
+use h5keel_engine::check::check;
+use h5keel_format::chunks::{self, ChunkIndex};
+use h5keel_format::dense::{Dense, DenseAddresses, Kind};
+use h5keel_format::global_heap::Collection;
+use h5keel_format::header::Header;
+use h5keel_format::message::*;
+use h5keel_format::selection::Region;
+use h5keel_format::superblock::{Extension, Superblock};
+use h5keel_format::symbol_table::SymbolTable;
+use h5keel_format::{Addr, Extent, FormatError, Source};
 use h5keel_fuzz::{Discard, Image};
+use h5keel_io::Memory;
 
 type Result<T> = std::result::Result<T, FormatError>;
 

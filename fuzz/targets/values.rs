@@ -9,11 +9,11 @@ use std::sync::Once;
 
 use h5keel::capi::h5e::H5Eset_auto2;
 use h5keel::capi::h5t::H5Tclose;
-use h5keel::datatype::{Conversion, Datatype, HeapId, HeapSource, Heaps, Transform, TypeError};
-use h5keel::format::{Decoder, Encoder, Widths};
-use h5keel::model::reference::Reference;
-use h5keel::selection::{Dataspace, Vintage};
-use h5keel::settings::Settings;
+use h5keel_common::settings::Settings;
+use h5keel_engine::model::reference::Reference;
+use h5keel_format::datatype::{Conversion, Datatype, HeapId, HeapSource, Heaps, Transform, TypeError};
+use h5keel_format::selection::{Dataspace, Vintage};
+use h5keel_format::{Decoder, Encoder, Widths};
 use h5keel_fuzz::values::{Forgetful, memory_types};
 use h5keel_fuzz::widths;
 

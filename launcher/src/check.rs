@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use h5keel_common::tool::{Finding, Reply, Request, Severity, Totals};
 use indicatif::{BinaryBytes, ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::library::Library;
 use crate::terminal::{self, COULD_NOT, Plain};
-use crate::tool::{Finding, Reply, Request, Severity, Totals};
 
 const DAMAGED: u8 = 1;
 

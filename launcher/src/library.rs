@@ -6,9 +6,8 @@ use std::env;
 use std::ffi::{CStr, c_char, c_void};
 use std::path::{Path, PathBuf};
 
+use h5keel_common::tool::{Entry, Reply, Request};
 use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_NOW};
-
-use crate::tool::{Entry, Reply, Request};
 
 pub const NAME: &str = "libh5keel.so";
 

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
+use h5keel_common::settings::{self, Log, Settings, TABLE};
 
-use crate::settings::{self, Log, Settings, TABLE};
 use crate::terminal::{self, Plain};
 
 pub fn command() -> Command {

@@ -8,12 +8,7 @@ mod program;
 mod report;
 mod run;
 mod selftest;
-#[allow(dead_code, reason = "the library uses the rest")]
-#[path = "../../src/settings.rs"]
-mod settings;
 mod terminal;
-#[path = "../../src/tool.rs"]
-mod tool;
 
 use std::process::ExitCode;
 

@@ -1,18 +1,17 @@
 //! `h5keel run`: becomes the program, with the library preloaded. Signals and the exit status need no passing on.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
+use std::{env, io};
 
 use clap::{Arg, ArgMatches, value_parser};
+use h5keel_common::settings::{Log, Settings};
 
 use crate::library;
 use crate::list::environment;
 use crate::program::{holds_stock_hdf5, locate};
-use crate::settings::{Log, Settings};
 
 pub fn command() -> clap::Command {
     let program = Arg::new("command")

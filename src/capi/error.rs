@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 
+use h5keel_engine::error::Error;
+use h5keel_format::datatype::TypeError;
+use h5keel_format::filter::FilterError;
+use h5keel_format::selection::SelectionError;
+use h5keel_format::{Damage, FormatError};
+use h5keel_mpi::MpiError;
+
 use super::ids::Found;
 use super::release::{Release, release};
 use super::types::*;
 use super::{Major, Minor};
-use crate::datatype::TypeError;
-use crate::error::Error;
-use crate::filter::FilterError;
-use crate::format::{Damage, FormatError};
-use crate::selection::SelectionError;
 
 pub type Result<T, E = ApiError> = std::result::Result<T, E>;
 
@@ -20,6 +22,8 @@ type Text = Cow<'static, str>;
 pub enum ApiError {
     #[error(transparent)]
     Library(Box<Error>),
+    #[error(transparent)]
+    Mpi(#[from] MpiError),
     #[error("not {wanted}: {id} {found}")]
     BadId { id: hid_t, wanted: &'static str, found: Found },
     /// Holds the argument's name.
@@ -104,6 +108,8 @@ impl ApiError {
     pub(super) fn codes(&self, subject: Major) -> (Major, Minor) {
         match self {
             Self::Library(error) => library_codes(error, subject),
+            Self::Mpi(MpiError::NullCommunicator | MpiError::Intercommunicator) => (Major::ARGS, Minor::BADVALUE),
+            Self::Mpi(_) => (Major::INTERNAL, Minor::MPI),
             Self::BadId { .. } => (Major::ARGS, Minor::BADTYPE),
             Self::Null(_) | Self::BadValue { .. } => (Major::ARGS, Minor::BADVALUE),
             Self::BadRange { .. } => (Major::ARGS, Minor::BADRANGE),
@@ -157,7 +163,6 @@ fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
         Error::TooManyLinks(_) => (Major::LINK, Minor::NLINKS),
         Error::Agreed { cause: Some(cause), .. } => library_codes(cause, subject),
         Error::Agreed { .. } | Error::Disagreement { .. } => (subject, Minor::CANTOPERATE),
-        Error::Mpi { .. } | Error::MpiNotRunning | Error::WrongMpi { .. } => (Major::INTERNAL, Minor::MPI),
     }
 }
 

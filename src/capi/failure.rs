@@ -1,8 +1,9 @@
 //! The outermost error record of a call, as stock HDF5 words it. h5py picks its exception by the codes.
 
+use h5keel_engine::error::Error;
+
 use super::release::{Release, release};
 use super::{ApiError, Library, Major, Minor, Reply, Result, api_call};
-use crate::error::Error;
 
 #[derive(Clone, Copy)]
 pub struct Failure {

@@ -4,10 +4,11 @@ use std::ffi::{CString, c_ulong};
 use std::ptr;
 use std::rc::Rc;
 
+use h5keel_engine::model::properties::Driver;
+
 use super::release::{Release, release};
 use super::types::*;
 use super::{ApiError, Kind, Library, Major, Minor, Object, Result, api_call, api_call_keeping_errors, args};
-use crate::model::properties::Driver;
 
 /// Defines [`BUILTIN`], and for each driver the global of HDF5 2.x and the function of earlier releases.
 macro_rules! drivers {

@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use h5keel_format::filter::foreign::{Class, Prelude};
+use h5keel_format::filter::{Filter, FilterError, Pipeline, PluginSettings, Registry};
+
 use super::release::{release, stock_plugin_directory};
 use super::types::*;
 use super::{ApiError, Kind, Library, Major, Minor, Result, api_call, args};
-use crate::filter::foreign::{Class, Prelude};
-use crate::filter::{Filter, FilterError, Pipeline, PluginSettings, Registry};
 
 const ENCODE_ENABLED: c_uint = 1;
 const DECODE_ENABLED: c_uint = 2;
@@ -149,8 +150,9 @@ pub unsafe extern "C" fn H5Zget_filter_info(filter: c_int, filter_config_flags: 
 
 #[cfg(test)]
 mod tests {
+    use h5keel_format::filter::foreign::Function;
+
     use super::*;
-    use crate::filter::foreign::Function;
 
     /// `H5Z_class1_t`.
     #[repr(C)]

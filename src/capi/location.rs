@@ -6,6 +6,9 @@
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
+use h5keel_engine::model::{Dataset, Node};
+use h5keel_format::filter::foreign::Class;
+
 use super::h5a::AttributeObject;
 use super::h5d::chunks::ChunkList;
 use super::h5d::sources::Sources;
@@ -15,8 +18,6 @@ use super::h5p::AccessList;
 use super::h5t::TypeObject;
 use super::types::*;
 use super::{Kind, Library, Object, Result};
-use crate::filter::foreign::Class;
-use crate::model::{Dataset, Node};
 
 /// An object of an open file, and how the program came to it.
 #[derive(Clone)]

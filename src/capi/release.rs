@@ -8,9 +8,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use h5keel_mpi::loaded_libraries;
+
 use super::Kind;
 use super::types::*;
-use crate::comm::binding::loaded_libraries;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Release {

@@ -3,15 +3,16 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::properties::{LinkAccess, LinkCreation};
+use h5keel_engine::model::{Direction, Indexing, Key, Node, Scope, Spot, Traversal, components};
+use h5keel_format::message::{Link, Target};
+
 use super::h5f::mount::Mounted;
 use super::h5l::{class, external};
 use super::location::{Location, OpenFile};
 use super::types::*;
 use super::{ApiError, Library, Result, api_call, args};
-use crate::error::Error;
-use crate::format::message::{Link, Target};
-use crate::model::properties::{LinkAccess, LinkCreation};
-use crate::model::{Direction, Indexing, Key, Node, Scope, Spot, Traversal, components};
 
 /// Follows paths from one location under one link access list. It holds open the files that they lead through.
 pub struct Route<'a> {
@@ -34,7 +35,7 @@ impl Traversal for Route<'_> {
         self.max_links
     }
 
-    fn leave(&self, group: &Node, link: &Link) -> crate::error::Result<(Node, Vec<u8>)> {
+    fn leave(&self, group: &Node, link: &Link) -> h5keel_engine::error::Result<(Node, Vec<u8>)> {
         let group = self.locate(group.clone());
         let outcome = match &link.target {
             Target::External { file, path } => {

@@ -5,15 +5,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::rc::Rc;
 
+use h5keel_common::settings::{Backend, Settings};
+use h5keel_common::tool::{Entry, Listener, Reply, Request};
+use h5keel_engine::check::check;
+use h5keel_io::{FileSystem, Mount, Posix};
+use h5keel_mpi::BUILT_FOR_OPEN_MPI;
+
 use super::release::Release;
 use super::types::c_void;
 use super::{Library, api_call_or, call};
-use crate::check::check;
-use crate::comm::binding::BUILT_FOR_OPEN_MPI;
 use crate::selftest::treatment;
-use crate::settings::{Backend, Settings};
-use crate::storage::{FileSystem, Mount, MpiIo, Posix};
-use crate::tool::{Entry, Listener, Reply, Request};
 
 const _: Entry = h5keel_tool;
 
@@ -58,19 +59,19 @@ fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply
 fn directory(name: &OsStr) -> Reply {
     let (path, storage) = (Path::new(name), Settings::parse(super::h5f::registry::variables()).0.storage);
     match path.metadata() {
-        _ if MpiIo::claims(path) => {}
+        _ if h5keel_io::has_driver_prefix(path) => {}
         Ok(facts) if facts.is_dir() => {}
         Ok(_) => return Reply::Failed("it is not a directory".to_owned()),
         Err(error) => return Reply::Failed(error.to_string()),
     }
-    let (found, by_mpi) = (Mount::of(path).kind(), storage == Backend::MpiIo || MpiIo::claims(path));
+    let (found, by_mpi) = (Mount::of(path).kind(), storage == Backend::MpiIo || h5keel_io::has_driver_prefix(path));
     let taken = FileSystem::told(storage).unwrap_or(found);
     // SAFETY: the path is terminated.
     let may_write = |path: CString| unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) == 0 };
     Reply::Directory {
-        is_local: found == FileSystem::Local && !MpiIo::claims(path),
+        is_local: found == FileSystem::Local && !h5keel_io::has_driver_prefix(path),
         is_trusted_unduly: !by_mpi && taken.is_coherent() && !found.is_coherent(),
-        is_writable: MpiIo::claims(path) || CString::new(name.as_bytes()).is_ok_and(may_write),
+        is_writable: h5keel_io::has_driver_prefix(path) || CString::new(name.as_bytes()).is_ok_and(may_write),
         treatment: treatment((!by_mpi).then_some(taken)),
     }
 }

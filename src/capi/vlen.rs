@@ -4,13 +4,14 @@ use std::ffi::CStr;
 use std::rc::Rc;
 use std::{ptr, slice};
 
+use h5keel_format::datatype::{Class, Datatype, MemoryHeap, ReferenceKind, TypeError};
+
 use super::h5p::TransferList;
 use super::h5r::H5R_ref_t;
 use super::h5s::iterators::sequences;
 use super::location::OpenFile;
 use super::types::*;
 use super::{ApiError, Library, Result, api_call, args};
-use crate::datatype::{Class, Datatype, MemoryHeap, ReferenceKind, TypeError};
 
 #[repr(C)]
 #[derive(Clone, Copy)]

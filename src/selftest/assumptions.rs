@@ -7,10 +7,12 @@ use std::rc::Rc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use h5keel_common::tool::Outcome;
+use h5keel_engine::disk::Disk;
+use h5keel_io::{FileSystem, Length, Locks, Mode, Mount, OneMount, Opening, Size, Volume};
+
 use super::job::{Finding, Job, Tried};
 use super::system;
-use crate::storage::{Disk, FileSystem, Length, Lock, Locks, Mode, Mount, OneMount, Opening, Size, Volume};
-use crate::tool::Outcome;
 
 /// How long a node waits for a new name to appear, in milliseconds.
 const PAUSES: [u64; 6] = [10, 100, 400, 1500, 3000, 10_000];
@@ -130,7 +132,7 @@ fn open_on_few(job: &Job<'_>, name: &str, len: usize, direct: bool) -> Tried<Opt
     if let Some(told) = job.seat().and(FileSystem::told(job.settings.storage)).filter(applies) {
         volume.assume(told.into());
     }
-    let opening = Opening { mode: Mode::Write, direct, lock: Lock::None };
+    let opening = Opening { direct, ..Opening::plain(Mode::Write) };
     step(job, "Opening a file", job.seat().map(|_| Disk::open(volume, path, opening)))
 }
 

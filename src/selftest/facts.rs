@@ -2,11 +2,12 @@
 
 use std::fs::File;
 
+use h5keel_common::settings::{ALL_TARGETS, Backend};
+use h5keel_io::{Bypass, Clients, FileSystem, Mode, Mount, Opening, Posix, Volume};
+
 use super::job::Job;
 use super::size::Bytes;
 use super::system;
-use crate::settings::{ALL_TARGETS, Backend};
-use crate::storage::{Bypass, Clients, FileSystem, Lock, Mode, Mount, Opening, Posix, Volume};
 
 /// Says how files are read and written on a file system, or through MPI-IO if there is `None`.
 pub fn treatment(taken: Option<FileSystem>) -> String {
@@ -57,7 +58,7 @@ pub fn describe(job: &Job<'_>) -> Option<Mount> {
 
 /// Tells the layout of one of the test's files, on a file system that has layouts.
 pub fn layout(job: &Job<'_>, name: &str, whose: &str) {
-    let opened = Posix.open(&job.path(name), Opening { mode: Mode::Read, direct: false, lock: Lock::None });
+    let opened = Posix.open(&job.path(name), Opening::plain(Mode::Read));
     let Some(layout) = opened.ok().and_then(|storage| storage.layout()) else { return };
     let parts = layout.components().iter().map(|(start, stripes)| {
         let count = if stripes.count == ALL_TARGETS { "all".into() } else { stripes.count.to_string() };

@@ -2,6 +2,10 @@
 
 use std::io;
 
+use h5keel_common::settings::Backend;
+use h5keel_common::tool::Outcome;
+use h5keel_io::Mode;
+
 use super::file::{File, TWINS, slab, slabs};
 use super::hdf5::Transfer::{Collective, Independent};
 use super::hdf5::{self, Region, Shape};
@@ -9,9 +13,6 @@ use super::job::{Finding, Job, Tried};
 use super::size::{Bytes, FULL, Size};
 use super::system;
 use super::values::Pattern;
-use crate::settings::Backend;
-use crate::storage::Mode;
-use crate::tool::Outcome;
 
 /// F2 and F4 were reported from jobs of about this many ranks.
 const MANY_RANKS: u64 = 16_000;

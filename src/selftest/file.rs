@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::ffi::CStr;
 
+use h5keel_io::Mode;
+
 use super::hdf5::{self, Id, Region, Shape, Transfer};
 use super::job::{Job, Tried};
 use super::values::{self, Pattern};
-use crate::storage::Mode;
 
 pub struct File<'a, 'b> {
     job: &'a Job<'b>,

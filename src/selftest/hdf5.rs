@@ -7,9 +7,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use h5keel_io::Mode;
+use h5keel_mpi::{Communicator, MPI_Comm, MPI_Info, Mpi};
+
 use super::job::Tried;
-use crate::comm::mpi::{Communicator, MPI_Comm, MPI_Info, Mpi};
-use crate::storage::Mode;
 
 /// `hid_t`.
 pub type Id = i64;

@@ -6,9 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::comm::{Rank, Team, Watchdog, Wire};
-use crate::settings::Settings;
-use crate::tool::{News, Outcome, Plan};
+use h5keel_common::settings::Settings;
+use h5keel_common::tool::{News, Outcome, Plan};
+use h5keel_protocol::{Rank, Team, Watchdog, Wire};
 
 /// An error is a sentence for the user. Unless a function says otherwise, it is the same on all ranks.
 pub type Tried<T> = Result<T, String>;

@@ -17,10 +17,11 @@ mod values;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use h5keel_common::tool::{News, Outcome, Plan, Reply};
+
 pub use self::facts::treatment;
 use self::job::{Finding, Job, Tried};
 use self::size::Size;
-use crate::tool::{News, Outcome, Plan, Reply};
 
 type Trial = fn(&Job<'_>, Size) -> Tried<Finding>;
 

@@ -2,10 +2,12 @@
 //!
 //! A time runs from before the open until the last rank has closed. Making and checking the values is outside it.
 
-use std::fs;
-use std::io;
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use h5keel_common::tool::Outcome;
+use h5keel_io::Mode;
 
 use super::file::{File, slab, slabs};
 use super::hdf5::Transfer::Collective;
@@ -13,8 +15,6 @@ use super::job::{Finding, Job, Tried};
 use super::size::{Bytes, Size};
 use super::values::{self, Pattern};
 use super::{facts, hdf5, system};
-use crate::storage::Mode;
-use crate::tool::Outcome;
 
 /// The most that one plain call moves. Some file systems mishandle a call that nears 2 GiB.
 const PIECE: usize = 64 << 20;

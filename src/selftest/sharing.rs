@@ -2,14 +2,15 @@
 
 use std::fs;
 
+use h5keel_common::tool::Outcome;
+use h5keel_io::Mode;
+
 use super::file::{File, TWINS, slab, slabs};
 use super::hdf5::Transfer::{Collective, Independent};
 use super::hdf5::{Region, Shape};
 use super::job::{Finding, Job, Tried};
 use super::size::Size;
 use super::values::Pattern;
-use crate::storage::Mode;
-use crate::tool::Outcome;
 
 fn passed(job: &Job<'_>, values: u64) -> Tried<Finding> {
     let reach = match job.team.topology.nodes {

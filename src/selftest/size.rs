@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use h5keel_common::tool::News;
+
 use super::job::{Job, Tried};
 use super::{rates, system};
-use crate::tool::News;
 
 /// Every size is a multiple of this, so that ranks' plain writes share no page.
 const STEP: u64 = 64 << 10;

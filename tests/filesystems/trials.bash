@@ -107,8 +107,11 @@ trial_external() {
 }
 
 trial_renamed() {
-    program "$PAIR" renamed
-    sound old.h5 checkpoint.h5
+    local job
+    for job in "$PAIR" keel@c0,c0,c1,c1; do
+        program "$job" renamed
+        sound old.h5 checkpoint.h5
+    done
 }
 
 trial_large_chunk() { program "$PAIR" large_chunk; }

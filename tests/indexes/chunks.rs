@@ -3,16 +3,16 @@ use std::mem::discriminant;
 use std::ops::ControlFlow;
 
 use fastrand::Rng;
-use h5keel::format::chunks::btree1::Geometry;
-use h5keel::format::chunks::{ChunkIndex, Entry, visit};
-use h5keel::format::header::Header;
-use h5keel::format::message::{Layout, kind};
-use h5keel::format::{Addr, Extent, Source, UNDEFINED, UNLIMITED};
-use h5keel::selection::{Coords, Region};
+use h5keel_format::chunks::btree1::Geometry;
+use h5keel_format::chunks::{ChunkIndex, Entry, visit};
+use h5keel_format::header::Header;
+use h5keel_format::message::{Layout, kind};
+use h5keel_format::selection::{Coords, Region};
+use h5keel_format::{Addr, Extent, Source, UNDEFINED, UNLIMITED};
+use h5keel_judge::{Stock, describe_samples, numbers};
+use h5keel_sim::Image;
 
 use crate::doubles::Damaged;
-use crate::image::Image;
-use crate::stock::{Stock, describe_samples, numbers};
 
 fn open(image: &Image, addr: Addr) -> (ChunkIndex, Region) {
     let header = Header::read(image, addr).unwrap();

@@ -3,18 +3,18 @@ use std::fmt::Write;
 use std::ops::ControlFlow;
 
 use fastrand::Rng;
-use h5keel::format::checksum::lookup3;
-use h5keel::format::dense::{Dense, DenseAddresses, Kind};
-use h5keel::format::header::{Block, Header, Prefix};
-use h5keel::format::message::{
+use h5keel_format::checksum::lookup3;
+use h5keel_format::dense::{Dense, DenseAddresses, Kind};
+use h5keel_format::header::{Block, Header, Prefix};
+use h5keel_format::message::{
     Attribute, AttributeInfo, Charset, GroupInfo, Info, Link, LinkInfo, MaybeShared, Message, Order, Target, kind,
 };
-use h5keel::format::superblock::Superblock;
-use h5keel::format::{Extent, FormatError, Sink, Source, Widths};
+use h5keel_format::superblock::Superblock;
+use h5keel_format::{Extent, FormatError, Sink, Source, Widths};
+use h5keel_judge::{Stock, describe_samples};
+use h5keel_sim::Image;
 
 use crate::doubles::{Damaged, Space};
-use crate::image::Image;
-use crate::stock::{Stock, describe_samples};
 
 const LINK: char = 'l';
 const ATTRIBUTE: char = 'a';

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use h5keel::format::checksum::lookup3;
-use h5keel::format::{Addr, Filters, FormatError, PAGE, Sink, Source, Widths};
-
-use crate::image::Image;
+use h5keel_format::checksum::lookup3;
+use h5keel_format::{Addr, Filters, FormatError, PAGE, Sink, Source, Widths};
+use h5keel_sim::Image;
 
 /// Changes one byte of one read, and mends the closing checksum so that the damage reaches the decoder.
 pub struct Damaged<'a> {

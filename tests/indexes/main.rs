@@ -3,9 +3,3 @@
 mod chunks;
 mod dense;
 mod doubles;
-#[allow(dead_code, reason = "the rest serves the library's own tests")]
-#[path = "../../src/format/tests/image.rs"]
-mod image;
-mod stock;
-
-use h5keel::{filter, format};

@@ -4,19 +4,19 @@ use std::path::Path;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use h5keel::comm::sim::Simulation;
-use h5keel::datatype::{Conversion, Datatype};
-use h5keel::filter::Filter;
-use h5keel::format::message::AllocationTime;
-use h5keel::format::{Extent, UNLIMITED};
-use h5keel::model::Dataset;
-use h5keel::model::dataset::Request;
-use h5keel::model::properties::{DatasetCreation, Fill, FormatVersion, Layout};
-use h5keel::selection::{Dataspace, Operator, Placement, Stripe};
-use h5keel::storage::Memory;
+use h5keel_engine::model::Dataset;
+use h5keel_engine::model::dataset::Request;
+use h5keel_engine::model::properties::{DatasetCreation, Fill, FormatVersion, Layout};
+use h5keel_format::datatype::{Conversion, Datatype};
+use h5keel_format::filter::Filter;
+use h5keel_format::message::AllocationTime;
+use h5keel_format::selection::{Dataspace, Operator, Placement, Stripe};
+use h5keel_format::{Extent, UNLIMITED};
+use h5keel_io::Memory;
+use h5keel_judge::Stock;
+use h5keel_sim::Simulation;
 
 use crate::harness::*;
-use crate::stock::Stock;
 
 #[derive(Clone, Debug)]
 struct Array {
@@ -276,7 +276,7 @@ fn judge(stock: &Stock, volume: &Memory, shape: &Shape, mut array: Array, random
 }
 
 fn read_whole(path: &Path) -> Vec<i32> {
-    let file = Seat::new(Rc::new(h5keel::comm::Solo), Rc::new(h5keel::storage::Posix)).open(path, Open::Read).unwrap();
+    let file = Seat::new(Rc::new(h5keel_protocol::Solo), Rc::new(h5keel_io::Posix)).open(path, Open::Read).unwrap();
     let dataset = dataset(&file, "a").unwrap();
     read(&dataset, Ok(Dataspace::new(dataset.description().unwrap().extent.clone())), false).unwrap()
 }
@@ -291,7 +291,7 @@ fn histories_match_an_array_in_memory() {
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         println!("seed {seed}");
         let (volume, shape, array) = history(seed);
-        crate::stock::assert_sound(Rc::new(volume.clone()), "array.h5".as_ref(), true);
+        h5keel_judge::assert_sound(Rc::new(volume.clone()), "array.h5".as_ref(), true);
         if let Some(stock) = stocks.get(seed as usize % 6) {
             judge(stock, &volume, &shape, array, &mut Rng::with_seed(seed));
         }

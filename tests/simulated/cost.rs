@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use h5keel::comm::Rank;
-use h5keel::comm::sim::Simulation;
-use h5keel::format::Extent;
-use h5keel::model::properties::DatasetCreation;
-use h5keel::storage::Memory;
+use h5keel_engine::model::properties::DatasetCreation;
+use h5keel_format::Extent;
+use h5keel_io::Memory;
+use h5keel_protocol::Rank;
+use h5keel_sim::Simulation;
 
 use crate::harness::*;
 

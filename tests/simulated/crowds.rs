@@ -3,14 +3,14 @@
 
 use std::rc::Rc;
 
-use h5keel::comm::sim::{Order, Simulation, Traffic};
-use h5keel::comm::{ROOM, Rank};
-use h5keel::filter::Filter;
-use h5keel::format::Extent;
-use h5keel::model::properties::{DatasetCreation, Layout};
-use h5keel::model::{Dataset, File};
-use h5keel::selection::{Dataspace, Operator, Stripe};
-use h5keel::storage::Memory;
+use h5keel_engine::model::properties::{DatasetCreation, Layout};
+use h5keel_engine::model::{Dataset, File};
+use h5keel_format::Extent;
+use h5keel_format::filter::Filter;
+use h5keel_format::selection::{Dataspace, Operator, Stripe};
+use h5keel_io::Memory;
+use h5keel_protocol::{ROOM, Rank};
+use h5keel_sim::{Order, Simulation, Traffic};
 
 use crate::harness::*;
 use crate::meter::make_room_for;

@@ -5,14 +5,14 @@ use std::cell::Cell;
 use std::io;
 use std::rc::Rc;
 
-use h5keel::comm::sim::Simulation;
-use h5keel::comm::{Rank, Solo};
-use h5keel::error::Error;
-use h5keel::format::Extent;
-use h5keel::format::superblock::Superblock;
-use h5keel::model::properties::{DatasetCreation, Fill, LinkAccess, LinkCreation};
-use h5keel::model::{CopyOptions, File};
-use h5keel::storage::Memory;
+use h5keel_engine::error::Error;
+use h5keel_engine::model::properties::{DatasetCreation, Fill, LinkAccess, LinkCreation};
+use h5keel_engine::model::{CopyOptions, File};
+use h5keel_format::Extent;
+use h5keel_format::superblock::Superblock;
+use h5keel_io::Memory;
+use h5keel_protocol::{Rank, Solo};
+use h5keel_sim::Simulation;
 
 use crate::harness::*;
 use crate::job::{Job, STEPS, Story, verify};
@@ -159,7 +159,8 @@ fn a_copy_has_one_outcome() {
         let linking = LinkCreation { create_intermediate_groups: true, ..LinkCreation::default() };
         let (root, extent) = (file.root(), Extent::fixed(&[8]));
         let spot = root.prepare_link(name.as_bytes(), &linking, &LinkAccess::default()).unwrap();
-        let dataset = h5keel::model::Dataset::create(&root, b"data", (&int(), None), &extent, &creation, None).unwrap();
+        let dataset =
+            h5keel_engine::model::Dataset::create(&root, b"data", (&int(), None), &extent, &creation, None).unwrap();
         spot.link_new(&dataset.node).unwrap();
         write(&dataset, block(&dataset, &[0], &[8]), &[7; 8], false).unwrap();
     }

@@ -3,12 +3,12 @@
 
 use std::time::{Duration, Instant};
 
-use h5keel::comm::{Rank, Topology};
-use h5keel::format::Extent;
-use h5keel::report::record::Record;
-use h5keel::selection::{Dataspace, Grid, Mapping, Region};
-use h5keel::transfer::Geometry;
-use h5keel::transfer::plan::{SHARE, Site};
+use h5keel_common::report::record::Record;
+use h5keel_engine::transfer::Geometry;
+use h5keel_engine::transfer::plan::{SHARE, Site};
+use h5keel_format::Extent;
+use h5keel_format::selection::{Dataspace, Grid, Mapping, Region};
+use h5keel_protocol::{Rank, Topology};
 
 use crate::meter::{Usage, peak_of};
 use crate::scale::*;

@@ -3,17 +3,17 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel::comm::Comm;
-use h5keel::datatype::{Conversion, Datatype};
-use h5keel::error::Result;
-use h5keel::filter::{Filter, Pipeline};
-use h5keel::format::Extent;
-use h5keel::format::message::Target;
-use h5keel::model::dataset::Request;
-use h5keel::model::properties::*;
-use h5keel::model::{Dataset, Environment, File, Intent, Scope};
-use h5keel::selection::Dataspace;
-use h5keel::storage::Volume;
+use h5keel_engine::error::Result;
+use h5keel_engine::model::dataset::Request;
+use h5keel_engine::model::properties::*;
+use h5keel_engine::model::{Dataset, Environment, File, Intent, Scope};
+use h5keel_format::Extent;
+use h5keel_format::datatype::{Conversion, Datatype};
+use h5keel_format::filter::{Filter, Pipeline};
+use h5keel_format::message::Target;
+use h5keel_format::selection::Dataspace;
+use h5keel_io::Volume;
+use h5keel_protocol::Comm;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Open {
@@ -42,7 +42,7 @@ impl Seat {
             comm: self.comm.clone(),
             volume: Some(self.volume.clone()),
             variables: self.settings.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
-            hints: None,
+            mpi: None,
             filters: Rc::default(),
             warned: Default::default(),
         };

@@ -1,15 +1,14 @@
 //! A job that goes through a file's whole life and, like real programs, carries on after an error.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use h5keel::comm::Solo;
-use h5keel::error::{Error, Result};
-use h5keel::filter::Filter;
-use h5keel::format::{Extent, UNLIMITED};
-use h5keel::model::properties::*;
-use h5keel::model::{Dataset, File, Scope};
-use h5keel::storage::Volume;
+use h5keel_engine::error::{Error, Result};
+use h5keel_engine::model::properties::*;
+use h5keel_engine::model::{Dataset, File, Scope};
+use h5keel_format::filter::Filter;
+use h5keel_format::{Extent, UNLIMITED};
+use h5keel_io::Volume;
+use h5keel_protocol::Solo;
 
 use crate::harness::*;
 
@@ -66,7 +65,7 @@ impl Story {
 }
 
 fn caught<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+    h5keel_protocol::caught(call)
 }
 
 fn values(step: u64, columns: std::ops::Range<u64>) -> Vec<i32> {
@@ -161,7 +160,7 @@ pub fn verify(volume: Rc<dyn Volume>, ranks: u32, safe: &[u64]) -> Result<(), St
         Err(error) => Err(format!("step {step} is lost: {error}")),
     })?;
     if !safe.is_empty() {
-        crate::stock::assert_sound(volume, NAME.as_ref(), true);
+        h5keel_judge::assert_sound(volume, NAME.as_ref(), true);
     }
     Ok(())
 }

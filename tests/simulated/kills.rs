@@ -3,17 +3,17 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use h5keel::comm::sim::Simulation;
-use h5keel::comm::{Rank, Solo};
-use h5keel::datatype::{Conversion, Datatype, ReferenceKind};
-use h5keel::format::Extent;
-use h5keel::format::global_heap::HeapId;
-use h5keel::format::message::Target;
-use h5keel::model::dataset::Request;
-use h5keel::model::properties::*;
-use h5keel::model::{Dataset, File, Scope};
-use h5keel::selection::Dataspace;
-use h5keel::storage::Memory;
+use h5keel_engine::model::dataset::Request;
+use h5keel_engine::model::properties::*;
+use h5keel_engine::model::{Dataset, File, Scope};
+use h5keel_format::Extent;
+use h5keel_format::datatype::{Conversion, Datatype, ReferenceKind};
+use h5keel_format::global_heap::HeapId;
+use h5keel_format::message::Target;
+use h5keel_format::selection::Dataspace;
+use h5keel_io::Memory;
+use h5keel_protocol::{Rank, Solo};
+use h5keel_sim::Simulation;
 
 use crate::harness::*;
 use crate::watched::{Operation, Watched};

@@ -1,9 +1,5 @@
 //! The real model, transfer, index and commit code on simulated ranks, with stock HDF5 as the judge.
 
-#[path = "../indexes/stock.rs"]
-#[allow(dead_code)]
-mod stock;
-
 mod arrays;
 mod cost;
 mod crowds;

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Mutex;
 
-use h5keel::comm::Rank;
-use h5keel::comm::sim::{Simulation, Traffic};
-use h5keel::storage::{Lock, Mode, Opening, Posix, Storage, Volume};
+use h5keel_io::{Lock, Mode, Opening, Posix, Storage, Volume};
+use h5keel_protocol::Rank;
+use h5keel_sim::{Simulation, Traffic};
 
 use crate::harness::Seat;
 
@@ -168,7 +168,7 @@ pub fn run(ranks: Rank, per_node: Rank, body: impl Fn(Seat) + 'static) -> Vec<Us
         body(Seat::new(comm, Rc::new(Metered { files: Rc::clone(&files), operations: Rc::clone(&operations) })));
         (HEAP.get().peak as u64, operations.get())
     });
-    let usage = |outcome: h5keel::comm::sim::Outcome<_>| {
+    let usage = |outcome: h5keel_sim::Outcome<_>| {
         let (peak_memory, operations) = outcome.value;
         Usage { traffic: outcome.traffic, peak_memory, operations }
     };

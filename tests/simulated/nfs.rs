@@ -8,9 +8,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use h5keel::comm::Rank;
-use h5keel::comm::sim::Simulation;
-use h5keel::storage::{Disk, FileSystem, Identity, Lock, Memory, Mode, Opening, Storage, Volume};
+use h5keel_engine::disk::Disk;
+use h5keel_io::{FileSystem, Identity, Memory, Mode, Opening, Storage, Volume};
+use h5keel_protocol::Rank;
+use h5keel_sim::Simulation;
 
 use crate::harness::{Open, Seat};
 use crate::job::{Job, Kind, NAME, STEPS, Story, verify};
@@ -205,7 +206,7 @@ fn run_on(
 #[test]
 fn naive_writes_undo_each_other() {
     let (clients, name) = (mount(2, FileSystem::Nfs, u64::MAX, 0), Path::new(NAME));
-    let opening = Opening { mode: Mode::Write, direct: false, lock: Lock::None };
+    let opening = Opening::plain(Mode::Write);
     let files = [0, 1].map(|node| clients[node].open(name, opening).unwrap());
     files[0].write_at(0, b"left").unwrap();
     files[1].write_at(4, b"right").unwrap();
@@ -261,7 +262,7 @@ fn a_client_whose_statfs_fails_follows_rank_0() {
 #[test]
 fn a_name_is_waited_for_once() {
     let client = mount(1, FileSystem::Nfs, u64::MAX, 0).remove(0);
-    let opening = Opening { mode: Mode::Write, direct: true, lock: Lock::None };
+    let opening = Opening { direct: true, ..Opening::plain(Mode::Write) };
     let mut disk = Disk::lazy(Rc::new(client.clone()), NAME.into(), opening).on(FileSystem::Nfs);
     let denials_left = |disk: &Disk| {
         client.cache.borrow_mut().denials = 2;

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use h5keel::comm::Rank;
-use h5keel::comm::sim::Simulation;
-use h5keel::storage::{Memory, Storage};
+use h5keel_io::{Memory, Storage};
+use h5keel_protocol::Rank;
+use h5keel_sim::Simulation;
 
 use crate::harness::Seat;
 use crate::job::{Job, STEPS, verify};

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use h5keel::comm::Solo;
-use h5keel::error::{Error, Result};
-use h5keel::filter::Filter;
-use h5keel::format::{Extent, UNLIMITED};
-use h5keel::model::properties::{DatasetCreation, Driver};
-use h5keel::model::{Dataset, File};
-use h5keel::selection::{Dataspace, Placement};
-use h5keel::storage::{Memory, Posix, Volume};
+use h5keel_engine::error::{Error, Result};
+use h5keel_engine::model::properties::{DatasetCreation, Driver};
+use h5keel_engine::model::{Dataset, File};
+use h5keel_format::filter::Filter;
+use h5keel_format::selection::{Dataspace, Placement};
+use h5keel_format::{Extent, UNLIMITED};
+use h5keel_io::{Memory, Posix, Volume};
+use h5keel_protocol::Solo;
 
 use crate::harness::*;
 use crate::watched::{Operation, Watched};
@@ -46,7 +46,7 @@ fn both_ways(test: fn(&PathBuf, bool)) {
         let file = open(&path, Open::Create, locking);
         add(&file, "old", 1).and_then(|()| file.close()).unwrap();
         test(&path, locking);
-        crate::stock::assert_sound(Rc::new(Posix), &path, true);
+        h5keel_judge::assert_sound(Rc::new(Posix), &path, true);
     }
 }
 

@@ -12,15 +12,15 @@ use std::panic::catch_unwind;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use h5keel::comm::sim::Simulation;
-use h5keel::comm::{Comm, Rank, Solo, Tag};
-use h5keel::storage::Memory;
-
-use crate::harness::{Open, Seat};
-use crate::stock::assert_sound;
-use crate::watched::{Operation, Watched};
+use h5keel_io::Memory;
+use h5keel_judge::assert_sound;
+use h5keel_protocol::{Comm, Rank, Solo, Tag};
+use h5keel_sim::Simulation;
 use model::Model;
 use program::Program;
+
+use crate::harness::{Open, Seat};
+use crate::watched::{Operation, Watched};
 
 const NAME: &str = "random.h5";
 const TURNS: u32 = 5;

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel::comm::Solo;
-use h5keel::filter::Filter;
-use h5keel::format::{Extent, UNLIMITED};
-use h5keel::model::properties::{DatasetCreation, Driver};
-use h5keel::model::{Dataset, File};
-use h5keel::storage::Posix;
+use h5keel_engine::model::properties::{DatasetCreation, Driver};
+use h5keel_engine::model::{Dataset, File};
+use h5keel_format::filter::Filter;
+use h5keel_format::{Extent, UNLIMITED};
+use h5keel_io::Posix;
+use h5keel_protocol::Solo;
 
 use crate::harness::*;
 

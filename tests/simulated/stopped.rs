@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use h5keel::comm::sim::Simulation;
-use h5keel::comm::{Rank, Solo};
-use h5keel::filter::Filter;
-use h5keel::format::superblock::Superblock;
-use h5keel::format::{Extent, UNLIMITED};
-use h5keel::model::properties::{DatasetCreation, GroupCreation, LinkAccess, LinkCreation};
-use h5keel::model::{Attribute, CopyOptions, Dataset, File, Node, Scope};
-use h5keel::storage::Memory;
+use h5keel_engine::model::properties::{DatasetCreation, GroupCreation, LinkAccess, LinkCreation};
+use h5keel_engine::model::{Attribute, CopyOptions, Dataset, File, Node, Scope};
+use h5keel_format::filter::Filter;
+use h5keel_format::superblock::Superblock;
+use h5keel_format::{Extent, UNLIMITED};
+use h5keel_io::Memory;
+use h5keel_protocol::{Rank, Solo};
+use h5keel_sim::Simulation;
 
 use crate::harness::*;
 use crate::watched::{Operation, Watched};
@@ -43,7 +43,7 @@ fn states(ranks: Rank, prepare: impl Fn(&Rc<File>), edit: impl Fn(&Rc<File>, Ran
     });
     let mut states = left.take();
     states.push(memory);
-    states.iter().for_each(|state| crate::stock::assert_sound(Rc::new(state.clone()), NAME.as_ref(), true));
+    states.iter().for_each(|state| h5keel_judge::assert_sound(Rc::new(state.clone()), NAME.as_ref(), true));
     states
 }
 
@@ -172,7 +172,7 @@ fn trimming_a_dataset_again_and_again_takes_no_space_for_its_chunks() {
 fn a_group_that_is_emptied_by_moves_and_filled_again_keeps_its_order() {
     let prepare = |file: &Rc<File>| {
         let (root, linking) = (file.root(), LinkCreation::default());
-        let ordered = GroupCreation { link_order: h5keel::format::message::Order::Indexed, ..Default::default() };
+        let ordered = GroupCreation { link_order: h5keel_format::message::Order::Indexed, ..Default::default() };
         let spot = root.prepare_link(b"a", &linking, &LinkAccess::default()).unwrap();
         spot.link_new(&root.create_group(&ordered).unwrap()).unwrap();
         group(file, "b");
@@ -221,7 +221,7 @@ fn a_write_of_very_many_chunks_publishes_nothing() {
         if rank == 0 {
             let left = Memory::from(shared.bytes.borrow().clone());
             assert!(left.bytes.borrow().len() > before.len() + 8 * added as usize);
-            crate::stock::assert_sound(Rc::new(left.clone()), NAME.as_ref(), true);
+            h5keel_judge::assert_sound(Rc::new(left.clone()), NAME.as_ref(), true);
             let (left, before) = (open(&left, Open::Read), open(&Memory::from(before.clone()), Open::Read));
             assert!(find(&left, "new").is_none() && all(&dataset(&left, "old").unwrap()) == [1, 2, 3]);
             assert_eq!(
@@ -231,7 +231,7 @@ fn a_write_of_very_many_chunks_publishes_nothing() {
         }
         file.close().unwrap();
     });
-    crate::stock::assert_sound(Rc::new(memory.clone()), NAME.as_ref(), true);
+    h5keel_judge::assert_sound(Rc::new(memory.clone()), NAME.as_ref(), true);
     for name in ["old", "new"] {
         assert!(all(&dataset(&open(&memory, Open::Read), name).unwrap()).into_iter().eq(1..=3 + 2 * added as i32));
     }
@@ -250,7 +250,7 @@ fn freeing_memory_and_copying_publish_nothing() {
             file.flush(false).unwrap();
             let data = create(&file, "data", &Extent::fixed(&[4]), &DatasetCreation::default()).unwrap();
             for step in 0..9 {
-                let (charset, extent) = (h5keel::format::message::Charset::Ascii, Extent::fixed(&[2 << 20]));
+                let (charset, extent) = (h5keel_format::message::Charset::Ascii, Extent::fixed(&[2 << 20]));
                 let mut heavy = Attribute::new(b"heavy", charset, int(), Some(named.addr), extent).unwrap();
                 group(&file, &format!("step {step}")).create_attribute(&mut heavy, true).unwrap();
                 count_up(&data, 0..4, true);
@@ -262,7 +262,7 @@ fn freeing_memory_and_copying_publish_nothing() {
             assert_eq!((left.root().link_count().unwrap(), find(&left, "type").unwrap().hard_links().unwrap()), (1, 1));
             file.close().unwrap();
         });
-        crate::stock::assert_sound(Rc::new(memory.clone()), NAME.as_ref(), true);
+        h5keel_judge::assert_sound(Rc::new(memory.clone()), NAME.as_ref(), true);
         let file = open(&memory, Open::Read);
         assert_eq!((file.root().link_count().unwrap(), find(&file, "type").unwrap().hard_links().unwrap()), (12, 10));
         assert_eq!(all(&dataset(&file, "copy").unwrap()), [1, 2, 3, 4]);

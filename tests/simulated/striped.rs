@@ -7,13 +7,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel::comm::sim::Simulation;
-use h5keel::comm::{Rank, Solo};
-use h5keel::filter::Filter;
-use h5keel::format::Extent;
-use h5keel::model::properties::{DatasetCreation, Fill};
-use h5keel::storage::{Layout, Memory, Opening, Storage, Stripes, Volume};
-use h5keel::transfer::stripes::WRITERS_PER_TARGET;
+use h5keel_engine::model::properties::{DatasetCreation, Fill};
+use h5keel_engine::transfer::stripes::WRITERS_PER_TARGET;
+use h5keel_format::Extent;
+use h5keel_format::filter::Filter;
+use h5keel_io::{Layout, Memory, Opening, Storage, Stripes, Volume};
+use h5keel_protocol::{Rank, Solo};
+use h5keel_sim::Simulation;
 
 use crate::harness::*;
 

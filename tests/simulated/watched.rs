@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel::storage::{Memory, Opening, Storage, Volume};
+use h5keel_io::{Memory, Opening, Storage, Volume};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Operation<'a> {

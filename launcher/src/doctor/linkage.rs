@@ -6,10 +6,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use h5keel_common::tool::{Reply, Request};
+
 use super::{Chart, family};
 use crate::library::{self, Library};
 use crate::program::{self, Binary};
-use crate::tool::{Reply, Request};
 
 /// A long list of functions is cut here.
 const MOST_NAMED: usize = 40;

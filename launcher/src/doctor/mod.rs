@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
+use h5keel_common::settings::TABLE;
+use h5keel_common::tool::{Reply, Request};
 
 use crate::library::Library;
 use crate::list::environment;
-use crate::settings::TABLE;
 use crate::terminal::{self, Plain};
-use crate::tool::{Reply, Request};
 
 pub fn command() -> Command {
     let program = Arg::new("PROGRAM").help("A program or a shared library. It is read, and not run");

@@ -1,8 +1,9 @@
 //! What a user could change. A rule speaks only when it has found a real share of a file's time, or a fault.
 
+use h5keel_common::report::{Count, Operation, Phase, Way};
+
 use super::run::{Files, Kind, Line};
 use super::sum::{Sum, ratio};
-use super::terms::{Count, Operation, Phase, Way};
 use super::units::{bytes, number, percent, plural, seconds};
 
 /// Less time than this, or less than this share of the file's, is not worth changing a program for.

@@ -5,9 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use h5keel_common::report::record::{EXTENSION, Record, VERSION};
 use serde::Deserialize;
-
-use super::record::{EXTENSION, Record, VERSION};
 
 /// Far more than any record takes.
 const LONGEST_LINE: u64 = 4 << 20;

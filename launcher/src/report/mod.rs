@@ -3,14 +3,8 @@
 mod advice;
 mod load;
 mod page;
-#[allow(dead_code, reason = "the library uses the rest")]
-#[path = "../../../src/report/record.rs"]
-mod record;
 mod run;
 mod sum;
-#[allow(dead_code, reason = "the library uses the rest")]
-#[path = "../../../src/report/terms.rs"]
-mod terms;
 mod text;
 mod units;
 
@@ -19,9 +13,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use run::Run;
 
 use crate::terminal::{self, Plain};
-use run::Run;
 
 pub fn command() -> Command {
     let flag = |name: &'static str| Arg::new(name).long(name).action(ArgAction::SetTrue);

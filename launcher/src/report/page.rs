@@ -1,10 +1,10 @@
 //! A report as one page, with no script and nothing to fetch. Maud escapes all that is not written here.
 
+use h5keel_common::report::Phase;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::run::{Files, Kind, Run};
 use super::sum::{Sum, ratio};
-use super::terms::Phase;
 use super::units::{number, percent, plural, seconds};
 use crate::terminal::Plain;
 

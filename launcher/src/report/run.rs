@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
+use h5keel_common::report::record::{Record, Transfers};
+use h5keel_common::report::{Count, Operation, Way};
+
 use super::advice::{self, Advice};
-use super::record::{Record, Transfers};
 use super::sum::{Sum, ratio};
-use super::terms::{Count, Operation, Way};
 use super::units::{bytes, number, plural, seconds};
 
 /// So many names that differ only in their digits are a series. Fewer may well be the parts of a vector.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{Extreme, Record, Row};
-use super::terms::{Count, Phase, Way};
+use h5keel_common::report::record::{Extreme, Record, Row};
+use h5keel_common::report::{Count, Phase, Way};
 
 /// Amounts by name.
 #[derive(Clone, Default)]

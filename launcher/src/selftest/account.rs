@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::process;
 use std::time::{Instant, SystemTime};
 
+use h5keel_common::tool::{News, Outcome};
+
 use crate::terminal::Plain;
-use crate::tool::{News, Outcome};
 
 pub struct Account {
     report: File,

@@ -11,13 +11,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Command, value_parser};
+use h5keel_common::settings::Settings;
+use h5keel_common::tool::{Plan, Reply, Request};
 
 use self::mpi::Mpi;
 use self::watch::Watch;
 use crate::library::Library;
-use crate::settings::Settings;
 use crate::terminal;
-use crate::tool::{Plan, Reply, Request};
 
 /// Variables of MPI-IO and of stock HDF5 that bear on I/O, and that a report therefore shows.
 const OTHERS: &[&str] = &["ROMIO_HINTS", "MPICH_MPIIO_HINTS", "OMPI_MCA_io", "HDF5_DO_MPI_FILE_SYNC", "HDF5_DRIVER"];

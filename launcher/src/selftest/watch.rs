@@ -1,19 +1,18 @@
 //! Follows the test from a second thread, and ends it if it is stuck or interrupted.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
+use h5keel_common::tool::{News, Outcome, Reply};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::account::Account;
 use crate::terminal::{self, COULD_NOT, Plain};
-use crate::tool::{News, Outcome, Reply};
 
 /// How long rank 0 has to remove the files. The other ranks stay that long, since their exit would have it killed.
 const GRACE: Duration = Duration::from_secs(3);

@@ -1,12 +1,13 @@
 //! H5A: describing attributes, reaching them by index, and iterating over them.
 
+use h5keel_engine::model::{Attribute, Direction, Indexing};
+
 use super::{AttributeObject, DELETE, OPEN, OPEN_PLAINLY, find};
 use crate::capi::failure::Failure;
 use crate::capi::location::Location;
 use crate::capi::route::{Terminated, indexing, iterate};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
-use crate::model::{Attribute, Direction, Indexing};
 
 #[repr(C)]
 pub struct H5A_info_t {

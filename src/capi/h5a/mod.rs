@@ -5,6 +5,11 @@ pub mod index;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::{Attribute, Node};
+use h5keel_format::message::Charset;
+use h5keel_format::selection::Dataspace;
+
 use super::failure::Failure;
 use super::h5p::Builtin;
 use super::h5t::TypeObject;
@@ -12,10 +17,6 @@ use super::location::{Location, Place};
 use super::types::*;
 use super::vlen::{MemoryManager, ProgramMemory};
 use super::{Kind, Library, Major, Minor, Object, Result, api_call, args};
-use crate::error::Error;
-use crate::format::message::Charset;
-use crate::model::{Attribute, Node};
-use crate::selection::Dataspace;
 
 /// What an attribute identifier names.
 pub struct AttributeObject {

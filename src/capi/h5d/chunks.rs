@@ -1,16 +1,17 @@
 //! H5D: where chunks are, and their stored bytes. None of these calls is collective.
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::Dataset;
+use h5keel_engine::model::dataset::StoredChunk;
+use h5keel_engine::transfer::Run;
+use h5keel_format::message::ChunkIndex;
+use h5keel_format::selection::{Coords, Region};
+
 use crate::capi::h5p::Builtin;
 use crate::capi::h5s::H5S_ALL;
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
-use crate::error::Error;
-use crate::format::message::ChunkIndex;
-use crate::model::Dataset;
-use crate::model::dataset::StoredChunk;
-use crate::selection::{Coords, Region};
-use crate::transfer::Run;
 
 pub type H5D_chunk_iter_op_t = Option<
     unsafe extern "C" fn(
@@ -124,7 +125,7 @@ impl Chunked {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Dget_num_chunks(dset_id: hid_t, fspace_id: hid_t, nchunks: *mut hsize_t) -> herr_t {
     api_call("H5Dget_num_chunks", |lib| {
-        let count = crate::index::count(&Chunked::of(lib, dset_id)?.allocated(lib, fspace_id)?);
+        let count = h5keel_engine::index::count(&Chunked::of(lib, dset_id)?.allocated(lib, fspace_id)?);
         // SAFETY: `nchunks` is null or has room.
         unsafe { args::put(nchunks, count, "nchunks") }
     })

@@ -8,6 +8,11 @@ pub(super) mod transfer;
 use std::path::Path;
 use std::rc::Rc;
 
+use h5keel_engine::model::properties::{DatasetCreation, Layout};
+use h5keel_engine::model::{Dataset, Node, Scope};
+use h5keel_format::Extent;
+use h5keel_format::selection::{Coords, Dataspace};
+
 use super::h5p::{AccessList, Builtin};
 use super::h5t::TypeObject;
 use super::location::{DatasetObject, Location};
@@ -15,10 +20,6 @@ use super::release::{Release, release};
 use super::types::*;
 use super::vlen::{MemoryManager, ProgramMemory};
 use super::{ApiError, Context, Kind, Library, Major, Minor, Result, api_call, args, h5f, h5z};
-use crate::format::Extent;
-use crate::model::properties::{DatasetCreation, Layout};
-use crate::model::{Dataset, Node, Scope};
-use crate::selection::{Coords, Dataspace};
 
 impl Library {
     fn dataset(&self, id: hid_t) -> Result<Rc<DatasetObject>> {

@@ -1,14 +1,15 @@
 //! H5D: what a program can ask of an open dataset.
 
+use h5keel_engine::model::properties::Fill;
+use h5keel_format::UNDEFINED;
+use h5keel_format::message::Layout;
+use h5keel_format::selection::Dataspace;
+
 use crate::capi::h5f::search;
 use crate::capi::h5p::{Builtin, owning_fill};
 use crate::capi::types::*;
 use crate::capi::vlen::{MemoryManager, ProgramMemory};
 use crate::capi::{api_call, api_call_or, args};
-use crate::format::UNDEFINED;
-use crate::format::message::Layout;
-use crate::model::properties::Fill;
-use crate::selection::Dataspace;
 
 const H5D_SPACE_STATUS_NOT_ALLOCATED: c_int = 0;
 const H5D_SPACE_STATUS_PART_ALLOCATED: c_int = 1;
@@ -85,7 +86,7 @@ pub extern "C" fn H5Dget_offset(dset_id: hid_t) -> haddr_t {
 pub unsafe extern "C" fn H5Dget_space_status(dset_id: hid_t, allocation: *mut c_int) -> herr_t {
     api_call("H5Dget_space_status", |lib| {
         let dataset = &lib.dataset(dset_id)?.dataset;
-        let present = crate::index::count(&dataset.chunks(0..u64::MAX)?);
+        let present = h5keel_engine::index::count(&dataset.chunks(0..u64::MAX)?);
         let description = dataset.description()?;
         let status = match present {
             _ if matches!(description.layout, Layout::Virtual(_)) => H5D_SPACE_STATUS_ALLOCATED,

@@ -3,19 +3,19 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::Scope;
+use h5keel_engine::model::dataset::Survey;
+use h5keel_engine::model::properties::VirtualMapping;
+use h5keel_format::message::Layout;
+use h5keel_format::selection::Dataspace;
+use h5keel_format::{Extent, FormatError};
 use rustc_hash::FxHashMap;
 
 use crate::capi::h5f::search;
 use crate::capi::h5p::FileAccessList;
 use crate::capi::location::{DatasetObject, Location, OpenFile};
 use crate::capi::{ApiError, Kind, Library, Result, h5f};
-use crate::error::Error;
-use crate::format::message::Layout;
-use crate::format::{Extent, FormatError};
-use crate::model::Scope;
-use crate::model::dataset::Survey;
-use crate::model::properties::VirtualMapping;
-use crate::selection::Dataspace;
 
 /// How many virtual datasets may each be the source of the one before. Stock has no limit, and crashes on a loop.
 const DEEPEST: u32 = 16;

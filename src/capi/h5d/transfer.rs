@@ -2,20 +2,21 @@
 
 use std::cell::Cell;
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::Dataset;
+use h5keel_engine::model::dataset::{Remainder, Request};
+use h5keel_engine::model::properties::{Transfer, TransferReport};
+use h5keel_engine::transfer::{Bytes, BytesMut};
+use h5keel_format::Extent;
+use h5keel_format::datatype::{MemoryHeap, Transform, TypeError};
+use h5keel_format::selection::Dataspace;
+
 use crate::capi::h5p::TransferList;
 use crate::capi::h5s::{H5S_ALL, H5S_BLOCK, H5S_PLIST};
 use crate::capi::location::DatasetObject;
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
-use crate::datatype::{MemoryHeap, Transform, TypeError};
-use crate::error::Error;
-use crate::format::Extent;
-use crate::model::Dataset;
-use crate::model::dataset::{Remainder, Request};
-use crate::model::properties::{Transfer, TransferReport};
-use crate::selection::Dataspace;
-use crate::transfer::{Bytes, BytesMut};
 
 #[derive(Clone, Copy)]
 enum Buffer {
@@ -306,7 +307,7 @@ pub unsafe extern "C" fn H5Dvlen_get_buf_size(
         let (object, meter, list, mut elements) =
             (lib.dataset(dset_id)?, Meter(0.into()), &TransferList::default(), Vec::new());
         let len = lib.dataspace(space_id)?.selected().saturating_mul(lib.datatype(type_id)?.size() as u64);
-        crate::error::resize(&mut elements, len)?;
+        h5keel_engine::error::resize(&mut elements, len)?;
         let buffer = Buffer::Destination(elements.as_mut_ptr().cast());
         let job = Job { lib, dxpl: H5P_DEFAULT, memory_type: type_id, list, heap: &meter, buffer };
         job.run(&object, job.selections(&object, space_id, H5S_BLOCK), &list.model)?;

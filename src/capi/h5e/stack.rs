@@ -7,11 +7,12 @@ use std::panic::Location;
 use std::ptr;
 use std::rc::Rc;
 
+use h5keel_mpi as mpi;
+
 use super::codes::OWN_CLASS;
 use super::{H5E_DEFAULT, H5E_auto1_t, H5E_auto2_t};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Object, Result, release};
-use crate::comm::mpi;
 
 /// Stock HDF5's limit. Later records are dropped, which keeps the causes.
 const MAX_RECORDS: usize = 32;

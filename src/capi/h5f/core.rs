@@ -6,9 +6,10 @@ use std::path::Path;
 use std::rc::Rc;
 use std::{io, ptr, slice};
 
+use h5keel_io::{Mode, Opening, Posix, Storage, Volume, WriterLock};
+
 use crate::capi::h5p::{FileAccessList, ImageCallbacks, Occasion};
 use crate::capi::types::*;
-use crate::storage::{Mode, Opening, Posix, Storage, Volume, WriterLock};
 
 const FILE_OPEN: Occasion = 5;
 const FILE_RESIZE: Occasion = 6;
@@ -169,7 +170,7 @@ impl Volume for Core {
 
 impl Storage for Core {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        crate::storage::read_padded(self.0.bytes(), offset, buffer);
+        h5keel_io::read_padded(self.0.bytes(), offset, buffer);
         Ok(())
     }
 

@@ -4,14 +4,16 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::{io, ptr};
 
+use h5keel_engine::model::properties::Driver;
+use h5keel_io::{Mode, Volume};
+use h5keel_mpi::{MpiFile, MpiIo};
+
 use super::core::Core;
 use super::registered::Registered;
 use super::registry::OpenFile;
 use crate::capi::h5p::{DriverInfo, FileAccessList};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
-use crate::model::properties::Driver;
-use crate::storage::{Mode, MpiFile, MpiIo, Volume};
 
 pub(super) enum Backing {
     /// The machine's own files.
@@ -98,7 +100,7 @@ pub unsafe extern "C" fn H5Fget_vfd_handle(file_id: hid_t, fapl: hid_t, file_han
         args::not_null(file_handle, "file_handle")?;
         let file = lib.file(file_id)?;
         let handle = match (&file.shared.backing, file.shared.handle.get()) {
-            _ if file.model().is_closed() => return Err(crate::error::Error::Closed.into()),
+            _ if file.model().is_closed() => return Err(h5keel_engine::error::Error::Closed.into()),
             (Backing::Core(core), _) => Ok(core.handle()),
             (Backing::Registered(registered), _) => registered.handle(fapl),
             (Backing::Disk, Some(handle)) => Ok(handle.as_ptr()),

@@ -10,13 +10,14 @@ use std::ptr::{self, NonNull};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use h5keel_common::settings::Log;
+use h5keel_engine::model::properties::Driver;
+use h5keel_io::{Lock, Mode, Opening, Posix, Storage, Volume};
+
 use super::H5F_ACC_SWMR_READ;
 use super::drivers::Backing;
 use super::registry::Shared;
 use crate::capi::{ApiError, Library, Major, Minor, Result};
-use crate::model::properties::Driver;
-use crate::settings::Log;
-use crate::storage::{Lock, Mode, Opening, Posix, Storage, Volume};
 
 /// One file's part in forks.
 #[derive(Default)]
@@ -124,8 +125,7 @@ impl Shared {
         if is_written && !self.is_parallel() && !model.is_in_use() {
             // A reader's lock keeps the parent from reusing space that the child may be led to.
             let locks = model.settings.locking.unwrap_or(model.access.use_locking);
-            let opening =
-                Opening { mode: Mode::Read, direct: false, lock: if locks { Lock::Shared } else { Lock::None } };
+            let opening = Opening { lock: if locks { Lock::Shared } else { Lock::None }, ..Opening::plain(Mode::Read) };
             let same_file = |descriptor| Posix.open(Path::new(&format!("/proc/self/fd/{descriptor}")), opening).ok();
             reader = model.descriptor().and_then(same_file);
             if reader.is_some() && !locks {

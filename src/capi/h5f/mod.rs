@@ -32,6 +32,11 @@ mod tuning;
 
 use std::rc::Rc;
 
+use h5keel_engine::error::{Call, Error};
+use h5keel_engine::model::properties::{Driver, FileCreation, FormatVersion};
+use h5keel_io::Posix;
+use h5keel_protocol::{Team, Watchdog};
+
 use self::drivers::Backing;
 use self::registry::{OpenFile, Request, path_of};
 use super::h5p::FileAccessList;
@@ -39,10 +44,6 @@ use super::location::{DatasetObject, FileObject};
 use super::release::{Release, release};
 use super::types::*;
 use super::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
-use crate::comm::{Call, Team, Watchdog};
-use crate::error::Error;
-use crate::model::properties::{Driver, FileCreation, FormatVersion};
-use crate::storage::Posix;
 
 pub const H5F_ACC_RDONLY: c_uint = 0x00;
 pub const H5F_ACC_RDWR: c_uint = 0x01;
@@ -187,9 +188,9 @@ pub extern "C" fn H5Iget_file_id(id: hid_t) -> hid_t {
     api_call("H5Iget_file_id", |lib| Ok(lib.file_id(&lib.file_of(id)?)))
 }
 
-fn is_hdf5(name: &[u8], access: &FileAccessList) -> crate::error::Result<bool> {
+fn is_hdf5(name: &[u8], access: &FileAccessList) -> h5keel_engine::error::Result<bool> {
     let volume = Backing::of(access).map_err(|error| error.for_peers())?.volume();
-    crate::model::is_hdf5(volume.unwrap_or_else(|| Rc::new(Posix)), path_of(name))
+    h5keel_engine::model::is_hdf5(volume.unwrap_or_else(|| Rc::new(Posix)), path_of(name))
 }
 
 unsafe fn is_accessible(lib: &Library, name: *const c_char, fapl: hid_t) -> Result<bool> {
@@ -224,7 +225,7 @@ pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> h
         // SAFETY: `filename` is null or a string.
         let name = unsafe { args::name(filename, "filename") };
         let file = name.as_ref().map_or(String::new(), |name| path_of(name).display().to_string());
-        let settings = crate::settings::Settings::parse(registry::variables()).0;
+        let settings = h5keel_common::settings::Settings::parse(registry::variables()).0;
         let (warn_after, abort_after) = (settings.warn_after, settings.timeout);
         let watchdog = Watchdog { file: file.clone(), call: "H5Fdelete".into(), warn_after, abort_after };
         let team = Team::new(registry::communicator(&access)?, watchdog);

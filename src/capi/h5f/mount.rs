@@ -6,15 +6,16 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::{Node, Scope, Traversal};
+use h5keel_format::Addr;
+use h5keel_format::message::Link;
+
 use super::registry::OpenFile;
 use crate::capi::h5p::Builtin;
 use crate::capi::location::Location;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
-use crate::error::Error;
-use crate::format::Addr;
-use crate::format::message::Link;
-use crate::model::{Node, Scope, Traversal};
 
 /// The files that cover the groups of one file, by those groups' addresses. All of its openings see them.
 #[derive(Default)]
@@ -122,7 +123,7 @@ impl Traversal for Mounted {
         usize::MAX
     }
 
-    fn leave(&self, _: &Node, _: &Link) -> crate::error::Result<(Node, Vec<u8>)> {
+    fn leave(&self, _: &Node, _: &Link) -> h5keel_engine::error::Result<(Node, Vec<u8>)> {
         Err(Error::Unsupported("following an external or user-defined link in this call"))
     }
 

@@ -1,11 +1,12 @@
 //! Stock's rules for the size of a page buffer. Nothing passes through one here, but a program that is refused by
 //! stock should not seem to work, and programs ask what size they were given.
 
+use h5keel_engine::model::properties::Driver;
+use h5keel_format::message::FileSpaceInfo;
+
 use crate::capi::h5p::FileAccessList;
 use crate::capi::release::version;
 use crate::capi::{ApiError, Major, Minor, Result};
-use crate::format::message::FileSpaceInfo;
-use crate::model::properties::Driver;
 
 /// From this version on, opening a file raises a buffer that is too small to one page.
 const RAISES: [u32; 3] = [1, 14, 4];

@@ -3,14 +3,15 @@
 use std::ffi::c_ulong;
 use std::rc::Rc;
 
+use h5keel_format::UNDEFINED;
+use h5keel_format::superblock::Superblock;
+
 use super::registry::OpenFile;
 use crate::capi::h5p::Builtin;
 use crate::capi::h5t::{Access, TypeObject};
 use crate::capi::location::FileObject;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Result, api_call, args};
-use crate::format::UNDEFINED;
-use crate::format::superblock::Superblock;
 
 /// Each `H5F_OBJ_*` bit, in the order in which identifiers are listed.
 const OBJECT_KINDS: [(c_uint, Kind); 5] =

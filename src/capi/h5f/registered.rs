@@ -7,12 +7,13 @@ use std::path::Path;
 use std::rc::Rc;
 use std::{io, ptr};
 
+use h5keel_io::{Mode, Opening, Storage, Volume};
+
 use super::{H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_ACC_TRUNC};
 use crate::capi::api_call_keeping_errors;
 use crate::capi::h5fd::{H5FD_t, Operations, RegisteredDriver};
 use crate::capi::h5p::{Builtin, FileAccessList};
 use crate::capi::types::*;
-use crate::storage::{Mode, Opening, Storage, Volume};
 
 /// Drivers are not told what kind of data they move.
 const H5FD_MEM_DEFAULT: c_int = 0;

@@ -8,6 +8,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use h5keel_common::settings::{Log, Settings};
+use h5keel_engine::model::hints::{Gathered, HintsFile, Sources};
+use h5keel_engine::model::properties::{CloseDegree, Driver, FileAccess, FileCreation};
+use h5keel_engine::model::{Environment, File, Intent, MpiAccess};
+use h5keel_io::{FileSystem, forget_names_beside};
+use h5keel_mpi as mpi;
+use h5keel_mpi::MpiIo;
+use h5keel_protocol::{Comm, Solo};
+
 use super::drivers::{Backing, Handle};
 use super::fork::Forks;
 use super::mount::{Covers, Mounts, Trees};
@@ -16,13 +25,6 @@ use crate::capi::h5p::FileAccessList;
 use crate::capi::location::FileObject;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, call};
-use crate::comm::{Comm, Solo, mpi};
-use crate::model::hints::{Gathered, HintsFile, Sources};
-use crate::model::properties::{CloseDegree, Driver, FileAccess, FileCreation};
-use crate::model::{Environment, File, Intent};
-use crate::settings::{Log, Settings};
-use crate::storage::MpiIo;
-use crate::storage::{FileSystem, forget_names_beside};
 
 #[derive(Default)]
 pub(in crate::capi) struct Files {
@@ -33,7 +35,7 @@ pub(in crate::capi) struct Files {
     pub(super) trees: Trees,
     opened: Cell<u64>,
     watches_finalize: Cell<bool>,
-    warned: crate::settings::Warned,
+    warned: h5keel_common::settings::Warned,
     /// It is read when this process is first rank 0 of a parallel file.
     hints_file: OnceCell<HintsFile>,
 }
@@ -289,7 +291,7 @@ pub(super) fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
 
 /// The variables that the model heeds.
 pub(in crate::capi) fn variables() -> Vec<(String, String)> {
-    crate::settings::among(std::env::vars_os())
+    h5keel_common::settings::among(std::env::vars_os())
 }
 
 /// Whether a file's name matches a pattern of the shell, in which `*` also matches a slash.
@@ -301,7 +303,7 @@ fn is_match(pattern: &str, name: &[u8]) -> bool {
 
 /// Whether this process speaks for the job. Where MPI cannot be asked, what started the job tells.
 fn is_first_of_job() -> bool {
-    mpi::world_rank().map_or_else(crate::settings::is_first_rank, |rank| rank == 0)
+    mpi::world_rank().map_or_else(h5keel_common::settings::is_first_rank, |rank| rank == 0)
 }
 
 fn at_finalize() {
@@ -424,12 +426,13 @@ impl Library {
         if is_parallel && !self.files.watches_finalize.replace(true) {
             mpi::at_finalize(at_finalize)?;
         }
-        let hints = list.parallel.as_ref().filter(|_| is_parallel).map(|parallel| parallel.hints.clone());
+        let access = |hints| MpiAccess { hints, volume: |hints| Rc::new(MpiIo::new(hints)) };
+        let mpi = list.parallel.as_ref().filter(|_| is_parallel).map(|parallel| access(parallel.hints.clone()));
         Ok(Environment {
             comm,
             volume: backing.volume(),
             variables: variables(),
-            hints,
+            mpi,
             filters: self.filters(),
             warned: self.files.warned.clone(),
         })
@@ -438,14 +441,14 @@ impl Library {
     /// Adds what is set for MPI-IO to the variables of a parallel file, and tells the user what is not followed.
     fn heed_hints(&self, environment: &mut Environment, name: &[u8], complaints: Vec<String>) {
         let (variable, is_root) = (|name: &str| std::env::var_os(name), environment.comm.rank() == 0);
-        let program = environment.hints.as_ref().map(|hints| &hints.0[..]);
+        let program = environment.mpi.as_ref().map(|mpi| &mpi.hints.0[..]);
         let Gathered { pairs, mut notices } = program.map_or_else(Gathered::default, |program| {
             let sources = Sources {
                 variable: &variable,
                 settings: &environment.variables,
                 program,
                 is_matched_by: &|pattern| is_match(pattern, name),
-                is_prefixed: MpiIo::claims(path_of(name)),
+                is_prefixed: h5keel_io::has_driver_prefix(path_of(name)),
                 ranks: environment.comm.size(),
             };
             match is_root {

@@ -2,14 +2,15 @@
 
 use std::ffi::c_ulong;
 
+use h5keel_engine::model::{Indexing, Scope};
+use h5keel_format::message::Target;
+
 use crate::capi::failure::Failure;
 use crate::capi::h5l::{self, Relinking, query};
 use crate::capi::release::{Release, release};
 use crate::capi::route::{Terminated, iterate};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, args, h5o};
-use crate::format::message::Target;
-use crate::model::{Indexing, Scope};
 
 pub type H5G_obj_t = c_int;
 const H5G_LINK: H5G_obj_t = 3;

@@ -2,13 +2,14 @@
 
 pub mod legacy;
 
+use h5keel_engine::model::properties::GroupCreation;
+
 use super::failure::Failure;
 use super::h5p::Builtin;
 use super::location::{GroupObject, Location};
 use super::route::indexing;
 use super::types::*;
 use super::{Library, Major, Minor, Result, api_call, args, h5f};
-use crate::model::properties::GroupCreation;
 
 #[repr(C)]
 pub struct H5G_info_t {

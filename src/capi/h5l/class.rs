@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use h5keel_format::message::{Link, Target};
+
 use super::{Relinking, external};
 use crate::capi::h5p::Builtin;
 use crate::capi::location::Location;
 use crate::capi::route::Terminated;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
-use crate::format::message::{Link, Target};
 
 pub type H5L_create_func_t = Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t, hid_t) -> herr_t>;
 pub type H5L_move_func_t = Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t) -> herr_t>;
@@ -107,7 +108,7 @@ pub(in crate::capi) fn traverse(lib: &Library, group: &Location, link: &Link, la
     let (class, data) = lib.link_classes.of(&link.target).ok_or_else(unregistered)?;
     let traverse = class.trav_func.ok_or_else(unregistered)?;
     if lib.depth.get() > MOST_NESTED {
-        return Err(crate::error::Error::TooManyLinks(String::from_utf8_lossy(&link.name).into_owned()).into());
+        return Err(h5keel_engine::error::Error::TooManyLinks(String::from_utf8_lossy(&link.name).into_owned()).into());
     }
     let lapl = if lapl == H5P_DEFAULT { Builtin::LinkAccess.default_list() } else { lapl };
     let found = lib.lend(lib.register_group(group.clone()), |id| {

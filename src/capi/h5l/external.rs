@@ -3,6 +3,9 @@
 use std::ffi::CStr;
 use std::os::unix::ffi::OsStringExt;
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::properties::CloseDegree;
+
 use crate::capi::h5f::search::candidates;
 use crate::capi::h5f::{H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE};
 use crate::capi::h5p::{AccessList, Builtin, FileAccessList};
@@ -10,8 +13,6 @@ use crate::capi::location::Location;
 use crate::capi::route::Terminated;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
-use crate::error::Error;
-use crate::model::properties::CloseDegree;
 
 /// The root of the file `name`, for a link in `group` to `path`.
 ///

@@ -4,13 +4,14 @@ pub mod class;
 pub mod external;
 pub mod query;
 
+use h5keel_engine::model::Scope;
+use h5keel_format::message::{Link, Target};
+
 use super::failure::Failure;
 use super::location::Location;
 use super::route::indexing;
 use super::types::*;
 use super::{ApiError, Library, Major, Minor, Result, args};
-use crate::format::message::{Link, Target};
-use crate::model::Scope;
 
 pub const H5L_SAME_LOC: hid_t = 0;
 

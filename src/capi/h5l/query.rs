@@ -1,5 +1,8 @@
 //! H5L: asking about links, one at a time or through a callback.
 
+use h5keel_engine::model::{Indexing, Scope, Visit};
+use h5keel_format::message::{Link, Target};
+
 use super::class;
 use crate::capi::failure::Failure;
 use crate::capi::h5f::mount::Mounted;
@@ -7,8 +10,6 @@ use crate::capi::location::Location;
 use crate::capi::route::{Terminated, indexing, iterate};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, args};
-use crate::format::message::{Link, Target};
-use crate::model::{Indexing, Scope, Visit};
 
 #[repr(C)]
 pub struct H5L_info1_t {

@@ -1,11 +1,12 @@
 //! H5O: copying objects.
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::{CopyOptions, Merging, Scope};
+
 use crate::capi::failure::Failure;
 use crate::capi::h5p::ObjectCopy;
 use crate::capi::types::*;
 use crate::capi::{Major, Minor, args};
-use crate::error::Error;
-use crate::model::{CopyOptions, Merging, Scope};
 
 const SHALLOW_HIERARCHY: c_uint = 0x01;
 const EXPAND_SOFT_LINK: c_uint = 0x02;

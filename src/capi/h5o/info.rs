@@ -2,14 +2,15 @@
 
 use std::ffi::c_ulong;
 
+use h5keel_engine::model::{Indexing, Visit};
+use h5keel_format::message::PhaseChange;
+
 use crate::capi::failure::Failure;
 use crate::capi::h5f::mount::Mounted;
 use crate::capi::location::Location;
 use crate::capi::route::{Terminated, indexing};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, args};
-use crate::format::message::PhaseChange;
-use crate::model::{Indexing, Visit};
 
 const H5O_INFO_BASIC: c_uint = 0x01;
 const H5O_INFO_TIME: c_uint = 0x02;

@@ -6,14 +6,15 @@ pub mod info;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::{self, Scope};
+
 use super::failure::Failure;
 use super::h5p::AccessList;
 use super::location::{Location, Place};
 use super::route::indexing;
 use super::types::*;
 use super::{ApiError, Kind, Library, Major, Minor, Result, api_call, args, h5f, h5l};
-use crate::error::Error;
-use crate::model::{self, Scope};
 
 #[unsafe(no_mangle)]
 pub static H5O_TOKEN_UNDEF_g: H5O_token_t = H5O_token_t { __data: [u8::MAX; 16] };

@@ -4,11 +4,12 @@
 use std::ffi::CString;
 use std::rc::Rc;
 
+use h5keel_engine::model::properties::Driver;
+
 use super::drivers::{choose, driver_info, other_driver, put_list};
 use super::{DriverInfo, FileAccessList, get, require, set};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, api_call, args};
-use crate::model::properties::Driver;
 
 const SPLITTER_MAGIC: i32 = 0x2b91_6880;
 const MIRROR_MAGIC: u32 = 0xf8dd_514c;

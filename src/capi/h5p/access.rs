@@ -1,11 +1,12 @@
 //! The access properties of links and of the objects that they lead to.
 
+use h5keel_engine::model::properties::{DatasetAccess, LinkAccess, VirtualView};
+use h5keel_format::{Coords, MAX_RANK};
+
 use super::cache::ChunkCache;
 use super::{Builtin, Callback, FileAccessList, get, require, set};
 use crate::capi::types::*;
 use crate::capi::{Result, api_call, args};
-use crate::format::{Coords, MAX_RANK};
-use crate::model::properties::{DatasetAccess, LinkAccess, VirtualView};
 
 pub type H5L_elink_traverse_t = Option<
     unsafe extern "C" fn(

@@ -1,11 +1,12 @@
 //! The creation properties of objects, groups, files and links.
 
+use h5keel_engine::model::properties::{FileCreation, GroupCreation, LinkCreation, ObjectCreation, SharingIndex};
+use h5keel_format::Widths;
+use h5keel_format::message::{Charset, FileSpaceInfo, Order, PhaseChange};
+
 use super::{get, nth, require, require_range, set};
 use crate::capi::types::*;
 use crate::capi::{Result, args};
-use crate::format::Widths;
-use crate::format::message::{Charset, FileSpaceInfo, Order, PhaseChange};
-use crate::model::properties::{FileCreation, GroupCreation, LinkCreation, ObjectCreation, SharingIndex};
 
 const H5P_CRT_ORDER_INDEXED: c_uint = 2;
 const CHARSETS: &[(c_int, Charset)] = &[(0, Charset::Ascii), (1, Charset::Utf8)];

@@ -1,11 +1,12 @@
 //! The creation properties of datasets: layout, allocation and external storage.
 
+use h5keel_engine::model::properties::{DatasetCreation, Layout};
+use h5keel_format::message::{AllocationTime, ExternalFile, FillTime};
+use h5keel_format::{MAX_RANK, UNLIMITED};
+
 use super::{get, nth, require, require_range, set};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, args};
-use crate::format::message::{AllocationTime, ExternalFile, FillTime};
-use crate::format::{MAX_RANK, UNLIMITED};
-use crate::model::properties::{DatasetCreation, Layout};
 
 const LAYOUTS: &[(c_int, Layout)] =
     &[(0, Layout::Compact), (1, Layout::Contiguous), (2, Layout::Chunked), (3, Layout::Virtual)];

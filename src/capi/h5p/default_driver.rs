@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use h5keel_common::settings::bare;
+use h5keel_engine::model::properties::Driver;
+
 use super::{DriverInfo, FileAccessList};
 use crate::capi::release::{Release, release};
-use crate::model::properties::Driver;
-use crate::settings::bare;
 
 /// As in stock HDF5, the variables are read once, so that all new lists are alike.
 static CHOICE: LazyLock<Choice> = LazyLock::new(Choice::read);

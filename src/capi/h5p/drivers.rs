@@ -7,13 +7,15 @@ use std::ffi::{CStr, CString};
 use std::rc::Rc;
 use std::{array, mem, ptr};
 
+use h5keel_common::settings::Hints;
+use h5keel_engine::model::properties::{Driver, FileAccess};
+use h5keel_mpi::{self as mpi, Communicator, MPI_Comm, MPI_Info};
+
 use super::absent_drivers::Absent;
 use super::{Builtin, FileAccessList, get, require, require_range};
 use crate::capi::h5fd::{self, DriverClass, RegisteredDriver};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
-use crate::comm::mpi::{self, Communicator, Hints, MPI_Comm, MPI_Info};
-use crate::model::properties::{Driver, FileAccess};
 
 /// `H5FD_MEM_NTYPES`: the kinds of data that the multi driver can keep in separate files.
 const MEMORY_TYPES: usize = 7;
@@ -130,7 +132,7 @@ pub unsafe extern "C" fn H5Pget_fapl_core(fapl_id: hid_t, increment: *mut size_t
 unsafe fn set_parallel(lib: &Library, fapl_id: hid_t, comm: MPI_Comm, info: MPI_Info) -> Result<()> {
     // First, so that a rank with a bad list does not leave its peers waiting.
     // SAFETY: the caller's contract.
-    let (communicator, hints) = unsafe { (Rc::new(Communicator::duplicate(comm)?), Hints::from_info(info)?) };
+    let (communicator, hints) = unsafe { (Rc::new(Communicator::duplicate(comm)?), h5keel_mpi::hints_of(info)?) };
     lib.edit(fapl_id, |list: &mut FileAccessList| Ok(list.parallel.replace(Parallel { communicator, hints }))).map(drop)
 }
 
@@ -145,7 +147,7 @@ unsafe fn put_parallel(lib: &Library, fapl_id: hid_t, comm: *mut MPI_Comm, info:
             comm.write(copy.map_or_else(mpi::null_communicator, |copy| Ok(copy.into_raw()))?);
         }
         if !info.is_null() {
-            info.write(parallel.map(|parallel| parallel.hints).unwrap_or_default().to_info()?);
+            info.write(mpi::info_of(&parallel.map(|parallel| parallel.hints).unwrap_or_default())?);
         }
     }
     Ok(())

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
+use h5keel_engine::model::properties::{CloseDegree, FileAccess, FormatVersion};
+
 use super::cache::Caches;
 use super::image::ProgramImage;
 use super::{Callback, DriverInfo, ImageCallbacks, Parallel, require, set};
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{Result, args};
-use crate::model::properties::{CloseDegree, FileAccess, FormatVersion};
 
 pub type H5F_flush_cb_t = Option<unsafe extern "C" fn(object_id: hid_t, udata: *mut c_void) -> herr_t>;
 

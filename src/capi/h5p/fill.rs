@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use h5keel_engine::model::properties::{DatasetCreation, Element, Fill};
+use h5keel_format::datatype::{Conversion, Datatype, Heaps};
+
 use crate::capi::types::*;
 use crate::capi::vlen::{MemoryManager, ProgramMemory};
 use crate::capi::{ApiError, Context, Major, Minor, Result, api_call, args};
-use crate::datatype::{Conversion, Datatype, Heaps};
-use crate::model::properties::{DatasetCreation, Element, Fill};
 
 /// Frees what the pointers of an element lead to.
 struct Allocations {
@@ -39,7 +40,7 @@ unsafe fn convert(conversion: &Conversion, source: &[u8]) -> Result<Vec<u8>> {
     // SAFETY: the caller's contract.
     let memory = unsafe { ProgramMemory::new(MemoryManager::default()) };
     let mut converted = Vec::new();
-    crate::error::resize(&mut converted, conversion.dst_size() as u64)?;
+    h5keel_engine::error::resize(&mut converted, conversion.dst_size() as u64)?;
     conversion.run(1, source, &mut converted, &mut Heaps { memory: Some(&memory), ..Heaps::default() })?;
     Ok(converted)
 }

@@ -1,12 +1,13 @@
 //! The filter pipeline of a creation list.
 
+use h5keel_engine::model::properties::DatasetCreation;
+use h5keel_format::filter::{Filter, Pipeline};
+
 use super::list::not_found;
 use super::{get, nth, require, set};
 use crate::capi::h5z::{filter_config, filter_id};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
-use crate::filter::{Filter, Pipeline};
-use crate::model::properties::DatasetCreation;
 
 pub type H5Z_filter_t = c_int;
 

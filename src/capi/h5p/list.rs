@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use h5keel_engine::model::properties::*;
+use h5keel_format::filter::Pipeline;
+use h5keel_format::message::Charset;
+
 use super::class::{Builtin, Class};
 use super::generic::{self, Properties};
 use super::{AccessList, FileAccessList, ObjectCopy, TransferList};
 use crate::capi::ids::predefined_index;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Object, Result, api_call};
-use crate::filter::Pipeline;
-use crate::format::message::Charset;
-use crate::model::properties::*;
 
 /// One variant serves a family of classes. A list's class decides which of its parts can be reached.
 #[derive(Clone, PartialEq)]

@@ -1,11 +1,12 @@
 //! The mappings of a virtual dataset's creation list.
 
+use h5keel_engine::model::properties::{DatasetCreation, Layout, VirtualMapping};
+use h5keel_format::selection::Kind;
+
 use super::dataset::{require_layout, reset_layout};
 use super::{nth, require};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
-use crate::model::properties::{DatasetCreation, Layout, VirtualMapping};
-use crate::selection::Kind;
 
 getters! {
     /// Gives the number of mappings.

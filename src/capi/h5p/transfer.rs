@@ -2,15 +2,16 @@
 
 use std::rc::Rc;
 
+use h5keel_engine::model::properties::{Transfer, TransferReport};
+use h5keel_format::datatype::Transform;
+use h5keel_format::selection::Dataspace;
+use h5keel_format::{Extent, MAX_RANK};
+
 use super::{Callback, get, require, set};
 use crate::capi::h5s::select::select_hyperslab;
 use crate::capi::types::*;
 use crate::capi::vlen::MemoryManager;
 use crate::capi::{ApiError, Library, Major, Minor, args};
-use crate::datatype::Transform;
-use crate::format::{Extent, MAX_RANK};
-use crate::model::properties::{Transfer, TransferReport};
-use crate::selection::Dataspace;
 
 pub type H5T_conv_except_func_t = Option<
     unsafe extern "C" fn(

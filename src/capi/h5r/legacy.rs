@@ -1,14 +1,15 @@
 //! H5R: the references of HDF5 1.10 and before, which a program holds as the file does.
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::Scope;
+use h5keel_engine::model::reference::Part;
+use h5keel_format::global_heap::HeapId;
+use h5keel_format::{Decoder, Encoder};
+
 use super::{CREATE, H5R_type_t, OPEN, REGION, TYPE, living, region};
 use crate::capi::location::Location;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
-use crate::error::Error;
-use crate::format::global_heap::HeapId;
-use crate::format::{Decoder, Encoder};
-use crate::model::Scope;
-use crate::model::reference::Part;
 
 const H5R_OBJECT1: H5R_type_t = 0;
 const H5R_DATASET_REGION1: H5R_type_t = 1;

@@ -5,6 +5,10 @@ pub mod legacy;
 use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
 
+use h5keel_engine::error::Error;
+use h5keel_engine::model::reference::{Part, Reference};
+use h5keel_format::datatype::TypeError;
+
 use super::failure::Failure;
 use super::h5f::H5F_ACC_RDWR;
 use super::h5f::registry::path_of;
@@ -13,9 +17,6 @@ use super::h5s::encoding::vintages;
 use super::location::{Location, OpenFile};
 use super::types::*;
 use super::{ApiError, Library, Major, Minor, Result, api_call, args};
-use crate::datatype::TypeError;
-use crate::error::Error;
-use crate::model::reference::{Part, Reference};
 
 pub type H5R_type_t = c_int;
 

@@ -4,12 +4,13 @@
 
 use std::ptr;
 
+use h5keel_format::datatype::Heaps;
+use h5keel_format::selection::Sequences;
+
 use super::iterators::sequences;
 use crate::capi::types::*;
 use crate::capi::vlen::{MemoryManager, ProgramMemory};
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
-use crate::datatype::Heaps;
-use crate::selection::Sequences;
 
 pub type H5D_operator_t = unsafe extern "C" fn(*mut c_void, hid_t, c_uint, *const hsize_t, *mut c_void) -> herr_t;
 pub type H5D_scatter_func_t = unsafe extern "C" fn(*mut *const c_void, *mut size_t, *mut c_void) -> herr_t;

@@ -2,11 +2,12 @@
 
 use std::slice;
 
+use h5keel_engine::model::properties::{FileAccess, FormatVersion};
+use h5keel_format::FormatError;
+use h5keel_format::selection::{Dataspace, Vintage};
+
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
-use crate::format::FormatError;
-use crate::model::properties::{FileAccess, FormatVersion};
-use crate::selection::{Dataspace, Vintage};
 
 /// Stores the encoding in `buf` if it fits in `*size` bytes, and otherwise its length in `*size`.
 ///

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
+use h5keel_format::selection::Sequences;
+
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Object, Result, api_call, args};
-use crate::selection::Sequences;
 
 /// Each list ends before a point that would go backwards.
 const SORTED: c_uint = 1;

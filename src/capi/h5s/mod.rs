@@ -9,10 +9,11 @@ pub mod select;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use h5keel_format::selection::Dataspace;
+use h5keel_format::{Extent, MAX_RANK, UNLIMITED};
+
 use super::types::*;
 use super::{ApiError, Kind, Library, Major, Minor, Object, Result, api_call, args};
-use crate::format::{Extent, MAX_RANK, UNLIMITED};
-use crate::selection::Dataspace;
 
 /// What `H5Dread` and `H5Dwrite` take in place of a dataspace identifier.
 pub const H5S_ALL: hid_t = 0;

@@ -1,9 +1,10 @@
 //! H5S: questions about selections.
 
+use h5keel_format::selection::{Coords, Dataspace, Kind, Stripe};
+
 use super::{reading, signed};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
-use crate::selection::{Coords, Dataspace, Kind, Stripe};
 
 pub type H5S_sel_type = c_int;
 

@@ -1,10 +1,11 @@
 //! H5S: making and changing selections.
 
+use h5keel_format::selection::{Dataspace, Kind, Operator, Placement, SelectionError, Slab, Stripe};
+
 use super::changing;
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
-use crate::selection::{Dataspace, Kind, Operator, Placement, SelectionError, Slab, Stripe};
 
 pub type H5S_seloper_t = c_int;
 

@@ -2,16 +2,17 @@
 
 use std::rc::Rc;
 
+use h5keel_engine::model::Node;
+use h5keel_engine::model::properties::ObjectCreation;
+use h5keel_format::Addr;
+use h5keel_format::datatype::Datatype;
+
 use super::{Access, TypeObject};
 use crate::capi::failure::Failure;
 use crate::capi::h5p::Builtin;
 use crate::capi::location::{Location, Place};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args, h5f};
-use crate::datatype::Datatype;
-use crate::format::Addr;
-use crate::model::Node;
-use crate::model::properties::ObjectCreation;
 
 const COMMIT: Failure = Failure::new(Major::DATATYPE, Minor::CANTOPENOBJ, "unable to commit datatype synchronously")
     .formerly(Minor::CANTINIT);

@@ -1,10 +1,11 @@
 //! H5T: converting a program's buffer in place.
 
+use h5keel_format::datatype::{Class, Conversion, Heaps, is_native_pair};
+
 use super::registry::{H5T_BKG_NO, H5T_BKG_YES, H5T_CONV_CONV, H5T_cdata_t, H5T_conv_t};
 use crate::capi::types::*;
 use crate::capi::vlen::{MemoryManager, ProgramMemory};
 use crate::capi::{Context, Library, Major, Minor, Result, api_call, api_call_or, args};
-use crate::datatype::{Class, Conversion, Heaps, is_native_pair};
 
 /// How many bytes are set aside at a time.
 const BLOCK: usize = 64 * 1024;

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use h5keel_format::datatype::{Datatype, Exception, ExceptionHandler, TypeError};
+
 use crate::capi::h5p::TransferList;
 use crate::capi::types::*;
 use crate::capi::{Library, api_call_keeping_errors};
-use crate::datatype::{Datatype, Exception, ExceptionHandler, TypeError};
 
 pub(super) struct OnException {
     function: unsafe extern "C" fn(c_int, hid_t, hid_t, *mut c_void, *mut c_void, *mut c_void) -> c_int,

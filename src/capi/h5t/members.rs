@@ -1,9 +1,10 @@
 //! H5T: the members of compounds and enumerations.
 
+use h5keel_format::datatype::{Class, Datatype, EnumMember, Member};
+
 use super::{H5T_class_t, public_class};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
-use crate::datatype::{Class, Datatype, EnumMember, Member};
 
 fn fields(datatype: &Datatype) -> Result<&[Member]> {
     match datatype.class() {

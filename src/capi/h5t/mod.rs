@@ -13,14 +13,14 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::OnceLock;
 
+use h5keel_format::datatype::{Class, Datatype, Text, TypeError};
+use h5keel_format::{MAX_RANK, Widths};
 pub use predefined::Predefined;
 pub(super) use registry::Registry;
 
 use super::location::DatasetObject;
 use super::types::*;
 use super::{ApiError, Context, Kind, Library, Major, Minor, Object, Result, api_call, args};
-use crate::datatype::{Class, Datatype, Text, TypeError};
-use crate::format::{MAX_RANK, Widths};
 
 pub type H5T_class_t = c_int;
 const H5T_STRING: H5T_class_t = 3;

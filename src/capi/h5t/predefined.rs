@@ -2,10 +2,11 @@
 
 use std::ffi::{c_long, c_longlong, c_short};
 
+use h5keel_format::datatype::ByteOrder::{self, Big, Little, Vax};
+use h5keel_format::datatype::{Datatype, FloatFields, ReferenceKind, Text};
+
 use crate::capi::Kind;
 use crate::capi::types::*;
-use crate::datatype::ByteOrder::{self, Big, Little, Vax};
-use crate::datatype::{Datatype, FloatFields, ReferenceKind, Text};
 
 const NATIVE: ByteOrder = ByteOrder::NATIVE;
 

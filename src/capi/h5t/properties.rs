@@ -2,11 +2,14 @@
 //!
 //! An enumeration, array, sequence or complex type answers with its innermost type's properties.
 
+use h5keel_format::datatype::{
+    Bits, ByteOrder, Charset, Class, Datatype, FloatFields, Norm, Pad, StringPad, Text, TypeError,
+};
+
 use super::{H5T_VARIABLE, character};
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
-use crate::datatype::{Bits, ByteOrder, Charset, Class, Datatype, FloatFields, Norm, Pad, StringPad, Text, TypeError};
 
 const H5T_ORDER_MIXED: c_int = 3;
 const H5T_ORDER_NONE: c_int = 4;

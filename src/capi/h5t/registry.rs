@@ -7,12 +7,14 @@ use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::rc::Rc;
 
+use h5keel_format::datatype::{
+    Conversion, Datatype, ExceptionHandler, Resolver, TypeError, UserConversion, is_native_pair,
+};
 use rustc_hash::FxHashMap;
 
 use super::exception::OnException;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, api_call_keeping_errors, args};
-use crate::datatype::{Conversion, Datatype, ExceptionHandler, Resolver, TypeError, UserConversion, is_native_pair};
 
 const H5T_CONV_INIT: c_int = 0;
 pub(super) const H5T_CONV_CONV: c_int = 1;

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use h5keel::datatype::{Conversion, Datatype, MemoryHeap, Text, TypeError};
-use h5keel::format::Extent;
-use h5keel::model::Dataset;
-use h5keel::model::dataset::Request;
-use h5keel::selection::{Dataspace, Placement};
+use h5keel_engine::model::Dataset;
+use h5keel_engine::model::dataset::Request;
+use h5keel_format::Extent;
+use h5keel_format::datatype::{Conversion, Datatype, MemoryHeap, Text, TypeError};
+use h5keel_format::selection::{Dataspace, Placement};
 
 use super::model::{Point, points_of};
 use crate::harness::{self, int, transfer};

@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use h5keel::filter::Filter;
-use h5keel::format::message::Target;
-use h5keel::format::{Extent, UNLIMITED};
-use h5keel::model::properties::*;
-use h5keel::model::{CopyOptions, Dataset, File, Scope};
+use h5keel_engine::model::properties::*;
+use h5keel_engine::model::{CopyOptions, Dataset, File, Scope};
+use h5keel_format::filter::Filter;
+use h5keel_format::message::Target;
+use h5keel_format::{Extent, UNLIMITED};
 
 use super::NAME;
 use super::elements::{self, Selection};

@@ -1,0 +1,5 @@
+//! What the library and the `h5keel` command both know: the user's settings, the report, and the command's requests.
+
+pub mod report;
+pub mod settings;
+pub mod tool;

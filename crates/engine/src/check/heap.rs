@@ -1,0 +1,105 @@
+//! The global heap, which is found only through the elements that lead into it.
+
+use std::rc::Rc;
+
+use h5keel_format::audit::Audit;
+use h5keel_format::datatype::{Class, Datatype, ReferenceKind, TypeError};
+use h5keel_format::global_heap::{Collection, HeapId};
+use h5keel_format::{Addr, Damage, Decoder, FormatError, Source};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Checker, findings};
+use crate::error::Result;
+
+const WHAT: &str = "global heap collection";
+const CACHED_BYTES: usize = 16 << 20;
+
+/// How a 1.12 reference begins that is all in its element: it is to an object, in the same file.
+const INLINE_REFERENCE: [u8; 2] = [2, 0];
+
+#[derive(Default)]
+pub struct Collections {
+    cached: FxHashMap<Addr, Rc<Collection>>,
+    bytes: usize,
+    claimed: FxHashSet<Addr>,
+    /// Those whose objects overrun them. Other damage is found without reading the whole, and need not be remembered.
+    overrun: FxHashSet<Addr>,
+}
+
+pub fn leads_to_heap(datatype: &Datatype) -> bool {
+    let is_region = |part: &Datatype| matches!(part.class(), Class::Reference { kind: ReferenceKind::Region, .. });
+    datatype.has_heap_data() || datatype.has_references() && datatype.contains(&is_region)
+}
+
+impl Checker<'_> {
+    pub(super) fn collection(&self, addr: Addr) -> Result<Rc<Collection>> {
+        let mut collections = self.collections.borrow_mut();
+        if let Some(collection) = collections.cached.get(&addr) {
+            return Ok(collection.clone());
+        }
+        if collections.overrun.contains(&addr) {
+            return Err(FormatError::damaged(WHAT, addr, Damage::Truncated).into());
+        }
+        let collection = Rc::new(Collection::read(self, addr).inspect_err(|error| {
+            if let FormatError::Damaged { cause: Damage::Truncated, .. } = error {
+                collections.overrun.insert(addr);
+            }
+        })?);
+        if collections.claimed.insert(addr) {
+            self.claim(WHAT, addr, collection.stored_len());
+        }
+        if collections.bytes > CACHED_BYTES {
+            (collections.cached, collections.bytes) = Default::default();
+        }
+        collections.bytes += collection.memory();
+        collections.cached.insert(addr, collection.clone());
+        Ok(collection)
+    }
+
+    /// Follows elements into the heap. `name` says what to call one, or `None` if it does not count.
+    pub(super) fn elements(&self, datatype: &Datatype, bytes: &[u8], name: &dyn Fn(u64) -> Option<String>) {
+        if !leads_to_heap(datatype) {
+            return;
+        }
+        let mut latest = None;
+        for (element, number) in bytes.chunks_exact(datatype.size()).zip(0..) {
+            let Err(error) = self.follow(datatype, element, &mut self.end()) else { continue };
+            let Some(name) = name(number) else { continue };
+            let addr = self.place(&error);
+            // Neighbours lead to the same collection, and one of them is enough to name.
+            if latest.replace(addr) != Some(addr) {
+                self.say(findings::severity(&error), addr, format!("{name} cannot be read: {error}"));
+            }
+        }
+    }
+
+    /// `allowance` is how many more bytes of sequences may be followed: a sound element leads to none twice.
+    fn follow(&self, datatype: &Datatype, element: &[u8], allowance: &mut u64) -> Result<()> {
+        let mut d = Decoder::new("global heap identifier", element, self.widths());
+        let (count, base) = match datatype.class() {
+            _ if !leads_to_heap(datatype) => return Ok(()),
+            Class::Compound(members) => {
+                return members.iter().try_for_each(|it| self.follow(&it.datatype, &element[it.range()], allowance));
+            }
+            Class::Array { base, .. } => {
+                return element.chunks_exact(base.size()).try_for_each(|part| self.follow(base, part, allowance));
+            }
+            Class::Sequence { base, .. } => (d.u32()?, Some(base)),
+            Class::Reference { kind: ReferenceKind::Region, .. } => (self.widths().offset.into(), None),
+            Class::Reference { .. } if d.array()? == INLINE_REFERENCE => return Ok(()),
+            _ => (d.u32()?, None),
+        };
+        let id = HeapId::decode(&mut d)?;
+        if id.collection == 0 || count == 0 {
+            return Ok(());
+        }
+        let collection = self.collection(id.collection)?;
+        let (object, expected) = (collection.get(id.index)?, count as usize * base.map_or(1, Datatype::size));
+        let short = TypeError::HeapLength { collection: id.collection, expected, found: object.len() };
+        let object = object.get(..expected).ok_or(short)?;
+        let Some(base) = base.filter(|base| leads_to_heap(base)) else { return Ok(()) };
+        let cycle = || FormatError::damaged(WHAT, id.collection, Damage::Cycle);
+        *allowance = allowance.checked_sub(expected as u64).ok_or_else(cycle)?;
+        object.chunks_exact(base.size()).try_for_each(|part| self.follow(base, part, allowance))
+    }
+}

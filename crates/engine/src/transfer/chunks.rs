@@ -1,0 +1,434 @@
+//! The file's side of a transfer: loads and stores windows, through the filters if there are any.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use h5keel_common::report::{Count, Phase};
+use h5keel_format::filter::Codec;
+use h5keel_format::{Addr, Damage, FormatError};
+
+use super::coverage::Coverage;
+use super::{Directory, Run, Window, Witness, parcel};
+use crate::disk::Disk;
+use crate::error::{Error, Result, resize};
+
+/// Reading a gap of this many bytes costs less than one more call.
+const SIEVE: u64 = 16 << 10;
+
+/// Neighbouring filtered chunks are read together, up to this many bytes.
+const BATCH: u64 = 4 << 20;
+
+/// How often a reader runs after a chunk that a writer keeps moving.
+const FOLLOWS: usize = 100;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    /// The bytes of an element in the file.
+    pub element: usize,
+    /// The elements of a chunk.
+    pub chunk: u64,
+    pub filtered: bool,
+}
+
+impl Geometry {
+    pub fn bytes(&self, elements: u64) -> u64 {
+        elements.saturating_mul(self.element as u64)
+    }
+
+    /// How many elements, at least one, fit in `bytes`.
+    pub fn elements(&self, bytes: u64) -> u64 {
+        (bytes / self.element as u64).max(1)
+    }
+
+    /// The chunks that `positions` touch.
+    pub fn numbers(&self, positions: &Range<u64>) -> Range<u64> {
+        positions.start / self.chunk..positions.end.div_ceil(self.chunk)
+    }
+
+    pub fn positions(&self, numbers: Range<u64>) -> Range<u64> {
+        numbers.start * self.chunk..numbers.end * self.chunk
+    }
+}
+
+/// A chunk's dataset, address and stored size. Beside a writer, an address alone can come to mean another chunk.
+type CacheKey = (Addr, Addr, u64);
+
+/// Filtered chunks of which a part was read, for programs that read a row at a time.
+#[derive(Default)]
+pub struct ChunkCache {
+    chunks: VecDeque<(CacheKey, Vec<u8>)>,
+    bytes: usize,
+}
+
+impl ChunkCache {
+    const MOST_BYTES: usize = 16 << 20;
+    const MOST_CHUNKS: usize = 1024;
+
+    fn make_room(&mut self, len: usize) -> Vec<u8> {
+        let mut spare = Vec::new();
+        while self.bytes.saturating_add(len) > Self::MOST_BYTES || self.chunks.len() >= Self::MOST_CHUNKS {
+            let Some((_, oldest)) = self.chunks.pop_front() else { break };
+            self.bytes -= oldest.len();
+            spare = oldest;
+        }
+        spare
+    }
+
+    fn get(&self, key: CacheKey) -> Option<&[u8]> {
+        self.chunks.iter().rev().find(|(known, _)| *known == key).map(|(_, bytes)| bytes.as_slice())
+    }
+}
+
+pub struct Chunks<'a> {
+    pub disk: &'a Disk,
+    pub geometry: Geometry,
+    pub directory: &'a dyn Directory,
+    /// One element, for chunks that are not allocated. Empty means zeros.
+    pub fill: &'a [u8],
+    pub codec: Option<&'a mut Codec>,
+    pub verify: bool,
+    pub cache: &'a RefCell<ChunkCache>,
+    /// The dataset's address.
+    pub dataset: Addr,
+    /// For a file that another program may be writing.
+    pub witness: Option<&'a dyn Witness>,
+    pub scratch: Vec<u8>,
+}
+
+impl Chunks<'_> {
+    /// The allocated stretches of `positions`, each with its address. For unfiltered data.
+    pub fn segments(&self, positions: Range<u64>) -> Result<impl Iterator<Item = (Range<u64>, Addr)> + use<>> {
+        let geometry = self.geometry;
+        Ok(self.directory.find(geometry.numbers(&positions))?.into_iter().map(move |run| {
+            let whole = geometry.positions(run.first..run.end());
+            let part = overlap(&whole, &positions);
+            (part.clone(), run.addr.saturating_add(geometry.bytes(part.start - whole.start)))
+        }))
+    }
+
+    /// The offset in the file of an element, or 0 if it has none.
+    pub fn offset_of(&self, position: u64) -> Result<u64> {
+        Ok(self.segments(position..position + 1)?.next().map_or(0, |(_, addr)| addr.saturating_add(self.disk.base)))
+    }
+
+    /// Says that all of `positions` is about to be written.
+    pub fn reserve(&self, positions: Range<u64>) -> Result<()> {
+        if self.geometry.bytes(positions.end - positions.start) >= Disk::WORTH_RESERVING {
+            self.segments(positions)?
+                .for_each(|(part, addr)| self.disk.reserve(addr, self.geometry.bytes(part.end - part.start)));
+        }
+        Ok(())
+    }
+
+    /// Gives `bytes` the contents from `position` on.
+    pub fn read(&mut self, position: u64, bytes: &mut [u8]) -> Result<()> {
+        self.load_where(position, bytes, None)
+    }
+
+    /// Gives the marked elements of a window their contents.
+    pub fn load(&mut self, window: &mut Window) -> Result<()> {
+        let start = window.range.start;
+        let (bytes, coverage) = window.parts();
+        self.load_where(start, bytes, Some(coverage))
+    }
+
+    /// Writes unfiltered elements, to chunks that are allocated. Others are passed over.
+    pub fn write(&self, position: u64, bytes: &[u8]) -> Result<()> {
+        let size = self.geometry.element;
+        self.segments(position..position + (bytes.len() / size) as u64)?
+            .try_for_each(|(part, addr)| self.disk.write(addr, &bytes[byte_range(shift(part, position), size)]))
+    }
+
+    /// Writes the marked elements of an unfiltered window. Its gaps may be rewritten only by a rank that is `alone` in
+    /// it, and only where no other program can be filling them and a read of them cannot be stale.
+    pub fn store(&mut self, window: &mut Window, alone: bool) -> Result<()> {
+        let disk = self.disk;
+        disk.gathering(|| self.store_clusters(window, (!alone).then_some(Addr::MAX)))
+    }
+
+    /// Gaps are rewritten from the address `rewritable` on, which the storage is asked for if it is not given.
+    fn store_clusters(&mut self, window: &mut Window, mut rewritable: Option<Addr>) -> Result<()> {
+        let (range, size) = (window.range.clone(), self.geometry.element);
+        let (bytes, coverage) = window.parts();
+        for (part, addr) in self.segments(range.clone())? {
+            let part = shift(part, range.start);
+            let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
+            for cluster in coverage.clusters(self.geometry.elements(SIEVE), part.clone()) {
+                let has_gaps = !coverage.all(cluster.clone());
+                if has_gaps && rewritable.is_none() {
+                    rewritable = Some(self.disk.rewritable_from()?);
+                }
+                if has_gaps && rewritable.is_some_and(|from| addr_of(cluster.start) < from) {
+                    for stretch in coverage.stretches(true, cluster) {
+                        self.disk.write(addr_of(stretch.start), &bytes[byte_range(stretch, size)])?;
+                    }
+                    continue;
+                }
+                if has_gaps {
+                    resize(&mut self.scratch, self.geometry.bytes(cluster.end - cluster.start))?;
+                    self.disk.read(addr_of(cluster.start), &mut self.scratch)?;
+                    close_gaps(bytes, coverage, cluster.clone(), &self.scratch, size);
+                }
+                self.disk.write(addr_of(cluster.start), &bytes[byte_range(cluster, size)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Turns the window's stored chunks into elements where later writes change a part of them.
+    pub fn open_overwritten(&mut self, window: &mut Window) -> Result<()> {
+        for (start, stored) in std::mem::take(&mut window.stored) {
+            if !window.has_later(start..start + self.geometry.chunk, stored.time) {
+                window.stored.insert(start, stored);
+                continue;
+            }
+            let (codec, count) = (self.codec.as_mut().expect("filtered data has a codec"), self.geometry.chunk);
+            let decode = |elements: &mut [u8]| Ok(codec.decode(&stored.bytes, stored.mask, elements, self.verify)?);
+            parcel::deposit(
+                &parcel::of_elements((start, stored.time), count, self.geometry.bytes(count), decode)?,
+                window,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Filters each chunk of the window that has a mark, onto `packed`. The runs' addresses count from its start.
+    /// A chunk that a filter refuses is left out, so that the others are not lost with it. The first refusal is returned.
+    pub fn encode(
+        &mut self,
+        window: &mut Window,
+        existing_only: bool,
+        packed: &mut Vec<u8>,
+        runs: &mut Vec<Run>,
+    ) -> Result<Option<Error>> {
+        let _span = self.disk.meter.phase(Phase::Filter);
+        let (range, geometry, mut old) = (window.range.clone(), self.geometry, Vec::new());
+        let (mut stored, mut refusal) = (std::mem::take(&mut window.stored), None);
+        let (bytes, coverage) = window.parts();
+        for number in geometry.numbers(&range) {
+            let (chunk, addr) = (shift(geometry.positions(number..number + 1), range.start), packed.len() as u64);
+            if let Some(stored) = stored.remove(&(number * geometry.chunk)) {
+                packed.extend_from_slice(&stored.bytes);
+                runs.push(Run { first: number, count: 1, addr, size: stored.bytes.len() as u64, mask: stored.mask });
+                continue;
+            }
+            if !coverage.any(chunk.clone()) || existing_only && self.directory.find(number..number + 1)?.is_empty() {
+                continue;
+            }
+            if !coverage.all(chunk.clone()) {
+                resize(&mut old, geometry.bytes(geometry.chunk))?;
+                match self.read(number * geometry.chunk, &mut old) {
+                    Err(error @ Error::Chunk { .. }) => {
+                        refusal.get_or_insert(error);
+                        continue;
+                    }
+                    outcome => outcome?,
+                }
+                close_gaps(bytes, coverage, chunk.clone(), &old, geometry.element);
+            }
+            match self.encode_one(&bytes[byte_range(chunk, geometry.element)], packed) {
+                Ok(mask) => runs.push(Run { first: number, count: 1, addr, size: packed.len() as u64 - addr, mask }),
+                Err(error) => {
+                    packed.truncate(addr as usize);
+                    refusal.get_or_insert(error);
+                }
+            }
+        }
+        Ok(refusal)
+    }
+
+    /// Returns the filter mask.
+    fn encode_one(&mut self, elements: &[u8], packed: &mut Vec<u8>) -> Result<u32> {
+        let start = packed.len();
+        let mask = self.codec.as_mut().expect("filtered data has a codec").encode(elements, packed)?;
+        let size = (packed.len() - start) as u64;
+        if size > u32::MAX.into() {
+            return Err(Error::Limit {
+                what: "the size of a filtered chunk",
+                value: size.into(),
+                limit: u32::MAX.into(),
+            });
+        }
+        self.disk.meter.filtered(elements.len() as u64, size);
+        Ok(mask)
+    }
+
+    fn load_where(&mut self, start: u64, bytes: &mut [u8], wanted: Option<&Coverage>) -> Result<()> {
+        let (geometry, size) = (self.geometry, self.geometry.element);
+        let range = start..start + (bytes.len() / size) as u64;
+        let runs = self.directory.find(geometry.numbers(&range))?;
+        let mut done = 0;
+        for run in &runs {
+            let part = shift(overlap(&geometry.positions(run.first..run.end()), &range), start);
+            spread(self.fill, &mut bytes[byte_range(done..part.start, size)]);
+            done = part.end;
+            if geometry.filtered {
+                continue;
+            }
+            let mut read = |cluster: Range<u64>| {
+                let addr = run.addr.saturating_add(geometry.bytes(start + cluster.start - run.first * geometry.chunk));
+                self.disk.read(addr, &mut bytes[byte_range(cluster, size)])
+            };
+            match wanted {
+                Some(coverage) => coverage.clusters(geometry.elements(SIEVE), part).try_for_each(read)?,
+                None => read(part)?,
+            }
+        }
+        spread(self.fill, &mut bytes[done as usize * size..]);
+        if geometry.filtered { self.decode_where(&runs, range, bytes, wanted) } else { Ok(()) }
+    }
+
+    fn decode_where(
+        &mut self,
+        runs: &[Run],
+        range: Range<u64>,
+        bytes: &mut [u8],
+        wanted: Option<&Coverage>,
+    ) -> Result<()> {
+        let (geometry, size) = (self.geometry, self.geometry.element);
+        let mut batch = Vec::<Run>::new();
+        for chunk in runs.iter().flat_map(|run| run.singly()) {
+            let whole = geometry.positions(chunk.first..chunk.end());
+            let part = overlap(&whole, &range);
+            let local = shift(part.clone(), range.start);
+            if wanted.is_some_and(|coverage| !coverage.any(local.clone())) {
+                continue;
+            }
+            // Small chunks cost more to look up in the cache than to decode again.
+            let in_use =
+                wanted.is_some_and(|coverage| !coverage.all(local.clone())) && geometry.bytes(geometry.chunk) >= 4096;
+            if part != whole || in_use {
+                self.through_cache(&chunk, shift(part, whole.start), &mut bytes[byte_range(local, size)])?;
+                continue;
+            }
+            if let (Some(first), Some(last)) = (batch.first(), batch.last())
+                && (last.addr_of(last.end()) != chunk.addr || chunk.addr - first.addr >= BATCH)
+            {
+                self.decode_batch(&batch, range.start, bytes)?;
+                batch.clear();
+            }
+            batch.push(chunk);
+        }
+        self.decode_batch(&batch, range.start, bytes)
+    }
+
+    fn through_cache(&mut self, chunk: &Run, part: Range<u64>, bytes: &mut [u8]) -> Result<()> {
+        let (len, key) = (self.geometry.bytes(self.geometry.chunk), (self.dataset, chunk.addr, chunk.size));
+        if self.cache.borrow().get(key).is_none_or(|raw| raw.len() as u64 != len) {
+            let codec = self.codec.as_ref().expect("filtered data has a codec");
+            codec
+                .check_decodable(chunk.size, chunk.mask, len)
+                .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })?;
+            // No borrow is held while a filter runs: it may be the user's.
+            let mut raw = self.cache.borrow_mut().make_room(len as usize);
+            resize(&mut raw, len)?;
+            self.decode_batch(&[*chunk], chunk.first * self.geometry.chunk, &mut raw)?;
+            let mut cache = self.cache.borrow_mut();
+            cache.bytes += raw.len();
+            cache.chunks.push_back((key, raw));
+        }
+        let cache = self.cache.borrow();
+        bytes.copy_from_slice(&cache.get(key).expect("just cached")[byte_range(part, self.geometry.element)]);
+        Ok(())
+    }
+
+    /// Decodes chunks that lie end to end. Bytes that do not decode are read once more, in case they were stale.
+    fn decode_batch(&mut self, batch: &[Run], start: u64, bytes: &mut [u8]) -> Result<()> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let _span = self.disk.meter.phase(Phase::Filter);
+        self.disk.meter.count(Count::Decoded, self.geometry.bytes(self.geometry.chunk * batch.len() as u64));
+        match self.read_and_decode(batch, start, bytes) {
+            Err(Error::Chunk { .. }) => {
+                self.disk.meter.count(Count::Rereads, 1);
+                self.read_and_decode(batch, start, bytes)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn read_and_decode(&mut self, batch: &[Run], start: u64, bytes: &mut [u8]) -> Result<()> {
+        let (first, last) = (batch[0], batch[batch.len() - 1]);
+        self.read_stored(first.addr, last.addr_of(last.end()) - first.addr)?;
+        // A writer may have given the space of a chunk that it replaced to anything else.
+        let present = self.witness.map(|witness| witness.present(first.first..last.end())).transpose()?.flatten();
+        let is_there = |chunk: &&Run| {
+            present.as_ref().is_none_or(|runs| super::runs_within(runs, chunk.first..chunk.end()).eq([**chunk]))
+        };
+        for chunk in batch.iter().filter(is_there) {
+            self.decode_one(chunk, chunk.addr - first.addr, start, bytes)?;
+        }
+        for chunk in batch.iter().filter(|chunk| !is_there(chunk)) {
+            let moved = self.follow(chunk.first)?;
+            self.decode_one(&moved, 0, start, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Reads a chunk that a writer has moved, until it is found to have stayed where it was read.
+    fn follow(&mut self, number: u64) -> Result<Run> {
+        let (witness, mut read) = (self.witness.expect("only a witness tells of moves"), None);
+        for _ in 0..FOLLOWS {
+            let present = witness.present(number..number + 1)?.and_then(|mut runs| runs.pop()).ok_or(Error::Changed)?;
+            if read.replace(present) == Some(present) {
+                return Ok(present);
+            }
+            self.read_stored(present.addr, present.size)?;
+        }
+        Err(Error::Changed)
+    }
+
+    fn read_stored(&mut self, addr: Addr, len: u64) -> Result<()> {
+        let end = addr.saturating_add(len);
+        if len > 2 * BATCH && self.disk.end_for(end)? < end || end == u64::MAX {
+            return Err(FormatError::damaged("chunk", addr, Damage::PastEnd { len, end: self.disk.end()? }).into());
+        }
+        resize(&mut self.scratch, len)?;
+        self.disk.read(addr, &mut self.scratch)
+    }
+
+    /// Decodes the chunk that lies at `offset` of what was read last.
+    fn decode_one(&mut self, chunk: &Run, offset: u64, start: u64, bytes: &mut [u8]) -> Result<()> {
+        let stored = &self.scratch[offset as usize..][..chunk.size as usize];
+        let raw = byte_range(shift(self.geometry.positions(chunk.first..chunk.end()), start), self.geometry.element);
+        let codec = self.codec.as_mut().expect("filtered data has a codec");
+        codec
+            .decode(stored, chunk.mask, &mut bytes[raw], self.verify)
+            .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })
+    }
+}
+
+/// Repeats one element over `bytes`. An empty one means zeros.
+pub fn spread(element: &[u8], bytes: &mut [u8]) {
+    if element.is_empty() || bytes.is_empty() {
+        return bytes.fill(0);
+    }
+    bytes[..element.len()].copy_from_slice(element);
+    let mut done = element.len();
+    while done < bytes.len() {
+        let more = done.min(bytes.len() - done);
+        bytes.copy_within(..more, done);
+        done += more;
+    }
+}
+
+/// Gives the unmarked elements of `range` their `old` contents.
+fn close_gaps(bytes: &mut [u8], coverage: &Coverage, range: Range<u64>, old: &[u8], size: usize) {
+    for gap in coverage.stretches(false, range.clone()) {
+        bytes[byte_range(gap.clone(), size)].copy_from_slice(&old[byte_range(shift(gap, range.start), size)]);
+    }
+}
+
+fn overlap(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+fn shift(range: Range<u64>, origin: u64) -> Range<u64> {
+    range.start - origin..range.end - origin
+}
+
+fn byte_range(elements: Range<u64>, size: usize) -> Range<usize> {
+    elements.start as usize * size..elements.end as usize * size
+}

@@ -1,0 +1,139 @@
+//! A rank's own I/O. Long runs go straight between the caller's buffer and the file; the rest pass through a window.
+
+use std::ops::Range;
+
+use h5keel_format::selection::Mapping;
+
+use super::{Chunks, Incoming, Outgoing, Supply, Window};
+use crate::error::Result;
+
+/// Runs of this many bytes are worth a call each.
+const LONG_RUN: u64 = 64 << 10;
+
+/// Straight transfers are planned this many windows at a time.
+const STRAIGHT_WINDOWS: u64 = 64;
+
+#[derive(Clone)]
+pub struct Walk {
+    pub span: Range<u64>,
+    /// The bytes of a window.
+    pub round: u64,
+}
+
+enum Step {
+    Straight(Range<u64>),
+    Window(Range<u64>),
+}
+
+/// Cuts a span into steps, and skips what is not selected.
+struct Steps {
+    rest: Range<u64>,
+    /// Windows are multiples of `unit` elements, and end where `phase + position` is a multiple of `len`.
+    len: u64,
+    unit: u64,
+    phase: u64,
+    /// The elements of a long run, if any may go straight.
+    long: Option<u64>,
+    /// Runs before this position have been found short.
+    short_until: u64,
+}
+
+impl Steps {
+    fn in_units(walk: &Walk, chunks: &Chunks<'_>, unit: u64) -> Self {
+        let (rest, len) = (
+            walk.span.start..walk.span.end.next_multiple_of(unit),
+            (chunks.geometry.elements(walk.round) / unit).max(1) * unit,
+        );
+        Self { rest, len, unit, phase: 0, long: None, short_until: 0 }
+    }
+
+    /// Windows that end on multiples of their size in the file.
+    fn in_blocks(walk: &Walk, chunks: &Chunks<'_>, may_go_straight: bool) -> Result<Self> {
+        let (geometry, span) = (chunks.geometry, &walk.span);
+        let steps = Self::in_units(walk, chunks, 1);
+        let offset = if span.end - span.start <= steps.len { 0 } else { chunks.offset_of(span.start)? };
+        let phase = offset / geometry.element as u64 % steps.len + steps.len - span.start % steps.len;
+        Ok(Self { phase, long: may_go_straight.then(|| geometry.elements(LONG_RUN.min(walk.round))), ..steps })
+    }
+
+    fn next(&mut self, mapping: &Mapping) -> Option<Step> {
+        let position = mapping.next(self.rest.start).filter(|position| *position < self.rest.end)?;
+        let edge = position.saturating_add(self.len - (position % self.len + self.phase) % self.len);
+        let [window, far] = [0, STRAIGHT_WINDOWS - 1]
+            .map(|more| position / self.unit * self.unit..self.rest.end.min(edge.saturating_add(more * self.len)));
+        if let Some(long) = self.long.filter(|_| position >= self.short_until) {
+            // The first window is looked at first, so that a selection of many pieces is not walked twice.
+            if has_long_runs(mapping, window.clone(), long)
+                && (far == window || has_long_runs(mapping, far.clone(), long))
+            {
+                self.rest.start = far.end;
+                return Some(Step::Straight(far));
+            }
+            self.short_until = far.end;
+        }
+        self.rest.start = window.end;
+        Some(Step::Window(window))
+    }
+}
+
+/// Runs count only as far as they are unbroken both in the file and in memory.
+fn has_long_runs(mapping: &Mapping, range: Range<u64>, long: u64) -> bool {
+    let (mut elements, mut runs) = (0, 0);
+    mapping
+        .tiles(range, &mut |tile| (elements, runs) = (elements + tile.elements(), runs + tile.elements() / tile.run));
+    runs <= 1 + elements / long
+}
+
+/// Writes unfiltered data to allocated chunks. A rank is `alone` if no other can be writing to this dataset.
+pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, alone: bool) -> Result<()> {
+    let (mut steps, mut window) =
+        (Steps::in_blocks(walk, chunks, outgoing.converter.is_identity())?, Window::new(chunks.geometry.element));
+    while let Some(step) = steps.next(&outgoing.mapping) {
+        match step {
+            Step::Straight(range) => outgoing.runs(range, &mut |position, bytes| chunks.write(position, bytes))?,
+            Step::Window(range) => {
+                window.begin(range.clone())?;
+                if outgoing.converter.written.is_some() {
+                    chunks.read(range.start, window.bytes_mut())?;
+                }
+                outgoing.deposit(&mut window)?;
+                chunks.store(&mut window, alone)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Reads. `overlay` holds writes of this rank that are not in the file yet, and needs windows that are multiples of its unit.
+pub fn read(
+    incoming: &mut Incoming<'_, '_>,
+    chunks: &mut Chunks<'_>,
+    walk: &Walk,
+    mut overlay: Option<(&mut dyn Supply, u64)>,
+) -> Result<()> {
+    let geometry = chunks.geometry;
+    let mut steps = match &overlay {
+        Some((_, unit)) => Steps::in_units(walk, chunks, *unit),
+        // Larger chunks are decoded once into the cache, and read from there a window at a time.
+        None if geometry.filtered => {
+            Steps::in_units(walk, chunks, if geometry.bytes(geometry.chunk) <= walk.round { geometry.chunk } else { 1 })
+        }
+        None => Steps::in_blocks(walk, chunks, incoming.converter.is_identity())?,
+    };
+    let mut window = Window::new(geometry.element);
+    while let Some(step) = steps.next(&incoming.mapping) {
+        match step {
+            Step::Straight(range) => incoming.runs(range, &mut |position, bytes| chunks.read(position, bytes))?,
+            Step::Window(range) => {
+                window.begin(range.clone())?;
+                incoming.mark(&mut window)?;
+                chunks.load(&mut window)?;
+                if let Some((overlay, _)) = &mut overlay {
+                    overlay.deposit(&mut window)?;
+                }
+                incoming.extract(range, window.bytes())?;
+            }
+        }
+    }
+    Ok(())
+}

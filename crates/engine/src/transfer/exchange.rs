@@ -1,0 +1,259 @@
+//! Two-phase I/O in bounded rounds. In each, an aggregator handles one window, and rounds that nobody needs are skipped.
+//!
+//! A rank that fails stops sending, keeps receiving, and ends the exchange for all at the close of the round.
+//! Its error is left in the [`Call`].
+
+use std::ops::Range;
+
+use h5keel_common::report::Phase;
+use h5keel_protocol::{Rank, Team};
+use serde_bytes::ByteBuf;
+
+use super::packed::{self, Placement};
+use super::plan::{Errands, Plan, Schedule, Site};
+use super::{Chunks, Incoming, Run, Supply, Window, parcel};
+use crate::error::{Call, Error, Result};
+
+/// Parcels below this size gain by being joined with their node's others.
+const SMALL: u64 = 32 << 10;
+
+/// The most that a node's leader holds for its members in one round.
+const RELAYED_BYTES: u64 = 8 << 20;
+
+/// Decides which parcels go to another node by way of this node's leader.
+struct Relay {
+    leader: Rank,
+    /// The ranks of this node, if they are a range.
+    neighbours: Range<Rank>,
+    allowance: u64,
+}
+
+impl Relay {
+    fn new(team: &Team, allowed: bool) -> Self {
+        let node = team.topology;
+        let useful = allowed && node.nodes > 1 && node.members > 1;
+        Self {
+            leader: node.leader,
+            neighbours: node.known_members(),
+            allowance: if useful { RELAYED_BYTES / u64::from(node.members) } else { 0 },
+        }
+    }
+
+    fn admit(&mut self, to: Rank, len: u64) -> Option<Rank> {
+        self.allowance = self.allowance.checked_sub(len).filter(|_| len < SMALL && !self.neighbours.contains(&to))?;
+        Some(self.leader)
+    }
+}
+
+/// The next round that any rank needs, and whether any has failed.
+type Progress = (Option<u64>, bool);
+
+pub(super) fn merge(a: Progress, b: Progress) -> Progress {
+    (a.0.into_iter().chain(b.0).min(), a.1 | b.1)
+}
+
+/// Each rank starts with the aggregator after itself, so that they are not all addressed in the same order, and ends with itself.
+pub(super) fn errands(
+    call: &mut Call<'_>,
+    plan: &dyn Schedule,
+    round: u64,
+    next: impl Fn(u64) -> Option<u64>,
+) -> Errands {
+    let mut errands = call.attempt(|| Ok(plan.errands(round, &next))).unwrap_or_default();
+    let first = errands.windows.partition_point(|(rank, _)| *rank <= call.team.rank());
+    errands.windows.rotate_left(first);
+    errands
+}
+
+/// How an exchange stores its windows.
+pub struct Storing<'a> {
+    /// Some parcels hold only some members, so a window is read before they are put in it.
+    pub partial: bool,
+    /// The parcels come from several journals, so the program may have ordered them with barriers.
+    pub by_time: bool,
+    /// Filtered chunks that are not allocated stay so.
+    pub existing_only: bool,
+    /// Collective, and called once a round for filtered data: finds room for this rank's chunks, which lie end to end.
+    pub place: &'a mut dyn FnMut(&[Run]) -> Placement,
+    pub site: &'a Site,
+    pub filtered: &'a mut Filtered,
+}
+
+/// What this rank has made of filtered chunks.
+#[derive(Default)]
+pub struct Filtered {
+    pub written: Vec<Run>,
+    /// Why some are missing.
+    pub refusal: Option<Error>,
+}
+
+/// # Collective
+pub fn write(
+    call: &mut Call<'_>,
+    plan: &dyn Schedule,
+    mut supply: Option<&mut dyn Supply>,
+    chunks: &mut Chunks<'_>,
+    storing: Storing<'_>,
+) {
+    let team = call.team;
+    let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
+    let new_window = if storing.by_time { Window::by_time } else { Window::new };
+    let (mut window, mut batch, mut round) = (new_window(chunks.geometry.element), Vec::new(), 0);
+    loop {
+        let errands = errands(call, plan, round, |from| supply.as_ref()?.next(from));
+        let (mut post, mut receiving, mut begun) = (team.post(), Call::new(team), false);
+        let mut fill = |put: &mut dyn FnMut(&mut Window) -> Result<()>| {
+            receiving.attempt(|| {
+                if !std::mem::replace(&mut begun, true) {
+                    window.begin(
+                        plan.window_of(team.rank(), round).expect("parcels come only to a window's aggregator"),
+                    )?;
+                    if storing.partial {
+                        chunks.read(window.range.start, window.bytes_mut())?;
+                    }
+                }
+                put(&mut window)
+            });
+        };
+        if let Some(supply) = &mut supply {
+            let (mut relay, mut parcel) = (Relay::new(team, !supply.is_ordered()), post.blank());
+            for (to, range) in errands.windows {
+                if to == team.rank() {
+                    fill(&mut |window| supply.deposit(window));
+                    continue;
+                }
+                call.attempt(|| {
+                    supply.pack(range, &mut parcel, &mut |parcel| {
+                        let (via, full) =
+                            (relay.admit(to, parcel.len() as u64), std::mem::replace(parcel, post.blank()));
+                        post.send(to, via, full, &mut |_, arrived| {
+                            fill(&mut |window| parcel::deposit(arrived, window))
+                        });
+                        Ok(())
+                    })
+                });
+            }
+            post.recycle(parcel);
+        }
+        let progress = (errands.then, call.has_failed());
+        let (then, failed) =
+            post.finish(progress, merge, &mut |_, arrived| fill(&mut |window| parcel::deposit(arrived, window)));
+        call.absorb(receiving);
+        if failed {
+            return;
+        }
+        call.attempt(|| chunks.open_overwritten(&mut window).and_then(|()| parcel::deposit_held(&mut window)));
+        if chunks.geometry.filtered {
+            let Filtered { written, refusal } = &mut *storing.filtered;
+            let known = written.len();
+            batch.clear();
+            let encode = || chunks.encode(&mut window, storing.existing_only, &mut batch, written);
+            match begun.then(|| call.attempt(encode)).flatten() {
+                Some(refused) => *refusal = refusal.take().or(refused),
+                None => {
+                    written.truncate(known);
+                    batch.clear();
+                }
+            }
+            let placement = (storing.place)(&written[known..]);
+            written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
+            packed::write(call, storing.site, chunks.disk, placement, &mut batch);
+        } else if begun {
+            call.attempt(|| chunks.store(&mut window, true));
+        }
+        let Some(then) = then else { return };
+        round = then;
+    }
+}
+
+/// # Collective
+pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming<'_, '_>>, chunks: &mut Chunks<'_>) {
+    let team = call.team;
+    let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
+    let (mut window, mut round) = (Window::new(chunks.geometry.element), 0);
+    loop {
+        let errands = errands(call, plan, round, |from| incoming.as_ref()?.mapping.next(from));
+
+        // A request ends with the rank that relays its reply, or with the sender's own.
+        let (mut post, mut relay, mut requests, mut own) = (team.post(), Relay::new(team, true), Vec::new(), false);
+        let inbox = &mut |from: Rank, request: &[u8]| requests.push((from, request.to_vec()));
+        for (to, mut range) in errands.windows {
+            own |= to == team.rank();
+            let Some(incoming) = incoming.as_deref().filter(|_| to != team.rank()) else { continue };
+            let mut request = Vec::new();
+            while let Some((part, len)) = call.attempt(|| Ok(incoming.request(range.clone(), &mut request))).flatten() {
+                let via = relay.admit(to, len + request.len() as u64);
+                request.extend(via.unwrap_or(team.rank()).to_le_bytes());
+                post.send(to, via, std::mem::take(&mut request), inbox);
+                range.start = part.end;
+            }
+        }
+        let (then, failed) = post.finish((errands.then, call.has_failed()), merge, inbox);
+        if failed {
+            return;
+        }
+
+        let requests = requests.iter().filter_map(|(from, request)| {
+            request
+                .split_last_chunk()
+                .map(|(request, via)| (*from, Some(Rank::from_le_bytes(*via)).filter(|via| via != from), request))
+        });
+        if let Some(range) = plan.window_of(team.rank(), round).filter(|_| own || requests.clone().next().is_some()) {
+            call.attempt(|| {
+                window.begin(range)?;
+                requests.clone().try_for_each(|(_, _, request)| parcel::mark(request, &mut window))?;
+                incoming.as_deref().map_or(Ok(()), |incoming| incoming.mark(&mut window))?;
+                chunks.load(&mut window)
+            });
+        }
+        let (mut post, mut receiving) = (team.post_from(plan.aggregators), Call::new(team));
+        let mut take = |job: &mut dyn FnMut(&mut Incoming<'_, '_>) -> Result<()>| {
+            receiving.attempt(|| job(incoming.as_deref_mut().expect("replies come only to ranks that asked")));
+        };
+        let unpack = |incoming: &mut Incoming<'_, '_>, reply: &[u8]| {
+            incoming.unpack(reply, plan.window_at(parcel::origin(reply)).end)
+        };
+        for (to, via, request) in requests {
+            let mut reply = post.blank();
+            if call.attempt(|| parcel::answer(request, &window, &mut reply)).is_some() {
+                post.send(to, via, reply, &mut |_, reply| take(&mut |incoming| unpack(incoming, reply)));
+            }
+        }
+        if own && !call.has_failed() {
+            take(&mut |incoming| incoming.extract(window.range.clone(), window.bytes()));
+        }
+        post.finish((), |(), ()| (), &mut |_, reply| take(&mut |incoming| unpack(incoming, reply)));
+        call.absorb(receiving);
+        let Some(then) = then else { return };
+        round = then;
+    }
+}
+
+/// # Collective
+/// Rank 0 reads for all, which select the same.
+pub fn broadcast(
+    call: &mut Call<'_>,
+    span: Range<u64>,
+    round: u64,
+    mut incoming: Option<&mut Incoming<'_, '_>>,
+    chunks: &mut Chunks<'_>,
+) {
+    let (team, geometry) = (call.team, chunks.geometry);
+    let _span = team.meter.phase(Phase::Exchange);
+    let (mut window, mut from) = (Window::new(geometry.element), span.start);
+    loop {
+        let mut load = || {
+            let Some(incoming) = &incoming else { return Ok(None) };
+            let Some(start) = incoming.mapping.next(from).filter(|start| *start < span.end) else { return Ok(None) };
+            from = span.end.min(start.saturating_add(geometry.elements(round)));
+            window.begin(start..from)?;
+            incoming.mark(&mut window)?;
+            chunks.load(&mut window)?;
+            Ok(Some((start..from, ByteBuf::from(window.bytes()))))
+        };
+        let Some((range, bytes)) = team.broadcast(team.is_root().then(|| call.attempt(&mut load).flatten())) else {
+            return;
+        };
+        call.attempt(|| incoming.as_mut().map_or(Ok(()), |incoming| incoming.extract(range, &bytes)));
+    }
+}

@@ -1,0 +1,312 @@
+//! Reading and writing through the cache of a file system's client, or around it.
+//!
+//! On a file system whose clients are coherent these are the plain system calls. Elsewhere no one flag is enough:
+//! `O_DIRECT` at the open reaches the servers of GlusterFS and BeeGFS, which then want aligned transfers, and a FUSE
+//! server keeps back writes and remembers sizes whatever the kernel does. `docs/filesystems.md` has the sources.
+
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::fs::File;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::time::Duration;
+
+use super::{Bypass, Clients, FileSystem, Size};
+
+/// GlusterFS's client keeps a copy of a file up to this size, and serves reads from it for this long.
+const COPIED_LEN: u64 = 64 << 10;
+const COPY_LASTS: Duration = Duration::from_millis(1100);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Way {
+    Through,
+    /// `O_DIRECT`, which on this file system needs nothing more.
+    Direct,
+    /// `O_DIRECT` for the kernel alone. Writes are pushed on from the client, and a short read is doubted.
+    Careful,
+    /// As `Careful`, where the kernel refuses `O_DIRECT`. Its pages are written out and dropped instead.
+    Emptied,
+}
+
+pub(super) struct Cache {
+    kind: FileSystem,
+    is_writable: bool,
+    has_written: Cell<bool>,
+    way: Cell<Way>,
+    /// An opening with `O_DIRECT`, which takes the file's place while the way is careful. Some FUSE servers, such as
+    /// those that use the kernel's write-back cache, give uncached reads only to one that asks at the open.
+    direct: RefCell<Option<File>>,
+    /// The client may hold a copy of the file from a time when it was small.
+    may_have_copy: Cell<bool>,
+}
+
+/// What the server says of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Facts {
+    pub len: u64,
+    /// Seconds since 1970, and nanoseconds.
+    pub modified: (i64, i64),
+}
+
+pub(super) fn close(file: File) -> io::Result<()> {
+    // SAFETY: the descriptor is ours. Dropping the file would hide the error.
+    if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Sends on the writes that a client keeps back, and brings out their errors, without waiting for a disk. The kernel
+/// asks that of the file system at the close of any descriptor, not only of the last.
+pub(super) fn push(file: &File) -> io::Result<()> {
+    close(file.try_clone()?)
+}
+
+fn set_direct(file: &File, is_direct: bool) -> bool {
+    // SAFETY: takes no pointer. The file was opened with none of the other flags that this call sets.
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, if is_direct { libc::O_DIRECT } else { 0 }) == 0 }
+}
+
+fn reopen(file: &File, is_writable: bool, flags: libc::c_int) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .write(is_writable)
+        .custom_flags(flags)
+        .open(format!("/proc/self/fd/{}", file.as_raw_fd()))
+}
+
+fn drop_pages(file: &File) {
+    // SAFETY: takes no pointer.
+    unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
+}
+
+fn remembered(file: &File) -> io::Result<Facts> {
+    file.metadata().map(|facts| Facts { len: facts.len(), modified: (facts.mtime(), facts.mtime_nsec()) })
+}
+
+/// Makes the kernel ask the file system. Asking NFS for a time makes it write out its pages first, so the `mask` says
+/// whether that is wanted.
+fn asked(file: &File, mask: libc::c_uint) -> io::Result<Facts> {
+    let (flags, mut facts) = (libc::AT_EMPTY_PATH | libc::AT_STATX_FORCE_SYNC, MaybeUninit::<libc::statx>::uninit());
+    // SAFETY: the name is terminated, and the description has room.
+    if unsafe { libc::statx(file.as_raw_fd(), c"".as_ptr(), flags, mask, facts.as_mut_ptr()) } != 0 {
+        // Cray's DVS, for one, has no such call.
+        return remembered(file);
+    }
+    // SAFETY: a call that succeeds fills it.
+    let facts = unsafe { facts.assume_init() };
+    Ok(Facts { len: facts.stx_size, modified: (facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec.into()) })
+}
+
+/// Repeats a call that moves bytes until it has moved `len` of them, or none. Returns how many it has moved.
+pub fn repeat(len: usize, mut from: impl FnMut(usize) -> io::Result<usize>) -> io::Result<usize> {
+    let mut done = 0;
+    while done < len {
+        match from(done) {
+            Ok(0) => break,
+            Ok(moved) if moved <= len - done => done += moved,
+            Ok(moved) => {
+                let text = format!("the file system says that it moved {moved} bytes, of {} at most", len - done);
+                return Err(io::Error::new(io::ErrorKind::InvalidData, text));
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(done)
+}
+
+impl Cache {
+    pub fn new(kind: FileSystem, is_writable: bool) -> Self {
+        let may_have_copy = (kind == FileSystem::Gluster).into();
+        Self {
+            kind,
+            is_writable,
+            has_written: false.into(),
+            way: Way::Through.into(),
+            direct: None.into(),
+            may_have_copy,
+        }
+    }
+
+    fn needs_care(&self) -> bool {
+        self.kind.guarantees().clients == Clients::Cached(Bypass::Careful)
+    }
+
+    /// Whether reads and writes go around the cache by means that are not known to be enough.
+    pub fn is_careful(&self) -> bool {
+        matches!(self.way.get(), Way::Careful | Way::Emptied)
+    }
+
+    pub fn set_bypassed(&self, file: &File, is_bypassed: bool) {
+        let Clients::Cached(bypass) = self.kind.guarantees().clients else { return };
+        if is_bypassed == (self.way.get() != Way::Through) {
+            return;
+        }
+        let asks_server = is_bypassed && self.kind == FileSystem::Fuse;
+        self.direct.replace(asks_server.then(|| reopen(file, self.is_writable, libc::O_DIRECT).ok()).flatten());
+        self.way.set(match (set_direct(file, is_bypassed), bypass) {
+            _ if !is_bypassed => Way::Through,
+            (true, Bypass::Direct) => Way::Direct,
+            (true, Bypass::Careful) => Way::Careful,
+            (false, _) => Way::Emptied,
+        });
+    }
+
+    /// Follows the open of a file that another node may have written since this one last looked. NFS does as much itself.
+    pub fn forget(&self, file: &File) -> io::Result<()> {
+        if !self.needs_care() {
+            return Ok(());
+        }
+        let before = remembered(file)?;
+        if self.present(file)? != before && before.len <= COPIED_LEN && self.may_have_copy.get() && !self.is_writable {
+            // Only a writer can make the client give up its copy.
+            std::thread::sleep(COPY_LASTS);
+        }
+        self.drop_copy(file)?;
+        drop_pages(file);
+        Ok(())
+    }
+
+    /// GlusterFS's client gives up its copy of a small file only if it changes the file, which this pretends to do.
+    fn drop_copy(&self, file: &File) -> io::Result<()> {
+        if self.is_writable && self.may_have_copy.get() {
+            let is_small = remembered(file)?.len <= COPIED_LEN;
+            // SAFETY: takes no pointer. On a full disk it fails, and so will the writes of the other nodes.
+            unsafe { libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, 0, 1) };
+            self.may_have_copy.set(is_small);
+        }
+        Ok(())
+    }
+
+    /// Makes the client learn what other nodes have done to the file, since the program may look at it again at once.
+    pub fn refresh_at_close(&self, file: &File) -> io::Result<()> {
+        match self.way.get() {
+            Way::Through => Ok(()),
+            // An NFS client would answer `stat` with the length of its own last write, for up to a minute.
+            Way::Direct => self.len(file).map(drop),
+            // A reader would have no means to do this.
+            Way::Careful | Way::Emptied => self.drop_copy(file),
+        }
+    }
+
+    /// The length, which a FUSE server may remember for a second.
+    pub fn len(&self, file: &File) -> io::Result<u64> {
+        let is_current = self.kind.guarantees().size == Size::Current;
+        Ok(if is_current { remembered(file)? } else { asked(file, libc::STATX_SIZE)? }.len)
+    }
+
+    /// What is true of the file now. This can take as long as a sync.
+    pub fn present(&self, file: &File) -> io::Result<Facts> {
+        // The answer to a sync is the one thing that GlusterFS's client prefers to what it remembers.
+        if self.kind == FileSystem::Gluster {
+            file.sync_data()?;
+        }
+        asked(file, libc::STATX_SIZE | libc::STATX_MTIME)
+    }
+
+    /// Returns how many bytes the file has there.
+    pub fn read(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.read_once(file, offset, buffer)?;
+        // A client ends a read at the length that it remembers. One that uses its cache to write is the only writer.
+        let is_doubtful = match self.way.get() {
+            Way::Through => !self.has_written.get() && !self.kind.is_coherent(),
+            Way::Direct => false,
+            Way::Careful | Way::Emptied => true,
+        };
+        if read == buffer.len() || !is_doubtful || self.present(file)?.len <= offset + read as u64 {
+            return Ok(read);
+        }
+        self.set_bypassed(file, true);
+        self.read_once(file, offset, buffer)
+    }
+
+    fn read_once(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let another = if self.is_careful() { self.prepare_read(file)? } else { None };
+        repeat(buffer.len(), |done| {
+            self.attempt(file, |file| {
+                another.as_ref().unwrap_or(file).read_at(&mut buffer[done..], offset + done as u64)
+            })
+        })
+    }
+
+    /// Empties what lies beyond the kernel's cache. Returns a descriptor if the read must use another.
+    fn prepare_read(&self, file: &File) -> io::Result<Option<File>> {
+        if self.way.get() == Way::Emptied {
+            drop_pages(file);
+        }
+        match self.kind {
+            FileSystem::Gluster => self.drop_copy(file)?,
+            // Each descriptor reads ahead for itself, and hears of another node's write a moment after that has returned.
+            FileSystem::Moose => {
+                let another = reopen(file, false, 0)?;
+                set_direct(&another, true);
+                return Ok(Some(another));
+            }
+            // BeeGFS's client gives up its buffer when it is asked for the length.
+            _ => drop(self.len(file)?),
+        }
+        Ok(None)
+    }
+
+    /// Other nodes are sure to see the bytes only after [`Cache::deliver`].
+    pub fn write(&self, file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.has_written.set(true);
+        if self.way.get() == Way::Emptied {
+            // A page that is written in part is read first, and that must not be an old one.
+            drop_pages(file);
+        }
+        let write = |done| self.attempt(file, |file| file.write_at(&bytes[done..], offset + done as u64));
+        if repeat(bytes.len(), write)? == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
+    }
+
+    pub fn deliver(&self, file: &File) -> io::Result<()> {
+        match self.way.get() {
+            Way::Through | Way::Direct => Ok(()),
+            Way::Careful => push(self.direct.borrow().as_ref().unwrap_or(file)),
+            Way::Emptied => file.sync_data(),
+        }
+    }
+
+    /// Makes a call, and again with less of `O_DIRECT` for as long as the file system turns out to want that aligned.
+    fn attempt(&self, file: &File, mut call: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
+        loop {
+            let outcome = call(self.direct.borrow().as_ref().unwrap_or(file));
+            let is_refused = outcome.as_ref().is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL));
+            if !is_refused || matches!(self.way.get(), Way::Through | Way::Emptied) {
+                return outcome;
+            }
+            if let Some(direct) = self.direct.take() {
+                close(direct)?;
+            } else {
+                set_direct(file, false);
+                self.way.set(Way::Emptied);
+                drop_pages(file);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_impossible_count_is_an_error() {
+        let mut counts = [3, 8].into_iter();
+        let error = repeat(10, |_| Ok(counts.next().unwrap())).unwrap_err();
+        assert_eq!(error.to_string(), "the file system says that it moved 8 bytes, of 7 at most");
+    }
+
+    /// A local disk wants `O_DIRECT` aligned, as some shared file systems of an unknown kind do.
+    #[test]
+    fn unaligned_bytes_pass_where_direct_transfers_must_be_aligned() {
+        let (file, cache) = (tempfile::tempfile().unwrap(), Cache::new(FileSystem::Unknown, true));
+        cache.set_bypassed(&file, true);
+        cache.write(&file, 4093, b"across").and_then(|()| cache.deliver(&file)).unwrap();
+        let mut bytes = [9; 10];
+        assert_eq!(cache.read(&file, 4092, &mut bytes).unwrap(), 7);
+        assert_eq!(&bytes[..7], b"\0across");
+        assert!(cache.is_careful());
+    }
+}

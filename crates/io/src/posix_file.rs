@@ -1,0 +1,237 @@
+//! One open file, through libc.
+
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, OnceCell};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::cache::{self, Cache};
+use super::pulse::{self, Pulse};
+use super::{
+    FileSystem, Gaps, Identity, Layout, Length, Locks, Mount, Storage, Turn, WriterLock, aliasing, locks, lustre,
+};
+
+/// A call that the page cache answers takes about a microsecond.
+const SLOW_CALL: Duration = Duration::from_micros(200);
+
+pub(super) struct PosixFile {
+    /// Comes before the file, so that it is dropped first.
+    pulse: OnceCell<Pulse>,
+    pub file: File,
+    pub cache: Cache,
+    mount: Mount,
+    /// It was opened through MPI.
+    is_parallel: bool,
+    /// The program allows locks, and here they do no harm to other openings.
+    pub may_lock: bool,
+    pub was_emptied: bool,
+    /// The directory of a new file, until its entry for the file has been synced.
+    pub directory: Cell<Option<PathBuf>>,
+    /// Writes wait for [`Storage::deliver`].
+    is_gathering: Cell<bool>,
+}
+
+impl PosixFile {
+    pub fn new(file: File, mount: Mount, is_writable: bool, is_parallel: bool) -> Self {
+        Self {
+            pulse: OnceCell::new(),
+            file,
+            cache: Cache::new(mount.kind(), is_writable),
+            mount,
+            is_parallel,
+            may_lock: false,
+            was_emptied: false,
+            directory: None.into(),
+            is_gathering: false.into(),
+        }
+    }
+
+    pub fn locks(&self) -> Locks {
+        self.mount.guarantees().locks
+    }
+
+    /// A parallel job on a shared file system holds no lock that keeps others out, and shows a [`Pulse`] instead.
+    pub fn shuns_locks(&self) -> bool {
+        self.is_parallel && self.locks() != Locks::Everywhere
+    }
+
+    /// Whether it holds a shared `flock`, or would if the file system had locks.
+    pub fn is_locked(&self) -> bool {
+        self.may_lock && !self.shuns_locks()
+    }
+
+    pub fn has_other_holders(&self) -> bool {
+        locks::has_other_holders(&self.file, self.is_locked())
+    }
+
+    fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.cache.read(&self.file, offset, buffer).map(|read| buffer[read..].fill(0))
+    }
+}
+
+impl Storage for PosixFile {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        aliasing::read(offset, buffer, |offset, part| self.fill(offset, part))
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.cache.write(&self.file, offset, bytes)?;
+        if self.is_gathering.get() { Ok(()) } else { self.cache.deliver(&self.file) }
+    }
+
+    fn gather(&self) {
+        self.is_gathering.set(true);
+    }
+
+    fn deliver(&self) -> io::Result<()> {
+        self.is_gathering.set(false);
+        self.cache.deliver(&self.file)
+    }
+
+    fn bypass_cache(&self, is_bypassed: bool) {
+        self.cache.set_bypassed(&self.file, is_bypassed);
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        self.cache.len(&self.file)
+    }
+
+    fn present_size(&self) -> io::Result<u64> {
+        self.cache.present(&self.file).map(|facts| facts.len)
+    }
+
+    fn set_size(&self, size: u64) -> io::Result<()> {
+        if self.mount.guarantees().length == Length::Truncation {
+            return self.file.set_len(size);
+        }
+        let known = self.size()?;
+        if size != known {
+            self.file.set_len(size)?;
+        }
+        if size <= known {
+            return Ok(());
+        }
+        // Another node may have written this byte, and this one not know that the file had come so far.
+        let mut last = [0];
+        self.fill(size - 1, &mut last)?;
+        self.write_at(size - 1, &last)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        match self.mount.guarantees().length {
+            Length::Truncation => self.file.sync_data()?,
+            Length::LastByte => self.file.sync_all()?,
+        }
+        // A directory that cannot be read cannot be synced, and some file systems have no such call.
+        let _ = self.directory.take().map(|directory| File::open(directory)?.sync_all());
+        Ok(())
+    }
+
+    fn collect_errors(&self) -> io::Result<()> {
+        // An NFS client that holds a delegation only starts its writes at a close.
+        if self.mount.kind() == FileSystem::Nfs { self.file.sync_data() } else { cache::push(&self.file) }
+    }
+
+    fn close(self: Box<Self>) -> io::Result<()> {
+        drop(self.pulse);
+        let refreshed = self.cache.refresh_at_close(&self.file);
+        cache::close(self.file).and(refreshed)
+    }
+
+    fn has_readers(&self) -> bool {
+        self.may_lock && self.has_other_holders()
+    }
+
+    fn take_writer_lock(&self) -> WriterLock {
+        if !self.shuns_locks() {
+            return locks::take_writer_lock(&self.file, self.locks());
+        }
+        if locks::has_writer(&self.file, self.locks()) {
+            return WriterLock::Taken;
+        }
+        self.pulse.get_or_init(|| Pulse::start(&self.file));
+        WriterLock::Unsure
+    }
+
+    fn has_live_writer(&self) -> io::Result<bool> {
+        match self.locks() {
+            Locks::Everywhere => return Ok(false),
+            // A serial writer holds nothing there but its `flock`, which cannot be told from a reader's.
+            Locks::WholeFile | Locks::Unsure if self.may_lock && self.has_other_holders() => {
+                return Ok(true);
+            }
+            Locks::Records if locks::has_writer(&self.file, Locks::Records) => return Ok(true),
+            _ => {}
+        }
+        pulse::is_felt(|| self.cache.present(&self.file).map(|facts| facts.modified))
+    }
+
+    fn was_emptied(&self) -> bool {
+        self.was_emptied
+    }
+
+    fn announce(&self, job: u32) {
+        locks::announce(&self.file, self.locks(), job);
+    }
+
+    fn has_other_jobs(&self, job: u32) -> bool {
+        locks::has_other_jobs(&self.file, self.locks(), job)
+    }
+
+    fn rewritable_gaps(&self, job: u32) -> Gaps {
+        // Only parallel jobs share a file, and nothing shows them to each other unless record locks do.
+        let shows_jobs = matches!(self.locks(), Locks::Everywhere | Locks::Records);
+        if self.cache.is_careful() {
+            Gaps::Nowhere
+        } else if self.is_parallel && !shows_jobs || self.has_other_jobs(job) {
+            Gaps::Unpublished
+        } else {
+            Gaps::Anywhere
+        }
+    }
+
+    fn take_turn(&self, turn: Turn) -> io::Result<()> {
+        locks::take_turn(&self.file, turn)
+    }
+
+    fn is_turn_taken(&self) -> io::Result<bool> {
+        locks::is_turn_taken(&self.file)
+    }
+
+    fn reserve(&self, offset: u64, len: u64) {
+        if let (true, Ok(offset), Ok(len)) = (self.mount.gains_by_reserving, offset.try_into(), len.try_into()) {
+            // SAFETY: takes no pointer. If it fails for a reason that matters, so does the write.
+            unsafe { libc::fallocate(self.file.as_raw_fd(), 0, offset, len) };
+        }
+    }
+
+    /// A library that intercepts calls can put a network behind any path. One quick call settles it.
+    fn is_slow(&self) -> bool {
+        self.mount.kind() != FileSystem::Local
+            || (0..3).all(|_| {
+                let began = Instant::now();
+                self.file.read_at(&mut [0], 0).is_ok() && began.elapsed() >= SLOW_CALL
+            })
+    }
+
+    fn identity(&self) -> Option<Identity> {
+        Identity::of(&self.file).ok()
+    }
+
+    fn descriptor(&self) -> Option<RawFd> {
+        Some(self.file.as_raw_fd())
+    }
+
+    fn block_size(&self) -> u64 {
+        self.file.metadata().map_or(4096, |facts| facts.blksize())
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        self.mount.has_layouts.then(|| lustre::layout_of(&self.file)).flatten()
+    }
+}
