@@ -51,7 +51,7 @@ ARCHIVE := $(TARGET)/$(PROFILE_DIR)/libh5keel.a
 MPI_RPATH = $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter-out -L/usr/lib% -L/lib%,$(filter -L%,$(shell $(MPICC) -show 2>/dev/null))))
 comma := ,
 SYSTEM_LIBS := -lpthread -ldl -lm
-GENERATE := awk -f abi/generate.awk
+GENERATE := $(BUILD)/h5keel-generate
 HEADERS := $(patsubst %,$(BUILD)/%,$(wildcard include/*.h include/h5keel/*.h)) \
            $(patsubst %,$(BUILD)/include/h5keel/%.h,functions high_level globals versions)
 
@@ -63,14 +63,19 @@ LIBRARY_KINDS := so $(if $(filter dev,$(PROFILE)),,a)
 
 all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(BUILD)/bin/h5keel $(BUILD)/libexec/mpi.so $(HEADERS)
 
+# It runs for moments, so it is built unoptimised whatever PROFILE is. The copy is safe from other runs of Cargo.
+$(GENERATE): $(shell find crates/generate/src -type f) crates/generate/Cargo.toml Cargo.toml Cargo.lock | $(TARGET)/$(PROFILE_DIR)
+	$(CARGO) build --package h5keel-generate --target-dir target
+	@mkdir -p $(@D) && rm -f $@ && cp target/debug/h5keel-generate $@
+
 $(BUILD)/include/%.h: include/%.h
 	@mkdir -p $(@D) && cp $< $@
 
-$(BUILD)/include/h5keel/high_level.h: abi/functions.txt abi/generate.awk
-	@mkdir -p $(@D) && $(GENERATE) -v emit=high_level $< >$@
+$(BUILD)/include/h5keel/high_level.h: abi/functions.txt $(GENERATE)
+	@mkdir -p $(@D) && $(GENERATE) $(@F) $< >$@
 
-$(BUILD)/include/h5keel/%.h: abi/%.txt abi/generate.awk
-	@mkdir -p $(@D) && $(GENERATE) -v emit=$* $< >$@
+$(BUILD)/include/h5keel/%.h: abi/%.txt $(GENERATE)
+	@mkdir -p $(@D) && $(GENERATE) $(@F) $< >$@
 
 $(TARGET)/$(PROFILE_DIR):
 	@command -v $(firstword $(CARGO)) >/dev/null || { echo "$(CARGO) was not found: run 'make setup'" >&2; exit 1; }
@@ -95,8 +100,8 @@ $(BUILD)/defined.txt: $(ARCHIVE)
 	@mkdir -p $(@D)
 	@readelf -sW $< | awk '$$5 == "GLOBAL" && $$7 != "UND" && $$8 ~ /^(H5|HDfprintf$$|h5keel_tool$$)/ { print $$8 }' | LC_ALL=C sort -u >$@
 
-$(BUILD)/stubs.c: $(BUILD)/defined.txt abi/functions.txt abi/globals.txt abi/generate.awk
-	@$(GENERATE) -v emit=stubs -v defined=$< abi/functions.txt abi/globals.txt >$@.new && $(update)
+$(BUILD)/stubs.c: $(BUILD)/defined.txt abi/functions.txt abi/globals.txt $(GENERATE)
+	@$(GENERATE) $(@F) $< abi/functions.txt abi/globals.txt >$@.new && $(update)
 
 $(BUILD)/stubs.o: $(BUILD)/stubs.c $(HEADERS)
 	$(MPICC) $(CFLAGS) -O0 -fPIC -I$(BUILD)/include -c $< -o $@
@@ -152,8 +157,8 @@ stage: all
 stage-path:
 	@echo "$$PWD/$(BUILD)/stage"
 
-$(BUILD)/functions.md: $(BUILD)/defined.txt abi/functions.txt abi/generate.awk
-	@$(GENERATE) -v emit=table -v defined=$< abi/functions.txt >$@
+$(BUILD)/functions.md: $(BUILD)/defined.txt abi/functions.txt $(GENERATE)
+	@$(GENERATE) $(@F) $< abi/functions.txt >$@
 
 docs: $(BUILD)/functions.md
 	cp $< docs/functions.md

@@ -1,4 +1,4 @@
-/* The C that the Fortran modules need. generate.awk reads these prototypes, one to a line. */
+/* The C that the Fortran modules need. h5keel-generate reads these prototypes, one to a line. */
 #include "hdf5.h"
 
 /* The value of the constant on this line of constants.txt, given the sizes of the compiler's default kinds. */

@@ -1,4 +1,4 @@
-! Prints the kinds that the compiler has, for generate.awk.
+! Prints the kinds that the compiler has, for h5keel-generate.
 program kinds
   use, intrinsic :: iso_fortran_env, only: integer_kinds, real_kinds
   use, intrinsic :: iso_c_binding, only: c_double, c_long_double

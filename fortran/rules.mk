@@ -18,8 +18,8 @@ $(F)/kinds.txt: fortran/kinds.f90
 	@printf 'use mpi_f08\nend\n' >$(F)/f08.f90 && if ($(fortran) $(FFLAGS) -c f08.f90) >/dev/null 2>&1; then echo mpi_f08 yes >>$@; fi
 
 .PRECIOUS: $(F)/%.f90
-$(F)/%.f90: fortran/%.f90.in fortran/generate.awk fortran/glue.h fortran/constants.txt abi/functions.txt $(F)/kinds.txt
-	@awk -f fortran/generate.awk $(F)/kinds.txt abi/functions.txt fortran/glue.h fortran/constants.txt $< >$@.new && $(update)
+$(F)/%.f90: fortran/%.f90.in $(GENERATE) fortran/glue.h fortran/constants.txt abi/functions.txt $(F)/kinds.txt
+	@$(GENERATE) module $(F)/kinds.txt abi/functions.txt fortran/glue.h fortran/constants.txt $< >$@.new && $(update)
 
 $(F)/%.o: $(F)/%.f90
 	$(fortran) $(FFLAGS) -fPIC -c $(<F)
@@ -33,8 +33,8 @@ ifneq ($(filter all install stage,$(or $(MAKECMDGOALS),all)),)
 include $(F)/order.mk
 endif
 
-$(F)/constants.inc: fortran/constants.txt
-	@mkdir -p $(F) && awk '{ print /^#/ ? "" : ($$2 == "type" ? "DATATYPE" : "CONSTANT") "(" $$3 ")" }' $< >$@
+$(F)/constants.inc: fortran/constants.txt $(GENERATE)
+	@mkdir -p $(F) && $(GENERATE) $(@F) $< >$@
 
 $(F)/glue.o: fortran/glue.c fortran/glue.h $(F)/constants.inc $(HEADERS)
 	$(MPICC) $(CFLAGS) -fPIC -I$(BUILD)/include -I$(F) -c $< -o $@
