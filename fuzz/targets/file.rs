@@ -9,9 +9,9 @@ use std::path::Path;
 use std::rc::Rc;
 
 use h5keel_engine::error::{Error, Result};
-use h5keel_engine::model::dataset::{Remainder, Request};
-use h5keel_engine::model::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
-use h5keel_engine::model::{
+use h5keel_engine::dataset::{Remainder, Request};
+use h5keel_engine::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
+use h5keel_engine::{
     Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit,
 };
 use h5keel_format::datatype::{Charset, Class, Conversion, Datatype, HeapId, ReferenceKind};
@@ -91,7 +91,7 @@ fn open(disk: &SmallDisk, intent: Intent<'_>) -> Option<Rc<File>> {
         filters: Rc::default(),
         warned: Default::default(),
     };
-    attempt(File::open(environment, Ok((Path::new("/input.h5"), intent)), &FileAccess::default()))
+    attempt(h5keel_engine::open(environment, Ok((Path::new("/input.h5"), intent)), &FileAccess::default()))
 }
 
 fn objects(root: &Node) -> Vec<Node> {

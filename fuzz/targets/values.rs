@@ -10,7 +10,7 @@ use std::sync::Once;
 use h5keel::capi::h5e::H5Eset_auto2;
 use h5keel::capi::h5t::H5Tclose;
 use h5keel_common::settings::Settings;
-use h5keel_engine::model::reference::Reference;
+use h5keel_engine::reference::Reference;
 use h5keel_format::datatype::{Conversion, Datatype, HeapId, HeapSource, Heaps, Transform, TypeError};
 use h5keel_format::selection::{Dataspace, Vintage};
 use h5keel_format::{Decoder, Encoder, Widths};

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_ulong};
 use std::ptr;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::Driver;
+use h5keel_engine::properties::Driver;
 
 use super::release::{Release, release};
 use super::types::*;

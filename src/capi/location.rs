@@ -6,7 +6,7 @@
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
-use h5keel_engine::model::{Dataset, Node};
+use h5keel_engine::{Dataset, Node};
 use h5keel_format::filter::foreign::Class;
 
 use super::h5a::AttributeObject;

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::properties::{LinkAccess, LinkCreation};
-use h5keel_engine::model::{Direction, Indexing, Key, Node, Scope, Spot, Traversal, components};
+use h5keel_engine::properties::{LinkAccess, LinkCreation};
+use h5keel_engine::{Direction, Indexing, Key, Node, Scope, Spot, Traversal, components};
 use h5keel_format::message::{Link, Target};
 
 use super::h5f::mount::Mounted;
@@ -173,7 +173,7 @@ impl Location {
             return Ok(path.to_vec());
         }
         let root = Location::root(top.clone()).node;
-        Ok(self.node.find_path(&root, &Mounted::new(&top))?.unwrap_or_default())
+        Ok(h5keel_engine::find_path(&self.node, &root, &Mounted::new(&top))?.unwrap_or_default())
     }
 }
 

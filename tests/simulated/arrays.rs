@@ -4,9 +4,9 @@ use std::path::Path;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use h5keel_engine::model::Dataset;
-use h5keel_engine::model::dataset::Request;
-use h5keel_engine::model::properties::{DatasetCreation, Fill, FormatVersion, Layout};
+use h5keel_engine::dataset::Request;
+use h5keel_engine::properties::{DatasetCreation, Fill, FormatVersion, Layout};
+use h5keel_engine::{Dataset, Durability};
 use h5keel_format::datatype::{Conversion, Datatype};
 use h5keel_format::filter::Filter;
 use h5keel_format::message::AllocationTime;
@@ -216,11 +216,11 @@ fn one_opening(seat: &mut Seat, random: &mut Rng, shape: &Shape, array: &mut Arr
                 continue;
             }
             8 => check(&dataset, own, array, selections[me].clone(), false),
-            _ => file.flush(false).unwrap(),
+            _ => file.flush(Durability::KilledProcess).unwrap(),
         }
         // A serial file keeps its journal, and a parallel one needs an agreement before ranks see each other's data.
         if random.u8(..3) == 0 {
-            file.flush(false).unwrap();
+            file.flush(Durability::KilledProcess).unwrap();
         } else {
             check(&dataset, own, array, selections[(me + 1) % ranks].clone(), true);
         }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::DatasetCreation;
+use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::Extent;
 use h5keel_io::Memory;
 use h5keel_protocol::Rank;

@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{DatasetCreation, Layout};
-use h5keel_engine::model::{Dataset, File};
+use h5keel_engine::properties::{DatasetCreation, Layout};
+use h5keel_engine::{Dataset, File};
 use h5keel_format::Extent;
 use h5keel_format::filter::Filter;
 use h5keel_format::selection::{Dataspace, Operator, Stripe};

@@ -6,8 +6,8 @@ use std::io;
 use std::rc::Rc;
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::properties::{DatasetCreation, Fill, LinkAccess, LinkCreation};
-use h5keel_engine::model::{CopyOptions, File};
+use h5keel_engine::properties::{DatasetCreation, Fill, LinkAccess, LinkCreation};
+use h5keel_engine::{CopyOptions, Durability, File};
 use h5keel_format::Extent;
 use h5keel_format::superblock::Superblock;
 use h5keel_io::Memory;
@@ -159,8 +159,7 @@ fn a_copy_has_one_outcome() {
         let linking = LinkCreation { create_intermediate_groups: true, ..LinkCreation::default() };
         let (root, extent) = (file.root(), Extent::fixed(&[8]));
         let spot = root.prepare_link(name.as_bytes(), &linking, &LinkAccess::default()).unwrap();
-        let dataset =
-            h5keel_engine::model::Dataset::create(&root, b"data", (&int(), None), &extent, &creation, None).unwrap();
+        let dataset = h5keel_engine::Dataset::create(&root, b"data", (&int(), None), &extent, &creation, None).unwrap();
         spot.link_new(&dataset.node).unwrap();
         write(&dataset, block(&dataset, &[0], &[8]), &[7; 8], false).unwrap();
     }
@@ -187,7 +186,7 @@ fn a_rank_that_cannot_tell_whether_the_file_has_grown_tells_the_others() {
     // These free space for the last header, so that the raw data ends the file.
     for name in ["a", "b", "c", "d"] {
         create(&file, name, &Extent::fixed(&[1]), &DatasetCreation::default()).unwrap();
-        file.flush(false).unwrap();
+        file.flush(Durability::KilledProcess).unwrap();
     }
     write(&data, block(&data, &[0], &[1]), &[7], false).unwrap();
     file.close().unwrap();

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use h5keel_engine::dataset::Request;
 use h5keel_engine::error::Result;
-use h5keel_engine::model::dataset::Request;
-use h5keel_engine::model::properties::*;
-use h5keel_engine::model::{Dataset, Environment, File, Intent, Scope};
+use h5keel_engine::properties::*;
+use h5keel_engine::{Dataset, Environment, File, Intent, Scope};
 use h5keel_format::Extent;
 use h5keel_format::datatype::{Conversion, Datatype};
 use h5keel_format::filter::{Filter, Pipeline};
@@ -52,7 +52,7 @@ impl Seat {
             Open::Write => Intent::Write,
             Open::Read => Intent::Read { beside_writer: false },
         };
-        File::open(environment, Ok((path.as_ref(), intent)), &self.access)
+        h5keel_engine::open(environment, Ok((path.as_ref(), intent)), &self.access)
     }
 }
 

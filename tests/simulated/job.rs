@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use h5keel_engine::error::{Error, Result};
-use h5keel_engine::model::properties::*;
-use h5keel_engine::model::{Dataset, File, Scope};
+use h5keel_engine::properties::*;
+use h5keel_engine::{Dataset, Durability, File, Scope};
 use h5keel_format::filter::Filter;
 use h5keel_format::{Extent, UNLIMITED};
 use h5keel_io::Volume;
@@ -95,7 +95,7 @@ impl Job {
                 let before = story.calls.len();
                 let written = self.step(seat, &mut story, dataset, step, width);
                 is_open = step + 1 < STEPS;
-                story.call("commit", || if is_open { file.flush(true) } else { file.close() });
+                story.call("commit", || if is_open { file.flush(Durability::PowerLoss) } else { file.close() });
                 if written && story.calls[before..].iter().all(|(_, error)| error.is_none()) {
                     story.safe.push(step);
                     committed(step);

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use h5keel_engine::model::dataset::Request;
-use h5keel_engine::model::properties::*;
-use h5keel_engine::model::{Dataset, File, Scope};
+use h5keel_engine::dataset::Request;
+use h5keel_engine::properties::*;
+use h5keel_engine::{Dataset, File, Scope};
 use h5keel_format::Extent;
 use h5keel_format::datatype::{Conversion, Datatype, ReferenceKind};
 use h5keel_format::global_heap::HeapId;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use h5keel_engine::error::{Error, Result};
-use h5keel_engine::model::properties::{DatasetCreation, Driver};
-use h5keel_engine::model::{Dataset, File};
+use h5keel_engine::properties::{DatasetCreation, Driver};
+use h5keel_engine::{Dataset, Durability, File};
 use h5keel_format::filter::Filter;
 use h5keel_format::selection::{Dataspace, Placement};
 use h5keel_format::{Extent, UNLIMITED};
@@ -74,7 +74,7 @@ fn openings_that_only_read_leave_every_byte_as_it_was() {
         let files = [(); 3].map(|()| open(path, Open::Write, locking));
         for file in &files {
             assert_eq!(values(file, "old").unwrap(), [1; 8]);
-            file.flush(true).unwrap();
+            file.flush(Durability::PowerLoss).unwrap();
             assert!(std::fs::read(path).unwrap() == before);
             file.close().unwrap();
         }
@@ -109,7 +109,7 @@ fn where_no_lock_shows_a_writer_the_later_one_stops_it() {
     let (memory, path) = (Memory::default(), Path::new("shared.h5"));
     let open = |how| open_on(Rc::new(memory.clone()), path, how, false).unwrap();
     let first = open(Open::Create);
-    add(&first, "first", 1).and_then(|()| first.flush(false)).unwrap();
+    add(&first, "first", 1).and_then(|()| first.flush(Durability::KilledProcess)).unwrap();
     // To it, the first might as well have been killed.
     let second = open(Open::Write);
     add(&second, "second", 2).unwrap();
@@ -153,7 +153,7 @@ fn a_reader_without_a_lock_follows_chunks_that_have_no_checksum() {
                 let values: Vec<_> = (1..=length as i32).map(|value| sign * value).collect();
                 write(dataset, block(dataset, &[0], &[length]), &values, false).unwrap();
             }
-            writer.flush(false).unwrap();
+            writer.flush(Durability::KilledProcess).unwrap();
             if length % 23 == 0 {
                 readers.push((length as i32, dataset(&open(path, how, false), "a").unwrap()));
             }
@@ -175,7 +175,7 @@ fn a_chunk_without_a_checksum_stays_for_stock_readers_when_it_is_appended_to() {
         let mut versions = Vec::new();
         for at in 0..64 {
             write(&series, block(&series, &[at], &[1]), &[1 + at as i32], false).unwrap();
-            writer.flush(false).unwrap();
+            writer.flush(Durability::KilledProcess).unwrap();
             let (start, file) = (series.chunks(0..1).unwrap()[0].addr as usize, std::fs::read(path).unwrap());
             versions.push((start, file[start..start + 256].to_vec()));
             assert!(versions.iter().all(|(start, bytes)| file[*start..].starts_with(bytes)));
@@ -190,7 +190,9 @@ fn a_job_is_refused_chunks_that_the_owner_has_moved() {
         let extent = Extent::Simple { dims: [8][..].into(), max: [UNLIMITED][..].into() };
         let owner = open(path, Open::Write, locking);
         let rows = create(&owner, "rows", &extent, &chunked(&[8], &[])).unwrap();
-        write(&rows, block(&rows, &[0], &[8]), &[1; 8], false).and_then(|()| owner.flush(false)).unwrap();
+        write(&rows, block(&rows, &[0], &[8]), &[1; 8], false)
+            .and_then(|()| owner.flush(Durability::KilledProcess))
+            .unwrap();
         [4, 6].iter().for_each(|length| rows.set_extent(&[*length]).unwrap());
         let stale = dataset(&open(path, Open::Write, locking), "rows").unwrap();
         owner.close().unwrap();
@@ -203,7 +205,7 @@ fn a_rerun_that_begins_alike_is_not_taken_for_the_same_file() {
     both_ways(|path, _| {
         let run = |name, value| {
             let file = open(path, Open::Create, false);
-            add(&file, "prelude", 0).and_then(|()| file.flush(false)).unwrap();
+            add(&file, "prelude", 0).and_then(|()| file.flush(Durability::KilledProcess)).unwrap();
             add(&file, name, value).and_then(|()| file.close()).unwrap();
         };
         run("old", 1);

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{DatasetCreation, Driver};
-use h5keel_engine::model::{Dataset, File};
+use h5keel_engine::properties::{DatasetCreation, Driver};
+use h5keel_engine::{Dataset, Durability, File};
 use h5keel_format::filter::Filter;
 use h5keel_format::{Extent, UNLIMITED};
 use h5keel_io::Posix;
@@ -25,7 +25,7 @@ fn series(file: &Rc<File>, name: &str, chunk: u64, filters: &[u16]) -> Dataset {
 fn append(dataset: &Dataset, at: u64) {
     dataset.set_extent(&[at + 1]).unwrap();
     write(dataset, block(dataset, &[at], &[1]), &[at as i32 + 1], false).unwrap();
-    dataset.node.file.flush(false).unwrap();
+    dataset.node.file.flush(Durability::KilledProcess).unwrap();
 }
 
 fn all(dataset: &Dataset) -> Vec<i32> {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::DatasetCreation;
+use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::Extent;
 use h5keel_format::filter::Filter;
 use h5keel_io::{Memory, Opening, Storage, Volume};
@@ -261,7 +261,7 @@ fn an_implicit_index_can_shrink_before_its_first_commit() {
     let volume = Memory::default();
     Simulation::new(2).run(move |comm| {
         let mut seat = Seat::new(comm, Rc::new(volume.clone()));
-        seat.access.oldest_format = h5keel_engine::model::properties::FormatVersion::V1_10;
+        seat.access.oldest_format = h5keel_engine::properties::FormatVersion::V1_10;
         let file = seat.open("f", Open::Create).unwrap();
         let created = create(&file, "d", &Extent::fixed(&[6]), &chunked(&[2], &[])).unwrap();
         write(&created, block(&created, &[0], &[6]), &[1, 2, 3, 4, 5, 6], true).unwrap();

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{DatasetCreation, GroupCreation, LinkAccess, LinkCreation};
-use h5keel_engine::model::{Attribute, CopyOptions, Dataset, File, Node, Scope};
+use h5keel_engine::properties::{DatasetCreation, GroupCreation, LinkAccess, LinkCreation};
+use h5keel_engine::{Attribute, CopyOptions, Dataset, Durability, File, Node, Scope};
 use h5keel_format::filter::Filter;
 use h5keel_format::superblock::Superblock;
 use h5keel_format::{Extent, UNLIMITED};
@@ -159,7 +159,7 @@ fn trimming_a_dataset_again_and_again_takes_no_space_for_its_chunks() {
     let file = open(&memory, Open::Create);
     let data = series(&file, "data", 100_000, &[], 100_000);
     for length in (99_900..100_000).rev() {
-        file.flush(false).and_then(|()| data.set_extent(&[length])).unwrap();
+        file.flush(Durability::KilledProcess).and_then(|()| data.set_extent(&[length])).unwrap();
     }
     let addr = data.chunks(0..1).unwrap()[0].addr as usize;
     file.close().unwrap();
@@ -247,7 +247,7 @@ fn freeing_memory_and_copying_publish_nothing() {
             let (root, linking, traversal) = (file.root(), LinkCreation::default(), &LinkAccess::default());
             let named = root.commit_datatype(&int(), &Default::default()).unwrap();
             root.prepare_link(b"type", &linking, traversal).unwrap().link_new(&named).unwrap();
-            file.flush(false).unwrap();
+            file.flush(Durability::KilledProcess).unwrap();
             let data = create(&file, "data", &Extent::fixed(&[4]), &DatasetCreation::default()).unwrap();
             for step in 0..9 {
                 let (charset, extent) = (h5keel_format::message::Charset::Ascii, Extent::fixed(&[2 << 20]));
@@ -280,10 +280,10 @@ fn the_superblock_tells_how_far_the_writer_came() {
     };
     let file = open(&memory, Open::Create);
     assert_eq!(told(), (true, true));
-    file.flush(false).unwrap();
+    file.flush(Durability::KilledProcess).unwrap();
     assert_eq!(told(), (false, true));
     let data = series(&file, "data", 4, &[], 4);
-    file.flush(false).unwrap();
+    file.flush(Durability::KilledProcess).unwrap();
     assert_eq!(told(), (false, true));
     data.node.file.close().unwrap();
     assert_eq!(told(), (false, false));

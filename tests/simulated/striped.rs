@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{DatasetCreation, Fill};
+use h5keel_engine::properties::{DatasetCreation, Fill};
 use h5keel_engine::transfer::stripes::WRITERS_PER_TARGET;
 use h5keel_format::Extent;
 use h5keel_format::filter::Filter;

@@ -10,7 +10,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use h5keel_common::report::{Count, Meter, Phase};
-use h5keel_io::{FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Mode, Opening, Storage, Turn, Volume, WriterLock};
+use h5keel_io::{
+    FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Memory, Mode, Opening, Storage, Turn, Volume, WriterLock,
+};
 
 use crate::error::{Error, Result};
 
@@ -90,6 +92,11 @@ impl Disk {
 
     pub fn open(volume: Rc<dyn Volume>, path: PathBuf, opening: Opening) -> Result<Self> {
         Self::lazy(volume, path, opening).open_now()
+    }
+
+    /// Bytes that stand in for a file, as those of a compact dataset do. The `name` is for messages.
+    pub fn in_memory(bytes: Memory, name: &Path, mode: Mode) -> Result<Self> {
+        Self::open(Rc::new(bytes), name.to_owned(), Opening::plain(mode))
     }
 
     /// A file beside this one, whose name has `suffix` added. It is opened, and created, when it is first needed.

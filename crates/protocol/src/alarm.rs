@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use super::{Rank, Tag, Team};
+use super::{Comm, Rank, Tag};
 
 #[derive(Default)]
 pub(super) struct Alarm {
@@ -20,36 +20,35 @@ impl Alarm {
     pub fn count_descent(&self) {
         self.descents.set(self.descents.get() + 1);
     }
-}
 
-impl Team {
-    /// The rank whose panic has ended this team's work.
+    pub fn descents(&self) -> u64 {
+        self.descents.get()
+    }
+
+    /// The rank whose panic has ended the team's work.
     pub fn deserter(&self) -> Option<Rank> {
-        self.alarm.heard.get().filter(|_| self.alarm.raised.get()).map(|(rank, _)| rank)
+        self.heard.get().filter(|_| self.raised.get()).map(|(rank, _)| rank)
     }
 
     /// Waits for nothing, so it may run while a panic unwinds.
-    pub(super) fn raise_alarm(&self) {
-        if self.is_solo() || self.alarm.raised.replace(true) {
+    pub fn raise(&self, comm: &dyn Comm, neighbours: impl Iterator<Item = Rank>) {
+        if comm.size() == 1 || self.raised.replace(true) {
             return;
         }
-        let (rank, descents) = self.alarm.heard.get().unwrap_or((self.rank(), self.alarm.descents.get()));
-        self.alarm.heard.set(Some((rank, descents)));
+        let (rank, descents) = self.heard.get().unwrap_or((comm.rank(), self.descents.get()));
+        self.heard.set(Some((rank, descents)));
         let message = [u64::from(rank).to_le_bytes(), descents.to_le_bytes()].concat();
-        self.neighbours().for_each(|to| self.comm.send(to, Tag::Alarm, message.clone()));
+        neighbours.for_each(|to| comm.send(to, Tag::Alarm, message.clone()));
     }
 
-    /// Unwinds if what this rank waits for may never come.
-    pub(super) fn heed_alarm(&self) {
-        let (alarm, mut message) = (&self.alarm, Vec::new());
-        if alarm.heard.get().is_none() && self.comm.receive(None, Tag::Alarm, &mut message).is_some() {
+    /// The rank that has left, if that means that what this rank waits for may never come.
+    pub fn listen(&self, comm: &dyn Comm) -> Option<Rank> {
+        let mut message = Vec::new();
+        if self.heard.get().is_none() && comm.receive(None, Tag::Alarm, &mut message).is_some() {
             let [rank, descents] = std::array::from_fn(|at| u64::from_le_bytes(message.as_chunks().0[at]));
-            alarm.heard.set(Some((rank as Rank, descents)));
+            self.heard.set(Some((rank as Rank, descents)));
         }
-        let is_due = |(_, descents): &(Rank, u64)| alarm.raised.get() || *descents <= alarm.descents.get();
-        if let Some((rank, _)) = alarm.heard.get().filter(is_due) {
-            self.raise_alarm();
-            panic!("rank {rank} left a collective call with an internal error");
-        }
+        let (rank, descents) = self.heard.get()?;
+        (self.raised.get() || descents <= self.descents.get()).then_some(rank)
     }
 }

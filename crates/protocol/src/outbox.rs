@@ -19,6 +19,8 @@ const ONE_NODE_FACTOR: u64 = 4;
 const QUESTIONS: u8 = 2;
 const TURN: u8 = 4;
 const END_OF_TURN: u8 = 8;
+/// These hold the count of steps before this exchange, as far as they can.
+const STEP: u8 = 0xf0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Leave {
@@ -37,6 +39,7 @@ struct Queue {
 pub(super) struct Outbox<'a> {
     team: &'a Team,
     pub tag: Tag,
+    step: u8,
     /// More ranks may address one than it has room for.
     is_crowded: bool,
     /// The most unfinished sends to one rank.
@@ -63,6 +66,7 @@ impl<'a> Outbox<'a> {
         Self {
             team,
             tag,
+            step: (team.alarm.descents() as u8) << STEP.trailing_zeros(),
             is_crowded: senders > all,
             per_pair: (all / senders.max(1)).max(1) as usize,
             share: (room / 8).max(2),
@@ -81,7 +85,8 @@ impl<'a> Outbox<'a> {
     }
 
     /// Sends `message` now or later. Its last byte is 0 or 1.
-    pub fn push(&mut self, to: Rank, message: Vec<u8>) {
+    pub fn push(&mut self, to: Rank, mut message: Vec<u8>) {
+        *message.last_mut().expect("no message is empty") |= self.step;
         let leave = if self.is_crowded && !self.is_neighbour(to) { Leave::Needed } else { Leave::NotNeeded };
         if leave == Leave::NotNeeded && !self.queues.contains_key(&to) && self.is_clear(to) {
             return self.team.comm.send(to, self.tag, message);
@@ -94,6 +99,10 @@ impl<'a> Outbox<'a> {
     /// Takes note of a message that has arrived. Returns its contents and their last byte, if it has any.
     pub fn open<'m>(&mut self, sender: Rank, message: &'m [u8]) -> Option<(&'m [u8], u8)> {
         let (&last, body) = message.split_last().expect("no message is empty");
+        if last & STEP != self.step {
+            self.team.part_ways(sender);
+        }
+        let last = last & !STEP;
         match last {
             QUESTIONS => {
                 for pair in body.as_chunks::<8>().0 {
@@ -125,7 +134,7 @@ impl<'a> Outbox<'a> {
 
     fn give_turns(&mut self) -> bool {
         let count = self.askers.len().min((self.share - self.turns) as usize);
-        self.askers.drain(..count).for_each(|asker| self.team.comm.send(asker, self.tag, vec![TURN]));
+        self.askers.drain(..count).for_each(|asker| self.team.comm.send(asker, self.tag, vec![TURN | self.step]));
         self.turns += count as Rank;
         count > 0
     }
@@ -157,7 +166,7 @@ impl<'a> Outbox<'a> {
         questions.retain(|&hop, pairs| {
             let is_clear = self.is_clear(hop);
             if is_clear {
-                pairs.push(QUESTIONS);
+                pairs.push(QUESTIONS | self.step);
                 self.team.comm.send(hop, self.tag, std::mem::take(pairs));
             }
             !is_clear

@@ -1,5 +1,7 @@
 //! Reductions, broadcasts and scans on a binomial tree. A rank sends and receives at most log2(P)
 //! messages in each, and every subtree is a range of ranks, so values combine in rank order.
+//!
+//! Every message names its step, so ranks that have parted ways get an error, and never take one value for another.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -8,6 +10,7 @@ use std::rc::Rc;
 use h5keel_common::report::Meter;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::alarm::Alarm;
 use super::watchdog::{Awaited, Wait};
@@ -36,8 +39,8 @@ impl Team {
     /// A team that takes its ranks to share a node until [`Team::discover`] has run.
     pub fn new(comm: Rc<dyn Comm>, watchdog: Watchdog) -> Self {
         let (rank, size) = (comm.rank(), comm.size());
-        let (odd_post, alarm, meter) = Default::default();
-        Self { comm, odd_post, alarm, rank, size, topology: Topology::one_node(size), watchdog, meter }
+        let topology = Topology::one_node(size);
+        Self { comm, odd_post: false.into(), alarm: Alarm::default(), rank, size, topology, watchdog, meter: Meter::default() }
     }
 
     pub fn solo() -> Self {
@@ -72,13 +75,13 @@ impl Team {
         let Some(upper) = (self.size - 1).checked_ilog2().map(|level| 1 << level) else { return value };
         let Some(mine) = self.gather_groups(u64::from(upper), value, &mut combine) else { return self.broadcast(None) };
         let total = if self.is_root() {
-            self.send(upper, Tag::Down, &encode(&mine));
-            combine(mine, decode(&self.receive(Awaited::Children(upper..self.size), &mut || false)))
+            self.send(upper, Tag::Down, &self.encode(&mine));
+            combine(mine, self.take(Awaited::Children(upper..self.size), &mut || false))
         } else {
-            self.send(0, Tag::Up, &encode(&mine));
-            combine(decode(&self.receive(Awaited::Parent(0), &mut || false)), mine)
+            self.send(0, Tag::Up, &self.encode(&mine));
+            combine(self.take(Awaited::Parent(0), &mut || false), mine)
         };
-        let bytes = if upper > 1 { encode(&total) } else { Vec::new() };
+        let bytes = if upper > 1 { self.encode(&total) } else { Vec::new() };
         self.pass_down(self.children().filter(|child| child.start != upper), &bytes);
         total
     }
@@ -102,7 +105,7 @@ impl Team {
     pub fn scatter<T: Wire>(&self, value: Option<T>, mut cut: impl FnMut(&mut T, Rank) -> T) -> T {
         let mut mine = self.inherit(value);
         for child in self.children().rev() {
-            self.send(child.start, Tag::Down, &encode(&cut(&mut mine, child.start)));
+            self.send(child.start, Tag::Down, &self.encode(&cut(&mut mine, child.start)));
         }
         self.end_descent();
         mine
@@ -119,18 +122,18 @@ impl Team {
     ) -> C {
         let mut steps = Vec::new();
         for child in self.children() {
-            let upper: T = decode(&self.receive(Awaited::Children(child.clone()), &mut || false));
+            let upper: T = self.take(Awaited::Children(child.clone()), &mut || false);
             let joined = combine(&total, &upper);
             steps.push((child.start, std::mem::replace(&mut total, joined), upper));
         }
         if let Some(parent) = self.parent() {
-            self.send(parent, Tag::Up, &encode(&total));
+            self.send(parent, Tag::Up, &self.encode(&total));
         }
         let mut context = self.inherit(self.is_root().then(|| root(&total)));
         for (child, lower, upper) in steps.into_iter().rev() {
             let theirs;
             (context, theirs) = split(context, &lower, &upper);
-            self.send(child, Tag::Down, &encode(&theirs));
+            self.send(child, Tag::Down, &self.encode(&theirs));
         }
         self.end_descent();
         context
@@ -155,13 +158,13 @@ impl Team {
         work: &mut dyn FnMut() -> bool,
     ) -> Option<T> {
         for child in self.children().take_while(|child| u64::from(child.start - self.rank) < group) {
-            value = combine(value, decode(&self.receive(Awaited::Children(child), work)));
+            value = combine(value, self.take(Awaited::Children(child), work));
         }
         match self.parent().filter(|parent| u64::from(self.rank - parent) < group) {
-            Some(parent) => self.send(parent, Tag::Up, &encode(&value)),
+            Some(parent) => self.send(parent, Tag::Up, &self.encode(&value)),
             None => return Some(value),
         }
-        self.settle(work);
+        self.finish_sends(work);
         None
     }
 
@@ -169,11 +172,11 @@ impl Team {
         let (value, bytes) = match (self.parent(), value) {
             (Some(parent), _) => {
                 let bytes = self.receive(Awaited::Parent(parent), work);
-                (decode(&bytes), bytes)
+                (self.decode(&bytes, parent), bytes)
             }
             (None, Some(value)) if self.is_solo() => return value,
             (None, Some(value)) => {
-                let bytes = encode(&value);
+                let bytes = self.encode(&value);
                 (value, bytes)
             }
             (None, None) => unreachable!("rank 0 has nothing to broadcast"),
@@ -186,7 +189,7 @@ impl Team {
         for child in children.rev() {
             self.send(child.start, Tag::Down, bytes);
             if bytes.len() > PIECE / 4 {
-                self.settle(&mut || false);
+                self.finish_sends(&mut || false);
             }
         }
         self.end_descent();
@@ -198,24 +201,59 @@ impl Team {
         while self.deserter().is_some() || !done() {
             if self.deserter().is_some() || !work() {
                 waiting.get_or_insert_with(|| self.meter.waiting());
-                self.heed_alarm();
+                if let Some(rank) = self.alarm.listen(&*self.comm) {
+                    self.raise_alarm();
+                    panic!("rank {rank} left a collective call with an internal error");
+                }
                 wait.idle(&*self.comm, &self.watchdog);
             }
         }
     }
 
     /// MPI moves a large message only while its sender is inside MPI, so no operation ends with one under way.
-    pub(super) fn settle(&self, work: &mut dyn FnMut() -> bool) {
+    pub(super) fn finish_sends(&self, work: &mut dyn FnMut() -> bool) {
         self.wait(Awaited::Receivers, work, || self.comm.unsent() == 0);
     }
 
     fn end_descent(&self) {
-        self.settle(&mut || false);
+        self.finish_sends(&mut || false);
         self.alarm.count_descent();
     }
 
-    pub(super) fn neighbours(&self) -> impl Iterator<Item = Rank> {
-        self.parent().into_iter().chain(self.children().map(|child| child.start))
+    /// The rank whose panic has ended this team's work.
+    pub fn deserter(&self) -> Option<Rank> {
+        self.alarm.deserter()
+    }
+
+    pub(super) fn raise_alarm(&self) {
+        self.alarm.raise(&*self.comm, self.parent().into_iter().chain(self.children().map(|child| child.start)));
+    }
+
+    /// Ends the call on every rank, since a message has come `from` a rank that is at another step of it.
+    pub(super) fn part_ways(&self, from: Rank) -> ! {
+        self.raise_alarm();
+        panic!("rank {from} and rank {} are at different steps of a collective call", self.rank);
+    }
+
+    /// What tells one step from another: how many have been finished, and the type of what it sends.
+    fn step<T>(&self) -> u32 {
+        xxh3_64_with_seed(std::any::type_name::<T>().as_bytes(), self.alarm.descents()) as u32
+    }
+
+    fn encode<T: Wire>(&self, value: &T) -> Vec<u8> {
+        let mut message = Vec::with_capacity(128);
+        message.extend(self.step::<T>().to_le_bytes());
+        postcard::to_extend(value, message).expect("writing to memory cannot fail")
+    }
+
+    fn decode<T: Wire>(&self, message: &[u8], from: Rank) -> T {
+        let value = message.strip_prefix(&self.step::<T>().to_le_bytes()).unwrap_or_else(|| self.part_ways(from));
+        postcard::from_bytes(value).expect("ranks that are at the same step send the same type")
+    }
+
+    fn take<T: Wire>(&self, awaited: Awaited, work: &mut dyn FnMut() -> bool) -> T {
+        let (from, _) = awaited.sender();
+        self.decode(&self.receive(awaited, work), from)
     }
 
     fn parent(&self) -> Option<Rank> {
@@ -231,7 +269,7 @@ impl Team {
 
     fn inherit<T: Wire>(&self, at_root: Option<T>) -> T {
         match self.parent() {
-            Some(parent) => decode(&self.receive(Awaited::Parent(parent), &mut || false)),
+            Some(parent) => self.take(Awaited::Parent(parent), &mut || false),
             None => at_root.expect("rank 0 has the value"),
         }
     }
@@ -247,11 +285,7 @@ impl Team {
     }
 
     fn receive(&self, awaited: Awaited, work: &mut dyn FnMut() -> bool) -> Vec<u8> {
-        let (from, tag) = match &awaited {
-            Awaited::Children(ranks) => (ranks.start, Tag::Up),
-            Awaited::Parent(parent) => (*parent, Tag::Down),
-            Awaited::Receivers => unreachable!("receivers send nothing"),
-        };
+        let (from, tag) = awaited.sender();
         let (mut whole, mut piece) = (Vec::new(), Vec::new());
         loop {
             self.wait(awaited.clone(), work, || self.comm.receive(Some(from), tag, &mut piece).is_some());
@@ -266,10 +300,3 @@ impl Team {
     }
 }
 
-fn encode<T: Wire>(value: &T) -> Vec<u8> {
-    postcard::to_extend(value, Vec::with_capacity(128)).expect("writing to memory cannot fail")
-}
-
-fn decode<T: Wire>(bytes: &[u8]) -> T {
-    postcard::from_bytes(bytes).expect("all ranks of an agreed call send the same types")
-}

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::{Comm, Rank};
+use super::{Comm, Rank, Tag};
 
 #[derive(Debug, Default)]
 pub struct Watchdog {
@@ -21,6 +21,17 @@ pub(super) enum Awaited {
     Children(Range<Rank>),
     Parent(Rank),
     Receivers,
+}
+
+impl Awaited {
+    /// The rank whose message is awaited, and its tag.
+    pub fn sender(&self) -> (Rank, Tag) {
+        match self {
+            Self::Children(ranks) => (ranks.start, Tag::Up),
+            Self::Parent(parent) => (*parent, Tag::Down),
+            Self::Receivers => unreachable!("receivers send nothing"),
+        }
+    }
 }
 
 impl fmt::Display for Awaited {

@@ -1,6 +1,6 @@
 //! The collective operations, on simulated ranks.
 
-use h5keel_protocol::{Rank, Team, Topology, Watchdog};
+use h5keel_protocol::{Rank, Team, Topology, Watchdog, panic_text};
 use h5keel_sim::{Order, Simulation};
 
 /// The length at which the tree cuts a value into several messages.
@@ -38,7 +38,8 @@ fn operations_keep_rank_order() {
 fn values_of_any_length_arrive() {
     on_ranks(3, |team| {
         team.broadcast(Some(()));
-        for len in [PIECE - 5, PIECE - 4, PIECE - 3, 2 * PIECE + 1] {
+        // The step and the length take eight bytes.
+        for len in [PIECE - 9, PIECE - 8, PIECE - 7, 2 * PIECE + 1] {
             let bytes = serde_bytes::ByteBuf::from(vec![7; len]);
             assert!(team.broadcast(team.is_root().then(|| bytes.clone())) == bytes);
             assert!(team.reduce(bytes.clone(), |_, upper| upper) == bytes);
@@ -119,6 +120,25 @@ fn ranks_find_their_nodes() {
             let peers: Vec<_> = (0..size).filter(|rank| found[*rank as usize].value.0 == *host).collect();
             let blocked = !is_dealt_out || nodes == 1;
             assert_eq!(*topology, Topology { leader: peers[0], members: peers.len() as Rank, nodes, blocked });
+        }
+    }
+}
+
+#[test]
+fn ranks_that_part_ways_all_get_an_error() {
+    for size in [2, 3, 8] {
+        for stray in 0..size {
+            let outcomes = Simulation::new(size).run(move |comm| {
+                let team = Team::new(comm, Watchdog::default());
+                // Both types take one byte, so either would decode as the other.
+                let step = || match team.rank() == stray {
+                    true => _ = team.reduce(true, |lower, _| lower),
+                    false => _ = team.reduce(1_u8, |lower, _| lower),
+                };
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)).map_err(|panic| panic_text(&*panic))
+            });
+            let errors: Vec<_> = outcomes.into_iter().map(|outcome| outcome.value.unwrap_err()).collect();
+            assert!(errors.iter().any(|error| error.contains("at different steps")), "{errors:?}");
         }
     }
 }

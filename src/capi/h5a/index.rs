@@ -1,6 +1,6 @@
 //! H5A: describing attributes, reaching them by index, and iterating over them.
 
-use h5keel_engine::model::{Attribute, Direction, Indexing};
+use h5keel_engine::{Attribute, Direction, Indexing};
 
 use super::{AttributeObject, DELETE, OPEN, OPEN_PLAINLY, find};
 use crate::capi::failure::Failure;

@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::{Attribute, Node};
+use h5keel_engine::{Attribute, Node};
 use h5keel_format::message::Charset;
 use h5keel_format::selection::Dataspace;
 

@@ -1,8 +1,8 @@
 //! H5D: where chunks are, and their stored bytes. None of these calls is collective.
 
+use h5keel_engine::Dataset;
+use h5keel_engine::dataset::StoredChunk;
 use h5keel_engine::error::Error;
-use h5keel_engine::model::Dataset;
-use h5keel_engine::model::dataset::StoredChunk;
 use h5keel_engine::transfer::Run;
 use h5keel_format::message::ChunkIndex;
 use h5keel_format::selection::{Coords, Region};

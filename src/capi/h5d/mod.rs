@@ -8,8 +8,8 @@ pub(super) mod transfer;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{DatasetCreation, Layout};
-use h5keel_engine::model::{Dataset, Node, Scope};
+use h5keel_engine::properties::{DatasetCreation, Layout};
+use h5keel_engine::{Dataset, Node, Scope};
 use h5keel_format::Extent;
 use h5keel_format::selection::{Coords, Dataspace};
 
@@ -197,7 +197,7 @@ pub unsafe extern "C" fn H5Dset_extent(dset_id: hid_t, size: *const hsize_t) -> 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Dclose(dset_id: hid_t) -> herr_t {
     api_call("H5Dclose", |lib| {
-        let stored = lib.dataset(dset_id)?.dataset.settle_if_fallible();
+        let stored = lib.dataset(dset_id)?.dataset.replay_if_fallible();
         lib.close::<DatasetObject>(dset_id).and(stored.map_err(Into::into))
     })
 }

@@ -1,6 +1,6 @@
 //! H5D: what a program can ask of an open dataset.
 
-use h5keel_engine::model::properties::Fill;
+use h5keel_engine::properties::Fill;
 use h5keel_format::UNDEFINED;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
@@ -71,7 +71,7 @@ pub extern "C" fn H5Dget_storage_size(dset_id: hid_t) -> hsize_t {
 pub extern "C" fn H5Dget_offset(dset_id: hid_t) -> haddr_t {
     api_call_or("H5Dget_offset", HADDR_UNDEF, |lib| {
         let dataset = &lib.dataset(dset_id)?.dataset;
-        dataset.node.file.settle()?;
+        dataset.node.file.replay_if_serial()?;
         Ok(match dataset.description()?.layout {
             Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
                 addr.saturating_add(dataset.node.file.superblock().base)

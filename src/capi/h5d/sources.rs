@@ -3,10 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use h5keel_engine::Scope;
+use h5keel_engine::dataset::{Survey, has_unlimited_mapping};
 use h5keel_engine::error::Error;
-use h5keel_engine::model::Scope;
-use h5keel_engine::model::dataset::Survey;
-use h5keel_engine::model::properties::VirtualMapping;
+use h5keel_engine::properties::VirtualMapping;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
 use h5keel_format::{Extent, FormatError};
@@ -57,7 +57,7 @@ impl DatasetObject {
     fn may_follow_sources(&self) -> Result<bool> {
         let follows = match self.sources.follows.get() {
             Some(known) => known,
-            None => self.is_virtual()? && self.dataset.has_unlimited_mapping()?,
+            None => self.is_virtual()? && has_unlimited_mapping(&self.dataset)?,
         };
         self.sources.follows.set(Some(follows));
         Ok(follows)
@@ -136,7 +136,7 @@ impl DatasetObject {
 
     fn survey_with(&self, lib: &Library, extent: Option<Extent>) -> Result<Rc<Survey>> {
         let probe = &mut |piece: &VirtualMapping| self.source(lib, piece)?.map(|source| source.extent(lib)).transpose();
-        Ok(Rc::new(self.dataset.survey::<ApiError>(&self.access.model, extent, probe)?))
+        Ok(Rc::new(Survey::of::<ApiError>(&self.dataset, &self.access.model, extent, probe)?))
     }
 
     /// Catches up with other processes, in the sources too.

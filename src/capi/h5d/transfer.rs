@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
+use h5keel_engine::Dataset;
+use h5keel_engine::dataset::{Remainder, Request, read_unmapped};
 use h5keel_engine::error::Error;
-use h5keel_engine::model::Dataset;
-use h5keel_engine::model::dataset::{Remainder, Request};
-use h5keel_engine::model::properties::{Transfer, TransferReport};
-use h5keel_engine::transfer::{Bytes, BytesMut};
+use h5keel_engine::properties::{Transfer, TransferReport};
+use h5keel_engine::transfer::{Bytes, BytesMut, Flow};
 use h5keel_format::Extent;
 use h5keel_format::datatype::{MemoryHeap, Transform, TypeError};
 use h5keel_format::selection::Dataspace;
@@ -101,7 +101,9 @@ impl Job<'_> {
             let alone = || selections.and_then(|selections| self.run_virtual(object, selections)).map_err(&mut keep);
             let report =
                 if transfer.collective { TransferReport::NotContiguousOrChunked } else { TransferReport::Independent };
-            dataset.through_sources(self.is_write(), transfer, alone).map(|()| report)
+            dataset
+                .through_sources(if self.is_write() { Flow::Write } else { Flow::Read }, transfer, alone)
+                .map(|()| report)
         } else {
             let narrow = |selections| if self.is_write() { Ok(selections) } else { dataset.narrow_read(selections) };
             let request = selections.and_then(|selections| self.request(dataset, narrow(selections)?)).map_err(keep);
@@ -144,7 +146,7 @@ impl Job<'_> {
                     // SAFETY: the buffer is null or covers the selection.
                     let (request, memory) =
                         (self.request(&object.dataset, rest)?, unsafe { BytesMut::selected(buf.cast()) });
-                    object.dataset.read_unmapped(&survey.extent, &request, memory)?;
+                    read_unmapped(&object.dataset, &survey.extent, &request, memory)?;
                 }
             }
             for (piece, part) in writes {

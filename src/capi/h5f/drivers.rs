@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::{io, ptr};
 
-use h5keel_engine::model::properties::Driver;
+use h5keel_engine::properties::Driver;
 use h5keel_io::{Mode, Volume};
 use h5keel_mpi::{MpiFile, MpiIo};
 

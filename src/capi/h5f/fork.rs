@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use h5keel_common::settings::Log;
-use h5keel_engine::model::properties::Driver;
+use h5keel_engine::properties::Driver;
 use h5keel_io::{Lock, Mode, Opening, Posix, Storage, Volume};
 
 use super::H5F_ACC_SWMR_READ;
@@ -113,7 +113,7 @@ fn replace(descriptor: RawFd, replacement: RawFd) -> bool {
 impl Shared {
     /// A file that is only in memory is copied by the fork, and each process may do with its copy as it likes.
     fn is_copied_by_fork(&self) -> bool {
-        matches!(self.model.access.driver, Driver::Core { backing_store: false, .. })
+        matches!(self.model.setup.access.driver, Driver::Core { backing_store: false, .. })
     }
 
     fn bequeath(&self) -> Bequest {
@@ -124,7 +124,7 @@ impl Shared {
         }
         if is_written && !self.is_parallel() && !model.is_in_use() {
             // A reader's lock keeps the parent from reusing space that the child may be led to.
-            let locks = model.settings.locking.unwrap_or(model.access.use_locking);
+            let locks = model.setup.settings.locking.unwrap_or(model.setup.access.use_locking);
             let opening = Opening { lock: if locks { Lock::Shared } else { Lock::None }, ..Opening::plain(Mode::Read) };
             let same_file = |descriptor| Posix.open(Path::new(&format!("/proc/self/fd/{descriptor}")), opening).ok();
             reader = model.descriptor().and_then(same_file);
@@ -178,14 +178,14 @@ impl Shared {
         let text = format!(
             "{:?} was inherited through fork, so closing it saves nothing: only process {} can save the changes from \
              before the fork, with H5Fflush or H5Fclose",
-            self.model.name, origin.process
+            self.model.setup.name, origin.process
         );
         self.forks.origin.set(Some(Origin { has_changes: false, ..origin }));
         if origin.is_left_behind() {
             return Err(ApiError::refused(Major::FILE, Minor::CANTCLOSEFILE, text));
         }
         if asked {
-            self.model.settings.say(Log::Warn, text);
+            self.model.setup.settings.say(Log::Warn, text);
         }
         Ok(())
     }

@@ -33,7 +33,7 @@ mod tuning;
 use std::rc::Rc;
 
 use h5keel_engine::error::{Call, Error};
-use h5keel_engine::model::properties::{Driver, FileCreation, FormatVersion};
+use h5keel_engine::properties::{Driver, FileCreation, FormatVersion};
 use h5keel_io::Posix;
 use h5keel_protocol::{Team, Watchdog};
 
@@ -190,7 +190,7 @@ pub extern "C" fn H5Iget_file_id(id: hid_t) -> hid_t {
 
 fn is_hdf5(name: &[u8], access: &FileAccessList) -> h5keel_engine::error::Result<bool> {
     let volume = Backing::of(access).map_err(|error| error.for_peers())?.volume();
-    h5keel_engine::model::is_hdf5(volume.unwrap_or_else(|| Rc::new(Posix)), path_of(name))
+    h5keel_engine::is_hdf5(volume.unwrap_or_else(|| Rc::new(Posix)), path_of(name))
 }
 
 unsafe fn is_accessible(lib: &Library, name: *const c_char, fapl: hid_t) -> Result<bool> {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::{Node, Scope, Traversal};
+use h5keel_engine::{Node, Scope, Traversal};
 use h5keel_format::Addr;
 use h5keel_format::message::Link;
 

@@ -1,7 +1,7 @@
 //! Stock's rules for the size of a page buffer. Nothing passes through one here, but a program that is refused by
 //! stock should not seem to work, and programs ask what size they were given.
 
-use h5keel_engine::model::properties::Driver;
+use h5keel_engine::properties::Driver;
 use h5keel_format::message::FileSpaceInfo;
 
 use crate::capi::h5p::FileAccessList;

@@ -3,6 +3,7 @@
 use std::ffi::c_ulong;
 use std::rc::Rc;
 
+use h5keel_engine::Durability;
 use h5keel_format::UNDEFINED;
 use h5keel_format::superblock::Superblock;
 
@@ -80,9 +81,9 @@ file_getters! {
     /// Gives a number that tells an open file from all others.
     H5Fget_fileno(file) { fileno: c_ulong = file.number() }
     /// Gives the size that the file has once it is flushed.
-    H5Fget_filesize(file) { size: hsize_t = file.model().settle().map(|()| file.model().size())? }
+    H5Fget_filesize(file) { size: hsize_t = file.model().replay_if_serial().map(|()| file.model().size())? }
     /// Gives the end of the space in use, user block included.
-    H5Fget_eoa(file) { eoa: haddr_t = file.model().settle().map(|()| file.model().size())? }
+    H5Fget_eoa(file) { eoa: haddr_t = file.model().replay_if_serial().map(|()| file.model().size())? }
 }
 
 /// Returns a copy of the list that a file was opened with.
@@ -108,7 +109,7 @@ pub unsafe extern "C" fn H5Fget_file_image(file_id: hid_t, buf_ptr: *mut c_void,
         let file = lib.file(file_id)?;
         // One rank may ask alone, so a parallel file is given as of its last commit.
         if file.model().ranks() == 1 {
-            file.model().flush(false)?;
+            file.model().flush(Durability::KilledProcess)?;
         }
         // The image is that of a closed file, which has no spare room at its end.
         let mut superblock = file.model().stored_superblock()?;

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use h5keel_common::settings::{Log, Settings};
-use h5keel_engine::model::hints::{Gathered, HintsFile, Sources};
-use h5keel_engine::model::properties::{CloseDegree, Driver, FileAccess, FileCreation};
-use h5keel_engine::model::{Environment, File, Intent, MpiAccess};
+use h5keel_engine::hints::{Gathered, HintsFile, Sources};
+use h5keel_engine::properties::{CloseDegree, Driver, FileAccess, FileCreation};
+use h5keel_engine::{Durability, Environment, File, Intent, MpiAccess};
 use h5keel_io::{FileSystem, forget_names_beside};
 use h5keel_mpi as mpi;
 use h5keel_mpi::MpiIo;
@@ -116,7 +116,7 @@ impl Identity {
 
 impl Shared {
     pub fn is_parallel(&self) -> bool {
-        self.model.access.driver == Driver::Mpi
+        self.model.setup.access.driver == Driver::Mpi
     }
 
     pub fn close_degree(&self) -> CloseDegree {
@@ -138,12 +138,12 @@ impl Shared {
         let (held, wanted) = (self.flags.get(), request.flags);
         // The ranks of a new parallel file may not be those of the old, so they share nothing.
         let is_alike =
-            !self.is_parallel() && discriminant(&self.model.access.driver) == discriminant(&list.model.driver);
+            !self.is_parallel() && discriminant(&self.model.setup.access.driver) == discriminant(&list.model.driver);
         let is_copy = |driver: &Driver| matches!(driver, Driver::Core { backing_store: false, .. });
         match () {
             // A child of `fork` opens the file for itself, unless it would miss changes that were made before the fork.
             _ if self.forks.is_inherited() => Ok(is_alike && wanted == 0 && self.forks.is_ahead_of_file()),
-            _ if !is_alike && (is_copy(&self.model.access.driver) || is_copy(&list.model.driver)) => Ok(false),
+            _ if !is_alike && (is_copy(&self.model.setup.access.driver) || is_copy(&list.model.driver)) => Ok(false),
             _ if wanted & H5F_ACC_EXCL != 0 && matches!(self.identity, Some(Identity::Inode(..))) => Ok(false),
             _ if wanted & H5F_ACC_EXCL != 0 => refuse("file exists"),
             _ if request.creation.is_some() => refuse("unable to truncate a file which is already open"),
@@ -158,7 +158,7 @@ impl Shared {
             _ if wanted & H5F_ACC_SWMR_READ != 0 && held & (H5F_ACC_SWMR_READ | H5F_ACC_RDWR) == 0 => {
                 refuse("SWMR read access flag not the same for file that is already open")
             }
-            _ if list.model.use_locking != self.model.access.use_locking => {
+            _ if list.model.use_locking != self.model.setup.access.use_locking => {
                 refuse("file locking flag values don't match")
             }
             _ if close_degree(list) != self.close_degree() => refuse("file close degree doesn't match"),
@@ -205,7 +205,10 @@ impl OpenFile {
             return self.shared.flush_inherited();
         }
         // Syncing is also what makes a driver hand on what it holds.
-        self.model().flush(!matches!(self.model().access.driver, Driver::Posix | Driver::Stdio))?;
+        self.model().flush(match self.model().setup.access.driver {
+            Driver::Posix | Driver::Stdio => Durability::KilledProcess,
+            _ => Durability::PowerLoss,
+        })?;
         self.shared.forks.count_save();
         Ok(())
     }
@@ -336,7 +339,7 @@ impl Library {
         let request = request.and_then(|it| if is_judge { self.already_open(&it, list).map(|_| it) } else { Ok(it) });
         self.heed_hints(&mut environment, request.as_ref().map_or(b"", |request| request.name), complaints);
         let asked = request.as_ref().map(|request| (path_of(request.name), request.intent()));
-        let model = File::open(
+        let model = h5keel_engine::open(
             environment,
             asked.map_err(ApiError::for_peers),
             &FileAccess { image: None, ..list.model.clone() },
@@ -348,7 +351,7 @@ impl Library {
 
         let mut access = list.without_image();
         access.model.close_degree = close_degree(list);
-        page_buffer::fit(&mut access, model.extension.file_space).inspect_err(|_| drop(model.close()))?;
+        page_buffer::fit(&mut access, model.setup.extension.file_space).inspect_err(|_| drop(model.close()))?;
         self.files.opened.set(self.files.opened.get() + 1);
         let identity = model.identity().map(|found| Identity::Inode(found.device, found.inode));
         let shared = Rc::new(Shared {

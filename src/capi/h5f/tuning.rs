@@ -29,7 +29,7 @@ file_getters! {
     /// Gives what `H5Fset_dset_no_attrs_hint` set.
     H5Fget_dset_no_attrs_hint(file) { minimize: bool = file.shared.expects_no_attributes.get() }
     /// Gives what `H5Fset_mpi_atomicity` set.
-    H5Fget_mpi_atomicity(file) { flag: bool = check_parallel(&file).map(|()| file.model().is_atomic.get())? }
+    H5Fget_mpi_atomicity(file) { flag: bool = check_parallel(&file).map(|()| file.model().is_atomic())? }
 }
 
 fn check_parallel(file: &OpenFile) -> Result<()> {

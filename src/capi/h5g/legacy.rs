@@ -2,7 +2,7 @@
 
 use std::ffi::c_ulong;
 
-use h5keel_engine::model::{Indexing, Scope};
+use h5keel_engine::{Indexing, Scope};
 use h5keel_format::message::Target;
 
 use crate::capi::failure::Failure;

@@ -2,7 +2,7 @@
 
 pub mod legacy;
 
-use h5keel_engine::model::properties::GroupCreation;
+use h5keel_engine::properties::GroupCreation;
 
 use super::failure::Failure;
 use super::h5p::Builtin;

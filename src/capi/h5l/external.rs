@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::os::unix::ffi::OsStringExt;
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::properties::CloseDegree;
+use h5keel_engine::properties::CloseDegree;
 
 use crate::capi::h5f::search::candidates;
 use crate::capi::h5f::{H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE};

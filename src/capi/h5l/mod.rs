@@ -4,7 +4,7 @@ pub mod class;
 pub mod external;
 pub mod query;
 
-use h5keel_engine::model::Scope;
+use h5keel_engine::Scope;
 use h5keel_format::message::{Link, Target};
 
 use super::failure::Failure;

@@ -1,6 +1,6 @@
 //! H5L: asking about links, one at a time or through a callback.
 
-use h5keel_engine::model::{Indexing, Scope, Visit};
+use h5keel_engine::{Indexing, Scope, Visit};
 use h5keel_format::message::{Link, Target};
 
 use super::class;

@@ -1,7 +1,7 @@
 //! H5O: copying objects.
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::{CopyOptions, Merging, Scope};
+use h5keel_engine::{CopyOptions, Merging, Scope};
 
 use crate::capi::failure::Failure;
 use crate::capi::h5p::ObjectCopy;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_ulong;
 
-use h5keel_engine::model::{Indexing, Visit};
+use h5keel_engine::{Indexing, Visit};
 use h5keel_format::message::PhaseChange;
 
 use crate::capi::failure::Failure;

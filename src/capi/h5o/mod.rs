@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::{self, Scope};
+use h5keel_engine::{self, Scope};
 
 use super::failure::Failure;
 use super::h5p::AccessList;
@@ -34,9 +34,9 @@ impl Library {
     /// A new identifier of whatever kind the object is. A dataset heeds `apl` if that is a dataset access list.
     pub fn open_object(&self, location: Location, apl: hid_t) -> Result<hid_t> {
         match location.node.object()?.kind() {
-            model::Kind::Group => Ok(self.register_group(location)),
-            model::Kind::Dataset => self.register_dataset(location, self.settings::<AccessList>(apl)?),
-            model::Kind::Datatype => self.open_committed_type(location),
+            h5keel_engine::Kind::Group => Ok(self.register_group(location)),
+            h5keel_engine::Kind::Dataset => self.register_dataset(location, self.settings::<AccessList>(apl)?),
+            h5keel_engine::Kind::Datatype => self.open_committed_type(location),
         }
     }
 

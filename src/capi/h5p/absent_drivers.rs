@@ -4,7 +4,7 @@
 use std::ffi::CString;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::Driver;
+use h5keel_engine::properties::Driver;
 
 use super::drivers::{choose, driver_info, other_driver, put_list};
 use super::{DriverInfo, FileAccessList, get, require, set};

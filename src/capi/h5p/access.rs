@@ -1,6 +1,6 @@
 //! The access properties of links and of the objects that they lead to.
 
-use h5keel_engine::model::properties::{DatasetAccess, LinkAccess, VirtualView};
+use h5keel_engine::properties::{DatasetAccess, LinkAccess, VirtualView};
 use h5keel_format::{Coords, MAX_RANK};
 
 use super::cache::ChunkCache;

@@ -1,6 +1,6 @@
 //! The creation properties of objects, groups, files and links.
 
-use h5keel_engine::model::properties::{FileCreation, GroupCreation, LinkCreation, ObjectCreation, SharingIndex};
+use h5keel_engine::properties::{FileCreation, GroupCreation, LinkCreation, ObjectCreation, SharingIndex};
 use h5keel_format::Widths;
 use h5keel_format::message::{Charset, FileSpaceInfo, Order, PhaseChange};
 

@@ -1,6 +1,6 @@
 //! The creation properties of datasets: layout, allocation and external storage.
 
-use h5keel_engine::model::properties::{DatasetCreation, Layout};
+use h5keel_engine::properties::{DatasetCreation, Layout};
 use h5keel_format::message::{AllocationTime, ExternalFile, FillTime};
 use h5keel_format::{MAX_RANK, UNLIMITED};
 

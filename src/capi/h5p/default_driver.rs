@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use h5keel_common::settings::bare;
-use h5keel_engine::model::properties::Driver;
+use h5keel_engine::properties::Driver;
 
 use super::{DriverInfo, FileAccessList};
 use crate::capi::release::{Release, release};

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::{array, mem, ptr};
 
 use h5keel_common::settings::Hints;
-use h5keel_engine::model::properties::{Driver, FileAccess};
+use h5keel_engine::properties::{Driver, FileAccess};
 use h5keel_mpi::{self as mpi, Communicator, MPI_Comm, MPI_Info};
 
 use super::absent_drivers::Absent;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{CloseDegree, FileAccess, FormatVersion};
+use h5keel_engine::properties::{CloseDegree, FileAccess, FormatVersion};
 
 use super::cache::Caches;
 use super::image::ProgramImage;

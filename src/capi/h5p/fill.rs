@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{DatasetCreation, Element, Fill};
+use h5keel_engine::properties::{DatasetCreation, Element, Fill};
 use h5keel_format::datatype::{Conversion, Datatype, Heaps};
 
 use crate::capi::types::*;

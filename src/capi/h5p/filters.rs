@@ -1,6 +1,6 @@
 //! The filter pipeline of a creation list.
 
-use h5keel_engine::model::properties::DatasetCreation;
+use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::filter::{Filter, Pipeline};
 
 use super::list::not_found;

@@ -1,6 +1,6 @@
 //! The mappings of a virtual dataset's creation list.
 
-use h5keel_engine::model::properties::{DatasetCreation, Layout, VirtualMapping};
+use h5keel_engine::properties::{DatasetCreation, Layout, VirtualMapping};
 use h5keel_format::selection::Kind;
 
 use super::dataset::{require_layout, reset_layout};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::{Transfer, TransferReport};
+use h5keel_engine::properties::{Transfer, TransferReport};
 use h5keel_format::datatype::Transform;
 use h5keel_format::selection::Dataspace;
 use h5keel_format::{Extent, MAX_RANK};

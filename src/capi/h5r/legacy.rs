@@ -1,8 +1,8 @@
 //! H5R: the references of HDF5 1.10 and before, which a program holds as the file does.
 
+use h5keel_engine::Scope;
 use h5keel_engine::error::Error;
-use h5keel_engine::model::Scope;
-use h5keel_engine::model::reference::Part;
+use h5keel_engine::reference::Part;
 use h5keel_format::global_heap::HeapId;
 use h5keel_format::{Decoder, Encoder};
 

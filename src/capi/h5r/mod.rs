@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
 
 use h5keel_engine::error::Error;
-use h5keel_engine::model::reference::{Part, Reference};
+use h5keel_engine::reference::{Part, Reference};
 use h5keel_format::datatype::TypeError;
 
 use super::failure::Failure;

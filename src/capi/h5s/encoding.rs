@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use h5keel_engine::model::properties::{FileAccess, FormatVersion};
+use h5keel_engine::properties::{FileAccess, FormatVersion};
 use h5keel_format::FormatError;
 use h5keel_format::selection::{Dataspace, Vintage};
 

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use h5keel_engine::model::Node;
-use h5keel_engine::model::properties::ObjectCreation;
+use h5keel_engine::Node;
+use h5keel_engine::properties::ObjectCreation;
 use h5keel_format::Addr;
 use h5keel_format::datatype::Datatype;
 

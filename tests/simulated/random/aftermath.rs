@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use h5keel_engine::model::File;
+use h5keel_engine::File;
 
 use super::model::{Data, Model, links};
 use super::program::Program;

@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use h5keel_engine::model::Dataset;
-use h5keel_engine::model::dataset::Request;
+use h5keel_engine::Dataset;
+use h5keel_engine::dataset::Request;
 use h5keel_format::Extent;
 use h5keel_format::datatype::{Conversion, Datatype, MemoryHeap, Text, TypeError};
 use h5keel_format::selection::{Dataspace, Placement};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::LinkAccess;
-use h5keel_engine::model::{Dataset, File, Node, Scope};
+use h5keel_engine::properties::LinkAccess;
+use h5keel_engine::{Dataset, File, Node, Scope};
 
 use super::elements;
 use crate::harness::dataset;

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use h5keel_engine::model::properties::*;
-use h5keel_engine::model::{CopyOptions, Dataset, File, Scope};
+use h5keel_engine::properties::*;
+use h5keel_engine::{CopyOptions, Dataset, Durability, File, Scope};
 use h5keel_format::filter::Filter;
 use h5keel_format::message::Target;
 use h5keel_format::{Extent, UNLIMITED};
@@ -154,7 +154,7 @@ impl Actor<'_> {
                 dataset.write_chunk(number, skipped, &bytes(&part.values)).unwrap();
             }
             Step::Verify(_) | Step::WriteChunk(_) => {}
-            Step::Flush => file.flush(false).unwrap(),
+            Step::Flush => file.flush(Durability::KilledProcess).unwrap(),
             Step::Reopen => {
                 file.close().unwrap();
                 self.file = self.seat.open(NAME, Open::Write).unwrap();

@@ -11,7 +11,7 @@ use h5keel_format::{Addr, FormatError, Source, UNDEFINED};
 use super::Checker;
 use super::heap::leads_to_heap;
 use crate::error::{Error, Result, resize};
-use crate::model::dataset::{Description, decode_mappings};
+use crate::header::{Description, decode_mappings};
 
 /// Unfiltered data is read about this many bytes at a time.
 const PIECE: u64 = 4 << 20;

@@ -24,7 +24,7 @@ use h5keel_io::{Mode, Opening, Volume};
 
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::model::{Metadata, check_readable};
+use crate::metadata::{Metadata, check_readable};
 
 /// Progress is told after this many bytes.
 const STEP: u64 = 1 << 20;

@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 use super::Checker;
 use super::census::{FILE, text};
 use crate::error::Result;
-use crate::model::{Body, Object, Sharing};
+use crate::header::{Body, Object, Sharing};
 
 const HEADER: &str = "object header";
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use h5keel_format::selection::{Mapping, Tile};
 
-use super::strided::{Flow, for_each_start};
+use super::strided::{Passage, for_each_start};
 use super::{Bytes, BytesMut, Converter, Window, parcel};
 use crate::error::Result;
 
@@ -90,7 +90,7 @@ impl Supply for Outgoing<'_, '_> {
             try_tiles(&self.mapping, part, |tile| {
                 parcel::describe(parcel, tile);
                 let room = parcel::grow(parcel, tile.elements() as usize * self.converter.to);
-                self.converter.shuttle(&parcel::packed(tile), 0, Flow::ToFile, self.memory, &mut room.into())
+                self.converter.shuttle(&parcel::packed(tile), 0, Passage::ToFile, self.memory, &mut room.into())
             })?;
             ship(parcel)?;
         }
@@ -100,7 +100,7 @@ impl Supply for Outgoing<'_, '_> {
     fn deposit(&mut self, window: &mut Window) -> Result<()> {
         let range = window.range.clone();
         try_tiles(&self.mapping, range.clone(), |tile| {
-            self.converter.shuttle(tile, range.start, Flow::ToFile, self.memory, &mut window.bytes_mut().into())?;
+            self.converter.shuttle(tile, range.start, Passage::ToFile, self.memory, &mut window.bytes_mut().into())?;
             window.mark(tile)
         })
     }
@@ -120,7 +120,7 @@ impl Incoming<'_, '_> {
     /// Takes what this rank wants from `bytes`, which are those of `range`.
     pub fn extract(&mut self, range: Range<u64>, bytes: &[u8]) -> Result<()> {
         try_tiles(&self.mapping, range.clone(), |tile| {
-            self.converter.shuttle(tile, range.start, Flow::ToMemory, bytes.into(), &mut self.memory)
+            self.converter.shuttle(tile, range.start, Passage::ToMemory, bytes.into(), &mut self.memory)
         })
     }
 
@@ -143,7 +143,7 @@ impl Incoming<'_, '_> {
         try_tiles(&self.mapping, part, |tile| {
             let data;
             (data, rest) = rest.split_at(tile.elements() as usize * self.converter.from);
-            self.converter.shuttle(&parcel::packed(tile), 0, Flow::ToMemory, data.into(), &mut self.memory)
+            self.converter.shuttle(&parcel::packed(tile), 0, Passage::ToMemory, data.into(), &mut self.memory)
         })
     }
 }

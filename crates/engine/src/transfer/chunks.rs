@@ -1,7 +1,6 @@
 //! The file's side of a transfer: loads and stores windows, through the filters if there are any.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use h5keel_common::report::{Count, Phase};
@@ -9,7 +8,8 @@ use h5keel_format::filter::Codec;
 use h5keel_format::{Addr, Damage, FormatError};
 
 use super::coverage::Coverage;
-use super::{Directory, Run, Window, Witness, parcel};
+use super::{Company, Directory, Geometry, Run, Window, Witness, parcel};
+use crate::cache::Cache;
 use crate::disk::Disk;
 use crate::error::{Error, Result, resize};
 
@@ -22,63 +22,14 @@ const BATCH: u64 = 4 << 20;
 /// How often a reader runs after a chunk that a writer keeps moving.
 const FOLLOWS: usize = 100;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Geometry {
-    /// The bytes of an element in the file.
-    pub element: usize,
-    /// The elements of a chunk.
-    pub chunk: u64,
-    pub filtered: bool,
-}
-
-impl Geometry {
-    pub fn bytes(&self, elements: u64) -> u64 {
-        elements.saturating_mul(self.element as u64)
-    }
-
-    /// How many elements, at least one, fit in `bytes`.
-    pub fn elements(&self, bytes: u64) -> u64 {
-        (bytes / self.element as u64).max(1)
-    }
-
-    /// The chunks that `positions` touch.
-    pub fn numbers(&self, positions: &Range<u64>) -> Range<u64> {
-        positions.start / self.chunk..positions.end.div_ceil(self.chunk)
-    }
-
-    pub fn positions(&self, numbers: Range<u64>) -> Range<u64> {
-        numbers.start * self.chunk..numbers.end * self.chunk
-    }
-}
-
 /// A chunk's dataset, address and stored size. Beside a writer, an address alone can come to mean another chunk.
 type CacheKey = (Addr, Addr, u64);
 
 /// Filtered chunks of which a part was read, for programs that read a row at a time.
-#[derive(Default)]
-pub struct ChunkCache {
-    chunks: VecDeque<(CacheKey, Vec<u8>)>,
-    bytes: usize,
-}
+pub type ChunkCache = Cache<CacheKey, Vec<u8>, { 16 << 20 }>;
 
-impl ChunkCache {
-    const MOST_BYTES: usize = 16 << 20;
-    const MOST_CHUNKS: usize = 1024;
-
-    fn make_room(&mut self, len: usize) -> Vec<u8> {
-        let mut spare = Vec::new();
-        while self.bytes.saturating_add(len) > Self::MOST_BYTES || self.chunks.len() >= Self::MOST_CHUNKS {
-            let Some((_, oldest)) = self.chunks.pop_front() else { break };
-            self.bytes -= oldest.len();
-            spare = oldest;
-        }
-        spare
-    }
-
-    fn get(&self, key: CacheKey) -> Option<&[u8]> {
-        self.chunks.iter().rev().find(|(known, _)| *known == key).map(|(_, bytes)| bytes.as_slice())
-    }
-}
+/// A chunk counts as at least this many bytes in the cache, which so holds 1,024 at most.
+const LEAST_CACHED: usize = 16 << 10;
 
 pub struct Chunks<'a> {
     pub disk: &'a Disk,
@@ -140,11 +91,11 @@ impl Chunks<'_> {
             .try_for_each(|(part, addr)| self.disk.write(addr, &bytes[byte_range(shift(part, position), size)]))
     }
 
-    /// Writes the marked elements of an unfiltered window. Its gaps may be rewritten only by a rank that is `alone` in
+    /// Writes the marked elements of an unfiltered window. Its gaps may be rewritten only by a rank that has no `company` in
     /// it, and only where no other program can be filling them and a read of them cannot be stale.
-    pub fn store(&mut self, window: &mut Window, alone: bool) -> Result<()> {
+    pub fn store(&mut self, window: &mut Window, company: Company) -> Result<()> {
         let disk = self.disk;
-        disk.gathering(|| self.store_clusters(window, (!alone).then_some(Addr::MAX)))
+        disk.gathering(|| self.store_clusters(window, (company == Company::Peers).then_some(Addr::MAX)))
     }
 
     /// Gaps are rewritten from the address `rewritable` on, which the storage is asked for if it is not given.
@@ -315,21 +266,21 @@ impl Chunks<'_> {
 
     fn through_cache(&mut self, chunk: &Run, part: Range<u64>, bytes: &mut [u8]) -> Result<()> {
         let (len, key) = (self.geometry.bytes(self.geometry.chunk), (self.dataset, chunk.addr, chunk.size));
-        if self.cache.borrow().get(key).is_none_or(|raw| raw.len() as u64 != len) {
+        if self.cache.borrow_mut().get(&key).is_none_or(|raw| raw.len() as u64 != len) {
             let codec = self.codec.as_ref().expect("filtered data has a codec");
             codec
                 .check_decodable(chunk.size, chunk.mask, len)
                 .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })?;
             // No borrow is held while a filter runs: it may be the user's.
-            let mut raw = self.cache.borrow_mut().make_room(len as usize);
+            let weight = LEAST_CACHED.max(len as usize);
+            let oldest = std::iter::from_fn(|| self.cache.borrow_mut().evict_for(weight)).last();
+            let mut raw = oldest.map(|(_, spare)| spare).unwrap_or_default();
             resize(&mut raw, len)?;
             self.decode_batch(&[*chunk], chunk.first * self.geometry.chunk, &mut raw)?;
-            let mut cache = self.cache.borrow_mut();
-            cache.bytes += raw.len();
-            cache.chunks.push_back((key, raw));
+            self.cache.borrow_mut().insert(key, raw, weight);
         }
-        let cache = self.cache.borrow();
-        bytes.copy_from_slice(&cache.get(key).expect("just cached")[byte_range(part, self.geometry.element)]);
+        let mut cache = self.cache.borrow_mut();
+        bytes.copy_from_slice(&cache.get(&key).expect("just cached")[byte_range(part, self.geometry.element)]);
         Ok(())
     }
 

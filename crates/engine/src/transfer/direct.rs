@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use h5keel_format::selection::Mapping;
 
-use super::{Chunks, Incoming, Outgoing, Supply, Window};
+use super::{Chunks, Company, Incoming, Outgoing, Supply, Window};
 use crate::error::Result;
 
 /// Runs of this many bytes are worth a call each.
@@ -84,8 +84,8 @@ fn has_long_runs(mapping: &Mapping, range: Range<u64>, long: u64) -> bool {
     runs <= 1 + elements / long
 }
 
-/// Writes unfiltered data to allocated chunks. A rank is `alone` if no other can be writing to this dataset.
-pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, alone: bool) -> Result<()> {
+/// Writes unfiltered data to allocated chunks.
+pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, company: Company) -> Result<()> {
     let (mut steps, mut window) =
         (Steps::in_blocks(walk, chunks, outgoing.converter.is_identity())?, Window::new(chunks.geometry.element));
     while let Some(step) = steps.next(&outgoing.mapping) {
@@ -97,7 +97,7 @@ pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Wa
                     chunks.read(range.start, window.bytes_mut())?;
                 }
                 outgoing.deposit(&mut window)?;
-                chunks.store(&mut window, alone)?;
+                chunks.store(&mut window, company)?;
             }
         }
     }

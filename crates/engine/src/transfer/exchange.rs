@@ -11,7 +11,7 @@ use serde_bytes::ByteBuf;
 
 use super::packed::{self, Placement};
 use super::plan::{Errands, Plan, Schedule, Site};
-use super::{Chunks, Incoming, Run, Supply, Window, parcel};
+use super::{Chunks, Company, Incoming, Run, Supply, Window, parcel};
 use crate::error::{Call, Error, Result};
 
 /// Parcels below this size gain by being joined with their node's others.
@@ -159,7 +159,7 @@ pub fn write(
             written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
             packed::write(call, storing.site, chunks.disk, placement, &mut batch);
         } else if begun {
-            call.attempt(|| chunks.store(&mut window, true));
+            call.attempt(|| chunks.store(&mut window, Company::None));
         }
         let Some(then) = then else { return };
         round = then;

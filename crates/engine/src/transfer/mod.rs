@@ -12,87 +12,15 @@ pub mod exchange;
 pub mod packed;
 pub mod parcel;
 pub mod plan;
+mod runs;
 mod strided;
 pub mod stripes;
+mod terms;
 mod window;
 
-use std::ops::Range;
-
 pub use buffer::{Incoming, Outgoing, Ship, Supply};
-pub use chunks::{ChunkCache, Chunks, Geometry, spread};
-use h5keel_format::Addr;
-use serde::{Deserialize, Serialize};
+pub use chunks::{ChunkCache, Chunks, spread};
+pub use runs::{Directory, Geometry, Run, Witness, runs_within};
 pub use strided::{Bytes, BytesMut, Convert, Converter};
+pub use terms::{Company, Flow, Verify};
 pub use window::Window;
-
-use crate::error::Result;
-
-/// Chunks with consecutive numbers that lie end to end in the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Run {
-    pub first: u64,
-    pub count: u64,
-    pub addr: Addr,
-    /// The stored bytes of each.
-    pub size: u64,
-    /// The filters that were skipped.
-    pub mask: u32,
-}
-
-impl Run {
-    pub fn end(&self) -> u64 {
-        self.first + self.count
-    }
-
-    /// The part that lies in `numbers`, if any.
-    pub fn within(&self, numbers: Range<u64>) -> Option<Self> {
-        let (first, end) = (self.first.max(numbers.start), self.end().min(numbers.end));
-        (first < end).then(|| Self { first, count: end - first, addr: self.addr_of(first), ..*self })
-    }
-
-    /// Each chunk as a run of its own.
-    pub fn singly(self) -> impl Iterator<Item = Self> {
-        (self.first..self.end()).map(move |first| Self { first, count: 1, addr: self.addr_of(first), ..self })
-    }
-
-    pub fn addr_of(&self, number: u64) -> Addr {
-        self.addr.saturating_add((number - self.first).saturating_mul(self.size))
-    }
-
-    /// Adds this run to a sorted list, joined to the last one if it continues it.
-    pub fn push_to(self, runs: &mut Vec<Self>) {
-        match runs.last_mut() {
-            Some(last)
-                if Self { first: last.end(), addr: last.addr_of(last.end()), count: self.count, ..*last } == self =>
-            {
-                last.count += self.count;
-            }
-            _ => runs.push(self),
-        }
-    }
-}
-
-/// The parts of sorted `runs` that lie in `numbers`.
-pub fn runs_within(runs: &[Run], numbers: Range<u64>) -> impl Iterator<Item = Run> {
-    runs[runs.partition_point(|run| run.end() <= numbers.start)..]
-        .iter()
-        .map_while(move |run| run.within(numbers.clone()))
-}
-
-/// Says where chunks are.
-pub trait Directory {
-    /// The allocated chunks among `numbers`, in order.
-    fn find(&self, numbers: Range<u64>) -> Result<Vec<Run>>;
-}
-
-/// Says where chunks are by now, in a file that another program may be writing.
-pub trait Witness {
-    /// The allocated chunks among `numbers`, in order. `None` if the file has not changed since it was opened.
-    fn present(&self, numbers: Range<u64>) -> Result<Option<Vec<Run>>>;
-}
-
-impl Directory for Vec<Run> {
-    fn find(&self, numbers: Range<u64>) -> Result<Vec<Run>> {
-        Ok(runs_within(self, numbers).collect())
-    }
-}

@@ -12,7 +12,7 @@ use h5keel_format::selection::{Loop, Tile};
 use smallvec::SmallVec;
 
 use super::buffer::{PARCEL, Ship};
-use super::strided::{Converter, Flow, for_each_start};
+use super::strided::{Converter, Passage, for_each_start};
 use super::window::{StoredChunk, Window};
 use crate::error::{Result, resize};
 
@@ -152,7 +152,7 @@ fn apply(parcel: &[u8], window: &mut Window) -> Result<()> {
         let data;
         (data, pieces.rest) = pieces.rest.split_at(tile.elements() as usize * element);
         let mut put = |tile: &Tile, bytes: &mut [u8]| {
-            converter.shuttle(tile, start, Flow::ToFile, data.into(), &mut bytes.into())
+            converter.shuttle(tile, start, Passage::ToFile, data.into(), &mut bytes.into())
         };
         match window.timed() {
             (bytes, Some(times)) => {
@@ -198,7 +198,7 @@ pub(super) fn answer(request: &[u8], window: &Window, reply: &mut Vec<u8>) -> Re
     let mut converter = Converter::identity(window.element);
     Pieces::open(request).1.try_for_each(|tile| {
         let room = grow(reply, tile.elements() as usize * window.element);
-        converter.shuttle(&tile, window.range.start, Flow::ToMemory, window.bytes().into(), &mut room.into())
+        converter.shuttle(&tile, window.range.start, Passage::ToMemory, window.bytes().into(), &mut room.into())
     })
 }
 

@@ -8,7 +8,7 @@ use h5keel_io::Layout;
 use h5keel_protocol::{Rank, Topology};
 use serde::{Deserialize, Serialize};
 
-use super::Geometry;
+use super::{Flow, Geometry};
 
 /// An aggregator serves no more ranks than this, unless the user says so or there is too little data to divide.
 pub const SHARE: u64 = 1024;
@@ -17,7 +17,7 @@ pub const SHARE: u64 = 1024;
 pub(super) const LARGEST_ROUND: u64 = 16 << 20;
 
 /// What the ranks select, reduced in the opening agreement.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
 pub struct Summary {
     /// How many ranks select anything, and the lowest of them.
     pub ranks: Rank,
@@ -96,7 +96,8 @@ impl Site {
     }
 
     /// Chooses a route for a collective transfer that touches `span`.
-    pub fn route(&self, summary: &Summary, geometry: Geometry, span: &Range<u64>, writing: bool) -> Route {
+    pub fn route(&self, summary: &Summary, geometry: Geometry, span: &Range<u64>, flow: Flow) -> Route {
+        let writing = flow == Flow::Write;
         let (alike, runs) = (summary.fingerprint.is_some(), summary.runs.max(1));
         let long = self.long_run();
         let scattered = geometry.bytes(span.end - span.start) / runs >= self.round();

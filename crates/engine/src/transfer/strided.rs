@@ -104,7 +104,7 @@ pub struct Converter<'a> {
 
 /// Which side of a tile is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Flow {
+pub(super) enum Passage {
     ToFile,
     ToMemory,
 }
@@ -139,7 +139,7 @@ impl<'a> Converter<'a> {
         &mut self,
         tile: &Tile,
         origin: u64,
-        flow: Flow,
+        flow: Passage,
         from: Bytes<'_>,
         to: &mut BytesMut<'_>,
     ) -> Result<()> {
@@ -148,7 +148,7 @@ impl<'a> Converter<'a> {
         let (run, count) = (tile.run as usize, inner.count as usize);
         for_each_start(outer, tile.file - origin, tile.memory, &mut |file, memory| {
             let (file, memory) = ((file, inner.file), (memory, inner.memory));
-            let (source, target) = if flow == Flow::ToFile { (memory, file) } else { (file, memory) };
+            let (source, target) = if flow == Passage::ToFile { (memory, file) } else { (file, memory) };
             let strip = |(at, stride): (u64, u64), size: usize| Strip {
                 at: (at as usize).saturating_mul(size),
                 run: run * size,

@@ -22,12 +22,12 @@ mod types;
 
 pub use bindings::Prototypes;
 pub use compiler::Compiler;
-
-use crate::source::{Error, Source};
 use constants::Constant;
 use expand::Scope;
 use module::Module;
 use template::Item;
+
+use crate::source::{Error, Source};
 
 pub fn generate(
     template: &Source,

@@ -1,0 +1,159 @@
+//! Giving unfiltered data its place in the file. All ranks work out the same addresses, and share any filling.
+
+use std::ops::Range;
+
+use h5keel_format::Addr;
+use h5keel_format::message::{ChunkIndex, Layout};
+use h5keel_format::selection::Region;
+use h5keel_protocol::Rank;
+
+use crate::error::Result;
+use crate::file::{Collective, Purpose};
+use crate::target::AgreedTarget;
+use crate::transfer::course::Course;
+use crate::transfer::plan::Schedule;
+use crate::transfer::{Geometry, Run, spread};
+
+/// The least that one rank fills, and the size of its writes.
+const FILL_PIECE: u64 = 1 << 20;
+
+/// New storage, which reads as zeros: a count of blocks, each of a length and at a pitch.
+pub struct Fresh {
+    addr: Addr,
+    count: u64,
+    len: u64,
+    pitch: u64,
+}
+
+impl Fresh {
+    /// The pieces that `rank` fills if all ranks take part, as bytes of the blocks laid end to end.
+    fn share(&self, geometry: Geometry, rank: Rank, ranks: Rank) -> impl Iterator<Item = Range<u64>> {
+        let piece = geometry.bytes(geometry.elements(FILL_PIECE));
+        let each = self.len.div_ceil(piece);
+        let cut = |rank: Rank| (u128::from(self.count * each) * u128::from(rank)).div_ceil(ranks.into()) as u64;
+        (cut(rank)..cut(rank + 1)).map(move |turn| {
+            let (start, offset) = (turn / each * self.len, turn % each * piece);
+            start + offset..start + self.len.min(offset + piece)
+        })
+    }
+}
+
+impl AgreedTarget<'_> {
+    /// Allocates all of a new dataset. Filtered chunks have no size until they are written.
+    pub(crate) fn allocate_early(&mut self) -> Result<()> {
+        let fresh = match self.description.chunked().map(|chunked| chunked.index) {
+            _ if self.description.is_filtered() => None,
+            None => self.allocate_contiguous()?,
+            Some(index) => {
+                let whole = self.description.grid_of_all().region;
+                let fresh = self.allocate_chunks(&whole, std::slice::from_ref(&(0..whole.count())))?;
+                self.place(|placed| placed.full = true)?;
+                if let (ChunkIndex::Implicit, Some(fresh)) = (index, &fresh) {
+                    self.describe(|description| {
+                        if let Layout::Chunked(chunked) = &mut description.layout {
+                            chunked.addr = fresh.addr;
+                        }
+                    })?;
+                    self.place(|placed| placed.committed(whole, false))?;
+                }
+                fresh
+            }
+        };
+        self.fill_after_agreeing(fresh.as_slice())
+    }
+
+    /// `None` unless the dataset is contiguous and had no storage.
+    pub(crate) fn allocate_contiguous(&mut self) -> Result<Option<Fresh>> {
+        if !self.lacks_contiguous_storage() {
+            return Ok(None);
+        }
+        let len = self.description.len()?;
+        let addr = self.structural().space().raw(len)?;
+        self.describe(|description| description.layout = Layout::Contiguous { addr, len })?;
+        Ok(Some(Fresh { addr, count: 1, len, pitch: len }))
+    }
+
+    /// Allocates sorted ranges of a region's chunks, end to end.
+    pub(crate) fn allocate_chunks(&self, region: &Region, numbers: &[Range<u64>]) -> Result<Option<Fresh>> {
+        let (count, geometry) =
+            (numbers.iter().map(|range| range.end - range.start).sum::<u64>(), self.description.geometry());
+        if count == 0 {
+            return Ok(None);
+        }
+        self.description.check_indexable()?;
+        let len = geometry.bytes(geometry.chunk);
+        let pitch = self.file.space().pitch(len);
+        let addr = self.structural().space().raw(count.saturating_mul(pitch))?;
+        let runs = numbers.iter().scan(addr, |addr, range| {
+            let run = Run { first: range.start, count: range.end - range.start, addr: *addr, size: pitch, mask: 0 };
+            *addr = run.addr_of(run.end());
+            Some(run)
+        });
+        self.place(|placed| placed.add(region.clone(), runs.collect(), |_, _| ()))?;
+        Ok(Some(if pitch == len {
+            Fresh { addr, count: 1, len: count * len, pitch: count * len }
+        } else {
+            Fresh { addr, count, len, pitch }
+        }))
+    }
+
+    /// [`AgreedTarget::fill`], for a call that has sent nothing so far. It still sends nothing if the fill value is zero.
+    pub(crate) fn fill_after_agreeing(&self, fresh: &[Fresh]) -> Result<()> {
+        if fresh.is_empty() || self.description.fill_element().is_empty() {
+            return Ok(());
+        }
+        self.fill(&mut Collective::begin(self.file, Purpose::Fill)?, fresh)
+    }
+
+    /// # Collective
+    /// Writes the fill value, a share on each rank or on each writer of stripes, and agrees that it is there before anyone writes over it.
+    pub(crate) fn fill(&self, call: &mut Collective<'_>, fresh: &[Fresh]) -> Result<()> {
+        let (element, site, rank) = (self.description.fill_element(), &self.file.setup.site, call.team.rank());
+        if fresh.is_empty() || element.is_empty() {
+            return Ok(());
+        }
+        call.attempt(|| {
+            let (disk, mut pattern) = (self.file.disk(), Vec::new());
+            for block in fresh {
+                // These are bytes of the blocks, counted as if they lay end to end.
+                let mut write = |mut bytes: Range<u64>| -> Result<()> {
+                    while !bytes.is_empty() {
+                        let (number, offset) = (bytes.start / block.len, bytes.start % block.len);
+                        let len = (bytes.end - bytes.start).min(block.len - offset) as usize;
+                        let phase = (offset % element.len() as u64) as usize;
+                        if pattern.len() < phase + len {
+                            pattern.resize((phase + len).next_multiple_of(element.len()), 0);
+                            spread(element, &mut pattern);
+                        }
+                        disk.write(block.addr + number * block.pitch + offset, &pattern[phase..][..len])?;
+                        bytes.start += len as u64;
+                    }
+                    Ok(())
+                };
+                let course = Course::of_blocks(disk.base + block.addr, block.count, block.len, block.pitch);
+                if let Some(course) = course.filter(|_| site.stripes.is_some() && site.topology.nodes > 1) {
+                    for deal in site.deal(&course, false) {
+                        (0..deal.rounds()).filter_map(|round| deal.window_of(rank, round)).try_for_each(&mut write)?;
+                    }
+                } else {
+                    block.share(self.description.geometry(), rank, site.ranks).try_for_each(write)?;
+                }
+            }
+            Ok(())
+        });
+        call.check().inspect_err(|error| self.file.local.note_lost_data(error))
+    }
+}
+
+pub fn union(mut lower: Vec<Range<u64>>, upper: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    lower.extend(upper);
+    lower.sort_by_key(|range| range.start);
+    lower.dedup_by(|next, kept| {
+        let joins = next.start <= kept.end;
+        if joins {
+            kept.end = kept.end.max(next.end);
+        }
+        joins
+    });
+    lower
+}

@@ -1,0 +1,82 @@
+//! Reading: by one rank alone, which sees the journals, or by all together.
+
+use crate::error::Result;
+use crate::file::{Agreed, Collective};
+use crate::target::{AgreedTarget, Borrowed, Checked, Survey, Target, note_route, survey};
+use crate::transfer::plan::{Route, Summary};
+use crate::transfer::{BytesMut, Converter, Flow, Incoming, Verify, direct, exchange};
+
+pub(crate) fn read_alone(
+    target: &Target<'_>,
+    checked: &Checked,
+    memory: BytesMut<'_>,
+    converter: &mut Converter<'_>,
+    borrowed: &Borrowed,
+    verify: Verify,
+) -> Result<()> {
+    let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
+    let ((grid, span), medium) = (target.description.grid(bounds)?, target.medium(Flow::Read)?);
+    let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
+    let (directory, reads) = (target.directory(&grid.region), target.file.disk().reads());
+    target.with_pending(&grid, span.clone(), borrowed, |pending| {
+        target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
+            direct::read(
+                incoming,
+                chunks,
+                &target.walk(span),
+                pending.map(|pending| (pending as _, target.description.cell())),
+            )
+        })
+    })?;
+    // What came from this rank's caches was checked when it was read.
+    if reads == target.file.disk().reads() { Ok(()) } else { target.check_still_there(&bounds.1) }
+}
+
+/// # Collective
+pub(crate) fn read_together(
+    call: &mut Collective<'_>,
+    target: &AgreedTarget<'_>,
+    summary: &Agreed<Summary>,
+    checked: &Checked,
+    memory: BytesMut<'_>,
+    converter: &mut Converter<'_>,
+    verify: Verify,
+) -> Result<()> {
+    let Some(bounds) = &summary.bounds else { return Ok(()) };
+    let ((grid, whole), medium) =
+        (target.description.grid(bounds)?, call.attempt(|| target.medium(Flow::Read)).flatten());
+    let (site, geometry) = (&target.file.setup.site, target.description.geometry());
+    let mapping = (checked.summary.elements > 0).then(|| call.attempt(|| checked.mapping(&grid))).flatten();
+    let (mut incoming, mut from) = (mapping.map(|mapping| Incoming { mapping, memory, converter }), whole.start);
+    loop {
+        let Survey { directory, span, plan, .. } = survey(call, target, &grid.region, from..whole.end, Flow::Read)?;
+        let route = if plan.is_some() { Route::Exchange } else { site.route(summary, geometry, &whole, Flow::Read) };
+        note_route(target, route, summary, plan.is_some());
+        let until = span.end;
+        target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
+            match (route, &mut incoming) {
+                (Route::Exchange, incoming) => {
+                    let plan = plan.unwrap_or_else(|| match geometry.filtered {
+                        true => {
+                            site.plan(geometry, geometry.positions(geometry.numbers(&span)), Some(geometry.chunk), 0)
+                        }
+                        false => site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
+                    });
+                    exchange::read(call, &plan, incoming.as_mut(), chunks);
+                }
+                (Route::Broadcast, incoming) => {
+                    exchange::broadcast(call, span, site.round(), incoming.as_mut(), chunks)
+                }
+                (_, Some(incoming)) => _ = call.attempt(|| direct::read(incoming, chunks, &target.walk(span), None)),
+                (_, None) => {}
+            }
+        });
+        if call.team.is_root() {
+            call.attempt(|| target.check_still_there(&bounds.1));
+        }
+        let next = incoming.as_ref().filter(|_| until < whole.end).and_then(|incoming| incoming.mapping.next(until));
+        let (next, outcome) = call.agree(next, |a, b| a.into_iter().chain(b).min());
+        let Some(next) = outcome.map(|()| next)? else { return Ok(()) };
+        from = next;
+    }
+}

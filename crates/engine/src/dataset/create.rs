@@ -1,0 +1,256 @@
+//! Creating a dataset.
+
+use std::rc::Rc;
+
+use h5keel_format::datatype::{Class, Conversion, Datatype, HeapSink, Heaps, MemoryHeap};
+use h5keel_format::filter::ChunkFacts;
+use h5keel_format::global_heap::{Builder, Plan};
+use h5keel_format::header::MAX_MESSAGE_LEN;
+use h5keel_format::message::{
+    self, AllocationTime, ChunkIndex, Chunked, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, Shared,
+    encode_pipeline, flag, kind,
+};
+use h5keel_format::selection::Coords;
+use h5keel_format::{Addr, Extent, FormatError, UNDEFINED};
+
+use super::handle::Dataset;
+use super::mapped::store_mappings;
+use crate::error::{Error, Result};
+use crate::file::Structural;
+use crate::header::{Body, Description, Object};
+use crate::objects::{Node, adjust_link_count};
+use crate::properties::{self, DatasetCreation, Fill, FormatVersion};
+use crate::target::{AgreedTarget, list_message};
+use crate::transfer::spread;
+
+/// A chunk past [`LARGEST_CHUNK`] is cut into chunks of at most this, which a rank can hold in memory to filter.
+const CUT_CHUNK: u64 = 256 << 20;
+
+impl Dataset {
+    /// # Structural
+    /// A dataset that nothing links to yet, in the file of `near`. `name` is for messages. `committed` is the
+    /// address of a named datatype in that file, and `memory` reaches what a variable-length fill value leads to.
+    pub fn create(
+        near: &Node,
+        name: &[u8],
+        (datatype, committed): (&Datatype, Option<Addr>),
+        extent: &Extent,
+        creation: &DatasetCreation,
+        memory: Option<&dyn MemoryHeap>,
+    ) -> Result<Self> {
+        let file = &*near.file;
+        let change = Structural::begin(file)?;
+        let name = String::from_utf8_lossy(name);
+        datatype.check_storable()?;
+        file.limits().check_datatype(datatype)?;
+        file.limits().check_extent(extent)?;
+        let datatype = datatype.to_file(file.widths())?;
+        check(&datatype, extent, creation)?;
+        let early =
+            !file.team.is_solo() && creation.pipeline.is_empty() && creation.layout != properties::Layout::Virtual;
+        let allocation = if early { AllocationTime::Early } else { creation.allocation() };
+        // Stock frees what the elements that it overwrites lead to, so it must clear the storage that it allocates.
+        let is_variable = |it: &Datatype| matches!(it.class(), Class::Sequence { .. } | Class::VarString { .. });
+        let must_clear = creation.fill == Fill::Default && datatype.contains(&is_variable);
+        let fill = message::Fill {
+            allocation,
+            time: if must_clear { FillTime::OnAllocation } else { creation.fill_time },
+            value: fill_value(change, &datatype, &creation.fill, memory)?,
+        };
+        let (pipeline, layout) = (creation.pipeline.clone(), Layout::Contiguous { addr: UNDEFINED, len: 0 });
+        let mut description = Description {
+            datatype,
+            committed,
+            extent: extent.clone(),
+            fill,
+            pipeline,
+            layout,
+            external: creation.external.clone(),
+        };
+        lay_out(change, &name, &mut description, creation)?;
+
+        let messages = messages(change, &description)?;
+        let Description { datatype, extent, .. } = &description;
+        let bodies: Vec<_> = messages.iter().map(|message| &message.body).collect();
+        change.note(
+            format_args!("created the dataset {name:?} of {datatype} with the shape {:?}", extent.dims()),
+            bodies,
+        );
+        committed.map_or(Ok(()), |addr| adjust_link_count(change, addr, 1))?;
+        let addr = change.add(Object::new(&creation.object, messages, Body::Dataset(Rc::new(description))));
+        if allocation == AllocationTime::Early {
+            AgreedTarget::load(change, addr)?.allocate_early()?;
+        }
+        Ok(Self { node: near.at(addr) })
+    }
+}
+
+fn check(datatype: &Datatype, extent: &Extent, creation: &DatasetCreation) -> Result<()> {
+    use properties::Layout::{Chunked, Compact, Contiguous};
+    let is_external = !creation.external.is_empty();
+    let too_long = |((chunk, dim), max): ((&u64, &u64), &u64)| *dim != 0 && chunk > max;
+    Err(Error::Invalid(match creation.layout {
+        layout if layout != Contiguous && is_external => "external storage needs the contiguous layout",
+        Chunked if creation.chunk.is_empty() => "no chunk information set",
+        Chunked if creation.chunk.contains(&0) => "chunk size must be > 0",
+        Chunked if creation.chunk.len() != extent.rank() => "dimensionality of chunks doesn't match the dataspace",
+        Chunked if creation.chunk.iter().zip(extent.dims()).zip(extent.max()).any(too_long) => {
+            "chunk size must be <= maximum dimension size for fixed-sized dimensions"
+        }
+        layout if layout != Chunked && !creation.pipeline.is_empty() => "filters can only be used with chunked layout",
+        Compact | Contiguous if !is_external && extent.dims() != extent.max() => {
+            "an extendible dataset must be chunked"
+        }
+        Compact if creation.allocation() != AllocationTime::Early => "compact dataset must have early space allocation",
+        _ if matches!(creation.fill, Fill::Undefined) && creation.fill_time == FillTime::OnAllocation => {
+            "fill value writing on allocation set, but no fill value defined"
+        }
+        _ if datatype.has_heap_data() && creation.fill_time == FillTime::Never => {
+            "variable-length data needs its fill value written"
+        }
+        _ => return Ok(()),
+    }))
+}
+
+fn fill_value(
+    change: Structural<'_>,
+    datatype: &Datatype,
+    fill: &Fill,
+    memory: Option<&dyn MemoryHeap>,
+) -> Result<FillValue> {
+    let file = change.file();
+    let (given, bytes) = match fill {
+        Fill::Default => return Ok(FillValue::Default),
+        Fill::Undefined => return Ok(FillValue::Undefined),
+        Fill::Value { datatype, bytes } => (datatype, bytes),
+    };
+    let (conversion, mut element) = (Conversion::new(given, datatype)?, vec![0; datatype.size()]);
+    let mut convert = |sink: &mut dyn HeapSink| {
+        conversion.run(1, bytes, &mut element, &mut Heaps { memory, source: None, sink: Some(sink) })
+    };
+    let mut plan = Plan::new(file.widths());
+    convert(&mut plan)?;
+    if plan.total_len() > 0 {
+        change.write_for_all(plan.total_len(), |addr| {
+            let mut builder = Builder::new(addr, file.widths());
+            convert(&mut builder)?;
+            Ok(((), builder.finish()))
+        })?;
+    }
+    Ok(FillValue::Set(element))
+}
+
+fn lay_out(
+    change: Structural<'_>,
+    name: &str,
+    description: &mut Description,
+    creation: &DatasetCreation,
+) -> Result<()> {
+    let file = change.file();
+    let size = description.datatype.size() as u64;
+    description.layout = match creation.layout {
+        properties::Layout::Compact => {
+            FormatError::check_limit(
+                "the size of a compact dataset",
+                description.len()?,
+                Layout::MAX_COMPACT_LEN as u64 - 11,
+            )?;
+            let mut bytes = vec![0; description.len()? as usize];
+            spread(description.fill_element(), &mut bytes);
+            Layout::Compact(bytes)
+        }
+        properties::Layout::Chunked => {
+            let chunk = storable_chunk(&creation.chunk, size);
+            if chunk != creation.chunk {
+                let asked = &creation.chunk;
+                file.warn_once("chunk", format_args!("chunks of {asked:?} in {name:?} pass 4 GiB, which HDF5 before 2.0 cannot read; storing chunks of {chunk:?}"));
+            }
+            let fill = match &description.fill.value {
+                FillValue::Undefined => None,
+                FillValue::Default => Some(&[][..]),
+                FillValue::Set(bytes) => Some(&bytes[..]),
+            };
+            if !creation.filters_fitted {
+                let facts = ChunkFacts { datatype: &description.datatype, dims: &chunk, fill };
+                description.pipeline = creation.pipeline.localize(&file.setup.filters, facts)?;
+            }
+            let mut chunked = Chunked::new(&chunk, size, ChunkIndex::BtreeV1, UNDEFINED);
+            let fixed = description.extent.dims() == description.extent.max() && !description.is_empty();
+            let packed = file.space().pitch(chunked.chunk_len()) == chunked.chunk_len();
+            let early = description.fill.allocation == AllocationTime::Early && description.pipeline.is_empty();
+            if fixed && packed && early && file.replica().oldest_format >= FormatVersion::V1_10 {
+                chunked.index = ChunkIndex::Implicit;
+            }
+            Layout::Chunked(chunked)
+        }
+        properties::Layout::Virtual => store_mappings(change, &description.extent, &creation.mappings)?,
+        properties::Layout::Contiguous => {
+            file.limits().check_contiguous(description.len()?)?;
+            Layout::Contiguous { addr: UNDEFINED, len: description.len()? }
+        }
+    };
+    description.check_size()
+}
+
+/// Cuts a chunk that is too large along its slowest dimensions, in equal parts if there are such, so that
+/// ranks that had a chunk each still share none.
+fn storable_chunk(asked: &[u64], element: u64) -> Coords {
+    let mut chunk = Coords::from_slice(asked);
+    let len = |chunk: &[u64]| chunk.iter().fold(u128::from(element), |len, along| len.saturating_mul((*along).into()));
+    if len(&chunk) <= LARGEST_CHUNK.into() {
+        return chunk;
+    }
+    for dimension in 0..chunk.len() {
+        let (along, least) =
+            (chunk[dimension], len(&chunk).div_ceil(CUT_CHUNK.into()).min(chunk[dimension].into()) as u64);
+        let even = (least..=least.saturating_mul(4).min(along)).take(4096).find(|parts| along.is_multiple_of(*parts));
+        chunk[dimension] = along.div_ceil(even.unwrap_or(least));
+    }
+    chunk
+}
+
+fn messages(change: Structural<'_>, description: &Description) -> Result<Vec<Message>> {
+    let widths = change.file().widths();
+    let [extent, layout] = description.changing_messages(widths)?;
+    let datatype = match description.committed {
+        Some(addr) => {
+            Message::build(kind::DATATYPE, flag::CONSTANT | flag::SHARED, widths, |e| Shared::Committed(addr).encode(e))
+        }
+        None => Message::new(kind::DATATYPE, flag::CONSTANT, description.datatype.encode(widths)),
+    };
+    let mut messages = vec![
+        extent,
+        datatype,
+        Message::build(kind::FILL, flag::CONSTANT, widths, |e| description.fill.encode(e)),
+        layout,
+    ];
+    if description.is_filtered() {
+        messages.push(Message::try_build(kind::PIPELINE, flag::CONSTANT, widths, |e| {
+            encode_pipeline(&description.pipeline, e)
+        })?);
+    }
+    if !description.external.is_empty() {
+        messages.push(list_message(change, description)?);
+    }
+    for message in &messages {
+        FormatError::check_limit(
+            "the size of a datatype or fill value in a header",
+            message.body.len() as u64,
+            MAX_MESSAGE_LEN as u64,
+        )?;
+    }
+    Ok(messages)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_chunks_past_4_gib_are_cut() {
+        assert_eq!(*storable_chunk(&[(1 << 30) - 1], 4), [(1 << 30) - 1]);
+        assert_eq!(*storable_chunk(&[1 << 30], 4), [1 << 26]);
+        assert_eq!(*storable_chunk(&[197_591_040, 7], 4), [8_232_960, 7]);
+        assert_eq!(*storable_chunk(&[2, 1 << 32], 8), [1, 1 << 25]);
+    }
+}

@@ -1,0 +1,103 @@
+//! An open dataset, and what it tells of itself.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use h5keel_common::report::Meter;
+use h5keel_format::filter::Filter;
+use h5keel_format::selection::Coords;
+
+use super::extent::set_extent;
+use crate::error::{Error, Result};
+use crate::file::Structural;
+use crate::header::Description;
+use crate::objects::Node;
+use crate::properties::TransferReport;
+use crate::target::Target;
+use crate::transfer::Run;
+use crate::transfer::plan::Summary;
+
+#[derive(Clone)]
+pub struct Dataset {
+    pub node: Node,
+}
+
+impl Dataset {
+    pub fn open(node: Node) -> Result<Self> {
+        node.object()?.description()?;
+        Ok(Self { node })
+    }
+
+    /// As it is now. Do not hold it across a change.
+    pub fn description(&self) -> Result<Rc<Description>> {
+        Ok(self.target()?.description)
+    }
+
+    pub fn meter(&self) -> &Meter {
+        &self.node.file.team.meter
+    }
+
+    /// What a collective transfer of this dataset reports.
+    pub fn collective_report(&self) -> Result<TransferReport> {
+        Ok(self.target()?.collective_report())
+    }
+
+    /// # Structural
+    /// Growing sends nothing, unless there is a fill value to write or it is the first of a dataset from before the open.
+    pub fn set_extent(&self, dims: &[u64]) -> Result<()> {
+        set_extent(Structural::begin(&self.node.file)?, self.node.addr, dims)
+    }
+
+    /// Says where external files with relative names are. As in stock HDF5, it holds for every opening of the dataset.
+    pub fn set_external_directory(&self, directory: PathBuf) {
+        self.node.file.local.external_directories.borrow_mut().insert(self.node.addr, directory);
+    }
+
+    /// The allocated chunks among `numbers` of [`Description::whole_region`]. Unchunked storage is one chunk.
+    /// In a parallel file, chunks that are still in a journal are not among them.
+    pub fn chunks(&self, numbers: Range<u64>) -> Result<Vec<Run>> {
+        self.node.file.replay_if_serial()?;
+        let target = self.target()?;
+        target.directory(&target.description.grid_of_all().region).find(numbers)
+    }
+
+    /// The bytes that the raw data takes in the file.
+    pub fn storage_size(&self) -> Result<u64> {
+        let runs = self.chunks(0..u64::MAX)?;
+        Ok(runs.iter().fold(0, |sum: u64, run| sum.saturating_add(run.count.saturating_mul(run.size))))
+    }
+
+    /// Fails if any rank's journal has writes to this dataset, since its chunks cannot then all be listed.
+    pub fn check_all_placed(&self) -> Result<()> {
+        self.node.file.replay_if_serial()?;
+        let target = self.target()?;
+        if target.description.is_empty() {
+            return Ok(());
+        }
+        let dims = target.description.extent.dims();
+        let bounds = Some((Coords::from_elem(0, dims.len()), dims.iter().map(|dim| dim - 1).collect()));
+        target.hear_of_peers(&Summary { bounds, ..Summary::default() })?;
+        let whole = target.description.grid_of_all().region;
+        if target.file.local.journal.borrow().has_writes(target.addr, &whole) {
+            Err(Error::ChunkPending)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// For a dataset that is being closed. If a filter may refuse a serial file's journaled writes, it does so now.
+    pub fn replay_if_fallible(&self) -> Result<()> {
+        let file = &self.node.file;
+        let local = &file.local;
+        if file.is_closed() || local.is_busy.get() || !local.journal.borrow().datasets.contains_key(&self.node.addr) {
+            return Ok(());
+        }
+        let is_sure = |filter: &Filter| filter.is_optional() || filter.is_lossless();
+        if self.description()?.pipeline.0.iter().all(is_sure) { Ok(()) } else { file.replay_if_serial() }
+    }
+
+    pub(crate) fn target(&self) -> Result<Target<'_>> {
+        Target::private(&self.node.file, self.node.addr)
+    }
+}

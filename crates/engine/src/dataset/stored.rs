@@ -1,0 +1,222 @@
+//! A dataset as it is stored: the properties that made it, and chunks that bypass its filters.
+
+use h5keel_format::datatype::{Conversion, Heaps, MemoryHeap};
+use h5keel_format::message::{FillValue, LARGEST_CHUNK, Layout};
+use h5keel_format::selection::{Coords, Dataspace};
+use h5keel_format::{Extent, FormatError};
+use h5keel_io::Turn;
+
+use super::handle::Dataset;
+use crate::data::{Options, write_alone};
+use crate::error::{Error, Result};
+use crate::file::{Alone, in_turn, with_blobs};
+use crate::journal::Outline;
+use crate::lifecycle::tidy;
+use crate::properties::{self, DatasetCreation, Fill};
+use crate::target::{AgreedTarget, Borrowed, Checked, Present, Request, Target};
+use crate::transfer::plan::Summary;
+use crate::transfer::{Run, Verify, Window, Witness, parcel};
+
+pub enum StoredChunk {
+    Placed(Run),
+    /// It is in the journals of a parallel file.
+    Pending {
+        mask: u32,
+        bytes: Vec<u8>,
+    },
+}
+
+impl StoredChunk {
+    /// The filters that it skipped.
+    pub fn mask(&self) -> u32 {
+        let (Self::Placed(Run { mask, .. }) | Self::Pending { mask, .. }) = self;
+        *mask
+    }
+
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Placed(run) => run.size,
+            Self::Pending { bytes, .. } => bytes.len() as u64,
+        }
+    }
+}
+
+impl Dataset {
+    /// The properties that would make this dataset again. `memory` provides for a variable-length fill value.
+    pub fn creation(&self, memory: &dyn MemoryHeap) -> Result<DatasetCreation> {
+        let description = self.description()?;
+        let fill = match &description.fill.value {
+            FillValue::Undefined => Fill::Undefined,
+            FillValue::Default => Fill::Default,
+            FillValue::Set(stored) => {
+                let (datatype, source) = (description.datatype.to_memory()?, &mut with_blobs(&self.node.file, &[]));
+                let (mut bytes, heaps) =
+                    (vec![0; datatype.size()], &mut Heaps { memory: Some(memory), source: Some(source), sink: None });
+                Conversion::new(&description.datatype, &datatype)?.run(1, stored, &mut bytes, heaps)?;
+                Fill::Value { datatype, bytes: bytes.into() }
+            }
+        };
+        let mut creation = DatasetCreation {
+            object: self.node.object()?.creation(),
+            layout: match description.layout {
+                Layout::Compact(_) => properties::Layout::Compact,
+                Layout::Contiguous { .. } => properties::Layout::Contiguous,
+                Layout::Chunked(_) => properties::Layout::Chunked,
+                Layout::Virtual(_) => properties::Layout::Virtual,
+            },
+            filter_partial_chunks: !description.chunked().is_some_and(|chunked| chunked.unfiltered_edges),
+            chunk: description.chunked().map_or(Coords::new(), |chunked| chunked.dims[..].into()),
+            pipeline: description.pipeline.clone(),
+            fill,
+            fill_time: description.fill.time,
+            mappings: self.target()?.mappings()?,
+            external: description.external.clone(),
+            ..DatasetCreation::default()
+        };
+        creation.alloc_time = Some(description.fill.allocation).filter(|time| *time != creation.allocation());
+        Ok(creation)
+    }
+
+    /// Stores a chunk of [`super::Description::whole_region`] as it is given. `mask` names the filters that it skipped.
+    /// An unfiltered one is written as its elements, and loses what it holds beyond the extent.
+    pub fn write_chunk(&self, number: u64, mask: u32, bytes: &[u8]) -> Result<()> {
+        let file = &*self.node.file;
+        file.check_changeable()?;
+        self.node.object()?.check_editable()?;
+        let (target, size) = (self.target()?, bytes.len() as u64);
+        if bytes.is_empty() {
+            return Err(Error::Invalid("a chunk cannot be empty"));
+        }
+        target.check_tenure()?;
+        let description = &target.description;
+        if description.datatype.has_heap_data() && !(description.is_filtered() && file.team.is_solo()) {
+            return Err(Error::Unsupported("writing a stored chunk of variable-length data"));
+        }
+        if !description.is_filtered() {
+            return in_turn(file, Turn::Exclusive, || write_elements(target, number, bytes)).and_then(|()| tidy(file));
+        }
+        description.check_indexable()?;
+        FormatError::check_limit("the stored size of a chunk", size, LARGEST_CHUNK)?;
+        let whole = description.grid_of_all().region;
+        let Some(alone) = Alone::of(file) else {
+            // One rank cannot place a chunk of a parallel file.
+            let outline =
+                Outline { summary: summary_of_chunk(&target, number), has_stored_chunks: true, skips_checksums: false };
+            let journal = &mut *file.local.journal.borrow_mut();
+            let mut draft = journal.begin(journal.audience)?;
+            let taken = draft.take_stored(&mut journal.log, whole.coords(number), mask, bytes);
+            return taken
+                .and_then(|()| journal.add(target.addr, draft, outline))
+                .inspect_err(|error| file.local.note_lost_data(error));
+        };
+        let change = alone.call().structural();
+        change.claim()?;
+        // An earlier write that is still in the journal must not land on top.
+        if file.local.journal.borrow().datasets.contains_key(&self.node.addr) {
+            file.replay_if_serial()?;
+        }
+        let target = AgreedTarget::load(change, self.node.addr)?;
+        let addr = change.space().filtered(size, &[]);
+        file.disk().write(addr, bytes).inspect_err(|error| file.local.note_lost_data(error))?;
+        file.caches.chunks.borrow_mut().clear();
+        let run = Run { first: number, count: 1, addr, size, mask };
+        target.place(|placed| placed.add(whole, vec![run], |addr, len| change.space().discard(addr, len)))?;
+        tidy(file)
+    }
+
+    /// A chunk of [`super::Description::whole_region`] as it is stored, or as it will be once the journals are replayed.
+    pub fn stored_chunk(&self, number: u64) -> Result<Option<StoredChunk>> {
+        let placed = self.chunks(number..number + 1)?.pop();
+        let target = self.target()?;
+        if placed.is_none() || target.description.is_filtered() {
+            target.hear_of_peers(&summary_of_chunk(&target, number))?;
+        }
+        Ok(pending_chunk(&target, number)?.or(placed.map(StoredChunk::Placed)))
+    }
+
+    /// `out` has the chunk's size.
+    pub fn read_chunk(&self, chunk: &StoredChunk, out: &mut [u8]) -> Result<()> {
+        let run = match chunk {
+            StoredChunk::Placed(run) => run,
+            StoredChunk::Pending { bytes, .. } => {
+                out.copy_from_slice(bytes);
+                return Ok(());
+            }
+        };
+        in_turn(&self.node.file, Turn::Shared, || self.node.file.read_bytes(run.addr, out))?;
+        let target = &self.target()?;
+        let present =
+            Present { target, region: &target.description.grid_of_all().region }.present(run.first..run.end())?;
+        if present.is_none_or(|present| present == [*run]) { Ok(()) } else { Err(Error::Changed) }
+    }
+}
+
+/// The corner of a chunk, and how far it reaches inside the extent.
+fn box_of_chunk(target: &Target<'_>, number: u64) -> (Coords, Coords) {
+    let (description, shape) = (&target.description, target.description.chunk());
+    let corner: Coords =
+        description.grid_of_all().region.coords(number).iter().zip(shape).map(|(index, size)| index * size).collect();
+    let inside = shape.iter().zip(&corner).zip(description.extent.dims());
+    let inside: Coords = inside.map(|((size, corner), dim)| *size.min(&(dim - corner))).collect();
+    (corner, inside)
+}
+
+fn summary_of_chunk(target: &Target<'_>, number: u64) -> Summary {
+    let (corner, inside) = box_of_chunk(target, number);
+    let last = corner.iter().zip(&inside).map(|(corner, count)| corner + count - 1).collect();
+    let (lowest, elements) = (target.file.team.rank(), inside.iter().product());
+    Summary { ranks: 1, lowest, bounds: Some((corner, last)), elements, runs: 1, most_runs: 1, ..Summary::default() }
+}
+
+fn write_elements(target: Target<'_>, number: u64, elements: &[u8]) -> Result<()> {
+    let (description, file, (corner, inside)) =
+        (target.description.clone(), target.file, box_of_chunk(&target, number));
+    let (shape, geometry) = (description.chunk(), description.geometry());
+    if elements.len() as u64 != geometry.bytes(geometry.chunk) {
+        return Err(Error::Invalid("a chunk that has no filters must have the size of its elements"));
+    }
+    let (mut file_space, mut memory_space) =
+        (Dataspace::new(description.extent.clone()), Dataspace::new(Extent::fixed(shape)));
+    file_space.select_block(&corner, &inside);
+    memory_space.select_block(&Coords::from_elem(0, shape.len()), &inside);
+    let conversion = Conversion::new(&description.datatype, &description.datatype)?;
+    let (request, _busy) = (Request { conversion, file_space, memory_space, memory_heap: None }, file.occupy()?);
+    let (checked, audience) =
+        (Checked::for_buffer(&target, &request, false, None)?, file.local.journal.borrow().audience);
+    write_alone(target, &request, elements.into(), checked, Options::default(), audience)
+}
+
+fn pending_chunk(target: &Target<'_>, number: u64) -> Result<Option<StoredChunk>> {
+    let (grid, span) =
+        target.description.grid(&summary_of_chunk(target, number).bounds.expect("a chunk has elements"))?;
+    let geometry = target.description.geometry();
+    let Some(latest) =
+        target.file.local.journal.borrow().view(target.addr, &grid, geometry.chunk, span.clone()).latest()?
+    else {
+        return Ok(None);
+    };
+    if let Some((mask, bytes)) = parcel::stored_chunk(&latest) {
+        return Ok(Some(StoredChunk::Pending { mask, bytes: bytes.to_vec() }));
+    }
+    if target.description.datatype.has_heap_data() {
+        return Err(Error::ChunkPending);
+    }
+    let mut window = Window::new(geometry.element);
+    window.begin(0..geometry.chunk)?;
+    let directory = target.directory(&grid.region);
+    target.with_chunks(None, (&*directory, &grid.region), Verify::Checksums, |chunks| {
+        chunks.read(0, window.bytes_mut())
+    })?;
+    target.with_pending(&grid, span, &Borrowed::default(), |pending| {
+        pending.map_or(Ok(()), |it| it.deposit(&mut window))
+    })?;
+    let mut bytes = Vec::new();
+    let mask = match target.writing_codec()? {
+        Some(mut codec) => codec.encode(window.bytes(), &mut bytes)?,
+        None => {
+            bytes.extend_from_slice(window.bytes());
+            0
+        }
+    };
+    Ok(Some(StoredChunk::Pending { mask, bytes }))
+}

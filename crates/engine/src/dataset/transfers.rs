@@ -1,0 +1,232 @@
+//! `H5Dwrite` and `H5Dread`: the checks, the agreement that opens the call, and the choice of a path for the data.
+
+use h5keel_common::report::Way;
+use h5keel_format::datatype::Heaps;
+use h5keel_format::message::{FillTime, FillValue, Layout};
+use h5keel_format::selection::Dataspace;
+use h5keel_io::Turn;
+
+use super::handle::Dataset;
+use crate::data::{Options, Share, read_alone, read_together, replay, write_alone, write_together};
+use crate::error::Result;
+use crate::file::{Arrival, Ballot, Fetcher, Purpose, Vote, in_turn};
+use crate::journal::Audience;
+use crate::lifecycle::{begin, tidy};
+use crate::properties::{Transfer, TransferReport};
+use crate::target::{
+    AgreedTarget, Borrowed, Checked, Request, check_selections, chunk_selection, placed_selection, skips_unwritten,
+};
+use crate::transfer::{Bytes, BytesMut, Flow, Run, Verify};
+
+fn verify_of(transfer: &Transfer) -> Verify {
+    if transfer.verify_checksums { Verify::Checksums } else { Verify::Nothing }
+}
+
+impl Dataset {
+    /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not wait for it.
+    pub fn write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| request), Flow::Write);
+        self.metered(Flow::Write, bytes, transfer, || self.try_write(request, transfer)).inspect_err(|error| {
+            if error.is_mishap() {
+                self.node.file.local.note_lost_data(error);
+            }
+        })
+    }
+
+    /// Collective if `transfer` says so, and takes an error as [`Dataset::write`] does.
+    pub fn read(&self, request: Result<(Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| request), Flow::Read);
+        self.metered(Flow::Read, bytes, transfer, || self.try_read(request, transfer))
+    }
+
+    /// Whether this rank must meet others. A collective transfer of a team of one needs no agreement.
+    fn has_company(&self, transfer: &Transfer) -> bool {
+        transfer.collective && !self.node.file.team.is_solo()
+    }
+
+    fn try_write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let file = &*self.node.file;
+        let options = Options { verify: verify_of(transfer), existing_only: false };
+        let busy = file.occupy()?;
+        let mut arrival = Arrival::new(file);
+        let checked = arrival.attempt(|| {
+            let (request, memory) = request?;
+            let target = self.target()?;
+            file.check_writable()?;
+            self.node.object()?.check_editable()?;
+            target.writing_codec()?;
+            target.check_tenure()?;
+            let written = request.written(Flow::Write);
+            let checked = Checked::for_buffer(&target, &request, memory.is_null(), written.as_deref())?;
+            Ok((request, memory, checked))
+        });
+        if !self.has_company(transfer) {
+            let (request, memory, checked) = checked.ok_or_else(|| arrival.take_error())?;
+            let audience = file.local.journal.borrow().audience;
+            let write = || write_alone(self.target()?, &request, memory, checked, options, audience);
+            arrival.attempt(|| in_turn(file, Turn::Exclusive, write)).ok_or_else(|| arrival.take_error())?;
+            drop(busy);
+            return tidy(file).map(|()| TransferReport::Independent);
+        }
+
+        let mine = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
+        let vote = Vote::new(file.team.rank(), self.node.addr.into(), mine);
+        let (mut call, ballot) = begin(arrival, Purpose::Write, Some(vote))?;
+        let (request, memory, checked) = checked.expect("no rank has failed");
+        let mut report = TransferReport::Independent;
+        if let Some(addr) = ballot.common_dataset() {
+            let mut target = AgreedTarget::load(call.structural(), addr)?;
+            report = target.collective_report();
+            // Where atomic writes overlap, one rank's must win throughout, as in a replay.
+            if !target.needs_journal() && !ballot.is_atomic {
+                let converter = &mut request.converter(self.meter(), Flow::Write, Heaps::default());
+                let share = Share { checked, memory, converter };
+                write_together(&mut call, &mut target, &ballot.map(Ballot::summary), Some(share), options)?;
+                return Ok(report);
+            }
+        }
+        self.meter().take(|| if ballot.common_dataset().is_none() { Way::Different } else { Way::Empty });
+        let write = || write_alone(self.target()?, &request, memory, checked, options, Audience::Own);
+        call.attempt(|| in_turn(file, Turn::Exclusive, write));
+        let written = call.check();
+        written.and(replay(&call)).map(|()| report)
+    }
+
+    fn try_read(&self, request: Result<(Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let file = &*self.node.file;
+        let verify = verify_of(transfer);
+        let check = || {
+            let (request, memory) = request?;
+            let checked = Checked::for_buffer(&self.target()?, &request, memory.is_null(), None)?;
+            Ok((request, memory, checked))
+        };
+        let borrowed = &Borrowed::default();
+        let detached = |index, out: &mut Vec<u8>| borrowed.fetch(&file.local.journal.borrow(), index, out);
+        let source = &mut Fetcher { file, detached };
+        if !self.has_company(transfer) {
+            // A conversion callback may read from the file, though not change it.
+            let _busy = file.occupy().ok();
+            let (request, memory, checked) = check()?;
+            let heaps = Heaps { memory: request.memory_heap, source: Some(source), sink: None };
+            let converter = &mut request.converter(self.meter(), Flow::Read, heaps);
+            let target = self.target()?;
+            let read = || {
+                target.catch_up(&checked)?;
+                read_alone(&target, &checked, memory, converter, borrowed, verify)
+            };
+            return in_turn(file, Turn::Shared, read).map(|()| TransferReport::Independent);
+        }
+
+        let _busy = file.occupy()?;
+        let mut arrival = Arrival::new(file);
+        let checked = arrival.attempt(check);
+        let saves = file.replica().history.saves;
+        let mine = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
+        let subject = self.target().map_or(self.node.addr.into(), |target| target.subject());
+        let (mut call, ballot) = begin(arrival, Purpose::Read, Some(Vote::new(file.team.rank(), subject, mine)))?;
+        let (request, memory, checked) = checked.expect("no rank has failed");
+        let heaps = Heaps { memory: request.memory_heap, source: Some(source), sink: None };
+        let converter = &mut request.converter(self.meter(), Flow::Read, heaps);
+        // Every rank has just described the dataset, and reads it again only if the agreement led to a commit or a replay.
+        let target = call.attempt(|| self.target());
+        if ballot.journaled || saves != file.replica().history.saves {
+            call.check()?;
+        }
+        let target = target.expect("no rank has failed");
+        let agreed = AgreedTarget::confirm(&call, &ballot, &target);
+        let report = agreed.as_ref().map_or(TransferReport::Independent, |target| target.collective_report());
+        match agreed {
+            Some(target) if matches!(target.description.layout, Layout::Chunked(_) | Layout::Contiguous { .. }) => {
+                read_together(&mut call, &target, &ballot.map(Ballot::summary), &checked, memory, converter, verify)?;
+            }
+            _ => {
+                self.meter().take(|| if agreed.is_none() { Way::Different } else { Way::Compact });
+                call.attempt(|| read_alone(&target, &checked, memory, converter, borrowed, verify));
+                call.check()?;
+            }
+        }
+        Ok(report)
+    }
+
+    /// Runs this rank's own transfers through the sources of a virtual dataset. If `transfer` is collective, all ranks
+    /// get one outcome.
+    pub fn through_sources(&self, flow: Flow, transfer: &Transfer, alone: impl FnOnce() -> Result<()>) -> Result<()> {
+        let file = &*self.node.file;
+        let (turn, purpose) = match flow {
+            Flow::Write => (Turn::Exclusive, Purpose::Write),
+            Flow::Read => (Turn::Shared, Purpose::Read),
+        };
+        let alone = || in_turn(file, turn, alone);
+        if !self.has_company(transfer) {
+            return alone();
+        }
+        // These are the steps of ranks that are each given another dataset, which peers may have been.
+        let busy = file.occupy()?;
+        let saves = file.replica().history.saves;
+        let vote = Vote::new(file.team.rank(), self.node.addr.into(), Default::default());
+        let (mut call, ballot) = begin(Arrival::new(file), purpose, Some(vote))?;
+        if flow == Flow::Read && (ballot.journaled || saves != file.replica().history.saves) {
+            call.check()?;
+        }
+        drop(busy);
+        call.attempt(alone);
+        let _busy = file.occupy();
+        let outcome = call.check();
+        outcome.and(if flow == Flow::Write { replay(&call) } else { Ok(()) })
+    }
+
+    /// Narrows a read's selections, in the file and in memory, to the elements that it must set. If the dataset has no
+    /// fill value to give, the caller's buffer keeps its own values wherever nothing is stored.
+    pub fn narrow_read(&self, [in_file, in_memory]: [Dataspace; 2]) -> Result<[Dataspace; 2]> {
+        let (file, description) = (&*self.node.file, self.description()?);
+        let has_fill = description.fill.time != FillTime::Never && description.fill.value != FillValue::Undefined;
+        // Stock allocates every element of a dataset that several ranks can write.
+        if has_fill || !file.team.is_solo() && file.is_writable() {
+            return Ok([in_file, in_memory]);
+        }
+        let in_file = placed_selection(&description, in_file)?;
+        check_selections(&description.extent, &in_file, &in_memory)?;
+        let Some(bounds) = in_file.bounds().filter(|_| !description.is_empty()) else {
+            return Ok([in_file, in_memory]);
+        };
+        let (grid, _) = description.grid(&bounds)?;
+        let stored = || self.target()?.directory(&grid.region).find(0..grid.region.count());
+        let is_complete = |runs: &[Run]| crate::index::count(runs) == grid.region.count();
+        if is_complete(&stored()?) {
+            return Ok([in_file, in_memory]);
+        }
+        file.replay_if_serial()?;
+        let runs = stored()?;
+        let has_storage = || Ok(!runs.is_empty() || !self.chunks(0..u64::MAX)?.is_empty());
+        if is_complete(&runs) || !skips_unwritten(&description, has_storage)? {
+            return Ok([in_file, in_memory]);
+        }
+        let mut spaces = [in_file.settled()?, in_memory.settled()?];
+        if runs.is_empty() {
+            spaces.iter_mut().for_each(Dataspace::select_none);
+            return Ok(spaces);
+        }
+        let ([in_file, in_memory], present) = (&spaces, chunk_selection(&description.extent, &grid, &runs)?);
+        Ok([in_file.project(&present, in_file)?, in_file.project(&present, in_memory)?])
+    }
+
+    /// The bytes that a request selects, if the report wants them.
+    #[inline]
+    fn weigh(&self, request: Option<&Request<'_>>, flow: Flow) -> u64 {
+        request.filter(|_| self.meter().is_on()).map_or(0, |Request { conversion, file_space, .. }| {
+            let size = if flow == Flow::Write { conversion.dst_size() } else { conversion.src_size() };
+            file_space.selected().saturating_mul(size as u64)
+        })
+    }
+
+    /// Runs a read or a write as one call of the report.
+    #[inline]
+    fn metered<T>(&self, flow: Flow, bytes: u64, transfer: &Transfer, call: impl FnOnce() -> T) -> T {
+        let way = match transfer.collective {
+            _ if self.node.file.team.is_solo() => Way::Serial,
+            true => Way::Empty,
+            false => Way::Asked,
+        };
+        self.meter().transfer(self.node.addr, flow == Flow::Write, bytes, way, call)
+    }
+}

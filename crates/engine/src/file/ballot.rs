@@ -1,0 +1,129 @@
+//! What the ranks tell each other in the agreement that opens a collective call.
+
+use h5keel_format::Addr;
+use h5keel_protocol::{Rank, Spread};
+use serde::{Deserialize, Serialize};
+
+use crate::transfer::plan::Summary;
+
+/// An agreement spills once changes take about this much memory.
+pub const MOST_DIRTY: usize = 64 << 20;
+
+/// The call that a rank is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    Write,
+    Read,
+    Flush,
+    Close,
+    /// A structural call needs metadata that the ranks do not all have.
+    Load,
+    Fill,
+    Shrink,
+    Grow,
+    Copy,
+    Pool,
+}
+
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Write => "H5Dwrite",
+            Self::Read => "H5Dread",
+            Self::Flush => "H5Fflush",
+            Self::Close => "H5Fclose",
+            Self::Load => "a call that creates, links, deletes or extends",
+            Self::Fill => "H5Dcreate or H5Dset_extent, writing the fill value",
+            Self::Pool => "H5Ocopy or H5Zunregister",
+            Self::Copy => "H5Ocopy",
+            Self::Grow => "H5Dset_extent, growing",
+            Self::Shrink => "H5Dset_extent, shrinking",
+        }
+    }
+}
+
+/// The dataset of a transfer, as one rank knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    pub addr: Addr,
+    /// Beside a writer, ranks that opened the dataset at different moments have different versions of it.
+    pub version: u64,
+}
+
+impl From<Addr> for Subject {
+    fn from(addr: Addr) -> Self {
+        Self { addr, version: 0 }
+    }
+}
+
+/// The dataset of a transfer, and what is selected in it.
+#[derive(Serialize, Deserialize)]
+pub struct Vote {
+    pub subject: Spread<Subject>,
+    pub summary: Summary,
+}
+
+impl Vote {
+    pub fn new(rank: Rank, subject: Subject, summary: Summary) -> Self {
+        Self { subject: Spread::new(rank, subject), summary }
+    }
+
+    fn merge(self, upper: Self) -> Self {
+        Self { subject: self.subject.merge(upper.subject), summary: self.summary.merge(upper.summary) }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ballot {
+    pub purpose: Spread<Purpose>,
+    pub digest: Spread<u64>,
+    /// Some rank is closing the file.
+    pub closing: bool,
+    /// Some rank has writes in its journal.
+    pub journaled: bool,
+    /// Some rank has opened the board of the journals.
+    pub uses_board: bool,
+    /// Some rank has changed an object or an attribute.
+    pub dirty: bool,
+    /// Some rank has written raw data.
+    pub has_written: bool,
+    /// By rank 0's clock, the interval of `H5KEEL_COMMIT_EVERY` has passed.
+    pub commit_due: bool,
+    /// By rank 0's clock, it is time to add to the report.
+    pub report_due: bool,
+    /// On some rank, changes take more memory than [`MOST_DIRTY`].
+    pub spill_due: bool,
+    /// Some rank has asked for atomic transfers.
+    pub is_atomic: bool,
+    pub transfer: Option<Vote>,
+}
+
+impl Ballot {
+    pub fn merge(self, upper: Self) -> Self {
+        Self {
+            purpose: self.purpose.merge(upper.purpose),
+            digest: self.digest.merge(upper.digest),
+            closing: self.closing | upper.closing,
+            journaled: self.journaled | upper.journaled,
+            dirty: self.dirty | upper.dirty,
+            uses_board: self.uses_board | upper.uses_board,
+            has_written: self.has_written | upper.has_written,
+            commit_due: self.commit_due,
+            report_due: self.report_due,
+            spill_due: self.spill_due | upper.spill_due,
+            is_atomic: self.is_atomic | upper.is_atomic,
+            transfer: self.transfer.zip(upper.transfer).map(|(lower, upper)| lower.merge(upper)),
+        }
+    }
+
+    /// What the ranks of a transfer select, all together.
+    pub fn summary(&self) -> Summary {
+        self.transfer.as_ref().map(|vote| vote.summary.clone()).unwrap_or_default()
+    }
+
+    /// The dataset of a transfer, if all ranks have named the same version of the same one.
+    pub fn common_dataset(&self) -> Option<Addr> {
+        let subject = &self.transfer.as_ref()?.subject;
+        subject.other.is_none().then_some(subject.first.1.addr)
+    }
+}

@@ -1,0 +1,40 @@
+//! What one rank has read of a file. Any of it may be dropped at any moment, and none of it may steer a message.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use h5keel_format::Addr;
+use h5keel_format::global_heap::Collection;
+
+use super::replica::TypeUses;
+use crate::cache::Cache;
+use crate::header::{Listings, Object};
+use crate::transfer::ChunkCache;
+
+/// How many unchanged objects a rank keeps in the cache, and how many in the replica.
+pub const CACHED_OBJECTS: usize = 8192;
+
+const COLLECTION_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Caches {
+    pub(crate) objects: RefCell<Cache<Addr, Rc<Object>, CACHED_OBJECTS>>,
+    pub(crate) listings: Listings,
+    pub(crate) collections: RefCell<Cache<Addr, Rc<Collection>, COLLECTION_BYTES>>,
+    pub(crate) chunks: RefCell<ChunkCache>,
+    /// What the edits of attributes do to the counts of named datatypes, after the stamp at which that was so.
+    pub type_uses: RefCell<Option<(u64, TypeUses)>>,
+}
+
+impl Caches {
+    pub fn clear(&self) {
+        // A part that is added to the caches does not compile until it is named here.
+        let Self { objects, listings, collections, chunks, type_uses } = self;
+        objects.borrow_mut().clear();
+        listings.links.clear();
+        listings.attributes.clear();
+        collections.borrow_mut().clear();
+        chunks.borrow_mut().clear();
+        type_uses.take();
+    }
+}

@@ -1,0 +1,15 @@
+//! An object's header and its lists of links and attributes, as values. Nothing here knows of an open file.
+
+mod description;
+mod listing;
+mod mappings;
+mod object;
+mod sharing;
+mod table;
+
+pub use description::Description;
+pub use listing::{AttributeName, Change, Direction, Indexing, Key, Listing, Listings, Sort};
+pub use mappings::{check_holds, decode_mappings, reach};
+pub use object::{Body, Footprint, Kind, Links, Object, now};
+pub use sharing::Sharing;
+pub use table::{Edits, Entry, Place, Reuse, Table, link_message};

@@ -1,0 +1,308 @@
+//! An object's header, as read from the file or as changed since.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use h5keel_format::datatype::Datatype;
+use h5keel_format::header::{Block, Header, Prefix, Times};
+use h5keel_format::message::{AttributeInfo, GroupInfo, LinkInfo, Message, Order, flag, kind};
+use h5keel_format::{Addr, Allowance, Damage, FormatError, Source, Widths, dense, message};
+
+use super::description::Description;
+use super::sharing::Sharing;
+use super::table::{Edits, Place, Table};
+use crate::error::{Error, Result};
+use crate::properties::{GroupCreation, ObjectCreation};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Group,
+    Dataset,
+    Datatype,
+}
+
+#[derive(Clone)]
+pub struct Object {
+    pub prefix: Prefix,
+    /// All but the links, the attributes and the messages that say where those are. Unknown ones are kept.
+    pub messages: Vec<Message>,
+    pub body: Body,
+    pub attribute_info: AttributeInfo,
+    pub attributes: Table,
+    /// `None` until its first commit.
+    pub stored: Option<Footprint>,
+    /// How often its link count has risen since then.
+    pub links_gained: u32,
+}
+
+#[derive(Clone)]
+pub enum Body {
+    Group(Links),
+    Dataset(Rc<Description>),
+    Datatype(Datatype),
+    /// A dataset or a named datatype whose definition is refused, and why. It cannot be opened, but it does not stop
+    /// a visit, and it can be described, renamed and deleted.
+    Unreadable(Kind, Arc<Error>),
+}
+
+impl Body {
+    /// Trouble with reading another block stays an error, since a second try may cure it.
+    fn or_unreadable(decoded: Result<Self>, kind: Kind, addr: Addr) -> Result<Self> {
+        let cause = match decoded {
+            Err(Error::Format(
+                cause @ (FormatError::Damaged { cause: Damage::Field { .. } | Damage::Holds(_), .. }
+                | FormatError::Version { .. }
+                | FormatError::Limit { .. }
+                | FormatError::Unsupported(_)),
+            )) => cause.at(addr).into(),
+            Err(cause @ (Error::Limit { .. } | Error::Type(_))) => cause,
+            other => return other,
+        };
+        Ok(Self::Unreadable(kind, Arc::new(cause)))
+    }
+}
+
+#[derive(Clone)]
+pub struct Links {
+    pub info: LinkInfo,
+    pub group_info: GroupInfo,
+    pub table: Table,
+    pub edits: Edits,
+}
+
+/// The header as the file has it.
+#[derive(Clone)]
+pub struct Footprint {
+    pub version: u8,
+    pub link_count: u32,
+    pub first_chunk_len: u64,
+    pub continuations: Vec<Block>,
+    /// The kind of a message that we do not know and that forbids edits.
+    pub forbidding: Option<u16>,
+}
+
+impl Object {
+    /// An object that nothing links to yet.
+    pub fn new(creation: &ObjectCreation, messages: Vec<Message>, body: Body) -> Self {
+        let prefix = Prefix {
+            link_count: 0,
+            attribute_order: creation.attribute_order,
+            attribute_phase_change: creation.attribute_phase_change,
+            // Those of rank 0 are stored.
+            times: creation.track_times.then(now).map(|now| Times {
+                access: now,
+                modification: now,
+                change: now,
+                birth: now,
+            }),
+        };
+        let attributes = Table::new(dense::Kind::Attributes { shared_heap: None }, Place::Compact(Vec::new()));
+        Self {
+            prefix,
+            messages,
+            body,
+            attribute_info: AttributeInfo::compact(creation.attribute_order, 0),
+            attributes,
+            stored: None,
+            links_gained: 0,
+        }
+    }
+
+    pub fn new_group(creation: &GroupCreation) -> Self {
+        let table = Table::new(dense::Kind::Links, Place::Compact(Vec::new()));
+        let links = Links {
+            info: LinkInfo::compact(creation.link_order, 0),
+            group_info: creation.info,
+            table,
+            edits: Edits::new(),
+        };
+        Self::new(&creation.object, Vec::new(), Body::Group(links))
+    }
+
+    pub fn read(sharing: Sharing<'_>, addr: Addr) -> Result<Self> {
+        Self::parse(sharing, addr).map_err(|error| error.at(addr))
+    }
+
+    fn parse(sharing: Sharing<'_>, addr: Addr) -> Result<Self> {
+        let (header, widths) = (Header::read(sharing.source, addr)?, sharing.source.widths());
+        header.check_unknown()?;
+        let stored = Footprint {
+            version: header.version,
+            link_count: header.prefix.link_count,
+            first_chunk_len: header.first_chunk_len,
+            forbidding: header.forbidding(),
+            continuations: header.continuations,
+        };
+        let (mut links, mut attributes, mut messages) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut link_info, mut symbols, mut group_info) = (None, None, GroupInfo::DEFAULT);
+        let mut attribute_info = AttributeInfo::compact(header.prefix.attribute_order, 0);
+        let mut allowance = Allowance::new("object header", addr, sharing.source.end());
+        for message in header.messages {
+            match message.kind {
+                kind::LINK => links.push(message),
+                kind::LINK_INFO => link_info = Some(LinkInfo::decode(&message.body, widths)?),
+                kind::GROUP_INFO => group_info = GroupInfo::decode(&message.body)?,
+                kind::SYMBOL_TABLE => symbols = Some(message.body),
+                kind::ATTRIBUTE if message.flags & flag::SHARED == 0 => attributes.push(message),
+                kind::ATTRIBUTE => {
+                    let (body, _) = sharing.body(&message)?;
+                    allowance.spend(body.len())?;
+                    attributes.push(Message { body, flags: 0, ..message });
+                }
+                kind::ATTRIBUTE_INFO => attribute_info = AttributeInfo::decode(&message.body, widths)?,
+                _ => messages.push(message),
+            }
+        }
+        if !header.prefix.attribute_order.is_tracked() {
+            // Their places are kept as numbers if they move to dense storage.
+            attributes.iter_mut().zip(0..u16::MAX).for_each(|(message, place)| message.order = place);
+        }
+        let group = |info, place| {
+            Body::Group(Links { info, group_info, table: Table::new(dense::Kind::Links, place), edits: Edits::new() })
+        };
+        let find = |kind| messages.iter().find(|message: &&Message| message.kind == kind);
+        let body = match (link_info, symbols, find(kind::DATATYPE)) {
+            (Some(info), ..) => group(info, info.dense().map_or(Place::Compact(links), Place::Dense)),
+            (None, Some(symbols), _) => group(LinkInfo::compact(Order::Untracked, 0), Place::Symbols(symbols)),
+            (.., Some(_)) if find(kind::DATASPACE).is_some() => {
+                let dataset =
+                    Description::read(sharing, &messages).map(|description| Body::Dataset(description.into()));
+                Body::or_unreadable(dataset, Kind::Dataset, addr)?
+            }
+            (.., Some(datatype)) => {
+                let datatype = Datatype::decode(&sharing.body(datatype)?.0, widths).map(Body::Datatype);
+                Body::or_unreadable(datatype.map_err(Error::from), Kind::Datatype, addr)?
+            }
+            _ => {
+                return Err(
+                    FormatError::damaged("object header", addr, Damage::Missing("group, dataset or datatype")).into()
+                );
+            }
+        };
+        let attributes = Table::new(
+            sharing.attribute_kind(),
+            attribute_info.dense().map_or(Place::Compact(attributes), Place::Dense),
+        );
+        Ok(Self {
+            prefix: header.prefix,
+            messages,
+            body,
+            attribute_info,
+            attributes,
+            stored: Some(stored),
+            links_gained: 0,
+        })
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.body {
+            Body::Group(_) => Kind::Group,
+            Body::Dataset(_) => Kind::Dataset,
+            Body::Datatype(_) => Kind::Datatype,
+            Body::Unreadable(kind, _) => kind,
+        }
+    }
+
+    /// Why it cannot serve as an object of the `wanted` kind, which has this `name`.
+    pub fn refusal(&self, wanted: Kind, name: &'static str) -> Error {
+        match &self.body {
+            Body::Unreadable(kind, cause) if *kind == wanted => Error::Unreadable(cause.clone()),
+            _ => Error::WrongKind(name),
+        }
+    }
+
+    pub fn links(&self) -> Result<&Links> {
+        if let Body::Group(links) = &self.body { Ok(links) } else { Err(Error::WrongKind("group")) }
+    }
+
+    pub fn description(&self) -> Result<&Rc<Description>> {
+        if let Body::Dataset(description) = &self.body {
+            Ok(description)
+        } else {
+            Err(self.refusal(Kind::Dataset, "dataset"))
+        }
+    }
+
+    pub fn check_editable(&self) -> Result<()> {
+        self.stored
+            .as_ref()
+            .and_then(|stored| stored.forbidding)
+            .map_or(Ok(()), |kind| Err(FormatError::UnknownMessage(kind).into()))
+    }
+
+    /// Replaces the message of its kind, or adds it.
+    pub fn set_message(&mut self, message: Message) {
+        match self.messages.iter_mut().find(|known| known.kind == message.kind) {
+            Some(known) => *known = message,
+            None => self.messages.push(message),
+        }
+    }
+
+    /// Changes a dataset's extent or layout, and their messages.
+    pub fn describe(&mut self, widths: Widths, change: impl FnOnce(&mut Description)) -> Result<()> {
+        let Body::Dataset(description) = &mut self.body else { return Err(Error::WrongKind("dataset")) };
+        change(Rc::make_mut(description));
+        description.changing_messages(widths)?.into_iter().for_each(|message| self.set_message(message));
+        Ok(())
+    }
+
+    pub fn creation(&self) -> ObjectCreation {
+        let prefix = &self.prefix;
+        // A version 1 header has no flag for it, and stock says yes.
+        let track_times = prefix.times.is_some() || self.stored.as_ref().is_some_and(|stored| stored.version == 1);
+        ObjectCreation {
+            attribute_order: prefix.attribute_order,
+            attribute_phase_change: prefix.attribute_phase_change,
+            track_times,
+        }
+    }
+
+    pub fn group_creation(&self) -> Result<GroupCreation> {
+        let links = self.links()?;
+        Ok(GroupCreation {
+            object: self.creation(),
+            link_order: links.info.order,
+            info: links.group_info,
+            ..GroupCreation::default()
+        })
+    }
+
+    pub fn times(&self) -> Result<Times> {
+        let change = match (self.prefix.times, self.message(kind::TIME), self.message(kind::OLD_TIME)) {
+            (Some(times), ..) => return Ok(times),
+            (_, Some(time), _) => message::decode_time(time)?,
+            (.., Some(time)) => message::decode_old_time(time)?,
+            _ => 0,
+        };
+        Ok(Times { change, ..Times::default() })
+    }
+
+    /// Empty if it has none.
+    pub fn comment(&self) -> &[u8] {
+        self.message(kind::COMMENT).map_or(&[], message::decode_comment)
+    }
+
+    /// A named datatype, in file form.
+    pub fn datatype(&self) -> Result<&Datatype> {
+        if let Body::Datatype(datatype) = &self.body {
+            Ok(datatype)
+        } else {
+            Err(self.refusal(Kind::Datatype, "named datatype"))
+        }
+    }
+
+    fn message(&self, kind: u16) -> Option<&[u8]> {
+        self.messages.iter().find(|message| message.kind == kind).map(|message| &message.body[..])
+    }
+
+    /// Whether its attributes are stored by the hashes of their names, with no creation order tracked.
+    pub fn has_unordered_dense_attributes(&self) -> bool {
+        self.attribute_info.is_dense() && !self.attribute_info.order.is_tracked()
+    }
+}
+
+/// The present time, as a header stores it.
+pub fn now() -> u32 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32)
+}

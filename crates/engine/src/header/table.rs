@@ -1,0 +1,203 @@
+//! An object's links or attributes, as named messages: those in the file, and the edits that await a commit.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use h5keel_format::dense::{Dense, DenseAddresses, Kind};
+use h5keel_format::header::MAX_MESSAGE_LEN;
+use h5keel_format::message::{self, Link, Message, kind};
+use h5keel_format::symbol_table::SymbolTable;
+use h5keel_format::{Source, Widths};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::batch::Batch;
+use crate::error::Result;
+
+#[derive(Clone)]
+pub enum Place {
+    /// In the object's header.
+    Compact(Vec<Message>),
+    Dense(DenseAddresses),
+    /// The symbol table message of an old-style group.
+    Symbols(Vec<u8>),
+}
+
+/// What the file holds.
+#[derive(Clone)]
+pub struct Table {
+    pub kind: Kind,
+    pub place: Place,
+    /// For private look-ups only: a structural one must read the same blocks on every rank.
+    opened: OnceCell<Rc<Opened>>,
+}
+
+/// Whether a look-up may use, and keep, blocks that it has checked before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reuse {
+    Allowed,
+    /// All ranks must read the same blocks, whatever each has read alone.
+    Forbidden,
+}
+
+enum Opened {
+    Dense(Box<Dense>),
+    Symbols(SymbolTable),
+}
+
+/// A message that awaits a commit.
+#[derive(Clone, Debug, Default, Hash, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Orders the entries by when they were made.
+    pub serial: u64,
+    pub body: ByteBuf,
+    /// An attribute's creation order.
+    pub order: u16,
+    /// The variable-length data of an attribute.
+    pub blobs: Vec<ByteBuf>,
+    /// It is new since the last commit, and not just changed.
+    pub created: bool,
+    /// An attribute has been given a value.
+    pub written: bool,
+}
+
+/// By name. `None` removes what the file holds.
+pub type Edits = BTreeMap<Vec<u8>, Option<Entry>>;
+
+impl Table {
+    pub fn new(kind: Kind, place: Place) -> Self {
+        Self { kind, place, opened: OnceCell::new() }
+    }
+
+    /// A copy that remembers no block, so that every rank reads the same ones.
+    pub fn unopened(&self) -> Self {
+        Self::new(self.kind, self.place.clone())
+    }
+
+    pub fn message_kind(&self) -> u16 {
+        if matches!(self.kind, Kind::Links) { kind::LINK } else { kind::ATTRIBUTE }
+    }
+
+    pub fn name_of<'a>(&self, body: &'a [u8]) -> Result<&'a [u8]> {
+        Ok(if matches!(self.kind, Kind::Links) { Link::name_of(body)? } else { message::Attribute::name_of(body)? })
+    }
+
+    pub fn find(&self, source: &dyn Source, name: &[u8], reuse: Reuse) -> Result<Option<Message>> {
+        let Place::Compact(messages) = &self.place else {
+            return match &*self.open(source, reuse)? {
+                Opened::Dense(dense) => Ok(dense.find(source, name)?),
+                Opened::Symbols(symbols) => {
+                    symbols.find(source, name)?.map(|link| link_message(&link, source.widths())).transpose()
+                }
+            };
+        };
+        for message in messages {
+            if self.name_of(&message.body)? == name {
+                return Ok(Some(message.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// In stock's "native" order.
+    pub fn all(&self, source: &dyn Source) -> Result<Vec<Message>> {
+        let mut all = Vec::new();
+        match &self.place {
+            Place::Compact(messages) => all.clone_from(messages),
+            _ => match &*self.open(source, Reuse::Allowed)? {
+                Opened::Dense(dense) => dense.visit(source, &mut |message| {
+                    all.push(message.clone());
+                    ControlFlow::Continue(())
+                })?,
+                Opened::Symbols(symbols) => {
+                    return symbols.links(source)?.iter().map(|link| link_message(link, source.widths())).collect();
+                }
+            },
+        }
+        Ok(all)
+    }
+
+    /// What the table will hold after the edits. A changed message keeps its place, and new ones come last.
+    pub fn edited(&self, source: &dyn Source, edits: &Edits) -> Result<Vec<Message>> {
+        if edits.is_empty() {
+            return self.all(source);
+        }
+        let mut all = Vec::new();
+        for message in self.all(source)? {
+            match edits.get(self.name_of(&message.body)?) {
+                None => all.push(message),
+                Some(Some(entry)) if !entry.created => all.push(self.message(entry)),
+                Some(_) => {}
+            }
+        }
+        let mut created: Vec<_> = edits.values().flatten().filter(|entry| entry.created).collect();
+        created.sort_by_key(|entry| entry.serial);
+        all.extend(created.into_iter().map(|entry| self.message(entry)));
+        Ok(all)
+    }
+
+    /// How many messages there will be after the edits.
+    pub fn count(&self, source: &dyn Source, edits: &Edits) -> Result<u64> {
+        let mut count = match &self.place {
+            Place::Compact(messages) => messages.len() as u64,
+            _ => match &*self.open(source, Reuse::Allowed)? {
+                Opened::Dense(dense) => dense.count(),
+                Opened::Symbols(symbols) => symbols.links(source)?.len() as u64,
+            },
+        };
+        for (name, entry) in edits {
+            let was_stored = self.find(source, name, Reuse::Allowed)?.is_some();
+            count = (count + u64::from(entry.is_some())).saturating_sub(was_stored.into());
+        }
+        Ok(count)
+    }
+
+    /// Writes what lies outside the header, and says what the new header is to hold.
+    pub fn save(
+        &self,
+        source: &dyn Source,
+        batch: &mut Batch<'_>,
+        edits: &Edits,
+        max_compact: u16,
+        indexed: bool,
+    ) -> Result<Place> {
+        batch.next_structure();
+        if matches!(self.kind, Kind::Links) {
+            // Stock 1.10 crashes if it fails to read a group's links while it lists them.
+            batch.keep_released();
+        }
+        if let Place::Dense(addresses) = self.place {
+            let removed: Vec<_> =
+                edits.iter().filter(|(_, entry)| entry.is_none()).map(|(name, _)| name.as_slice()).collect();
+            let added: Vec<_> = edits.values().flatten().map(|entry| self.message(entry)).collect();
+            return Ok(Place::Dense(self.kind.update(source, batch, Some(addresses), &removed, &added, indexed)?));
+        }
+        let all = self.edited(source, edits)?;
+        if all.len() <= max_compact.into() && all.iter().all(|message| message.body.len() <= MAX_MESSAGE_LEN) {
+            return Ok(Place::Compact(all));
+        }
+        Ok(Place::Dense(self.kind.update(source, batch, None, &[], &all, indexed)?))
+    }
+
+    pub fn message(&self, entry: &Entry) -> Message {
+        Message { kind: self.message_kind(), flags: 0, order: entry.order, body: entry.body.to_vec() }
+    }
+
+    fn open(&self, source: &dyn Source, reuse: Reuse) -> Result<Rc<Opened>> {
+        if let Some(opened) = self.opened.get().filter(|_| reuse == Reuse::Allowed) {
+            return Ok(opened.clone());
+        }
+        let opened = Rc::new(match &self.place {
+            Place::Dense(addresses) => Opened::Dense(Dense::open(source, self.kind, *addresses)?.into()),
+            Place::Symbols(body) => Opened::Symbols(SymbolTable::read(source, body)?),
+            Place::Compact(_) => unreachable!("compact messages are at hand"),
+        });
+        Ok(if reuse == Reuse::Allowed { self.opened.get_or_init(|| opened).clone() } else { opened })
+    }
+}
+
+pub fn link_message(link: &Link, widths: Widths) -> Result<Message> {
+    Ok(Message::try_build(kind::LINK, 0, widths, |e| link.encode(e))?)
+}

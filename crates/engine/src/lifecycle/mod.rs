@@ -1,0 +1,14 @@
+//! The calls that act on a file as a whole: opening it, saving its changes, and closing it.
+
+mod attach;
+mod calls;
+mod open;
+mod request;
+mod root;
+mod settings;
+mod site;
+mod welcome;
+
+pub(crate) use calls::{begin, tidy};
+pub use open::{is_hdf5, open};
+pub use request::{Environment, Intent, MpiAccess};

@@ -1,0 +1,304 @@
+//! How a rank comes by committed metadata: from blocks that all ranks hold, or from a read cache of its own.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use h5keel_common::report::Count;
+use h5keel_format::cache_image::CacheImage;
+use h5keel_format::filter::Registry;
+use h5keel_format::superblock::{Extension, Superblock};
+use h5keel_format::{Addr, Filters, FormatError, Source, Widths};
+use rustc_hash::FxHashMap;
+use serde_bytes::ByteBuf;
+
+use super::overlay::Overlay;
+use super::watch::Watch;
+use crate::cache::Cache;
+use crate::disk::Disk;
+use crate::error::{Error, Result, resize};
+
+/// The unit of reading ahead. Anchors lie together, as do the bodies and the index nodes of one commit.
+const STRETCH: u64 = 32 << 10;
+
+/// The limit of each cache, in bytes.
+const CAPACITY: usize = 16 << 20;
+
+/// The pauses, in milliseconds, before damaged metadata is read again: the bytes may have been stale or half written.
+/// A fuzzer would spend its time in them.
+const PAUSES: &[u64] = if cfg!(fuzzing) { &[] } else { &[0, 2] };
+
+/// The most bytes that rank 0 sends unasked, at an open or after a commit.
+pub const SENT_AHEAD: usize = 256 << 10;
+
+/// Blocks as rank 0 sends them.
+pub type Blocks = Vec<(Addr, ByteBuf)>;
+
+/// Stretches of the file that this rank has read alone, by their addresses.
+type Stretches = Cache<Addr, Rc<[u8]>, CAPACITY>;
+
+/// Blocks that are dropped all at once or not at all, so that every rank has the same.
+#[derive(Default)]
+struct BlockSet {
+    blocks: FxHashMap<Addr, Rc<[u8]>>,
+    bytes: usize,
+}
+
+impl BlockSet {
+    fn get(&self, addr: Addr, len: u64) -> Option<Rc<[u8]>> {
+        let block = self.blocks.get(&addr)?;
+        if block.len() as u64 == len { Some(block.clone()) } else { block.get(..len as usize).map(Rc::from) }
+    }
+
+    fn insert(&mut self, addr: Addr, block: Rc<[u8]>) {
+        if self.blocks.get(&addr).is_none_or(|known| known.len() < block.len()) {
+            self.bytes += block.len();
+            self.blocks.insert(addr, block);
+        }
+    }
+
+    fn make_room(&mut self) {
+        if self.bytes > CAPACITY {
+            *self = Self::default();
+        }
+    }
+}
+
+pub struct Metadata {
+    pub disk: RefCell<Disk>,
+    pub widths: Widths,
+    /// How far the metadata that has been written reaches.
+    pub end: Cell<Addr>,
+    /// Stock's cache image, until the first change has put its blocks where they belong.
+    pub image: RefCell<Option<CacheImage>>,
+    pub withheld: RefCell<Overlay>,
+    /// For as long as another program may be the one that changes the file.
+    pub watch: RefCell<Option<Watch>>,
+    /// A read has failed in a file that has moved on, so what this rank has kept of its objects leads nowhere.
+    pub is_outdated: Cell<bool>,
+    /// How far the file reached when that was last asked.
+    length: Cell<Addr>,
+    filters: Rc<Registry>,
+    /// The same on every rank, so whether it has a block is a fact that they share.
+    shared: RefCell<BlockSet>,
+    private: RefCell<Stretches>,
+    /// Chunk indexes, in a file that another program may be writing. Nothing here was read before anything in
+    /// `private`: an index that is older than its header lacks chunks, and has no checksum to give that away.
+    indexes: RefCell<Stretches>,
+}
+
+/// How a [`Reader`] gets a block.
+enum Way {
+    Any,
+    Index,
+    /// Notes a block that is not shared, and fails.
+    SharedOnly(Cell<bool>),
+    /// Keeps a copy of each block.
+    Recorded(RefCell<BlockSet>),
+}
+
+pub struct Reader<'a> {
+    metadata: &'a Metadata,
+    end: Addr,
+    way: Way,
+}
+
+impl Metadata {
+    pub fn new(disk: Disk, widths: Widths, end: Addr, filters: Rc<Registry>) -> Self {
+        Self {
+            disk: disk.into(),
+            widths,
+            end: end.into(),
+            image: RefCell::default(),
+            withheld: RefCell::default(),
+            watch: RefCell::default(),
+            is_outdated: false.into(),
+            length: 0.into(),
+            filters,
+            shared: RefCell::default(),
+            private: RefCell::default(),
+            indexes: RefCell::default(),
+        }
+    }
+
+    /// Whether another program has changed the file since it was opened. Fails if it has replaced it.
+    pub fn look(&self) -> Result<bool> {
+        let Some(watch) = &*self.watch.borrow() else { return Ok(false) };
+        if watch.look(&self.disk.borrow())? {
+            self.forget_private();
+        }
+        Ok(watch.has_moved.get())
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.watch.borrow().is_some()
+    }
+
+    /// What the last [`Metadata::look`] gave.
+    pub fn has_moved(&self) -> bool {
+        self.watch.borrow().as_ref().is_some_and(|watch| watch.has_moved.get())
+    }
+
+    /// Also takes up the file's cache image, if it has one. Nothing that this holds may have been shared yet.
+    pub fn read_extension(&self, source: &dyn Source, superblock: &Superblock) -> Result<Extension> {
+        let image = superblock.read_cache_image(source)?;
+        if image.is_some() || self.image.borrow().is_some() {
+            self.forget_private();
+        }
+        self.image.replace(image);
+        Ok(superblock.read_extension(source).map_err(|error| error.at(superblock.extension))?)
+    }
+
+    /// For this rank alone, up to `end`.
+    pub fn reader(&self, end: Addr) -> Reader<'_> {
+        Reader { metadata: self, end, way: Way::Any }
+    }
+
+    /// Runs `parse` on this rank alone, again if it finds damage.
+    pub fn read<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        self.retry(&self.reader(self.end.get()), parse)
+    }
+
+    /// [`Metadata::read`], for a chunk index.
+    pub fn read_index<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        let way = if self.is_watched() { Way::Index } else { Way::Any };
+        self.retry(&Reader { way, ..self.reader(self.end.get()) }, parse)
+    }
+
+    pub fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        let mut pauses = PAUSES.iter();
+        loop {
+            let (reads, outcome) = (self.disk.borrow().reads(), parse(reader));
+            let is_damaged = matches!(
+                outcome,
+                Err(Error::Format(
+                    FormatError::Damaged { .. } | FormatError::PastEnd { .. } | FormatError::Version { .. }
+                ))
+            );
+            let has_moved = (is_damaged || reads != self.disk.borrow().reads()) && self.look()?;
+            let Some(&pause) = pauses.next().filter(|_| is_damaged) else {
+                self.is_outdated.set(self.is_outdated.get() || is_damaged && has_moved);
+                return outcome;
+            };
+            self.disk.borrow().meter.count(Count::Rereads, 1);
+            self.forget_private();
+            if let Way::Recorded(record) = &reader.way {
+                record.take();
+            }
+            if !has_moved {
+                std::thread::sleep(std::time::Duration::from_millis(pause));
+            }
+        }
+    }
+
+    /// Runs `parse` on the shared blocks. `None`, on every rank, if it needs others.
+    pub fn read_shared<T>(&self, parse: impl FnOnce(&dyn Source) -> Result<T>) -> Option<Result<T>> {
+        let reader = Reader { way: Way::SharedOnly(false.into()), ..self.reader(self.end.get()) };
+        Some(parse(&reader)).filter(|_| matches!(reader.way, Way::SharedOnly(missed) if !missed.get()))
+    }
+
+    /// Runs `parse`, and returns the blocks that it read, for [`Metadata::share`].
+    pub fn record<T>(&self, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<(T, Blocks)> {
+        let reader = Reader { way: Way::Recorded(RefCell::default()), ..self.reader(self.end.get()) };
+        let value = self.retry(&reader, parse)?;
+        let Way::Recorded(record) = reader.way else { unreachable!() };
+        Ok((value, record.take().blocks.into_iter().map(|(addr, block)| (addr, ByteBuf::from(&*block))).collect()))
+    }
+
+    /// All ranks call this alike.
+    pub fn share(&self, blocks: Blocks) {
+        let mut shared = self.shared.borrow_mut();
+        shared.make_room();
+        blocks.into_iter().for_each(|(addr, block)| shared.insert(addr, block.into_vec().into()));
+    }
+
+    pub fn forget_private(&self) {
+        self.private.borrow_mut().clear();
+        self.indexes.borrow_mut().clear();
+    }
+
+    /// All ranks call this alike.
+    pub fn forget_all(&self) {
+        self.shared.take();
+        self.forget_private();
+    }
+
+    fn fetch(&self, addr: Addr, len: u64, end: Addr, way: &Way) -> Result<Rc<[u8]>> {
+        let is_index = matches!(way, Way::Index);
+        let read = |addr, len| {
+            if !is_index {
+                self.indexes.borrow_mut().clear();
+            }
+            let mut bytes = Vec::new();
+            resize(&mut bytes, len)?;
+            self.disk.borrow().read(addr, &mut bytes)?;
+            self.image.borrow().iter().for_each(|image| image.overlay(addr, &mut bytes));
+            self.withheld.borrow().apply(addr, &mut bytes);
+            Ok(Rc::from(bytes))
+        };
+        if len > STRETCH {
+            return read(addr, len);
+        }
+        let cache = if is_index { &self.indexes } else { &self.private };
+        let mut cache = cache.borrow_mut();
+        let start = addr / STRETCH * STRETCH;
+        let part = (addr - start) as usize..(addr + len - start) as usize;
+        if let Some(block) = cache.get(&start).and_then(|stretch| stretch.get(part.clone())) {
+            return Ok(block.into());
+        }
+        // A page more than the stretch serves most blocks that cross its end.
+        let reach = (start + STRETCH + 4096).min(end).max(addr + len);
+        let stretch: Rc<[u8]> = read(start, reach - start)?;
+        cache.insert(start, stretch.clone(), stretch.len());
+        Ok(stretch[part].into())
+    }
+}
+
+impl Source for Reader<'_> {
+    fn widths(&self) -> Widths {
+        self.metadata.widths
+    }
+
+    fn end(&self) -> Addr {
+        match (&self.way, &*self.metadata.watch.borrow()) {
+            (Way::Any | Way::Index, Some(watch)) => self.end.max(watch.reach.get()),
+            _ => self.end,
+        }
+    }
+
+    fn filters(&self) -> Rc<dyn Filters> {
+        self.metadata.filters.clone()
+    }
+
+    fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
+        let reach = self.end();
+        let past_end = FormatError::PastEnd { addr, len, end: reach };
+        if addr.checked_add(len).is_none_or(|end| end > reach) {
+            return Err(past_end);
+        }
+        let is_stale = matches!(self.way, Way::Any | Way::Index) && self.metadata.has_moved();
+        let shared = self.metadata.shared.borrow().get(addr, len).filter(|_| !is_stale);
+        let block = match (shared, &self.way) {
+            (Some(block), _) => block,
+            (None, Way::SharedOnly(missed)) => {
+                missed.set(true);
+                return Err(past_end);
+            }
+            (None, way) => {
+                let carried = |error: Error| FormatError::Source(Box::new(error));
+                // A file that is open beside its writer need not be as long as its superblock says.
+                if len > STRETCH && addr + len > self.metadata.length.get() {
+                    let end = self.metadata.disk.borrow().end().map_err(carried)?;
+                    self.metadata.length.set(end);
+                    if addr + len > end {
+                        return Err(FormatError::PastEnd { addr, len, end });
+                    }
+                }
+                self.metadata.fetch(addr, len, reach, way).map_err(carried)?
+            }
+        };
+        if let Way::Recorded(record) = &self.way {
+            record.borrow_mut().insert(addr, block.clone());
+        }
+        Ok(block)
+    }
+}

@@ -1,0 +1,52 @@
+//! Reading the superblock of a file that a writer may be changing.
+
+use std::path::Path;
+
+use h5keel_format::superblock::{Extension, Superblock};
+use h5keel_format::{Addr, FormatError};
+use h5keel_io::MAX_FILE_LEN;
+
+use crate::disk::Disk;
+use crate::error::{Error, Result};
+
+/// A read that races the writer can find half of each version, though hardly several times running.
+const TRIES: usize = 4;
+
+/// A superblock that a writer is changing can fail its checksum, once.
+pub fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
+    let find = || Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes));
+    find().or_else(|error| if matches!(error, Error::Format(_)) { find() } else { Err(error) }).map_err(|error| {
+        match error {
+            Error::Format(FormatError::NotHdf5) => Error::NotHdf5(name.display().to_string()),
+            other => other,
+        }
+    })
+}
+
+/// How far a reader may be led. Stock's SWMR writer lets the superblock's end address fall behind.
+pub fn readable_end(superblock: &Superblock, size: u64) -> Addr {
+    let written = if superblock.is_marked_open() { size.saturating_sub(superblock.base) } else { 0 };
+    // The bound keeps the sum of an address and a block's length from overflowing.
+    superblock.end.max(written).min(MAX_FILE_LEN)
+}
+
+pub fn check_readable(extension: &Extension) -> Result<()> {
+    if extension.driver.is_some() {
+        return Err(Error::Unsupported("a file that the family, multi or split driver wrote in several parts"));
+    }
+    Ok(())
+}
+
+/// The superblock as the file has it now, which must be a later state of `known`.
+pub fn present_superblock(disk: &Disk, known: &Superblock) -> Result<Superblock> {
+    let mut bytes = [0; h5keel_format::superblock::MAX_LEN];
+    for _ in 0..TRIES {
+        disk.read(0, &mut bytes)?;
+        match Superblock::decode(&bytes, known.base) {
+            Ok(present) if known.may_have_become(&present) => return Ok(present),
+            Ok(_) | Err(FormatError::NotHdf5) => return Err(Error::CreatedAnew),
+            Err(_) => {}
+        }
+    }
+    Err(Error::Changed)
+}

@@ -1,0 +1,216 @@
+//! Attributes. They send nothing and stay out of the digest: working programs give them different values, and even
+//! names, on each rank, or write them from one. The commit merges what the ranks did.
+
+use h5keel_format::message::Message;
+
+use super::node::Node;
+use crate::error::{Error, Result};
+use crate::file::Attribute;
+use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Sort};
+use crate::lifecycle::tidy;
+use crate::save::stored_attribute;
+
+/// How far [`Node::attribute_place`] looks, so that going through many attributes by name is not quadratic.
+const MOST_SEARCHED: u64 = 1024;
+
+fn weight(entry: &Entry) -> usize {
+    128 + entry.body.len() + entry.blobs.iter().map(|blob| 32 + blob.len()).sum::<usize>()
+}
+
+/// Whether these are the places that a commit gives to attributes whose order is not tracked. Attributes without one have 0, or 65,535 from stock.
+fn are_numbered(orders: impl Iterator<Item = u16> + Clone) -> bool {
+    orders.clone().filter(|order| *order == 0).count() < 2 && orders.into_iter().all(|order| order != u16::MAX)
+}
+
+/// None of these is collective.
+impl Node {
+    pub fn attribute(&self, name: &[u8]) -> Result<Option<Attribute>> {
+        let (file, tracked) = (&*self.file, self.object()?.attribute_info.order.is_tracked());
+        let found = match self.pending_attribute(name, Clone::clone) {
+            Some(entry) => entry.map(|entry| (entry.body.into_vec(), entry.order, entry.blobs)),
+            None => self.stored_attribute(name)?.map(|message| (message.body, message.order, Vec::new())),
+        };
+        let decode =
+            |(body, order, blobs): (Vec<_>, _, _)| Attribute::decode(file, &body, tracked.then_some(order), blobs);
+        self.within(|| found.map(decode).transpose())
+    }
+
+    pub fn has_attribute(&self, name: &[u8]) -> Result<bool> {
+        self.pending_attribute(name, Option::is_some).map_or_else(|| Ok(self.stored_attribute(name)?.is_some()), Ok)
+    }
+
+    /// The attributes as they are now. Asking again costs little, so a loop may ask for each index.
+    pub fn listed_attributes(&self, indexing: Indexing) -> Result<Listing<AttributeName>> {
+        let (file, object) = (&*self.file, self.object()?);
+        // Programs ask for creation order where it is not tracked, and stock gives them the stored order.
+        let untracked = indexing.key == Key::Creation && !object.attribute_info.order.is_tracked();
+        let sort = if untracked { Sort::Stored } else { indexing.sort() };
+        let read = || {
+            let mut messages =
+                self.with_edits(|edits| file.metadata.read(|source| object.attributes.edited(source, edits)))?;
+            if object.has_unordered_dense_attributes() {
+                // Those that await a commit come last. The others have the numbers that a commit gave them.
+                let new = self.with_edits(|edits| edits.values().flatten().filter(|entry| entry.created).count());
+                let stored = messages.len() - new;
+                if are_numbered(messages[..stored].iter().map(|message| message.order)) {
+                    messages[..stored].sort_by_key(|message| message.order);
+                }
+            }
+            let listed = |message: &Message| {
+                Ok(AttributeName { name: object.attributes.name_of(&message.body)?.to_vec(), order: message.order })
+            };
+            messages.iter().map(listed).collect()
+        };
+        self.within(|| file.caches.listings.attributes.list(self.addr, sort, indexing, read))
+    }
+
+    /// An attribute's place in the stored order, which stock HDF5 gives as its creation order where that is not
+    /// tracked. `None` if the stored order is only that of the names' hashes. `likely` is tried first.
+    pub fn attribute_place(&self, name: &[u8], likely: u64) -> Result<Option<u64>> {
+        let stored = self.listed_attributes(Indexing { key: Key::Creation, ..Indexing::BY_NAME })?;
+        let first_numbers = (0..2).filter_map(|index| stored.get(index)).map(|listed| listed.order);
+        if self.object()?.has_unordered_dense_attributes() && !are_numbered(first_numbers) {
+            return Ok(None);
+        }
+        let mut places = [likely].into_iter().chain(0..stored.count().min(MOST_SEARCHED));
+        Ok(places.find(|index| stored.get(*index).is_some_and(|listed| listed.name == name)))
+    }
+
+    pub fn attribute_count(&self) -> Result<u64> {
+        let (file, object) = (&*self.file, self.object()?);
+        let count = || self.with_edits(|edits| file.metadata.read(|source| object.attributes.count(source, edits)));
+        self.within(|| file.caches.listings.attributes.count(self.addr, count))
+    }
+
+    /// Adds an attribute, and gives it its creation order. It counts as `written` if its value is more than the
+    /// zeros that it starts with.
+    pub fn create_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
+        self.file.limits().check_datatype(&attribute.datatype)?;
+        self.file.limits().check_extent(&attribute.extent)?;
+        self.add_attribute(attribute, written)?;
+        tidy(&self.file)
+    }
+
+    fn add_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
+        if attribute.name.is_empty() {
+            return Err(Error::Invalid("an attribute's name cannot be empty"));
+        }
+        if self.has_attribute(&attribute.name)? {
+            return Err(Error::exists("attribute", &attribute.name));
+        }
+        self.file.check_changeable()?;
+        let info = self.object()?.attribute_info;
+        let next = if info.order.is_tracked() {
+            self.file.local.attribute_orders.borrow().get(&self.addr).copied().unwrap_or(info.next_order)
+        } else {
+            0
+        };
+        // As in stock HDF5, an object that has lost all of its attributes numbers them from zero again.
+        let next = if next > 0 && self.attribute_count()? == 0 { 0 } else { next };
+        let order = attribute.order.map_or(u16::try_from(next + 1).map(|after| after - 1), Ok);
+        let order = order.map_err(|_| Error::Limit {
+            what: "the count of attributes created in order",
+            value: u128::from(next) + 1,
+            limit: u16::MAX.into(),
+        })?;
+        self.put_attribute(attribute, Entry { order, created: true, written, ..Entry::default() })?;
+        if info.order.is_tracked() {
+            attribute.order = Some(order);
+            self.file.local.attribute_orders.borrow_mut().insert(self.addr, next.max(u64::from(order) + 1));
+        }
+        let added = || Change::Added(AttributeName { name: attribute.name.to_vec(), order });
+        self.file.caches.listings.attributes.note(self.addr, added);
+        Ok(())
+    }
+
+    /// Stores a copy that [`Attribute::assign`] has changed.
+    pub fn write_attribute(&self, attribute: &Attribute) -> Result<()> {
+        self.file.check_changeable()?;
+        if self.replace_pending_value(attribute) {
+            return tidy(&self.file);
+        }
+        let facts = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.serial, entry.created, entry.order));
+        let known = match self.pending_attribute(&attribute.name, facts) {
+            Some(known) => known,
+            None => self.stored_attribute(&attribute.name)?.map(|message| (0, false, message.order)),
+        };
+        let (serial, created, order) = known.ok_or_else(|| Error::not_found("attribute", &attribute.name))?;
+        self.put_attribute(attribute, Entry { serial, order, created, written: true, ..Entry::default() })?;
+        tidy(&self.file)
+    }
+
+    /// The value is the end of the message, so one that awaits a commit need not be encoded again.
+    fn replace_pending_value(&self, attribute: &Attribute) -> bool {
+        let mut attributes = self.file.local.attributes.borrow_mut();
+        let pending = attributes.get_mut(&self.addr).and_then(|edits| edits.get_mut(&attribute.name[..])?.as_mut());
+        let Some(entry) = pending.filter(|entry| entry.blobs.is_empty() && attribute.blobs.is_empty()) else {
+            return false;
+        };
+        let start = entry.body.len() - attribute.data.len();
+        entry.body[start..].copy_from_slice(&attribute.data);
+        entry.written = true;
+        self.file.local.advance_stamp();
+        true
+    }
+
+    pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
+        self.file.check_changeable()?;
+        self.object()?.check_editable()?;
+        let stored = self.stored_attribute(name)?.map(|message| message.order);
+        let order = self.pending_attribute(name, |entry| entry.as_ref().map(|entry| entry.order)).unwrap_or(stored);
+        let order = order.ok_or_else(|| Error::not_found("attribute", name))?;
+        let local = &self.file.local;
+        local.advance_stamp();
+        let mut attributes = local.attributes.borrow_mut();
+        let edits = attributes.entry(self.addr).or_default();
+        let old = if stored.is_some() { edits.insert(name.to_vec(), None) } else { edits.remove(name) };
+        local.lose_weight(old.flatten().as_ref().map_or(0, weight));
+        self.file
+            .caches
+            .listings
+            .attributes
+            .note(self.addr, || Change::Removed(AttributeName { name: name.to_vec(), order }));
+        Ok(())
+    }
+
+    /// It keeps its creation order.
+    pub fn rename_attribute(&self, old: &[u8], new: &[u8]) -> Result<()> {
+        if old == new {
+            return Ok(());
+        }
+        let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found("attribute", old))?;
+        let written =
+            self.pending_attribute(old, |entry| entry.as_ref().is_some_and(|entry| entry.written)).unwrap_or(true);
+        self.add_attribute(&mut Attribute { name: new.into(), ..attribute }, written)?;
+        self.delete_attribute(old)?;
+        tidy(&self.file)
+    }
+
+    fn put_attribute(&self, attribute: &Attribute, mut entry: Entry) -> Result<()> {
+        self.object()?.check_editable()?;
+        (entry.body, entry.blobs) = (attribute.encode(&self.file)?, attribute.blobs.clone());
+        let local = &self.file.local;
+        let serial = local.advance_stamp();
+        if entry.serial == 0 {
+            entry.serial = serial;
+        }
+        local.gain_weight(weight(&entry));
+        let old =
+            local.attributes.borrow_mut().entry(self.addr).or_default().insert(attribute.name.to_vec(), Some(entry));
+        local.lose_weight(old.flatten().as_ref().map_or(0, weight));
+        Ok(())
+    }
+
+    fn pending_attribute<T>(&self, name: &[u8], look: impl FnOnce(&Option<Entry>) -> T) -> Option<T> {
+        self.with_edits(|edits| edits.get(name).map(look))
+    }
+
+    fn stored_attribute(&self, name: &[u8]) -> Result<Option<Message>> {
+        let object = self.object()?;
+        self.within(|| stored_attribute(&self.file, &object, name))
+    }
+
+    fn with_edits<T>(&self, look: impl FnOnce(&Edits) -> T) -> T {
+        look(self.file.local.attributes.borrow().get(&self.addr).unwrap_or(&Edits::new()))
+    }
+}

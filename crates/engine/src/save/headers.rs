@@ -1,0 +1,282 @@
+//! The new header of each object that has changed, and the switch that leads to it. All of this runs on rank 0.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use h5keel_format::header::{ANCHOR_LEN, Block, FIRST_READ, Header, Prefix};
+use h5keel_format::message::{AttributeInfo, Info, Layout, Link, LinkInfo, Message, Order, flag, kind};
+use h5keel_format::{Addr, Sink, Source, UNDEFINED};
+use rustc_hash::FxHashMap;
+
+use super::attributes::place_attributes;
+use super::moves::{SecondRound, first_round, has_moves};
+use crate::batch::{Batch, Stage};
+use crate::error::Result;
+use crate::file::{Attributes, File, TypeUses};
+use crate::header::{Body, Edits, Object, Place, now};
+use crate::metadata::{Blocks, SENT_AHEAD};
+use crate::properties::FormatVersion;
+
+/// The first headers that a commit writes. All ranks get them, since programs go on with what they have just changed.
+pub struct Recent {
+    pub blocks: Blocks,
+    room: usize,
+}
+
+impl Recent {
+    pub fn wanted() -> Self {
+        Self { blocks: Blocks::new(), room: SENT_AHEAD }
+    }
+
+    pub fn unwanted() -> Self {
+        Self { blocks: Blocks::new(), room: 0 }
+    }
+
+    fn keep(&mut self, anchor: (Addr, &[u8]), body: (Addr, &[u8])) {
+        let Some(room) = self.room.checked_sub(FIRST_READ as usize + body.1.len()) else { return };
+        // A reader asks for more than the anchor, and looks at nothing past it.
+        let mut first_read = anchor.1.to_vec();
+        first_read.resize(FIRST_READ as usize, 0);
+        self.blocks.extend([(anchor.0, first_read.into()), (body.0, body.1.to_vec().into())]);
+        self.room = room;
+    }
+}
+
+/// What there is to save, apart from the objects themselves.
+pub struct Changes {
+    /// The objects that structural calls have changed.
+    pub structural: BTreeSet<Addr>,
+    /// The new roots of chunk indexes.
+    pub roots: FxHashMap<Addr, Addr>,
+    pub attributes: Attributes,
+    pub uses: TypeUses,
+}
+
+/// Writes headers into one batch.
+pub struct Saver<'a, 'b> {
+    file: &'a File,
+    batch: &'a mut Batch<'b>,
+    source: &'a dyn Source,
+    recent: &'a mut Recent,
+    body: Vec<u8>,
+    /// Those of new objects, which lie together and so are written together.
+    anchors: Vec<(Addr, Vec<u8>)>,
+}
+
+impl<'a, 'b> Saver<'a, 'b> {
+    pub fn new(file: &'a File, batch: &'a mut Batch<'b>, source: &'a dyn Source, recent: &'a mut Recent) -> Self {
+        Self { file, batch, source, recent, body: Vec::new(), anchors: Vec::new() }
+    }
+
+    /// Returns the objects that it changed beyond those that all ranks know of, and what is left for a second round.
+    pub fn save_all(&mut self, changes: Changes) -> Result<(Vec<Addr>, SecondRound)> {
+        let (file, Changes { structural, roots, mut attributes, uses }) = (self.file, changes);
+        place_attributes(file, self.batch, &mut attributes)?;
+        let touched: BTreeSet<_> =
+            attributes.keys().chain(uses.keys()).filter(|addr| !structural.contains(addr)).copied().collect();
+        let public = structural.iter().copied().filter(|addr| self.batch.space().is_public(*addr));
+        let (has_moves, mut second_round) = (has_moves(file, self.source, public)?, SecondRound::new());
+        let now = now();
+        for &addr in structural.union(&touched) {
+            let mut object = file.private_object(addr)?;
+            if let Some(by) = uses.get(&addr) {
+                let prefix = &mut Rc::make_mut(&mut object).prefix;
+                prefix.link_count = prefix.link_count.saturating_add_signed(*by);
+            }
+            if has_moves && self.batch.space().is_public(addr) {
+                second_round.extend(first_round(self.source, Rc::make_mut(&mut object))?.map(|rest| (addr, rest)));
+            }
+            let edits = attributes.remove(&addr).unwrap_or_default();
+            let changes_uses = !edits.is_empty() && !uses.is_empty();
+            self.save(addr, &object, roots.get(&addr).copied(), edits, changes_uses, now)
+                .map_err(|error| error.at(addr))?;
+        }
+        self.anchors.drain(..).for_each(|(addr, anchor)| self.batch.write(addr, &anchor));
+        Ok((touched.into_iter().collect(), second_round))
+    }
+
+    /// The first round must be in the file.
+    pub fn save_second_round(&mut self, round: SecondRound) -> Result<()> {
+        let now = now();
+        round.into_iter().try_for_each(|(addr, remainder)| {
+            let mut object = Object::read(self.file.sharing(self.source), addr)?;
+            remainder.apply(&mut object);
+            self.save(addr, &object, None, Edits::new(), false, now).map_err(|error| error.at(addr))
+        })
+    }
+
+    /// `changes_uses` says that the `edits` of its attributes may change the counts of named datatypes.
+    fn save(
+        &mut self,
+        addr: Addr,
+        object: &Object,
+        root: Option<Addr>,
+        edits: Edits,
+        changes_uses: bool,
+        now: u32,
+    ) -> Result<()> {
+        self.batch.next_object(addr);
+        let mut prefix = object.prefix;
+        if let Some(times) = prefix.times.as_mut().filter(|_| object.stored.is_some()) {
+            (times.access, times.change) = (now, now);
+        }
+        let messages = self.messages_of(object, root, edits)?;
+        self.batch.next_structure();
+        let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
+        let (mut anchor, block) = self.write_body(&prefix, &messages, room)?;
+        self.recent.keep((addr, &anchor), (block.addr, &self.body));
+        let Some(stored) = &object.stored else {
+            anchor.resize(ANCHOR_LEN as usize, 0);
+            self.anchors.push((addr, anchor));
+            return Ok(());
+        };
+        stored.continuations.iter().for_each(|block| self.batch.release(block.addr, block.len));
+
+        let link_edits = object.links().ok().map(|links| &links.edits).filter(|edits| !edits.is_empty());
+        let removes = link_edits.is_some_and(|edits| edits.values().any(Option::is_none));
+        let switched = if removes { Stage::LinksRemoved } else { Stage::Switched };
+        // An object whose own count changes along with those of others takes a step for each.
+        let stage = match (prefix.link_count.cmp(&stored.link_count), link_edits.is_some() || changes_uses) {
+            _ if !self.batch.space().is_public(addr) => switched,
+            (Ordering::Equal, _) => switched,
+            (Ordering::Greater, false) => Stage::CountRaised,
+            (Ordering::Less, false) => Stage::CountLowered,
+            (Ordering::Greater, true) => {
+                let old = Header::read(self.source, addr)?.messages;
+                self.switch_halfway(Stage::CountRaised, addr, &prefix, &old, room).map(|()| switched)?
+            }
+            (Ordering::Less, true) => {
+                let prefix = Prefix { link_count: stored.link_count, ..prefix };
+                self.switch_halfway(switched, addr, &prefix, &messages, room).map(|()| Stage::CountLowered)?
+            }
+        };
+        self.batch.switch(stage, addr, anchor);
+        Ok(())
+    }
+
+    fn switch_halfway(
+        &mut self,
+        stage: Stage,
+        addr: Addr,
+        prefix: &Prefix,
+        messages: &[Message],
+        room: u64,
+    ) -> Result<()> {
+        let (anchor, block) = self.write_body(prefix, messages, room)?;
+        self.batch.release(block.addr, block.len);
+        self.batch.switch(stage, addr, anchor);
+        Ok(())
+    }
+
+    /// Returns the anchor that leads to it, and where it is.
+    fn write_body(&mut self, prefix: &Prefix, messages: &[Message], room: u64) -> Result<(Vec<u8>, Block)> {
+        self.body.clear();
+        prefix.encode_body(messages, &mut self.body)?;
+        let len = self.body.len() as u64;
+        let block = Block { addr: self.batch.allocate(len), len };
+        self.batch.write(block.addr, &self.body);
+        Ok((prefix.encode_anchor(block, room, self.file.widths())?, block))
+    }
+
+    fn messages_of(&mut self, object: &Object, root: Option<Addr>, mut edits: Edits) -> Result<Vec<Message>> {
+        let (file, source, batch) = (self.file, self.source, &mut *self.batch);
+        let (widths, mut messages) = (file.widths(), object.messages.clone());
+        match &object.body {
+            Body::Group(links) => {
+                let indexed = links.info.order == Order::Indexed;
+                let place = match links.edits.is_empty() {
+                    true => links.table.place.clone(),
+                    false => links.table.save(
+                        source,
+                        batch,
+                        &links.edits,
+                        links.group_info.phase_change.max_compact,
+                        indexed,
+                    )?,
+                };
+                if let Place::Symbols(body) = place {
+                    messages.push(Message::new(kind::SYMBOL_TABLE, 0, body));
+                } else {
+                    let (info, mut compact): (LinkInfo, _) = settled(links.info, place);
+                    // Stock would have made an old-style group, whose readers meet the names in order.
+                    if !info.order.is_tracked() && file.setup.access.oldest_format == FormatVersion::Earliest {
+                        compact.sort_by(|a, b| Link::name_of(&a.body).ok().cmp(&Link::name_of(&b.body).ok()));
+                    }
+                    messages.push(Message::build(kind::LINK_INFO, 0, widths, |e| info.encode(e)));
+                    messages
+                        .push(Message::build(kind::GROUP_INFO, flag::CONSTANT, widths, |e| links.group_info.encode(e)));
+                    messages.extend(compact);
+                }
+            }
+            Body::Dataset(description) => {
+                if let (Layout::Chunked(old), Some(root)) = (&description.layout, root) {
+                    let layout = Layout::Chunked(old.with_tree_at(root));
+                    messages.retain(|message| message.kind != kind::LAYOUT);
+                    messages.push(Message::try_build(kind::LAYOUT, 0, widths, |e| layout.encode(e))?);
+                }
+            }
+            Body::Datatype(_) | Body::Unreadable(..) => {}
+        }
+
+        let mut info = object.attribute_info;
+        let mut created: Vec<_> =
+            edits.values_mut().flatten().filter(|entry| entry.created && info.order.is_tracked()).collect();
+        created.sort_by_key(|entry| (entry.order, entry.serial));
+        // A renamed attribute keeps its number. Ranks that made different attributes may have given two the same.
+        let (first_new, mut previous) = (info.next_order, None);
+        for entry in created {
+            if previous.replace(entry.order) != Some(entry.order) && u64::from(entry.order) < first_new {
+                continue;
+            }
+            entry.order = entry.order.max(info.next_order.min(u16::MAX.into()) as u16);
+            info.next_order = (u64::from(entry.order) + 1).min(u16::MAX.into());
+        }
+        let place = match edits.is_empty() {
+            true => object.attributes.place.clone(),
+            false => object.attributes.save(
+                source,
+                batch,
+                &edits,
+                object.prefix.attribute_phase_change.max_compact,
+                info.order == Order::Indexed,
+            )?,
+        };
+        let (info, compact): (AttributeInfo, _) = settled(info, place);
+        if info.is_dense() || !compact.is_empty() || info.next_order > 0 {
+            messages.push(Message::build(kind::ATTRIBUTE_INFO, flag::DONT_SHARE, widths, |e| info.encode(e)));
+        }
+        messages.extend(compact);
+        Ok(messages)
+    }
+
+    /// The first commit drops what stock keeps of the file's state and we do not keep up. Stock 1.10 would hand out
+    /// space from its stored free lists, and trust the end address saved with them. A cache image would hide our edits.
+    /// Unknown messages that ask for it are marked.
+    pub fn drop_stock_records(&mut self) -> Result<()> {
+        let (addr, extension, source) = (self.file.superblock().extension, &self.file.setup.extension, self.source);
+        let binding = extension.file_space.is_some_and(|space| space.binds_writers());
+        if addr == UNDEFINED || !(binding || extension.cache_image.is_some() || extension.wants_mark) {
+            return Ok(());
+        }
+        self.batch.next_object(addr);
+        let mut header = Header::read(source, addr)?;
+        header.messages.retain(|message| match message.kind {
+            kind::FILE_SPACE_INFO => !binding,
+            other => other != kind::CACHE_IMAGE,
+        });
+        header.messages.push(Message::new(kind::NIL, 0, vec![0; 8]));
+        let (anchor, _) = self.write_body(&header.prefix, &header.messages, header.first_chunk_len)?;
+        self.batch.switch(Stage::Extension, addr, anchor);
+        Ok(())
+    }
+}
+
+/// The info message for a table's new place, and the messages that go in the header.
+fn settled<const WIDTH: u8>(info: Info<WIDTH>, place: Place) -> (Info<WIDTH>, Vec<Message>) {
+    match place {
+        Place::Dense(addresses) => (info.with_dense(addresses), Vec::new()),
+        Place::Compact(messages) => (Info::compact(info.order, info.next_order), messages),
+        Place::Symbols(_) => unreachable!("a symbol table has no info message"),
+    }
+}

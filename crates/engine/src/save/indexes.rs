@@ -1,0 +1,90 @@
+//! Bringing the chunk indexes of changed datasets up to date.
+
+use std::collections::BTreeSet;
+
+use h5keel_format::chunks::btree1;
+use h5keel_format::filter::Filter;
+use h5keel_format::{Addr, Source};
+use h5keel_protocol::Team;
+use rustc_hash::FxHashMap;
+
+use crate::batch::Batch;
+use crate::error::{Call, Result};
+use crate::file::Collective;
+use crate::index::{self, Tree, Update};
+use crate::target::AgreedTarget;
+use crate::transfer::Run;
+use crate::transfer::plan::SHARE;
+
+/// Filtered chunks that are too many for every rank to know. Their writers put them in the index at once.
+pub struct Shard<'a> {
+    pub dataset: Addr,
+    /// This rank's, numbered in the whole extent.
+    pub runs: Vec<Run>,
+    /// The number at which those of a rank and all higher ones begin.
+    pub cut: index::Cut<'a>,
+}
+
+/// # Collective
+/// Gives rank 0 the address of each new root.
+pub fn update_indexes(
+    call: &mut Collective<'_>,
+    batch: &mut Batch<'_>,
+    changed: &BTreeSet<Addr>,
+    mut shard: Option<Shard<'_>>,
+) -> Result<FxHashMap<Addr, Addr>> {
+    // An implicit index may lie in space that no commit has reached.
+    let source = call.file().metadata.reader(batch.space().end());
+    let mut roots = FxHashMap::default();
+    for &addr in changed {
+        batch.next_object(addr);
+        let own = shard.take_if(|shard| shard.dataset == addr);
+        roots.extend(update_index(call, batch, &source, addr, own)?.map(|root| (addr, root)));
+    }
+    Ok(roots)
+}
+
+/// # Collective
+fn update_index(
+    call: &mut Collective<'_>,
+    batch: &mut Batch<'_>,
+    source: &dyn Source,
+    addr: Addr,
+    shard: Option<Shard<'_>>,
+) -> Result<Option<Addr>> {
+    let file = call.file();
+    let Some(placed) = file.replica().placed.get(&addr).cloned() else { return Ok(None) };
+    // A changed object is always in the replica, so this sends nothing.
+    let target = AgreedTarget::load(call.structural(), addr)?;
+    let description = &target.description;
+    let whole = description.grid_of_all().region;
+    let (pending, _) = placed.pending_extent(&whole);
+    let stored = target.stored(Some(&placed));
+    // A killed writer may have left entries past the extent, which must not come back as it grows.
+    let regrown = !placed.complete && stored.is_some() && placed.stored != whole;
+    if pending == 0 && shard.is_none() && !regrown && !(placed.shrunk && stored.is_some()) {
+        return Ok(None);
+    }
+    let element_size = description.datatype.size() as u64;
+    let tree = Tree {
+        geometry: btree1::Geometry {
+            widths: file.widths(),
+            chunk: description.chunk(),
+            element_size,
+            k: file.setup.extension.k.chunk,
+        },
+        whole,
+        base: file.superblock().base,
+        // A stock reader without a lock must get an error from reused space, unless the program has replaced the data.
+        frees_chunks: description.is_filtered()
+            && (!placed.is_amended || description.pipeline.0.iter().any(Filter::has_checksum)),
+        changeable: !placed.full || description.extent.dims() != description.extent.max(),
+    };
+    let forget = &|| file.metadata.forget_private();
+    let update = Update { source, forget, stored, placed: &placed, shard: shard.map(|shard| (shard.runs, shard.cut)) };
+    if pending > 2 * SHARE || update.shard.is_some() {
+        return tree.commit(call, batch, update).map(Some);
+    }
+    let alone = || tree.commit(&mut Call::new(&Team::solo()), batch, update);
+    Ok(file.team.is_root().then(|| call.attempt(alone)).flatten())
+}

@@ -1,0 +1,117 @@
+//! A dataset as one rank knows it, and the way to its raw data.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::rc::Rc;
+
+use h5keel_format::filter::Codec;
+use h5keel_format::message::Layout;
+use h5keel_format::{Addr, UNDEFINED};
+use h5keel_io::{Memory, Mode};
+use rustc_hash::FxBuildHasher;
+
+use super::external;
+use crate::disk::Disk;
+use crate::error::{Error, Result};
+use crate::file::{File, Subject, heap_object};
+use crate::header::{Description, decode_mappings};
+use crate::index::Placed;
+use crate::properties::{TransferReport, VirtualMapping};
+use crate::transfer::Flow;
+use crate::transfer::direct::Walk;
+
+/// A dataset during one call. This rank may have read its header alone, so it cannot enter a collective step as it is.
+#[derive(Clone)]
+pub struct Target<'f> {
+    pub(crate) file: &'f File,
+    pub(crate) addr: Addr,
+    pub(crate) description: Rc<Description>,
+}
+
+impl<'f> Target<'f> {
+    pub fn private(file: &'f File, addr: Addr) -> Result<Self> {
+        Ok(Self { file, addr, description: file.private_object(addr)?.description()?.clone() })
+    }
+
+    /// The chunks that this job has placed.
+    pub(crate) fn placed(&self) -> Option<Rc<Placed>> {
+        self.file.replica().placed.get(&self.addr).cloned()
+    }
+
+    pub(crate) fn codec(&self) -> Option<Codec> {
+        self.description.is_filtered().then(|| Codec::new(&self.description.pipeline, &self.file.setup.filters))
+    }
+
+    /// [`Target::codec`], if the chunks that it makes can be stored.
+    pub(crate) fn writing_codec(&self) -> Result<Option<Codec>> {
+        let Some(codec) = self.codec() else { return Ok(None) };
+        codec.check_writable()?;
+        self.description.check_indexable().map(|()| Some(codec))
+    }
+
+    /// Where the raw data is, if that is not among the file's addresses.
+    pub(crate) fn medium(&self, flow: Flow) -> Result<Option<Disk>> {
+        match &self.description.layout {
+            Layout::Compact(bytes) => {
+                Disk::in_memory(Memory::from(bytes.clone()), &self.file.setup.name, Mode::Read).map(Some)
+            }
+            Layout::Virtual(_) => Err(Error::Invalid("a virtual dataset has no data but that of its sources")),
+            _ if !self.description.external.is_empty() => {
+                external::open(self.file, self.addr, &self.description.external, flow).map(Some)
+            }
+            &Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
+                self.file.check_inside("contiguous data", addr, self.description.len()?).map(|()| None)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub(crate) fn lacks_contiguous_storage(&self) -> bool {
+        let description = &self.description;
+        matches!(description.layout, Layout::Contiguous { addr: UNDEFINED, .. })
+            && description.external.is_empty()
+            && !description.is_empty()
+    }
+
+    /// Whether some unfiltered chunks may have no place in the file.
+    pub(crate) fn may_have_holes(&self) -> bool {
+        self.description.chunked().is_some()
+            && !self.description.is_filtered()
+            && !self.placed().is_some_and(|placed| placed.full)
+    }
+
+    /// The mappings of a virtual dataset. Any other has none.
+    pub(crate) fn mappings(&self) -> Result<Vec<VirtualMapping>> {
+        match self.description.layout {
+            Layout::Virtual(id) if id.collection != UNDEFINED => {
+                let mut list = Vec::new();
+                heap_object(self.file, id, &mut list)?;
+                decode_mappings(&list, self.file.widths(), &self.description.extent)
+                    .map_err(|error| error.at(id.collection))
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// What this rank tells the others of the dataset, so that they can find out whether all have read the same header.
+    pub(crate) fn subject(&self) -> Subject {
+        let place = match &self.description.layout {
+            Layout::Chunked(chunked) => chunked.addr,
+            Layout::Contiguous { addr, .. } => *addr,
+            Layout::Compact(_) | Layout::Virtual(_) => 0,
+        };
+        Subject { addr: self.addr, version: FxBuildHasher.hash_one((place, &self.description.extent)) }
+    }
+
+    pub(crate) fn walk(&self, span: Range<u64>) -> Walk {
+        Walk { span, round: self.file.setup.site.round() }
+    }
+
+    pub(crate) fn collective_report(&self) -> TransferReport {
+        match self.description.layout {
+            Layout::Chunked(_) => TransferReport::CollectiveChunked,
+            Layout::Contiguous { .. } => TransferReport::CollectiveContiguous,
+            _ => TransferReport::NotContiguousOrChunked,
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The choices that a caller makes for one transfer.
+
+/// Which way the data goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Read,
+    Write,
+}
+
+/// What is checked of the filtered chunks that a transfer reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Verify {
+    #[default]
+    Checksums,
+    Nothing,
+}
+
+/// Who else in the job may be writing between the elements that this rank writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Company {
+    None,
+    Peers,
+}
