@@ -44,10 +44,10 @@ def times(case: str, results: Results, way: str) -> dict[str, str]:
     return {
         "Least s": shown(least(results, [OURS], way), 3),
         "Median s": shown(statistics.median(turn["seconds"] for turn in turns), 3),
-        "Best stock / ours": shown(ratio(results, STOCKS, [OURS], way)),
+        "Best stock / h5keel": shown(ratio(results, STOCKS, [OURS], way)),
         "Target": verdict(case, results, way),
-        "PnetCDF / ours": shown(ratio(results, [PNETCDF], [OURS], way)),
-        "Ours / floor": shown(ratio(results, [OURS], [FLOOR], way)),
+        "PnetCDF / h5keel": shown(ratio(results, [PNETCDF], [OURS], way)),
+        "h5keel / floor": shown(ratio(results, [OURS], [FLOOR], way)),
         "Extra MiB": shown(max(turn["extra_mib"] for turn in turns), 0),
         "Size / stock's, least": ", ".join(shown(size) for size in sizes if size),
     }
