@@ -36,6 +36,9 @@ fn list(out: &mut dyn Write) -> io::Result<()> {
     }
     writeln!(
         out,
-        "\nEach is read from the environment, and from the MPI_Info that a file is opened with.\nThe names in lower case are hints of MPI-IO, and are read from the MPI_Info alone."
+        "\nEach is read from the environment, and from the MPI_Info that a file is opened with.\n\
+         The names in lower case are hints of MPI-IO, and not variables. They are read from the MPI_Info,\n\
+         from MPICH_MPIIO_HINTS, from Open MPI's parameters, and from the file that ROMIO_HINTS names\n\
+         (by default /etc/romio-hints)."
     )
 }

@@ -27,7 +27,8 @@ pub fn command() -> Command {
     let size = Arg::new("SIZE").long("size").help(
         "Each rank's data in the largest trials, such as 64M or 2100M [default: what takes about a minute, up to 256M]",
     );
-    let report = Arg::new("FILE").long("report").help("A new file for the report [default: h5keel-selftest-TIME.txt]");
+    let report =
+        Arg::new("FILE").long("report").help("A new file for the report [default: h5keel-selftest-TIME-PID.txt]");
     let patience = Arg::new("TIME").long("patience").help("How long one call may take before the test is called stuck");
     Command::new("selftest")
         .about("Tries h5keel on a file system, and writes a report")
