@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 use std::{env, io};
 
 use clap::{Arg, ArgMatches, value_parser};
-use h5keel_common::settings::{Log, Settings};
+use h5keel_common::settings::{Log, Settings, is_first_rank};
 
 use crate::library;
 use crate::list::environment;
@@ -47,6 +47,7 @@ fn exec<'a>(program: &OsStr, arguments: impl Iterator<Item = &'a OsString>, sett
     if let Err(message) = preload(command.args(arguments)) {
         return Failure { status: 125, message };
     }
+    // One rank is enough to read the program and to warn.
     if is_first_rank() && locate(program).is_some_and(|path| holds_stock_hdf5(&path)) {
         let name = program.display();
         settings.say(
@@ -83,10 +84,4 @@ fn prepend(command: &mut Command, variable: &str, mut list: OsString) {
         list.push(rest);
     }
     command.env(variable, list);
-}
-
-/// One rank is enough to read the program and to warn.
-fn is_first_rank() -> bool {
-    let variables = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID"];
-    variables.iter().find_map(env::var_os).is_none_or(|rank| rank == "0")
 }
