@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use h5keel_common::tool::{Reply, Request};
 
-use super::{Chart, family};
+use super::chart::{Chart, family};
 use crate::library::{self, Library};
 use crate::program::{self, Binary};
 

@@ -1,10 +1,10 @@
 //! `h5keel doctor`: whether this installation can serve a program, in this directory and this environment.
 
+mod chart;
 mod linkage;
 
 use std::env;
 use std::ffi::OsString;
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
 
@@ -12,9 +12,10 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use h5keel_common::settings::TABLE;
 use h5keel_common::tool::{Reply, Request};
 
+use self::chart::{Chart, family};
 use crate::library::Library;
 use crate::list::environment;
-use crate::terminal::{self, Plain};
+use crate::terminal;
 
 pub fn command() -> Command {
     let program = Arg::new("PROGRAM").help("A program or a shared library. It is read, and not run");
@@ -38,34 +39,6 @@ pub fn main(arguments: &ArgMatches) -> ExitCode {
     };
     let printed = terminal::print(|out| writeln!(out, "{}{last}", chart.text).map(|()| ExitCode::SUCCESS));
     if chart.problems > 0 { ExitCode::FAILURE } else { printed }
-}
-
-#[derive(Default)]
-struct Chart {
-    text: String,
-    problems: usize,
-}
-
-impl Chart {
-    fn fact(&mut self, label: &str, text: impl Display) {
-        self.text += &format!("{label:<14}{}\n", Plain(text));
-    }
-
-    /// What may or may not matter, depending on what the program does.
-    fn caution(&mut self, text: impl Display, advice: impl Display) {
-        self.fact("  Caution", text);
-        self.fact("  What to do", advice);
-    }
-
-    fn problem(&mut self, text: impl Display, advice: impl Display) {
-        self.problems += 1;
-        self.fact("  PROBLEM", text);
-        self.fact("  What to do", advice);
-    }
-}
-
-fn family(is_open_mpi: bool) -> &'static str {
-    if is_open_mpi { "the Open MPI family" } else { "the MPICH family" }
 }
 
 fn examine(arguments: &ArgMatches) -> Result<Chart, String> {

@@ -3,6 +3,7 @@
 use h5keel_common::report::Phase;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::advice;
 use super::run::{Files, Kind, Run};
 use super::sum::{Sum, ratio};
 use super::units::{number, percent, plural, seconds};
@@ -59,7 +60,7 @@ fn section(files: &Files<'_>) -> Markup {
                     li title=(phase.meaning()) { (swatch(phase)) (phase.key()) " " b { (percent(total.share(phase))) } }
                 }
             }
-            @for advice in &files.advice {
+            @for advice in advice::of(files) {
                 .advice.fault[advice.stake.is_none()] {
                     h3 { (advice.title) @if let Some(stake) = advice.stake { " " span.quiet { (seconds(stake)) } } }
                     p { (Plain(&advice.finding)) }

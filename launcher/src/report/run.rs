@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 use h5keel_common::report::record::{Record, Transfers};
 use h5keel_common::report::{Count, Operation, Way};
 
-use super::advice::{self, Advice};
 use super::sum::{Sum, ratio};
 use super::units::{bytes, number, plural, seconds};
 
@@ -27,7 +26,6 @@ pub struct Files<'a> {
     pub records: Vec<&'a Record>,
     pub total: Sum,
     pub lines: Vec<Line>,
-    pub advice: Vec<Advice>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -166,9 +164,7 @@ impl<'a> Files<'a> {
         );
 
         let members = BTreeSet::from_iter(records.iter().map(|record| &record.file)).len();
-        let mut files = Self { name, members, records, total, lines, advice: Vec::new() };
-        files.advice = advice::of(&files);
-        files
+        Self { name, members, records, total, lines }
     }
 
     pub fn ranks(&self) -> u32 {

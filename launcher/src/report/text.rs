@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 
+use super::advice;
 use super::run::{Files, Run};
 use super::sum::Sum;
 use super::units::{percent, plural, seconds};
@@ -53,7 +54,7 @@ fn write_files(out: &mut dyn Write, files: &Files<'_>) -> io::Result<()> {
     for (number, (key, reason)) in files.reasons().into_iter().enumerate() {
         writeln!(out, "{}  {key}: {reason}", if number == 0 { "\n" } else { "" })?;
     }
-    for advice in &files.advice {
+    for advice in advice::of(files) {
         let stake = advice.stake.map(|stake| format!(" ({})", seconds(stake))).unwrap_or_default();
         writeln!(out, "\n  ! {}{stake}\n    {}\n    {}", advice.title, Plain(&advice.finding), advice.remedy)?;
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::clock::Clock;
-use super::{Count, Operation, Phase, Way};
+use super::terms::{Count, Operation, Phase, Way};
 
 /// The first so many subjects have accounts of their own. Later ones get one only for a large transfer.
 const ACCOUNTS: usize = 512;

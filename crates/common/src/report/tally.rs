@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::meter::{Account, Subject};
 use super::record::{Extreme, Row};
-use super::{Account, Count, Phase, Subject, Way};
+use super::terms::{Count, Phase, Way};
 
 /// How many datasets a record lists, with reads and writes counted apart.
 pub const LISTED: usize = 32;

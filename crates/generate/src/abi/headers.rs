@@ -1,6 +1,6 @@
 //! Writes the headers that `hdf5.h` and `hdf5_hl.h` include.
 
-use super::BANNER;
+use super::banner::BANNER;
 use super::lists::{Global, OLDER_APIS, VersionedName};
 use crate::prototype::{Function, is_async};
 

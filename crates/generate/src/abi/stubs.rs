@@ -1,6 +1,6 @@
 //! Writes a stand-in for each function and variable that the library does not define, so that every program links.
 
-use super::BANNER;
+use super::banner::BANNER;
 use super::lists::{Defined, Global};
 use crate::prototype::{CType, Function};
 
