@@ -17,4 +17,3 @@ pub use post::{Inbox, Post};
 pub use team::{Team, Wire};
 pub use topology::Topology;
 pub use watchdog::Watchdog;
-

@@ -40,7 +40,16 @@ impl Team {
     pub fn new(comm: Rc<dyn Comm>, watchdog: Watchdog) -> Self {
         let (rank, size) = (comm.rank(), comm.size());
         let topology = Topology::one_node(size);
-        Self { comm, odd_post: false.into(), alarm: Alarm::default(), rank, size, topology, watchdog, meter: Meter::default() }
+        Self {
+            comm,
+            odd_post: false.into(),
+            alarm: Alarm::default(),
+            rank,
+            size,
+            topology,
+            watchdog,
+            meter: Meter::default(),
+        }
     }
 
     pub fn solo() -> Self {
@@ -299,4 +308,3 @@ impl Team {
         }
     }
 }
-

@@ -25,4 +25,3 @@ impl Topology {
         self.leader..self.leader + if self.blocked { self.members } else { 1 }
     }
 }
-

@@ -303,7 +303,7 @@ fn with_striping(mut hints: Hints, settings: &Settings) -> Hints {
 #[cfg(test)]
 mod tests {
     use h5keel_format::header::{Header, Prefix};
-use h5keel_format::message::{Message, Target, flag};
+    use h5keel_format::message::{Message, Target, flag};
     use h5keel_sim::Image;
 
     use super::*;
