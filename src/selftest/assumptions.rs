@@ -11,8 +11,9 @@ use h5keel_common::tool::Outcome;
 use h5keel_engine::disk::Disk;
 use h5keel_io::{FileSystem, Length, Locks, Mode, Mount, OneMount, Opening, Size, Volume};
 
-use super::job::{Finding, Job, Tried};
+use super::job::{Finding, Job};
 use super::system;
+use super::tried::Tried;
 
 /// How long a node waits for a new name to appear, in milliseconds.
 const PAUSES: [u64; 6] = [10, 100, 400, 1500, 3000, 10_000];

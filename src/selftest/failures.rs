@@ -9,9 +9,10 @@ use h5keel_io::Mode;
 use super::file::{File, TWINS, slab, slabs};
 use super::hdf5::Transfer::{Collective, Independent};
 use super::hdf5::{self, Region, Shape};
-use super::job::{Finding, Job, Tried};
+use super::job::{Finding, Job};
 use super::size::{Bytes, FULL, Size};
 use super::system;
+use super::tried::Tried;
 use super::values::Pattern;
 
 /// F2 and F4 were reported from jobs of about this many ranks.

@@ -6,7 +6,8 @@ use std::ffi::CStr;
 use h5keel_io::Mode;
 
 use super::hdf5::{self, Id, Region, Shape, Transfer};
-use super::job::{Job, Tried};
+use super::job::Job;
+use super::tried::Tried;
 use super::values::{self, Pattern};
 
 pub struct File<'a, 'b> {

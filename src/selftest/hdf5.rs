@@ -10,7 +10,7 @@ use std::ptr::{null, null_mut};
 use h5keel_io::Mode;
 use h5keel_mpi::{Communicator, MPI_Comm, MPI_Info, Mpi};
 
-use super::job::Tried;
+use super::tried::Tried;
 
 /// `hid_t`.
 pub type Id = i64;

@@ -10,8 +10,7 @@ use h5keel_common::settings::Settings;
 use h5keel_common::tool::{News, Outcome, Plan};
 use h5keel_protocol::{Rank, Team, Watchdog, Wire};
 
-/// An error is a sentence for the user. Unless a function says otherwise, it is the same on all ranks.
-pub type Tried<T> = Result<T, String>;
+use super::tried::Tried;
 
 pub type Finding = (Outcome, String);
 

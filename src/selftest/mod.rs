@@ -11,7 +11,9 @@ mod job;
 mod rates;
 mod sharing;
 mod size;
+mod sizing;
 mod system;
+mod tried;
 mod values;
 
 use std::fs;
@@ -20,8 +22,9 @@ use std::path::{Path, PathBuf};
 use h5keel_common::tool::{News, Outcome, Plan, Reply};
 
 pub use self::facts::treatment;
-use self::job::{Finding, Job, Tried};
+use self::job::{Finding, Job};
 use self::size::Size;
+use self::tried::Tried;
 
 type Trial = fn(&Job<'_>, Size) -> Tried<Finding>;
 
@@ -80,7 +83,7 @@ fn make_scratch(job: &Job<'_>) -> Tried<PathBuf> {
 }
 
 fn try_all(job: &Job<'_>) -> Tried<()> {
-    let most = size::most(job)?;
+    let most = sizing::most(job)?;
     let taken = facts::describe(job);
     job.tell(News::Heading("The file system".into()));
     if job.try_one("One file for all", || assumptions::one_file(job)) == Outcome::Failed {
@@ -88,7 +91,7 @@ fn try_all(job: &Job<'_>) -> Tried<()> {
     }
     assumptions::probe(job, taken);
     job.begin("Choosing a size");
-    let size = size::choose(job, most);
+    let size = sizing::choose(job, most);
     for (heading, trials) in PARTS {
         job.tell(News::Heading((*heading).into()));
         for (name, trial) in *trials {

@@ -11,8 +11,9 @@ use h5keel_io::Mode;
 
 use super::file::{File, slab, slabs};
 use super::hdf5::Transfer::Collective;
-use super::job::{Finding, Job, Tried};
+use super::job::{Finding, Job};
 use super::size::{Bytes, Size};
+use super::tried::Tried;
 use super::values::{self, Pattern};
 use super::{facts, hdf5, system};
 

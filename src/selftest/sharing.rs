@@ -8,8 +8,9 @@ use h5keel_io::Mode;
 use super::file::{File, TWINS, slab, slabs};
 use super::hdf5::Transfer::{Collective, Independent};
 use super::hdf5::{Region, Shape};
-use super::job::{Finding, Job, Tried};
+use super::job::{Finding, Job};
 use super::size::Size;
+use super::tried::Tried;
 use super::values::Pattern;
 
 fn passed(job: &Job<'_>, values: u64) -> Tried<Finding> {

@@ -1,7 +1,8 @@
 //! The values that the trials write, and the check of those that come back.
 
 use super::hdf5::Region;
-use super::job::{Job, Tried};
+use super::job::Job;
+use super::tried::Tried;
 
 /// Gives every place of a dataset its own value, which is never 0. Each number gives other values.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use h5keel_common::report::record::Record;
 use h5keel_engine::transfer::Geometry;
-use h5keel_engine::transfer::plan::{SHARE, Site};
+use h5keel_engine::transfer::plan::{SHARE, Schedule, Site};
 use h5keel_format::Extent;
 use h5keel_format::selection::{Dataspace, Grid, Mapping, Region};
 use h5keel_protocol::{Rank, Topology};
@@ -89,7 +89,7 @@ fn plan(ranks: Rank, case: Case) -> ([u64; 3], u64, Duration) {
         let plan = site.plan(geometry, 0..dims.iter().product(), geometry.filtered.then_some(geometry.chunk), 0);
         let mut round = Some(0);
         while let Some(now) = round {
-            let errands = plan.errands(now, |from| mapping.next(from));
+            let errands = plan.errands(now, &|from| mapping.next(from));
             errands.windows.iter().for_each(|(aggregator, _)| each(*aggregator, now));
             round = errands.then;
         }

@@ -10,9 +10,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// The contents of an `MPI_Info`, as keys and values.
+/// The name of a hint or a setting, and its value.
+pub type Pair = (String, String);
+
+/// The contents of an `MPI_Info`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Hints(pub Vec<(String, String)>);
+pub struct Hints(pub Vec<Pair>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Log {

@@ -8,7 +8,7 @@ use h5keel_format::message::{self, Chunked, FillValue, Layout};
 use h5keel_format::selection::{Coords, Region};
 use h5keel_format::{Addr, FormatError, Source, UNDEFINED};
 
-use super::Checker;
+use super::checker::Checker;
 use super::heap::leads_to_heap;
 use crate::error::{Error, Result, resize};
 use crate::header::{Description, decode_mappings};

@@ -18,7 +18,7 @@ pub struct Extent {
 pub struct Extents(Vec<Extent>);
 
 impl Extents {
-    /// True if it is now full, and must be [settled](Self::settle).
+    /// True if it is now full, and [`Self::find_overlaps`] must be called.
     pub fn add(&mut self, owner: usize, what: &'static str, addr: Addr, len: u64) -> bool {
         match self.0.last_mut() {
             _ if len == 0 => {}
@@ -30,7 +30,7 @@ impl Extents {
 
     /// Gives `overlap` each extent that begins inside another, and that other. Then it joins neighbours.
     /// False if that made too little room, so that all had to be forgotten.
-    pub fn settle(&mut self, mut overlap: impl FnMut(&Extent, &Extent)) -> bool {
+    pub fn find_overlaps(&mut self, mut overlap: impl FnMut(&Extent, &Extent)) -> bool {
         let was_full = self.0.len() >= CAPACITY;
         self.0.sort_unstable_by_key(|extent| (extent.addr, extent.owner));
         let mut furthest = None::<&Extent>;
@@ -66,9 +66,9 @@ mod tests {
         for (owner, addr, len) in [(1, 0, 100), (2, 100, 50), (3, 10, 5), (4, 20, 5), (5, 200, 1)] {
             extents.add(owner, "block", addr, len);
         }
-        assert!(extents.settle(|later, earlier| seen.push((later.owner, earlier.owner))));
+        assert!(extents.find_overlaps(|later, earlier| seen.push((later.owner, earlier.owner))));
         extents.add(6, "block", 149, 51);
-        assert!(extents.settle(|later, earlier| seen.push((later.owner, earlier.owner))));
+        assert!(extents.find_overlaps(|later, earlier| seen.push((later.owner, earlier.owner))));
         assert_eq!(seen, [(Some(3), Some(1)), (Some(4), Some(1)), (Some(6), None)]);
     }
 }

@@ -6,25 +6,15 @@ use h5keel_format::audit::Audit;
 use h5keel_format::datatype::{Class, Datatype, ReferenceKind, TypeError};
 use h5keel_format::global_heap::{Collection, HeapId};
 use h5keel_format::{Addr, Damage, Decoder, FormatError, Source};
-use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Checker, findings};
+use super::checker::Checker;
+use super::findings;
 use crate::error::Result;
 
 const WHAT: &str = "global heap collection";
-const CACHED_BYTES: usize = 16 << 20;
 
 /// How a 1.12 reference begins that is all in its element: it is to an object, in the same file.
 const INLINE_REFERENCE: [u8; 2] = [2, 0];
-
-#[derive(Default)]
-pub struct Collections {
-    cached: FxHashMap<Addr, Rc<Collection>>,
-    bytes: usize,
-    claimed: FxHashSet<Addr>,
-    /// Those whose objects overrun them. Other damage is found without reading the whole, and need not be remembered.
-    overrun: FxHashSet<Addr>,
-}
 
 pub fn leads_to_heap(datatype: &Datatype) -> bool {
     let is_region = |part: &Datatype| matches!(part.class(), Class::Reference { kind: ReferenceKind::Region, .. });
@@ -48,11 +38,7 @@ impl Checker<'_> {
         if collections.claimed.insert(addr) {
             self.claim(WHAT, addr, collection.stored_len());
         }
-        if collections.bytes > CACHED_BYTES {
-            (collections.cached, collections.bytes) = Default::default();
-        }
-        collections.bytes += collection.memory();
-        collections.cached.insert(addr, collection.clone());
+        collections.cached.insert(addr, collection.clone(), collection.memory());
         Ok(collection)
     }
 
@@ -65,7 +51,7 @@ impl Checker<'_> {
         for (element, number) in bytes.chunks_exact(datatype.size()).zip(0..) {
             let Err(error) = self.follow(datatype, element, &mut self.end()) else { continue };
             let Some(name) = name(number) else { continue };
-            let addr = self.place(&error);
+            let addr = self.address_of(&error);
             // Neighbours lead to the same collection, and one of them is enough to name.
             if latest.replace(addr) != Some(addr) {
                 self.say(findings::severity(&error), addr, format!("{name} cannot be read: {error}"));

@@ -15,8 +15,8 @@ use h5keel_format::symbol_table::SymbolTable;
 use h5keel_format::{Addr, Damage, Extent, FormatError, Source, UNDEFINED};
 use rustc_hash::FxHashSet;
 
-use super::Checker;
 use super::census::{FILE, text};
+use super::checker::Checker;
 use crate::error::Result;
 use crate::header::{Body, Object, Sharing};
 

@@ -1,8 +1,6 @@
 //! Cray's variable of hints: `PATTERN:KEY=VALUE:KEY=VALUE,PATTERN:KEY=VALUE`.
 
-use h5keel_common::settings::bare;
-
-use super::Pair;
+use h5keel_common::settings::{Pair, bare};
 
 pub(super) const VARIABLE: &str = "MPICH_MPIIO_HINTS";
 

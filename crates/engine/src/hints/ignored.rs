@@ -5,7 +5,7 @@
 
 use h5keel_common::settings::{self, TABLE};
 
-use super::{Hint, Source};
+use super::hint::{Hint, Source};
 
 /// Hints of collective I/O, which h5keel never asks of MPI-IO. Each has the values that ask for nothing new.
 const OF_EXCHANGE: &[(&str, &[&str], &str)] = &[

@@ -7,9 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use h5keel_common::settings::bare;
-
-use super::Pair;
+use h5keel_common::settings::{Pair, bare};
 
 /// ROMIO itself reads only the first 4 KiB.
 const MAX_LEN: u64 = 64 << 10;

@@ -1,5 +1,9 @@
 use std::path::Path;
 
+use h5keel_common::settings::{self, Log, Settings};
+use h5keel_protocol::Rank;
+
+use super::gather::FILE_SYNC;
 use super::*;
 
 #[derive(Default)]

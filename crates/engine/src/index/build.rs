@@ -3,34 +3,20 @@
 //! Each rank that holds entries packs them into nodes of its own; one scan a level gives it their address and their
 //! neighbours. Its nodes are the entries of the level above, and move to fewer holders as they thin out.
 
-use h5keel_format::chunks::btree1::{Geometry, Head, LastKey};
+use h5keel_format::chunks::btree1::{Head, LastKey};
 use h5keel_format::message::ChunkIndex;
-use h5keel_format::selection::Region;
 use h5keel_format::{Addr, PAGE, Source, UNDEFINED};
 use h5keel_protocol::{Rank, Team};
 use serde::{Deserialize, Serialize};
 
 use super::edit::{Edge, Growth, entry_of};
-use super::{NodeSink, Placed, Stored, concat, count, overlay, split_off};
+use super::{NodeSink, Placed, Stored, Tree, concat, count, overlay, split_off};
 use crate::error::{Call, Error, Result};
 use crate::transfer::plan::SHARE;
 use crate::transfer::{Run, runs_within};
 
 /// The most entries that other ranks send to rank 0 to replace in place.
 const MOST_REPLACED: usize = 1 << 17;
-
-/// The shape of one dataset's tree.
-pub struct Tree<'a> {
-    pub geometry: Geometry<'a>,
-    /// All the chunks of the extent.
-    pub whole: Region,
-    /// The file offset of address 0.
-    pub base: u64,
-    /// The space of the chunks that are replaced may be reused.
-    pub frees_chunks: bool,
-    /// Later commits may patch the tree, so its nodes keep clear of page edges.
-    pub changeable: bool,
-}
 
 pub type Cut<'a> = &'a dyn Fn(Rank) -> u64;
 

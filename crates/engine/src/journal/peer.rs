@@ -7,8 +7,8 @@ use h5keel_protocol::Rank;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::cells::{Cell, Cells};
 use super::log::{Slot, fetch_stored};
-use super::{Cell, Cells};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use h5keel_format::Addr;
+use h5keel_format::selection::Grid;
+
 use super::{Journal, Slot, Writer};
 use crate::error::Result;
 use crate::transfer::{Ship, Supply, parcel};
 
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
+struct Piece {
     /// The position at which its cell begins.
     pub start: u64,
     pub time: u64,
@@ -19,9 +22,26 @@ pub(super) struct Piece {
 pub type Adapt<'a> = &'a mut dyn FnMut(Writer, &mut Vec<u8>) -> Result<()>;
 
 pub struct View<'a> {
-    pub(super) journal: &'a Journal,
-    pub(super) pieces: Vec<Piece>,
+    journal: &'a Journal,
+    pieces: Vec<Piece>,
     pub adapt: Option<Adapt<'a>>,
+}
+
+impl Journal {
+    /// The writes to `dataset` that lie in a grid and meet `span`, in its positions: this rank's, and those of the peers
+    /// that it has learnt of. Windows must be made of whole cells, of `unit` positions each.
+    pub fn view(&self, dataset: Addr, grid: &Grid, unit: u64, span: Range<u64>) -> View<'_> {
+        let (chunk, mut pieces) = (grid.chunk_elements(), Vec::new());
+        let cell = |position: u64| (grid.region.coords(position / chunk), position % chunk / unit * unit);
+        for (writer, cells) in self.cells_of(dataset) {
+            for ((coords, slice), parcels) in cells.0.range(cell(span.start)..=cell(span.end - 1)) {
+                let Some(start) = grid.region.number(coords).map(|number| number * chunk + slice) else { continue };
+                pieces.extend(parcels.iter().map(|&(time, slot)| Piece { start, time, writer, slot }));
+            }
+        }
+        pieces.sort_by_key(|piece| (piece.start, piece.time));
+        View { journal: self, pieces, adapt: None }
+    }
 }
 
 impl View<'_> {

@@ -4,15 +4,10 @@ use std::ops::Range;
 
 use h5keel_format::selection::{Mapping, Tile};
 
+use super::parcel::{PARCEL, Ship};
 use super::strided::{Passage, for_each_start};
 use super::{Bytes, BytesMut, Converter, Window, parcel};
 use crate::error::Result;
-
-/// A parcel or a request covers no more of the file than this, whatever the size of a chunk.
-pub(super) const PARCEL: u64 = 4 << 20;
-
-/// Takes a full parcel, and may leave another vector in its place.
-pub type Ship<'a> = &'a mut dyn FnMut(&mut Vec<u8>) -> Result<()>;
 
 /// Elements that this rank has to write.
 pub trait Supply {

@@ -10,7 +10,8 @@ use h5keel_protocol::{Rank, Team};
 use serde_bytes::ByteBuf;
 
 use super::packed::{self, Placement};
-use super::plan::{Errands, Plan, Schedule, Site};
+use super::plan::{Plan, Schedule, Site};
+use super::rounds::{errands, merge};
 use super::{Chunks, Company, Incoming, Run, Supply, Window, parcel};
 use crate::error::{Call, Error, Result};
 
@@ -43,26 +44,6 @@ impl Relay {
         self.allowance = self.allowance.checked_sub(len).filter(|_| len < SMALL && !self.neighbours.contains(&to))?;
         Some(self.leader)
     }
-}
-
-/// The next round that any rank needs, and whether any has failed.
-type Progress = (Option<u64>, bool);
-
-pub(super) fn merge(a: Progress, b: Progress) -> Progress {
-    (a.0.into_iter().chain(b.0).min(), a.1 | b.1)
-}
-
-/// Each rank starts with the aggregator after itself, so that they are not all addressed in the same order, and ends with itself.
-pub(super) fn errands(
-    call: &mut Call<'_>,
-    plan: &dyn Schedule,
-    round: u64,
-    next: impl Fn(u64) -> Option<u64>,
-) -> Errands {
-    let mut errands = call.attempt(|| Ok(plan.errands(round, &next))).unwrap_or_default();
-    let first = errands.windows.partition_point(|(rank, _)| *rank <= call.team.rank());
-    errands.windows.rotate_left(first);
-    errands
 }
 
 /// How an exchange stores its windows.

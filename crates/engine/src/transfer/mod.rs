@@ -12,14 +12,16 @@ pub mod exchange;
 pub mod packed;
 pub mod parcel;
 pub mod plan;
+mod rounds;
 mod runs;
 mod strided;
 pub mod stripes;
 mod terms;
 mod window;
 
-pub use buffer::{Incoming, Outgoing, Ship, Supply};
+pub use buffer::{Incoming, Outgoing, Supply};
 pub use chunks::{ChunkCache, Chunks, spread};
+pub use parcel::Ship;
 pub use runs::{Directory, Geometry, Run, Witness, runs_within};
 pub use strided::{Bytes, BytesMut, Convert, Converter};
 pub use terms::{Company, Flow, Verify};

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::course::Course;
-use super::exchange::{errands, merge};
 use super::plan::{Schedule, Site};
+use super::rounds::{errands, merge};
 use super::{Geometry, parcel};
 use crate::disk::Disk;
 use crate::error::{Call, resize};

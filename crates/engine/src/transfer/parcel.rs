@@ -11,10 +11,15 @@ use std::ops::Range;
 use h5keel_format::selection::{Loop, Tile};
 use smallvec::SmallVec;
 
-use super::buffer::{PARCEL, Ship};
-use super::strided::{Converter, Passage, for_each_start};
-use super::window::{StoredChunk, Window};
+use super::strided::{Converter, Passage, footprint, for_each_start};
+use super::window::{Held, StoredChunk, Window};
 use crate::error::{Result, resize};
+
+/// A parcel or a request covers no more of the file than this, whatever the size of a chunk.
+pub(super) const PARCEL: u64 = 4 << 20;
+
+/// Takes a full parcel, and may leave another vector in its place.
+pub type Ship<'a> = &'a mut dyn FnMut(&mut Vec<u8>) -> Result<()>;
 
 /// Offset, run, and the count and stride of each loop.
 type Piece = (u64, u64, SmallVec<[(u64, u64); 4]>);
@@ -84,22 +89,6 @@ pub(super) fn describe(parcel: &mut Vec<u8>, tile: &Tile) {
     append(parcel, &piece);
 }
 
-/// The same positions in the same order, paired with packed memory, in as few loops as can be.
-pub(super) fn footprint(tile: &Tile) -> Tile {
-    let mut packed = Tile { file: tile.file, memory: 0, run: tile.run, loops: SmallVec::new() };
-    let mut elements = tile.run;
-    for level in tile.loops.iter().rev() {
-        match packed.loops.last_mut() {
-            None if level.file == packed.run => packed.run *= level.count,
-            Some(inner) if level.file == inner.file * inner.count => inner.count *= level.count,
-            _ => packed.loops.push(Loop { memory: elements, ..*level }),
-        }
-        elements *= level.count;
-    }
-    packed.loops.reverse();
-    packed
-}
-
 /// The same memory in the same order, paired with packed positions from 0.
 pub(super) fn packed(tile: &Tile) -> Tile {
     let (mut packed, mut elements) = (Tile { file: 0, ..tile.clone() }, tile.run);
@@ -127,7 +116,7 @@ pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
         return Ok(());
     }
     if window.timed().1.is_some() && Pieces::open(parcel).0.is_some() {
-        window.held.push(parcel.to_vec());
+        window.held.push(Held { origin: origin(parcel), time: time(parcel), parcel: parcel.to_vec() });
         return Ok(());
     }
     apply(parcel, window)
@@ -136,8 +125,8 @@ pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
 /// Once all parcels have come: a write of some members keeps what earlier writes gave the others.
 pub(super) fn deposit_held(window: &mut Window) -> Result<()> {
     let mut held = std::mem::take(&mut window.held);
-    held.sort_by_key(|parcel| time(parcel));
-    held.iter().try_for_each(|parcel| apply(parcel, window))
+    held.sort_by_key(|held| held.time);
+    held.iter().try_for_each(|held| apply(&held.parcel, window))
 }
 
 pub fn time(parcel: &[u8]) -> u64 {

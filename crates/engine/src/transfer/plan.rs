@@ -185,25 +185,8 @@ impl Schedule for Plan {
         Some(self.edge(window)..self.edge(window + 1)).filter(|range| !range.is_empty())
     }
 
+    /// It asks `next` a few times for each aggregator that the selection touches.
     fn errands(&self, round: u64, next: &dyn Fn(u64) -> Option<u64>) -> Errands {
-        self.errands(round, next)
-    }
-}
-
-impl Plan {
-    /// Where the windows of `rank` and all higher ranks begin.
-    pub fn start_for(&self, rank: Rank) -> u64 {
-        self.edge(self.index(self.aggregator_from(rank).min(self.aggregators), 0))
-    }
-
-    /// The window that holds `position`.
-    pub fn window_at(&self, position: u64) -> Range<u64> {
-        let window = self.index_at(position);
-        self.edge(window)..self.edge(window + 1)
-    }
-
-    /// Finds the windows of `round` that hold a selected position, by asking `next` a few times for each aggregator touched.
-    pub fn errands(&self, round: u64, next: impl Fn(u64) -> Option<u64>) -> Errands {
         let (mut errands, mut from) = (Errands::default(), self.edge(self.index(0, round)));
         while let Some(position) = next(from).filter(|position| *position < self.span.end) {
             let window = self.index_at(position);
@@ -219,6 +202,19 @@ impl Plan {
             }
         }
         errands
+    }
+}
+
+impl Plan {
+    /// Where the windows of `rank` and all higher ranks begin.
+    pub fn start_for(&self, rank: Rank) -> u64 {
+        self.edge(self.index(self.aggregator_from(rank).min(self.aggregators), 0))
+    }
+
+    /// The window that holds `position`.
+    pub fn window_at(&self, position: u64) -> Range<u64> {
+        let window = self.index_at(position);
+        self.edge(window)..self.edge(window + 1)
     }
 
     fn index(&self, aggregator: u64, round: u64) -> u64 {
@@ -258,7 +254,7 @@ mod tests {
         let next = |from| points.iter().copied().find(|point| *point >= from);
         let (mut served, mut round) = (Vec::<u64>::new(), Some(0));
         while let Some(now) = round {
-            let errands = plan.errands(now, next);
+            let errands = plan.errands(now, &next);
             for (rank, window) in errands.windows {
                 assert_eq!(plan.window_of(rank, now), Some(window.clone()));
                 assert!(points.iter().any(|point| window.contains(point) && plan.window_at(*point) == window));

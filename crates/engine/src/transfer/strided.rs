@@ -283,3 +283,19 @@ fn copy(from: Bytes<'_>, source: Strip, to: &mut BytesMut<'_>, target: Strip) {
         }
     }
 }
+
+/// The same positions in the same order, paired with packed memory, in as few loops as can be.
+pub(super) fn footprint(tile: &Tile) -> Tile {
+    let mut packed = Tile { file: tile.file, memory: 0, run: tile.run, loops: Default::default() };
+    let mut elements = tile.run;
+    for level in tile.loops.iter().rev() {
+        match packed.loops.last_mut() {
+            None if level.file == packed.run => packed.run *= level.count,
+            Some(inner) if level.file == inner.file * inner.count => inner.count *= level.count,
+            _ => packed.loops.push(Loop { memory: elements, ..*level }),
+        }
+        elements *= level.count;
+    }
+    packed.loops.reverse();
+    packed
+}

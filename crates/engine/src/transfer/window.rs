@@ -6,8 +6,7 @@ use std::ops::Range;
 use h5keel_format::selection::Tile;
 
 use super::coverage::Coverage;
-use super::parcel;
-use super::strided::for_each_start;
+use super::strided::{footprint, for_each_start};
 use crate::error::{Error, Result, resize};
 
 const LINE: usize = 64;
@@ -24,9 +23,15 @@ pub struct Window {
     /// When each element was written, if the window goes by time.
     times: Option<Vec<u64>>,
     /// Parcels of only some members, which in a window that goes by time wait until all others have come.
-    pub(super) held: Vec<Vec<u8>>,
+    pub(super) held: Vec<Held>,
     /// The latest chunk that the program has filtered itself, by its first position. The window goes by time.
     pub(super) stored: BTreeMap<u64, StoredChunk>,
+}
+
+pub(super) struct Held {
+    pub origin: u64,
+    pub time: u64,
+    pub parcel: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -85,13 +90,13 @@ impl Window {
     /// Whether any of these positions has been written after `time`.
     pub(super) fn has_later(&self, positions: Range<u64>, time: u64) -> bool {
         let local = (positions.start - self.range.start) as usize..(positions.end - self.range.start) as usize;
-        let is_later = |held: &Vec<u8>| positions.contains(&parcel::origin(held)) && parcel::time(held) > time;
+        let is_later = |held: &Held| positions.contains(&held.origin) && held.time > time;
         self.times.iter().flat_map(|times| &times[local.clone()]).any(|written| *written > time)
             || self.held.iter().any(is_later)
     }
 
     pub(super) fn mark(&mut self, tile: &Tile) -> Result<()> {
-        let footprint = parcel::footprint(tile);
+        let footprint = footprint(tile);
         let (count, stride, outer) = match footprint.loops.split_last() {
             Some((inner, outer)) => (inner.count, inner.file, outer),
             None => (1, 0, &[][..]),
