@@ -87,7 +87,24 @@ fn remembered(file: &File) -> io::Result<Facts> {
 /// Makes the kernel ask the file system. Asking NFS for a time makes it write out its pages first, so the `mask` says
 /// whether that is wanted.
 fn asked(file: &File, mask: libc::c_uint) -> io::Result<Facts> {
-    let (flags, mut facts) = (libc::AT_EMPTY_PATH | libc::AT_STATX_FORCE_SYNC, MaybeUninit::<libc::statx>::uninit());
+    statx(file, libc::AT_STATX_FORCE_SYNC, mask)
+}
+
+/// How many of `len` bytes at `offset` Linux's Ceph client may be asked for.
+///
+/// That client does not hear when another lengthens a file. Given a read that passes the length which it remembers,
+/// `ceph_sync_read` of Linux 6.1 returns a negative count, which looks like any error, or puts bytes in the wrong place.
+fn readable_on_ceph(file: &File, offset: u64, len: usize) -> io::Result<usize> {
+    let within = |facts: Facts| facts.len.saturating_sub(offset).min(len as u64) as usize;
+    if within(statx(file, libc::AT_STATX_DONT_SYNC, libc::STATX_SIZE)?) == len {
+        return Ok(len);
+    }
+    asked(file, libc::STATX_SIZE).map(within)
+}
+
+fn statx(file: &File, freshness: libc::c_int, mask: libc::c_uint) -> io::Result<Facts> {
+    let flags = libc::AT_EMPTY_PATH | freshness;
+    let mut facts = MaybeUninit::<libc::statx>::uninit();
     // SAFETY: the name is terminated, and the description has room.
     if unsafe { libc::statx(file.as_raw_fd(), c"".as_ptr(), flags, mask, facts.as_mut_ptr()) } != 0 {
         // Cray's DVS, for one, has no such call.
@@ -223,9 +240,10 @@ impl Cache {
 
     fn read_once(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let another = if self.is_careful() { self.prepare_read(file)? } else { None };
-        repeat(buffer.len(), |done| {
+        let len = if self.kind == FileSystem::Ceph { readable_on_ceph(file, offset, buffer.len())? } else { buffer.len() };
+        repeat(len, |done| {
             self.attempt(file, |file| {
-                another.as_ref().unwrap_or(file).read_at(&mut buffer[done..], offset + done as u64)
+                another.as_ref().unwrap_or(file).read_at(&mut buffer[done..len], offset + done as u64)
             })
         })
     }
