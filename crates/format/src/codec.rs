@@ -1,9 +1,24 @@
 //! The little-endian fields that every structure is made of.
 
-use super::checksum::{self, lookup3};
-use super::{Addr, Damage, FormatError, UNDEFINED, Widths};
+use crate::checksum::lookup3;
+use crate::error::Result;
+use crate::{Addr, Damage, FormatError, UNDEFINED, checksum};
 
-type Result<T> = std::result::Result<T, FormatError>;
+/// The superblock's "size of offsets" and "size of lengths", in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Widths {
+    pub offset: u8,
+    pub length: u8,
+}
+
+impl Widths {
+    pub const DEFAULT: Self = Self { offset: 8, length: 8 };
+
+    /// Fails for a value that [`Encoder::length`] would cut short.
+    pub(crate) fn check_length(self, what: &'static str, value: u64) -> Result<()> {
+        FormatError::check_limit(what, value, max_of_width(self.length))
+    }
+}
 
 /// The largest number that `width` bytes hold.
 pub const fn max_of_width(width: u8) -> u64 {
@@ -327,6 +342,16 @@ impl<'a> Encoder<'a> {
     pub fn length(&mut self, length: u64) -> &mut Self {
         self.uint(length, self.widths.length)
     }
+}
+
+/// Returns `len` for a two-byte field, or an error if it does not fit.
+pub(crate) fn short_len(what: &'static str, len: usize) -> Result<u16> {
+    FormatError::check_limit(what, len as u64, u16::MAX.into()).map(|()| len as u16)
+}
+
+/// What comes before the first NUL, if there is one.
+pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
+    bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! What can be wrong with the bytes of a file, or with a value that is to become some.
 
-use super::{Addr, UNDEFINED};
+use crate::{Addr, UNDEFINED};
+
+pub(crate) type Result<T, E = FormatError> = std::result::Result<T, E>;
 
 /// The error of a layer above, which this one has called back.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;

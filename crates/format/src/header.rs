@@ -5,14 +5,12 @@
 
 use rustc_hash::FxHashSet;
 
+pub use super::message::MAX_MESSAGE_LEN;
 use super::message::{AttributeInfo, Message, Order, PhaseChange, flag, kind};
 use super::{Addr, Damage, Decoder, Encoder, FormatError, Source, Widths, checksum};
 
 /// The space to reserve for a new object's anchor.
 pub const ANCHOR_LEN: u64 = 64;
-
-/// The longest body that a message in a header can have.
-pub const MAX_MESSAGE_LEN: usize = u16::MAX as usize;
 
 const WHAT: &str = "object header";
 const CONTINUATION: &str = "object header continuation";

@@ -1,15 +1,15 @@
-//! The structures that serve only stock's writers, and that nothing else here reads: free-space managers, and the
-//! indexes of shared messages (specification, III.H and III.I).
+//! The audit of what a superblock extension leads to: free-space managers, the indexes of shared messages and the
+//! cache image (specification, III.H to III.J).
 
-use super::{Audit, Claiming};
+use crate::auditor::{Audit, Claiming};
 use crate::btree2::{RecordType, Tree};
 use crate::cache_image::CacheImage;
+use crate::error::Result;
 use crate::fractal::Heap;
+use crate::free_space::free_space_manager;
 use crate::header::Header;
 use crate::message::{FileSpaceInfo, flag, kind};
-use crate::{Addr, Decoder, FormatError, Source, UNDEFINED, checksum};
-
-type Result<T> = std::result::Result<T, FormatError>;
+use crate::{Addr, Decoder, Source, UNDEFINED, checksum};
 
 /// Audits what the messages of a superblock extension lead to.
 pub fn extension(audit: &dyn Audit, header: &Header) {
@@ -21,31 +21,6 @@ pub fn extension(audit: &dyn Audit, header: &Header) {
                 .map(|place| _ = place.map(|place| audit.claim("metadata cache image", place.addr, place.len))),
             _ => Ok(()),
         });
-    }
-}
-
-pub(crate) fn free_space_manager(audit: &dyn Audit, addr: Addr) -> Result<()> {
-    const HEADER: &str = "free-space manager header";
-    const SECTIONS: &str = "free-space section list";
-    if addr == UNDEFINED {
-        return Ok(());
-    }
-    let widths = audit.widths();
-    // The client, four counts, four parameters and the largest section's size.
-    let passed_over = 9 + 5 * u64::from(widths.length);
-    let len = 5 + passed_over + u64::from(widths.offset) + 2 * u64::from(widths.length) + checksum::LEN;
-    let bytes = Claiming(audit, HEADER).read(addr, len)?;
-    let mut d = Decoder::new(HEADER, &bytes, widths).at(addr).verified(b"FSHD", 0)?;
-    d.skip(passed_over)?;
-    let (list, used) = (d.addr()?, d.length()?);
-    if list == UNDEFINED {
-        return Ok(());
-    }
-    let bytes = Claiming(audit, SECTIONS).read(list, used)?;
-    let mut d = Decoder::new(SECTIONS, &bytes, widths).at(list).verified(b"FSSE", 0)?;
-    match d.addr()? {
-        header if header == addr => Ok(()),
-        header => Err(d.invalid("header address", header)),
     }
 }
 

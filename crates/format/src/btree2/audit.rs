@@ -1,7 +1,8 @@
 //! The [audit](crate::audit) of a version 2 B-tree. The order of the records is for the caller to judge.
 
-use super::{HEADER, NODE, Pointer, Result, Tree, header_size};
-use crate::audit::Audit;
+use super::tree::{HEADER, NODE, Pointer, Tree, header_size};
+use crate::auditor::Audit;
+use crate::error::Result;
 use crate::{Decoder, UNDEFINED};
 
 type Each<'a> = dyn FnMut(Decoder<'_>) -> Result<()> + 'a;

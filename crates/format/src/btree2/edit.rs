@@ -6,7 +6,8 @@
 use std::cmp::Ordering;
 use std::mem;
 
-use super::{Geometry, HEADER, NODE, Pointer, RecordType, Result, Tree, header_size, signature};
+use super::tree::{Geometry, HEADER, NODE, Pointer, RecordType, Tree, header_size, signature};
+use crate::error::Result;
 use crate::search::skip_while;
 use crate::{Addr, Damage, Decoder, Encoder, FormatError, Sink, Source, UNDEFINED, Widths};
 
@@ -15,11 +16,12 @@ const NODE_SIZE: u32 = 512;
 const SPLIT_PERCENT: u8 = 100;
 const MERGE_PERCENT: u8 = 40;
 
-/// Tells where a stored record lies beside the one sought.
-pub type Place<'a> = dyn FnMut(Decoder<'_>) -> Result<Ordering> + 'a;
+/// Compares a stored record with the one that is sought.
+pub type Comparator<'a> = dyn FnMut(Decoder<'_>) -> Result<Ordering> + 'a;
 
+/// A node in memory, which may be too full or too empty until it is balanced.
 #[derive(Default)]
-struct Node {
+struct DraftNode {
     records: Vec<u8>,
     /// One more than the records, or none in a leaf.
     children: Vec<Child>,
@@ -27,20 +29,20 @@ struct Node {
 
 enum Child {
     Stored(Pointer),
-    Copied(Node),
+    Copied(DraftNode),
 }
 
 /// A tree being changed in memory. The stored one stays as it is.
 pub struct Editor {
-    nodes: Nodes,
+    nodes: NodeEditor,
     root: Child,
     depth: usize,
     /// The stored tree's header.
     original: Option<Addr>,
 }
 
-/// The operations on nodes.
-struct Nodes {
+/// Copies, changes and writes single nodes. It is apart from [`Editor`] so that the root can be borrowed beside it.
+struct NodeEditor {
     geometry: Geometry,
     /// The stored nodes that have been copied.
     superseded: Vec<Addr>,
@@ -52,38 +54,38 @@ impl Editor {
         let (node_size, split_percent, merge_percent) = (NODE_SIZE, SPLIT_PERCENT, MERGE_PERCENT);
         let geometry =
             Geometry { kind, widths, node_size, record_size, split_percent, merge_percent, levels: Vec::new() };
-        let nodes = Nodes { geometry: geometry.with_levels(), superseded: Vec::new() };
-        let root = Child::Copied(Node { records, children: Vec::new() });
+        let nodes = NodeEditor { geometry: geometry.with_levels(), superseded: Vec::new() };
+        let root = Child::Copied(DraftNode { records, children: Vec::new() });
         let mut editor = Self { nodes, root, depth: 0, original: None };
         editor.fit_root()?;
         Ok(editor)
     }
 
     pub fn new(tree: &Tree) -> Result<Self> {
-        let nodes = Nodes { geometry: tree.geometry.clone(), superseded: Vec::new() };
+        let nodes = NodeEditor { geometry: tree.geometry.clone(), superseded: Vec::new() };
         let Geometry { split_percent, merge_percent, .. } = tree.geometry;
         let can_halve = |depth| nodes.least(depth) <= nodes.most(depth) / 2;
         if split_percent > 100 || !(0..tree.geometry.levels.len()).all(can_halve) {
             return Err(FormatError::invalid(HEADER, tree.addr, "merge percentage", merge_percent));
         }
         let (root, depth) = match tree.root.addr {
-            UNDEFINED => (Child::Copied(Node::default()), 0),
+            UNDEFINED => (Child::Copied(DraftNode::default()), 0),
             _ => (Child::Stored(tree.root), tree.depth),
         };
         Ok(Self { nodes, root, depth, original: Some(tree.addr) })
     }
 
     /// Adds a record, which must not equal any other.
-    pub fn insert(&mut self, source: &dyn Source, record: &[u8], place: &mut Place<'_>) -> Result<()> {
+    pub fn insert(&mut self, source: &dyn Source, record: &[u8], compare: &mut Comparator<'_>) -> Result<()> {
         let root = self.nodes.copy(source, &mut self.root, self.depth)?;
-        self.nodes.insert(source, root, self.depth, record, place)?;
+        self.nodes.insert(source, root, self.depth, record, compare)?;
         self.fit_root()
     }
 
-    /// Removes the record that `place` finds equal, which must exist.
-    pub fn remove(&mut self, source: &dyn Source, place: &mut Place<'_>) -> Result<()> {
+    /// Removes the record that `compare` finds equal, which must exist.
+    pub fn remove(&mut self, source: &dyn Source, compare: &mut Comparator<'_>) -> Result<()> {
         let root = self.nodes.copy(source, &mut self.root, self.depth)?;
-        self.nodes.remove(source, root, self.depth, Some(place))?;
+        self.nodes.remove(source, root, self.depth, Some(compare))?;
         self.fit_root()
     }
 
@@ -128,7 +130,7 @@ impl Editor {
     }
 }
 
-impl Nodes {
+impl NodeEditor {
     fn most(&self, depth: usize) -> usize {
         self.geometry.levels[depth].capacity * usize::from(self.geometry.split_percent) / 100
     }
@@ -137,7 +139,7 @@ impl Nodes {
         (self.geometry.levels[depth].capacity * usize::from(self.geometry.merge_percent) / 100).max(1)
     }
 
-    fn count(&self, node: &Node) -> usize {
+    fn count(&self, node: &DraftNode) -> usize {
         node.records.len() / self.geometry.record_size
     }
 
@@ -146,13 +148,14 @@ impl Nodes {
         start * self.geometry.record_size..end * self.geometry.record_size
     }
 
-    fn copy<'a>(&mut self, source: &dyn Source, child: &'a mut Child, depth: usize) -> Result<&'a mut Node> {
+    fn copy<'a>(&mut self, source: &dyn Source, child: &'a mut Child, depth: usize) -> Result<&'a mut DraftNode> {
         match child {
             Child::Copied(node) => Ok(node),
             Child::Stored(pointer) => {
                 let stored = self.geometry.read(source, *pointer, depth)?;
                 let children = (0..=stored.records).filter(|_| depth > 0).map(|i| stored.child(i).map(Child::Stored));
-                let node = Node { records: stored.all_records().to_vec(), children: children.collect::<Result<_>>()? };
+                let node =
+                    DraftNode { records: stored.all_records().to_vec(), children: children.collect::<Result<_>>()? };
                 self.superseded.push(pointer.addr);
                 *child = Child::Copied(node);
                 self.copy(source, child, depth)
@@ -161,10 +164,10 @@ impl Nodes {
     }
 
     /// The first record that is not before the one sought, and whether it is that one.
-    fn locate(&self, node: &Node, place: &mut Place<'_>) -> Result<(usize, bool)> {
+    fn locate(&self, node: &DraftNode, compare: &mut Comparator<'_>) -> Result<(usize, bool)> {
         let mut equal = false;
         let i = skip_while(0..self.count(node), |i| {
-            let order = place(Decoder::new(NODE, &node.records[self.span(i, i + 1)], self.geometry.widths))?;
+            let order = compare(Decoder::new(NODE, &node.records[self.span(i, i + 1)], self.geometry.widths))?;
             equal |= order.is_eq();
             Ok::<_, FormatError>(order.is_lt())
         })?;
@@ -174,12 +177,12 @@ impl Nodes {
     fn insert(
         &mut self,
         source: &dyn Source,
-        node: &mut Node,
+        node: &mut DraftNode,
         depth: usize,
         record: &[u8],
-        place: &mut Place<'_>,
+        compare: &mut Comparator<'_>,
     ) -> Result<()> {
-        let (i, equal) = self.locate(node, place)?;
+        let (i, equal) = self.locate(node, compare)?;
         if equal {
             return Err(FormatError::Unsupported("a second record with one key in a version 2 B-tree"));
         }
@@ -188,20 +191,20 @@ impl Nodes {
             return Ok(());
         }
         let child = self.copy(source, &mut node.children[i], depth - 1)?;
-        self.insert(source, child, depth - 1, record, place)?;
+        self.insert(source, child, depth - 1, record, compare)?;
         self.balance(source, node, depth, i)
     }
 
-    /// Takes out the record sought, or with no `place` the subtree's last.
+    /// Removes and returns the record that `compare` finds equal, or the subtree's last record if `compare` is `None`.
     fn remove(
         &mut self,
         source: &dyn Source,
-        node: &mut Node,
+        node: &mut DraftNode,
         depth: usize,
-        mut place: Option<&mut Place<'_>>,
+        mut compare: Option<&mut Comparator<'_>>,
     ) -> Result<Vec<u8>> {
-        let (i, here) = match (&mut place, self.count(node)) {
-            (Some(place), _) => self.locate(node, place)?,
+        let (i, here) = match (&mut compare, self.count(node)) {
+            (Some(compare), _) => self.locate(node, compare)?,
             (None, count @ 1..) if depth == 0 => (count - 1, true),
             (None, count) => (count, false),
         };
@@ -212,7 +215,7 @@ impl Nodes {
             return Ok(node.records.drain(self.span(i, i + 1)).collect());
         }
         let child = self.copy(source, &mut node.children[i], depth - 1)?;
-        let mut record = self.remove(source, child, depth - 1, place.filter(|_| !here))?;
+        let mut record = self.remove(source, child, depth - 1, compare.filter(|_| !here))?;
         if here {
             node.records[self.span(i, i + 1)].swap_with_slice(&mut record);
         }
@@ -221,7 +224,7 @@ impl Nodes {
     }
 
     /// If child `i` is too full or too empty, pools it with a sibling and deals their records out again.
-    fn balance(&mut self, source: &dyn Source, parent: &mut Node, depth: usize, i: usize) -> Result<()> {
+    fn balance(&mut self, source: &dyn Source, parent: &mut DraftNode, depth: usize, i: usize) -> Result<()> {
         let depth = depth - 1;
         let child = self.copy(source, &mut parent.children[i], depth)?;
         if (self.least(depth)..=self.most(depth)).contains(&self.count(child)) {
@@ -243,18 +246,18 @@ impl Nodes {
     }
 
     /// Cuts a node evenly into the fewest that hold it, and returns their parent.
-    fn divide(&self, node: Node, depth: usize) -> Node {
+    fn divide(&self, node: DraftNode, depth: usize) -> DraftNode {
         // A piece takes its records and the one that follows it, which the last piece lacks.
         let slots = self.count(&node) + 1;
         let pieces = slots.div_ceil(self.most(depth) + 1);
         let mut children = node.children.into_iter();
-        let mut parent = Node::default();
+        let mut parent = DraftNode::default();
         let mut start = 0;
         for piece in 0..pieces {
             let end = start + slots / pieces + usize::from(piece < slots % pieces);
             let records = node.records[self.span(start, end - 1)].to_vec();
             let children = children.by_ref().take(end - start).collect();
-            parent.children.push(Child::Copied(Node { records, children }));
+            parent.children.push(Child::Copied(DraftNode { records, children }));
             parent.records.extend_from_slice(node.records.get(self.span(end - 1, end)).unwrap_or_default());
             start = end;
         }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{ChunkIndex, Entry, EntryCodec, Result, WHAT, Wanted};
+use super::index::{ChunkIndex, Entry, EntryCodec, WHAT};
+use super::wanted::Wanted;
+use crate::error::Result;
 use crate::{Addr, Coords, Decoder, FormatError, Region, Source, UNLIMITED, checksum};
 
 const PAGE: &str = "array data block page";

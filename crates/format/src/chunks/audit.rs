@@ -2,10 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use super::btree1::{Geometry, Node};
-use super::{ChunkIndex, Entry, EntryCodec, Kind, Result, WHAT, array};
-use crate::audit::{Audit, Claiming, Siblings};
+use super::array;
+use super::btree1::{ChunkNode, Geometry};
+use super::index::{ChunkIndex, Entry, EntryCodec, WHAT};
+use super::lookup::visit;
+use crate::auditor::{Audit, Claiming, Siblings};
 use crate::btree2::{RecordType, Tree};
+use crate::error::Result;
+use crate::message::ChunkIndex as Kind;
 use crate::{Addr, Coords, Damage, FormatError, Region, UNDEFINED, UNLIMITED};
 
 const NODE: &str = "version 1 B-tree node";
@@ -63,7 +67,7 @@ impl ChunkIndex {
             all.shape[0] = ((1 << 62) / all.count().max(1)).max(1);
         }
         let mut coords_of = all.cursor();
-        super::visit(&Claiming(audit, WHAT), &moved, &all, 0, &mut |number, entry| {
+        visit(&Claiming(audit, WHAT), &moved, &all, 0, &mut |number, entry| {
             let mut coords = coords_of(number);
             coords[front].rotate_left(1);
             each(&coords, entry);
@@ -72,7 +76,7 @@ impl ChunkIndex {
     }
 }
 
-fn read_node(audit: &dyn Audit, geometry: &Geometry<'_>, addr: Addr) -> Result<Node> {
+fn read_node(audit: &dyn Audit, geometry: &Geometry<'_>, addr: Addr) -> Result<ChunkNode> {
     geometry.decode(&audit.block(NODE, addr, geometry.node_size() as u64)?, addr)
 }
 
@@ -94,7 +98,7 @@ impl Walk<'_, '_> {
             self.siblings.miss(level);
             return Ok(());
         }
-        let Node { head, entries, last } = read_node(audit, &self.geometry, addr)?;
+        let ChunkNode { head, entries, last } = read_node(audit, &self.geometry, addr)?;
         if head.level != level {
             return Err(FormatError::invalid(NODE, addr, "level", head.level));
         }

@@ -6,7 +6,9 @@
 use std::borrow::Borrow;
 use std::ops::Range;
 
-use super::{ChunkIndex, Entry, Result, Wanted};
+use super::index::{ChunkIndex, Entry};
+use super::wanted::Wanted;
+use crate::error::Result;
 use crate::meter::Meter;
 use crate::search::skip_while;
 use crate::{Addr, Coords, Decoder, Encoder, FormatError, Source, Widths};
@@ -46,12 +48,14 @@ pub struct LastKey {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Node {
+pub struct ChunkNode {
     pub head: Head,
     /// Above the leaves, an entry's address is a child node's, and its size and mask mean nothing.
     pub entries: Vec<(Coords, Entry)>,
     pub last: LastKey,
 }
+
+pub use ChunkNode as Node;
 
 impl Geometry<'_> {
     /// The most entries in a node.
@@ -77,7 +81,7 @@ impl Geometry<'_> {
     }
 
     /// Decodes a node, for which `addr` is reported in errors.
-    pub fn decode(&self, bytes: &[u8], addr: Addr) -> Result<Node> {
+    pub fn decode(&self, bytes: &[u8], addr: Addr) -> Result<ChunkNode> {
         let (mut d, head, count) = self.open(bytes, addr)?;
         let mut coords = Coords::from_elem(0, self.chunk.len());
         let mut entries = Vec::with_capacity(count);
@@ -87,7 +91,7 @@ impl Geometry<'_> {
         }
         d.skip(8)?;
         let after = self.decode_coords(&mut d, &mut coords)?;
-        Ok(Node { head, entries, last: LastKey { coords, after } })
+        Ok(ChunkNode { head, entries, last: LastKey { coords, after } })
     }
 
     /// Appends a node of [`Geometry::node_size`] bytes. It takes entries until it is full and leaves the

@@ -2,8 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::{ChunkIndex, Entry, EntryCodec, Result, Wanted};
+use super::index::{ChunkIndex, Entry, EntryCodec};
+use super::wanted::Wanted;
 use crate::btree2::{RecordType, Seeker, Tree};
+use crate::error::Result;
 use crate::{Coords, Decoder, Source};
 
 pub(super) fn visit(

@@ -6,8 +6,11 @@
 
 use std::ops::ControlFlow;
 
-use super::array::{self, Block, Pages, Slots, Span};
-use super::{ChunkIndex, Each, EntryCodec, Result, Wanted};
+use super::array;
+use super::array::{Block, Pages, Slots, Span};
+use super::index::{ChunkIndex, EntryCodec};
+use super::wanted::{Each, Wanted};
+use crate::error::Result;
 use crate::meter::Meter;
 use crate::{Addr, Decoder, FormatError, Region, Source, UNDEFINED, UNLIMITED};
 

@@ -1,7 +1,10 @@
 //! Format specification, appendix C: the fixed array index.
 
-use super::array::{self, Block, Pages, Slots, Span};
-use super::{ChunkIndex, EntryCodec, Result, Wanted};
+use super::array;
+use super::array::{Block, Pages, Slots, Span};
+use super::index::{ChunkIndex, EntryCodec};
+use super::wanted::Wanted;
+use crate::error::Result;
 use crate::{Source, UNDEFINED};
 
 const HEADER: (&str, &[u8; 4]) = ("fixed array header", b"FAHD");

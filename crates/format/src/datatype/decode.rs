@@ -1,15 +1,13 @@
 //! Reading the datatype message (format specification, IV.A.2.d), versions 1 to 5.
 
-use super::{
-    Bits, ByteOrder, Charset, Class, Datatype, EnumMember, FloatFields, Form, MAX_DEPTH, Member, Norm, Pad,
-    ReferenceKind, StringPad, Text, TypeError,
-};
+use super::properties::{Bits, ByteOrder, FloatFields, Form, Norm, Pad, ReferenceKind, StringPad, Text};
+use super::tree::{Class, Datatype, EnumMember, MAX_DEPTH, Member, TypeError};
 use crate::codec::width_of;
-use crate::{Damage, Decoder, FormatError, UNDEFINED, Widths};
+use crate::error::Result;
+use crate::message::Charset;
+use crate::{Damage, Decoder, FormatError, UNDEFINED};
 
-type Result<T> = std::result::Result<T, FormatError>;
-
-const WHAT: &str = "datatype message";
+pub(super) const WHAT: &str = "datatype message";
 
 /// The 24 bits whose meaning depends on the class.
 #[derive(Clone, Copy)]
@@ -47,24 +45,7 @@ impl Flags {
     }
 }
 
-impl Datatype {
-    /// The type, in file form, at the start of `bytes`.
-    pub fn decode(bytes: &[u8], widths: Widths) -> Result<Self> {
-        let mut d = Decoder::new(WHAT, bytes, widths);
-        let datatype = read(&mut d, 0)?;
-        // As in stock, the file's address width and not the message gives the size of a heap identifier.
-        if datatype.has_heap_data() { consistent(&d, datatype.to_file(widths)) } else { Ok(datatype) }
-    }
-
-    /// The type at the start of `bytes` in memory form, whichever form was encoded.
-    pub fn decode_to_memory(bytes: &[u8]) -> Result<Self> {
-        let mut d = Decoder::new(WHAT, bytes, Widths::DEFAULT);
-        let datatype = read(&mut d, 0)?;
-        consistent(&d, datatype.to_memory())
-    }
-}
-
-fn consistent(d: &Decoder<'_>, built: super::Result<Datatype>) -> Result<Datatype> {
+pub(super) fn consistent(d: &Decoder<'_>, built: Result<Datatype, TypeError>) -> Result<Datatype> {
     built.map_err(|error| match error {
         TypeError::Limit { what, value, limit } => {
             FormatError::Limit { what, value: value as u64, limit: limit as u64 }
@@ -74,7 +55,7 @@ fn consistent(d: &Decoder<'_>, built: super::Result<Datatype>) -> Result<Datatyp
     })
 }
 
-fn read(d: &mut Decoder<'_>, depth: usize) -> Result<Datatype> {
+pub(super) fn read(d: &mut Decoder<'_>, depth: usize) -> Result<Datatype> {
     FormatError::check_limit("the nesting of a datatype", depth as u64, MAX_DEPTH as u64)?;
     let head = d.u32()?;
     let (number, version, flags) = (head & 0xf, (head >> 4 & 0xf) as u8, Flags(head >> 8));

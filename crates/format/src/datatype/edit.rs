@@ -1,17 +1,9 @@
 //! The changes that HDF5 lets a program make to a type. A change that fails leaves the type as it was.
 
-use std::sync::Arc;
-
-use super::class::by_offset;
-use super::error::shown;
-use super::{ByteOrder, Class, Datatype, EnumMember, MAX_DEPTH, MAX_MEMBERS, Member, Result, Text, TypeError};
+use super::properties::{ByteOrder, Text};
+use super::tree::{Class, Datatype, EnumMember, MAX_MEMBERS, Member, Result, TypeError, by_offset, shown};
 
 impl Datatype {
-    /// The error for an `operation` that this class of type does not have.
-    pub fn wrong_class(&self, operation: &'static str) -> TypeError {
-        TypeError::WrongClass { operation, datatype: self.clone() }
-    }
-
     /// Adds a member to a compound.
     pub fn insert(&mut self, name: &[u8], offset: usize, datatype: Datatype) -> Result<()> {
         let Class::Compound(members) = self.class() else { return Err(self.wrong_class("inserting a member")) };
@@ -19,14 +11,7 @@ impl Datatype {
         check_new_name(name, members.iter().map(|member| &*member.name))?;
         members.iter().try_for_each(|other| member.check_apart(other))?;
         member.check_inside(self.size())?;
-        TypeError::check_limit("the nesting of a datatype", member.datatype.0.contents.depth + 1, MAX_DEPTH)?;
-        let node = Arc::make_mut(&mut self.0);
-        node.contents.add_child(&member.datatype);
-        if let Class::Compound(members) = &mut node.class {
-            members.push(member);
-        }
-        node.contents.gaps = super::has_gaps(node.size, &node.class);
-        Ok(())
+        self.push_member(member)
     }
 
     /// Adds a member to an enumeration.
@@ -37,9 +22,7 @@ impl Datatype {
         if let Some(other) = members.iter().find(|member| *member.value == *value) {
             return Err(TypeError::DuplicateValue(shown(&other.name)));
         }
-        if let Class::Enum { members, .. } = &mut Arc::make_mut(&mut self.0).class {
-            members.push(EnumMember { name: name.into(), value: value.into() });
-        }
+        self.push_enum_member(EnumMember { name: name.into(), value: value.into() });
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Writing the datatype message (format specification, IV.A.2.d).
 
-use super::{Bits, ByteOrder, Class, Datatype, Norm, Pad, ReferenceKind, Result, Text, TypeError};
+use super::properties::{Bits, ByteOrder, Norm, Pad, ReferenceKind, Text};
+use super::tree::{Class, Datatype};
 use crate::codec::width_of;
 use crate::{Encoder, Widths};
 
@@ -10,33 +11,13 @@ const COMPACT: u8 = 3;
 /// Leaves room, in the 64 KiB of a header message, for the rest of an attribute.
 const PADDED_LIMIT: usize = 32 * 1024;
 
-impl Datatype {
-    /// Fails for a type that a program can build, but whose values the message would make others.
-    pub fn check_encodable(&self) -> Result<()> {
-        let is_misordered = |datatype: &Self| {
-            let class = datatype.class();
-            class.bits().is_some_and(|bits| bits.order == ByteOrder::Vax) && !matches!(class, Class::Float { .. })
-        };
-        if self.contains(&is_misordered) {
-            return Err(TypeError::Unsupported("storing VAX byte order for anything but a floating-point type"));
-        }
-        Ok(())
-    }
-
-    /// The message, in the lowest version that can hold this type, which must be [encodable](Self::check_encodable).
-    pub fn encode(&self, widths: Widths) -> Vec<u8> {
-        let encode = |least| Encoder::collect(widths, |e| write(self, least, e));
-        let bytes = encode(1);
-        if bytes.len() > PADDED_LIMIT { encode(COMPACT) } else { bytes }
-    }
-
-    /// The lowest version of the message that can hold this type.
-    pub fn message_version(&self) -> u8 {
-        lowest_version(self)
-    }
+pub(super) fn message(datatype: &Datatype, widths: Widths) -> Vec<u8> {
+    let encode = |least| Encoder::collect(widths, |e| write(datatype, least, e));
+    let bytes = encode(1);
+    if bytes.len() > PADDED_LIMIT { encode(COMPACT) } else { bytes }
 }
 
-fn lowest_version(datatype: &Datatype) -> u8 {
+pub(super) fn lowest_version(datatype: &Datatype) -> u8 {
     let own = match datatype.class() {
         Class::Array { .. } => 2,
         Class::Float { bits, .. } if bits.order == ByteOrder::Vax => 3,

@@ -1,8 +1,9 @@
 //! New collections of the global heap, as the places where a conversion puts variable-length data.
 
-use super::{HeapId, HeapSink, TypeError};
+use super::convert::HeapSink;
+use super::tree::TypeError;
 use crate::Addr;
-use crate::global_heap::{Builder, Plan};
+use crate::global_heap::{Builder, HeapId, Plan};
 
 /// The collection that data claims to be in until it has a place. No real one can be there, inside the superblock.
 pub const DETACHED: Addr = 1;

@@ -1,80 +1,119 @@
 //! Random types through the encoder, both forms and the decoder, whole and damaged.
 
-use fastrand::Rng;
+use std::cell::Cell;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::*;
+use crate::property::check;
 use crate::{FormatError, Widths};
 
-fn random(rng: &mut Rng, depth: usize) -> Datatype {
-    let order = [ByteOrder::Little, ByteOrder::Big][rng.usize(..2)];
-    let fields = [FloatFields::F16, FloatFields::F32, FloatFields::X87, FloatFields::F128][rng.usize(..4)];
-    let kinds = [ReferenceKind::Object, ReferenceKind::Region, ReferenceKind::Any];
-    match rng.u8(..if depth == 0 { 10 } else { 16 }) {
-        0 => Datatype::integer(rng.u8(1..=16), rng.bool(), order),
-        1 => Datatype::float(fields, order),
-        2 => Datatype::float(FloatFields::F64, ByteOrder::Vax),
-        3 => Datatype::bitfield(rng.u8(1..=8), order),
-        4 => Datatype::string(rng.usize(1..300), Text::FORTRAN).unwrap(),
-        5 => Datatype::var_string(Text { charset: Charset::Utf8, ..Text::C }),
-        6 => Datatype::opaque(3, &vec![b't'; rng.usize(..18)]).unwrap(),
-        7 => Datatype::reference(kinds[rng.usize(..3)]),
-        8 => Datatype::complex(Datatype::float(fields, order)).unwrap(),
-        9 => {
-            let mut names = Datatype::enumeration(Datatype::integer(2, true, order)).unwrap();
-            (1..rng.u8(2..11)).for_each(|n| names.insert_name(&vec![b'e'; n.into()], &[n, 0]).unwrap());
-            names
-        }
-        10 => Datatype::sequence(random(rng, depth - 1)).unwrap(),
-        11 => Datatype::array(random(rng, depth - 1), &[2, 1, 3][..rng.usize(1..=3)]).unwrap(),
-        _ => {
-            let mut end = 0;
-            let member = |number| {
-                let (datatype, offset) = (random(rng, depth - 1), end + rng.usize(..3));
-                end = offset + datatype.size();
-                Member { name: vec![b'm'; 3 * number + 2].into(), offset, datatype }
-            };
-            let members = (0..depth + 1).map(member).collect();
-            Datatype::new(end + 1, Class::Compound(members)).unwrap()
-        }
+/// A type that holds no other, but for the base of an enumeration or a complex type.
+fn simple_type() -> BoxedStrategy<Datatype> {
+    let order = || select(&[ByteOrder::Little, ByteOrder::Big]);
+    let float = || {
+        let fields = select(&[FloatFields::F16, FloatFields::F32, FloatFields::X87, FloatFields::F128]);
+        (fields, order()).prop_map(|(fields, order)| Datatype::float(fields, order))
+    };
+    prop_oneof![
+        (1..=16_u8, any::<bool>(), order()).prop_map(|(size, signed, order)| Datatype::integer(size, signed, order)),
+        float(),
+        Just(Datatype::float(FloatFields::F64, ByteOrder::Vax)),
+        (1..=8_u8, order()).prop_map(|(size, order)| Datatype::bitfield(size, order)),
+        (1..300_usize).prop_map(|size| Datatype::string(size, Text::FORTRAN).unwrap()),
+        Just(Datatype::var_string(Text { charset: Charset::Utf8, ..Text::C })),
+        (0..18_usize).prop_map(|len| Datatype::opaque(3, &vec![b't'; len]).unwrap()),
+        select(&[ReferenceKind::Object, ReferenceKind::Region, ReferenceKind::Any]).prop_map(Datatype::reference),
+        float().prop_map(|part| Datatype::complex(part).unwrap()),
+        (1..10_u8, order()).prop_map(|(count, order)| enumeration(count, order)),
+    ]
+    .boxed()
+}
+
+fn enumeration(count: u8, order: ByteOrder) -> Datatype {
+    let mut names = Datatype::enumeration(Datatype::integer(2, true, order)).unwrap();
+    (1..=count).for_each(|n| names.insert_name(&vec![b'e'; n.into()], &[n, 0]).unwrap());
+    names
+}
+
+/// Each type comes with the length of the gap before it.
+fn compound(parts: Vec<(usize, Datatype)>) -> Datatype {
+    let mut end = 0;
+    let mut members = Vec::new();
+    for (number, (gap, datatype)) in parts.into_iter().enumerate() {
+        let member = Member { name: vec![b'm'; 3 * number + 2].into(), offset: end + gap, datatype };
+        end = member.range().end;
+        members.push(member);
     }
+    Datatype::new(end + 1, Class::Compound(members)).unwrap()
+}
+
+/// A type with at most `depth` levels of sequences, arrays and compounds.
+fn nested_type(depth: usize) -> BoxedStrategy<Datatype> {
+    if depth == 0 {
+        return simple_type();
+    }
+    let inner = nested_type(depth - 1);
+    prop_oneof![
+        10 => simple_type(),
+        1 => inner.clone().prop_map(|base| Datatype::sequence(base).unwrap()),
+        1 => (inner.clone(), 1..=3_usize).prop_map(|(base, rank)| Datatype::array(base, &[2, 1, 3][..rank]).unwrap()),
+        4 => vec((0..3_usize, inner), 1..=depth + 1).prop_map(compound),
+    ]
+    .boxed()
 }
 
 #[test]
 fn a_type_survives_a_file_of_any_address_width() {
-    let mut rng = Rng::with_seed(1);
-    for _ in 0..1000 {
-        let (datatype, widths) = (random(&mut rng, 3), Widths { offset: 2 << rng.u8(..4), length: 8 });
+    check(1000, (nested_type(3), select(&[2, 4, 8, 16])), |(datatype, offset)| {
+        let widths = Widths { offset, length: 8 };
         let stored = datatype.to_file(widths).unwrap();
         assert_eq!(Datatype::decode(&stored.encode(widths), widths).unwrap(), stored);
         assert_eq!(stored.to_memory().unwrap(), datatype);
         assert_eq!(Datatype::decode_to_memory(&datatype.encode(widths)).unwrap(), datatype);
-    }
+    });
+}
+
+#[derive(Clone, Copy, Debug)]
+enum ByteChange {
+    FlipBit(u8),
+    Set(u8),
 }
 
 #[test]
 fn a_damaged_type_is_refused_or_safe_to_convert() {
-    let (mut rng, mut refused, mut converted) = (Rng::with_seed(2), 0, 0);
-    for _ in 0..10_000 {
-        let depth = rng.usize(..3);
-        let sound = random(&mut rng, depth).to_file(Widths::DEFAULT).unwrap();
+    let datatype = prop_oneof![nested_type(0), nested_type(1), nested_type(2)];
+    let change = prop_oneof![
+        1 => (0..8_u8).prop_map(ByteChange::FlipBit),
+        3 => select(&[0, 1, 0xff]).prop_map(ByteChange::Set),
+    ];
+    // The bytes of the elements repeat this pattern. A third of them are zeros, and a third are all ones.
+    let pattern = vec((-256..512_i16).prop_map(|value| value.clamp(0, 0xff) as u8), 1..40);
+    let (refused, converted) = (Cell::new(0), Cell::new(0));
+    check(10_000, (datatype, vec((any::<Index>(), change), 1..3), pattern), |(datatype, changes, pattern)| {
+        let sound = datatype.to_file(Widths::DEFAULT).unwrap();
         let mut bytes = sound.encode(Widths::DEFAULT);
-        for _ in 0..rng.u8(1..3) {
-            let at = rng.usize(..bytes.len());
-            bytes[at] = [bytes[at] ^ 1 << rng.u8(..8), 0, 1, 0xff][rng.usize(..4)];
+        for (at, change) in changes {
+            match change {
+                ByteChange::FlipBit(bit) => *at.get_mut(&mut bytes) ^= 1 << bit,
+                ByteChange::Set(value) => *at.get_mut(&mut bytes) = value,
+            }
         }
         let Ok(damaged) = Datatype::decode(&bytes, Widths::DEFAULT) else {
-            refused += 1;
-            continue;
+            return refused.update(|count| count + 1);
         };
         let native = damaged.native(true).unwrap_or(sound);
         for (src, dst) in [(&damaged, &native), (&native, &damaged)] {
             if let (Ok(conversion), ..4096) = (Conversion::new(src, dst), src.size().max(dst.size())) {
-                let elements: Vec<_> = (0..2 * src.size()).map(|_| [0, 0xff, rng.u8(..)][rng.usize(..3)]).collect();
+                let elements: Vec<_> = pattern.iter().copied().cycle().take(2 * src.size()).collect();
                 let outcome = conversion.run(2, &elements, &mut vec![0; 2 * dst.size()], &mut Heaps::default());
-                converted += usize::from(outcome.is_ok());
+                converted.update(|count| count + usize::from(outcome.is_ok()));
             }
         }
-    }
+    });
+    let (refused, converted) = (refused.get(), converted.get());
     assert!(refused > 2000 && converted > 2000, "{refused} refused, {converted} converted");
 }
 

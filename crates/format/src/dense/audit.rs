@@ -2,10 +2,12 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::kind::Kind;
 use super::record::Record;
-use super::{Dense, Kind, Result};
-use crate::audit::Audit;
+use super::storage::Dense;
+use crate::auditor::Audit;
 use crate::checksum::lookup3;
+use crate::error::Result;
 use crate::message::{Link, Message};
 use crate::{Damage, Encoder};
 

@@ -1,34 +1,10 @@
 //! Format specification, III.A.2: the version 2 B-tree's records of types 5, 6, 8 and 9.
 
-use super::{Kind, Result};
-use crate::btree2::RecordType;
-use crate::fractal::{Id, Profile};
+use super::kind::Kind;
+use crate::error::Result;
+use crate::fractal::Id;
 use crate::message::flag;
 use crate::{Decoder, Encoder};
-
-impl Kind {
-    /// Stock's parameters. The records leave no choice of the identifier's length.
-    pub(super) fn profile(self) -> Profile {
-        match self {
-            Self::Links => Profile { id_len: 7, first_block_size: 512, offset_bits: 32 },
-            Self::Attributes { .. } => Profile { id_len: 8, first_block_size: 1024, offset_bits: 40 },
-        }
-    }
-
-    pub(super) fn id_len(self) -> usize {
-        self.profile().id_len.into()
-    }
-
-    /// The type and size of the name index's records.
-    pub(super) fn name_records(self) -> (RecordType, usize) {
-        if self == Self::Links { (RecordType::LinkName, 11) } else { (RecordType::AttributeName, 17) }
-    }
-
-    /// The type and size of the creation order index's records.
-    pub(super) fn order_records(self) -> (RecordType, usize) {
-        if self == Self::Links { (RecordType::LinkOrder, 15) } else { (RecordType::AttributeOrder, 13) }
-    }
-}
 
 /// What the two indexes hold of one message.
 #[derive(Clone, Copy, Debug, Default)]

@@ -33,14 +33,20 @@ impl Sieve {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::property::check;
 
     #[test]
     fn it_holds_what_was_added_and_little_else() {
-        let (mut sieve, mut random) = (Sieve::for_count(10_000), fastrand::Rng::with_seed(1));
-        let added: Vec<_> = (0..10_000).map(|_| random.u32(..)).collect();
-        added.iter().for_each(|hash| sieve.add(*hash));
-        assert!(added.iter().all(|hash| sieve.may_hold(*hash)));
-        assert!((0..10_000).filter(|_| sieve.may_hold(random.u32(..))).count() < 100);
+        let hashes = || vec(any::<u32>().no_shrink(), 10_000);
+        check(2, (hashes(), hashes()), |(added, absent)| {
+            let mut sieve = Sieve::for_count(10_000);
+            added.iter().for_each(|hash| sieve.add(*hash));
+            assert!(added.iter().all(|hash| sieve.may_hold(*hash)));
+            assert!(absent.iter().filter(|hash| sieve.may_hold(**hash)).count() < 100);
+        });
     }
 }

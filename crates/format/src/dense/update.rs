@@ -4,10 +4,12 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashSet;
 
+use super::kind::Kind;
 use super::record::Record;
-use super::{Dense, DenseAddresses, Kind, Result, WHAT};
+use super::storage::{Dense, DenseAddresses, WHAT};
 use crate::btree2::{Editor, Tree};
 use crate::checksum::lookup3;
+use crate::error::Result;
 use crate::fractal::{Appender, Location};
 use crate::message::{Link, Message, flag};
 use crate::{Allowance, Damage, Decoder, Encoder, FormatError, Sink, Source, UNDEFINED, Widths};

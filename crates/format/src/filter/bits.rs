@@ -1,6 +1,6 @@
 //! The bit streams of the N-bit and scale-offset filters: most significant bit first.
 
-use super::{Failure, Outcome};
+use super::transform::{Failure, Outcome};
 
 /// The low `count` bits, for a count of at most 64.
 pub fn low_mask(count: u32) -> u64 {

@@ -1,12 +1,14 @@
 //! Runs a pipeline over chunks.
 
 use super::deflate::Deflate;
+use super::error::{FilterError, Result};
 use super::foreign::Foreign;
+use super::registry::Registry;
 use super::shuffle::Shuffle;
 use super::szip::Szip;
-use super::{
-    Failure, Filter, FilterError, Pipeline, Registry, Result, Transform, append, fletcher32, grow, nbit, scale_offset,
-};
+use super::transform::{Checksums, Failure, Transform, append, grow};
+use super::{fletcher32, nbit, scale_offset};
+use crate::pipeline::{Filter, Pipeline};
 use crate::{Cause, Filters};
 
 /// A pipeline ready to run. It keeps its buffers and compressor state, so that a chunk allocates nothing.
@@ -77,14 +79,12 @@ impl Stage {
         })
     }
 
-    fn decode(&mut self, input: &[u8], out: &mut [u8], verify_checksums: bool) -> Result<usize> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8], checksums: Checksums) -> Result<usize> {
         match &mut self.action {
-            Action::Transform(transform) => {
-                transform.decode(input, out, verify_checksums).map_err(|failure| match failure {
-                    Failure::Memory => no_memory(out.len()),
-                    Failure::Refused => FilterError::Decode(self.filter.label()),
-                })
-            }
+            Action::Transform(transform) => transform.decode(input, out, checksums).map_err(|failure| match failure {
+                Failure::Memory => no_memory(out.len()),
+                Failure::Refused => FilterError::Decode(self.filter.label()),
+            }),
             Action::Unusable(error) => Err(error.clone()),
             Action::Checksum => unreachable!("a checksum is stripped in place"),
         }
@@ -154,6 +154,7 @@ impl Codec {
 
     /// Fills all of `raw` from a chunk that skipped the filters in `mask`.
     pub fn decode(&mut self, stored: &[u8], mask: u32, raw: &mut [u8], verify_checksums: bool) -> Result<()> {
+        let checksums = if verify_checksums { Checksums::Verify } else { Checksums::Skip };
         let applied = |index: &usize| mask & 1 << index == 0;
         let first = (0..self.stages.len()).find(applied);
         let (mut len, mut is_stored, mut delivered) = (stored.len(), true, false);
@@ -162,12 +163,12 @@ impl Codec {
             let ([latest, next], stage) = (&mut self.scratch, &mut self.stages[index]);
             let input = if is_stored { &stored[..len] } else { &latest[..len] };
             if stage.is_checksum() {
-                len = fletcher32::unseal(&stage.filter, input, verify_checksums)?;
+                len = fletcher32::unseal(&stage.filter, input, checksums)?;
             } else if Some(index) == first {
-                (len, delivered) = (stage.decode(input, raw, verify_checksums)?, true);
+                (len, delivered) = (stage.decode(input, raw, checksums)?, true);
             } else {
                 grow(next, room.saturating_sub(next.len())).map_err(|_| no_memory(raw.len()))?;
-                len = stage.decode(input, &mut next[..room], verify_checksums)?;
+                len = stage.decode(input, &mut next[..room], checksums)?;
                 std::mem::swap(latest, next);
                 is_stored = false;
             }

@@ -2,7 +2,8 @@
 
 use libdeflater::{CompressionLvl, Compressor, Decompressor};
 
-use super::{Failure, Outcome, Transform, deflate_short, grow, reserve};
+use super::deflate_short;
+use super::transform::{Checksums, Failure, Outcome, Transform, grow, reserve};
 
 /// After a short chunk that needed libdeflate, this many go straight to it.
 const PAUSE: u32 = 15;
@@ -39,7 +40,7 @@ impl Transform for Deflate {
         Ok(())
     }
 
-    fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {
         self.decompressor
             .get_or_insert_with(Decompressor::new)
             .zlib_decompress(input, out)

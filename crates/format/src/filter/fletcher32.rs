@@ -1,6 +1,8 @@
 //! The Fletcher32 filter: a checksum after the chunk.
 
-use super::{Filter, FilterError, Outcome, Result, append};
+use super::error::{FilterError, Result};
+use super::transform::{Checksums, Outcome, append};
+use crate::pipeline::Filter;
 
 pub const LEN: usize = 4;
 
@@ -19,9 +21,9 @@ pub fn seal(out: &mut Vec<u8>, start: usize) -> Outcome<()> {
 }
 
 /// The length of the data before the checksum.
-pub fn unseal(filter: &Filter, input: &[u8], verify: bool) -> Result<usize> {
+pub fn unseal(filter: &Filter, input: &[u8], checksums: Checksums) -> Result<usize> {
     let (data, &stored) = input.split_last_chunk::<LEN>().ok_or_else(|| FilterError::Decode(filter.label()))?;
-    if verify {
+    if checksums == Checksums::Verify {
         let (stored, computed) = (u32::from_le_bytes(stored), checksum(data));
         // Before 1.6.3, stock swapped the bytes of each half on little-endian machines.
         if stored != computed && stored != computed.swap_bytes().rotate_left(16) {
@@ -70,7 +72,11 @@ fn sum_lanes(rows: &[[u8; 2 * LANES]]) -> ([u32; LANES], [u32; LANES]) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::property::check;
 
     fn word_by_word(data: &[u8]) -> u32 {
         let add = |a: u32, b: u32| ((a + b) & 0xffff) + ((a + b) >> 16);
@@ -83,12 +89,13 @@ mod tests {
 
     #[test]
     fn lanes_agree_with_the_definition() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for len in (0..200).chain([11_519, 11_520, 11_521, 40_001]) {
-            for data in [vec![0; len], vec![0xff; len], (0..len).map(|_| rng.u8(..)).collect()] {
-                assert_eq!(checksum(&data), word_by_word(&data), "{len}");
+        check(2, vec(any::<u8>(), 40_001), |noise| {
+            for len in (0..200).chain([11_519, 11_520, 11_521, 40_001]) {
+                for data in [vec![0; len], vec![0xff; len], noise[..len].to_vec()] {
+                    assert_eq!(checksum(&data), word_by_word(&data), "{len}");
+                }
             }
-        }
+        });
     }
 
     #[test]
@@ -97,9 +104,9 @@ mod tests {
         let mut sealed = b"abcde".to_vec();
         seal(&mut sealed, 0).unwrap();
         sealed.swap(5, 6);
-        assert!(matches!(unseal(&filter, &sealed, true), Err(FilterError::Checksum { .. })));
-        assert_eq!(unseal(&filter, &sealed, false), Ok(5));
+        assert!(matches!(unseal(&filter, &sealed, Checksums::Verify), Err(FilterError::Checksum { .. })));
+        assert_eq!(unseal(&filter, &sealed, Checksums::Skip), Ok(5));
         sealed.swap(7, 8);
-        assert_eq!(unseal(&filter, &sealed, true), Ok(5));
+        assert_eq!(unseal(&filter, &sealed, Checksums::Verify), Ok(5));
     }
 }

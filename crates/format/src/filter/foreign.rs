@@ -5,7 +5,8 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::rc::Rc;
 
-use super::{Failure, Filter, Outcome, Transform, append, copy};
+use super::transform::{Checksums, Failure, Outcome, Transform, append, copy};
+use crate::pipeline::Filter;
 
 /// `H5Z_can_apply_func_t` and `H5Z_set_local_func_t`: a creation list, a datatype and a chunk's dataspace.
 pub type Prelude = unsafe extern "C" fn(i64, i64, i64) -> c_int;
@@ -144,7 +145,9 @@ impl Transform for Foreign {
         self.run(0, input, |result| append(out, result))
     }
 
-    fn decode(&mut self, input: &[u8], out: &mut [u8], verify_checksums: bool) -> Outcome<usize> {
-        self.run(REVERSE | if verify_checksums { 0 } else { SKIP_CHECKSUMS }, input, |result| copy(result, out))
+    fn decode(&mut self, input: &[u8], out: &mut [u8], checksums: Checksums) -> Outcome<usize> {
+        self.run(REVERSE | if checksums == Checksums::Verify { 0 } else { SKIP_CHECKSUMS }, input, |result| {
+            copy(result, out)
+        })
     }
 }

@@ -4,8 +4,11 @@
 //! then a description of the datatype.
 
 use super::bits::{BitReader, BitWriter, load, store};
-use super::{ChunkFacts, Failure, Filter, Identity, Outcome, Result, Transform, front, reserve};
+use super::error::Result;
+use super::facts::ChunkFacts;
+use super::transform::{Checksums, Failure, Identity, Outcome, Transform, front, reserve};
 use crate::datatype::{ByteOrder, Class, Datatype, MAX_DEPTH};
+use crate::pipeline::Filter;
 
 const NUMBER: u32 = 1;
 const ARRAY: u32 = 2;
@@ -161,7 +164,7 @@ impl Transform for Nbit {
         Ok(())
     }
 
-    fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {
         if self.len == 0 {
             return Err(Failure::Refused);
         }

@@ -8,7 +8,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::foreign::Class;
-use super::{Filter, plugin, szip};
+use super::{plugin, szip};
+use crate::pipeline::Filter;
 
 /// The built-in filters, those that the program registered, and plugins.
 ///

@@ -4,8 +4,11 @@
 //! bit for bit. If there is a fill value, the code of all ones stands for it.
 
 use super::bits::{BitReader, BitWriter, load, low_mask, store};
-use super::{ChunkFacts, Failure, Filter, Identity, Outcome, Result, Transform, front, reserve};
+use super::error::Result;
+use super::facts::ChunkFacts;
+use super::transform::{Checksums, Failure, Identity, Outcome, Transform, front, reserve};
 use crate::datatype::{ByteOrder, Class};
+use crate::pipeline::Filter;
 
 /// The methods of `H5Z_SO_scale_type_t`. Stock never implemented the third, for binary exponents.
 const DECIMAL_SCALE: u32 = 0;
@@ -216,7 +219,7 @@ impl<C: Coding> Transform for ScaleOffset<C> {
         Ok(())
     }
 
-    fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {
         let Chunk { size, elements, big_endian, fill } = self.chunk;
         let (header, codes) = input.split_at_checked(HEADER_LEN).ok_or(Failure::Refused)?;
         let (width, least) = (load(&header[..4], false) as u32, load(&header[5..][..header[4].min(8).into()], false));

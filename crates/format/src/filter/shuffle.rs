@@ -3,7 +3,7 @@
 //! Parting a block's even bytes from its odd ones, `n` times over, shuffles elements of `2^n` bytes.
 //! That one step is a loop that compilers vectorise on any processor, and a block stays in cache.
 
-use super::{Outcome, Transform, front, grow};
+use super::transform::{Checksums, Outcome, Transform, front, grow};
 
 const BLOCK: usize = 4096;
 
@@ -105,7 +105,7 @@ impl Transform for Shuffle {
         Ok(())
     }
 
-    fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {
         if let Some((input, out)) = self.whole_elements(input, front(out, input.len())?) {
             self.unshuffle(input, out);
         }
@@ -115,23 +115,29 @@ impl Transform for Shuffle {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::property::check;
 
     #[test]
     fn every_size_and_length_matches_the_definition() {
-        let mut rng = fastrand::Rng::with_seed(2);
-        for size in [1, 2, 3, 4, 8, 12, 16, 64, 128] {
-            for len in [0, 1, size, 400, 403, BLOCK, 2 * BLOCK + 5 * size + 1] {
-                let raw: Vec<_> = (0..len).map(|_| rng.u8(..)).collect();
-                let count = len / size;
-                let expected =
-                    (0..len).map(|at| raw[if at < count * size { at % count * size + at / count } else { at }]);
-                let (mut shuffle, mut stored, mut back) = (Shuffle::new(&[size as u32]).unwrap(), vec![], vec![0; len]);
-                shuffle.encode(&raw, &mut stored).unwrap();
-                assert!(stored.iter().copied().eq(expected), "{len} bytes in elements of {size}");
-                assert_eq!(shuffle.decode(&stored, &mut back, true), Ok(len));
-                assert_eq!(back, raw);
+        check(1, vec(any::<u8>(), 2 * BLOCK + 5 * 128 + 1), |noise| {
+            for size in [1, 2, 3, 4, 8, 12, 16, 64, 128] {
+                for len in [0, 1, size, 400, 403, BLOCK, 2 * BLOCK + 5 * size + 1] {
+                    let raw = &noise[..len];
+                    let count = len / size;
+                    let expected =
+                        (0..len).map(|at| raw[if at < count * size { at % count * size + at / count } else { at }]);
+                    let (mut shuffle, mut stored, mut back) =
+                        (Shuffle::new(&[size as u32]).unwrap(), vec![], vec![0; len]);
+                    shuffle.encode(raw, &mut stored).unwrap();
+                    assert!(stored.iter().copied().eq(expected), "{len} bytes in elements of {size}");
+                    assert_eq!(shuffle.decode(&stored, &mut back, Checksums::Verify), Ok(len));
+                    assert_eq!(back, raw);
+                }
             }
-        }
+        });
     }
 }

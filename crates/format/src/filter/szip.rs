@@ -6,11 +6,12 @@ use std::ffi::c_int;
 use std::rc::Rc;
 
 use super::bits::load;
+use super::error::{Result, SZIP_LIBRARY};
+use super::facts::ChunkFacts;
 use super::shuffle::Shuffle;
-use super::{ChunkFacts, Failure, Filter, Outcome, Result, Transform, append, copy, front, grow};
+use super::transform::{Checksums, Failure, Outcome, Transform, append, copy, front, grow};
 use crate::datatype::ByteOrder;
-
-pub const LIBRARY: &str = "libsz.so.2";
+use crate::pipeline::Filter;
 
 const LITTLE_ENDIAN: u32 = 8;
 const BIG_ENDIAN: u32 = 16;
@@ -64,7 +65,7 @@ impl Library {
     pub fn load() -> Option<Self> {
         // SAFETY: the library of this name has szlib.h's interface, and loading it runs nothing of consequence.
         unsafe {
-            let handle = libloading::Library::new(LIBRARY).ok()?;
+            let handle = libloading::Library::new(SZIP_LIBRARY).ok()?;
             Some(Self {
                 compress: *handle.get(b"SZ_BufftoBuffCompress\0").ok()?,
                 decompress: *handle.get(b"SZ_BufftoBuffDecompress\0").ok()?,
@@ -155,7 +156,7 @@ impl Transform for Szip {
 
     /// A stream that ends early is no error to the library. If it has scanlines to strip of their padding, it even
     /// claims the whole length, and gives memory that it never wrote. So it is asked for the padded scanlines.
-    fn decode(&mut self, input: &[u8], out: &mut [u8], _: bool) -> Outcome<usize> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {
         let (&len, coded) = input.split_first_chunk().ok_or(Failure::Refused)?;
         let (len, mut padded) = (u32::from_le_bytes(len) as usize, self.parameters);
         let (pixel, pixels) = (padded.pixel_len(), padded.pixels_per_scanline as usize);
@@ -183,7 +184,7 @@ impl Transform for Szip {
             room.copy_within(number * stride..room.len().min(number * stride + line), number * line);
         }
         match &mut self.shuffle {
-            Some(shuffle) => shuffle.decode(&room[..out.len()], out, false),
+            Some(shuffle) => shuffle.decode(&room[..out.len()], out, Checksums::Skip),
             None => copy(&room[..out.len()], out),
         }
     }

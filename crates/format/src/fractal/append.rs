@@ -10,16 +10,14 @@
 use std::rc::Rc;
 
 use super::header::{Cell, Header};
-use super::{DIRECT, HUGE, Heap, INDIRECT, Location, MANAGED, Result};
+use super::heap::{DIRECT, HUGE, Heap, INDIRECT, Id, Location, MANAGED};
 use crate::btree2::Editor;
 use crate::checksum::lookup3;
 use crate::codec::max_of_width;
+use crate::error::Result;
 use crate::{Addr, Decoder, Encoder, FormatError, Sink, Source, UNDEFINED, Widths};
 
 const MARK_LEN: usize = 8;
-
-/// An identifier that an [`Appender`] gives, padded with zeros.
-pub type Id = [u8; 8];
 
 /// The parameters in which heaps of different uses differ.
 #[derive(Clone, Copy, Debug)]

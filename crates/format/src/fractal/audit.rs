@@ -1,8 +1,10 @@
 //! The [audit](crate::audit) of a fractal heap's blocks. Its objects are checked by what names them.
 
 use super::header::WHAT;
-use super::{DIRECT, Heap, INDIRECT, Result, Stored};
-use crate::audit::{Audit, free_space_manager};
+use super::heap::{DIRECT, Heap, INDIRECT, Stored};
+use crate::auditor::Audit;
+use crate::error::Result;
+use crate::free_space::free_space_manager;
 use crate::{Damage, Decoder, UNDEFINED};
 
 impl Heap {

@@ -1,8 +1,8 @@
 //! A fractal heap's header, and the doubling table that it describes.
 
-use super::Result;
 use crate::codec::width_of;
-use crate::message::{Pipeline, decode_pipeline};
+use crate::error::Result;
+use crate::pipeline::{Pipeline, decode_pipeline};
 use crate::{Addr, Decoder, Encoder, Source, UNDEFINED, Widths, checksum};
 
 pub(super) const WHAT: &str = "fractal heap header";

@@ -1,7 +1,8 @@
 //! The attribute message (specification, IV.A.2.m).
 
-use super::link::decode_charset;
-use super::{Charset, MaybeShared, short_len, until_nul};
+use super::charset::{Charset, decode_charset};
+use super::shared::MaybeShared;
+use crate::codec::{short_len, until_nul};
 use crate::{Addr, Decoder, Encoder, Extent, FormatError, Widths};
 
 const SHARED_DATATYPE: u8 = 1;
@@ -87,7 +88,7 @@ impl<Bytes: AsRef<[u8]>> Attribute<Bytes> {
         Ok(Self { name: name.into(), charset, datatype, extent, data: data.into() })
     }
 
-    /// Version 3. A message past [`MAX_MESSAGE_LEN`](crate::header::MAX_MESSAGE_LEN) needs dense storage.
+    /// Version 3. A message past [`MAX_MESSAGE_LEN`](super::MAX_MESSAGE_LEN) needs dense storage.
     pub fn encode(&self, e: &mut Encoder<'_>) -> Result<(), FormatError> {
         let (mut flags, pointer) = (0, &mut Vec::new());
         let datatype = match &self.datatype {

@@ -1,6 +1,6 @@
 //! The external data files message (specification, IV.A.2.h), whose names lie in a local heap.
 
-use super::short_len;
+use crate::codec::short_len;
 use crate::local_heap::LocalHeap;
 use crate::{Allowance, Decoder, Encoder, FormatError, Sink, Source, UNDEFINED};
 

@@ -1,7 +1,7 @@
 //! The data layout message (specification, IV.A.2.i).
 
-use super::short_len;
-use crate::codec::width_of;
+use super::envelope::MAX_MESSAGE_LEN;
+use crate::codec::{short_len, width_of};
 use crate::global_heap::HeapId;
 use crate::{Addr, Coords, Decoder, Encoder, FormatError, MAX_RANK, UNDEFINED, Widths};
 
@@ -71,7 +71,7 @@ pub enum ChunkIndex {
 
 impl Layout {
     /// The most data that fits a compact layout's message.
-    pub const MAX_COMPACT_LEN: usize = crate::header::MAX_MESSAGE_LEN - 4;
+    pub const MAX_COMPACT_LEN: usize = MAX_MESSAGE_LEN - 4;
 
     pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {
         let mut d = Decoder::new("data layout message", body, widths);

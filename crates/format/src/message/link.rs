@@ -1,7 +1,7 @@
 //! The link message (specification, IV.A.2.g).
 
-use super::{Charset, short_len};
-use crate::codec::width_of;
+use super::charset::{Charset, decode_charset};
+use crate::codec::{short_len, width_of};
 use crate::{Addr, Damage, Decoder, Encoder, FormatError, Widths};
 
 const WHAT: &str = "link message";
@@ -10,21 +10,6 @@ const NAME_WIDTH: u8 = 0x03;
 const HAS_ORDER: u8 = 0x04;
 const HAS_CLASS: u8 = 0x08;
 const HAS_CHARSET: u8 = 0x10;
-
-/// A name is ASCII unless its message says otherwise.
-impl Default for Charset {
-    fn default() -> Self {
-        Self::Ascii
-    }
-}
-
-pub(super) fn decode_charset(d: &mut Decoder<'_>) -> Result<Charset, FormatError> {
-    match d.u8()? {
-        0 => Ok(Charset::Ascii),
-        1 => Ok(Charset::Utf8),
-        charset => Err(d.invalid("character set", charset)),
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Link {

@@ -1,6 +1,6 @@
 //! An object's comment and modification time (specification, IV.A.2.n, o and s).
 
-use super::until_nul;
+use crate::codec::until_nul;
 use crate::{Decoder, Encoder, FormatError, Widths};
 
 pub fn decode_comment(body: &[u8]) -> &[u8] {

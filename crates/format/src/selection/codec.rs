@@ -3,11 +3,12 @@
 //! The layouts are those of the format specification, VIII.A. An offset is never stored.
 
 use super::combine::{Operator, STEP_LIMIT, combine_all};
-use super::dataspace::Selection;
-use super::slab::{self, Slab, Stripe};
-use super::spans::Node;
-use super::{Coords, Dataspace, Kind, Placement, SelectionError};
-use crate::{Damage, Decoder, Encoder, Extent, FormatError, MAX_RANK, UNDEFINED, UNLIMITED, Widths};
+use super::dataspace::{Dataspace, Kind, Placement, Selection};
+use super::error::SelectionError;
+use super::slab;
+use super::slab::{Slab, Stripe};
+use super::spans::SpanNode;
+use crate::{Coords, Damage, Decoder, Encoder, Extent, FormatError, MAX_RANK, UNDEFINED, UNLIMITED, Widths};
 
 type Result<T> = std::result::Result<T, FormatError>;
 
@@ -217,7 +218,7 @@ impl<'a> Reader<'_, 'a> {
                 _ => Err(invalid("block's end", high)),
             };
             let slab: Slab = low.iter().zip(high).map(side).collect::<Result<_>>()?;
-            blocks.extend(slab::validate(&slab).and_then(|()| Node::regular(&slab)).map_err(refused)?);
+            blocks.extend(slab::validate(&slab).and_then(|()| SpanNode::regular(&slab)).map_err(refused)?);
         }
         let steps = (LEAST_STEPS + STEPS_PER_NUMBER * numbers.len() as u64).min(STEP_LIMIT);
         space.selection = Selection::from_tree(combine_all(&blocks, Operator::Or, steps).map_err(refused)?, None);
@@ -227,8 +228,13 @@ impl<'a> Reader<'_, 'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::{random_dims, random_selection};
+    use proptest::array::uniform3;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
     use super::*;
+    use crate::property::check;
+    use crate::selection::model::selection;
 
     fn decode(bytes: &[u8]) -> Result<Dataspace> {
         let mut d = Decoder::new(WHAT, bytes, Widths::DEFAULT);
@@ -247,21 +253,21 @@ mod tests {
 
     #[test]
     fn every_vintage_decodes_and_damage_never_panics() {
-        for seed in 0..400 {
-            let rng = &mut fastrand::Rng::with_seed(seed);
-            let dims = random_dims(rng);
-            let (space, _) = random_selection(rng, &dims);
-            for low in [Vintage::V18, Vintage::V110, Vintage::V112] {
+        // Each vintage's bytes are cut short once, and overwritten in three places.
+        let byte = prop_oneof![Just(0xff), any::<u8>()];
+        let harm = (any::<Index>(), uniform3((any::<Index>(), byte)));
+        check(400, (selection(), uniform3(harm)), |((dims, recipe), harms)| {
+            let (space, _) = recipe.build(&dims);
+            for (low, (cut, changes)) in [Vintage::V18, Vintage::V110, Vintage::V112].into_iter().zip(harms) {
                 let mut bytes = space.encode(low, low).unwrap();
                 let again = decode(&bytes).unwrap();
                 assert_eq!((again.extent(), again.fingerprint()), (space.extent(), space.fingerprint()));
-                assert!(decode(&bytes[..rng.usize(..bytes.len())]).is_err());
-                for _ in 0..3 {
-                    let at = rng.usize(..bytes.len());
-                    bytes[at] = if rng.bool() { 0xff } else { rng.u8(..) };
+                assert!(decode(&bytes[..cut.index(bytes.len())]).is_err());
+                for (at, byte) in changes {
+                    *at.get_mut(&mut bytes) = byte;
                     _ = decode(&bytes).map(|space| space.bounds());
                 }
             }
-        }
+        });
     }
 }

@@ -8,10 +8,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::error::{Result, SelectionError};
 use super::nest::gcd;
 use super::slab::Stripe;
-use super::spans::{Builder, Node, Span, Tree};
-use super::{Result, SelectionError};
+use super::spans::{Builder, Span, SpanNode, Tree};
 
 /// How a new hyperslab, B, changes the selection A.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,11 @@ impl Operator {
             Self::NotA => b & !a,
         }
     }
+
+    /// Whether the result has the elements that only the first operand has.
+    pub(super) fn keeps_first_alone(self) -> bool {
+        matches!(self, Self::Or | Self::Xor | Self::NotB)
+    }
 }
 
 /// The steps that one operation may take, which bounds its memory at about a gigabyte.
@@ -52,7 +57,7 @@ pub(super) fn combine(a: &Tree, operator: Operator, b: &Tree, limit: u64) -> Res
 }
 
 /// Folds an associative operator over `trees` by halves, which keeps many small operands from costing their square.
-pub(super) fn combine_all(trees: &[Rc<Node>], operator: Operator, limit: u64) -> Result<Tree> {
+pub(super) fn combine_all(trees: &[Rc<SpanNode>], operator: Operator, limit: u64) -> Result<Tree> {
     if trees.len() < 2 {
         return Ok(trees.first().cloned());
     }
@@ -69,7 +74,7 @@ struct Stretch {
 
 /// An operand, seen from some index.
 struct View<'a> {
-    child: Option<&'a Rc<Node>>,
+    child: Option<&'a Rc<SpanNode>>,
     /// The rest of this block or gap.
     flat: Stretch,
     /// The rest of this span, if it has several blocks.
@@ -114,11 +119,11 @@ struct Combiner {
     operator: Operator,
     limit: u64,
     steps: u64,
-    memo: FxHashMap<(*const Node, *const Node), Tree>,
+    memo: FxHashMap<(*const SpanNode, *const SpanNode), Tree>,
 }
 
 impl Combiner {
-    fn trees(&mut self, a: Option<&Rc<Node>>, b: Option<&Rc<Node>>) -> Result<Tree> {
+    fn trees(&mut self, a: Option<&Rc<SpanNode>>, b: Option<&Rc<SpanNode>>) -> Result<Tree> {
         let (a, b) = match (a, b) {
             (Some(a), Some(b)) if a != b => (a, b),
             _ => return Ok(a.or(b).filter(|_| self.operator.keeps(a.is_some(), b.is_some())).cloned()),

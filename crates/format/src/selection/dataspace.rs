@@ -7,12 +7,13 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::combine::Operator;
+use super::error::{Result, SelectionError};
 use super::hyperslabs::Hyperslabs;
 use super::points::Points;
-use super::slab::{self, Slab, Stripe};
-use super::spans::{Memo, Node, Tree};
-use super::{Coords, Result, SelectionError};
-use crate::{Extent, UNLIMITED};
+use super::slab;
+use super::slab::{Slab, Stripe};
+use super::spans::{Memo, SpanNode, Tree};
+use crate::{Coords, Extent, UNLIMITED};
 
 /// How a selection is described.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +53,7 @@ impl Selection {
 pub(super) enum Elements {
     Empty,
     Points(Rc<Points>),
-    Tree(Rc<Node>),
+    Tree(Rc<SpanNode>),
 }
 
 /// Clones share their selection until one of them changes it.
@@ -189,7 +190,7 @@ impl Dataspace {
         self.check_coordinates(slab.len())?;
         slab::validate(slab)?;
         if slab.iter().any(Stripe::is_empty) {
-            if !operator.keeps(true, false) {
+            if !operator.keeps_first_alone() {
                 self.select_none();
             }
             return Ok(());
@@ -205,11 +206,11 @@ impl Dataspace {
             (_, Operator::Set) | (Selection::None, _) | (Selection::All, Operator::And) => {
                 self.selection = match unlimited {
                     true => Selection::Unlimited(Rc::new(slab.into())),
-                    false => Selection::from_tree(Node::regular(slab)?, Some(slab.into())),
+                    false => Selection::from_tree(SpanNode::regular(slab)?, Some(slab.into())),
                 };
             }
             (Selection::Points(_), _) => return Err(SelectionError::PointsWithHyperslab),
-            _ if !unlimited => self.apply(operator, Node::regular(slab)?)?,
+            _ if !unlimited => self.apply(operator, SpanNode::regular(slab)?)?,
             (_, Operator::And | Operator::NotB) => self.apply(operator, bounded_like(slab, &self.tree()?)?)?,
             _ => return Err(SelectionError::Unlimited),
         }
@@ -228,7 +229,7 @@ impl Dataspace {
     fn apply(&mut self, operator: Operator, operand: Tree) -> Result<()> {
         let base = match &mut self.selection {
             Selection::Hyperslabs(slabs) => return Rc::make_mut(slabs).apply(operator, operand),
-            Selection::Unlimited(slab) if !operator.keeps(true, false) => bounded_like(slab, &operand)?,
+            Selection::Unlimited(slab) if !operator.keeps_first_alone() => bounded_like(slab, &operand)?,
             _ => self.tree()?,
         };
         let mut slabs = Hyperslabs::new(base, None);
@@ -249,7 +250,7 @@ impl Dataspace {
     pub(super) fn tree(&self) -> Result<Tree> {
         match &self.selection {
             Selection::All if self.extent != Extent::Null => {
-                Node::regular(&self.dims().iter().map(|&size| Stripe::solid(0, size)).collect::<Slab>())
+                SpanNode::regular(&self.dims().iter().map(|&size| Stripe::solid(0, size)).collect::<Slab>())
             }
             Selection::None | Selection::All => Ok(None),
             Selection::Hyperslabs(slabs) => Ok(slabs.tree().clone()),
@@ -363,6 +364,23 @@ impl Dataspace {
             Err(_) => u64::MAX,
         }
     }
+
+    /// The coordinates of a row-major place in the extent.
+    pub fn coords_of(&self, mut place: u64) -> Coords {
+        let mut coords = Coords::from_slice(self.dims());
+        for index in coords.iter_mut().rev() {
+            (place, *index) = (place / *index, place % *index);
+        }
+        coords
+    }
+
+    /// Returns a copy whose selection has been moved by the offset, and whose offset is zero.
+    pub fn settled(&self) -> Result<Self> {
+        let mut moved = self.clone();
+        moved.shift(&self.offset)?;
+        moved.clear_offset();
+        Ok(moved)
+    }
 }
 
 /// An unlimited hyperslab, cut off somewhere past the end of `other`.
@@ -370,5 +388,5 @@ pub(super) fn bounded_like(slab: &[Stripe], other: &Tree) -> Result<Tree> {
     let Some(other) = other else { return Ok(None) };
     let slab: Slab = slab.iter().zip(&other.high).map(|(stripe, high)| stripe.reaching(high + 1)).collect();
     slab::validate(&slab)?;
-    Node::regular(&slab)
+    SpanNode::regular(&slab)
 }

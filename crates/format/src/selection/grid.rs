@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-pub use crate::{Coords, Region};
+use crate::{Coords, Region};
 
 /// Gives each element of a [`Region`] a *position*: its chunk's number times the elements in a
 /// chunk, plus its row-major place in that chunk. Unchunked data is one chunk of the whole extent.

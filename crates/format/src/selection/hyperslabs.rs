@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::Result;
 use super::combine::{Operator, STEP_LIMIT, combine, combine_all};
+use super::error::Result;
 use super::slab::{Slab, Stripe};
-use super::spans::{Node, Tree};
+use super::spans::{SpanNode, Tree};
 
 /// An operand with more blocks than this along a dimension is applied at once, because it might
 /// interleave past [`STEP_LIMIT`] and only the call that brought it can report that.
@@ -18,12 +18,13 @@ const EAGER_BLOCKS: u64 = 8;
 #[derive(Clone, Debug)]
 pub(super) struct Hyperslabs {
     base: Tree,
-    /// What applies each of `pending` to `base`.
+    /// The operator that will combine each of `pending` with `base`.
     operator: Operator,
-    pending: Vec<Rc<Node>>,
-    /// The sum of the elements in `base` and `pending`. While it fits, settling cannot overflow.
+    pending: Vec<Rc<SpanNode>>,
+    /// The sum of the elements in `base` and `pending`. While it fits, combining them cannot overflow.
     at_most: u64,
-    settled: OnceCell<Tree>,
+    /// The result of applying `pending` to `base`, once something has read it.
+    combined: OnceCell<Tree>,
     /// The caller's own description, while the selection is a single hyperslab.
     pub given: Option<Slab>,
 }
@@ -31,14 +32,14 @@ pub(super) struct Hyperslabs {
 impl Hyperslabs {
     pub fn new(base: Tree, given: Option<Slab>) -> Self {
         let at_most = base.as_ref().map_or(0, |node| node.elements);
-        Self { base, operator: Operator::Or, pending: Vec::new(), at_most, settled: OnceCell::new(), given }
+        Self { base, operator: Operator::Or, pending: Vec::new(), at_most, combined: OnceCell::new(), given }
     }
 
     pub fn tree(&self) -> &Tree {
         if self.pending.is_empty() {
             return &self.base;
         }
-        self.settled.get_or_init(|| {
+        self.combined.get_or_init(|| {
             let among = if self.operator == Operator::Xor { Operator::Xor } else { Operator::Or };
             combine_all(&self.pending, among, u64::MAX)
                 .and_then(|operand| combine(&self.base, self.operator, &operand, u64::MAX))
@@ -54,7 +55,7 @@ impl Hyperslabs {
 
     /// On failure the selection is as it was.
     pub fn apply(&mut self, operator: Operator, operand: Tree) -> Result<()> {
-        if !self.pending.is_empty() && (operator != self.operator || self.settled.get().is_some()) {
+        if !self.pending.is_empty() && (operator != self.operator || self.combined.get().is_some()) {
             *self = Self::new(self.tree().clone(), None);
         }
         let few_blocks = |slab: Slab| slab.iter().all(|stripe: &Stripe| stripe.count <= DEFERRED_BLOCKS);

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::dataspace::{Dataspace, Elements};
+use super::error::{Result, SelectionError};
+use super::grid::{Grid, Loop, Tile};
 use super::memory::Places;
 use super::nest::{Level, Nest, Terms};
 use super::positions::Positions;
-use super::spans::{Node, Span};
-use super::{Grid, Loop, Result, SelectionError, Tile};
+use super::spans::{Span, SpanNode};
 
 /// Pairs the k-th selected element of a file with the k-th of a buffer, and looks pairs up by position.
 #[derive(Debug)]
@@ -25,7 +26,7 @@ enum Pairs {
 
 #[derive(Debug)]
 struct Nested {
-    file: Rc<Node>,
+    file: Rc<SpanNode>,
     positions: Positions,
     memory: Rc<Places>,
 }
@@ -127,7 +128,7 @@ fn listed_tiles(mut pairs: &[(u64, u64)], each: &mut dyn FnMut(&Tile)) {
 
 impl Nested {
     /// Extends `outer` by each part of `node` that is in `window`. Outputs are positions, and ordinals are carried.
-    fn walk(&self, node: &Node, window: &[Range<u64>], outer: &mut Nest, out: &mut Output<'_>) {
+    fn walk(&self, node: &SpanNode, window: &[Range<u64>], outer: &mut Nest, out: &mut Output<'_>) {
         let Some((range, rest)) = window.split_first() else { return self.pair(outer, out) };
         let dimension = self.positions.whole.len() - window.len();
         for Span { stripe, child, before, .. } in node.spans_in(range).filter(|span| span.child.meets(rest)) {

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::dataspace::{Dataspace, Elements};
+use super::error::{Result, SelectionError};
 use super::nest::Nest;
 use super::points::Points;
-use super::spans::{Memo, Node};
-use super::{Coords, Result, SelectionError};
+use super::spans::{Memo, SpanNode};
+use crate::Coords;
 
 /// A function from ordinals to row-major places.
 #[derive(Debug)]
@@ -63,7 +64,7 @@ impl Places {
         Self { pieces }
     }
 
-    fn of_tree(node: &Rc<Node>, pitches: &[u64], memo: &mut Memo<Rc<Self>>) -> Rc<Self> {
+    fn of_tree(node: &Rc<SpanNode>, pitches: &[u64], memo: &mut Memo<Rc<Self>>) -> Rc<Self> {
         if let Some(known) = memo.get(&Rc::as_ptr(node)) {
             return known.clone();
         }

@@ -1,7 +1,7 @@
 //! A list of points that grows cheaply at either end.
 
-use super::Coords;
 use super::spans::widen;
+use crate::Coords;
 
 #[derive(Clone, Debug)]
 pub(super) struct Points {

@@ -7,9 +7,10 @@ use std::ops::{ControlFlow, Range};
 
 use smallvec::SmallVec;
 
+use super::error::{Result, SelectionError};
+use super::grid::Grid;
 use super::nest::Nest;
-use super::spans::Node;
-use super::{Grid, Result, SelectionError};
+use super::spans::SpanNode;
 
 /// A box of coordinates.
 pub(super) type Window = SmallVec<[Range<u64>; 4]>;
@@ -103,7 +104,7 @@ impl Positions {
     }
 
     /// The least position of the elements in one of [`Self::windows`]' boxes.
-    pub fn least(&self, node: &Node, mut window: Window) -> Option<u64> {
+    pub fn least(&self, node: &SpanNode, mut window: Window) -> Option<u64> {
         if !node.meets(&window) {
             return None;
         }

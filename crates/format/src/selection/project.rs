@@ -6,11 +6,12 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::combine::{Operator, STEP_LIMIT, combine, combine_all};
-use super::dataspace::Selection;
+use super::dataspace::{Dataspace, Kind, Placement, Selection};
+use super::error::{Result, SelectionError};
+use super::sequences::Sequences;
 use super::slab::{Slab, Stripe};
-use super::spans::{Builder, Memo, Node, Span, Tree};
-use super::{Coords, Dataspace, Kind, Placement, Result, SelectionError, Sequences};
-use crate::Extent;
+use super::spans::{Builder, Memo, Span, SpanNode, Tree};
+use crate::{Coords, Extent};
 
 impl Dataspace {
     /// Pairs the k-th element selected here with the k-th of `target`, and returns `target`'s extent with the
@@ -113,7 +114,8 @@ impl Dataspace {
         } else if let Some(whole) = self.tree()? {
             let single = |point: &&[u64]| {
                 let inside = self.meets_block(point, point) == Ok(true);
-                inside.then(|| Node::regular(&point.iter().map(|&i| Stripe::solid(i, 1)).collect::<Slab>()).ok()?)?
+                inside
+                    .then(|| SpanNode::regular(&point.iter().map(|&i| Stripe::solid(i, 1)).collect::<Slab>()).ok()?)?
             };
             let common = match listed.is_empty() {
                 true => combine(&Some(whole.clone()), Operator::And, &part.tree()?, STEP_LIMIT)?,
@@ -125,7 +127,7 @@ impl Dataspace {
     }
 }
 
-impl Node {
+impl SpanNode {
     /// Gives out the ordinals of a subset's elements, counted from `first`.
     fn ordinals_of(&self, subset: &Self, first: u64, found: &mut impl FnMut(Range<u64>)) {
         if self.elements == subset.elements {

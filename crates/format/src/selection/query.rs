@@ -3,16 +3,19 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::dataspace::{Selection, bounded_like};
+use super::dataspace::{Dataspace, Kind, Selection, bounded_like};
+use super::error::Result;
 use super::positions::Window;
+use super::runs;
 use super::slab::{Slab, Stripe};
-use super::spans::{Memo, Node};
-use super::{Coords, Dataspace, Kind, Result};
+use super::spans::{Memo, SpanNode};
+use super::unlimited::Endless;
+use crate::Coords;
 
 /// The inclusive corners of a box.
 type Block = (Coords, Coords);
 
-impl Node {
+impl SpanNode {
     /// Blocks are numbered in row-major order of their first corners.
     pub(super) fn block(&self, mut number: u64) -> Block {
         let (mut block, mut node) = (Block::default(), self);
@@ -87,6 +90,17 @@ impl Dataspace {
         }))
     }
 
+    /// Roughly how many maximal runs of consecutive positions are selected, when the whole extent is cut in
+    /// such chunks. Points count as adjacent only if they also follow each other in the list.
+    pub fn runs(&self, chunk: &[u64]) -> u64 {
+        runs::estimate(self, chunk)
+    }
+
+    /// Returns the selection as an [`Endless`] one, if it has an unlimited count or block.
+    pub fn endless(&self) -> Option<Endless> {
+        Endless::of(self)
+    }
+
     /// Whether any selected element lies in the box with these inclusive corners.
     pub fn meets_block(&self, low: &[u64], high: &[u64]) -> Result<bool> {
         let window: Window = low.iter().zip(high).map(|(&low, high)| low..high.saturating_add(1)).collect();
@@ -97,7 +111,7 @@ impl Dataspace {
             Selection::Unlimited(slab) => {
                 // If the box meets a stripe at all, it does so within one stride of where both have begun.
                 let near = |(s, &low): (&Stripe, &u64)| Stripe::solid(low.max(s.start).saturating_add(s.stride) - 1, 1);
-                bounded_like(slab, &Node::regular(&slab.iter().zip(low).map(near).collect::<Slab>())?)?
+                bounded_like(slab, &SpanNode::regular(&slab.iter().zip(low).map(near).collect::<Slab>())?)?
             }
             _ => self.tree()?,
         };

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Coords;
 use super::dataspace::{Dataspace, Elements};
 use super::slab::Stripe;
-use super::spans::{Memo, Node, Span};
+use super::spans::{Memo, Span, SpanNode};
+use crate::Coords;
 
 /// How a set meets the chunks of the dimensions that it spans.
 #[derive(Clone, Copy, Default)]
@@ -19,37 +19,34 @@ struct Tally {
     entire: bool,
 }
 
-impl Dataspace {
-    /// Roughly how many maximal runs of consecutive positions are selected, when the whole extent is cut in
-    /// such chunks. Points count as adjacent only if they also follow each other in the list.
-    pub fn runs(&self, chunk: &[u64]) -> u64 {
-        match self.elements() {
-            Ok(Elements::Points(points)) => {
-                let follows = |a: &[u64], b: &[u64]| {
-                    let last = a.len() - 1;
-                    a[..last] == b[..last] && a[last].checked_add(1) == Some(b[last])
-                };
-                1 + points.iter().zip(points.iter().skip(1)).filter(|(a, b)| !follows(a, b)).count() as u64
-            }
-            Ok(Elements::Tree(node)) if chunk.len() == self.rank() => {
-                let mut chunk: Coords = chunk.iter().map(|&size| size.max(1)).collect();
-                let mut along: Coords = self.dims().iter().zip(&chunk).map(|(dim, size)| dim.div_ceil(*size)).collect();
-                // Chunks that only cut row-major order into lengths break no run.
-                if let Some(cut) = chunk.iter().position(|&size| size > 1)
-                    && along[cut + 1..].iter().all(|&chunks| chunks == 1)
-                {
-                    along[cut] = along[cut].saturating_mul(std::mem::replace(&mut chunk[cut], 1));
-                }
-                let tally = tally(&node, &chunk, &along, &mut Memo::default());
-                ((tally.partial_runs + tally.whole_runs).round() as u64).clamp(1, node.elements)
-            }
-            _ => self.selected(),
+/// Computes [`Dataspace::runs`].
+pub(super) fn estimate(space: &Dataspace, chunk: &[u64]) -> u64 {
+    match space.elements() {
+        Ok(Elements::Points(points)) => {
+            let follows = |a: &[u64], b: &[u64]| {
+                let last = a.len() - 1;
+                a[..last] == b[..last] && a[last].checked_add(1) == Some(b[last])
+            };
+            1 + points.iter().zip(points.iter().skip(1)).filter(|(a, b)| !follows(a, b)).count() as u64
         }
+        Ok(Elements::Tree(node)) if chunk.len() == space.rank() => {
+            let mut chunk: Coords = chunk.iter().map(|&size| size.max(1)).collect();
+            let mut along: Coords = space.dims().iter().zip(&chunk).map(|(dim, size)| dim.div_ceil(*size)).collect();
+            // Chunks that only cut row-major order into lengths break no run.
+            if let Some(cut) = chunk.iter().position(|&size| size > 1)
+                && along[cut + 1..].iter().all(|&chunks| chunks == 1)
+            {
+                along[cut] = along[cut].saturating_mul(std::mem::replace(&mut chunk[cut], 1));
+            }
+            let tally = tally(&node, &chunk, &along, &mut Memo::default());
+            ((tally.partial_runs + tally.whole_runs).round() as u64).clamp(1, node.elements)
+        }
+        _ => space.selected(),
     }
 }
 
 /// `along` is the number of chunks in each dimension.
-fn tally(node: &Rc<Node>, chunk: &[u64], along: &[u64], memo: &mut Memo<Tally>) -> Tally {
+fn tally(node: &Rc<SpanNode>, chunk: &[u64], along: &[u64], memo: &mut Memo<Tally>) -> Tally {
     if node.is_unit() {
         return Tally { partial_runs: 0.0, whole_chunks: 1.0, whole_runs: 1.0, entire: true };
     }

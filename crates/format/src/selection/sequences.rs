@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::dataspace::Dataspace;
+use super::error::Result;
 use super::memory::Places;
-use super::{Coords, Dataspace, Result};
 
 /// A cursor over the selected elements. As an iterator it yields maximal runs of places.
 #[derive(Clone, Debug)]
@@ -51,16 +52,5 @@ impl Iterator for Sequences {
 
     fn next(&mut self) -> Option<Range<u64>> {
         self.next_up_to(u64::MAX)
-    }
-}
-
-impl Dataspace {
-    /// The coordinates of a row-major place in the extent.
-    pub fn coords_of(&self, mut place: u64) -> Coords {
-        let mut coords = Coords::from_slice(self.dims());
-        for index in coords.iter_mut().rev() {
-            (place, *index) = (place / *index, place % *index);
-        }
-        coords
     }
 }

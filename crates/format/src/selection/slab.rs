@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Result, SelectionError};
+use super::error::{Result, SelectionError};
 use crate::UNLIMITED;
 
 /// One dimension of a regular hyperslab: `count` blocks of `block` indices, `stride` apart.

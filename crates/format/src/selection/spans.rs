@@ -9,18 +9,19 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::error::{Result, SelectionError};
 use super::slab::{Slab, Stripe};
-use super::{Coords, Result, SelectionError};
+use crate::Coords;
 
 /// A set that may be empty.
-pub(super) type Tree = Option<Rc<Node>>;
+pub(super) type Tree = Option<Rc<SpanNode>>;
 
 /// Results by node, which keep a walk linear in a tree that shares its subtrees.
-pub(super) type Memo<T> = FxHashMap<*const Node, T>;
+pub(super) type Memo<T> = FxHashMap<*const SpanNode, T>;
 
 /// A set that is not empty. The set of rank 0 has no spans, and one element.
 #[derive(Debug)]
-pub(super) struct Node {
+pub(super) struct SpanNode {
     /// Ascending. Each ends before the next starts.
     pub spans: Vec<Span>,
     pub elements: u64,
@@ -36,20 +37,20 @@ pub(super) struct Node {
 pub(super) struct Span {
     pub stripe: Stripe,
     /// What is selected in the remaining dimensions, at each of the stripe's indices.
-    pub child: Rc<Node>,
+    pub child: Rc<SpanNode>,
     /// The elements and the blocks in the node's earlier spans.
     pub before: u64,
     pub blocks_before: u64,
 }
 
 impl Span {
-    /// What comes before it is counted when it joins a node.
-    fn new(stripe: Stripe, child: Rc<Node>) -> Self {
+    /// The counts of earlier elements and blocks start at zero. They are filled in when the span joins a node.
+    fn new(stripe: Stripe, child: Rc<SpanNode>) -> Self {
         Self { stripe, child, before: 0, blocks_before: 0 }
     }
 }
 
-impl PartialEq for Node {
+impl PartialEq for SpanNode {
     fn eq(&self, other: &Self) -> bool {
         let alike = |(a, b): (&Span, &Span)| a.stripe == b.stripe && a.child == b.child;
         std::ptr::eq(self, other)
@@ -59,7 +60,7 @@ impl PartialEq for Node {
     }
 }
 
-impl Node {
+impl SpanNode {
     fn unit() -> Rc<Self> {
         Rc::new(Self { spans: Vec::new(), elements: 1, blocks: 1, low: Coords::new(), high: Coords::new(), hash: 0 })
     }
@@ -174,7 +175,7 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn push(&mut self, stripe: Stripe, child: &Rc<Node>) {
+    pub fn push(&mut self, stripe: Stripe, child: &Rc<SpanNode>) {
         let stripe = stripe.joined();
         // The first few blocks may belong to the span before. Once two start a span, the rest follow.
         for done in 1..=stripe.count {
@@ -189,7 +190,7 @@ impl Builder {
         }
     }
 
-    fn push_block(&mut self, start: u64, block: u64, child: &Rc<Node>) {
+    fn push_block(&mut self, start: u64, block: u64, child: &Rc<SpanNode>) {
         if let Some(Span { stripe: last, .. }) = self.spans.last_mut().filter(|last| last.child == *child) {
             let (previous, length) = (last.last_block(), last.block);
             if previous + length == start {
@@ -208,6 +209,6 @@ impl Builder {
     }
 
     pub fn finish(self) -> Result<Tree> {
-        if self.spans.is_empty() { Ok(None) } else { Node::new(self.spans).map(Some) }
+        if self.spans.is_empty() { Ok(None) } else { SpanNode::new(self.spans).map(Some) }
     }
 }

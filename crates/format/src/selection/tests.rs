@@ -3,146 +3,21 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::{array, option};
 
+use super::model::*;
 use super::*;
-use crate::{Extent, UNLIMITED};
-
-type Point = Vec<u64>;
-
-const OPERATORS: [Operator; 6] =
-    [Operator::Set, Operator::Or, Operator::And, Operator::Xor, Operator::NotB, Operator::NotA];
-
-pub(super) fn space(dims: &[u64]) -> Dataspace {
-    Dataspace::new(Extent::fixed(dims))
-}
-
-pub(super) fn stripe(start: u64, stride: u64, count: u64, block: u64) -> Stripe {
-    Stripe { start, stride, count, block }
-}
-
-pub(super) fn hyperslab(dims: &[u64], slab: &[Stripe]) -> Dataspace {
-    let mut space = space(dims);
-    space.select_hyperslab(Operator::Set, slab).unwrap();
-    space
-}
-
-fn block(dims: &[u64], start: &[u64], count: &[u64]) -> Dataspace {
-    let mut space = space(dims);
-    space.select_block(start, count);
-    space
-}
+use crate::UNLIMITED;
+use crate::property::check;
 
 fn grid(dims: &[u64], chunk: &[u64]) -> Grid {
     Grid { chunk: chunk.into(), region: Region::covering(dims, chunk) }
 }
 
-/// In row-major order.
-fn points_of(slab: &[Stripe]) -> Vec<Point> {
-    slab.iter().fold(vec![vec![]], |points, s| {
-        let indices = || (0..s.count).flat_map(|i| (0..s.block).map(move |j| s.start + i * s.stride + j));
-        points.iter().flat_map(|point| indices().map(move |index| [&point[..], &[index]].concat())).collect()
-    })
-}
-
-fn random_stripe(rng: &mut Rng, size: u64) -> Stripe {
-    let start = rng.u64(..size).min(rng.u64(..size));
-    let longest = if rng.bool() { size - start } else { (size - start).min(3) };
-    let block = rng.u64(1..=longest);
-    let stride = block + rng.u64(..4);
-    let most = (size - start - block) / stride + 1;
-    let least = u64::from(rng.u8(..8) > 0);
-    stripe(start, stride, if rng.bool() { most } else { rng.u64(least..=most) }, block)
-}
-
-pub(super) fn random_dims(rng: &mut Rng) -> Vec<u64> {
-    let rank = rng.usize(..=4);
-    (0..rank).map(|_| rng.u64(1..=[0, 150, 26, 9, 5][rank])).collect()
-}
-
-/// A selection with no offset, and its elements in order.
-pub(super) fn random_selection(rng: &mut Rng, dims: &[u64]) -> (Dataspace, Vec<Point>) {
-    let mut space = space(dims);
-    let all = points_of(&dims.iter().map(|&size| Stripe::solid(0, size)).collect::<Vec<_>>());
-    if dims.is_empty() || rng.u8(..12) == 0 {
-        return (space, all);
-    }
-    if rng.u8(..6) == 0 {
-        let mut list = Vec::new();
-        for _ in 0..rng.u8(1..6) {
-            let some = all[rng.usize(..all.len())..].iter().step_by(rng.usize(1..3)).take(rng.usize(1..6));
-            let some: Vec<_> = some.cloned().collect();
-            let (placement, at) = if rng.bool() { (Placement::Append, list.len()) } else { (Placement::Prepend, 0) };
-            space.select_points(placement, &some.concat()).unwrap();
-            list.splice(at..at, some);
-        }
-        return (space, list);
-    }
-    let mut set: BTreeSet<Point> = all.iter().cloned().collect();
-    let mut operator = OPERATORS[rng.usize(..2) * rng.usize(..6)];
-    for _ in 0..rng.u8(1..6) {
-        let slab: Vec<_> = dims.iter().map(|&size| random_stripe(rng, size)).collect();
-        space.select_hyperslab(operator, &slab).unwrap();
-        let new = BTreeSet::from_iter(points_of(&slab));
-        set = set.union(&new).filter(|p| operator.keeps(set.contains(*p), new.contains(*p))).cloned().collect();
-        if operator == Operator::Set || rng.bool() {
-            operator = OPERATORS[rng.usize(1..6)];
-        }
-    }
-    (space, set.into_iter().collect())
-}
-
-/// Moves the selection by its offset into a larger extent.
-fn move_randomly(rng: &mut Rng, space: &mut Dataspace, points: &mut [Point]) {
-    if space.kind() == Kind::All || points.is_empty() || rng.bool() {
-        return;
-    }
-    let offset: Vec<i64> = space.bounds().unwrap().0.iter().map(|&low| rng.i64(-(low as i64)..3)).collect();
-    space.set_extent(Extent::fixed(&space.dims().iter().map(|size| size + 2).collect::<Vec<_>>()));
-    space.set_offset(&offset).unwrap();
-    for point in points {
-        point.iter_mut().zip(&offset).for_each(|(index, step)| *index = index.wrapping_add_signed(*step));
-    }
-}
-
-/// A selection of as many elements as `file` has.
-fn random_memory(rng: &mut Rng, file: &Dataspace, points: &[Point]) -> (Dataspace, Vec<Point>) {
-    let count = points.len() as u64;
-    match rng.u8(..4) {
-        0 => (file.clone(), points.to_vec()),
-        1 if count > 0 => {
-            let (mut slab, mut left) = (Vec::new(), count);
-            for last in (0..rng.u8(1..4)).rev().map(|to_go| to_go == 0) {
-                let mut factor =
-                    |of: u64| rng.choice((1..=of).filter(|n| of.is_multiple_of(*n)).collect::<Vec<_>>()).unwrap();
-                let len = if last { left } else { factor(left) };
-                let block = factor(len);
-                slab.push(stripe(rng.u64(..2), block + rng.u64(..3), len / block, block));
-                left /= len;
-            }
-            let dims: Vec<_> = slab.iter().map(|stripe| stripe.end() + rng.u64(..2)).collect();
-            (hyperslab(&dims, &slab), points_of(&slab))
-        }
-        2 => {
-            let mut memory = space(&[count + 1, 3]);
-            let mut list: Vec<Point> = (0..count).map(|k| vec![k, rng.u64(..8) / 7]).collect();
-            list.rotate_left(rng.usize(..=points.len()));
-            memory.select_points(Placement::Replace, &list.concat()).unwrap();
-            (memory, list)
-        }
-        _ => {
-            // Rows with two unlike blocks, and a short last row.
-            let mut memory = block(&[count + 1, 9], &[0, 0], &[count / 5, 7]);
-            memory.select_hyperslab(Operator::NotB, &[Stripe::solid(0, count), Stripe::solid(2, 2)]).unwrap();
-            let last = [Stripe::solid(count / 5, 1), Stripe::solid(1, count % 5)];
-            memory.select_hyperslab(Operator::Or, &last).unwrap();
-            let rows = (0..count / 5).flat_map(|row| [0, 1, 4, 5, 6].map(|column| vec![row, column]));
-            (memory, rows.chain(points_of(&last)).collect())
-        }
-    }
-}
-
-pub(super) fn row_major(point: &[u64], dims: &[u64]) -> u64 {
+fn row_major(point: &[u64], dims: &[u64]) -> u64 {
     point.iter().zip(dims).fold(0, |place, (index, size)| place * size + index)
 }
 
@@ -174,26 +49,28 @@ fn pairs_of(tile: &Tile) -> Vec<(u64, u64)> {
 
 #[test]
 fn mappings_match_the_model() {
-    for seed in 0..2500 {
-        let rng = &mut Rng::with_seed(seed);
-        let dims = random_dims(rng);
-        let (mut file, mut points) = random_selection(rng, &dims);
-        let (mut memory, mut places) = random_memory(rng, &file, &points);
-        move_randomly(rng, &mut file, &mut points);
-        move_randomly(rng, &mut memory, &mut places);
-        assert_eq!(file.selected(), points.len() as u64, "seed {seed}");
+    let chunk_side = |size| (1..=size + 1, 1..=size * 2).prop_map(|(a, b): (u64, u64)| a.min(b));
+    let file = dims().prop_flat_map(move |dims| (Just(dims.clone()), recipe(&dims), each_dimension(&dims, chunk_side)));
+    // The region either covers the extent, or reaches this many chunks before and from the selection's bounds.
+    let margins = option::of(array::uniform::<_, RANK>((0..2_u64, 1..3_u64)));
+    let cases = (file, memory_recipe(), any::<[Offset; 2]>(), margins, any::<[(Index, Index); 5]>());
+    check(2500, cases, |((dims, file, chunk), memory, offsets, margins, windows)| {
+        let (mut file, mut points) = file.build(&dims);
+        let (mut memory, mut places) = memory.build(&file, &points);
+        apply_offset(offsets[0], &mut file, &mut points);
+        apply_offset(offsets[1], &mut memory, &mut places);
+        assert_eq!(file.selected(), points.len() as u64);
         file.check_within(file.dims()).unwrap();
 
         let along = |d: usize| points.iter().map(move |point| point[d]);
         let bounds = (0..dims.len()).map(|d| along(d).min().zip(along(d).max())).collect::<Option<(Coords, Coords)>>();
-        assert_eq!(file.bounds(), bounds, "seed {seed}");
+        assert_eq!(file.bounds(), bounds);
 
-        let chunk: Point = dims.iter().map(|&size| rng.u64(1..=size + 1).min(rng.u64(1..=size * 2))).collect();
         let mut grid = grid(file.dims(), &chunk);
-        if let Some((low, high)) = bounds.filter(|_| rng.bool()) {
+        if let Some(((low, high), margins)) = bounds.zip(margins) {
             for (d, size) in chunk.iter().enumerate() {
-                grid.region.origin[d] = (low[d] / size).saturating_sub(rng.u64(..2));
-                grid.region.shape[d] = high[d] / size + rng.u64(1..3) - grid.region.origin[d];
+                grid.region.origin[d] = (low[d] / size).saturating_sub(margins[d].0);
+                grid.region.shape[d] = high[d] / size + margins[d].1 - grid.region.origin[d];
             }
         }
         let mapping = Mapping::new(&file, &memory, &grid).unwrap();
@@ -202,30 +79,35 @@ fn mappings_match_the_model() {
         expected.sort_by_key(|pair| pair.0);
 
         let total = grid.region.count() * grid.chunk_elements();
-        let some = (0..5).map(|_| rng.u64(..=total)).collect::<Vec<_>>();
-        for range in some.into_iter().map(|start| start..rng.u64(start..total + 2)).chain(Some(0..u64::MAX)) {
+        let windows = windows.map(|(start, len)| {
+            let start = start.index(total as usize + 1) as u64;
+            start..start + len.index((total + 2 - start) as usize) as u64
+        });
+        for range in windows.into_iter().chain(Some(0..u64::MAX)) {
             let mut found: Vec<_> = tiles(&mapping, range.clone()).iter().flat_map(pairs_of).collect();
             found.sort_by_key(|pair| pair.0);
             let wanted: Vec<_> = expected.iter().copied().filter(|pair| range.contains(&pair.0)).collect();
-            assert_eq!(found, wanted, "seed {seed}, {range:?}");
+            assert_eq!(found, wanted, "{range:?}");
             for from in [range.start, range.end] {
                 let next = expected.iter().map(|pair| pair.0).find(|&position| position >= from);
-                assert_eq!(mapping.next(from), next, "seed {seed}, from {from}");
+                assert_eq!(mapping.next(from), next, "from {from}");
             }
         }
-    }
+    });
 }
 
 #[test]
 fn equal_sets_have_equal_fingerprints() {
-    for seed in 0..300 {
-        let rng = &mut Rng::with_seed(seed);
-        let dims = random_dims(rng);
-        let (built, mut points) = random_selection(rng, &dims);
+    let cases = selection().prop_flat_map(|(dims, recipe)| {
+        let turns = Just((0..dims.iter().product()).collect::<Vec<u64>>()).prop_shuffle();
+        (Just(dims), Just(recipe), turns)
+    });
+    check(300, cases, |(dims, recipe, turns)| {
+        let (built, mut points) = recipe.build(&dims);
         if built.kind() == Kind::Points || dims.is_empty() {
-            continue;
+            return;
         }
-        rng.shuffle(&mut points);
+        points.sort_by_key(|point| turns[row_major(point, &dims) as usize]);
         let mut again = space(&dims);
         again.select_none();
         for (done, point) in points.iter().enumerate() {
@@ -233,27 +115,28 @@ fn equal_sets_have_equal_fingerprints() {
             let slab: Vec<_> = point.iter().map(|&index| Stripe::solid(index, 1)).collect();
             again.select_hyperslab(Operator::Or, &slab).unwrap();
         }
-        assert_eq!(again.fingerprint(), built.fingerprint(), "seed {seed}");
-    }
+        assert_eq!(again.fingerprint(), built.fingerprint());
+    });
 }
 
 #[test]
 fn the_runs_of_a_box_are_estimated_closely() {
-    for seed in 0..2000 {
-        let rng = &mut Rng::with_seed(seed);
-        let dims = random_dims(rng);
-        let side = |&size: &u64| {
-            let start = rng.u64(..size) * rng.u64(..2);
-            Stripe::solid(start, if rng.bool() { size - start } else { rng.u64(1..=size - start) })
-        };
-        let slab: Vec<_> = dims.iter().map(side).collect();
-        let chunk: Point = dims.iter().map(|&size| rng.u64(1..=size * 2).min(size)).collect();
+    let side = |size: u64| {
+        prop_oneof![Just(0), 0..size].prop_flat_map(move |start| {
+            prop_oneof![Just(size - start), 1..=size - start].prop_map(move |len| Stripe::solid(start, len))
+        })
+    };
+    let chunk_side = |size: u64| (1..=size * 2).prop_map(move |side| side.min(size));
+    let cases = dims().prop_flat_map(move |dims| {
+        (Just(dims.clone()), each_dimension(&dims, side), each_dimension(&dims, chunk_side))
+    });
+    check(2000, cases, |(dims, slab, chunk)| {
         let grid = grid(&dims, &chunk);
         let positions: BTreeSet<_> = points_of(&slab).iter().map(|point| position(point, &grid)).collect();
         let exact = positions.iter().filter(|&position| !positions.contains(&(position + 1))).count() as u64;
         let estimate = if dims.is_empty() { space(&dims) } else { hyperslab(&dims, &slab) }.runs(&chunk);
-        assert!((exact..=2 * exact + 1).contains(&estimate), "seed {seed}: {estimate} for {exact}");
-    }
+        assert!((exact..=2 * exact + 1).contains(&estimate), "{estimate} for {exact}");
+    });
 }
 
 fn tile(file: u64, memory: u64, run: u64, loops: &[(u64, u64, u64)]) -> Tile {
@@ -325,14 +208,14 @@ fn billions_of_blocks_combine_without_expanding() {
 
 #[test]
 fn many_blocks_in_any_order_are_merged_by_halves() {
-    let mut order: Vec<u64> = (0..30_000).collect();
-    Rng::with_seed(1).shuffle(&mut order);
-    let mut space = space(&[1 << 20]);
-    space.select_none();
-    for i in order {
-        space.select_hyperslab(Operator::Or, &[Stripe::solid(i * 8, 1 + i % 3)]).unwrap();
-    }
-    assert_eq!((space.selected(), space.runs(&[1 << 20])), (60_000, 30_000));
+    check(1, Just((0..30_000).collect::<Vec<u64>>()).prop_shuffle(), |order| {
+        let mut space = space(&[1 << 20]);
+        space.select_none();
+        for i in order {
+            space.select_hyperslab(Operator::Or, &[Stripe::solid(i * 8, 1 + i % 3)]).unwrap();
+        }
+        assert_eq!((space.selected(), space.runs(&[1 << 20])), (60_000, 30_000));
+    });
 }
 
 #[test]
@@ -355,36 +238,34 @@ fn errors_name_their_cause() {
 
 #[test]
 fn sequences_and_blocks_list_the_selection() {
-    for seed in 0..600 {
-        let rng = &mut Rng::with_seed(seed);
-        let dims = random_dims(rng);
-        let (space, points) = random_selection(rng, &dims);
+    check(600, (selection(), vec(1..20_u64, 1..32)), |((dims, recipe), limits)| {
+        let (space, points) = recipe.build(&dims);
         let mut sequences = Sequences::new(&space).unwrap();
         let runs: Vec<_> = sequences.clone().collect();
-        assert!(runs.is_sorted_by(|a, b| a.end != b.start), "seed {seed}");
-        let places = std::iter::from_fn(|| sequences.next_up_to(rng.u64(1..20))).flatten();
-        assert_eq!(places.map(|place| space.coords_of(place).to_vec()).collect::<Vec<_>>(), points, "seed {seed}");
+        assert!(runs.is_sorted_by(|a, b| a.end != b.start));
+        let places = limits.iter().cycle().map_while(|most| sequences.next_up_to(*most)).flatten();
+        assert_eq!(places.map(|place| space.coords_of(place).to_vec()).collect::<Vec<_>>(), points);
         if space.kind() == Kind::Hyperslabs {
             let sides = |(low, high): (Coords, Coords)| -> Slab {
                 low.iter().zip(high).map(|(&low, high)| Stripe::solid(low, high + 1 - low)).collect()
             };
             let mut listed: Vec<_> = space.blocks(0..u64::MAX).unwrap().flat_map(|b| points_of(&sides(b))).collect();
             listed.sort();
-            assert_eq!(listed, points, "seed {seed}");
+            assert_eq!(listed, points);
         }
-    }
+    });
 }
 
 #[test]
 fn projections_match_the_model() {
-    for seed in 0..600 {
-        let rng = &mut Rng::with_seed(seed);
-        let dims = random_dims(rng);
-        let ((source, points), (part, wanted)) = (random_selection(rng, &dims), random_selection(rng, &dims));
-        let (target, partners) = random_memory(rng, &source, &points);
+    let pair = dims().prop_flat_map(|dims| (Just(dims.clone()), recipe(&dims), recipe(&dims)));
+    check(600, (pair, memory_recipe()), |((dims, source, part), target)| {
+        let (source, points) = source.build(&dims);
+        let (part, wanted) = part.build(&dims);
+        let (target, partners) = target.build(&source, &points);
         let wanted = BTreeSet::from_iter(wanted);
         let expected = points.iter().zip(&partners).filter(|(point, _)| wanted.contains(*point));
         let found = Sequences::new(&source.project(&part, &target).unwrap()).unwrap().flatten();
-        assert!(found.eq(expected.map(|(_, partner)| row_major(partner, target.dims()))), "seed {seed}");
-    }
+        assert!(found.eq(expected.map(|(_, partner)| row_major(partner, target.dims()))));
+    });
 }

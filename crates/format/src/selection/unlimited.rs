@@ -1,7 +1,9 @@
 //! Hyperslabs without end, which a virtual dataset cuts to what its sources hold.
 
-use super::dataspace::Selection;
-use super::{Dataspace, Operator, Result, Slab, Stripe};
+use super::combine::Operator;
+use super::dataspace::{Dataspace, Selection};
+use super::error::Result;
+use super::slab::{Slab, Stripe};
 use crate::UNLIMITED;
 
 /// A selection that is unlimited along one dimension. A *slice* is what it has at one index of that.
@@ -12,23 +14,13 @@ pub struct Endless {
     pub dimension: usize,
 }
 
-impl Dataspace {
-    pub fn endless(&self) -> Option<Endless> {
-        let Selection::Unlimited(slab) = &self.selection else { return None };
-        let dimension = slab.iter().position(Stripe::is_unlimited)?;
-        Some(Endless { space: self.clone(), slab: Slab::clone(slab), dimension })
-    }
-
-    /// The same elements, with no offset.
-    pub fn settled(&self) -> Result<Self> {
-        let mut settled = self.clone();
-        settled.shift(&self.offset)?;
-        settled.clear_offset();
-        Ok(settled)
-    }
-}
-
 impl Endless {
+    pub(super) fn of(space: &Dataspace) -> Option<Self> {
+        let Selection::Unlimited(slab) = &space.selection else { return None };
+        let dimension = slab.iter().position(Stripe::is_unlimited)?;
+        Some(Self { space: space.clone(), slab: Slab::clone(slab), dimension })
+    }
+
     /// With an unlimited block taken as blocks of one that touch.
     fn stripe(&self) -> Stripe {
         match self.slab[self.dimension] {
@@ -76,7 +68,7 @@ mod tests {
         let mut space = Dataspace::new(Extent::fixed(&[2, 0]));
         let slab = [Stripe::solid(0, 2), Stripe { start: 1, stride: 5, count: UNLIMITED, block: 3 }];
         space.select_hyperslab(Operator::Set, &slab).unwrap();
-        let endless = space.endless().unwrap();
+        let endless = Endless::of(&space).unwrap();
         assert_eq!([0, 1, 2, 5, 6, 8].map(|size| endless.slices_within(size)), [0, 0, 1, 3, 3, 5]);
         let cut = endless.cut(3, 5).unwrap();
         assert_eq!((cut.selected(), cut.bounds().unwrap()), (10, ([0, 6][..].into(), [1, 12][..].into())));

@@ -1,7 +1,8 @@
 //! The [audit](crate::audit) of an old-style group.
 
-use super::{Entry, NODE, Node, Result, SYMBOLS, SymbolTable};
-use crate::audit::{Audit, Claiming, Siblings};
+use super::table::{Entry, GroupNode, NODE, SYMBOLS, SymbolTable};
+use crate::auditor::{Audit, Claiming, Siblings};
+use crate::error::Result;
 use crate::message::{BtreeK, Link};
 use crate::{Addr, Decoder, FormatError};
 
@@ -19,7 +20,7 @@ impl SymbolTable {
     /// Gives `each` every link that can be reached. `body` is the group's symbol table message.
     pub fn audit(audit: &dyn Audit, body: &[u8], k: BtreeK, each: &mut dyn FnMut(Link)) -> Result<()> {
         let table = &Self::read(&Claiming(audit, "local heap"), body)?;
-        let level = Node::read(audit, table.btree, None)?.level;
+        let level = GroupNode::read(audit, table.btree, None)?.level;
         let mut walk = Walk { audit, table, k, siblings: Siblings::new(NODE, level), floor: b"", each };
         walk.node(table.btree, level, None)?;
         walk.siblings.finish(audit, |addr| Ok(siblings_of(audit, addr)?[0]));
@@ -43,7 +44,7 @@ impl<'a> Walk<'a> {
             self.siblings.miss(level);
             return Ok(());
         }
-        let node = Node::read(audit, addr, Some(level))?;
+        let node = GroupNode::read(audit, addr, Some(level))?;
         if node.children.len() as u64 > capacity {
             return Err(FormatError::invalid(NODE, addr, "number of entries", node.children.len() as u64));
         }

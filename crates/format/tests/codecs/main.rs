@@ -2,4 +2,6 @@
 
 mod assemble;
 mod limits;
+#[path = "../../src/property.rs"]
+mod property;
 mod samples;

@@ -1,5 +1,6 @@
 //! Files that others wrote: decoded, damaged, and rewritten for stock to read and edit.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,6 +15,10 @@ use h5keel_format::{Damage, FormatError, Sink, Source, Widths};
 use h5keel_judge::round_trip::{always, check_message, round_trip};
 use h5keel_judge::{h5py, output, skip, stock_tools, stock2};
 use h5keel_sim::Image;
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use crate::property::check;
 
 type Result<T> = std::result::Result<T, FormatError>;
 
@@ -87,31 +92,49 @@ fn a_look_up_finds_exactly_what_an_old_group_lists() {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Harm {
+    Truncate,
+    EightBytesOfOnes,
+    FlipBit(u8),
+}
+
 /// A checksum would catch most flipped bytes first, so messages are also damaged under a good one.
 #[test]
 fn damage_is_an_error_and_never_a_panic() {
     let Some(samples) = samples() else { return };
-    let (mut rng, mut tried, mut refused) = (fastrand::Rng::with_seed(3), 0, 0);
-    for image in samples.iter().map(|path| Image::load(path)).filter(|image| image.end() < 12_000) {
-        let objects: Vec<_> = image.objects().unwrap().into_iter().collect();
-        for _ in 0..45 {
-            let mut damaged = image.clone();
-            let (addr, mut header) = rng.choice(&objects).unwrap().clone();
-            let (victim, in_message) = (rng.usize(..header.messages.len()), rng.bool());
-            let bytes = if in_message { &mut header.messages[victim].body } else { &mut damaged.bytes };
-            let at = rng.usize(..bytes.len());
-            match rng.u8(..4) {
-                0 => bytes.truncate(at),
-                1 => bytes[at..].iter_mut().take(8).for_each(|byte| *byte = 0xff),
-                _ => bytes[at] ^= 1 << rng.u8(..8),
+    let images: Vec<_> = samples.iter().map(|path| Image::load(path)).filter(|image| image.end() < 12_000).collect();
+    let objects: Vec<_> = images.iter().map(|image| Vec::from_iter(image.objects().unwrap())).collect();
+    let harm = prop_oneof![
+        1 => Just(Harm::Truncate),
+        1 => Just(Harm::EightBytesOfOnes),
+        2 => (0..8_u8).prop_map(Harm::FlipBit),
+    ];
+    // The harm is done to a message of an object, or else to the bytes of the whole file.
+    let victim = any::<Option<(Index, Index)>>();
+    let tried = 45 * images.len();
+    let refused = Cell::new(0);
+    check(tried, (0..images.len(), victim, any::<Index>(), harm), |(sample, victim, at, harm)| {
+        let damage = |bytes: &mut Vec<u8>| {
+            let at = at.index(bytes.len());
+            match harm {
+                Harm::Truncate => bytes.truncate(at),
+                Harm::EightBytesOfOnes => bytes[at..].iter_mut().take(8).for_each(|byte| *byte = 0xff),
+                Harm::FlipBit(bit) => bytes[at] ^= 1 << bit,
             }
-            if in_message {
-                damaged.switch(addr, header.first_chunk_len, &header.prefix, &header.messages);
-            }
-            tried += 1;
-            refused += usize::from(Image::parse(damaged.bytes).and_then(|image| walk(&image)).is_err());
+        };
+        let mut damaged = images[sample].clone();
+        if let Some((object, message)) = victim {
+            let (addr, mut header) = object.get(&objects[sample]).clone();
+            damage(&mut message.get_mut(&mut header.messages).body);
+            damaged.switch(addr, header.first_chunk_len, &header.prefix, &header.messages);
+        } else {
+            damage(&mut damaged.bytes);
         }
-    }
+        let is_refused = Image::parse(damaged.bytes).and_then(|image| walk(&image)).is_err();
+        refused.update(|count| count + usize::from(is_refused));
+    });
+    let refused = refused.get();
     assert!(refused >= tried / 4, "{refused} of {tried}");
 }
 

@@ -1,5 +1,9 @@
 //! Whole pipelines, against stock HDF5 and against damage.
 
+#[path = "../../src/property.rs"]
+mod property;
+
+use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::process::Command;
 
@@ -11,6 +15,8 @@ use h5keel_format::selection::Region;
 use h5keel_format::{Source, Widths, chunks};
 use h5keel_judge::{h5py, output};
 use h5keel_sim::Image;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 /// A chunk that stock wrote.
 struct Case {
@@ -103,15 +109,40 @@ fn check_against_stock(case: &Case, registry: &Registry) {
     }
 }
 
+/// A change to a stored chunk, or to what the file says about it.
+#[derive(Clone, Copy, Debug)]
+enum Harm {
+    Truncate(Index),
+    FlipBit(Index, u8),
+    Mask(u32),
+    /// Replaces one of the first filter's leading parameters.
+    Parameter(Index, u32),
+}
+
+fn harm() -> impl Strategy<Value = Harm> {
+    prop_oneof![
+        1 => any::<Index>().prop_map(Harm::Truncate),
+        1 => (any::<Index>(), 0..8_u8).prop_map(|(at, bit)| Harm::FlipBit(at, bit)),
+        1 => any::<u32>().prop_map(Harm::Mask),
+        2 => (any::<Index>(), select(&[0, 3, 64, u32::MAX])).prop_map(|(at, value)| Harm::Parameter(at, value)),
+    ]
+}
+
 /// Returns whether the damage was noticed.
-fn try_damage(case: &Case, registry: &Registry, rng: &mut fastrand::Rng) -> bool {
-    let (mut pipeline, mut stored, mut mask) = (case.pipeline.clone(), case.stored.clone(), case.mask);
-    let (values, at) = (&mut pipeline.0[0].values, rng.usize(..stored.len()));
-    match rng.u8(..5) {
-        0 => stored.truncate(at),
-        1 => stored[at] ^= 1 << rng.u8(..8),
-        2 => mask = rng.u32(..),
-        _ => drop(rng.choice(values.iter_mut().take(14)).map(|value| *value = [0, 3, 64, u32::MAX][at % 4])),
+fn try_damage(case: &Case, registry: &Registry, harm: Harm) -> bool {
+    let mut pipeline = case.pipeline.clone();
+    let mut stored = case.stored.clone();
+    let mut mask = case.mask;
+    let values = &mut pipeline.0[0].values;
+    match harm {
+        Harm::Truncate(at) => stored.truncate(at.index(stored.len())),
+        Harm::FlipBit(at, bit) => *at.get_mut(&mut stored) ^= 1 << bit,
+        Harm::Mask(other) => mask = other,
+        Harm::Parameter(..) if values.is_empty() => {}
+        Harm::Parameter(at, value) => {
+            let at = at.index(values.len().min(14));
+            values[at] = value;
+        }
     }
     let mut codec = Codec::new(&pipeline, registry);
     codec.encode(&case.raw, &mut Vec::new()).unwrap();
@@ -120,12 +151,14 @@ fn try_damage(case: &Case, registry: &Registry, rng: &mut fastrand::Rng) -> bool
 
 #[test]
 fn parameters_and_chunks_match_stock_and_damage_never_panics() {
-    let (cases, registry, mut rng) = (stock_cases(), Registry::default(), fastrand::Rng::with_seed(4));
-    let mut noticed = 0;
-    for case in &cases {
-        check_against_stock(case, &registry);
-        noticed += (0..12).filter(|_| try_damage(case, &registry, &mut rng)).count();
-    }
+    let cases = stock_cases();
+    let registry = Registry::default();
+    let noticed = Cell::new(0);
+    cases.iter().for_each(|case| check_against_stock(case, &registry));
+    property::check(12 * cases.len(), (0..cases.len(), harm()), |(case, harm)| {
+        noticed.update(|count| count + usize::from(try_damage(&cases[case], &registry, harm)));
+    });
+    let noticed = noticed.get();
     assert!(cases.len() > 400 && noticed > 3 * cases.len(), "{noticed} in {}", cases.len());
 }
 

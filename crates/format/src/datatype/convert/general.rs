@@ -5,9 +5,11 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
+use super::batch::Batch;
+use super::callbacks::{Exception, ExceptionHandler};
 use super::native::{CASTS_WRAP, is_native_pair, nan_as_integer};
-use super::{Batch, Exception, ExceptionHandler};
-use crate::datatype::{Bits, ByteOrder, Class, Datatype, FloatFields, Norm, Pad, Result, TypeError};
+use crate::datatype::tree::Result;
+use crate::datatype::{Bits, ByteOrder, Class, Datatype, FloatFields, Norm, Pad, TypeError};
 
 const fn ones(bits: usize) -> u128 {
     if bits == 0 { 0 } else { u128::MAX >> (128 - bits) }

@@ -5,10 +5,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Conversion, copy_padded};
-use crate::datatype::form::{LENGTH_AND_INDEX, POINTER, REFERENCE_HEADER};
-use crate::datatype::{Class, Datatype, Form, ReferenceKind, Result, TypeError};
-pub use crate::global_heap::HeapId;
+use super::batch::copy_padded;
+use crate::datatype::properties::{POINTER, REFERENCE_HEADER};
+use crate::datatype::tree::Result;
+use crate::datatype::{Form, ReferenceKind, TypeError};
+use crate::global_heap::HeapId;
 use crate::{Damage, FormatError};
 
 /// The heap that source elements in file form lead to.
@@ -104,7 +105,7 @@ impl<'a> Heaps<'a> {
     }
 
     /// Runs `convert` on the contents of one sequence.
-    fn inside(&mut self, convert: impl FnOnce(&mut Heaps<'_>) -> Result<()>) -> Result<()> {
+    pub(super) fn inside(&mut self, convert: impl FnOnce(&mut Heaps<'_>) -> Result<()>) -> Result<()> {
         let Some(heap) = self.source.as_deref_mut().filter(|heap| !heap.is_bounded()) else { return convert(self) };
         let source = &mut Nested { heap, seen: FxHashSet::default(), repeated: 0 };
         let sink = self.sink.as_deref_mut().map(|sink| sink as _);
@@ -131,7 +132,7 @@ impl<'a> Heaps<'a> {
     }
 
     /// Puts `bytes` in the heap, and fills a slot in file form that counts them as `len` units.
-    fn store(&mut self, bytes: &[u8], len: usize, slot: &mut [u8]) -> Result<()> {
+    pub(super) fn store(&mut self, bytes: &[u8], len: usize, slot: &mut [u8]) -> Result<()> {
         TypeError::check_limit("the length of a variable-length element", len, u32::MAX as usize)?;
         let id = self.sink.as_mut().ok_or(TypeError::NoHeap("the destination file"))?.put(bytes)?;
         let index_at = slot.len() - 4;
@@ -151,83 +152,12 @@ pub(super) enum Slot {
     Counted,
 }
 
-pub(super) enum Indirect {
-    Sequence {
-        src: Slot,
-        dst: Slot,
-        base: Conversion,
-    },
-    Reference {
-        src: Form,
-        dst: Form,
-    },
-    /// To an `H5R_ref_t`, from one of the older kinds.
-    OldReference(ReferenceKind),
-}
-
-fn check_slot(datatype: &Datatype, header: usize) -> Result<()> {
-    TypeError::require(datatype.size() > header + LENGTH_AND_INDEX, "a heap identifier without an address")
-}
-
 fn word(bytes: &[u8], index: usize) -> usize {
     usize::from_ne_bytes(bytes.as_chunks::<POINTER>().0[index])
 }
 
-impl Indirect {
-    pub fn sequence(src: &Datatype, dst: &Datatype, base: Conversion) -> Result<Self> {
-        let slot = |datatype: &Datatype| match datatype.class() {
-            Class::VarString { form: Form::Memory, .. } => Ok(Slot::CString),
-            Class::Sequence { form: Form::Memory, .. } => Ok(Slot::Counted),
-            _ => check_slot(datatype, 0).map(|()| Slot::File),
-        };
-        Ok(Self::Sequence { src: slot(src)?, dst: slot(dst)?, base })
-    }
-
-    pub fn reference(src: &Datatype, from: Form, dst: &Datatype, to: Form) -> Result<Self> {
-        check_slot(src, REFERENCE_HEADER)?;
-        check_slot(dst, REFERENCE_HEADER)?;
-        Ok(Self::Reference { src: from, dst: to })
-    }
-
-    pub fn apply<'a>(
-        &self,
-        mut pairs: impl Iterator<Item = (&'a [u8], &'a mut [u8])>,
-        heaps: &mut Heaps<'_>,
-    ) -> Result<()> {
-        let (mut fetched, mut converted) = (Vec::new(), Vec::new());
-        pairs.try_for_each(|(src, dst)| {
-            fetched.clear();
-            dst.fill(0);
-            match self {
-                Self::Sequence { src: from, dst: to, base } => {
-                    let Some((len, mut data)) = read_sequence(*from, src, base.src_size, &mut fetched, heaps)? else {
-                        return Ok(());
-                    };
-                    if !base.is_identity() {
-                        let bytes = len.saturating_mul(base.dst_size);
-                        converted.clear();
-                        converted.try_reserve(bytes).map_err(|_| TypeError::OutOfMemory(bytes))?;
-                        converted.resize(bytes, 0);
-                        heaps.inside(|heaps| base.run(len, data, &mut converted, heaps))?;
-                        data = &converted;
-                    }
-                    write_sequence(*to, data, len, dst, heaps)
-                }
-                Self::OldReference(kind) => {
-                    read_old_reference(*kind, src, &mut fetched, heaps)?;
-                    write_reference(Form::Memory, &fetched, dst, heaps)
-                }
-                Self::Reference { src: from, dst: to } => {
-                    read_reference(*from, src, &mut fetched, heaps)?;
-                    write_reference(*to, &fetched, dst, heaps)
-                }
-            }
-        })
-    }
-}
-
 /// The number of elements and their bytes, or `None` for a null sequence.
-fn read_sequence<'a, 'h: 'a>(
+pub(super) fn read_sequence<'a, 'h: 'a>(
     slot: Slot,
     src: &[u8],
     unit: usize,
@@ -250,7 +180,7 @@ fn read_sequence<'a, 'h: 'a>(
     })
 }
 
-fn write_sequence(slot: Slot, data: &[u8], len: usize, dst: &mut [u8], heaps: &mut Heaps<'_>) -> Result<()> {
+pub(super) fn write_sequence(slot: Slot, data: &[u8], len: usize, dst: &mut [u8], heaps: &mut Heaps<'_>) -> Result<()> {
     match slot {
         Slot::File => heaps.store(data, len, dst)?,
         Slot::CString => dst.copy_from_slice(&heaps.memory()?.allocate(data, true)?.to_ne_bytes()),
@@ -273,7 +203,7 @@ fn is_inline(encoded: &[u8]) -> bool {
 }
 
 /// Appends the reference's encoding, or nothing if it is null.
-fn read_reference(form: Form, src: &[u8], out: &mut Vec<u8>, heaps: &mut Heaps<'_>) -> Result<()> {
+pub(super) fn read_reference(form: Form, src: &[u8], out: &mut Vec<u8>, heaps: &mut Heaps<'_>) -> Result<()> {
     match form {
         _ if src.iter().all(|&byte| byte == 0) => {}
         Form::Memory => heaps.memory()?.encode_reference(src, out)?,
@@ -290,7 +220,12 @@ fn read_reference(form: Form, src: &[u8], out: &mut Vec<u8>, heaps: &mut Heaps<'
 }
 
 /// [`read_reference`] for the older kinds. They do not give a region's rank, which is left as zero.
-fn read_old_reference(kind: ReferenceKind, src: &[u8], out: &mut Vec<u8>, heaps: &mut Heaps<'_>) -> Result<()> {
+pub(super) fn read_old_reference(
+    kind: ReferenceKind,
+    src: &[u8],
+    out: &mut Vec<u8>,
+    heaps: &mut Heaps<'_>,
+) -> Result<()> {
     let (address, index) =
         src.split_at(if kind == ReferenceKind::Object { src.len() } else { src.len().saturating_sub(4) });
     if number(address) == 0 {
@@ -313,7 +248,7 @@ fn read_old_reference(kind: ReferenceKind, src: &[u8], out: &mut Vec<u8>, heaps:
     Ok(())
 }
 
-fn write_reference(form: Form, encoded: &[u8], dst: &mut [u8], heaps: &mut Heaps<'_>) -> Result<()> {
+pub(super) fn write_reference(form: Form, encoded: &[u8], dst: &mut [u8], heaps: &mut Heaps<'_>) -> Result<()> {
     let Some((header, rest)) = encoded.split_at_checked(REFERENCE_HEADER) else { return Ok(()) };
     match form {
         Form::Memory => heaps.memory()?.decode_reference(encoded, dst)?,

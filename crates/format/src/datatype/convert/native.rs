@@ -1,6 +1,6 @@
 //! Loops that the compiler vectorises: copies, byte swaps, and casts between the machine's own numbers.
 
-use super::{Batch, Step};
+use super::batch::Batch;
 use crate::datatype::{Bits, ByteOrder, Class, Datatype, FloatFields};
 
 pub(super) type Kernel = fn(Batch<'_>);
@@ -31,7 +31,7 @@ pub(super) fn copy(batch: Batch<'_>, size: usize) {
     }
 }
 
-pub(super) fn reverse(batch: Batch<'_>, size: usize) {
+fn reverse(batch: Batch<'_>, size: usize) {
     match size {
         1 => copy(batch, 1),
         2 => each(batch, |bytes| u16::from_le_bytes(bytes).to_be_bytes()),
@@ -79,14 +79,35 @@ pub fn is_native_pair(src: &Datatype, dst: &Datatype, has_half: bool) -> bool {
     })
 }
 
-/// A fast step between two numbers, if one gives the same values as stock.
-pub(super) fn step(src: &Datatype, dst: &Datatype) -> Option<Step> {
+/// A conversion between two numbers that needs no work bit by bit.
+#[derive(Clone)]
+pub(super) enum FastLoop {
+    /// The types differ only in byte order.
+    Reverse,
+    /// Both types are the machine's own.
+    Cast(Kernel),
+    /// A cast, with a change of byte order before or after it.
+    Swapped(Swapped),
+}
+
+impl FastLoop {
+    pub fn apply(&self, batch: Batch<'_>, src_size: usize, dst_size: usize) {
+        match self {
+            Self::Reverse => reverse(batch, src_size),
+            Self::Cast(kernel) => kernel(batch),
+            Self::Swapped(swapped) => swapped.apply(batch, src_size, dst_size),
+        }
+    }
+}
+
+/// Returns a fast loop between two numbers, if one gives the same values as stock.
+pub(super) fn fast_loop(src: &Datatype, dst: &Datatype) -> Option<FastLoop> {
     if differ_only_in_order(src, dst) {
-        return Some(Step::Reverse);
+        return Some(FastLoop::Reverse);
     }
     let ((from, swap_src), (to, swap_dst)) = (scalar(src)?, scalar(dst)?);
     if !swap_src && !swap_dst {
-        return kernel(from, to).map(Step::Native);
+        return kernel(from, to).map(FastLoop::Cast);
     }
     // Outside the machine's byte order stock has its own rounding and NaNs, so only exact casts will do.
     let kernel = match (from, to) {
@@ -96,7 +117,7 @@ pub(super) fn step(src: &Datatype, dst: &Datatype) -> Option<Step> {
         (Scalar::F32, Scalar::F64) => widen_with_full_nan,
         _ => return None,
     };
-    Some(Step::Swapped(Swapped { swap_src, kernel, swap_dst }))
+    Some(FastLoop::Swapped(Swapped { swap_src, kernel, swap_dst }))
 }
 
 fn differ_only_in_order(src: &Datatype, dst: &Datatype) -> bool {

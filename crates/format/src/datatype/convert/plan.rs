@@ -5,19 +5,45 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::callbacks::Resolver;
+use super::conversion::{Conversion, Indirect, Part, Step};
 use super::general::General;
-use super::heap::Indirect;
-use super::{Conversion, Part, Resolver, Step, native};
-use crate::datatype::class::by_offset;
-use crate::datatype::{Class, Datatype, EnumMember, Form, Member, ReferenceKind, Result, TypeError};
+use super::native;
+use super::native::FastLoop;
+use crate::datatype::tree::{Result, by_offset};
+use crate::datatype::{Class, Datatype, EnumMember, Form, Member, ReferenceKind, TypeError};
 
 /// Arrays of partly written compounds list each element's ranges, so a file's type could ask for any number.
 const MAX_RANGES: usize = 1 << 22;
 
-pub(super) struct Planner<'a> {
-    pub resolver: Option<&'a dyn Resolver>,
+impl Conversion {
+    /// The built-in conversion, for elements that the library holds. Between equal types they are copied whole, with
+    /// their gaps. Data in heaps is always copied.
+    pub fn new(src: &Datatype, dst: &Datatype) -> Result<Self> {
+        Planner { resolver: None, copies_gaps: true }.plan(src, dst)
+    }
+
+    /// The conversion to or from a program's buffer, preferring the functions that `resolver` offers. It never moves
+    /// the gaps of a compound, even between equal types, because the program may keep fields of its own there.
+    pub fn with(src: &Datatype, dst: &Datatype, resolver: &dyn Resolver) -> Result<Self> {
+        Planner { resolver: Some(resolver), copies_gaps: false }.plan(src, dst)
+    }
+
+    /// Copies elements and what they lead to, but not the gaps of compounds.
+    pub fn of_members(datatype: &Datatype) -> Result<Self> {
+        Planner { resolver: None, copies_gaps: false }.plan(datatype, datatype)
+    }
+
+    /// Copies elements and moves what they lead to, at any depth, from the source heap to the destination's.
+    pub fn relocating(datatype: &Datatype) -> Result<Self> {
+        Self::new(datatype, datatype)
+    }
+}
+
+struct Planner<'a> {
+    resolver: Option<&'a dyn Resolver>,
     /// Whether elements of equal types are copied whole, or member by member.
-    pub copies_gaps: bool,
+    copies_gaps: bool,
 }
 
 /// A step that writes the whole of each destination element.
@@ -30,7 +56,7 @@ fn no_path(src: &Datatype, dst: &Datatype) -> TypeError {
 }
 
 impl Planner<'_> {
-    pub fn plan(&self, src: &Datatype, dst: &Datatype) -> Result<Conversion> {
+    fn plan(&self, src: &Datatype, dst: &Datatype) -> Result<Conversion> {
         use Class::{Array, Bitfield, Complex, Compound, Enum, Float, Integer, Reference, Sequence, VarString};
         let simple = |step| Ok(whole(src.size(), dst.size(), step));
         let is_same = !src.has_heap_data() && src.equivalent(dst);
@@ -45,8 +71,8 @@ impl Planner<'_> {
             (Integer { .. } | Float { .. }, Integer { .. } | Float { .. }) | (Bitfield(_), Bitfield(_)) => {
                 let handler = self.resolver.and_then(|resolver| resolver.exception_handler(src, dst));
                 let has_half = self.resolver.is_some_and(Resolver::has_half);
-                simple(match native::step(src, dst) {
-                    Some(step) if handler.is_none() || matches!(step, Step::Reverse) => step,
+                simple(match native::fast_loop(src, dst) {
+                    Some(fast) if handler.is_none() || matches!(fast, FastLoop::Reverse) => Step::Fast(fast),
                     _ => Step::General(Rc::new(General::new(src, dst, handler, has_half)?)),
                 })
             }

@@ -1,9 +1,20 @@
 //! What `capi-tests` cannot reach through `H5Tconvert`: file heaps, written ranges, and the fast loops against the
 //! general one.
 
+use std::rc::Rc;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::batch::BLOCK;
+use super::conversion::Step;
+use super::native::FastLoop;
 use super::*;
 use crate::Widths;
-use crate::datatype::{ByteOrder, FloatFields, ReferenceKind, Text};
+use crate::datatype::tree::Result;
+use crate::datatype::{ByteOrder, Datatype, FloatFields, HeapId, ReferenceKind, Text, TypeError};
+use crate::property::check;
 
 #[derive(Default)]
 struct Heap(Vec<Vec<u8>>);
@@ -49,23 +60,23 @@ fn fast_loops_agree_with_the_general_one() {
         types.extend([1, 2, 4, 8].into_iter().flat_map(|n| [true, false].map(|s| Datatype::integer(n, s, order))));
         types.extend([FloatFields::F32, FloatFields::F64].map(|fields| Datatype::float(fields, order)));
     }
-    let mut rng = fastrand::Rng::with_seed(1);
     const COUNT: usize = 300;
-    for (src, dst) in types.iter().flat_map(|src| types.iter().map(move |dst| (src, dst))) {
-        let fast = Conversion::new(src, dst).unwrap();
-        if !matches!(fast.step, Step::Native(_) | Step::Swapped(_)) {
-            continue;
+    let byte = prop_oneof![4 => select(&[0, 0xff, 0x7f, 0x43]), 1 => any::<u8>()];
+    check(2, vec(byte, 8 * COUNT), |bytes| {
+        for (src, dst) in types.iter().flat_map(|src| types.iter().map(move |dst| (src, dst))) {
+            let fast = Conversion::new(src, dst).unwrap();
+            if !matches!(fast.step, Step::Fast(FastLoop::Cast(_) | FastLoop::Swapped(_))) {
+                continue;
+            }
+            let step = Step::General(Rc::new(general::General::new(src, dst, None, false).unwrap()));
+            let [expected, found] = [Conversion { step, ..fast.clone() }, fast].map(|conversion| {
+                let mut out = vec![0; COUNT * dst.size()];
+                conversion.run(COUNT, &bytes, &mut out, &mut Heaps::default()).unwrap();
+                out
+            });
+            assert!(expected == found, "{src} to {dst}");
         }
-        let step = Step::General(Rc::new(general::General::new(src, dst, None, false).unwrap()));
-        let bytes: Vec<_> =
-            (0..COUNT * src.size()).map(|_| [0, 0xff, 0x7f, 0x43, rng.u8(..)][rng.usize(..5)]).collect();
-        let [expected, found] = [Conversion { step, ..fast.clone() }, fast].map(|conversion| {
-            let mut out = vec![0; COUNT * dst.size()];
-            conversion.run(COUNT, &bytes, &mut out, &mut Heaps::default()).unwrap();
-            out
-        });
-        assert!(expected == found, "{src} to {dst}");
-    }
+    });
 }
 
 #[test]

@@ -6,8 +6,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Conversion, Heaps, Step, UserConversion};
-use crate::datatype::{Datatype, Result, TypeError};
+use super::batch::BLOCK;
+use super::callbacks::UserConversion;
+use super::conversion::{Conversion, Step};
+use super::heap::Heaps;
+use crate::datatype::tree::Result;
+use crate::datatype::{Datatype, TypeError};
 
 /// The most signs and parentheses around one operand.
 const DEEPEST: usize = 256;
@@ -253,7 +257,7 @@ impl UserConversion for Transformed {
         }
         let copy = &mut *self.copy.borrow_mut();
         let (from, to, per_block) =
-            (self.conversion.src_size, self.conversion.dst_size, super::BLOCK / self.conversion.src_size);
+            (self.conversion.src_size, self.conversion.dst_size, BLOCK / self.conversion.src_size);
         src[..count * from].chunks(per_block * from).zip(dst.chunks_mut(per_block * to)).try_for_each(|(src, dst)| {
             src.clone_into(copy);
             transform(copy)?;

@@ -1,17 +1,14 @@
-//! Old-style groups (specification, III.A.1, III.B, III.C and IV.A.2.r), which are only read.
-
-mod audit;
+//! Searching and listing an old-style group's B-tree.
 
 use rustc_hash::FxHashSet;
 
-use super::local_heap::LocalHeap;
-use super::message::{Link, Target};
-use super::{Addr, Allowance, Damage, Decoder, FormatError, Source};
+use crate::error::Result;
+use crate::local_heap::LocalHeap;
+use crate::message::{Link, Target};
+use crate::{Addr, Allowance, Damage, Decoder, FormatError, Source};
 
-type Result<T> = std::result::Result<T, FormatError>;
-
-const NODE: &str = "group B-tree node";
-const SYMBOLS: &str = "symbol table node";
+pub(super) const NODE: &str = "group B-tree node";
+pub(super) const SYMBOLS: &str = "symbol table node";
 
 /// The cache type of an entry whose scratch pad leads to a soft link's value. No greater type is defined.
 const SOFT_LINK: u32 = 2;
@@ -19,18 +16,18 @@ const SOFT_LINK: u32 = 2;
 /// A group's B-tree, with its names loaded. Keep it for further look-ups.
 #[derive(Clone, Debug)]
 pub struct SymbolTable {
-    btree: Addr,
-    names: LocalHeap,
+    pub(super) btree: Addr,
+    pub(super) names: LocalHeap,
 }
 
-struct Node {
-    level: u8,
+pub(super) struct GroupNode {
+    pub(super) level: u8,
     /// Each child, with the heap offset of the greatest name under it.
-    children: Vec<(Addr, u64)>,
+    pub(super) children: Vec<(Addr, u64)>,
 }
 
-struct Entry {
-    name: u64,
+pub(super) struct Entry {
+    pub(super) name: u64,
     header: Addr,
     soft_link: Option<u32>,
 }
@@ -45,7 +42,7 @@ impl SymbolTable {
     pub fn find(&self, source: &(impl Source + ?Sized), name: &[u8]) -> Result<Option<Link>> {
         let (mut addr, mut level) = (self.btree, None);
         loop {
-            let node = Node::read(source, addr, level)?;
+            let node = GroupNode::read(source, addr, level)?;
             let Some(&(child, _)) = self.first_not_below(&node.children, name, |child| child.1)? else {
                 return Ok(None);
             };
@@ -61,11 +58,12 @@ impl SymbolTable {
 
     /// Every link, in the order of their names.
     pub fn links(&self, source: &(impl Source + ?Sized)) -> Result<Vec<Link>> {
-        let (mut links, mut seen) = (Vec::<Link>::new(), FxHashSet::default());
+        let mut links = Vec::<Link>::new();
+        let mut seen = FxHashSet::default();
         let mut pending = vec![(self.btree, None)];
         let mut allowance = Allowance::new("symbol table", self.btree, source.end());
         while let Some((addr, level)) = pending.pop() {
-            let node = Node::read(source, addr, level)?;
+            let node = GroupNode::read(source, addr, level)?;
             if !node.children.iter().all(|child| seen.insert(child.0)) {
                 return Err(FormatError::damaged(NODE, addr, Damage::Cycle));
             }
@@ -96,7 +94,7 @@ impl SymbolTable {
         failure.map_or(Ok(items.get(place)), Err)
     }
 
-    fn link(&self, entry: &Entry) -> Result<Link> {
+    pub(super) fn link(&self, entry: &Entry) -> Result<Link> {
         let target = match entry.soft_link {
             Some(value) => Target::Soft(self.names.string(value.into())?.to_vec()),
             None => Target::Hard(entry.header),
@@ -105,15 +103,16 @@ impl SymbolTable {
     }
 }
 
-impl Node {
+impl GroupNode {
     /// Levels must fall by one on the way down, which bounds every descent.
-    fn read(source: &(impl Source + ?Sized), addr: Addr, expected_level: Option<u8>) -> Result<Self> {
+    pub(super) fn read(source: &(impl Source + ?Sized), addr: Addr, expected_level: Option<u8>) -> Result<Self> {
         let widths = source.widths();
         let bytes = source.block(NODE, addr, 8)?;
         let mut d = Decoder::new(NODE, &bytes, widths).at(addr);
         d.signature(b"TREE")?;
         d.expect_u8("node type", 0)?;
-        let (level, count) = (d.u8()?, d.u16()?);
+        let level = d.u8()?;
+        let count = d.u16()?;
         if expected_level.is_some_and(|expected| expected != level) {
             return Err(d.invalid("level", level));
         }
@@ -128,7 +127,7 @@ impl Node {
 }
 
 impl Entry {
-    fn read_all(source: &(impl Source + ?Sized), addr: Addr) -> Result<Vec<Self>> {
+    pub(super) fn read_all(source: &(impl Source + ?Sized), addr: Addr) -> Result<Vec<Self>> {
         let widths = source.widths();
         let bytes = source.block(SYMBOLS, addr, 8)?;
         let mut d = Decoder::new(SYMBOLS, &bytes, widths).at(addr);
@@ -142,7 +141,9 @@ impl Entry {
         d.skip(8)?;
         (0..count)
             .map(|_| {
-                let (name, header, cache) = (d.length()?, d.addr()?, d.u32()?);
+                let name = d.length()?;
+                let header = d.addr()?;
+                let cache = d.u32()?;
                 if cache > SOFT_LINK {
                     return Err(d.invalid("cache type", cache));
                 }

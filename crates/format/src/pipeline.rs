@@ -1,8 +1,10 @@
 //! The filter pipeline message (specification, IV.A.2.l).
+//!
+//! It lies below the other messages because a fractal heap, which can hold those, has a pipeline in its own header.
 
 use serde::{Deserialize, Serialize};
 
-use super::{short_len, until_nul};
+use crate::codec::{short_len, until_nul};
 use crate::{Decoder, Encoder, FormatError, Widths};
 
 /// One stage of a [`Pipeline`].
@@ -36,6 +38,22 @@ impl Filter {
     pub fn is_optional(&self) -> bool {
         self.flags & Self::OPTIONAL != 0
     }
+
+    /// The name that stock gives one of its own filters.
+    pub fn builtin_name(id: u16) -> Option<&'static str> {
+        let names = ["deflate", "shuffle", "fletcher32", "szip", "nbit", "scaleoffset"];
+        names.get(usize::from(id).checked_sub(Self::DEFLATE.into())?).copied()
+    }
+
+    /// Whether it is known to take any chunk, and to give back exactly that.
+    pub fn is_lossless(&self) -> bool {
+        matches!(self.id, Self::DEFLATE | Self::SHUFFLE | Self::FLETCHER32)
+    }
+
+    /// Whether it refuses to decode bytes that it did not make.
+    pub fn has_checksum(&self) -> bool {
+        matches!(self.id, Self::DEFLATE | Self::FLETCHER32)
+    }
 }
 
 /// Filters in the order that a write applies them.
@@ -57,7 +75,8 @@ impl Pipeline {
 
 pub fn decode_pipeline(body: &[u8]) -> Result<Pipeline, FormatError> {
     let mut d = Decoder::new("filter pipeline message", body, Widths::DEFAULT);
-    let (version, count) = (d.version(1..=2)?, d.u8()?);
+    let version = d.version(1..=2)?;
+    let count = d.u8()?;
     if usize::from(count) > Pipeline::MAX_FILTERS {
         return Err(d.invalid("number of filters", count));
     }
@@ -67,7 +86,8 @@ pub fn decode_pipeline(body: &[u8]) -> Result<Pipeline, FormatError> {
     let filters = (0..count).map(|_| {
         let id = d.u16()?;
         let name_len = if version == 1 || id >= Filter::RESERVED { d.u16()? } else { 0 };
-        let (flags, count) = (d.u16()?, d.u16()?);
+        let flags = d.u16()?;
+        let count = d.u16()?;
         let name = until_nul(d.bytes(name_len)?).to_vec();
         let values = (0..count).map(|_| d.u32()).collect::<Result<_, _>>()?;
         if version == 1 && count % 2 == 1 {
