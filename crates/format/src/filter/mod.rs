@@ -5,7 +5,6 @@
 mod bits;
 mod codec;
 mod deflate;
-mod deflate_short;
 mod error;
 mod facts;
 mod fletcher32;
