@@ -14,7 +14,8 @@ import h5py
 import numpy as np
 from h5py import h5d, h5f, h5g, h5o, h5p, h5s, h5t, h5z
 
-LIBRARY = ctypes.CDLL(None if "LD_PRELOAD" in os.environ else h5f.__file__)
+# A preloaded h5keel is among the global symbols. Stock HDF5 is reached only through the module that links it.
+LIBRARY = ctypes.CDLL(None if hasattr(ctypes.CDLL(None), "H5open") else h5f.__file__)
 CORPUS = Path(sys.argv[1]).resolve()
 RAMP = np.arange(24, dtype="i2").reshape(4, 6)
 POINT = np.dtype([("x", ">f4"), ("n", "u1", (2,)), ("name", "S3")])

@@ -4,12 +4,12 @@
 
 #![no_main]
 
+use h5keel_format::FormatError;
 use h5keel_format::datatype::Datatype;
 use h5keel_format::header::Header;
 use h5keel_format::message::*;
 use h5keel_format::superblock::Superblock;
 use h5keel_format::symbol_table::SymbolTable;
-use h5keel_format::{self as format, FormatError};
 use h5keel_fuzz::{Image, widths};
 use h5keel_judge::round_trip::{always, check_message, round_trip};
 
