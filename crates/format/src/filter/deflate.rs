@@ -131,6 +131,7 @@ mod tests {
     fn libdeflate_reads_the_streams_and_makes_none_much_shorter() {
         for level in 1..=6 {
             let taken = Cell::new(0);
+            let (our_total, their_total) = (Cell::new(0), Cell::new(0));
             check(500, short_chunk(), |raw| {
                 let mut deflate = Deflate::new(&[level]).unwrap();
                 let theirs = libdeflate(&raw, level).len();
@@ -142,9 +143,16 @@ mod tests {
                     assert_eq!((stored[0], &back), (9, &raw));
                     assert!(stored[1..].len() <= theirs + theirs / 50);
                 }
-                taken.update(|count| count + u32::from(deflate.fixed_codes_suit));
+                if deflate.fixed_codes_suit {
+                    let ours = deflate.compress_fixed(&raw, &mut [0; _]).unwrap().len();
+                    taken.update(|count| count + 1);
+                    our_total.update(|total| total + ours);
+                    their_total.update(|total| total + theirs);
+                }
             });
             assert!((50..450).contains(&taken.get()), "{} chunks at level {level}", taken.get());
+            let (ours, theirs) = (our_total.get(), their_total.get());
+            assert!(ours <= theirs + theirs / 100, "{ours} bytes against {theirs} at level {level}");
         }
     }
 
