@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use h5keel_format::chunks::Entry;
-use h5keel_format::chunks::btree1::{Head, LastKey, Node};
+use h5keel_format::chunks::btree1::{Head, LastKey, ChunkNode};
 use h5keel_format::{Addr, Encoder, FormatError, PAGE, Source};
 
 use super::{NodeSink, Tree};
@@ -18,7 +18,7 @@ const NODE: &str = "version 1 B-tree node";
 /// The last node of one level.
 pub(super) struct Edge {
     pub addr: Addr,
-    pub node: Node,
+    pub node: ChunkNode,
     bytes: Rc<[u8]>,
 }
 

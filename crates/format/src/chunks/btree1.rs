@@ -55,7 +55,6 @@ pub struct ChunkNode {
     pub last: LastKey,
 }
 
-pub use ChunkNode as Node;
 
 impl Geometry<'_> {
     /// The most entries in a node.
