@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use h5keel_format::datatype::Datatype;
 use h5keel_format::header::{Block, Header, Prefix, Times};
 use h5keel_format::message::{AttributeInfo, GroupInfo, LinkInfo, Message, Order, flag, kind};
-use h5keel_format::{Addr, Allowance, Damage, FormatError, Source, Widths, dense, message};
+use h5keel_format::{Addr, Allowance, Damage, FormatError, Widths, dense, message};
 
 use super::description::Description;
 use super::sharing::Sharing;
