@@ -27,6 +27,11 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 /// The process whose files the library holds, as far as it has been told of forks.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
+/// Whether this thread holds the library's lock.
+pub(super) fn is_in_call() -> bool {
+    LIBRARY.is_owned_by_current_thread()
+}
+
 fn start() -> Library {
     let previous = panic::take_hook();
     panic::set_hook(Box::new(move |info| {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use h5keel_common::tool::Outcome;
 use h5keel_engine::disk::Disk;
-use h5keel_io::{FileSystem, Length, Locks, Mode, Mount, OneMount, Opening, Size, Volume};
+use h5keel_io::{Caching, FileSystem, Length, Locks, Mode, Mount, OneMount, Opening, Size, Volume};
 
 use super::job::{Finding, Job};
 use super::system;
@@ -133,7 +133,7 @@ fn open_on_few(job: &Job<'_>, name: &str, len: usize, direct: bool) -> Tried<Opt
     if let Some(told) = job.seat().and(FileSystem::told(job.settings.storage)).filter(applies) {
         volume.assume(told.into());
     }
-    let opening = Opening { direct, ..Opening::plain(Mode::Write) };
+    let opening = Opening { caching: Caching::bypassed_if(direct), ..Opening::plain(Mode::Write) };
     step(job, "Opening a file", job.seat().map(|_| Disk::open(volume, path, opening)))
 }
 

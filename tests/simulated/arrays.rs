@@ -254,7 +254,7 @@ fn history(seed: u64) -> (Memory, Shape, Array) {
 /// Stock reads the file, shrinks and regrows it, and reads it again; then we do.
 fn judge(stock: &Stock, volume: &Memory, shape: &Shape, mut array: Array, random: &mut Rng) {
     let path = stock.path("array.h5");
-    std::fs::write(&path, &*volume.bytes.borrow()).unwrap();
+    std::fs::write(&path, &*volume.bytes()).unwrap();
     let (mut script, mut expected) = (String::new(), String::new());
     for step in 0..if shape.growing { 3 } else { 1 } {
         if step > 0 {

@@ -170,7 +170,7 @@ fn a_copy_has_one_outcome() {
         root.prepare_link(b"copy", &linking, traversal)?.copy_object(&root, &CopyOptions::new(traversal))
     };
     for nth in 0.. {
-        let fresh = Memory::from(memory.bytes.borrow().clone());
+        let fresh = Memory::from(memory.bytes().clone());
         let [Some(first), Some(second)] = strike(&fresh, Open::Write, nth, copy) else { break };
         assert_eq!(first, second);
         causes += usize::from(first.contains("errno = 28"));
@@ -192,13 +192,13 @@ fn a_rank_that_cannot_tell_whether_the_file_has_grown_tells_the_others() {
     file.close().unwrap();
 
     // As a reader finds it that opens the file while its writer has yet to lengthen it.
-    let (whole, grown) = (memory.bytes.take(), memory.clone());
+    let (whole, grown) = (memory.take(), memory.clone());
     let mut superblock = Superblock::decode(&whole, 0).unwrap();
     superblock.end -= 4;
     let head = superblock.encode().unwrap();
-    memory.bytes.replace([&head, &whole[head.len()..whole.len() - 4]].concat());
+    memory.replace([&head, &whole[head.len()..whole.len() - 4]].concat());
     let told = strike(&memory, Open::Read, 0, move |file| {
-        grown.bytes.replace(whole.clone());
+        grown.replace(whole.clone());
         let data = dataset(file, "data")?;
         read(&data, block(&data, &[0], &[1]), true).map(drop)
     });

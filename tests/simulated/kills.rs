@@ -28,10 +28,10 @@ fn each_state(ranks: Rank, prepare: fn(&Rc<File>), edit: fn(&Rc<File>)) -> Vec<R
     let file = open_alone(memory.clone(), Open::Create);
     prepare(&file);
     file.close().unwrap();
-    let (bytes, log) = (memory.bytes.clone(), states.clone());
+    let (file, log) = (memory.clone(), states.clone());
     let hook = Rc::new(move |operation: Operation<'_>| {
         if let Operation::Write(..) = operation {
-            log.borrow_mut().push(bytes.borrow().clone());
+            log.borrow_mut().push(file.bytes().clone());
         }
         Ok(())
     });
@@ -41,7 +41,7 @@ fn each_state(ranks: Rank, prepare: fn(&Rc<File>), edit: fn(&Rc<File>)) -> Vec<R
         edit(&file);
         file.close().unwrap();
     });
-    let states = states.take().into_iter().chain([memory.bytes.take()]);
+    let states = states.take().into_iter().chain([memory.take()]);
     states.map(|bytes| open_alone(bytes.into(), Open::Read)).collect()
 }
 

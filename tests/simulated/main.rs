@@ -10,6 +10,7 @@ mod job;
 mod kills;
 mod meter;
 mod nfs;
+mod one_thread;
 mod power;
 mod programs;
 mod random;

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Mutex;
 
-use h5keel_io::{Lock, Mode, Opening, Posix, Storage, Volume};
+use h5keel_io::{Caching, Lock, Mode, Opening, Posix, Storage, Volume};
 use h5keel_protocol::Rank;
 use h5keel_sim::{Simulation, Traffic};
 
 use crate::harness::Seat;
+use crate::one_thread::OneThread;
 
 #[derive(Clone, Copy, Default)]
 struct Heap {
@@ -98,7 +99,10 @@ struct Metered {
     operations: Rc<Cell<Operations>>,
 }
 
-struct MeteredFile(Rc<dyn Storage>, Rc<Cell<Operations>>);
+struct MeteredFile {
+    file: Rc<dyn Storage>,
+    operations: Rc<Cell<Operations>>,
+}
 
 impl Volume for Metered {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
@@ -107,11 +111,14 @@ impl Volume for Metered {
             let mode = if opening.mode == Mode::Read { Mode::Write } else { opening.mode };
             files.insert(path.into(), Posix.open(path, Opening { mode, lock: Lock::None, ..opening })?.into());
         }
-        Ok(Box::new(MeteredFile(files[path].clone(), self.operations.clone())))
+        Ok(OneThread::boxed(MeteredFile { file: files[path].clone(), operations: self.operations.clone() }))
     }
 
-    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
-        Ok(Box::new(MeteredFile(Posix.open_beside(path, direct)?.into(), self.operations.clone())))
+    fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {
+        Ok(OneThread::boxed(MeteredFile {
+            file: Posix.open_beside(path, caching)?.into(),
+            operations: self.operations.clone(),
+        }))
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
@@ -119,13 +126,13 @@ impl Volume for Metered {
     }
 }
 
-impl Storage for MeteredFile {
+impl Storage for OneThread<MeteredFile> {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.0.read_at(offset, buffer)?;
+        self.file.read_at(offset, buffer)?;
         // Raw data is read in larger pieces than metadata.
         let holds =
             |signature: &[u8]| u64::from(buffer.len() <= 64 << 10 && buffer.windows(5).any(|five| five == signature));
-        self.1.update(|so_far| Operations {
+        self.operations.update(|so_far| Operations {
             reads: so_far.reads + 1,
             index_reads: so_far.index_reads + holds(b"TREE\x01"),
             header_reads: so_far.header_reads + (holds(b"OHDR\x02") | holds(b"OCHK\x01")),
@@ -135,16 +142,16 @@ impl Storage for MeteredFile {
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.1.update(|so_far| Operations { writes: so_far.writes + 1, ..so_far });
-        self.0.write_at(offset, bytes)
+        self.operations.update(|so_far| Operations { writes: so_far.writes + 1, ..so_far });
+        self.file.write_at(offset, bytes)
     }
 
     fn size(&self) -> io::Result<u64> {
-        self.0.size()
+        self.file.size()
     }
 
     fn set_size(&self, size: u64) -> io::Result<()> {
-        self.0.set_size(size)
+        self.file.set_size(size)
     }
 
     fn sync(&self) -> io::Result<()> {

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use h5keel_engine::disk::Disk;
-use h5keel_io::{FileSystem, Identity, Memory, Mode, Opening, Storage, Volume};
+use h5keel_io::{Caching, FileSystem, Identity, Memory, Mode, Opening, Storage, Volume};
 use h5keel_protocol::Rank;
 use h5keel_sim::Simulation;
 
 use crate::harness::{Open, Seat};
 use crate::job::{Job, Kind, NAME, STEPS, Story, verify};
+use crate::one_thread::OneThread;
 
 const PAGE: u64 = 4096;
 
@@ -39,8 +40,8 @@ struct Cache {
     /// By offset, with whether each is dirty.
     pages: BTreeMap<u64, (Vec<u8>, bool)>,
     size: u64,
-    /// How many more times it says that the file is absent.
     beside: BTreeMap<PathBuf, Rc<RefCell<Cache>>>,
+    /// How many more times it says that the file is absent.
     denials: u32,
     /// How many more times it then opens the file that used to have the name.
     recollections: u32,
@@ -52,7 +53,7 @@ struct Client {
     cache: Rc<RefCell<Cache>>,
     /// What `statfs` says.
     kind: FileSystem,
-    direct: bool,
+    caching: Caching,
 }
 
 impl Client {
@@ -93,21 +94,24 @@ impl Volume for Client {
         }
         if opening.mode != Mode::Truncate && cache.recollections > 0 {
             cache.recollections -= 1;
-            return Ok(Box::new(Self { direct: true, ..mount(1, self.kind, u64::MAX, 0).remove(0) }));
+            return Ok(OneThread::boxed(Self {
+                caching: Caching::Bypassed,
+                ..mount(1, self.kind, u64::MAX, 0).remove(0)
+            }));
         }
         self.server.file.open(path, opening)?;
         cache.pages.retain(|_, (_, dirty)| *dirty);
         let dirty_size = if cache.pages.is_empty() { 0 } else { cache.size };
         (cache.size, cache.denials, cache.recollections) = (self.server.file.size()?.max(dirty_size), 0, 0);
-        Ok(Box::new(Self { direct: opening.direct, ..self.clone() }))
+        Ok(OneThread::boxed(Self { caching: opening.caching, ..self.clone() }))
     }
 
     /// A client that does not bypass its cache sees only what was there when it opened the file, and its own writes.
-    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
-        let file = self.server.file.beside.borrow_mut().entry(path.into()).or_default().clone();
+    fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {
+        let file = self.server.file.beside(path);
         let server = Rc::new(Server { file, room: u64::MAX.into(), refused: false.into() });
         let cache = self.cache.borrow_mut().beside.entry(path.into()).or_default().clone();
-        Ok(Box::new(Self { server, cache, kind: self.kind, direct }))
+        Ok(OneThread::boxed(Self { server, cache, kind: self.kind, caching }))
     }
 
     fn file_system(&self, _: &Path) -> FileSystem {
@@ -115,9 +119,9 @@ impl Volume for Client {
     }
 }
 
-impl Storage for Client {
+impl Storage for OneThread<Client> {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        if self.direct {
+        if self.caching == Caching::Bypassed {
             return self.server.file.read_at(offset, buffer);
         }
         self.through_cache(offset, buffer.len(), false, |part, at| buffer[at..][..part.len()].copy_from_slice(part));
@@ -126,7 +130,7 @@ impl Storage for Client {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.cache.borrow_mut().size = self.size()?.max(offset + bytes.len() as u64);
-        if self.direct {
+        if self.caching == Caching::Bypassed {
             return self.server.write(offset, bytes);
         }
         self.through_cache(offset, bytes.len(), true, |part, at| part.copy_from_slice(&bytes[at..][..part.len()]));
@@ -167,18 +171,26 @@ struct Exported(Memory);
 
 impl Volume for Exported {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        if opening.direct { Err(io::Error::from_raw_os_error(libc::EINVAL)) } else { self.0.open(path, opening) }
+        if opening.caching == Caching::Bypassed {
+            Err(io::Error::from_raw_os_error(libc::EINVAL))
+        } else {
+            self.0.open(path, opening)
+        }
     }
 
-    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
-        if direct { Err(io::Error::from_raw_os_error(libc::EINVAL)) } else { self.0.open_beside(path, direct) }
+    fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {
+        if caching == Caching::Bypassed {
+            Err(io::Error::from_raw_os_error(libc::EINVAL))
+        } else {
+            self.0.open_beside(path, caching)
+        }
     }
 }
 
 fn mount(nodes: Rank, kind: FileSystem, room: u64, denials: u32) -> Vec<Client> {
     let server = Rc::new(Server { file: Memory::default(), room: room.into(), refused: false.into() });
     let cache = || Rc::new(Cache { denials, ..Cache::default() }.into());
-    (0..nodes).map(|_| Client { server: server.clone(), cache: cache(), kind, direct: false }).collect()
+    (0..nodes).map(|_| Client { server: server.clone(), cache: cache(), kind, caching: Caching::Used }).collect()
 }
 
 /// Runs the job on four ranks, and checks on the server what all of them took to be safe.
@@ -211,7 +223,7 @@ fn naive_writes_undo_each_other() {
     files[0].write_at(0, b"left").unwrap();
     files[1].write_at(4, b"right").unwrap();
     files.into_iter().for_each(|file| file.close().unwrap());
-    assert_eq!(*clients[0].server.file.bytes.borrow(), b"\0\0\0\0right");
+    assert_eq!(*clients[0].server.file.bytes(), b"\0\0\0\0right");
 }
 
 #[test]
@@ -262,7 +274,7 @@ fn a_client_whose_statfs_fails_follows_rank_0() {
 #[test]
 fn a_name_is_waited_for_once() {
     let client = mount(1, FileSystem::Nfs, u64::MAX, 0).remove(0);
-    let opening = Opening { direct: true, ..Opening::plain(Mode::Write) };
+    let opening = Opening { caching: Caching::Bypassed, ..Opening::plain(Mode::Write) };
     let mut disk = Disk::lazy(Rc::new(client.clone()), NAME.into(), opening).on(FileSystem::Nfs);
     let denials_left = |disk: &Disk| {
         client.cache.borrow_mut().denials = 2;

@@ -71,7 +71,7 @@ fn survives(history: &[Event], ranks: Rank) -> Result<(), String> {
             Event::Sync(rank) => Some(*rank),
         };
         for trial in 0..4 {
-            let (left, mut kept) = (Memory::from(disk.bytes.borrow().clone()), unsynced.clone());
+            let (left, mut kept) = (Memory::from(disk.bytes().clone()), unsynced.clone());
             random.shuffle(&mut kept);
             kept.truncate(if trial == 0 { 0 } else { random.usize(..=kept.len()) });
             kept.iter().for_each(|(_, offset, bytes)| left.write_at(*offset, bytes).unwrap());

@@ -116,9 +116,9 @@ fn take_turns(seed: u64) {
     let (mut random, mut memory, mut model) = (Rng::with_seed(seed), Memory::default(), Model::default());
     program::create_file(&alone(&memory));
     for _ in 0..TURNS {
-        let (program, before) = (Rc::new(Program::draw(model, STEPS, &mut random)), memory.bytes.borrow().clone());
+        let (program, before) = (Rc::new(Program::draw(model, STEPS, &mut random)), memory.bytes().clone());
         let changes = run(&program, &memory, &mut random);
-        assert!(memory.beside.borrow().is_empty(), "a closed file has left its journals");
+        assert!(!memory.has_files_beside(), "a closed file has left its journals");
         assert_sound(Rc::new(memory.clone()), NAME.as_ref(), true);
         model = program.steps.last().unwrap().1.clone();
         model.verify(&alone(&memory).open(NAME, Open::Read).unwrap());

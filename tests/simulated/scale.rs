@@ -15,6 +15,7 @@ use h5keel_sim::Simulation;
 
 use crate::harness::*;
 use crate::meter::{self, Usage};
+use crate::one_thread::OneThread;
 
 pub const SIDE: u64 = 20;
 pub const PER_NODE: Rank = 64;
@@ -142,11 +143,11 @@ struct Flaky {
 
 impl Volume for Flaky {
     fn open(&self, _: &Path, _: Opening) -> io::Result<Box<dyn Storage>> {
-        Ok(Box::new(self.clone()))
+        Ok(OneThread::boxed(self.clone()))
     }
 }
 
-impl Storage for Flaky {
+impl Storage for OneThread<Flaky> {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         match self.countdown.replace(self.countdown.get() - 1) {
             0 if self.stale => Memory::default().read_at(offset, buffer),

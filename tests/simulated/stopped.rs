@@ -33,7 +33,7 @@ fn states(ranks: Rank, prepare: impl Fn(&Rc<File>), edit: impl Fn(&Rc<File>, Ran
         let (rank, memory, noted) = (comm.rank(), shared.clone(), kept.clone());
         let hook = Rc::new(move |operation: Operation<'_>| {
             if matches!(operation, Operation::Write(..) | Operation::Resize(_)) {
-                noted.borrow_mut().push(Memory::from(memory.bytes.borrow().clone()));
+                noted.borrow_mut().push(Memory::from(memory.bytes().clone()));
             }
             Ok(())
         });
@@ -163,9 +163,9 @@ fn trimming_a_dataset_again_and_again_takes_no_space_for_its_chunks() {
     }
     let addr = data.chunks(0..1).unwrap()[0].addr as usize;
     file.close().unwrap();
-    assert!(memory.bytes.borrow().len() < 450_000);
+    assert!(memory.bytes().len() < 450_000);
     // Stock relies on this when it grows the dataset.
-    assert!(memory.bytes.borrow()[addr + 4 * 99_900..addr + 400_000].iter().all(|byte| *byte == 0));
+    assert!(memory.bytes()[addr + 4 * 99_900..addr + 400_000].iter().all(|byte| *byte == 0));
 }
 
 #[test]
@@ -213,14 +213,14 @@ fn a_write_of_very_many_chunks_publishes_nothing() {
     let file = open(&memory, Open::Create);
     series(&file, "old", 2, filters, 3);
     file.close().unwrap();
-    let (before, shared) = (memory.bytes.borrow().clone(), memory.clone());
+    let (before, shared) = (memory.bytes().clone(), memory.clone());
     Simulation::new(CROWD).run(move |comm| {
         let (rank, seat) = (comm.rank(), Seat::new(comm, Rc::new(shared.clone())));
         let file = seat.open(NAME, Open::Write).unwrap();
         edit(&file, rank);
         if rank == 0 {
-            let left = Memory::from(shared.bytes.borrow().clone());
-            assert!(left.bytes.borrow().len() > before.len() + 8 * added as usize);
+            let left = Memory::from(shared.bytes().clone());
+            assert!(left.bytes().len() > before.len() + 8 * added as usize);
             h5keel_judge::assert_sound(Rc::new(left.clone()), NAME.as_ref(), true);
             let (left, before) = (open(&left, Open::Read), open(&Memory::from(before.clone()), Open::Read));
             assert!(find(&left, "new").is_none() && all(&dataset(&left, "old").unwrap()) == [1, 2, 3]);
@@ -257,7 +257,7 @@ fn freeing_memory_and_copying_publish_nothing() {
             }
             let spot = root.prepare_link(b"copy", &linking, traversal).unwrap();
             spot.copy_object(&data.node, &CopyOptions::new(traversal)).unwrap();
-            assert!(shared.bytes.borrow().len() > 64 << 20, "the attributes are still in memory");
+            assert!(shared.bytes().len() > 64 << 20, "the attributes are still in memory");
             let left = open(&shared, Open::Read);
             assert_eq!((left.root().link_count().unwrap(), find(&left, "type").unwrap().hard_links().unwrap()), (1, 1));
             file.close().unwrap();
@@ -273,8 +273,8 @@ fn freeing_memory_and_copying_publish_nothing() {
 fn the_superblock_tells_how_far_the_writer_came() {
     let memory = Memory::default();
     let told = || {
-        let superblock = Superblock::decode(&memory.bytes.borrow(), 0).unwrap();
-        let len = memory.bytes.borrow().len() as u64;
+        let superblock = Superblock::decode(&memory.bytes(), 0).unwrap();
+        let len = memory.bytes().len() as u64;
         assert!(superblock.end == len || superblock.end < len && superblock.is_being_changed());
         (superblock.was_never_flushed(), superblock.is_being_changed())
     };

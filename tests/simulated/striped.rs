@@ -16,6 +16,7 @@ use h5keel_protocol::{Rank, Solo};
 use h5keel_sim::Simulation;
 
 use crate::harness::*;
+use crate::one_thread::OneThread;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -45,11 +46,11 @@ struct Striped {
 
 impl Volume for Striped {
     fn open(&self, _: &Path, _: Opening) -> io::Result<Box<dyn Storage>> {
-        Ok(Box::new(self.clone()))
+        Ok(OneThread::boxed(self.clone()))
     }
 }
 
-impl Storage for Striped {
+impl Storage for OneThread<Striped> {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         self.file.read_at(offset, buffer)
     }

@@ -4,7 +4,9 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_io::{Memory, Opening, Storage, Volume};
+use h5keel_io::{Caching, Memory, Opening, Storage, Volume};
+
+use crate::one_thread::OneThread;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Operation<'a> {
@@ -29,18 +31,18 @@ impl Volume for Watched {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
         (self.hook)(Operation::Open)?;
         self.memory.open(path, opening)?;
-        Ok(Box::new(self.clone()))
+        Ok(OneThread::boxed(self.clone()))
     }
 
-    fn open_beside(&self, path: &Path, _: bool) -> io::Result<Box<dyn Storage>> {
+    fn open_beside(&self, path: &Path, _: Caching) -> io::Result<Box<dyn Storage>> {
         (self.hook)(Operation::Beside)?;
-        let (memory, hook) =
-            (self.memory.beside.borrow_mut().entry(path.into()).or_default().clone(), self.hook.clone());
+        let memory = self.memory.beside(path);
+        let hook = self.hook.clone();
         let hook = Rc::new(move |operation: Operation<'_>| match operation {
             Operation::Close => hook(operation),
             _ => hook(Operation::Beside),
         });
-        Ok(Box::new(Self { memory, hook }))
+        Ok(OneThread::boxed(Self { memory, hook }))
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
@@ -48,7 +50,7 @@ impl Volume for Watched {
     }
 }
 
-impl Storage for Watched {
+impl Storage for OneThread<Watched> {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         (self.hook)(Operation::Read).inspect_err(|_| buffer.fill(0xee))?;
         self.memory.read_at(offset, buffer)

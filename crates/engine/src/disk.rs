@@ -1,4 +1,5 @@
-//! One rank's access to a file: opened when first needed, addressed from the base, retried, and with errors that say where.
+//! One rank's access to a file. It opens the file when it is first needed, turns addresses into offsets, retries calls
+//! that may succeed the next time, and gives errors the path and the offset.
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsStr;
@@ -11,8 +12,10 @@ use std::time::Duration;
 
 use h5keel_common::report::{Count, Meter, Phase};
 use h5keel_io::{
-    FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Memory, Mode, Opening, Storage, Turn, Volume, WriterLock,
+    Caching, FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Memory, Mode, Opening, Stopped, Storage, Turn, Volume,
+    WriterLock,
 };
+use smallvec::SmallVec;
 
 use crate::error::{Error, Result};
 
@@ -25,6 +28,9 @@ const PAUSES_FOR_A_NAME: [u64; 8] = [1, 10, 100, 400, 1500, 3000, 10_000, 45_000
 /// Some file systems mishandle a call that nears 2 GiB, and a retry repeats a whole call.
 const PIECE: usize = 256 << 20;
 
+/// The most ranges that the storage is given in one call. So many are collected without allocating.
+const RANGES: usize = 16;
+
 /// How much of a file's name is used for those beside it. A name can have 255 bytes.
 const LONGEST_STEM: usize = 200;
 
@@ -33,7 +39,7 @@ struct Beside(Rc<dyn Volume>);
 
 impl Volume for Beside {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        self.0.open_beside(path, opening.direct)
+        self.0.open_beside(path, opening.caching)
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
@@ -49,9 +55,9 @@ pub struct Disk {
     /// Where address 0 lies: after the user block.
     pub base: u64,
     file_system: FileSystem,
-    /// What the first rank found, which this one must find too.
+    /// The identity of the file that the first rank opened. This rank must find the same file.
     expected: Option<(Identity, Likeness)>,
-    /// No commit has led to this address or a later one.
+    /// No commit has made this address, or a later one, reachable by other programs.
     pub unpublished: Cell<u64>,
     /// Another program is changing the file, so this client's cache is bypassed.
     follows_writer: Cell<bool>,
@@ -60,6 +66,8 @@ pub struct Disk {
     /// Tells the ranks that share this opening from those of any other.
     pub job: u32,
     unsynced: Cell<bool>,
+    /// The offset of the first write that still needs a [`Disk::fence`].
+    unfenced: Cell<Option<u64>>,
     reads: Cell<u64>,
     /// The long wait for the name is made once, not at each later use of a file that is not there.
     has_waited: Cell<bool>,
@@ -84,6 +92,7 @@ impl Disk {
             written: 0.into(),
             job: 0,
             unsynced: false.into(),
+            unfenced: None.into(),
             reads: 0.into(),
             has_waited: false.into(),
             meter: Meter::default(),
@@ -107,7 +116,8 @@ impl Disk {
         Self { volume: Rc::new(Beside(self.volume.clone())), path, ..self.another() }
     }
 
-    /// Another opening of the same file. It counts from the start, does not wait for its name, and is not metered.
+    /// Another opening of the same file. Its addresses have no base. It does not wait for its name to appear,
+    /// and is not metered.
     pub fn another(&self) -> Self {
         let disk = Self::lazy(self.volume.clone(), self.path.clone(), self.opening);
         Self { file_system: self.file_system, has_waited: true.into(), ..disk }
@@ -136,20 +146,20 @@ impl Disk {
         self.file_system
     }
 
-    /// What this node calls the file. It asks no server, if another rank has.
+    /// The identity of the file on this node. While this rank has not opened the file, it is what another rank found.
     pub fn identity(&self) -> Option<Identity> {
         self.storage.get().map_or(self.expected.map(|(identity, _)| identity), |storage| storage.identity())
     }
 
     /// Writes may wait in this client's cache, so an error may belong to an earlier one, and is not retried.
     pub fn errors_come_late(&self) -> bool {
-        !self.file_system.is_coherent() && !self.opening.direct
+        !self.file_system.is_coherent() && self.opening.caching == Caching::Used
     }
 
     /// Says whether another program is changing the file. What this client has cached may then be old.
     pub fn follow_writer(&self, is_changing: bool) {
         self.follows_writer.set(is_changing);
-        self.storage.get().inspect(|storage| storage.bypass_cache(is_changing || self.opening.direct));
+        self.storage.get().inspect(|storage| storage.set_caching(self.caching()));
     }
 
     /// Runs `job` with reads that come from the server.
@@ -159,16 +169,6 @@ impl Disk {
         let value = job();
         self.follow_writer(followed);
         value
-    }
-
-    /// Runs a `job` of many writes, for which other nodes can wait until it ends.
-    pub fn gathering(&self, job: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.file_system.is_coherent() {
-            return job();
-        }
-        self.storage()?.gather();
-        let outcome = job();
-        outcome.and(self.run("write", 0, &[], |storage| storage.deliver()))
     }
 
     pub fn metered(self, meter: &Meter) -> Self {
@@ -194,7 +194,7 @@ impl Disk {
     }
 
     pub fn is_writable(&self) -> bool {
-        self.opening.mode != Mode::Read
+        self.opening.mode.is_writable()
     }
 
     /// Opens the file now, if it is not open.
@@ -219,13 +219,14 @@ impl Disk {
         Ok(())
     }
 
-    /// How often [`Disk::read`] has been called.
+    /// How many ranges have been read.
     pub fn reads(&self) -> u64 {
         self.reads.get()
     }
 
+    /// Other nodes see the bytes once this returns.
     pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
-        let pauses = if self.errors_come_late() { &[][..] } else { &PAUSES };
+        let pauses = self.pauses_for_writes();
         for (offset, part) in pieces(self.offset(addr, bytes.len())?, bytes.len()) {
             let piece = &bytes[part];
             self.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, piece.len() as u64)]);
@@ -236,6 +237,43 @@ impl Disk {
             self.written.set(self.written.get().max(offset + piece.len() as u64));
         }
         Ok(())
+    }
+
+    /// Reads the ranges that `job` lists, many in a call. Those that it lists before it fails are still read.
+    pub fn read_many<'a>(&'a self, job: impl FnOnce(&mut Reads<'a>) -> Result<()>) -> Result<()> {
+        let mut reads = Reads { disk: self, pending: SmallVec::new() };
+        let listed = job(&mut reads);
+        reads.flush().and(listed)
+    }
+
+    /// Writes the ranges that `job` lists, many in a call. Those that it lists before it fails are still written.
+    /// Other nodes are sure to see them only after [`Disk::fence`].
+    pub fn write_many<'a>(&'a self, job: impl FnOnce(&mut Writes<'a>) -> Result<()>) -> Result<()> {
+        let mut writes = Writes { disk: self, pending: SmallVec::new() };
+        let listed = job(&mut writes);
+        writes.flush().and(listed)
+    }
+
+    /// Makes other nodes see what [`Disk::write_many`] has written. Never retried: a failure may have dropped the bytes.
+    pub fn fence(&self) -> Result<()> {
+        let Some(offset) = self.unfenced.take() else { return Ok(()) };
+        // Where the clients are coherent, timing the fence would cost more than the fence.
+        let _span = (!self.file_system.is_coherent()).then(|| self.meter.phase(Phase::Io));
+        self.storage()?.fence().map_err(|cause| self.failed("write", offset, cause))
+    }
+
+    /// Runs a `job` that writes, and then fences, even if the job has failed. If only the fence fails, in a way that may
+    /// pass, the whole job is run again.
+    pub fn fenced(&self, mut job: impl FnMut() -> Result<()>) -> Result<()> {
+        let mut pauses = self.pauses_for_writes().iter();
+        loop {
+            match (job(), self.fence(), pauses.next()) {
+                (Ok(()), Err(Error::Io { cause, .. }), Some(pause)) if may_pass(&cause) => {
+                    wait_to_retry(&self.meter, *pause)
+                }
+                (written, fenced, _) => return written.and(fenced),
+            }
+        }
     }
 
     /// Says that the range is about to be written, if it is large enough to gain by it.
@@ -285,7 +323,7 @@ impl Disk {
         Ok(self.run("stat", 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
     }
 
-    /// [`Disk::end`], but made sure of before it is said to be less than `wanted`.
+    /// As [`Disk::end`], but an answer below `wanted` is checked with the server first.
     pub fn end_for(&self, wanted: u64) -> Result<u64> {
         match self.end()? {
             end if end >= wanted => Ok(end),
@@ -334,6 +372,14 @@ impl Disk {
         self.storage.take().map_or(Ok(()), |storage| storage.close().map_err(|cause| self.failed("close", 0, cause)))
     }
 
+    fn caching(&self) -> Caching {
+        if self.follows_writer.get() { Caching::Bypassed } else { self.opening.caching }
+    }
+
+    fn pauses_for_writes(&self) -> &'static [u64] {
+        if self.errors_come_late() { &[] } else { &PAUSES }
+    }
+
     fn open_with(&self, pauses: &[u64], passing: fn(&io::Error) -> bool) -> Result<&dyn Storage> {
         let open = || {
             let storage = self.volume.open(&self.path, self.opening)?;
@@ -343,7 +389,7 @@ impl Disk {
             if self.expected.is_some_and(is_another) {
                 return Err(io::Error::new(io::ErrorKind::NotFound, "the name leads to another file than on rank 0"));
             }
-            storage.bypass_cache(self.follows_writer.get() || self.opening.direct);
+            storage.set_caching(self.caching());
             Ok(storage)
         };
         let storage = retry(&self.meter, pauses, |error| may_pass(error) || passing(error), open)
@@ -352,7 +398,8 @@ impl Disk {
     }
 
     fn offset(&self, addr: u64, len: usize) -> Result<u64> {
-        let (end, limit) = (u128::from(self.base) + u128::from(addr) + len as u128, MAX_FILE_LEN);
+        let end = u128::from(self.base) + u128::from(addr) + len as u128;
+        let limit = MAX_FILE_LEN;
         if end > limit.into() {
             Err(Error::Limit { what: "a file offset", value: end, limit })
         } else {
@@ -376,6 +423,84 @@ impl Disk {
     }
 }
 
+/// Reads that wait to be made together. Their buffers are filled by the time that [`Disk::read_many`] returns.
+pub struct Reads<'a> {
+    disk: &'a Disk,
+    pending: SmallVec<[(u64, &'a mut [u8]); RANGES]>,
+}
+
+impl<'a> Reads<'a> {
+    pub fn add(&mut self, addr: u64, mut buffer: &'a mut [u8]) -> Result<()> {
+        let start = self.disk.offset(addr, buffer.len())?;
+        self.disk.reads.set(self.disk.reads.get() + 1);
+        for (offset, part) in pieces(start, buffer.len()) {
+            if self.pending.len() == RANGES {
+                self.flush()?;
+            }
+            self.pending.push((offset, buffer.split_off_mut(..part.len()).expect("the pieces make up the buffer")));
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let Self { disk, pending } = self;
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let outcome = disk.storage().and_then(|storage| {
+            let outcome = retry_ranges(&disk.meter, &PAUSES, |from| storage.read_ranges(&mut pending[from..]));
+            let tried = outcome.as_ref().map_or_else(|stopped| stopped.at + 1, |()| pending.len());
+            for (_, buffer) in &pending[..tried] {
+                disk.meter.count_all([(Count::Reads, 1), (Count::ReadBytes, buffer.len() as u64)]);
+            }
+            outcome.map_err(|Stopped { at, cause }| disk.failed("read", pending[at].0, cause))
+        });
+        pending.clear();
+        outcome
+    }
+}
+
+/// Writes that wait to be made together, in the order in which they were added.
+pub struct Writes<'a> {
+    disk: &'a Disk,
+    pending: SmallVec<[(u64, &'a [u8]); RANGES]>,
+}
+
+impl<'a> Writes<'a> {
+    pub fn add(&mut self, addr: u64, bytes: &'a [u8]) -> Result<()> {
+        for (offset, part) in pieces(self.disk.offset(addr, bytes.len())?, bytes.len()) {
+            if self.pending.len() == RANGES {
+                self.flush()?;
+            }
+            self.pending.push((offset, &bytes[part]));
+        }
+        Ok(())
+    }
+
+    /// Makes the writes that are waiting, so that whatever is done to the disk next comes after them.
+    pub fn flush(&mut self) -> Result<()> {
+        let Self { disk, pending } = self;
+        let Some(&(first, _)) = pending.first() else { return Ok(()) };
+        let outcome = disk.storage().and_then(|storage| {
+            disk.unsynced.set(true);
+            disk.unfenced.set(disk.unfenced.get().or(Some(first)));
+            let outcome =
+                retry_ranges(&disk.meter, disk.pauses_for_writes(), |from| storage.write_ranges(&pending[from..]));
+            let done = outcome.as_ref().map_or_else(|stopped| stopped.at, |()| pending.len());
+            for (offset, bytes) in &pending[..done] {
+                disk.written.set(disk.written.get().max(offset + bytes.len() as u64));
+            }
+            // The write that failed counts too.
+            for (_, bytes) in pending.iter().take(done + 1) {
+                disk.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, bytes.len() as u64)]);
+            }
+            outcome.map_err(|Stopped { at, cause }| disk.failed("write", pending[at].0, cause))
+        });
+        pending.clear();
+        outcome
+    }
+}
+
 /// The file offset and the place in the buffer of each call. A transfer that needs several has them meet at block edges.
 fn pieces(start: u64, len: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
     let lead = if len > PIECE { start as usize % PIECE } else { 0 };
@@ -383,7 +508,8 @@ fn pieces(start: u64, len: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
     (0..lead + len).step_by(PIECE).map(part).map(move |part| (start + part.start as u64, part))
 }
 
-/// A lock is among these: a writer holds an exclusive one for a moment, as it looks for readers.
+/// Whether a new try may succeed. That is so for a refused lock too, because a writer holds an exclusive one for a
+/// moment while it looks for readers.
 fn may_pass(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::WouldBlock
         || matches!(error.raw_os_error(), Some(libc::EIO | libc::ETIMEDOUT | libc::ESTALE | libc::ENOBUFS))
@@ -398,10 +524,143 @@ fn retry<T>(
     let _span = meter.phase(Phase::Io);
     for pause in pauses {
         match call() {
-            Err(error) if passing(&error) => std::thread::sleep(Duration::from_millis(*pause)),
+            Err(error) if passing(&error) => wait_to_retry(meter, *pause),
             outcome => return outcome,
         }
-        meter.count(Count::Retries, 1);
     }
     call()
+}
+
+/// Moves many ranges. `call` moves those from an index on. Each range gets as many tries as it would alone, and none that
+/// has succeeded is repeated.
+fn retry_ranges(
+    meter: &Meter,
+    pauses: &[u64],
+    mut call: impl FnMut(usize) -> std::result::Result<(), Stopped>,
+) -> std::result::Result<(), Stopped> {
+    let _span = meter.phase(Phase::Io);
+    let mut from = 0;
+    let mut left = pauses.iter();
+    while let Err(Stopped { at, cause }) = call(from) {
+        if at > 0 {
+            from += at;
+            left = pauses.iter();
+        }
+        match left.next() {
+            Some(pause) if may_pass(&cause) => wait_to_retry(meter, *pause),
+            _ => return Err(Stopped { at: from, cause }),
+        }
+    }
+    Ok(())
+}
+
+fn wait_to_retry(meter: &Meter, milliseconds: u64) {
+    std::thread::sleep(Duration::from_millis(milliseconds));
+    meter.count(Count::Retries, 1);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use parking_lot::Mutex;
+
+    use super::*;
+
+    /// What the log shows in place of an offset for a fence.
+    const FENCE: u64 = u64::MAX;
+
+    /// Logs the offset of each call, and fails once for each time that the offset is among the `faults`.
+    #[derive(Clone, Default)]
+    struct Faulty {
+        faults: Arc<Mutex<Vec<u64>>>,
+        log: Arc<Mutex<Vec<u64>>>,
+    }
+
+    impl Faulty {
+        fn disk(&self, faults: &[u64]) -> Disk {
+            *self.faults.lock() = faults.to_vec();
+            Disk::lazy(Rc::new(self.clone()), "faulty".into(), Opening::plain(Mode::Write))
+        }
+
+        fn call(&self, offset: u64) -> io::Result<()> {
+            self.log.lock().push(offset);
+            let mut faults = self.faults.lock();
+            let Some(at) = faults.iter().position(|fault| *fault == offset) else { return Ok(()) };
+            faults.remove(at);
+            Err(io::Error::from_raw_os_error(libc::EIO))
+        }
+    }
+
+    impl Volume for Faulty {
+        fn open(&self, _: &Path, _: Opening) -> io::Result<Box<dyn Storage>> {
+            Ok(Box::new(self.clone()))
+        }
+    }
+
+    impl Storage for Faulty {
+        fn read_at(&self, offset: u64, _: &mut [u8]) -> io::Result<()> {
+            self.call(offset)
+        }
+
+        fn write_at(&self, offset: u64, _: &[u8]) -> io::Result<()> {
+            self.call(offset)
+        }
+
+        fn fence(&self) -> io::Result<()> {
+            self.call(FENCE)
+        }
+
+        fn size(&self) -> io::Result<u64> {
+            Ok(0)
+        }
+
+        fn set_size(&self, _: u64) -> io::Result<()> {
+            Ok(())
+        }
+
+        fn sync(&self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    fn write_bytes(disk: &Disk, mut addrs: Range<u64>) -> Result<()> {
+        disk.write_many(|writes| addrs.try_for_each(|addr| writes.add(addr, b"x")))
+    }
+
+    #[test]
+    fn each_range_has_its_own_tries_and_all_share_one_fence() {
+        let file = Faulty::default();
+        let faults = [1, 1, 2, 2, 17];
+        let disk = file.disk(&faults);
+        disk.fenced(|| write_bytes(&disk, 0..40)).unwrap();
+        let mut expected: Vec<_> = (0..40).chain(faults).chain([FENCE]).collect();
+        expected.sort_unstable();
+        assert_eq!(*file.log.lock(), expected);
+    }
+
+    #[test]
+    fn an_error_names_the_range_that_failed() {
+        let file = Faulty::default();
+        let outcome = write_bytes(&file.disk(&[19; 4]), 0..40);
+        assert!(matches!(outcome, Err(Error::Io { operation: "write", offset: 19, .. })));
+        assert_eq!(file.log.lock().last(), Some(&19));
+
+        let disk = file.disk(&[19; 4]);
+        let mut buffer = [0; 40];
+        let outcome =
+            disk.read_many(|reads| (0..).zip(buffer.chunks_mut(1)).try_for_each(|(addr, byte)| reads.add(addr, byte)));
+        assert!(matches!(outcome, Err(Error::Io { operation: "read", offset: 19, .. })));
+        assert_eq!(file.log.lock().last(), Some(&19));
+    }
+
+    #[test]
+    fn a_failed_fence_repeats_the_writes_and_no_writes_need_no_fence() {
+        let file = Faulty::default();
+        let disk = file.disk(&[FENCE]);
+        disk.fenced(|| write_bytes(&disk, 0..0)).unwrap();
+        assert!(!disk.is_open());
+        disk.fenced(|| write_bytes(&disk, 0..2)).unwrap();
+        assert_eq!(*file.log.lock(), [0, 1, FENCE, 0, 1, FENCE]);
+    }
 }

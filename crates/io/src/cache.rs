@@ -6,7 +6,6 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
@@ -14,7 +13,11 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::time::Duration;
 
-use super::{Bypass, Clients, FileSystem, Size};
+use parking_lot::Mutex;
+
+use crate::guarantees::{Bypass, Clients, FileSystem, Size};
+use crate::storage::Caching;
+use crate::volume::Mode;
 
 /// GlusterFS's client keeps a copy of a file up to this size, and serves reads from it for this long.
 const COPIED_LEN: u64 = 64 << 10;
@@ -33,14 +36,23 @@ enum Way {
 
 pub(super) struct Cache {
     kind: FileSystem,
-    is_writable: bool,
-    has_written: Cell<bool>,
-    way: Cell<Way>,
+    /// `None` where the clients are coherent, so that no call there takes a lock. Elsewhere threads take turns, because
+    /// the way of reading and writing belongs to the descriptor and must not change in the middle of a transfer.
+    client: Option<Mutex<Client>>,
+}
+
+/// How one opening deals with a client whose cache other nodes do not keep right.
+struct Client {
+    kind: FileSystem,
+    bypass: Bypass,
+    mode: Mode,
+    has_written: bool,
+    way: Way,
     /// An opening with `O_DIRECT`, which takes the file's place while the way is careful. Some FUSE servers, such as
     /// those that use the kernel's write-back cache, give uncached reads only to one that asks at the open.
-    direct: RefCell<Option<File>>,
+    direct: Option<File>,
     /// The client may hold a copy of the file from a time when it was small.
-    may_have_copy: Cell<bool>,
+    may_have_copy: bool,
 }
 
 /// What the server says of a file.
@@ -62,15 +74,17 @@ pub(super) fn push(file: &File) -> io::Result<()> {
     close(file.try_clone()?)
 }
 
-fn set_direct(file: &File, is_direct: bool) -> bool {
+/// Sets or clears `O_DIRECT`. Returns whether the kernel allowed that.
+fn set_direct(file: &File, caching: Caching) -> bool {
+    let flags = if caching == Caching::Bypassed { libc::O_DIRECT } else { 0 };
     // SAFETY: takes no pointer. The file was opened with none of the other flags that this call sets.
-    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, if is_direct { libc::O_DIRECT } else { 0 }) == 0 }
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, flags) == 0 }
 }
 
-fn reopen(file: &File, is_writable: bool, flags: libc::c_int) -> io::Result<File> {
+fn reopen(file: &File, mode: Mode, flags: libc::c_int) -> io::Result<File> {
     File::options()
         .read(true)
-        .write(is_writable)
+        .write(mode.is_writable())
         .custom_flags(flags)
         .open(format!("/proc/self/fd/{}", file.as_raw_fd()))
 }
@@ -80,6 +94,7 @@ fn drop_pages(file: &File) {
     unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
 }
 
+/// What the kernel remembers of the file, which may be old.
 fn remembered(file: &File) -> io::Result<Facts> {
     file.metadata().map(|facts| Facts { len: facts.len(), modified: (facts.mtime(), facts.mtime_nsec()) })
 }
@@ -115,6 +130,21 @@ fn statx(file: &File, freshness: libc::c_int, mask: libc::c_uint) -> io::Result<
     Ok(Facts { len: facts.stx_size, modified: (facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec.into()) })
 }
 
+/// The length, which a FUSE server may remember for a second.
+fn len(kind: FileSystem, file: &File) -> io::Result<u64> {
+    let is_current = kind.guarantees().size == Size::Current;
+    Ok(if is_current { remembered(file)? } else { asked(file, libc::STATX_SIZE)? }.len)
+}
+
+/// What is true of the file now. This can take as long as a sync.
+fn present(kind: FileSystem, file: &File) -> io::Result<Facts> {
+    // GlusterFS's client answers from memory, and only the reply to a sync makes it update what it remembers.
+    if kind == FileSystem::Gluster {
+        file.sync_data()?;
+    }
+    asked(file, libc::STATX_SIZE | libc::STATX_MTIME)
+}
+
 /// Repeats a call that moves bytes until it has moved `len` of them, or none. Returns how many it has moved.
 pub fn repeat(len: usize, mut from: impl FnMut(usize) -> io::Result<usize>) -> io::Result<usize> {
     let mut done = 0;
@@ -134,50 +164,102 @@ pub fn repeat(len: usize, mut from: impl FnMut(usize) -> io::Result<usize>) -> i
 }
 
 impl Cache {
-    pub fn new(kind: FileSystem, is_writable: bool) -> Self {
-        let may_have_copy = (kind == FileSystem::Gluster).into();
-        Self {
-            kind,
-            is_writable,
-            has_written: false.into(),
-            way: Way::Through.into(),
-            direct: None.into(),
-            may_have_copy,
-        }
-    }
-
-    fn needs_care(&self) -> bool {
-        self.kind.guarantees().clients == Clients::Cached(Bypass::Careful)
+    pub fn new(kind: FileSystem, mode: Mode) -> Self {
+        let client = match kind.guarantees().clients {
+            Clients::Coherent => None,
+            Clients::Cached(bypass) => Some(Mutex::new(Client {
+                kind,
+                bypass,
+                mode,
+                has_written: false,
+                way: Way::Through,
+                direct: None,
+                may_have_copy: kind == FileSystem::Gluster,
+            })),
+        };
+        Self { kind, client }
     }
 
     /// Whether reads and writes go around the cache by means that are not known to be enough.
     pub fn is_careful(&self) -> bool {
-        matches!(self.way.get(), Way::Careful | Way::Emptied)
+        self.client.as_ref().is_some_and(|client| client.lock().is_careful())
     }
 
-    pub fn set_bypassed(&self, file: &File, is_bypassed: bool) {
-        let Clients::Cached(bypass) = self.kind.guarantees().clients else { return };
-        if is_bypassed == (self.way.get() != Way::Through) {
+    pub fn set_caching(&self, file: &File, caching: Caching) {
+        if let Some(client) = &self.client {
+            client.lock().set_caching(file, caching);
+        }
+    }
+
+    /// Drops what is cached of a file that has just been opened, since another node may have written it meanwhile.
+    pub fn forget(&self, file: &File) -> io::Result<()> {
+        self.client.as_ref().map_or(Ok(()), |client| client.lock().forget(file))
+    }
+
+    /// Makes the client learn what other nodes have done to the file, since the program may look at it again at once.
+    pub fn refresh_at_close(&self, file: &File) -> io::Result<()> {
+        self.client.as_ref().map_or(Ok(()), |client| client.lock().refresh_at_close(file))
+    }
+
+    pub fn len(&self, file: &File) -> io::Result<u64> {
+        len(self.kind, file)
+    }
+
+    pub fn present(&self, file: &File) -> io::Result<Facts> {
+        present(self.kind, file)
+    }
+
+    /// Returns how many bytes the file has there.
+    pub fn read(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        match &self.client {
+            None => repeat(buffer.len(), |done| file.read_at(&mut buffer[done..], offset + done as u64)),
+            Some(client) => client.lock().read(file, offset, buffer),
+        }
+    }
+
+    /// Other nodes are sure to see the bytes only after [`Cache::fence`].
+    pub fn write(&self, file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let written = match &self.client {
+            None => repeat(bytes.len(), |done| file.write_at(&bytes[done..], offset + done as u64))?,
+            Some(client) => client.lock().write(file, offset, bytes)?,
+        };
+        if written == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
+    }
+
+    pub fn fence(&self, file: &File) -> io::Result<()> {
+        self.client.as_ref().map_or(Ok(()), |client| client.lock().fence(file))
+    }
+}
+
+impl Client {
+    fn is_careful(&self) -> bool {
+        matches!(self.way, Way::Careful | Way::Emptied)
+    }
+
+    fn set_caching(&mut self, file: &File, caching: Caching) {
+        let is_bypassed = caching == Caching::Bypassed;
+        if is_bypassed == (self.way != Way::Through) {
             return;
         }
         let asks_server = is_bypassed && self.kind == FileSystem::Fuse;
-        self.direct.replace(asks_server.then(|| reopen(file, self.is_writable, libc::O_DIRECT).ok()).flatten());
-        self.way.set(match (set_direct(file, is_bypassed), bypass) {
+        self.direct = asks_server.then(|| reopen(file, self.mode, libc::O_DIRECT).ok()).flatten();
+        self.way = match (set_direct(file, caching), self.bypass) {
             _ if !is_bypassed => Way::Through,
             (true, Bypass::Direct) => Way::Direct,
             (true, Bypass::Careful) => Way::Careful,
             (false, _) => Way::Emptied,
-        });
+        };
     }
 
-    /// Follows the open of a file that another node may have written since this one last looked. NFS does as much itself.
-    pub fn forget(&self, file: &File) -> io::Result<()> {
-        if !self.needs_care() {
+    fn forget(&mut self, file: &File) -> io::Result<()> {
+        // An NFS client checks its cache at every open.
+        if self.bypass != Bypass::Careful {
             return Ok(());
         }
         let before = remembered(file)?;
-        if self.present(file)? != before && before.len <= COPIED_LEN && self.may_have_copy.get() && !self.is_writable {
-            // Only a writer can make the client give up its copy.
+        let has_changed = present(self.kind, file)? != before;
+        if has_changed && before.len <= COPIED_LEN && self.may_have_copy && !self.mode.is_writable() {
+            // Only a writer can make the client give up its copy, so a reader waits for it to expire.
             std::thread::sleep(COPY_LASTS);
         }
         self.drop_copy(file)?;
@@ -186,59 +268,43 @@ impl Cache {
     }
 
     /// GlusterFS's client gives up its copy of a small file only if it changes the file, which this pretends to do.
-    fn drop_copy(&self, file: &File) -> io::Result<()> {
-        if self.is_writable && self.may_have_copy.get() {
+    fn drop_copy(&mut self, file: &File) -> io::Result<()> {
+        if self.mode.is_writable() && self.may_have_copy {
             let is_small = remembered(file)?.len <= COPIED_LEN;
             // SAFETY: takes no pointer. On a full disk it fails, and so will the writes of the other nodes.
             unsafe { libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, 0, 1) };
-            self.may_have_copy.set(is_small);
+            self.may_have_copy = is_small;
         }
         Ok(())
     }
 
-    /// Makes the client learn what other nodes have done to the file, since the program may look at it again at once.
-    pub fn refresh_at_close(&self, file: &File) -> io::Result<()> {
-        match self.way.get() {
+    fn refresh_at_close(&mut self, file: &File) -> io::Result<()> {
+        match self.way {
             Way::Through => Ok(()),
             // An NFS client would answer `stat` with the length of its own last write, for up to a minute.
-            Way::Direct => self.len(file).map(drop),
-            // A reader would have no means to do this.
+            Way::Direct => len(self.kind, file).map(drop),
+            // A program that opens the file later, only to read it, cannot make the client give up its copy.
             Way::Careful | Way::Emptied => self.drop_copy(file),
         }
     }
 
-    /// The length, which a FUSE server may remember for a second.
-    pub fn len(&self, file: &File) -> io::Result<u64> {
-        let is_current = self.kind.guarantees().size == Size::Current;
-        Ok(if is_current { remembered(file)? } else { asked(file, libc::STATX_SIZE)? }.len)
-    }
-
-    /// What is true of the file now. This can take as long as a sync.
-    pub fn present(&self, file: &File) -> io::Result<Facts> {
-        // The answer to a sync is the one thing that GlusterFS's client prefers to what it remembers.
-        if self.kind == FileSystem::Gluster {
-            file.sync_data()?;
-        }
-        asked(file, libc::STATX_SIZE | libc::STATX_MTIME)
-    }
-
-    /// Returns how many bytes the file has there.
-    pub fn read(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    fn read(&mut self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.read_once(file, offset, buffer)?;
-        // A client ends a read at the length that it remembers. One that uses its cache to write is the only writer.
-        let is_doubtful = match self.way.get() {
-            Way::Through => !self.has_written.get() && !self.kind.is_coherent(),
+        // A client ends a read at the length that it remembers, which may be old. But an opening that has written through
+        // the cache is the file's only writer, so its length is right.
+        let is_doubtful = match self.way {
+            Way::Through => !self.has_written,
             Way::Direct => false,
             Way::Careful | Way::Emptied => true,
         };
-        if read == buffer.len() || !is_doubtful || self.present(file)?.len <= offset + read as u64 {
+        if read == buffer.len() || !is_doubtful || present(self.kind, file)?.len <= offset + read as u64 {
             return Ok(read);
         }
-        self.set_bypassed(file, true);
+        self.set_caching(file, Caching::Bypassed);
         self.read_once(file, offset, buffer)
     }
 
-    fn read_once(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    fn read_once(&mut self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let another = if self.is_careful() { self.prepare_read(file)? } else { None };
         let len = if self.kind == FileSystem::Ceph { readable_on_ceph(file, offset, buffer.len())? } else { buffer.len() };
         repeat(len, |done| {
@@ -248,57 +314,57 @@ impl Cache {
         })
     }
 
-    /// Empties what lies beyond the kernel's cache. Returns a descriptor if the read must use another.
-    fn prepare_read(&self, file: &File) -> io::Result<Option<File>> {
-        if self.way.get() == Way::Emptied {
+    /// Empties the caches that `O_DIRECT` does not bypass. Returns a descriptor if the read must use another.
+    fn prepare_read(&mut self, file: &File) -> io::Result<Option<File>> {
+        if self.way == Way::Emptied {
             drop_pages(file);
         }
         match self.kind {
             FileSystem::Gluster => self.drop_copy(file)?,
             // Each descriptor reads ahead for itself, and hears of another node's write a moment after that has returned.
             FileSystem::Moose => {
-                let another = reopen(file, false, 0)?;
-                set_direct(&another, true);
+                let another = reopen(file, Mode::Read, 0)?;
+                set_direct(&another, Caching::Bypassed);
                 return Ok(Some(another));
             }
             // BeeGFS's client gives up its buffer when it is asked for the length.
-            _ => drop(self.len(file)?),
+            _ => drop(len(self.kind, file)?),
         }
         Ok(None)
     }
 
-    /// Other nodes are sure to see the bytes only after [`Cache::deliver`].
-    pub fn write(&self, file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.has_written.set(true);
-        if self.way.get() == Way::Emptied {
-            // A page that is written in part is read first, and that must not be an old one.
+    /// Returns how many bytes it has written.
+    fn write(&mut self, file: &File, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+        self.has_written = true;
+        if self.way == Way::Emptied {
+            // The kernel fills the rest of a page that is written in part from its cache, which must not be old.
             drop_pages(file);
         }
-        let write = |done| self.attempt(file, |file| file.write_at(&bytes[done..], offset + done as u64));
-        if repeat(bytes.len(), write)? == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
+        repeat(bytes.len(), |done| self.attempt(file, |file| file.write_at(&bytes[done..], offset + done as u64)))
     }
 
-    pub fn deliver(&self, file: &File) -> io::Result<()> {
-        match self.way.get() {
+    fn fence(&self, file: &File) -> io::Result<()> {
+        match self.way {
             Way::Through | Way::Direct => Ok(()),
-            Way::Careful => push(self.direct.borrow().as_ref().unwrap_or(file)),
+            Way::Careful => push(self.direct.as_ref().unwrap_or(file)),
             Way::Emptied => file.sync_data(),
         }
     }
 
-    /// Makes a call, and again with less of `O_DIRECT` for as long as the file system turns out to want that aligned.
-    fn attempt(&self, file: &File, mut call: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
+    /// Makes a call. If the file system refuses it because `O_DIRECT` must be aligned there, tries again without the
+    /// direct opening, and then without the flag.
+    fn attempt(&mut self, file: &File, mut call: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
         loop {
-            let outcome = call(self.direct.borrow().as_ref().unwrap_or(file));
+            let outcome = call(self.direct.as_ref().unwrap_or(file));
             let is_refused = outcome.as_ref().is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL));
-            if !is_refused || matches!(self.way.get(), Way::Through | Way::Emptied) {
+            if !is_refused || matches!(self.way, Way::Through | Way::Emptied) {
                 return outcome;
             }
             if let Some(direct) = self.direct.take() {
                 close(direct)?;
             } else {
-                set_direct(file, false);
-                self.way.set(Way::Emptied);
+                set_direct(file, Caching::Used);
+                self.way = Way::Emptied;
                 drop_pages(file);
             }
         }
@@ -319,9 +385,10 @@ mod tests {
     /// A local disk wants `O_DIRECT` aligned, as some shared file systems of an unknown kind do.
     #[test]
     fn unaligned_bytes_pass_where_direct_transfers_must_be_aligned() {
-        let (file, cache) = (tempfile::tempfile().unwrap(), Cache::new(FileSystem::Unknown, true));
-        cache.set_bypassed(&file, true);
-        cache.write(&file, 4093, b"across").and_then(|()| cache.deliver(&file)).unwrap();
+        let file = tempfile::tempfile().unwrap();
+        let cache = Cache::new(FileSystem::Unknown, Mode::Write);
+        cache.set_caching(&file, Caching::Bypassed);
+        cache.write(&file, 4093, b"across").and_then(|()| cache.fence(&file)).unwrap();
         let mut bytes = [9; 10];
         assert_eq!(cache.read(&file, 4092, &mut bytes).unwrap(), 7);
         assert_eq!(&bytes[..7], b"\0across");

@@ -1,6 +1,9 @@
 //! What each kind of file system is known to give with its default settings. Nothing else is relied on.
 //!
 //! `docs/filesystems.md` has the same table, with a source for each cell.
+//!
+//! A new kind needs a variant, a row in `guarantees` and a `name` here, and the number that `statfs` gives for it in
+//! `mount.rs`. Only a client with habits of its own needs code in `cache.rs`.
 
 use h5keel_common::settings::Backend;
 use serde::{Deserialize, Serialize};

@@ -10,7 +10,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use super::{Locks, Turn, WriterLock};
+use super::{Lock, Locks, Turn, WriterLock};
 
 /// Held by every opening for writing.
 const OPENED: libc::off_t = libc::off_t::MAX - 1;
@@ -101,7 +101,7 @@ pub(super) fn take_turn(file: &File, turn: Turn) -> io::Result<()> {
     Ok(())
 }
 
-/// It asks for the lock, since some file systems answer a mere question from their own node.
+/// Tries to take the lock, because some file systems answer `F_OFD_GETLK` from what this node alone knows.
 pub(super) fn is_turn_taken(file: &File) -> io::Result<bool> {
     if record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, 0).is_some() {
         return take_turn(file, Turn::Over).map(|()| false);
@@ -110,11 +110,11 @@ pub(super) fn is_turn_taken(file: &File) -> io::Result<bool> {
     if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) { Ok(true) } else { Err(error) }
 }
 
-/// The only way to learn of another's `flock` is to ask for an exclusive one. `is_locked` says that we hold a shared one.
-pub(super) fn has_other_holders(file: &File, is_locked: bool) -> bool {
+/// The only way to learn of another's `flock` is to ask for an exclusive one. `held` is the lock that we have now.
+pub(super) fn has_other_holders(file: &File, held: Lock) -> bool {
     let is_refused = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-    // Even a refusal gives up our shared lock. Like the first, this one is taken only if it can be.
-    if is_locked {
+    // Even a refusal gives up our shared lock. As at the open, a failure to take it is not an error.
+    if held != Lock::None {
         let _ = file.try_lock_shared();
     } else {
         let _ = file.unlock();

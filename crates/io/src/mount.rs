@@ -63,7 +63,8 @@ pub struct Mount {
 }
 
 fn magic(path: &Path) -> io::Result<u32> {
-    let (path, mut facts) = (CString::new(path.as_os_str().as_bytes())?, MaybeUninit::uninit());
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    let mut facts = MaybeUninit::uninit();
     // SAFETY: the path is terminated.
     while unsafe { libc::statfs(path.as_ptr(), facts.as_mut_ptr()) } != 0 {
         let error = io::Error::last_os_error();
@@ -96,7 +97,7 @@ impl From<FileSystem> for Mount {
 }
 
 impl Mount {
-    /// What holds, or would hold, the file. A directory further up may be on another file system, and is not asked.
+    /// The mount that holds the file, or would hold it. A directory further up may be on another file system, and is not asked.
     pub fn of(path: &Path) -> Self {
         Self::ask(path).unwrap_or(FileSystem::Unknown.into())
     }
@@ -142,7 +143,7 @@ impl Mount {
         self.kind
     }
 
-    /// Those of its kind, less what its options take away.
+    /// The guarantees of its kind, less any that the options of the mount take away.
     pub fn guarantees(self) -> Guarantees {
         let usual = self.kind.guarantees();
         if self.has_local_locks { Guarantees { locks: Locks::Unsure, ..usual } } else { usual }
@@ -163,7 +164,8 @@ mod tests {
 
     #[test]
     fn a_new_file_is_where_its_links_lead() {
-        let (directory, proc) = (tempfile::tempdir().unwrap(), Mount::of(Path::new("/proc")));
+        let directory = tempfile::tempdir().unwrap();
+        let proc = Mount::of(Path::new("/proc"));
         let at = |name| directory.path().join(name);
         symlink("second", at("first")).and_then(|()| symlink("/proc/new.h5", at("second"))).unwrap();
         assert_eq!(Mount::of(&at("first")), proc);

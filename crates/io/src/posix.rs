@@ -7,10 +7,12 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use super::posix_file::PosixFile;
-use super::{FileSystem, Loan, Lock, Locks, Mode, Mount, Opening, Storage, Volume, Wish, WriterLock, locks, lustre};
+use super::posix_file::{Opener, PosixFile};
+use super::{
+    Caching, FileSystem, Loan, Lock, Locks, Mode, Mount, Opening, Storage, Volume, Wish, WriterLock, locks, lustre,
+};
 
-/// Any path, each with its own file system.
+/// The machine's files. The file system of each path is found out anew.
 pub struct Posix;
 
 /// [`Posix`], for a file and those beside it. It asks once for their file system: on a shared one, `statfs` goes to servers.
@@ -19,8 +21,7 @@ pub struct OneMount {
     mount: Cell<Option<Mount>>,
     /// The job that opens the file through MPI, if one does.
     job: Option<Wish>,
-    /// Where ranks meet through files beside the main one, its directory as it was found at the open. The program may
-    /// rename that meanwhile.
+    /// The main file's directory, held open so that ranks still find the files beside it if the program renames it.
     directory: OnceCell<File>,
     loan: OnceCell<Loan>,
 }
@@ -30,8 +31,8 @@ impl Volume for Posix {
         OneMount::default().open(path, opening)
     }
 
-    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
-        OneMount::default().open_beside(path, direct)
+    fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {
+        OneMount::default().open_beside(path, caching)
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
@@ -43,7 +44,7 @@ impl Volume for Posix {
     }
 }
 
-/// An NFS client trusts the names that it has seen until it next looks at their directory, as this makes it.
+/// Opens the directory of `path`, which makes an NFS client check the names that it remembers there.
 pub fn forget_names_beside(path: &Path) {
     drop(Path::new(".").join(path).parent().map(File::open));
 }
@@ -61,7 +62,8 @@ fn in_use(why: &str) -> io::Error {
     io::Error::new(ErrorKind::WouldBlock, format!("unable to lock file: another program is {why}"))
 }
 
-/// Whether a program that no lock shows is changing the file. Finding out can take seconds, so it is not tried again.
+/// Fails if a program that holds no visible lock is changing the file. Finding out can take seconds, so the error is of
+/// a kind that is not retried.
 fn check_unused(file: &PosixFile, len: u64, opening: Opening) -> io::Result<()> {
     if file.locks() != Locks::Everywhere && (opening.bears_writers_mark)(file, len) && file.has_live_writer()? {
         return Err(io::Error::new(ErrorKind::ResourceBusy, in_use("writing it").to_string()));
@@ -75,7 +77,7 @@ impl OneMount {
         Self { job: Some(job), ..Self::default() }
     }
 
-    /// A name for a file beside the main one that holds whatever the directory is called by now.
+    /// A path to a file beside the main one, which stays valid if their directory is renamed.
     fn beside(&self, path: &Path) -> PathBuf {
         let own = self.directory.get().map(|directory| format!("/proc/self/fd/{}", directory.as_raw_fd()).into());
         let directory = own.or_else(|| self.loan.get()?.directory.clone());
@@ -104,16 +106,18 @@ impl OneMount {
         }
     }
 
-    fn adopt(&self, file: File, path: &Path, is_writable: bool, is_direct: bool) -> PosixFile {
-        let opened = PosixFile::new(file, self.mount(path), is_writable, self.job.is_some());
-        opened.bypass_cache(is_direct);
+    fn adopt(&self, file: File, path: &Path, mode: Mode, caching: Caching) -> PosixFile {
+        let opener = if self.job.is_some() { Opener::Parallel } else { Opener::Serial };
+        let opened = PosixFile::new(file, self.mount(path), mode, opener);
+        opened.set_caching(caching);
         opened
     }
 
     /// Takes the locks that the opening asks for and the file system has.
     fn lock(opened: &mut PosixFile, opening: Opening) -> io::Result<()> {
         opened.may_lock = opening.lock != Lock::None && opened.locks() != Locks::Mandatory;
-        let (file, is_writer) = (&opened.file, opening.mode != Mode::Read);
+        let file = &opened.file;
+        let is_writer = opening.mode.is_writable();
         // Stock's writers hold an exclusive lock. Any other failure means that there are no locks here.
         let is_refused = opened.is_locked() && matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         let is_second =
@@ -153,7 +157,7 @@ impl OneMount {
         std::fs::remove_file(&path)
             .map_err(|cause| in_use(&format!("reading it, and it cannot be replaced: {cause}")))?;
         let new = self.open(&path, Opening { mode: Mode::CreateNew, ..opening })?;
-        // Only the owner's groups can be given, and the permissions matter more.
+        // This fails unless the user is in that group. The permissions matter more, so the failure is ignored.
         let _ = std::os::unix::fs::chown(&path, None, Some(old.gid()));
         std::fs::set_permissions(&path, old.permissions()).map(|()| new)
     }
@@ -161,7 +165,8 @@ impl OneMount {
 
 impl Volume for OneMount {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        let (is_writer, truncates) = (opening.mode != Mode::Read, opening.mode == Mode::Truncate);
+        let is_writer = opening.mode.is_writable();
+        let truncates = opening.mode == Mode::Truncate;
         let creates = truncates || opening.mode == Mode::CreateNew;
         let mut options = OpenOptions::new();
         options.write(is_writer).create(truncates).create_new(opening.mode == Mode::CreateNew);
@@ -171,7 +176,7 @@ impl Volume for OneMount {
         if file.metadata()?.is_dir() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
-        let mut opened = self.adopt(file, path, is_writer, opening.direct);
+        let mut opened = self.adopt(file, path, opening.mode, opening.caching);
         Self::lock(&mut opened, opening)?;
         if !is_borrowed && opening.mode != Mode::CreateNew {
             opened.cache.forget(&opened.file)?;
@@ -185,17 +190,17 @@ impl Volume for OneMount {
             if facts.len() > 0 {
                 return self.empty(opened, path, &facts, opening);
             }
-            opened.directory.set(path.parent().map(Path::to_owned));
+            *opened.directory.get_mut() = path.parent().map(Path::to_owned);
         }
         Ok(Box::new(opened))
     }
 
-    /// It holds the program's data, so no other user may read it.
-    fn open_beside(&self, path: &Path, direct: bool) -> io::Result<Box<dyn Storage>> {
+    /// The file holds the program's data, so no other user may read it.
+    fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {
         let path = self.beside(path);
         self.refresh_names(&path);
         let file = open_or_create(&path, OpenOptions::new().read(true).write(true).mode(0o600))?;
-        Ok(Box::new(self.adopt(file, &path, true, direct)))
+        Ok(Box::new(self.adopt(file, &path, Mode::Write, caching)))
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
@@ -212,7 +217,7 @@ impl Volume for OneMount {
                 self.mount.set(Some(mount));
                 mount
             }
-            // A directory that another node has made is missing to a client of NFS that remembers that it was.
+            // An NFS client that remembers a directory as absent says so even after another node has made it.
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle) => {
                 FileSystem::Nfs.into()
             }
@@ -239,7 +244,8 @@ mod tests {
 
     #[test]
     fn a_directory_that_seems_missing_is_taken_for_nfs_until_it_appears() {
-        let (above, volume) = (tempfile::tempdir().unwrap(), OneMount::default());
+        let above = tempfile::tempdir().unwrap();
+        let volume = OneMount::default();
         let path = above.path().join("step/out.h5");
         assert_eq!([volume.file_system(&path), Posix.file_system(&path)], [FileSystem::Nfs; 2]);
         let link = above.path().join("link.h5");
@@ -252,13 +258,39 @@ mod tests {
     #[test]
     fn a_borrowed_file_is_found_after_its_name_has_gone_to_another() {
         let directory = tempfile::tempdir().unwrap();
-        let (path, opening) = (directory.path().join("a"), Opening::plain(Mode::Read));
+        let path = directory.path().join("a");
+        let opening = Opening::plain(Mode::Read);
         std::fs::write(&path, "old").unwrap();
-        let (lender, volume) = (Posix.open(&path, opening).unwrap(), OneMount::default());
+        let lender = Posix.open(&path, opening).unwrap();
+        let volume = OneMount::default();
         assert!(volume.borrow(volume.lend(&*lender)));
         std::fs::remove_file(&path).and_then(|()| std::fs::write(&path, "new")).unwrap();
         let mut bytes = [0; 3];
         volume.open(&path, opening).unwrap().read_at(0, &mut bytes).unwrap();
         assert_eq!(&bytes, b"old");
+    }
+
+    #[test]
+    fn threads_share_an_opening_on_every_kind_of_client() {
+        let directory = tempfile::tempdir().unwrap();
+        for kind in [FileSystem::Local, FileSystem::Nfs, FileSystem::Fuse] {
+            let volume = OneMount::default();
+            volume.assume(kind.into());
+            let opening = Opening { caching: Caching::Bypassed, ..Opening::plain(Mode::CreateNew) };
+            let file = volume.open(&directory.path().join(kind.name()), opening).unwrap();
+            assert_eq!(file.threads(), crate::Threads::Any);
+            std::thread::scope(|scope| {
+                for thread in 0..4 {
+                    let file = &file;
+                    scope.spawn(move || {
+                        file.write_ranges(&[(thread.into(), &[thread]), (4 + u64::from(thread), &[thread])]).unwrap();
+                        file.fence().unwrap();
+                    });
+                }
+            });
+            let (mut head, mut tail) = ([9; 4], [9; 5]);
+            file.read_ranges(&mut [(0, &mut head), (4, &mut tail)]).unwrap();
+            assert_eq!((head, tail), ([0, 1, 2, 3], [0, 1, 2, 3, 0]), "{kind:?}");
+        }
     }
 }

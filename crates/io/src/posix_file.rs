@@ -2,52 +2,60 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, OnceCell};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::cache::{self, Cache};
 use super::pulse::{self, Pulse};
 use super::{
-    FileSystem, Gaps, Identity, Layout, Length, Locks, Mount, Storage, Turn, WriterLock, aliasing, locks, lustre,
+    Caching, FileSystem, Gaps, Identity, Layout, Length, Lock, Locks, Mode, Mount, Stopped, Storage, Threads, Turn,
+    WriterLock, aliasing, locks, lustre,
 };
 
 /// A call that the page cache answers takes about a microsecond.
 const SLOW_CALL: Duration = Duration::from_micros(200);
 
+/// Who has opened a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Opener {
+    /// A process on its own.
+    Serial,
+    /// A job, through MPI.
+    Parallel,
+}
+
 pub(super) struct PosixFile {
     /// Comes before the file, so that it is dropped first.
-    pulse: OnceCell<Pulse>,
+    pulse: OnceLock<Pulse>,
     pub file: File,
     pub cache: Cache,
     mount: Mount,
-    /// It was opened through MPI.
-    is_parallel: bool,
+    opener: Opener,
     /// The program allows locks, and here they do no harm to other openings.
     pub may_lock: bool,
     pub was_emptied: bool,
     /// The directory of a new file, until its entry for the file has been synced.
-    pub directory: Cell<Option<PathBuf>>,
-    /// Writes wait for [`Storage::deliver`].
-    is_gathering: Cell<bool>,
+    pub directory: Mutex<Option<PathBuf>>,
 }
 
 impl PosixFile {
-    pub fn new(file: File, mount: Mount, is_writable: bool, is_parallel: bool) -> Self {
+    pub fn new(file: File, mount: Mount, mode: Mode, opener: Opener) -> Self {
         Self {
-            pulse: OnceCell::new(),
+            pulse: OnceLock::new(),
             file,
-            cache: Cache::new(mount.kind(), is_writable),
+            cache: Cache::new(mount.kind(), mode),
             mount,
-            is_parallel,
+            opener,
             may_lock: false,
             was_emptied: false,
             directory: None.into(),
-            is_gathering: false.into(),
         }
     }
 
@@ -57,7 +65,7 @@ impl PosixFile {
 
     /// A parallel job on a shared file system holds no lock that keeps others out, and shows a [`Pulse`] instead.
     pub fn shuns_locks(&self) -> bool {
-        self.is_parallel && self.locks() != Locks::Everywhere
+        self.opener == Opener::Parallel && self.locks() != Locks::Everywhere
     }
 
     /// Whether it holds a shared `flock`, or would if the file system had locks.
@@ -66,7 +74,7 @@ impl PosixFile {
     }
 
     pub fn has_other_holders(&self) -> bool {
-        locks::has_other_holders(&self.file, self.is_locked())
+        locks::has_other_holders(&self.file, if self.is_locked() { Lock::Shared } else { Lock::None })
     }
 
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
@@ -81,20 +89,23 @@ impl Storage for PosixFile {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.cache.write(&self.file, offset, bytes)?;
-        if self.is_gathering.get() { Ok(()) } else { self.cache.deliver(&self.file) }
+        self.fence()
     }
 
-    fn gather(&self) {
-        self.is_gathering.set(true);
+    fn write_ranges(&self, ranges: &[(u64, &[u8])]) -> Result<(), Stopped> {
+        Stopped::try_each(ranges, |(offset, bytes)| self.cache.write(&self.file, *offset, bytes))
     }
 
-    fn deliver(&self) -> io::Result<()> {
-        self.is_gathering.set(false);
-        self.cache.deliver(&self.file)
+    fn fence(&self) -> io::Result<()> {
+        self.cache.fence(&self.file)
     }
 
-    fn bypass_cache(&self, is_bypassed: bool) {
-        self.cache.set_bypassed(&self.file, is_bypassed);
+    fn threads(&self) -> Threads {
+        Threads::Any
+    }
+
+    fn set_caching(&self, caching: Caching) {
+        self.cache.set_caching(&self.file, caching);
     }
 
     fn size(&self) -> io::Result<u64> {
@@ -116,7 +127,7 @@ impl Storage for PosixFile {
         if size <= known {
             return Ok(());
         }
-        // Another node may have written this byte, and this one not know that the file had come so far.
+        // The last byte is read first: another node may have written it, although this one takes the file to be shorter.
         let mut last = [0];
         self.fill(size - 1, &mut last)?;
         self.write_at(size - 1, &last)
@@ -127,8 +138,9 @@ impl Storage for PosixFile {
             Length::Truncation => self.file.sync_data()?,
             Length::LastByte => self.file.sync_all()?,
         }
+        let directory = self.directory.lock().take();
         // A directory that cannot be read cannot be synced, and some file systems have no such call.
-        let _ = self.directory.take().map(|directory| File::open(directory)?.sync_all());
+        let _ = directory.map(|directory| File::open(directory)?.sync_all());
         Ok(())
     }
 
@@ -188,7 +200,7 @@ impl Storage for PosixFile {
         let shows_jobs = matches!(self.locks(), Locks::Everywhere | Locks::Records);
         if self.cache.is_careful() {
             Gaps::Nowhere
-        } else if self.is_parallel && !shows_jobs || self.has_other_jobs(job) {
+        } else if self.opener == Opener::Parallel && !shows_jobs || self.has_other_jobs(job) {
             Gaps::Unpublished
         } else {
             Gaps::Anywhere
@@ -210,7 +222,8 @@ impl Storage for PosixFile {
         }
     }
 
-    /// A library that intercepts calls can put a network behind any path. One quick call settles it.
+    /// A library that intercepts calls can put a network behind any path. So a local file counts as slow if three
+    /// small reads in a row are.
     fn is_slow(&self) -> bool {
         self.mount.kind() != FileSystem::Local
             || (0..3).all(|_| {

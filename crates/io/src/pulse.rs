@@ -33,7 +33,8 @@ pub(super) struct Pulse {
 
 /// Runs `spawn` with all signals blocked, so that the program's handlers never run on the new thread.
 fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
-    let (mut all, mut former) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let mut all = MaybeUninit::uninit();
+    let mut former = MaybeUninit::uninit();
     // SAFETY: each set is filled before it is read.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
@@ -47,7 +48,8 @@ fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
 impl Pulse {
     /// If no thread can be had, there is no pulse.
     pub fn start(file: &File) -> Self {
-        let (descriptor, (stop, stopped)) = (file.as_raw_fd(), mpsc::channel());
+        let descriptor = file.as_raw_fd();
+        let (stop, stopped) = mpsc::channel();
         let beat = move || {
             while stopped.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
                 // SAFETY: null means now. The descriptor is open until this thread has been joined.
@@ -80,7 +82,8 @@ pub(super) fn is_felt(modified: impl Fn() -> io::Result<(i64, i64)>) -> io::Resu
         return Ok(false);
     }
     for _ in 0..2 {
-        let (began, before) = (Instant::now(), last);
+        let began = Instant::now();
+        let before = last;
         while last == before {
             if began.elapsed() > SILENCE {
                 return Ok(false);

@@ -9,7 +9,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use h5keel_common::settings::Hints;
-use h5keel_io::{FileSystem, Gaps, Mode, Opening, Posix, Storage, Volume, WriterLock, has_driver_prefix, repeat};
+use h5keel_io::{
+    Caching, FileSystem, Gaps, Mode, Opening, Posix, Storage, Volume, WriterLock, has_driver_prefix, repeat,
+};
 use mpi_sys as sys;
 
 use crate::binding::{Mpi, check, output};
@@ -47,10 +49,20 @@ impl MpiIo {
     }
 }
 
-/// Null once it is closed.
+/// A file that this rank has opened alone. The handle is null once it is closed.
+///
+/// The program may have started MPI for one thread only, so this storage is for [`h5keel_io::Threads::Program`].
 #[derive(Default)]
 #[repr(transparent)]
 pub struct MpiFile(sys::MPI_File);
+
+// SAFETY: the handle is a name that only MPI looks into, and MPI ties no handle to the thread that made it. Which threads
+// may call MPI, and whether at once, is a rule for the whole process that moving a handle does not change: any thread can
+// get a handle of its own from `MpiIo::open_file`.
+unsafe impl Send for MpiFile {}
+
+// SAFETY: as for `Send`. A shared reference only copies the handle, and closing it needs an exclusive one.
+unsafe impl Sync for MpiFile {}
 
 impl MpiIo {
     pub fn open_file(&self, path: &Path, mode: Mode) -> io::Result<MpiFile> {
@@ -93,7 +105,7 @@ impl Volume for MpiIo {
         Ok(Box::new(self.open_file(path, opening.mode)?))
     }
 
-    fn open_beside(&self, path: &Path, _: bool) -> io::Result<Box<dyn Storage>> {
+    fn open_beside(&self, path: &Path, _: Caching) -> io::Result<Box<dyn Storage>> {
         Ok(Box::new(self.open_absolute(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE)?))
     }
 
@@ -146,7 +158,8 @@ impl Storage for MpiFile {
         (buffer, past) = buffer.split_at_mut(present as usize);
         past.fill(0);
         let read = repeat(buffer.len(), |done| {
-            let (at, part) = ((offset + done as u64) as _, &mut buffer[done..]);
+            let at = (offset + done as u64) as _;
+            let part = &mut buffer[done..];
             let len = part.len().min(PIECE) as c_int;
             // SAFETY: the file is open, and the part has `len` bytes.
             Self::moved("MPI_File_read_at", |status| unsafe {
@@ -159,7 +172,8 @@ impl Storage for MpiFile {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         let mpi = running()?;
         let written = repeat(bytes.len(), |done| {
-            let (at, part) = ((offset + done as u64) as _, &bytes[done..]);
+            let at = (offset + done as u64) as _;
+            let part = &bytes[done..];
             let len = part.len().min(PIECE) as c_int;
             // SAFETY: the file is open, and the part has `len` bytes.
             Self::moved("MPI_File_write_at", |status| unsafe {
@@ -193,7 +207,7 @@ impl Storage for MpiFile {
         self.sync()
     }
 
-    /// MPI does not say whether there was a file.
+    /// MPI does not say whether the file existed before, so it is assumed that it did.
     fn was_emptied(&self) -> bool {
         true
     }

@@ -8,6 +8,7 @@ use std::{io, ptr, slice};
 
 use h5keel_io::{Mode, Opening, Posix, Storage, Volume, WriterLock};
 
+use super::confined::Confined;
 use crate::capi::h5p::{FileAccessList, ImageCallbacks, Occasion};
 use crate::capi::types::*;
 
@@ -17,7 +18,7 @@ const FILE_CLOSE: Occasion = 7;
 
 /// Clones share the memory.
 #[derive(Clone)]
-pub(super) struct Core(Rc<Image>);
+pub(super) struct Core(Confined<Image>);
 
 struct Image {
     /// Holds the image to start with, until the file is opened.
@@ -30,7 +31,7 @@ struct Image {
     capacity: Cell<usize>,
     size: Cell<usize>,
     store: RefCell<Option<Box<dyn Storage>>>,
-    /// Covers what the store lacks.
+    /// A range that covers every byte which has changed since the store was last written.
     unsaved: Cell<Option<Range<usize>>>,
 }
 
@@ -40,7 +41,7 @@ fn no_memory() -> io::Error {
 
 impl Core {
     pub fn new(list: &FileAccessList, increment: usize, is_backed: bool) -> Self {
-        Self(Rc::new(Image {
+        Self(Confined::new(Image {
             list: Some(Box::new(list.clone())).into(),
             callbacks: list.image_callbacks.clone().unwrap_or_default(),
             increment: increment.max(1),
@@ -73,7 +74,9 @@ impl Image {
         let ample = needed.max(self.capacity.get().saturating_add(self.capacity.get() / 8));
         let capacity =
             if occasion == FILE_OPEN { Some(needed) } else { ample.checked_next_multiple_of(self.increment) };
-        let (capacity, old, callbacks) = (capacity.ok_or_else(no_memory)?, self.memory.get().cast(), &self.callbacks.0);
+        let capacity = capacity.ok_or_else(no_memory)?;
+        let old = self.memory.get().cast();
+        let callbacks = &self.callbacks.0;
         // SAFETY: `old` is null or came from these functions, which keep the contract of `H5Pset_file_image_callbacks`.
         let new = unsafe {
             match (callbacks.image_malloc.filter(|_| occasion == FILE_OPEN), callbacks.image_realloc) {
@@ -116,7 +119,8 @@ impl Image {
     }
 
     fn save(&self) -> io::Result<()> {
-        let (store, bytes) = (self.store.borrow(), self.bytes());
+        let store = self.store.borrow();
+        let bytes = self.bytes();
         let (Some(store), Some(range)) = (&*store, self.unsaved.take()) else { return Ok(()) };
         let changed = bytes.get(range.start..range.end.min(bytes.len())).unwrap_or_default();
         let saved = store.write_at(range.start as u64, changed).and_then(|()| store.set_size(bytes.len() as u64));
@@ -142,8 +146,9 @@ impl Drop for Image {
 
 impl Volume for Core {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        let (image, list) = (&*self.0, self.0.list.take());
-        let is_saved = image.is_backed && opening.mode != Mode::Read;
+        let image = &*self.0;
+        let list = self.0.list.take();
+        let is_saved = image.is_backed && opening.mode.is_writable();
         let store = match (opening.mode, list.as_ref().and_then(|list| list.image())) {
             (Mode::Truncate | Mode::CreateNew, _) => is_saved.then(|| Posix.open(path, opening)).transpose()?,
             (_, Some(_)) if path.exists() => return Err(io::Error::from_raw_os_error(libc::EEXIST)),
@@ -175,7 +180,8 @@ impl Storage for Core {
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let (image, start) = (&*self.0, usize::try_from(offset).map_err(|_| no_memory())?);
+        let image = &*self.0;
+        let start = usize::try_from(offset).map_err(|_| no_memory())?;
         let end = start.checked_add(bytes.len()).ok_or_else(no_memory)?;
         image.reserve(end, FILE_RESIZE)?;
         self.set_size(offset.max(image.size.get() as u64))?;
@@ -191,7 +197,8 @@ impl Storage for Core {
     }
 
     fn set_size(&self, size: u64) -> io::Result<()> {
-        let (image, new) = (&*self.0, usize::try_from(size).map_err(|_| no_memory())?);
+        let image = &*self.0;
+        let new = usize::try_from(size).map_err(|_| no_memory())?;
         image.reserve(new, FILE_RESIZE)?;
         let old = image.size.replace(new);
         if new > old {

@@ -19,6 +19,7 @@ macro_rules! file_getters {
     )*};
 }
 
+mod confined;
 mod core;
 mod drivers;
 mod fork;

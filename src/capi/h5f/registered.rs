@@ -9,6 +9,7 @@ use std::{io, ptr};
 
 use h5keel_io::{Mode, Opening, Storage, Volume};
 
+use super::confined::Confined;
 use super::{H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_ACC_TRUNC};
 use crate::capi::api_call_keeping_errors;
 use crate::capi::h5fd::{H5FD_t, Operations, RegisteredDriver};
@@ -22,22 +23,23 @@ const REQUIRED: &str = "H5FDregister has checked for it";
 
 /// Clones share the file.
 #[derive(Clone)]
-pub(super) struct Registered(Rc<Opened>);
+pub(super) struct Registered(Confined<Opened>);
 
 struct Opened {
     list: FileAccessList,
     driver: Rc<RegisteredDriver>,
     /// Null unless it is open.
     file: Cell<*mut H5FD_t>,
-    /// Also the end of the addresses that the driver has been told of.
+    /// The length of the file. The driver has been given the same value as its end of addresses.
     size: Cell<u64>,
     is_writable: Cell<bool>,
 }
 
 impl Registered {
     pub fn new(list: &FileAccessList, driver: &Rc<RegisteredDriver>) -> Self {
-        let (list, driver) = (list.clone(), driver.clone());
-        Self(Rc::new(Opened { list, driver, file: Cell::default(), size: 0.into(), is_writable: false.into() }))
+        let list = list.clone();
+        let driver = driver.clone();
+        Self(Confined::new(Opened { list, driver, file: Cell::default(), size: 0.into(), is_writable: false.into() }))
     }
 
     /// From now on the driver is not asked to write or to flush.
@@ -46,7 +48,8 @@ impl Registered {
     }
 
     pub fn handle(&self, fapl: hid_t) -> io::Result<*mut c_void> {
-        let (get, mut handle) = (self.0.operations().get_handle.ok_or(io::ErrorKind::Unsupported)?, ptr::null_mut());
+        let get = self.0.operations().get_handle.ok_or(io::ErrorKind::Unsupported)?;
+        let mut handle = ptr::null_mut();
         // SAFETY: the contract of `H5FDregister`.
         self.0.check("get_handle", unsafe { get(self.0.file.get(), fapl, &mut handle) }).map(|()| handle)
     }
@@ -95,7 +98,9 @@ impl Drop for Opened {
 
 impl Volume for Registered {
     fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        let (opened, operations, name) = (&*self.0, self.0.operations(), CString::new(path.as_os_str().as_bytes())?);
+        let opened = &*self.0;
+        let operations = self.0.operations();
+        let name = CString::new(path.as_os_str().as_bytes())?;
         let flags = match opening.mode {
             Mode::Read => H5F_ACC_RDONLY,
             Mode::Write => H5F_ACC_RDWR,
@@ -110,7 +115,7 @@ impl Volume for Registered {
         });
         opened.check("open", -herr_t::from(file.is_null()))?;
         opened.file.set(file);
-        opened.is_writable.set(opening.mode != Mode::Read);
+        opened.is_writable.set(opening.mode.is_writable());
         // SAFETY: the contract of `H5FDregister`, by which the library fills in the start of the driver's structure.
         let size = unsafe {
             ((*file).driver_id, (*file).access_flags, (*file).maxaddr) = (opened.driver.id, flags, operations.maxaddr);
@@ -135,24 +140,28 @@ impl Volume for Registered {
 
 impl Storage for Registered {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let (opened, read) = (&*self.0, self.0.operations().read.expect(REQUIRED));
+        let opened = &*self.0;
+        let read = self.0.operations().read.expect(REQUIRED);
         let (present, past) =
             buffer.split_at_mut(opened.size.get().saturating_sub(offset).min(buffer.len() as u64) as usize);
         past.fill(0);
         if present.is_empty() {
             return Ok(());
         }
-        let (len, start) = (present.len(), present.as_mut_ptr().cast());
+        let len = present.len();
+        let start = present.as_mut_ptr().cast();
         // SAFETY: the contract of `H5FDregister`.
         opened.check("read", unsafe { read(opened.file.get(), H5FD_MEM_DEFAULT, transfer_list(), offset, len, start) })
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let (opened, write) = (&*self.0, self.0.operations().write.expect(REQUIRED));
+        let opened = &*self.0;
+        let write = self.0.operations().write.expect(REQUIRED);
         if !opened.is_writable.get() {
             return Err(io::Error::from_raw_os_error(libc::EBADF));
         }
-        let (len, size) = (bytes.len(), opened.size.get().max(offset + bytes.len() as u64));
+        let len = bytes.len();
+        let size = opened.size.get().max(offset + bytes.len() as u64);
         if size > opened.size.get() {
             opened.set_end(size)?;
         }

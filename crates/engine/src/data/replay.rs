@@ -147,7 +147,7 @@ fn store_compact(
             exchange::write(call, &plan, mine.as_mut().map(|view| view as _), chunks, storing);
         },
     );
-    let mine = call.team.is_root().then(|| ByteBuf::from(memory.bytes.take()));
+    let mine = call.team.is_root().then(|| ByteBuf::from(memory.take()));
     let (merged, outcome) = call.agree(mine, Option::or);
     outcome?;
     target.describe(|description| description.layout = Layout::Compact(merged.unwrap_or_default().into_vec()))

@@ -4,12 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use h5keel_format::superblock::Superblock;
 use h5keel_format::{Addr, Extent};
 use h5keel_io::{Mode, Opening, Posix, Volume};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::batch::Step;
@@ -133,15 +134,16 @@ impl Local {
 
 /// The external files that this rank has opened for writing since they were last synced.
 #[derive(Clone, Default)]
-pub struct Unsynced(Rc<RefCell<BTreeSet<PathBuf>>>);
+pub struct Unsynced(Arc<Mutex<BTreeSet<PathBuf>>>);
 
 impl Unsynced {
     pub fn add(&self, path: PathBuf) {
-        self.0.borrow_mut().insert(path);
+        self.0.lock().insert(path);
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.0.take().into_iter().try_for_each(|path| {
+        let paths = std::mem::take(&mut *self.0.lock());
+        paths.into_iter().try_for_each(|path| {
             let opening = Opening::plain(Mode::Write);
             match Posix.open(&path, opening).and_then(|file| file.sync()) {
                 // The program may have moved it away already.

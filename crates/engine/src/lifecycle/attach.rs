@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use h5keel_format::FormatError;
 use h5keel_format::superblock::Superblock;
-use h5keel_io::{FileSystem, Identity, Likeness, Loan, Lock, Mode, Mount, Opening, Storage, Volume};
+use h5keel_io::{Caching, FileSystem, Identity, Likeness, Loan, Lock, Mode, Mount, Opening, Storage, Volume};
 use h5keel_protocol::{Rank, Team};
 use serde::{Deserialize, Serialize};
 
@@ -64,7 +64,8 @@ impl Attachment<'_> {
             Mode::Write => self.is_parallel,
             Mode::Truncate | Mode::CreateNew => self.team.topology.nodes > 1,
         };
-        let opening = Opening { mode, direct: may_meet_writers && !kind.is_coherent(), lock, bears_writers_mark };
+        let caching = Caching::bypassed_if(may_meet_writers && !kind.is_coherent());
+        let opening = Opening { mode, caching, lock, bears_writers_mark };
         Disk::lazy(self.volume.clone(), self.path.to_owned(), opening).on(kind).metered(&self.team.meter)
     }
 

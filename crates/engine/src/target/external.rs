@@ -1,16 +1,17 @@
 //! Contiguous data that lies in other files, as raw bytes.
 
-use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::io;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use h5keel_format::message::{ExternalFile, Message, flag, kind};
 use h5keel_format::{Addr, Sink, UNLIMITED};
-use h5keel_io::{Bypass, Clients, FileSystem, Gaps, Mode, OneMount, Opening, Posix, Storage, Volume};
+use h5keel_io::{Bypass, Caching, Clients, FileSystem, Gaps, Mode, OneMount, Opening, Posix, Storage, Threads, Volume};
+use parking_lot::Mutex;
 
 use crate::disk::Disk;
 use crate::error::{Error, Result};
@@ -18,21 +19,25 @@ use crate::file::{File, Structural, Unsynced};
 use crate::header::Description;
 use crate::transfer::Flow;
 
-/// One of the files, after its place in the list.
-type Opened = (usize, Box<dyn Storage>);
+/// One of the files, and its index in the list.
+struct Opened {
+    index: usize,
+    storage: Box<dyn Storage>,
+}
 
-/// The stretches, end to end, as one file.
+/// Presents the stretches of the external files as one file, in which they lie end to end.
 #[derive(Clone)]
 struct Joined {
     files: Vec<ExternalFile>,
-    /// Where each ends.
+    /// The offset in the joined file at which each stretch ends.
     ends: Vec<u64>,
     directory: PathBuf,
     writing: bool,
     spans_nodes: bool,
     told: Option<FileSystem>,
     unsynced: Unsynced,
-    last: Rc<RefCell<Option<Opened>>>,
+    /// The file that was used last stays open. A call takes it out while it works, so no lock is held meanwhile.
+    last: Arc<Mutex<Option<Opened>>>,
 }
 
 impl Joined {
@@ -43,21 +48,26 @@ impl Joined {
         len: usize,
         mut act: impl FnMut(&dyn Storage, u64, Range<usize>) -> io::Result<()>,
     ) -> io::Result<()> {
-        let (mut done, last) = (0, &mut *self.last.borrow_mut());
+        let mut done = 0;
         while done < len {
             let at = offset + done as u64;
             let index = self.ends.partition_point(|end| *end <= at);
             let file =
                 self.files.get(index).ok_or(io::Error::other("the data passes the end of its external files"))?;
-            let (_, storage) = match last.take() {
-                Some(open) if open.0 == index => last.insert(open),
-                _ => last.insert((index, self.open_one(file)?)),
+            let mut last = self.last.lock().take();
+            let opened = match last.take_if(|opened| opened.index == index) {
+                Some(opened) => opened,
+                None => Opened { index, storage: self.open_one(file)? },
             };
-            let (within, part) =
-                (at - index.checked_sub(1).map_or(0, |before| self.ends[before]), self.ends[index] - at);
+            drop(last);
+            let within = at - index.checked_sub(1).map_or(0, |before| self.ends[before]);
+            let part = self.ends[index] - at;
             let part = done..done + part.min((len - done) as u64) as usize;
             done = part.end;
-            act(&**storage, file.offset.saturating_add(within), part)?;
+            let outcome = act(&*opened.storage, file.offset.saturating_add(within), part);
+            // Another thread may have left a file there. It is closed once the lock is released.
+            let _displaced = self.last.lock().replace(opened);
+            outcome?;
         }
         Ok(())
     }
@@ -73,7 +83,9 @@ impl Joined {
         }
         let volume = OneMount::default();
         self.told.into_iter().for_each(|told| volume.assume(told.into()));
-        let open = |mode| volume.open(&path, Opening { direct: self.spans_nodes, ..Opening::plain(mode) });
+        let open = |mode| {
+            volume.open(&path, Opening { caching: Caching::bypassed_if(self.spans_nodes), ..Opening::plain(mode) })
+        };
         let opened = match open(if self.writing { Mode::CreateNew } else { Mode::Read }) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => open(Mode::Write),
             opened => opened,
@@ -100,6 +112,10 @@ impl Storage for Joined {
         self.each(offset, bytes.len(), |storage, offset, part| {
             storage.write_at(offset, &bytes[part]).and_then(|()| storage.collect_errors())
         })
+    }
+
+    fn threads(&self) -> Threads {
+        Threads::Any
     }
 
     fn size(&self) -> io::Result<u64> {
@@ -142,7 +158,7 @@ pub fn open(file: &File, dataset: Addr, files: &[ExternalFile], flow: Flow) -> R
         spans_nodes: file.team.topology.nodes > 1,
         told: FileSystem::told(file.setup.settings.storage),
         unsynced: file.local.unsynced_externals.clone(),
-        last: Rc::default(),
+        last: Arc::default(),
     };
     let opening = Opening::plain(if joined.writing { Mode::Write } else { Mode::Read });
     Ok(Disk::open(Rc::new(joined), file.setup.name.clone(), opening)?.metered(&file.team.meter))
@@ -174,7 +190,8 @@ impl Sink for Block {
 /// The message that lists a new dataset's external files. It writes their names to the file.
 pub fn list_message(change: Structural<'_>, description: &Description) -> Result<Message> {
     let file = change.file();
-    let (dims, max) = (description.extent.dims(), description.extent.max());
+    let dims = description.extent.dims();
+    let max = description.extent.max();
     if dims.get(1..) != max.get(1..) {
         return Err(Error::Invalid("only the first dimension of a dataset in external files can be extendible"));
     }

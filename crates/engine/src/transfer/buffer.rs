@@ -67,7 +67,11 @@ fn parcel_range(mapping: &Mapping, range: Range<u64>, element: usize) -> Option<
 
 impl Outgoing<'_, '_> {
     /// Gives each run of `range`, with its position, as it lies in the caller's buffer.
-    pub(super) fn runs(&self, range: Range<u64>, each: &mut dyn FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+    pub(super) fn runs<'s>(
+        &'s self,
+        range: Range<u64>,
+        each: &mut dyn FnMut(u64, &'s [u8]) -> Result<()>,
+    ) -> Result<()> {
         let size = self.converter.from;
         try_runs(&self.mapping, range, |position, at, len| each(position, self.memory.run(at * size, len * size)))
     }
@@ -121,7 +125,8 @@ impl Incoming<'_, '_> {
 
     /// Asks for the first part of `range`. Returns that part, and the bytes that its reply will have.
     pub(super) fn request(&self, range: Range<u64>, request: &mut Vec<u8>) -> Option<(Range<u64>, u64)> {
-        let (part, mut elements) = (parcel_range(&self.mapping, range, self.converter.from)?, 0);
+        let part = parcel_range(&self.mapping, range, self.converter.from)?;
+        let mut elements = 0;
         parcel::begin(request, part.start, None);
         self.mapping.tiles(part.clone(), &mut |tile| {
             parcel::describe(request, tile);
@@ -132,9 +137,8 @@ impl Incoming<'_, '_> {
 
     /// Takes the reply to a request that was made within a range ending at `end`.
     pub(super) fn unpack(&mut self, reply: &[u8], end: u64) -> Result<()> {
-        let part = parcel_range(&self.mapping, parcel::origin(reply)..end, self.converter.from)
-            .expect("a part that we asked for");
-        let mut rest = &reply[8..];
+        let (origin, mut rest) = parcel::open_plain(reply);
+        let part = parcel_range(&self.mapping, origin..end, self.converter.from).expect("a part that we asked for");
         try_tiles(&self.mapping, part, |tile| {
             let data;
             (data, rest) = rest.split_at(tile.elements() as usize * self.converter.from);

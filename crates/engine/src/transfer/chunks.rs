@@ -10,7 +10,7 @@ use h5keel_format::{Addr, Damage, FormatError};
 use super::coverage::Coverage;
 use super::{Company, Directory, Geometry, Run, Window, Witness, parcel};
 use crate::cache::Cache;
-use crate::disk::Disk;
+use crate::disk::{Disk, Writes};
 use crate::error::{Error, Result, resize};
 
 /// Reading a gap of this many bytes costs less than one more call.
@@ -19,10 +19,10 @@ const SIEVE: u64 = 16 << 10;
 /// Neighbouring filtered chunks are read together, up to this many bytes.
 const BATCH: u64 = 4 << 20;
 
-/// How often a reader runs after a chunk that a writer keeps moving.
+/// How often a reader tries again to read a chunk that a writer keeps moving.
 const FOLLOWS: usize = 100;
 
-/// A chunk's dataset, address and stored size. Beside a writer, an address alone can come to mean another chunk.
+/// A chunk's dataset, address and stored size. The address alone is not enough: a writer may reuse it for another chunk.
 type CacheKey = (Addr, Addr, u64);
 
 /// Filtered chunks of which a part was read, for programs that read a row at a time.
@@ -35,14 +35,14 @@ pub struct Chunks<'a> {
     pub disk: &'a Disk,
     pub geometry: Geometry,
     pub directory: &'a dyn Directory,
-    /// One element, for chunks that are not allocated. Empty means zeros.
+    /// The element that chunks hold until they are allocated. If it is empty, they hold zeros.
     pub fill: &'a [u8],
     pub codec: Option<&'a mut Codec>,
     pub verify: bool,
     pub cache: &'a RefCell<ChunkCache>,
     /// The dataset's address.
     pub dataset: Addr,
-    /// For a file that another program may be writing.
+    /// Tells where chunks are by now, if another program may be writing the file.
     pub witness: Option<&'a dyn Witness>,
     pub scratch: Vec<u8>,
 }
@@ -84,44 +84,51 @@ impl Chunks<'_> {
         self.load_where(start, bytes, Some(coverage))
     }
 
-    /// Writes unfiltered elements, to chunks that are allocated. Others are passed over.
-    pub fn write(&self, position: u64, bytes: &[u8]) -> Result<()> {
+    /// Adds unfiltered elements to the `writes`. Those in chunks that are not allocated are passed over.
+    pub fn write<'b>(&self, writes: &mut Writes<'b>, position: u64, bytes: &'b [u8]) -> Result<()> {
         let size = self.geometry.element;
         self.segments(position..position + (bytes.len() / size) as u64)?
-            .try_for_each(|(part, addr)| self.disk.write(addr, &bytes[byte_range(shift(part, position), size)]))
+            .try_for_each(|(part, addr)| writes.add(addr, &bytes[byte_range(shift(part, position), size)]))
     }
 
-    /// Writes the marked elements of an unfiltered window. Its gaps may be rewritten only by a rank that has no `company` in
-    /// it, and only where no other program can be filling them and a read of them cannot be stale.
+    /// Writes the marked elements of an unfiltered window, and fences. Its gaps may be rewritten only by a rank that has no
+    /// `company` in it, and only where no other program can be filling them and a read of them cannot be stale.
     pub fn store(&mut self, window: &mut Window, company: Company) -> Result<()> {
         let disk = self.disk;
-        disk.gathering(|| self.store_clusters(window, (company == Company::Peers).then_some(Addr::MAX)))
+        let written = disk.write_many(|writes| self.store_clusters(writes, window, company));
+        written.and(disk.fence())
     }
 
-    /// Gaps are rewritten from the address `rewritable` on, which the storage is asked for if it is not given.
-    fn store_clusters(&mut self, window: &mut Window, mut rewritable: Option<Addr>) -> Result<()> {
-        let (range, size) = (window.range.clone(), self.geometry.element);
+    fn store_clusters<'b>(&mut self, writes: &mut Writes<'b>, window: &'b mut Window, company: Company) -> Result<()> {
+        // Gaps may be rewritten from this address on. Asking the storage costs system calls, so it waits for the first gap.
+        let mut rewritable = (company == Company::Peers).then_some(Addr::MAX);
+        let range = window.range.clone();
+        let size = self.geometry.element;
         let (bytes, coverage) = window.parts();
+        let mut rest = Remainder::new(bytes, size);
         for (part, addr) in self.segments(range.clone())? {
             let part = shift(part, range.start);
             let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
             for cluster in coverage.clusters(self.geometry.elements(SIEVE), part.clone()) {
                 let has_gaps = !coverage.all(cluster.clone());
                 if has_gaps && rewritable.is_none() {
+                    writes.flush()?;
                     rewritable = Some(self.disk.rewritable_from()?);
                 }
                 if has_gaps && rewritable.is_some_and(|from| addr_of(cluster.start) < from) {
                     for stretch in coverage.stretches(true, cluster) {
-                        self.disk.write(addr_of(stretch.start), &bytes[byte_range(stretch, size)])?;
+                        writes.add(addr_of(stretch.start), rest.take(stretch))?;
                     }
                     continue;
                 }
+                let elements = rest.take(cluster.clone());
                 if has_gaps {
-                    resize(&mut self.scratch, self.geometry.bytes(cluster.end - cluster.start))?;
+                    writes.flush()?;
+                    resize(&mut self.scratch, elements.len() as u64)?;
                     self.disk.read(addr_of(cluster.start), &mut self.scratch)?;
-                    close_gaps(bytes, coverage, cluster.clone(), &self.scratch, size);
+                    close_gaps(elements, coverage, cluster.clone(), &self.scratch, size);
                 }
-                self.disk.write(addr_of(cluster.start), &bytes[byte_range(cluster, size)])?;
+                writes.add(addr_of(cluster.start), elements)?;
             }
         }
         Ok(())
@@ -134,7 +141,8 @@ impl Chunks<'_> {
                 window.stored.insert(start, stored);
                 continue;
             }
-            let (codec, count) = (self.codec.as_mut().expect("filtered data has a codec"), self.geometry.chunk);
+            let codec = self.codec.as_mut().expect("filtered data has a codec");
+            let count = self.geometry.chunk;
             let decode = |elements: &mut [u8]| Ok(codec.decode(&stored.bytes, stored.mask, elements, self.verify)?);
             parcel::deposit(
                 &parcel::of_elements((start, stored.time), count, self.geometry.bytes(count), decode)?,
@@ -154,11 +162,15 @@ impl Chunks<'_> {
         runs: &mut Vec<Run>,
     ) -> Result<Option<Error>> {
         let _span = self.disk.meter.phase(Phase::Filter);
-        let (range, geometry, mut old) = (window.range.clone(), self.geometry, Vec::new());
-        let (mut stored, mut refusal) = (std::mem::take(&mut window.stored), None);
+        let range = window.range.clone();
+        let geometry = self.geometry;
+        let mut old = Vec::new();
+        let mut stored = std::mem::take(&mut window.stored);
+        let mut refusal = None;
         let (bytes, coverage) = window.parts();
         for number in geometry.numbers(&range) {
-            let (chunk, addr) = (shift(geometry.positions(number..number + 1), range.start), packed.len() as u64);
+            let chunk = shift(geometry.positions(number..number + 1), range.start);
+            let addr = packed.len() as u64;
             if let Some(stored) = stored.remove(&(number * geometry.chunk)) {
                 packed.extend_from_slice(&stored.bytes);
                 runs.push(Run { first: number, count: 1, addr, size: stored.bytes.len() as u64, mask: stored.mask });
@@ -176,7 +188,8 @@ impl Chunks<'_> {
                     }
                     outcome => outcome?,
                 }
-                close_gaps(bytes, coverage, chunk.clone(), &old, geometry.element);
+                let elements = &mut bytes[byte_range(chunk.clone(), geometry.element)];
+                close_gaps(elements, coverage, chunk.clone(), &old, geometry.element);
             }
             match self.encode_one(&bytes[byte_range(chunk, geometry.element)], packed) {
                 Ok(mask) => runs.push(Run { first: number, count: 1, addr, size: packed.len() as u64 - addr, mask }),
@@ -206,27 +219,33 @@ impl Chunks<'_> {
     }
 
     fn load_where(&mut self, start: u64, bytes: &mut [u8], wanted: Option<&Coverage>) -> Result<()> {
-        let (geometry, size) = (self.geometry, self.geometry.element);
+        let geometry = self.geometry;
+        let size = self.geometry.element;
         let range = start..start + (bytes.len() / size) as u64;
         let runs = self.directory.find(geometry.numbers(&range))?;
-        let mut done = 0;
-        for run in &runs {
-            let part = shift(overlap(&geometry.positions(run.first..run.end()), &range), start);
-            spread(self.fill, &mut bytes[byte_range(done..part.start, size)]);
-            done = part.end;
-            if geometry.filtered {
-                continue;
+        let mut rest = Remainder::new(bytes, size);
+        self.disk.read_many(|reads| {
+            let mut done = 0;
+            for run in &runs {
+                let part = shift(overlap(&geometry.positions(run.first..run.end()), &range), start);
+                spread(self.fill, rest.take(done..part.start));
+                done = part.end;
+                if geometry.filtered {
+                    continue;
+                }
+                let mut read = |cluster: Range<u64>| {
+                    let addr =
+                        run.addr.saturating_add(geometry.bytes(start + cluster.start - run.first * geometry.chunk));
+                    reads.add(addr, rest.take(cluster))
+                };
+                match wanted {
+                    Some(coverage) => coverage.clusters(geometry.elements(SIEVE), part).try_for_each(read)?,
+                    None => read(part)?,
+                }
             }
-            let mut read = |cluster: Range<u64>| {
-                let addr = run.addr.saturating_add(geometry.bytes(start + cluster.start - run.first * geometry.chunk));
-                self.disk.read(addr, &mut bytes[byte_range(cluster, size)])
-            };
-            match wanted {
-                Some(coverage) => coverage.clusters(geometry.elements(SIEVE), part).try_for_each(read)?,
-                None => read(part)?,
-            }
-        }
-        spread(self.fill, &mut bytes[done as usize * size..]);
+            spread(self.fill, rest.take(done..range.end - start));
+            Ok(())
+        })?;
         if geometry.filtered { self.decode_where(&runs, range, bytes, wanted) } else { Ok(()) }
     }
 
@@ -237,7 +256,8 @@ impl Chunks<'_> {
         bytes: &mut [u8],
         wanted: Option<&Coverage>,
     ) -> Result<()> {
-        let (geometry, size) = (self.geometry, self.geometry.element);
+        let geometry = self.geometry;
+        let size = self.geometry.element;
         let mut batch = Vec::<Run>::new();
         for chunk in runs.iter().flat_map(|run| run.singly()) {
             let whole = geometry.positions(chunk.first..chunk.end());
@@ -265,7 +285,8 @@ impl Chunks<'_> {
     }
 
     fn through_cache(&mut self, chunk: &Run, part: Range<u64>, bytes: &mut [u8]) -> Result<()> {
-        let (len, key) = (self.geometry.bytes(self.geometry.chunk), (self.dataset, chunk.addr, chunk.size));
+        let len = self.geometry.bytes(self.geometry.chunk);
+        let key = (self.dataset, chunk.addr, chunk.size);
         if self.cache.borrow_mut().get(&key).is_none_or(|raw| raw.len() as u64 != len) {
             let codec = self.codec.as_ref().expect("filtered data has a codec");
             codec
@@ -301,7 +322,8 @@ impl Chunks<'_> {
     }
 
     fn read_and_decode(&mut self, batch: &[Run], start: u64, bytes: &mut [u8]) -> Result<()> {
-        let (first, last) = (batch[0], batch[batch.len() - 1]);
+        let first = batch[0];
+        let last = batch[batch.len() - 1];
         self.read_stored(first.addr, last.addr_of(last.end()) - first.addr)?;
         // A writer may have given the space of a chunk that it replaced to anything else.
         let present = self.witness.map(|witness| witness.present(first.first..last.end())).transpose()?.flatten();
@@ -320,7 +342,8 @@ impl Chunks<'_> {
 
     /// Reads a chunk that a writer has moved, until it is found to have stayed where it was read.
     fn follow(&mut self, number: u64) -> Result<Run> {
-        let (witness, mut read) = (self.witness.expect("only a witness tells of moves"), None);
+        let witness = self.witness.expect("only a witness tells of moves");
+        let mut read = None;
         for _ in 0..FOLLOWS {
             let present = witness.present(number..number + 1)?.and_then(|mut runs| runs.pop()).ok_or(Error::Changed)?;
             if read.replace(present) == Some(present) {
@@ -365,10 +388,34 @@ pub fn spread(element: &[u8], bytes: &mut [u8]) {
     }
 }
 
-/// Gives the unmarked elements of `range` their `old` contents.
+/// The part of a buffer that has not been handed out yet. It lets many ranges of the buffer be borrowed at once.
+struct Remainder<'a> {
+    bytes: &'a mut [u8],
+    /// The element of the whole buffer at which `bytes` begin.
+    start: u64,
+    element: usize,
+}
+
+impl<'a> Remainder<'a> {
+    fn new(bytes: &'a mut [u8], element: usize) -> Self {
+        Self { bytes, start: 0, element }
+    }
+
+    /// The bytes of these `elements`, which must come after all that have been taken.
+    fn take(&mut self, elements: Range<u64>) -> &'a mut [u8] {
+        let wanted = byte_range(shift(elements.clone(), self.start), self.element);
+        let (taken, rest) = std::mem::take(&mut self.bytes).split_at_mut(wanted.end);
+        self.bytes = rest;
+        self.start = elements.end;
+        &mut taken[wanted.start..]
+    }
+}
+
+/// Gives the unmarked elements of `range` their old contents. Both `bytes` and `old` hold just that range.
 fn close_gaps(bytes: &mut [u8], coverage: &Coverage, range: Range<u64>, old: &[u8], size: usize) {
     for gap in coverage.stretches(false, range.clone()) {
-        bytes[byte_range(gap.clone(), size)].copy_from_slice(&old[byte_range(shift(gap, range.start), size)]);
+        let gap = byte_range(shift(gap, range.start), size);
+        bytes[gap.clone()].copy_from_slice(&old[gap]);
     }
 }
 

@@ -32,7 +32,7 @@ struct Steps {
     len: u64,
     unit: u64,
     phase: u64,
-    /// The elements of a long run, if any may go straight.
+    /// How many elements make a run long. It is `None` if no run may go straight.
     long: Option<u64>,
     /// Runs before this position have been found short.
     short_until: u64,
@@ -40,16 +40,15 @@ struct Steps {
 
 impl Steps {
     fn in_units(walk: &Walk, chunks: &Chunks<'_>, unit: u64) -> Self {
-        let (rest, len) = (
-            walk.span.start..walk.span.end.next_multiple_of(unit),
-            (chunks.geometry.elements(walk.round) / unit).max(1) * unit,
-        );
+        let rest = walk.span.start..walk.span.end.next_multiple_of(unit);
+        let len = (chunks.geometry.elements(walk.round) / unit).max(1) * unit;
         Self { rest, len, unit, phase: 0, long: None, short_until: 0 }
     }
 
     /// Windows that end on multiples of their size in the file.
     fn in_blocks(walk: &Walk, chunks: &Chunks<'_>, may_go_straight: bool) -> Result<Self> {
-        let (geometry, span) = (chunks.geometry, &walk.span);
+        let geometry = chunks.geometry;
+        let span = &walk.span;
         let steps = Self::in_units(walk, chunks, 1);
         let offset = if span.end - span.start <= steps.len { 0 } else { chunks.offset_of(span.start)? };
         let phase = offset / geometry.element as u64 % steps.len + steps.len - span.start % steps.len;
@@ -78,19 +77,33 @@ impl Steps {
 
 /// Runs count only as far as they are unbroken both in the file and in memory.
 fn has_long_runs(mapping: &Mapping, range: Range<u64>, long: u64) -> bool {
-    let (mut elements, mut runs) = (0, 0);
-    mapping
-        .tiles(range, &mut |tile| (elements, runs) = (elements + tile.elements(), runs + tile.elements() / tile.run));
+    let mut elements = 0;
+    let mut runs = 0;
+    mapping.tiles(range, &mut |tile| {
+        elements += tile.elements();
+        runs += tile.elements() / tile.run;
+    });
     runs <= 1 + elements / long
 }
 
-/// Writes unfiltered data to allocated chunks.
+/// Writes unfiltered data to allocated chunks. Other nodes see it once this returns.
 pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, company: Company) -> Result<()> {
-    let (mut steps, mut window) =
-        (Steps::in_blocks(walk, chunks, outgoing.converter.is_identity())?, Window::new(chunks.geometry.element));
+    let disk = chunks.disk;
+    disk.fenced(|| write_steps(outgoing, chunks, walk, company))
+}
+
+/// Leaves the fence for straight runs to the caller.
+fn write_steps(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, company: Company) -> Result<()> {
+    let mut steps = Steps::in_blocks(walk, chunks, outgoing.converter.is_identity())?;
+    let mut window = Window::new(chunks.geometry.element);
     while let Some(step) = steps.next(&outgoing.mapping) {
         match step {
-            Step::Straight(range) => outgoing.runs(range, &mut |position, bytes| chunks.write(position, bytes))?,
+            Step::Straight(range) => {
+                let outgoing = &*outgoing;
+                chunks.disk.write_many(|writes| {
+                    outgoing.runs(range, &mut |position, bytes| chunks.write(writes, position, bytes))
+                })?;
+            }
             Step::Window(range) => {
                 window.begin(range.clone())?;
                 if outgoing.converter.written.is_some() {

@@ -5,6 +5,8 @@
 //! Pieces count from the origin, so a parcel can be moved to another grid.
 //!
 //! A parcel can instead hold a chunk as it is to be stored: after the time come [`STORED`], the filter mask and the bytes.
+//!
+//! Where the receiver knows which elements to expect, a *plain* parcel is sent: only the origin, and then the bytes.
 
 use std::ops::Range;
 
@@ -17,6 +19,9 @@ use crate::error::{Result, resize};
 
 /// A parcel or a request covers no more of the file than this, whatever the size of a chunk.
 pub(super) const PARCEL: u64 = 4 << 20;
+
+/// Sending adds this many bytes to a parcel. Room is kept for them, so that a large one is not reallocated at twice its size.
+const SENDING: usize = 1;
 
 /// Takes a full parcel, and may leave another vector in its place.
 pub type Ship<'a> = &'a mut dyn FnMut(&mut Vec<u8>) -> Result<()>;
@@ -76,6 +81,18 @@ pub fn set_time(parcel: &mut [u8], time: u64) {
     parcel[8..16].copy_from_slice(&time.to_le_bytes());
 }
 
+/// Makes an empty `parcel` a plain one.
+pub(super) fn fill_plain(parcel: &mut Vec<u8>, origin: u64, bytes: &[u8]) {
+    parcel.reserve(size_of::<u64>() + bytes.len() + SENDING);
+    parcel.extend(origin.to_le_bytes());
+    parcel.extend_from_slice(bytes);
+}
+
+/// The origin and the bytes of a plain parcel.
+pub(super) fn open_plain(parcel: &[u8]) -> (u64, &[u8]) {
+    (origin(parcel), &parcel[size_of::<u64>()..])
+}
+
 pub(super) fn begin(parcel: &mut Vec<u8>, origin: u64, written: Option<&[Range<usize>]>) {
     parcel.clear();
     parcel.extend([origin, 0].map(u64::to_le_bytes).as_flattened());
@@ -91,7 +108,8 @@ pub(super) fn describe(parcel: &mut Vec<u8>, tile: &Tile) {
 
 /// The same memory in the same order, paired with packed positions from 0.
 pub(super) fn packed(tile: &Tile) -> Tile {
-    let (mut packed, mut elements) = (Tile { file: 0, ..tile.clone() }, tile.run);
+    let mut packed = Tile { file: 0, ..tile.clone() };
+    let mut elements = tile.run;
     for level in packed.loops.iter_mut().rev() {
         level.file = elements;
         elements *= level.count;
@@ -106,7 +124,8 @@ pub(super) fn packed(tile: &Tile) -> Tile {
 /// Puts a parcel's elements in the window that holds their positions.
 pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
     if let Some((mask, bytes)) = stored_chunk(parcel) {
-        let (time, known) = (time(parcel), window.stored.entry(origin(parcel)).or_default());
+        let time = time(parcel);
+        let known = window.stored.entry(origin(parcel)).or_default();
         if time > known.time {
             *known = StoredChunk { time, mask, bytes: Vec::new() };
         }
@@ -134,9 +153,11 @@ pub fn time(parcel: &[u8]) -> u64 {
 }
 
 fn apply(parcel: &[u8], window: &mut Window) -> Result<()> {
-    let (element, start) = (window.element, window.range.start);
+    let element = window.element;
+    let start = window.range.start;
     let (written, mut pieces) = Pieces::open(parcel);
-    let (time, mut converter) = (time(parcel), Converter::masked(element, written));
+    let time = time(parcel);
+    let mut converter = Converter::masked(element, written);
     while let Some(tile) = pieces.next() {
         let data;
         (data, pieces.rest) = pieces.rest.split_at(tile.elements() as usize * element);
@@ -181,9 +202,9 @@ pub(super) fn mark(request: &[u8], window: &mut Window) -> Result<()> {
     Pieces::open(request).1.try_for_each(|tile| window.mark(&tile))
 }
 
-/// The request's origin, and then the elements that it asks for, packed in its order.
+/// Makes `reply` a plain parcel of the elements that the request asks for, packed in its order.
 pub(super) fn answer(request: &[u8], window: &Window, reply: &mut Vec<u8>) -> Result<()> {
-    reply.extend(origin(request).to_le_bytes());
+    fill_plain(reply, origin(request), &[]);
     let mut converter = Converter::identity(window.element);
     Pieces::open(request).1.try_for_each(|tile| {
         let room = grow(reply, tile.elements() as usize * window.element);
@@ -193,8 +214,7 @@ pub(super) fn answer(request: &[u8], window: &Window, reply: &mut Vec<u8>) -> Re
 
 pub(super) fn grow(parcel: &mut Vec<u8>, by: usize) -> &mut [u8] {
     let len = parcel.len();
-    // Sending adds a byte, which must not double a large parcel.
-    parcel.reserve(by + 1);
+    parcel.reserve(by + SENDING);
     parcel.resize(len + by, 0);
     &mut parcel[len..]
 }

@@ -21,7 +21,7 @@ const LIGHT_LOAD: u64 = 256 << 20;
 const NARROW_HEAD: u64 = 16 << 20;
 
 /// Where a file is about to be created.
-pub struct Place {
+pub struct Destination {
     /// What the file would get if nothing were asked.
     pub default: Striping,
     /// How many storage targets the file system has.
@@ -33,7 +33,7 @@ pub fn is_wanted(wish: Wish) -> bool {
     wish.ranks > 1 || wish.size.or(wish.count).is_some()
 }
 
-impl Place {
+impl Destination {
     /// The layout to ask for, or `None` to take the default.
     pub fn choose(&self, wish: Wish) -> Option<Striping> {
         let wanted = self.wanted(wish);

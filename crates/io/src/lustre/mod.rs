@@ -14,7 +14,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use choice::Place;
+use choice::Destination;
 use libc::{c_int, c_long};
 use striping::{Component, Striping};
 
@@ -79,15 +79,15 @@ fn reopen(file: File, open: impl FnOnce() -> io::Result<File>) -> io::Result<Fil
     Ok(file)
 }
 
-/// Follows the emptying of a file that was there before, which would otherwise keep its layout. If anything fails, it does.
+/// Gives a file that has just been emptied the layout of a new one, if that is better. On any failure it keeps its own.
 pub(super) fn renew(path: &Path, emptied: &File, wish: Wish) {
     let Some(old) = choice::is_wanted(wish).then(|| striping_of(emptied)).flatten() else { return };
     let directory = directory_of(path);
-    let place = survey(&directory);
+    let destination = survey(&directory);
     // Only a new file shows the stripe size that the server chooses.
     let usual = || striping_of(&volatile_beside(emptied, &directory, 0).ok()?);
-    if place.should_renew(&old, wish, usual) {
-        let _ = swap_layout(emptied, &directory, place.choose(wish).as_ref());
+    if destination.should_renew(&old, wish, usual) {
+        let _ = swap_layout(emptied, &directory, destination.choose(wish).as_ref());
     }
 }
 
@@ -96,7 +96,8 @@ pub(super) fn renew(path: &Path, emptied: &File, wish: Wish) {
 fn swap_layout(file: &File, directory: &Path, chosen: Option<&Striping>) -> io::Result<()> {
     let donor = volatile_beside(file, directory, if chosen.is_some() { O_LOV_DELAY_CREATE } else { 0 })?;
     // The new objects must be charged to the same quotas as the old. Lustre checks the user and the group.
-    let (facts, donors) = (file.metadata()?, donor.metadata()?);
+    let facts = file.metadata()?;
+    let donors = donor.metadata()?;
     if (facts.uid(), facts.gid()) != (donors.uid(), donors.gid()) {
         std::os::unix::fs::fchown(&donor, Some(facts.uid()), Some(facts.gid()))?;
     }
@@ -135,7 +136,7 @@ fn give(file: &File, striping: &Striping) -> bool {
     set(striping) || !striping.is_plain() && set(&Striping::plain(striping.at(u64::MAX)))
 }
 
-fn survey(path: &Path) -> Place {
+fn survey(path: &Path) -> Destination {
     let directory = File::open(path).ok();
     let unspecified = Striping::plain(Component::UNSPECIFIED);
     // For a directory without a default of its own, Lustre answers with that of the file system's root, if it has one.
@@ -146,7 +147,7 @@ fn survey(path: &Path) -> Place {
         },
         _ => unspecified,
     };
-    Place { default, targets: directory.as_ref().and_then(count_targets) }
+    Destination { default, targets: directory.as_ref().and_then(count_targets) }
 }
 
 /// The highest directory on the same file system, which is its root unless only a part is mounted.

@@ -1,6 +1,9 @@
 use std::io::{Read, Write};
 
 use h5keel_common::settings::ALL_TARGETS;
+use proptest::collection::vec;
+use proptest::prelude::{Just, any, prop_oneof};
+use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRunner};
 
 use super::striping::{LOV_ALL_STRIPES, LOV_POOL_IGNORE, NO_POOL};
 use super::*;
@@ -33,8 +36,8 @@ fn job(ranks: u32, nodes: u32) -> Wish {
     Wish { ranks, nodes, ..Wish::default() }
 }
 
-fn place(default: Striping) -> Place {
-    Place { default, targets: Some(400) }
+fn destination(default: Striping) -> Destination {
+    Destination { default, targets: Some(400) }
 }
 
 fn plain(count: u16, size: u64) -> Striping {
@@ -121,46 +124,55 @@ fn a_request_has_the_bytes_that_lfs_sends() {
 
 #[test]
 fn damaged_bytes_cause_no_panic() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for (_, whole) in images() {
-        let cut = (0..whole.len()).map(|len| whole[..len].to_vec());
-        let changed = (0..2000).map(|_| {
-            let mut bytes = whole.clone();
-            for _ in 0..random.u8(1..5) {
-                bytes[random.usize(..whole.len())] = [0, 0xFF, random.u8(..)][random.usize(..3)];
-            }
-            bytes
-        });
-        for striping in cut.chain(changed).filter_map(|bytes| Striping::decode(&bytes)) {
-            let _ = (striping.layout(None), striping.layout(Some(u16::MAX)));
-            let place = place(striping.clone());
-            for wish in [job(9000, 90), Wish { size: Some(1), ..job(2, 1) }] {
-                let _ = (place.choose(wish).map(|it| it.encode()), place.should_renew(&striping, wish, || None));
-            }
+    let use_if_it_decodes = |bytes: &[u8]| {
+        let Some(striping) = Striping::decode(bytes) else { return };
+        let _ = (striping.layout(None), striping.layout(Some(u16::MAX)));
+        let destination = destination(striping.clone());
+        for wish in [job(9000, 90), Wish { size: Some(1), ..job(2, 1) }] {
+            let _ = destination.choose(wish).map(|it| it.encode());
+            destination.should_renew(&striping, wish, || None);
         }
+    };
+    for (seed, (name, whole)) in (1..).zip(images()) {
+        (0..whole.len()).for_each(|len| use_if_it_decodes(&whole[..len]));
+        let mut runner = TestRunner::new(Config {
+            cases: 2000,
+            rng_algorithm: RngAlgorithm::XorShift,
+            rng_seed: RngSeed::Fixed(seed),
+            failure_persistence: None,
+            ..Config::default()
+        });
+        let changes = vec((0..whole.len(), prop_oneof![Just(0), Just(0xFF), any::<u8>()]), 1..5);
+        let outcome = runner.run(&changes, |changes| {
+            let mut bytes = whole.clone();
+            changes.into_iter().for_each(|(at, byte)| bytes[at] = byte);
+            use_if_it_decodes(&bytes);
+            Ok(())
+        });
+        assert_eq!(outcome, Ok(()), "{name}");
     }
 }
 
 #[test]
 fn a_job_gets_a_target_for_each_node() {
-    let chosen = |ranks, nodes| counts(place(plain(0, 0)).choose(job(ranks, nodes)));
+    let chosen = |ranks, nodes| counts(destination(plain(0, 0)).choose(job(ranks, nodes)));
     assert_eq!([chosen(1, 1), chosen(2, 1), chosen(128, 1), chosen(768, 6)], [&[][..], &[2], &[4], &[6]]);
     assert_eq!([chosen(6400, 50), chosen(64_000, 9000)], [[0, 50], [0, 400]]);
-    assert_eq!(Place { default: plain(1, MIB), targets: Some(1) }.choose(job(768, 6)), None);
+    assert_eq!(Destination { default: plain(1, MIB), targets: Some(1) }.choose(job(768, 6)), None);
 }
 
 #[test]
 fn the_narrow_head_of_a_wide_file_ends_at_the_edge_of_a_stripe() {
-    let chosen = place(plain(1, 3 * MIB)).choose(job(6400, 50)).unwrap();
+    let chosen = destination(plain(1, 3 * MIB)).choose(job(6400, 50)).unwrap();
     assert_eq!((chosen.components[0].end, chosen.components[1].start), (18 * MIB, 18 * MIB));
 }
 
 #[test]
 fn a_default_that_serves_or_is_special_is_left_alone() {
     for default in [plain(8, MIB), real("all/"), real("pfl/"), real("overall/"), real("mirror/"), real("listed/")] {
-        assert_eq!(place(default.clone()).choose(job(6400, 50)), None, "{default:?}");
+        assert_eq!(destination(default.clone()).choose(job(6400, 50)), None, "{default:?}");
     }
-    assert_eq!(place(real("plain/")).choose(job(2, 2)), None);
+    assert_eq!(destination(real("plain/")).choose(job(2, 2)), None);
 }
 
 #[test]
@@ -170,13 +182,14 @@ fn a_default_that_keeps_128_gigabytes_on_one_target_is_widened_and_keeps_the_res
         component.count = 50;
         component.pool = if component.pool == NO_POOL { LOV_POOL_IGNORE } else { component.pool };
     }
-    assert_eq!(place(real("site/")).choose(job(6400, 50)), Some(expected));
+    assert_eq!(destination(real("site/")).choose(job(6400, 50)), Some(expected));
 }
 
 #[test]
 fn hints_are_cut_to_what_lustre_takes_and_keep_the_pool() {
     let chosen = |size, count| {
-        let [only] = place(real("pool/")).choose(Wish { size, count, ..job(768, 6) }).unwrap().components[..] else {
+        let [only] = destination(real("pool/")).choose(Wish { size, count, ..job(768, 6) }).unwrap().components[..]
+        else {
             panic!()
         };
         assert!(only.pool.starts_with(b"flash\0"));
@@ -192,7 +205,7 @@ fn hints_are_cut_to_what_lustre_takes_and_keep_the_pool() {
 fn a_hint_keeps_large_files_out_of_the_pool_for_small_ones() {
     let mut default = real("pfl/");
     default.components[0].pool = real("pool/").components[0].pool;
-    let chosen = place(default).choose(Wish { count: Some(3), ..job(1, 1) }).unwrap();
+    let chosen = destination(default).choose(Wish { count: Some(3), ..job(1, 1) }).unwrap();
     assert_eq!(chosen.components[0].pool, LOV_POOL_IGNORE);
 }
 
@@ -205,10 +218,11 @@ fn a_plain_default_is_completed_from_a_plain_root() {
 
 #[test]
 fn only_an_old_file_that_is_on_one_target_by_default_is_renewed() {
-    let renews = |default, old: &str, wish| place(default).should_renew(&real(old), wish, || Some(real("touched")));
+    let renews =
+        |default, old: &str, wish| destination(default).should_renew(&real(old), wish, || Some(real("touched")));
     assert!(renews(plain(0, 0), "touched", job(768, 6)));
     assert!(renews(plain(8, MIB), "size", job(768, 6)));
-    assert!(place(real("site/")).should_renew(&real("site-written"), job(768, 6), || Some(real("site"))));
+    assert!(destination(real("site/")).should_renew(&real("site-written"), job(768, 6), || Some(real("site"))));
     for chosen_by_the_user in ["size", "plain", "pool", "pfl", "mirror"] {
         assert!(!renews(plain(0, 0), chosen_by_the_user, job(768, 6)), "{chosen_by_the_user}");
     }
