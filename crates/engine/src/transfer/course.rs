@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use h5keel_format::Addr;
 use h5keel_io::MAX_FILE_LEN;
 
-use super::{Chunks, Run};
+use super::Chunks;
 
 /// Each course costs a round at least, and every rank lists them all.
 const MOST_COURSES: usize = 64;
@@ -34,20 +35,21 @@ impl Course {
 
     /// The allocated parts of `span`. `None` if they are too many.
     pub fn of_chunks(chunks: &Chunks<'_>, span: &Range<u64>) -> Option<Vec<Self>> {
-        let (geometry, mut rows) = (chunks.geometry, Vec::<Run>::new());
-        let (numbers, len) = (geometry.numbers(span), geometry.bytes(geometry.chunk));
+        let geometry = chunks.geometry;
+        let mut rows = Vec::<Row>::new();
+        let numbers = geometry.numbers(span);
+        let len = geometry.bytes(geometry.chunk);
         for first in numbers.clone().step_by(LOOK_AHEAD as usize) {
             for run in chunks.directory.find(first..numbers.end.min(first.saturating_add(LOOK_AHEAD))).ok()? {
-                // Here the size of a run is its pitch.
-                let run = Run { size: len, ..run };
-                match rows.last().and_then(|last| continued(last, &run)) {
+                let row = Row { first: run.first, count: run.count, addr: run.addr, pitch: len };
+                match rows.last().and_then(|last| last.continued(&row)) {
                     Some(longer) => *rows.last_mut()? = longer,
-                    None if rows.len() < MOST_COURSES => rows.push(run),
+                    None if rows.len() < MOST_COURSES => rows.push(row),
                     None => return None,
                 }
             }
         }
-        let course = |row: &Run| {
+        let course = |row: &Row| {
             let whole = geometry.positions(row.first..row.end());
             Self {
                 span: whole.start.max(span.start)..whole.end.min(span.end),
@@ -55,7 +57,7 @@ impl Course {
                 offset: row.addr.checked_add(chunks.disk.base)?,
                 chunk: geometry.chunk,
                 element: geometry.element as u64,
-                pitch: row.size,
+                pitch: row.pitch,
             }
             .checked()
         };
@@ -73,7 +75,8 @@ impl Course {
     }
 
     pub fn offset_of(&self, position: u64) -> u64 {
-        let (number, inside) = ((position - self.origin) / self.chunk, (position - self.origin) % self.chunk);
+        let number = (position - self.origin) / self.chunk;
+        let inside = (position - self.origin) % self.chunk;
         self.offset
             .saturating_add(number.saturating_mul(self.pitch))
             .saturating_add(inside.saturating_mul(self.element))
@@ -91,10 +94,26 @@ impl Course {
     }
 }
 
-/// Both as one, if `next` keeps to the pitch of `row`. The second chunk of a row sets it.
-fn continued(row: &Run, next: &Run) -> Option<Run> {
-    let pitch = if row.count == 1 { next.addr.checked_sub(row.addr)? } else { row.size };
-    let longer = Run { count: row.count + next.count, size: pitch, ..*row };
-    let is_in_step = pitch == next.size || pitch > next.size && next.count == 1;
-    (is_in_step && row.end() == next.first && longer.addr_of(next.first) == next.addr).then_some(longer)
+/// Chunks with consecutive numbers that lie at equal distances in the file.
+struct Row {
+    first: u64,
+    count: u64,
+    addr: Addr,
+    /// The bytes from the start of one chunk to that of the next. For a single chunk it is the chunk's length.
+    pitch: u64,
+}
+
+impl Row {
+    fn end(&self) -> u64 {
+        self.first + self.count
+    }
+
+    /// Joins `next` to this row, if it keeps to the pitch. The second chunk of a row decides what the pitch is.
+    fn continued(&self, next: &Self) -> Option<Self> {
+        let pitch = if self.count == 1 { next.addr.checked_sub(self.addr)? } else { self.pitch };
+        let is_in_step = pitch == next.pitch || pitch > next.pitch && next.count == 1;
+        let follows =
+            self.end() == next.first && self.addr.saturating_add(self.count.saturating_mul(pitch)) == next.addr;
+        (is_in_step && follows).then(|| Self { count: self.count + next.count, pitch, ..*self })
+    }
 }

@@ -93,27 +93,37 @@ fn up_to(at: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
 
-    #[test]
-    fn matches_a_vector_of_flags() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..2000 {
-            let (mut coverage, mut flags) = (Coverage::default(), [false; 3000]);
+    use super::*;
+    use crate::transfer::testing::seeded;
+
+    /// The arguments of [`Coverage::mark`].
+    fn marks() -> impl Strategy<Value = (u64, u64, u64, u64)> {
+        (0..500u64, prop_oneof![1..4u64, 1..100u64], 0..20u64).prop_flat_map(|(at, run, gap)| {
+            let stride = run + gap;
+            (1..=(2400 / stride).min(100)).prop_map(move |count| (at, run, count, stride))
+        })
+    }
+
+    proptest! {
+        #![proptest_config(seeded(2000))]
+
+        #[test]
+        fn matches_a_vector_of_flags(marks in vec(marks(), 0..4), start in 0..1000u64, end in 1000..=3000u64, gap in 0..300u64) {
+            let mut coverage = Coverage::default();
+            let mut flags = [false; 3000];
             coverage.reset(3000);
-            for _ in 0..random.usize(..4) {
-                let run = if random.bool() { random.u64(1..4) } else { random.u64(1..100) };
-                let (at, stride) = (random.u64(..500), run + random.u64(..20));
-                let count = random.u64(1..=(2400 / stride).min(100));
+            for (at, run, count, stride) in marks {
                 coverage.mark(at, run, count, stride);
                 (0..count).for_each(|turn| flags[(at + turn * stride) as usize..][..run as usize].fill(true));
             }
-            let range = random.u64(..1000)..random.u64(1000..=3000);
-            let with = |marked| range.clone().filter(|at| flags[*at as usize] == marked).collect::<Vec<_>>();
+            let with = |marked| (start..end).filter(|at| flags[*at as usize] == marked).collect::<Vec<_>>();
             for marked in [true, false] {
-                assert_eq!(coverage.stretches(marked, range.clone()).flatten().collect::<Vec<_>>(), with(marked));
+                assert_eq!(coverage.stretches(marked, start..end).flatten().collect::<Vec<_>>(), with(marked));
             }
-            let clusters: Vec<_> = coverage.clusters(random.u64(..300), range.clone()).collect();
+            let clusters: Vec<_> = coverage.clusters(gap, start..end).collect();
             assert!(clusters.iter().all(|cluster| flags[cluster.start as usize] && flags[cluster.end as usize - 1]));
             assert_eq!(clusters.into_iter().flatten().filter(|at| flags[*at as usize]).collect::<Vec<_>>(), with(true));
         }

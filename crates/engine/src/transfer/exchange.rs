@@ -11,7 +11,7 @@ use serde_bytes::ByteBuf;
 
 use super::packed::{self, Placement};
 use super::plan::{Plan, Schedule, Site};
-use super::rounds::{errands, merge};
+use super::rounds::Rounds;
 use super::{Chunks, Company, Incoming, Run, Supply, Window, parcel};
 use crate::error::{Call, Error, Result};
 
@@ -64,7 +64,7 @@ pub struct Storing<'a> {
 #[derive(Default)]
 pub struct Filtered {
     pub written: Vec<Run>,
-    /// Why some are missing.
+    /// The first error with which a filter refused a chunk. That chunk is not among the written.
     pub refusal: Option<Error>,
 }
 
@@ -79,15 +79,18 @@ pub fn write(
     let team = call.team;
     let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
     let new_window = if storing.by_time { Window::by_time } else { Window::new };
-    let (mut window, mut batch, mut round) = (new_window(chunks.geometry.element), Vec::new(), 0);
-    loop {
-        let errands = errands(call, plan, round, |from| supply.as_ref()?.next(from));
-        let (mut post, mut receiving, mut begun) = (team.post(), Call::new(team), false);
+    let mut window = new_window(chunks.geometry.element);
+    let mut batch = Vec::new();
+    let mut rounds = Rounds::new(plan);
+    while let Some(round) = rounds.begin(call, |from| supply.as_ref()?.next(from)) {
+        let mut post = team.post();
+        let mut receiving = Call::new(team);
+        let mut begun = false;
         let mut fill = |put: &mut dyn FnMut(&mut Window) -> Result<()>| {
             receiving.attempt(|| {
                 if !std::mem::replace(&mut begun, true) {
                     window.begin(
-                        plan.window_of(team.rank(), round).expect("parcels come only to a window's aggregator"),
+                        plan.window_of(team.rank(), round.number).expect("parcels come only to a window's aggregator"),
                     )?;
                     if storing.partial {
                         chunks.read(window.range.start, window.bytes_mut())?;
@@ -97,16 +100,17 @@ pub fn write(
             });
         };
         if let Some(supply) = &mut supply {
-            let (mut relay, mut parcel) = (Relay::new(team, !supply.is_ordered()), post.blank());
-            for (to, range) in errands.windows {
+            let mut relay = Relay::new(team, !supply.is_ordered());
+            let mut parcel = post.blank();
+            for (to, range) in round.windows {
                 if to == team.rank() {
                     fill(&mut |window| supply.deposit(window));
                     continue;
                 }
                 call.attempt(|| {
                     supply.pack(range, &mut parcel, &mut |parcel| {
-                        let (via, full) =
-                            (relay.admit(to, parcel.len() as u64), std::mem::replace(parcel, post.blank()));
+                        let via = relay.admit(to, parcel.len() as u64);
+                        let full = std::mem::replace(parcel, post.blank());
                         post.send(to, via, full, &mut |_, arrived| {
                             fill(&mut |window| parcel::deposit(arrived, window))
                         });
@@ -116,11 +120,9 @@ pub fn write(
             }
             post.recycle(parcel);
         }
-        let progress = (errands.then, call.has_failed());
-        let (then, failed) =
-            post.finish(progress, merge, &mut |_, arrived| fill(&mut |window| parcel::deposit(arrived, window)));
+        let flow = rounds.finish(call, post, &mut |_, arrived| fill(&mut |window| parcel::deposit(arrived, window)));
         call.absorb(receiving);
-        if failed {
+        if flow.is_break() {
             return;
         }
         call.attempt(|| chunks.open_overwritten(&mut window).and_then(|()| parcel::deposit_held(&mut window)));
@@ -142,8 +144,6 @@ pub fn write(
         } else if begun {
             call.attempt(|| chunks.store(&mut window, Company::None));
         }
-        let Some(then) = then else { return };
-        round = then;
     }
 }
 
@@ -151,14 +151,16 @@ pub fn write(
 pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming<'_, '_>>, chunks: &mut Chunks<'_>) {
     let team = call.team;
     let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
-    let (mut window, mut round) = (Window::new(chunks.geometry.element), 0);
-    loop {
-        let errands = errands(call, plan, round, |from| incoming.as_ref()?.mapping.next(from));
-
+    let mut window = Window::new(chunks.geometry.element);
+    let mut rounds = Rounds::new(plan);
+    while let Some(round) = rounds.begin(call, |from| incoming.as_ref()?.mapping.next(from)) {
         // A request ends with the rank that relays its reply, or with the sender's own.
-        let (mut post, mut relay, mut requests, mut own) = (team.post(), Relay::new(team, true), Vec::new(), false);
+        let mut post = team.post();
+        let mut relay = Relay::new(team, true);
+        let mut requests = Vec::new();
+        let mut own = false;
         let inbox = &mut |from: Rank, request: &[u8]| requests.push((from, request.to_vec()));
-        for (to, mut range) in errands.windows {
+        for (to, mut range) in round.windows {
             own |= to == team.rank();
             let Some(incoming) = incoming.as_deref().filter(|_| to != team.rank()) else { continue };
             let mut request = Vec::new();
@@ -169,8 +171,7 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
                 range.start = part.end;
             }
         }
-        let (then, failed) = post.finish((errands.then, call.has_failed()), merge, inbox);
-        if failed {
+        if rounds.finish(call, post, inbox).is_break() {
             return;
         }
 
@@ -179,7 +180,9 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
                 .split_last_chunk()
                 .map(|(request, via)| (*from, Some(Rank::from_le_bytes(*via)).filter(|via| via != from), request))
         });
-        if let Some(range) = plan.window_of(team.rank(), round).filter(|_| own || requests.clone().next().is_some()) {
+        if let Some(range) =
+            plan.window_of(team.rank(), round.number).filter(|_| own || requests.clone().next().is_some())
+        {
             call.attempt(|| {
                 window.begin(range)?;
                 requests.clone().try_for_each(|(_, _, request)| parcel::mark(request, &mut window))?;
@@ -187,7 +190,8 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
                 chunks.load(&mut window)
             });
         }
-        let (mut post, mut receiving) = (team.post_from(plan.aggregators), Call::new(team));
+        let mut post = team.post_from(plan.aggregators);
+        let mut receiving = Call::new(team);
         let mut take = |job: &mut dyn FnMut(&mut Incoming<'_, '_>) -> Result<()>| {
             receiving.attempt(|| job(incoming.as_deref_mut().expect("replies come only to ranks that asked")));
         };
@@ -205,13 +209,11 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
         }
         post.finish((), |(), ()| (), &mut |_, reply| take(&mut |incoming| unpack(incoming, reply)));
         call.absorb(receiving);
-        let Some(then) = then else { return };
-        round = then;
     }
 }
 
 /// # Collective
-/// Rank 0 reads for all, which select the same.
+/// Rank 0 reads for all ranks, which must have the same selection.
 pub fn broadcast(
     call: &mut Call<'_>,
     span: Range<u64>,
@@ -219,9 +221,11 @@ pub fn broadcast(
     mut incoming: Option<&mut Incoming<'_, '_>>,
     chunks: &mut Chunks<'_>,
 ) {
-    let (team, geometry) = (call.team, chunks.geometry);
+    let team = call.team;
+    let geometry = chunks.geometry;
     let _span = team.meter.phase(Phase::Exchange);
-    let (mut window, mut from) = (Window::new(geometry.element), span.start);
+    let mut window = Window::new(geometry.element);
+    let mut from = span.start;
     loop {
         let mut load = || {
             let Some(incoming) = &incoming else { return Ok(None) };

@@ -17,6 +17,8 @@ mod runs;
 mod strided;
 pub mod stripes;
 mod terms;
+#[cfg(test)]
+mod testing;
 mod window;
 
 pub use buffer::{Incoming, Outgoing, Supply};

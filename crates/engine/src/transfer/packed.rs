@@ -6,13 +6,12 @@
 use std::ops::Range;
 
 use h5keel_format::Addr;
-use h5keel_protocol::Rank;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::course::Course;
 use super::plan::{Schedule, Site};
-use super::rounds::{errands, merge};
+use super::rounds::Rounds;
 use super::{Geometry, parcel};
 use crate::disk::Disk;
 use crate::error::{Call, resize};
@@ -43,8 +42,9 @@ impl Batches {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Placement {
     pub all: Batches,
-    /// The address of the first, and the bytes before this rank's.
+    /// The address of the first batch.
     pub start: Addr,
+    /// How many bytes lie before this rank's batch.
     pub before: u64,
 }
 
@@ -64,9 +64,10 @@ impl Site {
 }
 
 /// # Collective
-/// Writes every rank's `batch`, which is of no further use.
+/// Writes every rank's `batch`. Afterwards the vector may hold anything.
 pub(super) fn write(call: &mut Call<'_>, site: &Site, disk: &Disk, placement: Placement, batch: &mut Vec<u8>) {
-    let (Placement { all, start, before }, offset) = (placement, placement.start.saturating_add(disk.base));
+    let Placement { all, start, before } = placement;
+    let offset = start.saturating_add(disk.base);
     let Some(course) = Course::of_blocks(offset, 1, all.len, all.len).filter(|_| site.gathers(all)) else {
         call.attempt(|| disk.write(placement.addr(), batch));
         return;
@@ -89,39 +90,33 @@ pub(super) fn write(call: &mut Call<'_>, site: &Site, disk: &Disk, placement: Pl
 /// Sends `bytes`, which begin at position `first`, to their writers. Position 0 is at address `start`. The ranks leave
 /// no gaps, so a window is whole unless one of them has failed.
 fn forward(call: &mut Call<'_>, schedule: &dyn Schedule, (first, bytes): (u64, &[u8]), disk: &Disk, start: Addr) {
-    let (team, mine) = (call.team, first..first + bytes.len() as u64);
-    let (mut window, mut round) = (Vec::new(), 0);
-    loop {
-        let own = schedule.window_of(team.rank(), round).unwrap_or_default();
+    let team = call.team;
+    let mine = first..first + bytes.len() as u64;
+    let mut window = Vec::new();
+    let mut rounds = Rounds::new(schedule);
+    while let Some(round) = rounds.begin(call, |from| Some(from.max(mine.start)).filter(|at| *at < mine.end)) {
+        let own = schedule.window_of(team.rank(), round.number).unwrap_or_default();
         let has_room = call.attempt(|| resize(&mut window, own.end - own.start)).is_some();
-        let mut put = |position: u64, part: &[u8]| {
+        let mut put = |(position, part): (u64, &[u8])| {
             if has_room {
                 window[(position - own.start) as usize..][..part.len()].copy_from_slice(part);
             }
         };
-        let errands = errands(call, schedule, round, |from| Some(from.max(mine.start)).filter(|at| *at < mine.end));
         let mut post = team.post();
-        for (to, Range { start, end }) in errands.windows {
+        for (to, Range { start, end }) in round.windows {
             let position = start.max(mine.start);
             let part = &bytes[(position - first) as usize..(end.min(mine.end) - first) as usize];
             if to == team.rank() {
-                put(position, part);
+                put((position, part));
                 continue;
             }
             let mut parcel = post.blank();
-            // Sending adds a byte, which must not double a large parcel.
-            parcel.reserve(8 + part.len() + 1);
-            parcel.extend(position.to_le_bytes());
-            parcel.extend_from_slice(part);
-            post.send(to, None, parcel, &mut |_, arrived| put(parcel::origin(arrived), &arrived[8..]));
+            parcel::fill_plain(&mut parcel, position, part);
+            post.send(to, None, parcel, &mut |_, arrived| put(parcel::open_plain(arrived)));
         }
-        let inbox = &mut |_: Rank, arrived: &[u8]| put(parcel::origin(arrived), &arrived[8..]);
-        let (then, failed) = post.finish((errands.then, call.has_failed()), merge, inbox);
-        if failed {
+        if rounds.finish(call, post, &mut |_, arrived| put(parcel::open_plain(arrived))).is_break() {
             return;
         }
         call.attempt(|| disk.write(start + own.start, &window));
-        let Some(then) = then else { return };
-        round = then;
     }
 }

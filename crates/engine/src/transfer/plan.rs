@@ -242,7 +242,12 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::option;
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::transfer::testing::seeded;
 
     fn site(ranks: Rank, per_node: Rank) -> Site {
         let topology = Topology { leader: 0, members: per_node, nodes: ranks.div_ceil(per_node), blocked: true };
@@ -266,21 +271,25 @@ mod tests {
         assert_eq!(served, points);
     }
 
-    #[test]
-    fn every_position_is_served_once() {
-        let mut random = fastrand::Rng::with_seed(2);
-        for _ in 0..3000 {
-            let mut site = site(random.u32(1..40), random.u32(1..9));
-            site.topology.blocked = random.bool();
-            site.round = random.bool().then(|| random.u64(1..9000));
-            site.aggregators = random.bool().then(|| random.u64(1..50));
-            let geometry =
-                Geometry { element: random.usize(1..30), chunk: random.u64(1..500), filtered: random.bool() };
-            let start = random.u64(..1 << 40);
-            let span = start..start + 1 + random.u64(..1 << 24) / random.u64(1..100_000);
-            let plan =
-                site.plan(geometry, span.clone(), geometry.filtered.then_some(geometry.chunk), random.u64(..1 << 40));
-            let mut points: Vec<_> = (0..random.usize(..30)).map(|_| random.u64(span.clone())).collect();
+    proptest! {
+        #![proptest_config(seeded(3000))]
+
+        #[test]
+        fn every_position_is_served_once(
+            (ranks, per_node, blocked) in (1..40u32, 1..9u32, any::<bool>()),
+            round in option::of(1..9000u64),
+            aggregators in option::of(1..50u64),
+            (element, chunk, filtered) in (1..30usize, 1..500u64, any::<bool>()),
+            start in 0..1u64 << 40,
+            len in (0..1u64 << 24, 1..100_000u64).prop_map(|(most, divisor)| 1 + most / divisor),
+            offset in 0..1u64 << 40,
+            points in vec(any::<u64>(), 0..30),
+        ) {
+            let mut site = Site { round, aggregators, ..site(ranks, per_node) };
+            site.topology.blocked = blocked;
+            let geometry = Geometry { element, chunk, filtered };
+            let plan = site.plan(geometry, start..start + len, filtered.then_some(chunk), offset);
+            let mut points: Vec<_> = points.iter().map(|point| start + point % len).collect();
             points.sort_unstable();
             points.dedup();
             serve(&plan, &points);

@@ -1,24 +1,46 @@
-//! What every exchange does at the start and at the end of a round.
+//! The rounds of an exchange. All ranks go through the same ones, and skip those that none of them needs.
 
-use super::plan::{Errands, Schedule};
+use std::ops::{ControlFlow, Range};
+
+use h5keel_protocol::{Inbox, Post, Rank};
+
+use super::plan::Schedule;
 use crate::error::Call;
 
-/// The next round that any rank needs, and whether any has failed.
-type Progress = (Option<u64>, bool);
-
-pub(super) fn merge(a: Progress, b: Progress) -> Progress {
-    (a.0.into_iter().chain(b.0).min(), a.1 | b.1)
+pub(super) struct Rounds<'a> {
+    schedule: &'a dyn Schedule,
+    /// The round to begin next. From [`Rounds::begin`] until [`Rounds::finish`] it is only the next that this rank needs.
+    next: Option<u64>,
 }
 
-/// Each rank starts with the aggregator after itself, so that they are not all addressed in the same order, and ends with itself.
-pub(super) fn errands(
-    call: &mut Call<'_>,
-    plan: &dyn Schedule,
-    round: u64,
-    next: impl Fn(u64) -> Option<u64>,
-) -> Errands {
-    let mut errands = call.attempt(|| Ok(plan.errands(round, &next))).unwrap_or_default();
-    let first = errands.windows.partition_point(|(rank, _)| *rank <= call.team.rank());
-    errands.windows.rotate_left(first);
-    errands
+pub(super) struct Round {
+    pub number: u64,
+    /// The windows in which this rank has elements, each with its aggregator. A rank starts with the aggregator after
+    /// itself and ends with itself, so that the ranks do not all address the same one at once.
+    pub windows: Vec<(Rank, Range<u64>)>,
+}
+
+impl<'a> Rounds<'a> {
+    pub fn new(schedule: &'a dyn Schedule) -> Self {
+        Self { schedule, next: Some(0) }
+    }
+
+    /// The next round that any rank needs. `selected` gives this rank's first position from a given one on.
+    pub fn begin(&mut self, call: &mut Call<'_>, selected: impl Fn(u64) -> Option<u64>) -> Option<Round> {
+        let number = self.next?;
+        let mut errands = call.attempt(|| Ok(self.schedule.errands(number, &selected))).unwrap_or_default();
+        let first = errands.windows.partition_point(|(rank, _)| *rank <= call.team.rank());
+        errands.windows.rotate_left(first);
+        self.next = errands.then;
+        Some(Round { number, windows: errands.windows })
+    }
+
+    /// # Collective
+    /// Receives the rest of the round's parcels, and agrees on the next round. Breaks on all ranks if any has failed.
+    pub fn finish(&mut self, call: &Call<'_>, post: Post<'_>, inbox: Inbox<'_>) -> ControlFlow<()> {
+        let merge = |a: (Option<u64>, bool), b: (Option<u64>, bool)| (a.0.into_iter().chain(b.0).min(), a.1 | b.1);
+        let (next, has_failed) = post.finish((self.next, call.has_failed()), merge, inbox);
+        self.next = next;
+        if has_failed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
 }

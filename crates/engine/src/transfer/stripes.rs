@@ -206,8 +206,12 @@ mod tests {
 
     use h5keel_io::Layout;
     use h5keel_protocol::Topology;
+    use proptest::collection::vec;
+    use proptest::option;
+    use proptest::prelude::*;
 
     use super::*;
+    use crate::transfer::testing::seeded;
 
     fn site(ranks: Rank, nodes: Rank, components: &[(u64, u64, u64)]) -> Site {
         let components = components.iter().map(|&(start, size, count)| (start, Stripes { size, count })).collect();
@@ -229,25 +233,39 @@ mod tests {
         served
     }
 
-    #[test]
-    fn every_position_is_served_once_and_each_target_by_few() {
-        let mut random = fastrand::Rng::with_seed(4);
-        for _ in 0..2000 {
-            let starts = [0, random.u64(1..9000), random.u64(9000..40_000)];
-            let components = starts.map(|start| (start, random.u64(20..900), 1 + random.u64(..40) / random.u64(1..9)));
-            let ranks = random.u32(1..70);
-            let mut site = site(ranks, random.u32(1..=ranks).div_ceil(random.u32(1..9)), &components);
-            site.topology.blocked = random.bool();
-            site.round = random.bool().then(|| random.u64(30..2000));
-            site.aggregators = (random.u8(..4) == 0).then(|| random.u64(1..90));
-            let (count, len) = (random.u64(1..20), random.u64(1..3000));
-            let pitch = len + random.u64(..2) * random.u64(..2000);
-            let course = Course::of_blocks(random.u64(..20_000), count, len, pitch).unwrap();
-            let points: BTreeSet<_> = (0..random.usize(..90)).map(|_| random.u64(..count * len)).collect();
-            let served: Vec<_> = site.deal(&course, random.bool()).flat_map(|deal| serve(&deal, &points)).collect();
+    /// The start, the stripe size and the stripe count of a component of a layout.
+    fn component(starts: Range<u64>) -> impl Strategy<Value = (u64, u64, u64)> {
+        (starts, 20..900u64, (0..40u64, 1..9u64).prop_map(|(most, divisor)| 1 + most / divisor))
+    }
+
+    fn ranks_and_nodes() -> impl Strategy<Value = (Rank, Rank)> {
+        let drawn = (1..70u32).prop_flat_map(|ranks| (Just(ranks), 1..=ranks, 1..9u32));
+        drawn.prop_map(|(ranks, most, divisor)| (ranks, most.div_ceil(divisor)))
+    }
+
+    proptest! {
+        #![proptest_config(seeded(2000))]
+
+        #[test]
+        fn every_position_is_served_once_and_each_target_by_few(
+            components in [component(0..1), component(1..9000), component(9000..40_000)],
+            (ranks, nodes) in ranks_and_nodes(),
+            blocked in any::<bool>(),
+            round in option::of(30..2000u64),
+            aggregators in option::weighted(0.25, 1..90u64),
+            (offset, count, len, gap) in (0..20_000u64, 1..20u64, 1..3000u64, prop_oneof![Just(0), 0..2000u64]),
+            points in vec(any::<u64>(), 0..90),
+            in_stretches in any::<bool>(),
+        ) {
+            let mut site = Site { round, aggregators, ..site(ranks, nodes, &components) };
+            site.topology.blocked = blocked;
+            let course = Course::of_blocks(offset, count, len, len + gap).unwrap();
+            let points: BTreeSet<_> = points.iter().map(|point| point % (count * len)).collect();
+            let served: Vec<_> = site.deal(&course, in_stretches).flat_map(|deal| serve(&deal, &points)).collect();
             assert!(served.len() == points.len() && points == served.iter().map(|(point, ..)| *point).collect());
 
-            let (mut of_target, mut of_stripe) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());
+            let mut of_target = BTreeMap::<_, BTreeSet<_>>::new();
+            let mut of_stripe = BTreeMap::new();
             for (point, _, rank, window) in served {
                 let offset = course.offset_of(point);
                 let &(start, size, count) = components.iter().rfind(|(start, ..)| *start <= offset).unwrap();
