@@ -4,9 +4,11 @@
 # In a turn, one writes every case and reads it back from fresh mounts, which checks every value.
 
 CLIENTS=(c0 c1)
-MOST_TURNS=5
-# No turn begins that would end later than this.
-BUDGET_SECONDS=180
+LEAST_TURNS=3 MOST_TURNS=7
+# Beyond the least, no turn begins that would end later than this.
+BUDGET_SECONDS=150
+# A case that takes a library longer than this to write is given to it only once.
+LONG_SECONDS=5
 RESULTS=/run/tmp/results
 
 # The case, its program, its scale in the emulated guest, and its scale elsewhere.
@@ -75,14 +77,20 @@ record() {
     kill_job "$job"
 }
 
+# is_long LIBRARY CASE
+is_long() {
+    awk -v key="$2 $1 write" -v long=$LONG_SECONDS '$1 " " $2 " " $3 == key && $4 > long { found = 1 } END { exit !found }' "$RESULTS"
+}
+
 # take_turn LIBRARY NUMBER
 take_turn() {
-    local description words
+    local description words due=()
+    for description in "${chosen[@]}"; do is_long "$1" "${description%% *}" || due+=("$description"); done
     FILE=$MNT/$1-$2/unused
     on c0 mkdir "${FILE%/*}"
-    for description in "${chosen[@]}"; do read -ra words <<<"$description" && record "$1" write "${words[@]}"; done
+    for description in "${due[@]}"; do read -ra words <<<"$description" && record "$1" write "${words[@]}"; done
     remount "${CLIENTS[@]}"
-    for description in "${chosen[@]}"; do read -ra words <<<"$description" && record "$1" read "${words[@]}"; done
+    for description in "${due[@]}"; do read -ra words <<<"$description" && record "$1" read "${words[@]}"; done
     on c0 rm -rf "${FILE%/*}"
 }
 
@@ -118,12 +126,12 @@ need_clients "${CLIENTS[@]}" &>/run/clients.log
 : >"$RESULTS"
 
 turns=0 turn_seconds=0
-while ((turns == 0 || (turns < MOST_TURNS && SECONDS + turn_seconds <= BUDGET_SECONDS))); do
+while ((turns < LEAST_TURNS || (turns < MOST_TURNS && SECONDS + turn_seconds <= BUDGET_SECONDS))); do
     began=$SECONDS
     for library in keel stock; do take_turn "$library" "$turns"; done
     turns=$((turns + 1)) turn_seconds=$((SECONDS - began))
 done
 print_table
 echo
-echo "Two ranks on two clients. Figures are the least of $turns turn(s). Operations are ${OPERATIONS:-not counted}."
+echo "Two ranks on two clients. Figures are the least of $turns turns, or of one that took over $LONG_SECONDS s. Operations are ${OPERATIONS:-not counted}."
 ! grep -q ' keel verdict ' "$RESULTS" || fail "h5keel did not finish every case with the right values"

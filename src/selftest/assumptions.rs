@@ -71,9 +71,9 @@ pub fn probe(job: &Job<'_>, taken: Option<Mount>) {
     let (table, taken) = (taken.map(Mount::guarantees), taken.map(Mount::kind));
     let trusts_caches = taken.is_some_and(FileSystem::is_coherent);
     let locks = table.map(|table| table.locks);
-    let trusts_flock =
-        matches!(locks, Some(Locks::Everywhere | Locks::WholeFile)) && job.settings.locking != Some(false);
-    let trusts_records = matches!(locks, Some(Locks::Everywhere | Locks::Records));
+    let trusts_flock = matches!(locks, Some(Locks::Everywhere | Locks::Merged | Locks::WholeFile))
+        && job.settings.locking != Some(false);
+    let trusts_records = locks.is_some_and(Locks::has_records);
     let trusts_size = table.is_some_and(|table| table.size == Size::Current);
 
     let (vouched, name) = (taken == Some(FileSystem::Coherent), taken.unwrap_or_default().name());

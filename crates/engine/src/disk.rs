@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use h5keel_common::report::{Count, Meter, Phase};
 use h5keel_io::{
-    Caching, FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Memory, Mode, Opening, Stopped, Storage, Turn, Volume,
-    WriterLock,
+    Bypass, Caching, Clients, FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Memory, Mode, Opening, Stopped,
+    Storage, Turn, Volume, WriterLock,
 };
 use smallvec::SmallVec;
 
@@ -262,18 +262,26 @@ impl Disk {
         self.storage()?.fence().map_err(|cause| self.failed("write", offset, cause))
     }
 
-    /// Runs a `job` that writes, and then fences, even if the job has failed. If only the fence fails, in a way that may
-    /// pass, the whole job is run again.
+    /// Runs a `job` that writes, and then fences, even if the job has failed. After a failure that may pass, and that
+    /// may have lost any of the job's writes, the whole job is run again.
     pub fn fenced(&self, mut job: impl FnMut() -> Result<()>) -> Result<()> {
         let mut pauses = self.pauses_for_writes().iter();
         loop {
-            match (job(), self.fence(), pauses.next()) {
-                (Ok(()), Err(Error::Io { cause, .. }), Some(pause)) if may_pass(&cause) => {
+            let written = job();
+            let may_repeat = written.is_ok() || self.keeps_writes_back();
+            let outcome = written.and(self.fence());
+            match (&outcome, pauses.next()) {
+                (Err(Error::Io { cause, .. }), Some(pause)) if may_repeat && may_pass(cause) => {
                     wait_to_retry(&self.meter, *pause)
                 }
-                (written, fenced, _) => return written.and(fenced),
+                _ => return outcome,
             }
         }
+    }
+
+    /// Whether the client may hold writes until a fence, so that the error of one write may be that of an earlier one.
+    fn keeps_writes_back(&self) -> bool {
+        self.file_system.guarantees().clients == Clients::Cached(Bypass::Careful)
     }
 
     /// Says that the range is about to be written, if it is large enough to gain by it.
@@ -484,8 +492,8 @@ impl<'a> Writes<'a> {
         let outcome = disk.storage().and_then(|storage| {
             disk.unsynced.set(true);
             disk.unfenced.set(disk.unfenced.get().or(Some(first)));
-            let outcome =
-                retry_ranges(&disk.meter, disk.pauses_for_writes(), |from| storage.write_ranges(&pending[from..]));
+            let pauses = if disk.keeps_writes_back() { &[] } else { disk.pauses_for_writes() };
+            let outcome = retry_ranges(&disk.meter, pauses, |from| storage.write_ranges(&pending[from..]));
             let done = outcome.as_ref().map_or_else(|stopped| stopped.at, |()| pending.len());
             for (offset, bytes) in &pending[..done] {
                 disk.written.set(disk.written.get().max(offset + bytes.len() as u64));
@@ -652,6 +660,16 @@ mod tests {
             disk.read_many(|reads| (0..).zip(buffer.chunks_mut(1)).try_for_each(|(addr, byte)| reads.add(addr, byte)));
         assert!(matches!(outcome, Err(Error::Io { operation: "read", offset: 19, .. })));
         assert_eq!(file.log.lock().last(), Some(&19));
+    }
+
+    #[test]
+    fn where_a_client_keeps_writes_back_an_error_repeats_the_earlier_ones_too() {
+        let file = Faulty::default();
+        *file.faults.lock() = vec![2];
+        let opening = Opening { caching: Caching::Bypassed, ..Opening::plain(Mode::Write) };
+        let disk = Disk::lazy(Rc::new(file.clone()), "faulty".into(), opening).on(FileSystem::Gluster);
+        disk.fenced(|| write_bytes(&disk, 0..4)).unwrap();
+        assert_eq!(*file.log.lock(), [0, 1, 2, FENCE, 0, 1, 2, 3, FENCE]);
     }
 
     #[test]

@@ -212,7 +212,14 @@ impl Cache {
     /// Returns how many bytes the file has there.
     pub fn read(&self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         match &self.client {
-            None => repeat(buffer.len(), |done| file.read_at(&mut buffer[done..], offset + done as u64)),
+            None => {
+                let len = if self.kind == FileSystem::Ceph {
+                    readable_on_ceph(file, offset, buffer.len())?
+                } else {
+                    buffer.len()
+                };
+                repeat(len, |done| file.read_at(&mut buffer[done..len], offset + done as u64))
+            }
             Some(client) => client.lock().read(file, offset, buffer),
         }
     }
@@ -306,10 +313,9 @@ impl Client {
 
     fn read_once(&mut self, file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let another = if self.is_careful() { self.prepare_read(file)? } else { None };
-        let len = if self.kind == FileSystem::Ceph { readable_on_ceph(file, offset, buffer.len())? } else { buffer.len() };
-        repeat(len, |done| {
+        repeat(buffer.len(), |done| {
             self.attempt(file, |file| {
-                another.as_ref().unwrap_or(file).read_at(&mut buffer[done..len], offset + done as u64)
+                another.as_ref().unwrap_or(file).read_at(&mut buffer[done..], offset + done as u64)
             })
         })
     }

@@ -52,14 +52,24 @@ pub enum Bypass {
 pub enum Locks {
     /// Every program that can open the file sees both `flock` and record locks, and the two do not affect each other.
     Everywhere,
-    /// Other nodes see record locks. A `flock` may be local to its node, or be one more record lock.
+    /// Other nodes see record locks. A `flock` may be local to its node.
     Records,
+    /// Other nodes see record locks, and a `flock` is one more, on the whole file. It hides the locks that others take
+    /// later, and to give it up gives up those of its own opening too.
+    Merged,
     /// Other nodes see a `flock`, as a record lock on the whole file that hides all others.
     WholeFile,
     /// A lock may succeed and reach no other node.
     Unsure,
     /// A lock would make the I/O of other openings fail.
     Mandatory,
+}
+
+impl Locks {
+    /// Whether other nodes see the record locks of a program that holds no `flock`.
+    pub fn has_records(self) -> bool {
+        matches!(self, Self::Everywhere | Self::Records | Self::Merged)
+    }
 }
 
 /// What makes a file's new length survive the loss of the client that set it.
@@ -106,7 +116,8 @@ impl FileSystem {
         use Size::*;
         let (clients, locks, length, size) = match self {
             Self::Local => (Coherent, Everywhere, Truncation, Current),
-            Self::Lustre | Self::Gpfs => (Coherent, Records, Truncation, Current),
+            Self::Lustre => (Coherent, Merged, Truncation, Current),
+            Self::Gpfs => (Coherent, Records, Truncation, Current),
             Self::Ceph => (Coherent, Records, LastByte, Current),
             Self::PanFs | Self::Coherent => (Coherent, Unsure, LastByte, Current),
             Self::Nfs => (Cached(Direct), WholeFile, Truncation, MayBeStale),

@@ -32,13 +32,19 @@ fn range_lock(file: &File, command: libc::c_int, kind: libc::c_int, bytes: Range
     (unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } == 0).then_some(lock)
 }
 
-fn is_held_by_another(file: &File, bytes: Range<libc::off_t>) -> bool {
-    range_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, bytes.clone())
-        .is_some_and(|lock| libc::c_int::from(lock.l_type) != libc::F_UNLCK && bytes.contains(&lock.l_start))
+/// Where the lock of another opening begins that covers some of these `bytes`. If there are several, only one is told.
+fn start_of_other_lock(file: &File, bytes: Range<libc::off_t>) -> Option<libc::off_t> {
+    let lock = range_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, bytes)?;
+    (libc::c_int::from(lock.l_type) != libc::F_UNLCK).then_some(lock.l_start)
 }
 
-fn has_record_locks(locks: Locks) -> bool {
-    matches!(locks, Locks::Everywhere | Locks::Records)
+fn is_held_by_another(file: &File, bytes: Range<libc::off_t>) -> bool {
+    start_of_other_lock(file, bytes.clone()).is_some_and(|start| bytes.contains(&start))
+}
+
+/// Whether another opening holds a `flock`, where locks are [`Locks::Merged`]. Nothing else covers this byte there.
+pub(super) fn is_covered(file: &File) -> bool {
+    start_of_other_lock(file, OPENED..OPENED + 1).is_some()
 }
 
 fn byte_of(job: u32) -> libc::off_t {
@@ -46,14 +52,14 @@ fn byte_of(job: u32) -> libc::off_t {
 }
 
 pub(super) fn announce(file: &File, locks: Locks, job: u32) {
-    if has_record_locks(locks) {
+    if locks.has_records() {
         record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, byte_of(job));
     }
 }
 
 pub(super) fn has_other_jobs(file: &File, locks: Locks, job: u32) -> bool {
     let others = [JOBS.start..byte_of(job), byte_of(job) + 1..JOBS.end];
-    has_record_locks(locks) && others.into_iter().any(|bytes| is_held_by_another(file, bytes))
+    locks.has_records() && others.into_iter().any(|bytes| is_held_by_another(file, bytes))
 }
 
 /// Marks the file as open for writing, and tells whether another opening has done so. Only on a local file system
@@ -65,12 +71,12 @@ pub(super) fn join_writers(file: &File) -> bool {
 
 /// Whether another opening holds what [`take_writer_lock`] takes.
 pub(super) fn has_writer(file: &File, locks: Locks) -> bool {
-    has_record_locks(locks) && is_held_by_another(file, CHANGING..CHANGING + 1)
+    locks.has_records() && is_held_by_another(file, CHANGING..CHANGING + 1)
 }
 
 /// This lock keeps no reader out and its absence is no error, so it is taken even where locking is switched off.
 pub(super) fn take_writer_lock(file: &File, locks: Locks) -> WriterLock {
-    if !has_record_locks(locks) {
+    if !locks.has_records() {
         return WriterLock::Unsure;
     }
     // Elsewhere an exclusive lock might keep out a reader's `flock`.
@@ -120,4 +126,21 @@ pub(super) fn has_other_holders(file: &File, held: Lock) -> bool {
         let _ = file.unlock();
     }
     is_refused
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A record lock on the whole file is what Lustre makes of a `flock`.
+    #[test]
+    fn a_lock_on_the_whole_file_hides_its_holders_other_locks_and_is_seen_itself() {
+        let named = tempfile::NamedTempFile::new().unwrap();
+        let (writer, other) = (named.reopen().unwrap(), named.reopen().unwrap());
+        take_writer_lock(&writer, Locks::Merged);
+        announce(&writer, Locks::Merged, 7);
+        assert!(has_writer(&other, Locks::Merged) && has_other_jobs(&other, Locks::Merged, 8) && !is_covered(&other));
+        range_lock(&writer, libc::F_OFD_SETLK, libc::F_RDLCK, 0..0).unwrap();
+        assert!(!has_writer(&other, Locks::Merged) && !has_other_jobs(&other, Locks::Merged, 8) && is_covered(&other));
+    }
 }

@@ -190,6 +190,6 @@ mod tests {
         let kinds = [58, 59, 60, 61].map(|minor| find(FileSystem::Fuse, 0, minor).kind());
         assert_eq!(kinds, [FileSystem::Gluster, FileSystem::Moose, FileSystem::Fuse, FileSystem::Fuse]);
         let locks = [181_606, 181_607, 1].map(|minor| find(FileSystem::Lustre, 1273, minor).guarantees().locks);
-        assert_eq!(locks, [Locks::Records, Locks::Unsure, Locks::Unsure]);
+        assert_eq!(locks, [Locks::Merged, Locks::Unsure, Locks::Unsure]);
     }
 }

@@ -74,7 +74,10 @@ impl PosixFile {
     }
 
     pub fn has_other_holders(&self) -> bool {
-        locks::has_other_holders(&self.file, if self.is_locked() { Lock::Shared } else { Lock::None })
+        match self.locks() {
+            Locks::Merged => locks::is_covered(&self.file),
+            _ => locks::has_other_holders(&self.file, if self.is_locked() { Lock::Shared } else { Lock::None }),
+        }
     }
 
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
@@ -177,7 +180,9 @@ impl Storage for PosixFile {
             Locks::WholeFile | Locks::Unsure if self.may_lock && self.has_other_holders() => {
                 return Ok(true);
             }
-            Locks::Records if locks::has_writer(&self.file, Locks::Records) => return Ok(true),
+            // Any `flock` can hide the writer's lock there.
+            Locks::Merged if self.has_other_holders() => return Ok(true),
+            locks if locks::has_writer(&self.file, locks) => return Ok(true),
             _ => {}
         }
         pulse::is_felt(|| self.cache.present(&self.file).map(|facts| facts.modified))
@@ -197,10 +202,13 @@ impl Storage for PosixFile {
 
     fn rewritable_gaps(&self, job: u32) -> Gaps {
         // Only parallel jobs share a file, and nothing shows them to each other unless record locks do.
-        let shows_jobs = matches!(self.locks(), Locks::Everywhere | Locks::Records);
+        let shows_jobs = || match self.locks() {
+            Locks::Merged => !self.has_other_holders(),
+            locks => locks.has_records(),
+        };
         if self.cache.is_careful() {
             Gaps::Nowhere
-        } else if self.opener == Opener::Parallel && !shows_jobs || self.has_other_jobs(job) {
+        } else if self.opener == Opener::Parallel && !shows_jobs() || self.has_other_jobs(job) {
             Gaps::Unpublished
         } else {
             Gaps::Anywhere

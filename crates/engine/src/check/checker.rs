@@ -9,7 +9,6 @@ use h5keel_format::filter::Registry;
 use h5keel_format::global_heap::Collection;
 use h5keel_format::superblock::{Extension, Superblock};
 use h5keel_format::{Addr, Filters, FormatError, Source, UNDEFINED, Widths};
-use h5keel_io::Volume;
 use rustc_hash::FxHashSet;
 
 use super::census::{Census, FILE};

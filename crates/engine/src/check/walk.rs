@@ -7,7 +7,7 @@ use h5keel_common::tool::{Reply, Severity, Totals};
 use h5keel_format::audit::Audit;
 use h5keel_format::filter::Registry;
 use h5keel_format::superblock::Superblock;
-use h5keel_format::{FormatError, Source, UNDEFINED};
+use h5keel_format::{FormatError, UNDEFINED};
 use h5keel_io::{Mode, Opening, Volume};
 
 use super::census::{Census, FILE};

@@ -77,7 +77,7 @@ impl Dataset {
             bodies,
         );
         committed.map_or(Ok(()), |addr| adjust_link_count(change, addr, 1))?;
-        let addr = change.add(Object::new(&creation.object, messages, Body::Dataset(Rc::new(description))));
+        let addr = change.add_object(Object::new(&creation.object, messages, Body::Dataset(Rc::new(description))));
         if allocation == AllocationTime::Early {
             AgreedTarget::load(change, addr)?.allocate_early()?;
         }

@@ -66,7 +66,7 @@ impl<'f> Structural<'f> {
     }
 
     /// Gives a new object its address.
-    pub fn add(self, object: Object) -> Addr {
+    pub fn add_object(self, object: Object) -> Addr {
         let addr = self.space().anchor();
         self.vouch(addr);
         self.file().local.gain_weight(OBJECT_WEIGHT);

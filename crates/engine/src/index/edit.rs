@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use h5keel_format::chunks::Entry;
-use h5keel_format::chunks::btree1::{Head, LastKey, ChunkNode};
+use h5keel_format::chunks::btree1::{ChunkNode, Head, LastKey};
 use h5keel_format::{Addr, Encoder, FormatError, PAGE, Source};
 
 use super::{NodeSink, Tree};

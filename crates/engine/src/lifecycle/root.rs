@@ -28,7 +28,7 @@ pub fn create_root(call: &Collective<'_>, properties: &FileCreation) -> Result<(
     create_extension(change)?;
     let mut root = Object::new_group(&properties.group);
     root.prefix.link_count = 1;
-    let root = change.add(root);
+    let root = change.add_object(root);
     file.local.superblock.borrow_mut().root = root;
     let terms = Terms { is_dirty: true, durability: Durability::by_setting(file), ending: Ending::Unfinished };
     commit(call, change.vouch(terms))

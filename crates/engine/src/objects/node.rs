@@ -155,7 +155,7 @@ impl Node {
         FormatError::check_limit("the encoded size of a named datatype", body.len() as u64, MAX_MESSAGE_LEN as u64)?;
         change.note(format_args!("committed the datatype {datatype}"), &body);
         let message = Message::new(kind::DATATYPE, flag::CONSTANT | flag::DONT_SHARE, body);
-        Ok(self.at(change.add(Object::new(creation, vec![message], Body::Datatype(datatype)))))
+        Ok(self.at(change.add_object(Object::new(creation, vec![message], Body::Datatype(datatype)))))
     }
 
     pub fn header_size(&self) -> Result<HeaderSize> {

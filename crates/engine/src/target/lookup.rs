@@ -6,10 +6,10 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use h5keel_format::UNDEFINED;
 use h5keel_format::chunks::ChunkIndex;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::{Coords, Region};
-use h5keel_format::{Source, UNDEFINED};
 use h5keel_protocol::Team;
 
 use super::agreed::AgreedTarget;

@@ -142,7 +142,8 @@ pub fn write(
             written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
             packed::write(call, storing.site, chunks.disk, placement, &mut batch);
         } else if begun {
-            call.attempt(|| chunks.store(&mut window, Company::None));
+            let disk = chunks.disk;
+            call.attempt(|| disk.fenced(|| chunks.store(&mut window, Company::None)));
         }
     }
 }

@@ -55,7 +55,6 @@ pub struct ChunkNode {
     pub last: LastKey,
 }
 
-
 impl Geometry<'_> {
     /// The most entries in a node.
     pub fn capacity(&self) -> usize {
