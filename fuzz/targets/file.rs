@@ -9,7 +9,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use h5keel_engine::error::{Error, Result};
-use h5keel_engine::dataset::{Remainder, Request};
+use h5keel_engine::dataset::{Remainder, Request, Survey};
 use h5keel_engine::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
 use h5keel_engine::{
     Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit,
@@ -193,7 +193,7 @@ fn pair_with_sources(dataset: &Dataset) -> Result<()> {
         let found = dataset.node.file.root().resolve(&piece.dataset, &LinkAccess::default(), Scope::Private);
         Ok::<_, Error>(attempt(found.and_then(|node| Dataset::open(node)?.description())).map(|it| it.extent.clone()))
     };
-    let survey = dataset.survey(&DatasetAccess::default(), None, probe)?;
+    let survey = Survey::of(dataset, &DatasetAccess::default(), None, probe)?;
     let wanted = corner(&survey.extent, false);
     for remainder in Remainder::of(&survey.extent, &wanted, &Dataspace::new(Extent::fixed(&[wanted.selected()])))? {
         let mut remainder = remainder?;

@@ -169,6 +169,34 @@ pub fn code_of<T: PartialEq>(choice: T, choices: &[(c_int, T)]) -> c_int {
     choices.iter().find(|(_, candidate)| *candidate == choice).map_or(-1, |&(code, _)| code)
 }
 
+pub fn require(holds: bool, name: &'static str, why: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(ApiError::bad_value(name, why)) }
+}
+
+pub fn require_range(holds: bool, name: &'static str, why: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(ApiError::bad_range(name, why)) }
+}
+
+/// The member of `items` that a caller's index names.
+pub fn nth<'a, T>(items: &'a [T], index: usize, name: &'static str) -> Result<&'a T> {
+    items
+        .get(index)
+        .ok_or_else(|| ApiError::bad_range(name, format!("it is {index}, and the list has {}", items.len())))
+}
+
+/// Holds a name as a C string, for a callback.
+#[derive(Default)]
+pub struct Terminated(Vec<u8>);
+
+impl Terminated {
+    pub fn of(&mut self, name: &[u8]) -> *const c_char {
+        self.0.clear();
+        self.0.extend_from_slice(name);
+        self.0.push(0);
+        self.0.as_ptr().cast()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

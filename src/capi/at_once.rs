@@ -1,5 +1,7 @@
 //! The `_async` forms of calls. Each has finished when it returns, and adds nothing to its event set.
 
+use super::h5es::check_event_set;
+use super::objects::H5R_ref_t;
 use super::types::*;
 use super::{api_call, args, h5a, h5d, h5f, h5g, h5l, h5o, h5r, h5t};
 
@@ -15,7 +17,7 @@ macro_rules! at_once {
             $($argument: $type,)*
             es_id: hid_t,
         ) -> $result {
-            match api_call(stringify!($name), |lib| lib.check_event_set(es_id)) {
+            match api_call(stringify!($name), |lib| check_event_set(lib, es_id)) {
                 // SAFETY: the same contract.
                 0 => unsafe { $($plain)::+($($argument),*) },
                 _ => -1,
@@ -117,9 +119,9 @@ at_once! {
         lapl: hid_t
     ) -> hid_t;
     H5Orefresh_async = h5o::H5Orefresh(obj_id: hid_t) -> herr_t;
-    H5Ropen_attr_async = h5r::H5Ropen_attr(ref_ptr: *mut h5r::H5R_ref_t, rapl: hid_t, aapl: hid_t) -> hid_t;
-    H5Ropen_object_async = h5r::H5Ropen_object(ref_ptr: *mut h5r::H5R_ref_t, rapl: hid_t, oapl: hid_t) -> hid_t;
-    H5Ropen_region_async = h5r::H5Ropen_region(ref_ptr: *mut h5r::H5R_ref_t, rapl: hid_t, _oapl: hid_t) -> hid_t;
+    H5Ropen_attr_async = h5r::H5Ropen_attr(ref_ptr: *mut H5R_ref_t, rapl: hid_t, aapl: hid_t) -> hid_t;
+    H5Ropen_object_async = h5r::H5Ropen_object(ref_ptr: *mut H5R_ref_t, rapl: hid_t, oapl: hid_t) -> hid_t;
+    H5Ropen_region_async = h5r::H5Ropen_region(ref_ptr: *mut H5R_ref_t, rapl: hid_t, _oapl: hid_t) -> hid_t;
     H5Tcommit_async = h5t::committed::H5Tcommit2(
         loc_id: hid_t, name: *const c_char, type_id: hid_t, lcpl: hid_t, tcpl: hid_t, tapl: hid_t
     ) -> herr_t;

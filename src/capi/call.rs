@@ -1,16 +1,20 @@
 //! The wrapper around every export: the lock, start-up, the error stack, the panic catch and the failure value.
 
 use std::cell::LazyCell;
-use std::panic::{self, AssertUnwindSafe, Location};
-use std::ptr;
+use std::panic::{AssertUnwindSafe, Location};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
+use std::{panic, ptr};
 
 use parking_lot::lock_api::RawMutex as _;
-use parking_lot::{Mutex, RawMutex, ReentrantMutex};
+use parking_lot::{RawMutex, ReentrantMutex};
 
+use super::error_report::{push_failure, run_handler};
+use super::panics::{LAST_PANIC, catch};
+use super::shutdown::shut_down;
+use super::state::ForkSide;
 use super::types::*;
-use super::{ApiError, Library, Result, h5e};
+use super::{ApiError, Library, Result, State};
 
 struct Locked(LazyCell<Library>);
 
@@ -20,9 +24,6 @@ unsafe impl Send for Locked {}
 
 /// Never dropped, and free of thread-local destructors, so calls work before `main` and during `exit`.
 static LIBRARY: ReentrantMutex<Locked> = ReentrantMutex::new(Locked(LazyCell::new(start)));
-
-/// What the panic hook saw, on its way to the `catch_unwind` below it.
-static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 /// The process whose files the library holds, as far as it has been told of forks.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -40,7 +41,7 @@ fn start() -> Library {
     // SAFETY: none of these unwinds.
     unsafe {
         libc::atexit(at_exit);
-        libc::pthread_atfork(Some(before_fork), Some(after_fork::<false>), Some(after_fork::<true>));
+        libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child));
     }
     Library::default()
 }
@@ -49,16 +50,24 @@ fn start() -> Library {
 extern "C" fn before_fork() {
     // Another thread may be waiting for peers that wait for this fork. The child then cannot use the library.
     if let Some(held) = LIBRARY.try_lock_for(Duration::from_secs(10)) {
-        let _ = panic::catch_unwind(AssertUnwindSafe(|| held.0.before_fork()));
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| held.0.states.iter().for_each(State::before_fork)));
         std::mem::forget(held);
     }
 }
 
-extern "C" fn after_fork<const IS_CHILD: bool>() {
+extern "C" fn in_parent() {
+    after_fork(ForkSide::Parent);
+}
+
+extern "C" fn in_child() {
+    after_fork(ForkSide::Child);
+}
+
+fn after_fork(side: ForkSide) {
     if !LIBRARY.is_owned_by_current_thread() {
         return;
     }
-    if IS_CHILD {
+    if side == ForkSide::Child {
         // The threads that waited for the lock are gone, and it must not be handed to one of them.
         // SAFETY: this is the only thread, and the lock is a single atomic that is left locked, as it was.
         unsafe {
@@ -69,7 +78,8 @@ extern "C" fn after_fork<const IS_CHILD: bool>() {
     let held = LIBRARY.lock();
     // SAFETY: this thread owns the lock, so `before_fork` got it and has forgotten its guard.
     unsafe { LIBRARY.force_unlock() };
-    if panic::catch_unwind(AssertUnwindSafe(|| held.0.after_fork(IS_CHILD))).is_ok() && IS_CHILD {
+    let tell = || held.0.states.iter().for_each(|state| state.after_fork(side));
+    if panic::catch_unwind(AssertUnwindSafe(tell)).is_ok() && side == ForkSide::Child {
         PROCESS.store(std::process::id(), Ordering::Relaxed);
     }
 }
@@ -81,7 +91,7 @@ extern "C" fn at_exit() {
     }
     // Another thread may be waiting for peers inside a call, and `exit` must not wait with it.
     if let Some(_held) = LIBRARY.try_lock_for(Duration::from_secs(1)) {
-        api_call("H5close", |lib| if lib.stays_open_at_exit.get() { Ok(()) } else { lib.shut_down() });
+        api_call("H5close", |lib| if lib.stays_open_at_exit.get() { Ok(()) } else { shut_down(lib) });
     }
 }
 
@@ -134,44 +144,51 @@ reply_unchanged! {
 #[inline]
 #[track_caller]
 pub fn api_call<T: Reply>(name: &'static str, body: impl FnOnce(&Library) -> Result<T>) -> T::C {
-    run(name, true, body).map_or(T::FAILURE, T::into_c)
+    run(name, OldErrors::Cleared, body).map_or(T::FAILURE, T::into_c)
 }
 
 /// [`api_call`] for an export with a failure value of its own, such as `HADDR_UNDEF`.
 #[inline]
 #[track_caller]
 pub fn api_call_or<T>(name: &'static str, failure: T, body: impl FnOnce(&Library) -> Result<T>) -> T {
-    run(name, true, body).unwrap_or(failure)
+    run(name, OldErrors::Cleared, body).unwrap_or(failure)
 }
 
 /// [`api_call`] for an export that programs call while they examine the error stack.
 #[inline]
 #[track_caller]
 pub fn api_call_keeping_errors<T: Reply>(name: &'static str, body: impl FnOnce(&Library) -> Result<T>) -> T::C {
-    run(name, false, body).map_or(T::FAILURE, T::into_c)
+    run(name, OldErrors::Kept, body).map_or(T::FAILURE, T::into_c)
+}
+
+/// What a call does with the records that are on the error stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OldErrors {
+    Cleared,
+    Kept,
 }
 
 #[inline]
 #[track_caller]
-fn run<T>(name: &'static str, clears: bool, body: impl FnOnce(&Library) -> Result<T>) -> Option<T> {
+fn run<T>(name: &'static str, old: OldErrors, body: impl FnOnce(&Library) -> Result<T>) -> Option<T> {
     let held = LIBRARY.lock();
     let lib: &Library = &held.0;
     let depth = lib.depth.replace(lib.depth.get() + 1);
-    if clears {
+    if old == OldErrors::Cleared {
         lib.errors.clear();
     }
     let outcome = catch(|| body(lib));
-    let closed = lib.close_released_files();
+    let closed = lib.tidy();
     let value = match outcome.and_then(|value| closed.map(|()| value)) {
         Ok(value) => {
             // A callback may have failed a call and carried on. Programs take a stack that is not empty for failure.
-            if clears {
+            if old == OldErrors::Cleared {
                 lib.errors.clear();
             }
             Some(value)
         }
         Err(error) => {
-            fail(lib, name, Location::caller(), error, depth == 0);
+            fail(lib, name, Location::caller(), error);
             None
         }
     };
@@ -179,27 +196,17 @@ fn run<T>(name: &'static str, clears: bool, body: impl FnOnce(&Library) -> Resul
     value
 }
 
-/// Turns a panic into an error.
-#[inline]
-pub(super) fn catch<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(last_panic()))
-}
-
 #[cold]
-fn last_panic() -> ApiError {
-    ApiError::Panic(std::mem::take(&mut LAST_PANIC.lock()))
-}
-
-#[cold]
-fn fail(lib: &Library, name: &'static str, place: &Location<'_>, error: ApiError, is_outermost: bool) {
+fn fail(lib: &Library, name: &'static str, place: &Location<'_>, error: ApiError) {
+    let is_outermost = lib.depth.get() == 1;
     // The failure value still reaches the caller if reporting it goes wrong.
     let _ = catch(move || {
         if !matches!(error, ApiError::OnStack) {
-            h5e::push_failure(lib, name, place, &error)?;
+            push_failure(lib, name, place, &error)?;
             lib.errors.is_quiet.set(error.is_quiet());
         }
         if is_outermost {
-            h5e::report(lib, lib.errors.is_quiet.get());
+            run_handler(lib);
         }
         Ok(())
     });

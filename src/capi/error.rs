@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use h5keel_engine::error::Error;
+use h5keel_engine::open_files::CallerError;
 use h5keel_format::datatype::TypeError;
 use h5keel_format::filter::FilterError;
 use h5keel_format::selection::SelectionError;
 use h5keel_format::{Damage, FormatError};
 use h5keel_mpi::MpiError;
 
-use super::ids::Found;
+use super::kind::Found;
 use super::release::{Release, release};
 use super::types::*;
 use super::{Major, Minor};
@@ -73,11 +74,6 @@ impl ApiError {
         if status < 0 { Err(Self::Callback { what, status }) } else { Ok(status) }
     }
 
-    /// What this rank brings to a collective call, in place of the arguments that were refused.
-    pub fn for_peers(&self) -> Error {
-        Error::Refused(self.below().map_or_else(|| self.to_string(), |cause| cause.for_peers().to_string()))
-    }
-
     pub fn quiet(self) -> Self {
         Self::Quiet(Box::new(self))
     }
@@ -89,10 +85,6 @@ impl ApiError {
             Self::While { cause, .. } => cause.is_quiet(),
             _ => false,
         }
-    }
-
-    pub(super) fn root_cause(&self) -> &Self {
-        self.below().map_or(self, Self::root_cause)
     }
 
     /// The error for the next record down the stack.
@@ -120,6 +112,23 @@ impl ApiError {
             Self::Panic(_) => (Major::INTERNAL, Minor::SYSTEM),
             Self::Refused { major, minor, .. } | Self::While { major, minor, .. } => (*major, *minor),
             Self::Quiet(error) => error.codes(subject),
+        }
+    }
+}
+
+impl CallerError for ApiError {
+    fn for_peers(&self) -> Error {
+        Error::Refused(self.root_cause().to_string())
+    }
+
+    fn root_cause(&self) -> &Self {
+        self.below().map_or(self, Self::root_cause)
+    }
+
+    fn into_engine(self) -> Result<Error, Self> {
+        match self {
+            Self::Library(error) => Ok(*error),
+            other => Err(other),
         }
     }
 }
@@ -161,6 +170,10 @@ fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
         Error::WrongKind(_) => (subject, Minor::BADTYPE),
         Error::Traversal { .. } => (Major::LINK, Minor::TRAVERSE),
         Error::TooManyLinks(_) => (Major::LINK, Minor::NLINKS),
+        Error::Sharing(_) => (Major::FILE, Minor::CANTOPENFILE),
+        Error::Mount(_) => (Major::FILE, Minor::MOUNT),
+        Error::ObjectsOpen => (Major::FILE, Minor::CANTCLOSEFILE),
+        Error::OtherExternalPrefix => (Major::DATASET, Minor::CANTOPENOBJ),
         Error::Agreed { cause: Some(cause), .. } => library_codes(cause, subject),
         Error::Agreed { .. } | Error::Disagreement { .. } => (subject, Minor::CANTOPERATE),
     }

@@ -3,6 +3,7 @@
 use std::ptr;
 use std::sync::atomic::AtomicBool;
 
+use super::shutdown::shut_down;
 use super::types::*;
 use super::{ApiError, api_call, api_call_keeping_errors, args, release};
 
@@ -26,7 +27,7 @@ pub extern "C" fn H5open() -> herr_t {
 /// Closes every file and identifier. The library can be used again afterwards.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5close() -> herr_t {
-    api_call("H5close", |lib| lib.shut_down())
+    api_call("H5close", |lib| shut_down(lib))
 }
 
 /// Has `H5close` call `func` first. Functions run in the reverse of the order that they were given in.

@@ -12,11 +12,9 @@ impl Object for EventSet {
     const KIND: Kind = Kind::EVENT_SET;
 }
 
-impl Library {
-    /// Fails unless `id` is an event set or `H5ES_NONE`. An `_async` export does this, then the plain call's work.
-    pub fn check_event_set(&self, id: hid_t) -> Result<()> {
-        if id == H5ES_NONE { Ok(()) } else { self.get::<EventSet>(id).map(drop) }
-    }
+/// Fails unless `id` is an event set or `H5ES_NONE`. An `_async` export does this, then the plain call's work.
+pub fn check_event_set(lib: &Library, id: hid_t) -> Result<()> {
+    if id == H5ES_NONE { Ok(()) } else { lib.get::<EventSet>(id).map(drop) }
 }
 
 /// Defines exports whose every result is zero or false for an empty set.
@@ -26,7 +24,7 @@ macro_rules! of_an_empty_set {
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name(es_id: hid_t, $($unused: $input,)* $($out: *mut $type),*) -> herr_t {
             api_call(stringify!($name), |lib| {
-                lib.check_event_set(es_id)?;
+                check_event_set(lib, es_id)?;
                 $(
                     // SAFETY: the pointer is null or has room.
                     unsafe { args::put_optional($out, <$type>::default()) };

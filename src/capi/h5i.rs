@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::ptr;
 use std::rc::Rc;
 
-use super::ids::Found;
+use super::kind::Found;
+use super::objects::{location_of, place_of};
 use super::release::release;
 use super::types::*;
-use super::{ApiError, Kind, Library, Major, Minor, Object, Result, api_call, args};
+use super::{ApiError, Kind, Library, Major, Minor, Object, Result, State, api_call, args};
 
 pub type H5I_type_t = c_int;
 pub const H5I_BADID: H5I_type_t = -1;
@@ -21,7 +22,7 @@ pub type H5I_iterate_func_t = Option<unsafe extern "C" fn(id: hid_t, udata: *mut
 
 /// The kinds that the program has registered.
 #[derive(Default)]
-pub(super) struct UserKinds(RefCell<BTreeMap<Kind, UserKind>>);
+struct UserKinds(RefCell<BTreeMap<Kind, UserKind>>);
 
 #[derive(Clone, Copy)]
 struct UserKind {
@@ -44,11 +45,13 @@ impl Object for UserObject {
     }
 }
 
-impl UserKinds {
-    pub(super) fn clear(&self) {
+impl State for UserKinds {
+    fn reset(&self) {
         self.0.take();
     }
+}
 
+impl UserKinds {
     /// Changes the kind that `number` stands for, and returns it as it then is.
     fn update(&self, number: H5I_type_t, change: impl FnOnce(&mut UserKind)) -> Result<(Kind, UserKind)> {
         let kind = user_range(number)?;
@@ -108,7 +111,7 @@ pub extern "C" fn H5Idec_ref(id: hid_t) -> c_int {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Iregister_type2(_reserved: c_uint, free_func: H5I_free_t) -> H5I_type_t {
     api_call("H5Iregister_type2", |lib| {
-        let mut kinds = lib.user_kinds.0.borrow_mut();
+        let mut kinds = lib.state::<UserKinds>().0.borrow_mut();
         let free = Kind::all().find(|kind| *kind >= Kind::FIRST_USER && !kinds.contains_key(kind));
         let kind = free.ok_or(ApiError::refused(Major::ID, Minor::NOSPACE, "every type of identifier is in use"))?;
         kinds.insert(kind, UserKind { free: free_func, references: 1 });
@@ -134,13 +137,13 @@ pub unsafe extern "C" fn H5Iregister_type(_hash_size: size_t, reserved: c_uint, 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Iregister(r#type: H5I_type_t, object: *const c_void) -> hid_t {
     api_call("H5Iregister", |lib| {
-        let (kind, UserKind { free, .. }) = lib.user_kinds.get(r#type)?;
+        let (kind, UserKind { free, .. }) = lib.state::<UserKinds>().get(r#type)?;
         Ok(lib.register_as(kind, Rc::new(UserObject { pointer: object.cast_mut(), free })))
     })
 }
 
 fn verified(lib: &Library, id: hid_t, number: H5I_type_t) -> Result<Option<*mut c_void>> {
-    let (kind, _) = lib.user_kinds.get(number)?;
+    let (kind, _) = lib.state::<UserKinds>().get(number)?;
     Ok(lib.find::<UserObject>(id).filter(|_| Kind::of(id) == Some(kind)).map(|object| object.pointer))
 }
 
@@ -167,32 +170,35 @@ fn clear(lib: &Library, kind: Kind, force: bool) {
 
 fn destroy(lib: &Library, kind: Kind) {
     clear(lib, kind, true);
-    lib.user_kinds.0.borrow_mut().remove(&kind);
+    lib.state::<UserKinds>().0.borrow_mut().remove(&kind);
 }
 
 /// Closes a type's identifiers: all of them with `force`, and otherwise those with one reference.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Iclear_type(r#type: H5I_type_t, force: bool) -> herr_t {
-    api_call("H5Iclear_type", |lib| lib.user_kinds.get(r#type).map(|(kind, _)| clear(lib, kind, force)))
+    api_call("H5Iclear_type", |lib| lib.state::<UserKinds>().get(r#type).map(|(kind, _)| clear(lib, kind, force)))
 }
 
 /// Removes a type and all of its identifiers.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Idestroy_type(r#type: H5I_type_t) -> herr_t {
-    api_call("H5Idestroy_type", |lib| lib.user_kinds.get(r#type).map(|(kind, _)| destroy(lib, kind)))
+    api_call("H5Idestroy_type", |lib| lib.state::<UserKinds>().get(r#type).map(|(kind, _)| destroy(lib, kind)))
 }
 
 /// Adds a reference to a type, and returns the count.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Iinc_type_ref(r#type: H5I_type_t) -> c_int {
-    api_call("H5Iinc_type_ref", |lib| Ok(lib.user_kinds.update(r#type, |kind| kind.references += 1)?.1.references))
+    api_call("H5Iinc_type_ref", |lib| {
+        Ok(lib.state::<UserKinds>().update(r#type, |kind| kind.references += 1)?.1.references)
+    })
 }
 
 /// Gives up a reference to a type, destroying it if that was the last, and returns the count.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Idec_type_ref(r#type: H5I_type_t) -> c_int {
     api_call("H5Idec_type_ref", |lib| {
-        let (kind, UserKind { references, .. }) = lib.user_kinds.update(r#type, |kind| kind.references -= 1)?;
+        let (kind, UserKind { references, .. }) =
+            lib.state::<UserKinds>().update(r#type, |kind| kind.references -= 1)?;
         if references == 0 {
             destroy(lib, kind);
         }
@@ -203,20 +209,20 @@ pub extern "C" fn H5Idec_type_ref(r#type: H5I_type_t) -> c_int {
 /// Returns a type's reference count.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Iget_type_ref(r#type: H5I_type_t) -> c_int {
-    api_call("H5Iget_type_ref", |lib| Ok(lib.user_kinds.get(r#type)?.1.references))
+    api_call("H5Iget_type_ref", |lib| Ok(lib.state::<UserKinds>().get(r#type)?.1.references))
 }
 
 /// Tells whether a type is registered.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Itype_exists(r#type: H5I_type_t) -> htri_t {
-    api_call("H5Itype_exists", |lib| Ok(lib.user_kinds.0.borrow().contains_key(&user_range(r#type)?)))
+    api_call("H5Itype_exists", |lib| Ok(lib.state::<UserKinds>().0.borrow().contains_key(&user_range(r#type)?)))
 }
 
 /// Gives the number of a type's open identifiers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Inmembers(r#type: H5I_type_t, num_members: *mut hsize_t) -> herr_t {
     api_call("H5Inmembers", |lib| {
-        let count = lib.ids_of(lib.user_kinds.get(r#type)?.0).len();
+        let count = lib.ids_of(lib.state::<UserKinds>().get(r#type)?.0).len();
         // SAFETY: `num_members` is null or has room.
         unsafe { args::put_optional(num_members, count as hsize_t) };
         Ok(())
@@ -228,7 +234,7 @@ pub unsafe extern "C" fn H5Inmembers(r#type: H5I_type_t, num_members: *mut hsize
 pub unsafe extern "C" fn H5Isearch(r#type: H5I_type_t, func: H5I_search_func_t, key: *mut c_void) -> *mut c_void {
     api_call("H5Isearch", |lib| {
         let func = func.ok_or(ApiError::Null("func"))?;
-        for id in lib.ids_of(lib.user_kinds.get(r#type)?.0) {
+        for id in lib.ids_of(lib.state::<UserKinds>().get(r#type)?.0) {
             // SAFETY: the caller's callback.
             let is_match =
                 |object: &UserObject| ApiError::check_callback("search", unsafe { func(object.pointer, id, key) });
@@ -252,5 +258,17 @@ pub unsafe extern "C" fn H5Iiterate(r#type: H5I_type_t, op: H5I_iterate_func_t, 
         // SAFETY: the caller's callback.
         let stop = still_open.map(|id| unsafe { op(id, op_data) }).find(|&status| status != 0);
         ApiError::check_callback("iteration", stop.unwrap_or(0)).map(drop)
+    })
+}
+
+/// Copies the path of the object that an identifier names, and returns its length: 0 if it has none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Iget_name(id: hid_t, name: *mut c_char, size: size_t) -> ssize_t {
+    api_call("H5Iget_name", |lib| {
+        let path = location_of(lib, id)?.current_path()?;
+        // An object that a mount hides keeps its path for when that ends.
+        place_of(lib, id).filter(|_| !path.is_empty()).inspect(|place| place.set_path(Some(path[..].into())));
+        // SAFETY: the export's contract.
+        Ok(unsafe { args::put_string(name, size, &path) })
     })
 }

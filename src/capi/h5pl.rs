@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use super::filters::filter_registry;
 use super::types::*;
 use super::{ApiError, Library, Result, api_call, args};
 
@@ -16,7 +17,7 @@ fn entry(directories: &[PathBuf], index: c_uint) -> Result<usize> {
 }
 
 fn edit(lib: &Library, change: impl FnOnce(&mut Vec<PathBuf>) -> Result<()>) -> Result<()> {
-    let registry = lib.filters();
+    let registry = filter_registry(lib);
     let mut settings = registry.plugin_settings();
     change(&mut settings.directories)?;
     registry.set_plugin_settings(settings);
@@ -40,9 +41,9 @@ unsafe fn splice(
 #[unsafe(no_mangle)]
 pub extern "C" fn H5PLset_loading_state(plugin_control_mask: c_uint) -> herr_t {
     api_call("H5PLset_loading_state", |lib| {
-        let mut settings = lib.filters().plugin_settings();
+        let mut settings = filter_registry(lib).plugin_settings();
         settings.kinds = if settings.forbidden { 0 } else { plugin_control_mask };
-        lib.filters().set_plugin_settings(settings);
+        filter_registry(lib).set_plugin_settings(settings);
         Ok(())
     })
 }
@@ -51,7 +52,7 @@ pub extern "C" fn H5PLset_loading_state(plugin_control_mask: c_uint) -> herr_t {
 pub unsafe extern "C" fn H5PLget_loading_state(plugin_control_mask: *mut c_uint) -> herr_t {
     api_call("H5PLget_loading_state", |lib| {
         // SAFETY: the caller's contract.
-        unsafe { args::put(plugin_control_mask, lib.filters().plugin_settings().kinds, "plugin_control_mask") }
+        unsafe { args::put(plugin_control_mask, filter_registry(lib).plugin_settings().kinds, "plugin_control_mask") }
     })
 }
 
@@ -90,7 +91,7 @@ pub extern "C" fn H5PLremove(index: c_uint) -> herr_t {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5PLget(index: c_uint, path_buf: *mut c_char, buf_size: size_t) -> ssize_t {
     api_call("H5PLget", |lib| {
-        let directories = lib.filters().plugin_settings().directories;
+        let directories = filter_registry(lib).plugin_settings().directories;
         let path = directories[entry(&directories, index)?].as_os_str();
         // SAFETY: the caller's contract.
         Ok(unsafe { args::put_string(path_buf, buf_size, path.as_bytes()) })
@@ -101,6 +102,6 @@ pub unsafe extern "C" fn H5PLget(index: c_uint, path_buf: *mut c_char, buf_size:
 pub unsafe extern "C" fn H5PLsize(num_paths: *mut c_uint) -> herr_t {
     api_call("H5PLsize", |lib| {
         // SAFETY: the caller's contract.
-        unsafe { args::put(num_paths, lib.filters().plugin_settings().directories.len() as c_uint, "num_paths") }
+        unsafe { args::put(num_paths, filter_registry(lib).plugin_settings().directories.len() as c_uint, "num_paths") }
     })
 }

@@ -1,7 +1,7 @@
 //! H5VL: there is one connector, the native one, and it answers what programs ask of it.
 
-use super::h5p::Builtin;
-use super::ids::Found;
+use super::kind::Found;
+use super::lists::{Builtin, check_list};
 use super::types::*;
 use super::{ApiError, Kind, Library, Major, Minor, Object, Result, api_call, args};
 
@@ -161,14 +161,14 @@ pub unsafe extern "C" fn H5VLnative_token_to_addr(loc_id: hid_t, token: H5O_toke
 /// Chooses the connector of a file access list.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pset_vol(plist_id: hid_t, new_vol_id: hid_t, _new_vol_info: *const c_void) -> herr_t {
-    api_call("H5Pset_vol", |lib| lib.get::<Native>(new_vol_id).and(lib.check_list(plist_id, Builtin::FileAccess)))
+    api_call("H5Pset_vol", |lib| lib.get::<Native>(new_vol_id).and(check_list(lib, plist_id, Builtin::FileAccess)))
 }
 
 /// Gives the connector of a file access list, for the caller to close.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pget_vol_id(plist_id: hid_t, vol_id: *mut hid_t) -> herr_t {
     api_call("H5Pget_vol_id", |lib| {
-        lib.check_list(plist_id, Builtin::FileAccess).and(args::not_null(vol_id, "vol_id"))?;
+        check_list(lib, plist_id, Builtin::FileAccess).and(args::not_null(vol_id, "vol_id"))?;
         // SAFETY: `vol_id` has room.
         unsafe { args::put(vol_id, hand_out(lib, true)?, "vol_id") }
     })
@@ -178,7 +178,7 @@ pub unsafe extern "C" fn H5Pget_vol_id(plist_id: hid_t, vol_id: *mut hid_t) -> h
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pget_vol_info(plist_id: hid_t, vol_info: *mut *mut c_void) -> herr_t {
     api_call("H5Pget_vol_info", |lib| {
-        lib.check_list(plist_id, Builtin::FileAccess)?;
+        check_list(lib, plist_id, Builtin::FileAccess)?;
         // SAFETY: `vol_info` is null or has room.
         unsafe { args::put(vol_info, std::ptr::null_mut(), "vol_info") }
     })
@@ -188,7 +188,7 @@ pub unsafe extern "C" fn H5Pget_vol_info(plist_id: hid_t, vol_info: *mut *mut c_
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pget_vol_cap_flags(plist_id: hid_t, cap_flags: *mut u64) -> herr_t {
     api_call("H5Pget_vol_cap_flags", |lib| {
-        lib.check_list(plist_id, Builtin::FileAccess)?;
+        check_list(lib, plist_id, Builtin::FileAccess)?;
         // SAFETY: `cap_flags` is null or has room.
         unsafe { args::put(cap_flags, NATIVE_CAPABILITIES, "cap_flags") }
     })

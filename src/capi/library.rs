@@ -1,66 +1,262 @@
-//! All of the library's state, and its end.
+//! What a call may use while it holds the library's lock: the identifiers, the error stack, and each interface's state.
+//!
+//! Nothing here names an interface. One gives its objects identifiers by implementing [`Object`], and keeps state of its
+//! own by implementing [`State`].
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
-use super::ids::Table;
+use h5keel_engine::open_files::Reminder;
+
+use super::error_stack::Stack;
+use super::ids::{Entry, IdTable};
+use super::kind::{Found, predefined_index};
+use super::state::States;
 use super::types::*;
-use super::{Kind, Result, call, h5e, h5i};
+use super::{ApiError, Kind, Result, State};
 
 /// A function given to `H5atclose`, and its argument.
 pub(super) type Farewell = (unsafe extern "C" fn(*mut c_void), *mut c_void);
 
-/// The one instance is reached through [`api_call`](super::api_call). A module with state of its own adds a field.
+/// The one instance is reached through [`api_call`](super::api_call).
 #[derive(Default)]
 pub struct Library {
-    pub(super) ids: RefCell<Table>,
+    ids: RefCell<IdTable<Hooks>>,
     /// The stack that `H5E_DEFAULT` names.
-    pub(super) errors: h5e::Stack,
+    pub(super) errors: Stack,
+    pub(super) states: States,
+    /// Says whether [`Library::tidy`] has anything to do, so that most calls pay only for this test.
+    pub(super) reminder: Rc<Reminder>,
     /// How many calls are under way, each inside a callback of the one before.
     pub(super) depth: Cell<u32>,
     pub(super) farewells: RefCell<Vec<Farewell>>,
-    pub(super) user_kinds: h5i::UserKinds,
-    pub(super) conversions: super::h5t::Registry,
-    pub(super) filters: super::h5z::Filters,
-    pub(super) files: super::h5f::registry::Files,
-    pub(super) link_classes: super::h5l::class::Classes,
-    pub(super) corked: super::h5o::Corked,
-    pub(super) packet_tables: super::hl::PacketTables,
-    /// How many files `H5LTopen_file_image` has named.
-    pub(super) images_opened: Cell<u64>,
     pub(super) stays_open_at_exit: Cell<bool>,
     pub(super) is_terminating: Cell<bool>,
 }
 
+/// Something that an identifier can name. What can change after it is registered sits in a cell.
+pub trait Object: Any + Sized {
+    const KIND: Kind;
+
+    /// The object behind [`Kind::predefined`].
+    fn predefined(_index: usize) -> Option<Self> {
+        None
+    }
+
+    /// Runs before the program gives up its last reference, which it keeps if this fails.
+    fn check_closable(&self, _lib: &Library) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs when `id` has lost its last reference. It has left the table by then, and stays out if this fails.
+    fn close(self: Rc<Self>, _lib: &Library, _id: hid_t) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The methods of [`Object`], for an object whose type the table has forgotten.
+struct Hooks {
+    check: fn(&dyn Any, &Library) -> Result<()>,
+    close: fn(Rc<dyn Any>, &Library, hid_t) -> Result<()>,
+}
+
+fn entry<T: Object>(object: Rc<T>) -> Entry<Hooks> {
+    let hooks = Hooks {
+        check: |object, lib| object.downcast_ref::<T>().map_or(Ok(()), |object| object.check_closable(lib)),
+        close: |object, lib, id| object.downcast::<T>().map_or(Ok(()), |object| object.close(lib, id)),
+    };
+    Entry { object, hooks, references: 1 }
+}
+
 impl Library {
-    /// Closes every identifier, and so every file. This is `H5close`, and it runs at `exit`.
-    ///
-    /// One failure does not stop the rest from closing. The library can be used again afterwards.
-    pub(super) fn shut_down(&self) -> Result<()> {
-        if self.is_terminating.replace(true) {
-            return Ok(());
+    /// The state of one interface, which is made on first use.
+    #[inline]
+    pub fn state<S: State + Default>(&self) -> &S {
+        self.states.get_or_init(S::default)
+    }
+
+    /// Lets the interfaces finish what a call has left due, such as closing the files that nothing holds any more.
+    #[inline]
+    pub(super) fn tidy(&self) -> Result<()> {
+        if self.reminder.is_due() { self.states.try_each(|state| state.tidy()) } else { Ok(()) }
+    }
+
+    /// A new identifier, with one reference.
+    pub fn register<T: Object>(&self, object: T) -> hid_t {
+        self.register_shared(Rc::new(object))
+    }
+
+    /// A new identifier for an object that may have others. [`Object::close`] runs for each.
+    pub fn register_shared<T: Object>(&self, object: Rc<T>) -> hid_t {
+        self.register_as(T::KIND, object)
+    }
+
+    pub(super) fn register_as<T: Object>(&self, kind: Kind, object: Rc<T>) -> hid_t {
+        self.ids.borrow_mut().issue(kind, entry(object))
+    }
+
+    /// The object that `id` names, if it is a `T`.
+    pub fn find<T: Object>(&self, id: hid_t) -> Option<Rc<T>> {
+        let Some(index) = predefined_index(id) else {
+            return self.ids.borrow().entry(id)?.object.clone().downcast().ok();
+        };
+        if Kind::of(id) != Some(T::KIND) {
+            return None;
         }
-        let farewells = self.farewells.take();
-        for (function, context) in farewells.into_iter().rev() {
-            // SAFETY: the contract of `H5atclose`.
-            unsafe { function(context) };
+        if let Some(object) = self.ids.borrow().predefined.get(&id) {
+            return object.clone().downcast().ok();
         }
-        self.packet_tables.clear();
-        // What lives in a file goes before the file, and drivers after the files that use them.
-        let first = [Kind::ATTRIBUTE, Kind::DATASET, Kind::GROUP, Kind::DATATYPE, Kind::FILE, Kind::PROPERTY_LIST];
-        let mut outcome = self.close_parallel_files();
-        for kind in first.into_iter().chain(Kind::all()) {
-            for id in self.ids_of(kind) {
-                outcome = outcome.and(call::catch(|| self.force_close(id)));
-            }
-            outcome = outcome.and(self.close_released_files());
-        }
-        self.user_kinds.clear();
-        self.conversions.clear();
-        self.filters.clear();
-        self.link_classes.clear();
-        // A program that has silenced errors should still hear that a file could not be saved.
-        self.errors.reset_handler();
-        self.is_terminating.set(false);
+        let object = Rc::new(T::predefined(index)?);
+        self.ids.borrow_mut().predefined.insert(id, object.clone());
+        Some(object)
+    }
+
+    /// The `T` that `id` names, or an error that says what it is instead.
+    pub fn get<T: Object>(&self, id: hid_t) -> Result<Rc<T>> {
+        self.find(id).ok_or_else(|| match self.identify(id) {
+            Found::Open(kind) if kind == T::KIND => ApiError::BadId { id, wanted: kind.noun(), found: Found::Nothing },
+            _ => self.bad_id(id, T::KIND.noun()),
+        })
+    }
+
+    /// The error for an `id` that is not what is `wanted`, such as "a file or group".
+    pub fn bad_id(&self, id: hid_t, wanted: &'static str) -> ApiError {
+        ApiError::BadId { id, wanted, found: self.identify(id) }
+    }
+
+    pub fn identify(&self, id: hid_t) -> Found {
+        self.ids.borrow().identify(id)
+    }
+
+    /// The open identifiers of one kind, oldest first, without the constant ones.
+    pub fn ids_of(&self, kind: Kind) -> Vec<hid_t> {
+        self.ids.borrow().ids_of(kind)
+    }
+
+    /// A constant identifier starts with none, as in stock HDF5.
+    pub fn references(&self, id: hid_t) -> Result<u32> {
+        self.count(id, |references| references)
+    }
+
+    /// Adds a reference, and returns how many there are.
+    pub fn retain(&self, id: hid_t) -> Result<u32> {
+        self.count(id, |references| references.saturating_add(1))
+    }
+
+    /// Gives up a reference, closing the object if it was the last, and returns how many are left.
+    pub fn release(&self, id: hid_t) -> Result<u32> {
+        let last = self
+            .ids
+            .borrow()
+            .entry(id)
+            .filter(|entry| entry.references == 1)
+            .map(|entry| (entry.hooks.check, entry.object.clone()));
+        let Some((check, object)) = last else { return self.count(id, |references| references.saturating_sub(1)) };
+        check(&*object, self)?;
+        drop(object);
+        self.force_close(id).map(|()| 0)
+    }
+
+    fn count(&self, id: hid_t, change: impl FnOnce(u32) -> u32) -> Result<u32> {
+        let count = self.ids.borrow_mut().references_mut(id).map(|references| {
+            *references = change(*references);
+            *references
+        });
+        count.ok_or_else(|| self.bad_id(id, "an open object"))
+    }
+
+    /// `H5Xclose`: gives up a reference to a `T`. A constant identifier stays open.
+    pub fn close<T: Object>(&self, id: hid_t) -> Result<()> {
+        self.get::<T>(id)?;
+        self.release(id).map(drop)
+    }
+
+    /// Closes `id`, if it is open, however many references it has.
+    pub fn force_close(&self, id: hid_t) -> Result<()> {
+        self.take(id).map_or(Ok(()), |entry| (entry.hooks.close)(entry.object, self, id))
+    }
+
+    /// Removes `id` without running [`Object::close`].
+    pub fn forget(&self, id: hid_t) {
+        self.take(id);
+    }
+
+    /// Lets `id` name its object again while `act` runs, for a callback that is given it from [`Object::close`].
+    pub fn while_closing<T: Object>(&self, id: hid_t, object: Rc<T>, act: impl FnOnce()) {
+        self.ids.borrow_mut().entries_mut(id).map(|entries| entries.insert(id, entry(object)));
+        act();
+        self.forget(id);
+    }
+
+    /// Runs a callback that needs an identifier only while it runs.
+    pub fn lend<T>(&self, id: hid_t, act: impl FnOnce(hid_t) -> Result<T>) -> Result<T> {
+        let outcome = act(id);
+        // The callback may have closed it.
+        let _ = self.release(id);
         outcome
+    }
+
+    fn take(&self, id: hid_t) -> Option<Entry<Hooks>> {
+        self.ids.borrow_mut().entries_mut(id)?.remove(&id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capi::shutdown::shut_down;
+
+    #[derive(Debug)]
+    struct Stubborn;
+
+    impl Object for Stubborn {
+        const KIND: Kind = Kind::FILE;
+
+        fn close(self: Rc<Self>, _: &Library, _: hid_t) -> Result<()> {
+            Err(ApiError::Unsupported("closing".into()))
+        }
+    }
+
+    #[derive(Debug)]
+    struct Constant(usize);
+
+    impl Object for Constant {
+        const KIND: Kind = Kind::DATATYPE;
+
+        fn predefined(index: usize) -> Option<Self> {
+            (index < 3).then_some(Self(index))
+        }
+    }
+
+    #[test]
+    fn a_failed_close_still_removes_the_identifier() {
+        let lib = Library::default();
+        let id = lib.register(Stubborn);
+        assert_eq!(lib.retain(id).unwrap(), 2);
+        lib.close::<Stubborn>(id).unwrap();
+        lib.close::<Stubborn>(id).unwrap_err();
+        assert_eq!(lib.identify(id), Found::Closed(Kind::FILE));
+        assert_ne!(lib.register(Stubborn), id);
+    }
+
+    #[test]
+    fn an_error_says_what_the_identifier_was() {
+        let lib = Library::default();
+        let file = lib.register(Stubborn);
+        let message = |id| lib.get::<Constant>(id).unwrap_err().to_string();
+        assert_eq!(message(file), format!("not a datatype: {file} names a file"));
+        for id in [0, -1, i64::MIN, i64::MAX, file + 1, Kind::DATATYPE.predefined(3)] {
+            assert_eq!(message(id), format!("not a datatype: {id} is not a valid identifier"));
+        }
+    }
+
+    #[test]
+    fn constant_identifiers_never_close() {
+        let lib = Library::default();
+        let id = Kind::DATATYPE.predefined(2);
+        lib.close::<Constant>(id).unwrap();
+        shut_down(&lib).unwrap();
+        assert_eq!(lib.get::<Constant>(id).unwrap().0, 2);
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! An export converts its arguments ([`args`]), delegates to a lower layer and returns, all inside [`api_call`].
 //!
+//! The modules are declared in four layers, and each layer uses only those before it. [`Library`] stands for the lock
+//! and names no interface: each keeps its own [`State`] there.
+//!
 //! # Safety
 //!
 //! Every `unsafe` export has the contract that HDF5's reference manual gives it. In general: a pointer is null or
@@ -11,27 +14,42 @@
 #![allow(unsafe_code, non_camel_case_types, non_snake_case, non_upper_case_globals)]
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
+// What every call stands on.
 pub mod args;
-mod at_once;
 mod call;
+mod codes;
 mod error;
+mod error_report;
+mod error_stack;
 mod failure;
-pub mod ids;
+mod ids;
+mod iteration;
+mod kind;
 mod library;
-pub mod location;
+mod panics;
 pub mod release;
-pub mod route;
-mod tool;
+mod shutdown;
+mod state;
 pub mod types;
+
+// Drivers, filters, property lists and open files.
+mod files;
+mod filters;
+pub mod h5fd;
+mod lists;
+
+// What identifiers name, and the program's memory.
+mod objects;
 pub mod vlen;
 
+// The exports.
+mod at_once;
 pub mod h5;
 pub mod h5a;
 pub mod h5d;
 pub mod h5e;
 pub mod h5es;
 pub mod h5f;
-pub mod h5fd;
 pub mod h5g;
 pub mod h5i;
 pub mod h5l;
@@ -44,9 +62,11 @@ pub mod h5t;
 pub mod h5vl;
 pub mod h5z;
 pub mod hl;
+mod tool;
 
 pub use call::{Reply, api_call, api_call_keeping_errors, api_call_or};
+pub use codes::{Major, Minor};
 pub use error::{ApiError, Context, Result};
-pub use h5e::codes::{Major, Minor};
-pub use ids::{Kind, Object};
-pub use library::Library;
+pub use kind::Kind;
+pub use library::{Library, Object};
+pub use state::State;

@@ -72,7 +72,7 @@ fn stated_version(path: &CStr) -> Option<Version> {
         }
         let symbol = libc::dlsym(handle, c"H5_lib_vers_info_g".as_ptr());
         libc::dlclose(handle);
-        super::args::optional_string(symbol.cast())?
+        (!symbol.is_null()).then(|| CStr::from_ptr(symbol.cast()))?
     };
     let mut numbers = text.to_str().ok()?.split_once(": ")?.1.split(|c: char| !c.is_ascii_digit());
     let mut next = || numbers.next()?.parse().ok();

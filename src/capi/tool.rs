@@ -11,9 +11,12 @@ use h5keel_engine::check::check;
 use h5keel_io::{FileSystem, Mount, Posix};
 use h5keel_mpi::BUILT_FOR_OPEN_MPI;
 
+use super::files::variables;
+use super::filters::filter_registry;
+use super::panics::catch;
 use super::release::Release;
 use super::types::c_void;
-use super::{Library, api_call_or, call};
+use super::{Library, api_call_or};
 use crate::selftest::treatment;
 
 const _: Entry = h5keel_tool;
@@ -31,12 +34,12 @@ pub unsafe extern "C" fn h5keel_tool(request: *const u8, len: usize, listener: L
     let Ok(request) = postcard::from_bytes(unsafe { std::slice::from_raw_parts(request, len) }) else { return };
     if let Request::SelfTest(plan) = request {
         // Outside any call, because it uses the library as a program does.
-        let last = crate::selftest::run(plan, super::h5f::registry::variables(), &mut |news| tell(Reply::News(news)));
+        let last = crate::selftest::run(plan, variables(), &mut |news| tell(Reply::News(news)));
         return tell(last);
     }
     // Inside a call, because a filter's plugin may use the library.
     api_call_or("h5keel_tool", (), |lib| {
-        let last = call::catch(|| Ok(answer(lib, request, &mut tell)));
+        let last = catch(|| Ok(answer(lib, request, &mut tell)));
         tell(last.unwrap_or_else(|error| Reply::Failed(error.to_string())));
         Ok(())
     });
@@ -44,7 +47,7 @@ pub unsafe extern "C" fn h5keel_tool(request: *const u8, len: usize, listener: L
 
 fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply {
     match request {
-        Request::Check { file, data } => check(Rc::new(Posix), file.as_ref(), &lib.filters(), data, tell)
+        Request::Check { file, data } => check(Rc::new(Posix), file.as_ref(), &filter_registry(lib), data, tell)
             .map_or_else(|error| Reply::Failed(error.to_string()), Reply::Checked),
         Request::Family => Reply::Family { is_open_mpi: BUILT_FOR_OPEN_MPI },
         Request::Release(name) => Reply::Release(Release::of_library(&name).map(|release| {
@@ -57,7 +60,7 @@ fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply
 }
 
 fn directory(name: &OsStr) -> Reply {
-    let (path, storage) = (Path::new(name), Settings::parse(super::h5f::registry::variables()).0.storage);
+    let (path, storage) = (Path::new(name), Settings::parse(variables()).0.storage);
     match path.metadata() {
         _ if h5keel_io::has_driver_prefix(path) => {}
         Ok(facts) if facts.is_dir() => {}

@@ -6,10 +6,9 @@ use std::{ptr, slice};
 
 use h5keel_format::datatype::{Class, Datatype, MemoryHeap, ReferenceKind, TypeError};
 
-use super::h5p::TransferList;
-use super::h5r::H5R_ref_t;
-use super::h5s::iterators::sequences;
-use super::location::OpenFile;
+use super::files::OpenFile;
+use super::lists::{MemoryManager, TransferList, settings_of};
+use super::objects::{H5R_ref_t, datatype_of, sequences};
 use super::types::*;
 use super::{ApiError, Library, Result, api_call, args};
 
@@ -20,20 +19,10 @@ struct hvl_t {
     p: *mut c_void,
 }
 
-/// What `H5Pset_vlen_mem_manager` sets. A function that is absent is the C library's.
-#[derive(Clone, Copy, Default, PartialEq)]
-#[allow(unpredictable_function_pointer_comparisons)]
-pub struct MemoryManager {
-    pub allocate: Option<unsafe extern "C" fn(size_t, *mut c_void) -> *mut c_void>,
-    pub allocate_info: *mut c_void,
-    pub free: Option<unsafe extern "C" fn(*mut c_void, *mut c_void)>,
-    pub free_info: *mut c_void,
-}
-
 impl MemoryManager {
     /// The manager of a transfer list, or of `H5P_DEFAULT`.
     pub fn of(lib: &Library, dxpl: hid_t) -> Result<Self> {
-        lib.settings::<TransferList>(dxpl).map(|list| list.memory)
+        settings_of::<TransferList>(lib, dxpl).map(|list| list.memory)
     }
 
     /// Frees all that one element leads to, and leaves its pointers null.
@@ -148,7 +137,7 @@ unsafe fn reclaim_selected(
     dxpl: hid_t,
     buf: *mut c_void,
 ) -> Result<()> {
-    let (datatype, manager) = (lib.datatype(type_id)?, MemoryManager::of(lib, dxpl)?);
+    let (datatype, manager) = (datatype_of(lib, type_id)?, MemoryManager::of(lib, dxpl)?);
     let mut runs = sequences(lib, space_id, datatype.size())?;
     if buf.is_null() {
         return Err(ApiError::Null("buf"));

@@ -98,6 +98,15 @@ pub enum Error {
     /// Seen alike by all ranks. `quiet` is false on the one that prints it.
     #[error("the ranks disagree: rank {} {}, while rank {} {}", ranks[0], deeds[0], ranks[1], deeds[1])]
     Disagreement { ranks: [Rank; 2], deeds: [String; 2], quiet: bool },
+
+    #[error(transparent)]
+    Sharing(crate::refusal::SharingRefusal),
+    #[error(transparent)]
+    Mount(crate::refusal::MountRefusal),
+    #[error("can't close file, there are objects still open")]
+    ObjectsOpen,
+    #[error("the dataset is already open with another prefix for its external files")]
+    OtherExternalPrefix,
 }
 
 impl Error {

@@ -2,10 +2,13 @@
 
 use h5keel_engine::{Attribute, Direction, Indexing};
 
-use super::{AttributeObject, DELETE, OPEN, OPEN_PLAINLY, find};
+use super::attributes::{DELETE, OPEN, OPEN_PLAINLY, find, open_attribute};
+use crate::capi::args::Terminated;
 use crate::capi::failure::Failure;
-use crate::capi::location::Location;
-use crate::capi::route::{Terminated, indexing, iterate};
+use crate::capi::files::Location;
+use crate::capi::h5o::open_object;
+use crate::capi::iteration::{indexing, iterate};
+use crate::capi::objects::{AttributeObject, locate, location_of};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
 
@@ -69,7 +72,7 @@ pub unsafe extern "C" fn H5Aget_info_by_name(
     DESCRIBE.call("H5Aget_info_by_name", |lib| unsafe {
         args::put(
             ainfo,
-            info(&find(&lib.locate(loc_id, obj_name, lapl)?, args::name(attr_name, "attr_name")?)?),
+            info(&find(&locate(lib, loc_id, obj_name, lapl)?, args::name(attr_name, "attr_name")?)?),
             "ainfo",
         )
     })
@@ -87,7 +90,7 @@ pub unsafe extern "C" fn H5Aget_info_by_idx(
 ) -> herr_t {
     // SAFETY: the export's contract.
     DESCRIBE.call("H5Aget_info_by_idx", |lib| unsafe {
-        let object = lib.locate(loc_id, obj_name, lapl)?;
+        let object = locate(lib, loc_id, obj_name, lapl)?;
         let attribute = find(&object, &nth_name(&object, idx_type, order, n)?)?;
         args::put(ainfo, listed_info(&object, &attribute, indexing(idx_type, order)?, n)?, "ainfo")
     })
@@ -108,7 +111,7 @@ pub unsafe extern "C" fn H5Aget_name_by_idx(
         Failure::new(Major::ATTR, Minor::CANTGET, "unable to get name").formerly(Minor::CANTOPENOBJ);
     // SAFETY: the export's contract.
     FAILURE.call("H5Aget_name_by_idx", |lib| unsafe {
-        Ok(args::put_string(name, size, &nth_name(&lib.locate(loc_id, obj_name, lapl)?, idx_type, order, n)?))
+        Ok(args::put_string(name, size, &nth_name(&locate(lib, loc_id, obj_name, lapl)?, idx_type, order, n)?))
     })
 }
 
@@ -124,18 +127,18 @@ pub unsafe extern "C" fn H5Aopen_by_idx(
 ) -> hid_t {
     OPEN.call("H5Aopen_by_idx", |lib| {
         // SAFETY: the export's contract.
-        let object = unsafe { lib.locate(loc_id, obj_name, lapl) }?;
+        let object = unsafe { locate(lib, loc_id, obj_name, lapl) }?;
         let name = nth_name(&object, idx_type, order, n)?;
-        lib.open_attribute(object, &name, aapl)
+        open_attribute(lib, object, &name, aapl)
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Aopen_idx(loc_id: hid_t, idx: c_uint) -> hid_t {
     OPEN_PLAINLY.call("H5Aopen_idx", |lib| {
-        let object = lib.location(loc_id)?;
+        let object = location_of(lib, loc_id)?;
         let name = nth_name(&object, H5_INDEX_CRT_ORDER, H5_ITER_INC, idx.into())?;
-        lib.open_attribute(object, &name, H5P_DEFAULT)
+        open_attribute(lib, object, &name, H5P_DEFAULT)
     })
 }
 
@@ -150,7 +153,7 @@ pub unsafe extern "C" fn H5Adelete_by_idx(
 ) -> herr_t {
     DELETE.call("H5Adelete_by_idx", |lib| {
         // SAFETY: the export's contract.
-        let object = unsafe { lib.locate(loc_id, obj_name, lapl) }?;
+        let object = unsafe { locate(lib, loc_id, obj_name, lapl) }?;
         Ok(object.node.delete_attribute(&nth_name(&object, idx_type, order, n)?)?)
     })
 }
@@ -158,7 +161,7 @@ pub unsafe extern "C" fn H5Adelete_by_idx(
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Aget_num_attrs(loc_id: hid_t) -> c_int {
     api_call("H5Aget_num_attrs", |lib| {
-        Ok(lib.location(loc_id)?.node.attribute_count()?.try_into().unwrap_or(c_int::MAX))
+        Ok(location_of(lib, loc_id)?.node.attribute_count()?.try_into().unwrap_or(c_int::MAX))
     })
 }
 
@@ -190,7 +193,7 @@ pub unsafe extern "C" fn H5Aiterate2(
     // SAFETY: the export's contract.
     ITERATE.call("H5Aiterate2", |lib| unsafe {
         let op = op.ok_or(ApiError::Null("op"))?;
-        each_attribute(&lib.location(loc_id)?, indexing(idx_type, order)?, idx, |name, info| {
+        each_attribute(&location_of(lib, loc_id)?, indexing(idx_type, order)?, idx, |name, info| {
             op(loc_id, name, info, op_data)
         })
     })
@@ -209,8 +212,8 @@ pub unsafe extern "C" fn H5Aiterate_by_name(
 ) -> herr_t {
     // SAFETY: the export's contract.
     ITERATE.call("H5Aiterate_by_name", |lib| unsafe {
-        let (op, object) = (op.ok_or(ApiError::Null("op"))?, lib.locate(loc_id, obj_name, lapl)?);
-        lib.lend(lib.open_object(object.clone(), H5P_DEFAULT)?, |id| {
+        let (op, object) = (op.ok_or(ApiError::Null("op"))?, locate(lib, loc_id, obj_name, lapl)?);
+        lib.lend(open_object(lib, object.clone(), H5P_DEFAULT)?, |id| {
             each_attribute(&object, indexing(idx_type, order)?, idx, |name, info| op(id, name, info, op_data))
         })
     })
@@ -225,7 +228,7 @@ pub unsafe extern "C" fn H5Aiterate1(
 ) -> herr_t {
     // SAFETY: the export's contract.
     ITERATE.call("H5Aiterate1", |lib| unsafe {
-        let (op, object) = (op.ok_or(ApiError::Null("op"))?, lib.location(loc_id)?);
+        let (op, object) = (op.ok_or(ApiError::Null("op"))?, location_of(lib, loc_id)?);
         let (mut next, indexing) =
             (idx.as_ref().map_or(0, |idx| (*idx).into()), indexing(H5_INDEX_CRT_ORDER, H5_ITER_INC)?);
         let outcome = each_attribute(&object, indexing, &raw mut next, |name, _| op(loc_id, name, op_data));

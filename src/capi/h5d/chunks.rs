@@ -7,8 +7,9 @@ use h5keel_engine::transfer::Run;
 use h5keel_format::message::ChunkIndex;
 use h5keel_format::selection::{Coords, Region};
 
-use crate::capi::h5p::Builtin;
 use crate::capi::h5s::H5S_ALL;
+use crate::capi::lists::{Builtin, check_list};
+use crate::capi::objects::{ChunkList, dataset_of, dataspace_of};
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
@@ -23,26 +24,6 @@ pub type H5D_chunk_iter_op_t = Option<
     ) -> c_int,
 >;
 
-/// The allocated chunks at one stamp of the file, kept because programs ask for each index in turn.
-pub struct ChunkList {
-    stamp: u64,
-    /// Each with the count of chunks before it.
-    runs: Vec<(u64, Run)>,
-}
-
-impl ChunkList {
-    fn new(stamp: u64, runs: Vec<Run>) -> Self {
-        let count = |before: &mut u64, run: Run| Some((std::mem::replace(before, *before + run.count), run));
-        Self { stamp, runs: runs.into_iter().scan(0, count).collect() }
-    }
-
-    fn nth(&self, index: u64) -> Option<Run> {
-        let (before, run) = self.runs[..self.runs.partition_point(|(before, _)| *before <= index)].last()?;
-        let number = run.first.checked_add(index - before)?;
-        run.within(number..number.saturating_add(1))
-    }
-}
-
 /// A chunked dataset.
 struct Chunked {
     dataset: Dataset,
@@ -52,7 +33,7 @@ struct Chunked {
 
 impl Chunked {
     fn of(lib: &Library, dset_id: hid_t) -> Result<Self> {
-        let dataset = lib.dataset(dset_id)?.dataset.clone();
+        let dataset = dataset_of(lib, dset_id)?.open.dataset.clone();
         let description = dataset.description()?;
         let found = description.chunked().zip(description.whole_region());
         let (chunked, all) = found.ok_or(ApiError::refused(Major::ARGS, Minor::BADTYPE, "not a chunked dataset"))?;
@@ -62,7 +43,7 @@ impl Chunked {
     /// All allocated chunks. As in stock HDF5, `space_id` is only checked.
     fn allocated(&self, lib: &Library, space_id: hid_t) -> Result<Vec<Run>> {
         if space_id != H5S_ALL {
-            lib.dataspace(space_id)?;
+            dataspace_of(lib, space_id)?;
         }
         self.dataset.check_all_placed()?;
         Ok(self.dataset.chunks(0..u64::MAX)?)
@@ -143,8 +124,8 @@ pub unsafe extern "C" fn H5Dget_chunk_info(
     size: *mut hsize_t,
 ) -> herr_t {
     api_call("H5Dget_chunk_info", |lib| {
-        let (chunked, object) = (Chunked::of(lib, dset_id)?, lib.dataset(dset_id)?);
-        let stamp = object.dataset.check_all_placed().map(|()| object.dataset.node.file.stamp())?;
+        let (chunked, object) = (Chunked::of(lib, dset_id)?, dataset_of(lib, dset_id)?);
+        let stamp = object.open.dataset.check_all_placed().map(|()| object.open.dataset.node.file.stamp())?;
         let list = match object.listed_chunks.take() {
             Some(list) if list.stamp == stamp => list,
             _ => ChunkList::new(stamp, chunked.allocated(lib, fspace_id)?),
@@ -189,7 +170,7 @@ pub unsafe extern "C" fn H5Dchunk_iter(
 ) -> herr_t {
     api_call("H5Dchunk_iter", |lib| {
         let (chunked, cb) = (Chunked::of(lib, dset_id)?, cb.ok_or(ApiError::Null("cb"))?);
-        lib.check_list(dxpl_id, Builtin::Transfer)?;
+        check_list(lib, dxpl_id, Builtin::Transfer)?;
         // SAFETY: the caller's callback.
         let visit = |chunk: Run| unsafe {
             cb(chunked.offset(chunk).as_ptr(), chunk.mask, chunked.address(chunk), chunk.size, op_data)
@@ -246,7 +227,7 @@ unsafe fn read(
     room: impl FnOnce(usize) -> bool,
 ) -> Result<()> {
     let chunked = Chunked::of(lib, dset_id)?;
-    lib.check_list(dxpl_id, Builtin::Transfer)?;
+    check_list(lib, dxpl_id, Builtin::Transfer)?;
     // SAFETY: the caller's contract.
     let outcome = unsafe {
         chunked.stored(offset).and_then(|chunk| {
@@ -315,7 +296,7 @@ pub unsafe extern "C" fn H5Dwrite_chunk(
 ) -> herr_t {
     api_call("H5Dwrite_chunk", |lib| {
         let chunked = Chunked::of(lib, dset_id)?;
-        lib.check_list(dxpl_id, Builtin::Transfer)?;
+        check_list(lib, dxpl_id, Builtin::Transfer)?;
         // SAFETY: `offset` is null or has a value for each dimension, and `buf` is null or has `data_size` bytes.
         let (number, bytes) = unsafe { (chunked.corner(offset)?, args::array(buf.cast(), data_size, "buf")?) };
         let written = chunked.dataset.write_chunk(number, filters, bytes);

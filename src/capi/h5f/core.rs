@@ -8,7 +8,7 @@ use std::{io, ptr, slice};
 
 use h5keel_io::{Mode, Opening, Posix, Storage, Volume, WriterLock};
 
-use crate::capi::h5p::{FileAccessList, ImageCallbacks, Occasion};
+use crate::capi::lists::{FileAccessList, ImageCallbacks, Occasion};
 use crate::capi::types::*;
 
 const FILE_OPEN: Occasion = 5;
@@ -17,7 +17,7 @@ const FILE_CLOSE: Occasion = 7;
 
 /// Clones share the memory.
 #[derive(Clone)]
-pub(super) struct Core(Rc<Image>);
+pub struct Core(Rc<Image>);
 
 struct Image {
     /// Holds the image to start with, until the file is opened.

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use h5keel_engine::Durability;
 use h5keel_format::UNDEFINED;
 use h5keel_format::superblock::Superblock;
+use h5keel_io::Volume;
 
-use super::registry::OpenFile;
-use crate::capi::h5p::Builtin;
-use crate::capi::h5t::{Access, TypeObject};
-use crate::capi::location::FileObject;
+use crate::capi::files::{Backing, DriverHandle, OpenFile, flags_of};
+use crate::capi::lists::{Builtin, register_settings};
+use crate::capi::objects::{Access, FileObject, TypeObject, containing_file, file_of, place_of};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Result, api_call, args};
 
@@ -25,13 +25,13 @@ fn open_objects(lib: &Library, file_id: hid_t, types: c_uint) -> Result<Vec<hid_
     if types & H5F_OBJ_ALL == 0 {
         return Err(ApiError::bad_value("types", "it names no kind of object"));
     }
-    let target = (file_id != hid_t::from(H5F_OBJ_ALL)).then(|| lib.file(file_id)).transpose()?;
+    let target = (file_id != hid_t::from(H5F_OBJ_ALL)).then(|| file_of(lib, file_id)).transpose()?;
     let is_wanted = |file: &Rc<OpenFile>| match &target {
         Some(target) if types & H5F_OBJ_LOCAL != 0 => Rc::ptr_eq(target, file),
         Some(target) => target.number() == file.number(),
         None => true,
     };
-    let counts = |id: &hid_t| match (lib.find::<FileObject>(*id), lib.place(*id)) {
+    let counts = |id: &hid_t| match (lib.find::<FileObject>(*id), place_of(lib, *id)) {
         (Some(file), _) => is_wanted(&file.0),
         (_, Some(place)) => is_wanted(&place.borrow().file),
         // Asked about all files, stock counts the datatypes that are in none.
@@ -72,12 +72,12 @@ pub unsafe extern "C" fn H5Fget_obj_ids(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Fget_name(obj_id: hid_t, name: *mut c_char, size: size_t) -> ssize_t {
     // SAFETY: `name` is null or has room for `size` bytes.
-    api_call("H5Fget_name", |lib| Ok(unsafe { args::put_string(name, size, &lib.file_of(obj_id)?.name) }))
+    api_call("H5Fget_name", |lib| Ok(unsafe { args::put_string(name, size, &containing_file(lib, obj_id)?.name) }))
 }
 
 file_getters! {
     /// Gives the flags that a file is open with.
-    H5Fget_intent(file) { intent: c_uint = file.flags() }
+    H5Fget_intent(file) { intent: c_uint = flags_of(file.rights()) }
     /// Gives a number that tells an open file from all others.
     H5Fget_fileno(file) { fileno: c_ulong = file.number() }
     /// Gives the size that the file has once it is flushed.
@@ -89,16 +89,17 @@ file_getters! {
 /// Returns a copy of the list that a file was opened with.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fget_access_plist(file_id: hid_t) -> hid_t {
-    api_call("H5Fget_access_plist", |lib| lib.register_settings(Builtin::FileAccess, lib.file(file_id)?.access()))
+    api_call("H5Fget_access_plist", |lib| {
+        register_settings(lib, Builtin::FileAccess, file_of(lib, file_id)?.keeper().access())
+    })
 }
 
 /// Returns a list with the properties that a file was created with.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fget_create_plist(file_id: hid_t) -> hid_t {
     api_call("H5Fget_create_plist", |lib| {
-        let file = lib.file(file_id)?;
-        let creation = file.shared.creation.clone().unwrap_or_else(|| file.model().creation());
-        lib.register_settings(Builtin::FileCreate, creation)
+        let creation = file_of(lib, file_id)?.creation();
+        register_settings(lib, Builtin::FileCreate, creation)
     })
 }
 
@@ -106,7 +107,7 @@ pub extern "C" fn H5Fget_create_plist(file_id: hid_t) -> hid_t {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Fget_file_image(file_id: hid_t, buf_ptr: *mut c_void, buf_len: size_t) -> ssize_t {
     api_call("H5Fget_file_image", |lib| {
-        let file = lib.file(file_id)?;
+        let file = file_of(lib, file_id)?;
         // One rank may ask alone, so a parallel file is given as of its last commit.
         if file.model().ranks() == 1 {
             file.model().flush(Durability::KilledProcess)?;
@@ -163,7 +164,7 @@ pub struct H5F_info1_t {
 }
 
 fn info(lib: &Library, obj_id: hid_t) -> Result<H5F_info2_t> {
-    let file = lib.file_of(obj_id)?;
+    let file = containing_file(lib, obj_id)?;
     let superblock = file.model().superblock().clone();
     let super_ext_size =
         if superblock.extension == UNDEFINED { 0 } else { file.model().header_size(superblock.extension)? };
@@ -191,7 +192,7 @@ pub unsafe extern "C" fn H5Fget_info1(obj_id: hid_t, file_info: *mut H5F_info1_t
 /// Returns zero: no free space is recorded in the file, and what others recorded is not used.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fget_freespace(file_id: hid_t) -> hssize_t {
-    api_call("H5Fget_freespace", |lib| lib.file(file_id).map(|_| 0 as hssize_t))
+    api_call("H5Fget_freespace", |lib| file_of(lib, file_id).map(|_| 0 as hssize_t))
 }
 
 /// Returns zero, as `H5Fget_freespace` does.
@@ -202,5 +203,28 @@ pub extern "C" fn H5Fget_free_sections(
     _nsects: size_t,
     _sect_info: *mut c_void,
 ) -> ssize_t {
-    api_call("H5Fget_free_sections", |lib| lib.file(file_id).map(|_| 0 as ssize_t))
+    api_call("H5Fget_free_sections", |lib| file_of(lib, file_id).map(|_| 0 as ssize_t))
+}
+
+/// Gives a pointer to the driver's own handle: an `int`, a `FILE *`, the memory's address, or an `MPI_File`.
+///
+/// The last is one that this rank has opened alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fget_vfd_handle(file_id: hid_t, fapl: hid_t, file_handle: *mut *mut c_void) -> herr_t {
+    api_call("H5Fget_vfd_handle", |lib| {
+        args::not_null(file_handle, "file_handle")?;
+        let file = file_of(lib, file_id)?;
+        let handle = match (&file.keeper().backing, file.keeper().handle.get()) {
+            _ if file.model().is_closed() => return Err(h5keel_engine::error::Error::Closed.into()),
+            (Backing::Core(core), _) => Ok(core.handle()),
+            (Backing::Registered(registered), _) => registered.handle(fapl),
+            (Backing::Disk, Some(handle)) => Ok(handle.as_ptr()),
+            (Backing::Disk, None) => DriverHandle::open(file.model(), file.keeper().access())
+                .map(|handle| file.keeper().handle.get_or_init(|| handle).as_ptr()),
+        };
+        let failed =
+            |cause| ApiError::refused(Major::FILE, Minor::CANTGET, format!("unable to get VFD handle: {cause}"));
+        // SAFETY: `file_handle` has room.
+        unsafe { args::put(file_handle, handle.map_err(failed)?, "file_handle") }
+    })
 }

@@ -9,10 +9,10 @@ use std::{io, ptr};
 
 use h5keel_io::{Mode, Opening, Storage, Volume};
 
-use super::{H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_ACC_TRUNC};
 use crate::capi::api_call_keeping_errors;
+use crate::capi::files::{H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_ACC_TRUNC};
 use crate::capi::h5fd::{H5FD_t, Operations, RegisteredDriver};
-use crate::capi::h5p::{Builtin, FileAccessList};
+use crate::capi::lists::{Builtin, FileAccessList, register_settings};
 use crate::capi::types::*;
 
 /// Drivers are not told what kind of data they move.
@@ -22,7 +22,7 @@ const REQUIRED: &str = "H5FDregister has checked for it";
 
 /// Clones share the file.
 #[derive(Clone)]
-pub(super) struct Registered(Rc<Opened>);
+pub struct Registered(Rc<Opened>);
 
 struct Opened {
     list: FileAccessList,
@@ -103,7 +103,7 @@ impl Volume for Registered {
             Mode::CreateNew => H5F_ACC_RDWR | H5F_ACC_CREAT | H5F_ACC_EXCL,
         };
         let file = api_call_keeping_errors("H5FDopen", |lib| {
-            let fapl = lib.register_settings(Builtin::FileAccess, opened.list.clone())?;
+            let fapl = register_settings(lib, Builtin::FileAccess, opened.list.clone())?;
             // SAFETY: the contract of `H5FDregister`.
             let file = unsafe { operations.open.expect(REQUIRED)(name.as_ptr(), flags, fapl, operations.maxaddr) };
             lib.force_close(fapl).map(|()| file)

@@ -1,7 +1,8 @@
 //! H5F: settings of an open file. Most are for caches that only stock HDF5 has, and are kept to be read back.
 
-use super::registry::OpenFile;
-use crate::capi::h5p::{H5AC_cache_config_t, check_config, format_bounds};
+use crate::capi::files::OpenFile;
+use crate::capi::lists::{H5AC_cache_config_t, check_config, format_bounds};
+use crate::capi::objects::file_of;
 use crate::capi::release::release;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
@@ -11,9 +12,9 @@ file_getters! {
     H5Fget_mdc_hit_rate(_file) { hit_rate_ptr: c_double = 0.0 }
     /// Gives the configured size of the metadata cache, and zero for what it holds.
     H5Fget_mdc_size(file) {
-        max_size_ptr: size_t = file.access().caches.metadata.initial_size,
+        max_size_ptr: size_t = file.keeper().access().caches.metadata.initial_size,
         min_clean_size_ptr: size_t = {
-            let config = file.access().caches.metadata;
+            let config = file.keeper().access().caches.metadata;
             (config.initial_size as f64 * config.min_clean_fraction) as size_t
         },
         cur_size_ptr: size_t = 0,
@@ -27,7 +28,7 @@ file_getters! {
     /// Gives false for both: the cache is never logged.
     H5Fget_mdc_logging_status(_file) { is_enabled: bool = false, is_currently_logging: bool = false }
     /// Gives what `H5Fset_dset_no_attrs_hint` set.
-    H5Fget_dset_no_attrs_hint(file) { minimize: bool = file.shared.expects_no_attributes.get() }
+    H5Fget_dset_no_attrs_hint(file) { minimize: bool = file.keeper().expects_no_attributes.get() }
     /// Gives what `H5Fset_mpi_atomicity` set.
     H5Fget_mpi_atomicity(file) { flag: bool = check_parallel(&file).map(|()| file.model().is_atomic())? }
 }
@@ -43,7 +44,7 @@ fn check_parallel(file: &OpenFile) -> Result<()> {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fset_mpi_atomicity(file_id: hid_t, flag: bool) -> herr_t {
     api_call("H5Fset_mpi_atomicity", |lib| {
-        let file = lib.file(file_id)?;
+        let file = file_of(lib, file_id)?;
         check_parallel(&file)?;
         Ok(file.model().set_atomic(flag)?)
     })
@@ -53,7 +54,7 @@ pub extern "C" fn H5Fset_mpi_atomicity(file_id: hid_t, flag: bool) -> herr_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fset_dset_no_attrs_hint(file_id: hid_t, minimize: bool) -> herr_t {
     api_call("H5Fset_dset_no_attrs_hint", |lib| {
-        lib.file(file_id).map(|file| file.shared.expects_no_attributes.set(minimize))
+        file_of(lib, file_id).map(|file| file.keeper().expects_no_attributes.set(minimize))
     })
 }
 
@@ -63,7 +64,7 @@ pub unsafe extern "C" fn H5Fget_mdc_config(file_id: hid_t, config_ptr: *mut H5AC
     // SAFETY: `config_ptr` is null or points to the structure.
     api_call("H5Fget_mdc_config", |lib| unsafe {
         check_config(config_ptr)?;
-        args::put(config_ptr, lib.file(file_id)?.access().caches.metadata, "config_ptr")
+        args::put(config_ptr, file_of(lib, file_id)?.keeper().access().caches.metadata, "config_ptr")
     })
 }
 
@@ -73,7 +74,7 @@ pub unsafe extern "C" fn H5Fset_mdc_config(file_id: hid_t, config_ptr: *const H5
     // SAFETY: `config_ptr` is null or points to the structure.
     api_call("H5Fset_mdc_config", |lib| unsafe {
         check_config(config_ptr)?;
-        lib.file(file_id)?.shared.access.borrow_mut().caches.metadata = *config_ptr;
+        file_of(lib, file_id)?.keeper().access.borrow_mut().caches.metadata = *config_ptr;
         Ok(())
     })
 }
@@ -81,17 +82,17 @@ pub unsafe extern "C" fn H5Fset_mdc_config(file_id: hid_t, config_ptr: *const H5
 /// Succeeds: no hits are counted.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Freset_mdc_hit_rate_stats(file_id: hid_t) -> herr_t {
-    api_call("H5Freset_mdc_hit_rate_stats", |lib| lib.file(file_id).map(drop))
+    api_call("H5Freset_mdc_hit_rate_stats", |lib| file_of(lib, file_id).map(drop))
 }
 
 /// Succeeds: the file of an external link is closed as soon as nothing in it is open.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fclear_elink_file_cache(file_id: hid_t) -> herr_t {
-    api_call("H5Fclear_elink_file_cache", |lib| lib.file(file_id).map(drop))
+    api_call("H5Fclear_elink_file_cache", |lib| file_of(lib, file_id).map(drop))
 }
 
 fn check_page_buffer(lib: &Library, file_id: hid_t) -> Result<()> {
-    if lib.file(file_id)?.access().caches.page_buffer_size == 0 {
+    if file_of(lib, file_id)?.keeper().access().caches.page_buffer_size == 0 {
         return Err(ApiError::bad_value("file_id", "page buffering not enabled on file"));
     }
     Ok(())
@@ -122,9 +123,9 @@ pub extern "C" fn H5Freset_page_buffering_stats(file_id: hid_t) -> herr_t {
 }
 
 fn set_bounds(lib: &Library, file_id: hid_t, low: c_int, high: c_int) -> Result<()> {
-    let (file, bounds) = (lib.file(file_id)?, format_bounds(low, high)?);
+    let (file, bounds) = (file_of(lib, file_id)?, format_bounds(low, high)?);
     file.model().set_format_bounds(bounds);
-    let access = &mut file.shared.access.borrow_mut().model;
+    let access = &mut file.keeper().access.borrow_mut().model;
     (access.oldest_format, access.newest_format) = bounds;
     Ok(())
 }

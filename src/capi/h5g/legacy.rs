@@ -5,12 +5,15 @@ use std::ffi::c_ulong;
 use h5keel_engine::{Indexing, Scope};
 use h5keel_format::message::Target;
 
+use crate::capi::args::Terminated;
 use crate::capi::failure::Failure;
-use crate::capi::h5l::{self, Relinking, query};
+use crate::capi::h5l::class::Relinking;
+use crate::capi::h5l::query;
+use crate::capi::iteration::iterate;
+use crate::capi::objects::{locate, location_of, register_group, route_from};
 use crate::capi::release::{Release, release};
-use crate::capi::route::{Terminated, iterate};
 use crate::capi::types::*;
-use crate::capi::{ApiError, Library, Major, Minor, Result, args, h5o};
+use crate::capi::{ApiError, Library, Major, Minor, Result, args, h5l, h5o};
 
 pub type H5G_obj_t = c_int;
 const H5G_LINK: H5G_obj_t = 3;
@@ -133,7 +136,7 @@ pub unsafe extern "C" fn H5Gget_comment(
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "unable to get comment value");
     // SAFETY: the export's contract.
     FAILURE.call("H5Gget_comment", |lib| unsafe {
-        Ok(args::put_string(buf, bufsize, lib.locate(loc_id, name, H5P_DEFAULT)?.node.object()?.comment()) as c_int)
+        Ok(args::put_string(buf, bufsize, locate(lib, loc_id, name, H5P_DEFAULT)?.node.object()?.comment()) as c_int)
     })
 }
 
@@ -148,11 +151,11 @@ pub unsafe extern "C" fn H5Giterate(
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::BADITER, "error iterating over group's links");
     // SAFETY: the export's contract.
     FAILURE.call("H5Giterate", |lib| unsafe {
-        let (op, group) = (op.ok_or(ApiError::Null("op"))?, lib.locate(loc_id, name, H5P_DEFAULT)?);
+        let (op, group) = (op.ok_or(ApiError::Null("op"))?, locate(lib, loc_id, name, H5P_DEFAULT)?);
         let first = idx.as_ref().copied().unwrap_or(0);
         let mut next = hsize_t::try_from(first).map_err(|_| ApiError::bad_value("idx", "it is negative"))?;
         let (links, mut name) = (group.node.listed_links(Indexing::BY_NAME)?, Terminated::default());
-        let outcome = lib.lend(lib.register_group(group), |id| {
+        let outcome = lib.lend(register_group(lib, group), |id| {
             iterate(links.count(), &raw mut next, |index| Ok(op(id, name.of(&links.nth(index)?.name), op_data)))
         });
         args::put_optional(idx, next as c_int);
@@ -165,7 +168,7 @@ pub unsafe extern "C" fn H5Gget_num_objs(loc_id: hid_t, num_objs: *mut hsize_t) 
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "unable to get group info");
     // SAFETY: the export's contract.
     FAILURE.call("H5Gget_num_objs", |lib| unsafe {
-        args::put(num_objs, lib.location(loc_id)?.node.link_count()?, "num_objs")
+        args::put(num_objs, location_of(lib, loc_id)?.node.link_count()?, "num_objs")
     })
 }
 
@@ -178,7 +181,7 @@ pub unsafe extern "C" fn H5Gget_objname_by_idx(
 ) -> ssize_t {
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "can't get object name");
     FAILURE.call("H5Gget_objname_by_idx", |lib| {
-        let links = lib.location(loc_id)?.node.listed_links(Indexing::BY_NAME)?;
+        let links = location_of(lib, loc_id)?.node.listed_links(Indexing::BY_NAME)?;
         // SAFETY: the export's contract.
         Ok(unsafe { args::put_string(name, size, &links.nth(idx)?.name) })
     })
@@ -188,7 +191,7 @@ pub unsafe extern "C" fn H5Gget_objname_by_idx(
 pub extern "C" fn H5Gget_objtype_by_idx(loc_id: hid_t, idx: hsize_t) -> H5G_obj_t {
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::BADTYPE, "can't get object info");
     FAILURE.call("H5Gget_objtype_by_idx", |lib| {
-        let route = lib.route(loc_id, H5P_DEFAULT)?;
+        let route = route_from(lib, loc_id, H5P_DEFAULT)?;
         let group = &route.start.node;
         Ok(match group.listed_links(Indexing::BY_NAME)?.nth(idx)?.target {
             // From 1.12 on, stock follows the link.
@@ -212,7 +215,7 @@ pub unsafe extern "C" fn H5Gget_objinfo(
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "can't get info for object");
     FAILURE.call("H5Gget_objinfo", |lib| {
         // SAFETY: the export's contract.
-        let (name, route) = (unsafe { args::name(name, "name") }?, lib.route(loc_id, H5P_DEFAULT)?);
+        let (name, route) = (unsafe { args::name(name, "name") }?, route_from(lib, loc_id, H5P_DEFAULT)?);
         let stat = match route.find_link(name, Scope::Private)? {
             (group, Some(link)) if !follow_link && !matches!(link.target, Target::Hard(_)) => H5G_stat_t {
                 fileno: [group.file.number(), 0],

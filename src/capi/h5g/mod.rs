@@ -4,12 +4,15 @@ pub mod legacy;
 
 use h5keel_engine::properties::GroupCreation;
 
-use super::failure::Failure;
-use super::h5p::Builtin;
-use super::location::{GroupObject, Location};
-use super::route::indexing;
+use super::args;
 use super::types::*;
-use super::{Library, Major, Minor, Result, api_call, args, h5f};
+use crate::capi::failure::Failure;
+use crate::capi::files::Location;
+use crate::capi::h5f::{flush_object, refresh_object};
+use crate::capi::iteration::indexing;
+use crate::capi::lists::{Builtin, register_settings, settings_of};
+use crate::capi::objects::{GroupObject, locate, location_of, register_group, route_from};
+use crate::capi::{Library, Major, Minor, Result, api_call};
 
 #[repr(C)]
 pub struct H5G_info_t {
@@ -28,9 +31,10 @@ const DESCRIBE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "can't synchr
 
 unsafe fn create(lib: &Library, loc_id: hid_t, name: *const c_char, [lcpl, gcpl, gapl]: [hid_t; 3]) -> Result<hid_t> {
     // SAFETY: the caller's contract.
-    let (name, creation) = (unsafe { args::name(name, "name") }?, lib.settings::<GroupCreation>(gcpl)?);
-    let group = lib.route(loc_id, gapl)?.create(name, lcpl, |parent| Ok(parent.node.create_group(&creation)?))?;
-    Ok(lib.register_group(group))
+    let (name, creation) = (unsafe { args::name(name, "name") }?, settings_of::<GroupCreation>(lib, gcpl)?);
+    let group = route_from(lib, loc_id, gapl)?
+        .create(name, &settings_of(lib, lcpl)?, |parent| Ok(parent.node.create_group(&creation)?))?;
+    Ok(register_group(lib, group))
 }
 
 #[unsafe(no_mangle)]
@@ -55,16 +59,16 @@ pub unsafe extern "C" fn H5Gcreate1(loc_id: hid_t, name: *const c_char, _size_hi
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Gcreate_anon(loc_id: hid_t, gcpl: hid_t, gapl: hid_t) -> hid_t {
     CREATE_PLAINLY.call("H5Gcreate_anon", |lib| {
-        let near = lib.route(loc_id, gapl)?.start;
-        Ok(lib.register_group(near.unnamed(near.node.create_group(&lib.settings(gcpl)?)?)))
+        let near = route_from(lib, loc_id, gapl)?.start;
+        Ok(register_group(lib, near.unnamed(near.node.create_group(&settings_of(lib, gcpl)?)?)))
     })
 }
 
 unsafe fn open(lib: &Library, loc_id: hid_t, name: *const c_char, gapl: hid_t) -> Result<hid_t> {
     // SAFETY: the caller's contract.
-    let group = unsafe { lib.locate(loc_id, name, gapl) }?;
+    let group = unsafe { locate(lib, loc_id, name, gapl) }?;
     group.node.object()?.links()?;
-    Ok(lib.register_group(group))
+    Ok(register_group(lib, group))
 }
 
 #[unsafe(no_mangle)]
@@ -89,19 +93,19 @@ pub extern "C" fn H5Gclose(group_id: hid_t) -> herr_t {
 pub extern "C" fn H5Gget_create_plist(group_id: hid_t) -> hid_t {
     api_call("H5Gget_create_plist", |lib| {
         let group = lib.get::<GroupObject>(group_id)?.place.location();
-        lib.register_settings(Builtin::GroupCreate, group.node.object()?.group_creation()?)
+        register_settings(lib, Builtin::GroupCreate, group.node.object()?.group_creation()?)
     })
 }
 
 /// # Collective
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Gflush(group_id: hid_t) -> herr_t {
-    api_call("H5Gflush", |lib| lib.get::<GroupObject>(group_id).and_then(|_| h5f::flush_object(lib, group_id)))
+    api_call("H5Gflush", |lib| lib.get::<GroupObject>(group_id).and_then(|_| flush_object(lib, group_id)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Grefresh(group_id: hid_t) -> herr_t {
-    api_call("H5Grefresh", |lib| lib.get::<GroupObject>(group_id).and_then(|_| h5f::refresh_object(lib, group_id)))
+    api_call("H5Grefresh", |lib| lib.get::<GroupObject>(group_id).and_then(|_| refresh_object(lib, group_id)))
 }
 
 unsafe fn describe(group: &Location, out: *mut H5G_info_t) -> Result<()> {
@@ -115,7 +119,7 @@ unsafe fn describe(group: &Location, out: *mut H5G_info_t) -> Result<()> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Gget_info(loc_id: hid_t, ginfo: *mut H5G_info_t) -> herr_t {
     // SAFETY: the export's contract.
-    DESCRIBE.call("H5Gget_info", |lib| unsafe { describe(&lib.location(loc_id)?, ginfo) })
+    DESCRIBE.call("H5Gget_info", |lib| unsafe { describe(&location_of(lib, loc_id)?, ginfo) })
 }
 
 #[unsafe(no_mangle)]
@@ -126,7 +130,7 @@ pub unsafe extern "C" fn H5Gget_info_by_name(
     lapl: hid_t,
 ) -> herr_t {
     // SAFETY: the export's contract.
-    DESCRIBE.call("H5Gget_info_by_name", |lib| unsafe { describe(&lib.locate(loc_id, name, lapl)?, ginfo) })
+    DESCRIBE.call("H5Gget_info_by_name", |lib| unsafe { describe(&locate(lib, loc_id, name, lapl)?, ginfo) })
 }
 
 #[unsafe(no_mangle)]
@@ -142,6 +146,6 @@ pub unsafe extern "C" fn H5Gget_info_by_idx(
     // SAFETY: the export's contract.
     DESCRIBE.call("H5Gget_info_by_idx", |lib| unsafe {
         let name = args::name(group_name, "group_name")?;
-        describe(&lib.route(loc_id, lapl)?.find_nth(name, indexing(idx_type, order)?, n)?, ginfo)
+        describe(&route_from(lib, loc_id, lapl)?.find_nth(name, indexing(idx_type, order)?, n)?, ginfo)
     })
 }

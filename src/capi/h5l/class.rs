@@ -1,66 +1,19 @@
 //! H5L: classes of link that a program defines.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-
 use h5keel_format::message::{Link, Target};
 
-use super::{Relinking, external};
-use crate::capi::h5p::Builtin;
-use crate::capi::location::Location;
-use crate::capi::route::Terminated;
+use super::external;
+use crate::capi::args::Terminated;
+use crate::capi::files::Location;
+use crate::capi::objects::{H5L_class_t, LinkClasses, id_of_file, register_group, unregistered};
 use crate::capi::types::*;
-use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
-
-pub type H5L_create_func_t = Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t, hid_t) -> herr_t>;
-pub type H5L_move_func_t = Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t) -> herr_t>;
-/// That of version 0 of the class has no transfer list, and ignores the extra argument.
-pub type H5L_traverse_func_t =
-    Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t, hid_t, hid_t) -> hid_t>;
-pub type H5L_query_func_t =
-    Option<unsafe extern "C" fn(*const c_char, *const c_void, size_t, *mut c_void, size_t) -> ssize_t>;
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct H5L_class_t {
-    pub version: c_int,
-    pub id: c_int,
-    pub comment: *const c_char,
-    pub create_func: H5L_create_func_t,
-    pub move_func: H5L_move_func_t,
-    pub copy_func: H5L_move_func_t,
-    pub trav_func: H5L_traverse_func_t,
-    pub del_func: H5L_move_func_t,
-    pub query_func: H5L_query_func_t,
-}
-
-/// How deeply traversal callbacks may call each other.
-const MOST_NESTED: u32 = 64;
-
-#[derive(Default)]
-pub(in crate::capi) struct Classes(RefCell<BTreeMap<u8, H5L_class_t>>);
-
-impl Classes {
-    pub fn clear(&self) {
-        self.0.take();
-    }
-
-    /// The class and the value of a user-defined link, if that is registered.
-    fn of<'a>(&self, target: &'a Target) -> Option<(H5L_class_t, &'a [u8])> {
-        let Target::User { class, data } = target else { return None };
-        Some((*self.0.borrow().get(class)?, data))
-    }
-}
+use crate::capi::{ApiError, Library, Result, api_call, args};
 
 pub(super) enum Event {
     /// With this creation list.
     Created(hid_t),
     Relinked(Relinking),
     Deleting,
-}
-
-fn unregistered() -> ApiError {
-    ApiError::refused(Major::LINK, Minor::NOTREGISTERED, "the link's class has not been registered")
 }
 
 fn number(id: c_int) -> Result<u8> {
@@ -74,20 +27,24 @@ pub(super) fn target(lib: &Library, id: c_int, data: &[u8]) -> Result<Target> {
         return Ok(Target::External { file, path });
     }
     let target = Target::User { class: number(id)?, data: data.to_vec() };
-    if lib.link_classes.of(&target).is_some() { Ok(target) } else { Err(unregistered()) }
+    if lib.state::<LinkClasses>().of(&target).is_some() { Ok(target) } else { Err(unregistered()) }
 }
 
 /// Only its class knows what else must change with a user-defined link, such as the count of its target.
 pub(super) fn check_registered(lib: &Library, link: &Link) -> Result<()> {
-    let is_unknown = matches!(link.target, Target::User { .. }) && lib.link_classes.of(&link.target).is_none();
+    let is_unknown =
+        matches!(link.target, Target::User { .. }) && lib.state::<LinkClasses>().of(&link.target).is_none();
     if is_unknown { Err(unregistered()) } else { Ok(()) }
 }
 
 /// Tells the class of a link in `group`, if the program has registered it.
 pub(super) fn announce(lib: &Library, event: Event, group: &Location, link: &Link) -> Result<()> {
-    let Some((class, data)) = lib.link_classes.of(&link.target) else { return Ok(()) };
-    let id =
-        if matches!(event, Event::Deleting) { lib.file_id(&group.file) } else { lib.register_group(group.clone()) };
+    let Some((class, data)) = lib.state::<LinkClasses>().of(&link.target) else { return Ok(()) };
+    let id = if matches!(event, Event::Deleting) {
+        id_of_file(lib, &group.file)
+    } else {
+        register_group(lib, group.clone())
+    };
     lib.lend(id, |id| {
         let mut name = Terminated::default();
         let (name, value, size) = (name.of(&link.name), data.as_ptr().cast(), data.len());
@@ -104,22 +61,6 @@ pub(super) fn announce(lib: &Library, event: Event, group: &Location, link: &Lin
     })
 }
 
-pub(in crate::capi) fn traverse(lib: &Library, group: &Location, link: &Link, lapl: hid_t) -> Result<Location> {
-    let (class, data) = lib.link_classes.of(&link.target).ok_or_else(unregistered)?;
-    let traverse = class.trav_func.ok_or_else(unregistered)?;
-    if lib.depth.get() > MOST_NESTED {
-        return Err(h5keel_engine::error::Error::TooManyLinks(String::from_utf8_lossy(&link.name).into_owned()).into());
-    }
-    let lapl = if lapl == H5P_DEFAULT { Builtin::LinkAccess.default_list() } else { lapl };
-    let found = lib.lend(lib.register_group(group.clone()), |id| {
-        let (mut name, dxpl) = (Terminated::default(), Builtin::Transfer.default_list());
-        // SAFETY: the contract of `H5Lregister`.
-        Ok(unsafe { traverse(name.of(&link.name), id, data.as_ptr().cast(), data.len(), lapl, dxpl) })
-    })?;
-    ApiError::check_callback("link traversal", found.min(0) as c_int)?;
-    lib.lend(found, |id| lib.location(id))
-}
-
 /// Copies what the class shows of a link's value, and returns its size.
 ///
 /// # Safety
@@ -127,7 +68,7 @@ pub(in crate::capi) fn traverse(lib: &Library, group: &Location, link: &Link, la
 pub(super) unsafe fn query(lib: &Library, link: &Link, buf: *mut c_void, size: size_t) -> Result<usize> {
     // SAFETY: the caller's contract, and that of `H5Lregister`.
     let len = unsafe {
-        match lib.link_classes.of(&link.target).and_then(|(class, data)| Some((class.query_func?, data))) {
+        match lib.state::<LinkClasses>().of(&link.target).and_then(|(class, data)| Some((class.query_func?, data))) {
             Some((query, data)) => {
                 query(Terminated::default().of(&link.name), data.as_ptr().cast(), data.len(), buf, size)
             }
@@ -148,7 +89,7 @@ pub unsafe extern "C" fn H5Lregister(cls: *const H5L_class_t) -> herr_t {
             ..Target::EXTERNAL => Err(ApiError::bad_value("cls", "its number is reserved")),
             Target::EXTERNAL => Err(ApiError::Unsupported("replacing the class of external links".into())),
             number => {
-                lib.link_classes.0.borrow_mut().insert(number, class);
+                lib.state::<LinkClasses>().0.borrow_mut().insert(number, class);
                 Ok(())
             }
         }
@@ -159,13 +100,20 @@ pub unsafe extern "C" fn H5Lregister(cls: *const H5L_class_t) -> herr_t {
 pub extern "C" fn H5Lunregister(id: c_int) -> herr_t {
     api_call("H5Lunregister", |lib| match number(id)? {
         Target::EXTERNAL => Err(ApiError::Unsupported("removing the class of external links".into())),
-        number => lib.link_classes.0.borrow_mut().remove(&number).map(drop).ok_or_else(unregistered),
+        number => lib.state::<LinkClasses>().0.borrow_mut().remove(&number).map(drop).ok_or_else(unregistered),
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Lis_registered(id: c_int) -> htri_t {
     api_call("H5Lis_registered", |lib| {
-        number(id).map(|number| number == Target::EXTERNAL || lib.link_classes.0.borrow().contains_key(&number))
+        number(id)
+            .map(|number| number == Target::EXTERNAL || lib.state::<LinkClasses>().0.borrow().contains_key(&number))
     })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Relinking {
+    Move,
+    Copy,
 }

@@ -1,13 +1,15 @@
 //! H5L: asking about links, one at a time or through a callback.
 
+use h5keel_engine::open_files::Mounted;
 use h5keel_engine::{Indexing, Scope, Visit};
 use h5keel_format::message::{Link, Target};
 
 use super::class;
+use crate::capi::args::Terminated;
 use crate::capi::failure::Failure;
-use crate::capi::h5f::mount::Mounted;
-use crate::capi::location::Location;
-use crate::capi::route::{Terminated, indexing, iterate};
+use crate::capi::files::Location;
+use crate::capi::iteration::{indexing, iterate};
+use crate::capi::objects::{locate, location_of, register_group, route_from};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, args};
 
@@ -90,7 +92,7 @@ pub(in crate::capi) unsafe fn put_value(lib: &Library, link: &Link, buf: *mut c_
 
 pub(in crate::capi) unsafe fn by_name(lib: &Library, loc_id: hid_t, name: *const c_char, lapl: hid_t) -> Result<Link> {
     // SAFETY: the caller's contract.
-    Ok(lib.route(loc_id, lapl)?.link(unsafe { args::name(name, "name") }?, Scope::Private)?.1)
+    Ok(route_from(lib, loc_id, lapl)?.link(unsafe { args::name(name, "name") }?, Scope::Private)?.1)
 }
 
 fn by_index(group: &Location, idx_type: H5_index_t, order: H5_iter_order_t, n: hsize_t) -> Result<Link> {
@@ -103,7 +105,7 @@ pub unsafe extern "C" fn H5Lexists(loc_id: hid_t, name: *const c_char, lapl: hid
     const FAILURE: Failure = Failure::new(Major::LINK, Minor::CANTGET, "unable to synchronously check link existence");
     FAILURE.call("H5Lexists", |lib| {
         // SAFETY: the export's contract.
-        let (name, route) = (unsafe { args::name(name, "name") }?, lib.route(loc_id, lapl)?);
+        let (name, route) = (unsafe { args::name(name, "name") }?, route_from(lib, loc_id, lapl)?);
         Ok(name == b"/" || route.find_link(name, Scope::Private)?.1.is_some())
     })
 }
@@ -133,7 +135,7 @@ pub unsafe extern "C" fn H5Lget_val_by_idx(
 ) -> herr_t {
     // SAFETY: the export's contract.
     VALUE.call("H5Lget_val_by_idx", |lib| unsafe {
-        put_value(lib, &by_index(&lib.locate(loc_id, group_name, lapl)?, idx_type, order, n)?, buf, size)
+        put_value(lib, &by_index(&locate(lib, loc_id, group_name, lapl)?, idx_type, order, n)?, buf, size)
     })
 }
 
@@ -151,7 +153,7 @@ pub unsafe extern "C" fn H5Lget_name_by_idx(
     const FAILURE: Failure = Failure::new(Major::LINK, Minor::CANTGET, "unable to get link name");
     // SAFETY: the export's contract.
     FAILURE.call("H5Lget_name_by_idx", |lib| unsafe {
-        Ok(args::put_string(name, size, &by_index(&lib.locate(loc_id, group_name, lapl)?, idx_type, order, n)?.name))
+        Ok(args::put_string(name, size, &by_index(&locate(lib, loc_id, group_name, lapl)?, idx_type, order, n)?.name))
     })
 }
 
@@ -167,7 +169,7 @@ unsafe fn iterate_links<I: From<H5L_info1_t>>(
     let (op, links, mut name) =
         (op.ok_or(ApiError::Null("op"))?, group.node.listed_links(indexing)?, Terminated::default());
     // SAFETY: the caller's contract.
-    lib.lend(lib.register_group(group), |id| unsafe {
+    lib.lend(register_group(lib, group), |id| unsafe {
         iterate(links.count(), idx, |index| {
             let link = links.nth(index)?;
             Ok(op(id, name.of(&link.name), &info(lib, link)?, op_data))
@@ -186,7 +188,7 @@ unsafe fn visit_links<I: From<H5L_info1_t>>(
     let (op, mut visit, mut path) =
         (op.ok_or(ApiError::Null("op"))?, Visit::new(&group.node, indexing), Terminated::default());
     let files = Mounted::new(&group.file);
-    lib.lend(lib.register_group(group), |id| {
+    lib.lend(register_group(lib, group), |id| {
         let mut status = 0;
         while status == 0
             && let Some(step) = visit.step_through(&files)?
@@ -221,7 +223,7 @@ macro_rules! with_info {
         ) -> herr_t {
             // SAFETY: the export's contract.
             DESCRIBE.call(stringify!($get_by_idx), |lib| unsafe {
-                let link = by_index(&lib.locate(loc_id, group_name, lapl)?, idx_type, order, n)?;
+                let link = by_index(&locate(lib, loc_id, group_name, lapl)?, idx_type, order, n)?;
                 info(lib, &link).map(|info| args::put_optional(linfo, info))
             })
         }
@@ -237,7 +239,7 @@ macro_rules! with_info {
         ) -> herr_t {
             // SAFETY: the export's contract.
             $iterating.call(stringify!($iterate), |lib| unsafe {
-                iterate_links(lib, lib.location(group_id)?, indexing(idx_type, order)?, idx, op, op_data)
+                iterate_links(lib, location_of(lib, group_id)?, indexing(idx_type, order)?, idx, op, op_data)
             })
         }
 
@@ -254,7 +256,7 @@ macro_rules! with_info {
         ) -> herr_t {
             // SAFETY: the export's contract.
             ITERATE.call(stringify!($iterate_by_name), |lib| unsafe {
-                iterate_links(lib, lib.locate(loc_id, group_name, lapl)?, indexing(idx_type, order)?, idx, op, op_data)
+                iterate_links(lib, locate(lib, loc_id, group_name, lapl)?, indexing(idx_type, order)?, idx, op, op_data)
             })
         }
 
@@ -268,7 +270,7 @@ macro_rules! with_info {
         ) -> herr_t {
             // SAFETY: the export's contract.
             VISIT.call(stringify!($visit), |lib| unsafe {
-                visit_links(lib, lib.location(group_id)?, indexing(idx_type, order)?, op, op_data)
+                visit_links(lib, location_of(lib, group_id)?, indexing(idx_type, order)?, op, op_data)
             })
         }
 
@@ -284,7 +286,7 @@ macro_rules! with_info {
         ) -> herr_t {
             // SAFETY: the export's contract.
             VISIT.call(stringify!($visit_by_name), |lib| unsafe {
-                visit_links(lib, lib.locate(loc_id, group_name, lapl)?, indexing(idx_type, order)?, op, op_data)
+                visit_links(lib, locate(lib, loc_id, group_name, lapl)?, indexing(idx_type, order)?, op, op_data)
             })
         }
     };

@@ -2,13 +2,16 @@
 
 use std::ffi::c_ulong;
 
+use h5keel_engine::open_files::Mounted;
 use h5keel_engine::{Indexing, Visit};
 use h5keel_format::message::PhaseChange;
 
+use super::open_object;
+use crate::capi::args::Terminated;
 use crate::capi::failure::Failure;
-use crate::capi::h5f::mount::Mounted;
-use crate::capi::location::Location;
-use crate::capi::route::{Terminated, indexing};
+use crate::capi::files::Location;
+use crate::capi::iteration::indexing;
+use crate::capi::objects::{locate, location_of, route_from};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, args};
 
@@ -151,7 +154,7 @@ unsafe fn visit<I: Info>(
     fields: c_uint,
 ) -> Result<herr_t> {
     let (op, fields, mut name) = (op.ok_or(ApiError::Null("op"))?, checked(fields)?, Terminated::default());
-    lib.lend(lib.open_object(start.clone(), H5P_DEFAULT)?, |id| {
+    lib.lend(open_object(lib, start.clone(), H5P_DEFAULT)?, |id| {
         let mut call = |path: &[u8], object: &Location| -> Result<herr_t> {
             // SAFETY: the caller's contract.
             Ok(unsafe { op(id, name.of(path), &I::of(object, fields)?, op_data) })
@@ -184,7 +187,7 @@ macro_rules! describers {
         pub unsafe extern "C" fn $get(loc_id: hid_t, oinfo: *mut $info $(, $fields: c_uint)?) -> herr_t {
             // SAFETY: the export's contract.
             DESCRIBE.call(stringify!($get), |lib| unsafe {
-                describe(&lib.location(loc_id)?, oinfo, or_all!($($fields)?))
+                describe(&location_of(lib, loc_id)?, oinfo, or_all!($($fields)?))
             })
         }
 
@@ -198,7 +201,7 @@ macro_rules! describers {
         ) -> herr_t {
             // SAFETY: the export's contract.
             DESCRIBE.call(stringify!($by_name), |lib| unsafe {
-                describe(&lib.locate(loc_id, name, lapl)?, oinfo, or_all!($($fields)?))
+                describe(&locate(lib, loc_id, name, lapl)?, oinfo, or_all!($($fields)?))
             })
         }
 
@@ -216,7 +219,7 @@ macro_rules! describers {
             // SAFETY: the export's contract.
             DESCRIBE.call(stringify!($by_idx), |lib| unsafe {
                 let (name, indexing) = (args::name(group_name, "group_name")?, indexing(idx_type, order)?);
-                describe(&lib.route(loc_id, lapl)?.find_nth(name, indexing, n)?, oinfo, or_all!($($fields)?))
+                describe(&route_from(lib, loc_id, lapl)?.find_nth(name, indexing, n)?, oinfo, or_all!($($fields)?))
             })
         }
     )*};
@@ -244,7 +247,7 @@ macro_rules! visitors {
         ) -> herr_t {
             // SAFETY: the export's contract.
             VISIT.call(stringify!($visit), |lib| unsafe {
-                visit(lib, lib.location(obj_id)?, indexing(idx_type, order)?, op, op_data, or_all!($($fields)?))
+                visit(lib, location_of(lib, obj_id)?, indexing(idx_type, order)?, op, op_data, or_all!($($fields)?))
             })
         }
 
@@ -261,7 +264,7 @@ macro_rules! visitors {
         ) -> herr_t {
             // SAFETY: the export's contract.
             VISIT.call(stringify!($by_name), |lib| unsafe {
-                let start = lib.locate(loc_id, obj_name, lapl)?;
+                let start = locate(lib, loc_id, obj_name, lapl)?;
                 visit(lib, start, indexing(idx_type, order)?, op, op_data, or_all!($($fields)?))
             })
         }

@@ -1,139 +1,23 @@
 //! The settings of the drivers that this library lacks and that take theirs in one structure. They are kept to be read
 //! back, since clients set them as they start.
 
-use std::ffi::CString;
 use std::rc::Rc;
 
 use h5keel_engine::properties::Driver;
 
+use super::accessors::{get, set};
 use super::drivers::{choose, driver_info, other_driver, put_list};
-use super::{DriverInfo, FileAccessList, get, require, set};
+use crate::capi::args::require;
+use crate::capi::lists::{
+    Absent, DriverInfo, FileAccessList, H5FD_hdfs_fapl_t, H5FD_ioc_config_t, H5FD_mirror_fapl_t,
+    H5FD_onion_fapl_info_t, H5FD_ros3_fapl_t, H5FD_splitter_vfd_config_t, H5FD_subfiling_config_t, IOC_MAGIC,
+    MIRROR_MAGIC, Ros3, SPLITTER_MAGIC, SUBFILING_MAGIC, settings_of,
+};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, api_call, args};
 
-const SPLITTER_MAGIC: i32 = 0x2b91_6880;
-const MIRROR_MAGIC: u32 = 0xf8dd_514c;
-const SUBFILING_MAGIC: u32 = 0xfed0_1331;
-const IOC_MAGIC: u32 = 0xfed2_1331;
-
 /// `H5FD_ROS3_MAX_SECRET_TOK_LEN`.
 const LONGEST_TOKEN: usize = 4096;
-
-/// The identifiers of lists within a structure are replaced by `H5P_DEFAULT`, and the lists kept beside it.
-#[derive(Clone, PartialEq)]
-pub enum Absent {
-    Ros3(Box<Ros3>),
-    Hdfs(Box<H5FD_hdfs_fapl_t>),
-    Mirror(H5FD_mirror_fapl_t),
-    Ioc(H5FD_ioc_config_t),
-    Onion(Box<(H5FD_onion_fapl_info_t, FileAccessList)>),
-    Splitter(Box<(H5FD_splitter_vfd_config_t, [FileAccessList; 2])>),
-    Subfiling(Box<(H5FD_subfiling_config_t, FileAccessList)>),
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Ros3 {
-    account: H5FD_ros3_fapl_t,
-    token: CString,
-    endpoint: CString,
-    /// The sizes of a block and of the cache, and whether the superblock stays in it.
-    caching: (size_t, size_t, bool),
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_ros3_fapl_t {
-    pub version: i32,
-    pub authenticate: u8,
-    pub aws_region: [c_char; 33],
-    pub secret_id: [c_char; 129],
-    pub secret_key: [c_char; 129],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_hdfs_fapl_t {
-    pub version: i32,
-    pub namenode_name: [c_char; 129],
-    pub namenode_port: i32,
-    pub user_name: [c_char; 129],
-    pub kerberos_ticket_cache: [c_char; 129],
-    pub stream_buffer_size: i32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_mirror_fapl_t {
-    pub magic: u32,
-    pub version: u32,
-    pub handshake_port: c_int,
-    pub remote_ip: [c_char; 46],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_ioc_config_t {
-    pub magic: u32,
-    pub version: u32,
-    pub thread_pool_size: i32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_onion_fapl_info_t {
-    pub version: u8,
-    pub backing_fapl_id: hid_t,
-    pub page_size: u32,
-    pub store_target: c_int,
-    pub revision_num: u64,
-    pub force_write_open: u8,
-    pub creation_flags: u8,
-    pub comment: [c_char; 256],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_splitter_vfd_config_t {
-    pub magic: i32,
-    pub version: c_uint,
-    pub rw_fapl_id: hid_t,
-    pub wo_fapl_id: hid_t,
-    pub wo_path: [c_char; 4097],
-    pub log_file_path: [c_char; 4097],
-    pub ignore_wo_errs: u8,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_subfiling_params_t {
-    pub ioc_selection: c_int,
-    pub stripe_size: i64,
-    pub stripe_count: i32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct H5FD_subfiling_config_t {
-    pub magic: u32,
-    pub version: u32,
-    pub ioc_fapl_id: hid_t,
-    pub require_ioc: u8,
-    pub shared_cfg: H5FD_subfiling_params_t,
-}
-
-impl H5FD_ioc_config_t {
-    const DEFAULT: Self = Self { magic: IOC_MAGIC, version: 1, thread_pool_size: 4 };
-}
-
-impl H5FD_subfiling_config_t {
-    const DEFAULT: Self = Self {
-        magic: SUBFILING_MAGIC,
-        version: 1,
-        ioc_fapl_id: H5P_DEFAULT,
-        require_ioc: 1,
-        shared_cfg: H5FD_subfiling_params_t { ioc_selection: 0, stripe_size: 32 << 20, stripe_count: -1 },
-    };
-}
 
 /// A driver's choice, if its structure `is_known` by its version and magic number.
 fn chosen(name: &'static str, is_known: bool, settings: Absent) -> Result<(Driver, DriverInfo)> {
@@ -280,8 +164,10 @@ pub unsafe extern "C" fn H5Pset_fapl_onion(fapl_id: hid_t, fa: *const H5FD_onion
         // SAFETY: `fa` is null or points to the structure.
         let given = *unsafe { args::input(fa, "fa") }?;
         require(given.page_size.is_power_of_two(), "page_size", "it must be a power of two")?;
-        let settings =
-            (H5FD_onion_fapl_info_t { backing_fapl_id: H5P_DEFAULT, ..given }, lib.settings(given.backing_fapl_id)?);
+        let settings = (
+            H5FD_onion_fapl_info_t { backing_fapl_id: H5P_DEFAULT, ..given },
+            settings_of(lib, given.backing_fapl_id)?,
+        );
         chosen("onion", given.version == 1, Absent::Onion(settings.into()))
     })
 }
@@ -307,7 +193,7 @@ pub unsafe extern "C" fn H5Pset_fapl_splitter(fapl_id: hid_t, config: *const H5F
     choose("H5Pset_fapl_splitter", fapl_id, |lib| {
         // SAFETY: `config` is null or points to the structure.
         let given = *unsafe { args::input(config, "config") }?;
-        let lists = [lib.settings(given.rw_fapl_id)?, lib.settings(given.wo_fapl_id)?];
+        let lists = [settings_of(lib, given.rw_fapl_id)?, settings_of(lib, given.wo_fapl_id)?];
         let settings =
             (H5FD_splitter_vfd_config_t { rw_fapl_id: H5P_DEFAULT, wo_fapl_id: H5P_DEFAULT, ..given }, lists);
         chosen("splitter", (given.magic, given.version) == (SPLITTER_MAGIC, 1), Absent::Splitter(settings.into()))
@@ -340,7 +226,7 @@ pub unsafe extern "C" fn H5Pset_fapl_subfiling(fapl_id: hid_t, config: *const H5
         // SAFETY: `config` is null or points to the structure.
         let given = unsafe { config.as_ref() }.copied().unwrap_or(H5FD_subfiling_config_t::DEFAULT);
         let settings =
-            (H5FD_subfiling_config_t { ioc_fapl_id: H5P_DEFAULT, ..given }, lib.settings(given.ioc_fapl_id)?);
+            (H5FD_subfiling_config_t { ioc_fapl_id: H5P_DEFAULT, ..given }, settings_of(lib, given.ioc_fapl_id)?);
         chosen("subfiling", (given.magic, given.version) == (SUBFILING_MAGIC, 1), Absent::Subfiling(settings.into()))
     })
 }

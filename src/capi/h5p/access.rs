@@ -1,73 +1,21 @@
 //! The access properties of links and of the objects that they lead to.
 
 use h5keel_engine::properties::{DatasetAccess, LinkAccess, VirtualView};
-use h5keel_format::{Coords, MAX_RANK};
+use h5keel_format::MAX_RANK;
 
-use super::cache::ChunkCache;
-use super::{Builtin, Callback, FileAccessList, get, require, set};
+use super::accessors::{get, set};
+use crate::capi::args::require;
+use crate::capi::files::{H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE};
+use crate::capi::lists::{
+    AccessList, Builtin, Callback, ChunkCache, DatasetTuning, FileAccessList, H5D_append_cb_t, H5L_elink_traverse_t,
+    edit_list, inspect_list, register_settings, settings_of,
+};
 use crate::capi::types::*;
 use crate::capi::{Result, api_call, args};
 
-pub type H5L_elink_traverse_t = Option<
-    unsafe extern "C" fn(
-        parent_file_name: *const c_char,
-        parent_group_name: *const c_char,
-        child_file_name: *const c_char,
-        child_object_name: *const c_char,
-        acc_flags: *mut c_uint,
-        fapl_id: hid_t,
-        op_data: *mut c_void,
-    ) -> herr_t,
->;
-pub type H5D_append_cb_t =
-    Option<unsafe extern "C" fn(dataset_id: hid_t, cur_dims: *mut hsize_t, op_data: *mut c_void) -> herr_t>;
-
-const H5F_ACC_RDWR: c_uint = 0x01;
-const H5F_ACC_SWMR_WRITE: c_uint = 0x20;
-const H5F_ACC_SWMR_READ: c_uint = 0x40;
 const H5F_ACC_DEFAULT: c_uint = 0xffff;
 
 const VIEWS: &[(c_int, VirtualView)] = &[(0, VirtualView::FirstMissing), (1, VirtualView::LastAvailable)];
-
-/// A link access list, or one of a class derived from that.
-#[derive(Clone, Default, PartialEq)]
-pub struct AccessList {
-    pub model: DatasetAccess,
-    /// For the files of external links. `None` follows the file that holds the link.
-    pub external_access: Option<Box<FileAccessList>>,
-    /// Runs before an external link's file is opened.
-    pub external_callback: Callback<H5L_elink_traverse_t>,
-    /// `H5F_ACC_SWMR_WRITE` or `H5F_ACC_SWMR_READ`, for those files.
-    pub external_swmr: c_uint,
-    pub dataset: DatasetTuning,
-    collective_reads: bool,
-}
-
-/// The part of a dataset access list that the model has no use for.
-#[derive(Clone, PartialEq)]
-pub struct DatasetTuning {
-    chunk_cache: ChunkCache,
-    /// `H5DOappend` flushes, and runs the callback, when a dimension reaches a multiple of its boundary.
-    pub append_boundary: Coords,
-    pub append_callback: Callback<H5D_append_cb_t>,
-    spatial_tree: bool,
-}
-
-impl DatasetTuning {
-    /// A dataset that was given no cache of its own has its file's.
-    pub fn inherit_cache(&mut self, file: &FileAccessList) {
-        if self.chunk_cache == ChunkCache::default() {
-            self.chunk_cache = file.caches.chunks;
-        }
-    }
-}
-
-impl Default for DatasetTuning {
-    fn default() -> Self {
-        let (append_boundary, append_callback) = Default::default();
-        Self { chunk_cache: ChunkCache::default(), append_boundary, append_callback, spatial_tree: true }
-    }
-}
 
 stored! {
     /// Sets whether stock HDF5 would index the mappings of a virtual dataset.
@@ -162,8 +110,8 @@ pub unsafe extern "C" fn H5Pset_elink_cb(lapl_id: hid_t, func: H5L_elink_travers
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pset_elink_fapl(lapl_id: hid_t, fapl_id: hid_t) -> herr_t {
     api_call("H5Pset_elink_fapl", |lib| {
-        let new = (fapl_id != H5P_DEFAULT).then(|| lib.settings(fapl_id).map(Box::new)).transpose()?;
-        lib.edit(lapl_id, |list: &mut AccessList| Ok(std::mem::replace(&mut list.external_access, new))).map(drop)
+        let new = (fapl_id != H5P_DEFAULT).then(|| settings_of(lib, fapl_id).map(Box::new)).transpose()?;
+        edit_list(lib, lapl_id, |list: &mut AccessList| Ok(std::mem::replace(&mut list.external_access, new))).map(drop)
     })
 }
 
@@ -171,8 +119,8 @@ pub extern "C" fn H5Pset_elink_fapl(lapl_id: hid_t, fapl_id: hid_t) -> herr_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pget_elink_fapl(lapl_id: hid_t) -> hid_t {
     api_call("H5Pget_elink_fapl", |lib| {
-        let access = lib.inspect(lapl_id, |list: &AccessList| Ok(list.external_access.clone()))?;
-        access.map_or(Ok(H5P_DEFAULT), |access| lib.register_settings(Builtin::FileAccess, *access))
+        let access = inspect_list(lib, lapl_id, |list: &AccessList| Ok(list.external_access.clone()))?;
+        access.map_or(Ok(H5P_DEFAULT), |access| register_settings(lib, Builtin::FileAccess, *access))
     })
 }
 
@@ -184,9 +132,9 @@ pub extern "C" fn H5Pset_all_coll_metadata_ops(plist_id: hid_t, is_collective: b
         Ok(())
     }
     api_call("H5Pset_all_coll_metadata_ops", |lib| {
-        lib.edit(plist_id, |list: &mut AccessList| store(&mut list.collective_reads, is_collective)).or_else(|_| {
-            lib.edit(plist_id, |list: &mut FileAccessList| store(&mut list.collective_reads, is_collective))
-        })
+        edit_list(lib, plist_id, |list: &mut AccessList| store(&mut list.collective_reads, is_collective)).or_else(
+            |_| edit_list(lib, plist_id, |list: &mut FileAccessList| store(&mut list.collective_reads, is_collective)),
+        )
     })
 }
 
@@ -194,9 +142,8 @@ pub extern "C" fn H5Pset_all_coll_metadata_ops(plist_id: hid_t, is_collective: b
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pget_all_coll_metadata_ops(plist_id: hid_t, is_collective: *mut bool) -> herr_t {
     api_call("H5Pget_all_coll_metadata_ops", |lib| {
-        let flag = lib
-            .inspect(plist_id, |list: &AccessList| Ok(list.collective_reads))
-            .or_else(|_| lib.inspect(plist_id, |list: &FileAccessList| Ok(list.collective_reads)))?;
+        let flag = inspect_list(lib, plist_id, |list: &AccessList| Ok(list.collective_reads))
+            .or_else(|_| inspect_list(lib, plist_id, |list: &FileAccessList| Ok(list.collective_reads)))?;
         // SAFETY: `is_collective` is null or has room.
         unsafe { args::put_optional(is_collective, flag) };
         Ok(())

@@ -1,22 +1,12 @@
 //! The properties of `H5Ocopy`.
 
-use super::{Callback, require, set};
+use super::accessors::set;
 use crate::capi::args;
+use crate::capi::args::require;
+use crate::capi::lists::{Callback, H5O_mcdt_search_cb_t, ObjectCopy};
 use crate::capi::types::*;
 
-pub type H5O_mcdt_search_cb_t = Option<unsafe extern "C" fn(op_data: *mut c_void) -> c_int>;
-
 const H5O_COPY_ALL: c_uint = 0x7f;
-
-#[derive(Clone, Default, PartialEq)]
-pub struct ObjectCopy {
-    /// The `H5O_COPY_*` bits.
-    pub flags: c_uint,
-    /// Where to look first for a committed datatype to merge with.
-    pub merge_paths: Vec<Vec<u8>>,
-    /// Decides whether to search the rest of the file.
-    pub merge_search: Callback<H5O_mcdt_search_cb_t>,
-}
 
 getters! {
     /// Gives the flags of a copy.

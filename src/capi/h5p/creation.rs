@@ -4,7 +4,8 @@ use h5keel_engine::properties::{FileCreation, GroupCreation, LinkCreation, Objec
 use h5keel_format::Widths;
 use h5keel_format::message::{Charset, FileSpaceInfo, Order, PhaseChange};
 
-use super::{get, nth, require, require_range, set};
+use super::accessors::{get, set};
+use crate::capi::args::{nth, require, require_range};
 use crate::capi::types::*;
 use crate::capi::{Result, args};
 

@@ -4,7 +4,8 @@ use h5keel_engine::properties::{DatasetCreation, Layout};
 use h5keel_format::message::{AllocationTime, ExternalFile, FillTime};
 use h5keel_format::{MAX_RANK, UNLIMITED};
 
-use super::{get, nth, require, require_range, set};
+use super::accessors::{get, set};
+use crate::capi::args::{nth, require, require_range};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, args};
 

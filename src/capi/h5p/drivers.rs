@@ -7,64 +7,19 @@ use std::ffi::{CStr, CString};
 use std::rc::Rc;
 use std::{array, mem, ptr};
 
-use h5keel_common::settings::Hints;
 use h5keel_engine::properties::{Driver, FileAccess};
-use h5keel_mpi::{self as mpi, Communicator, MPI_Comm, MPI_Info};
+use h5keel_mpi as mpi;
+use h5keel_mpi::{Communicator, MPI_Comm, MPI_Info};
 
-use super::absent_drivers::Absent;
-use super::{Builtin, FileAccessList, get, require, require_range};
-use crate::capi::h5fd::{self, DriverClass, RegisteredDriver};
+use super::accessors::get;
+use crate::capi::args::{require, require_range};
+use crate::capi::h5fd::{DriverClass, RegisteredDriver};
+use crate::capi::lists::{
+    Builtin, DriverInfo, FileAccessList, MEMORY_TYPES, MultiMember, Parallel, edit_list, inspect_list,
+    register_settings, settings_of,
+};
 use crate::capi::types::*;
-use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
-
-/// `H5FD_MEM_NTYPES`: the kinds of data that the multi driver can keep in separate files.
-const MEMORY_TYPES: usize = 7;
-
-/// The ranks that share a file, and their hints.
-#[derive(Clone)]
-pub struct Parallel {
-    pub communicator: Rc<Communicator>,
-    pub hints: Hints,
-}
-
-impl PartialEq for Parallel {
-    fn eq(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|parallel| std::collections::BTreeSet::from_iter(&parallel.hints.0));
-        self.communicator.has_same_ranks(&other.communicator) && ours == theirs
-    }
-}
-
-/// The settings of one driver, as they were given.
-#[derive(Clone, PartialEq)]
-pub enum DriverInfo {
-    None,
-    /// `HDF5_DRIVER_CONFIG`. The drivers that are built take nothing from it, as in stock HDF5.
-    Configuration(&'static str),
-    Registered(Rc<RegisteredDriver>),
-    Family {
-        member_size: hsize_t,
-        member: Rc<FileAccessList>,
-    },
-    Multi {
-        members: Rc<[Member; MEMORY_TYPES]>,
-        relax: bool,
-    },
-    Direct {
-        alignment: size_t,
-        block_size: size_t,
-        buffer_size: size_t,
-    },
-    Absent(Rc<Absent>),
-}
-
-/// Where the multi driver keeps one kind of data.
-#[derive(PartialEq)]
-pub struct Member {
-    kept_with: c_int,
-    access: FileAccessList,
-    name: Option<CString>,
-    addr: haddr_t,
-}
+use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args, h5fd};
 
 /// The body of an export that chooses a driver.
 #[track_caller]
@@ -75,7 +30,7 @@ pub(super) fn choose(
 ) -> herr_t {
     api_call(name, |lib| {
         let (driver, info) = choice(lib)?;
-        let old = lib.edit(fapl_id, |list: &mut FileAccessList| {
+        let old = edit_list(lib, fapl_id, |list: &mut FileAccessList| {
             list.model.driver = driver;
             Ok(mem::replace(&mut list.driver_info, info))
         });
@@ -89,7 +44,7 @@ pub(super) fn other_driver(wanted: &str) -> ApiError {
 }
 
 pub(super) fn driver_info(lib: &Library, fapl_id: hid_t) -> Result<DriverInfo> {
-    lib.inspect(fapl_id, |list: &FileAccessList| Ok(list.driver_info.clone()))
+    inspect_list(lib, fapl_id, |list: &FileAccessList| Ok(list.driver_info.clone()))
 }
 
 /// Chooses POSIX I/O, which is the default.
@@ -133,13 +88,14 @@ unsafe fn set_parallel(lib: &Library, fapl_id: hid_t, comm: MPI_Comm, info: MPI_
     // First, so that a rank with a bad list does not leave its peers waiting.
     // SAFETY: the caller's contract.
     let (communicator, hints) = unsafe { (Rc::new(Communicator::duplicate(comm)?), h5keel_mpi::hints_of(info)?) };
-    lib.edit(fapl_id, |list: &mut FileAccessList| Ok(list.parallel.replace(Parallel { communicator, hints }))).map(drop)
+    edit_list(lib, fapl_id, |list: &mut FileAccessList| Ok(list.parallel.replace(Parallel { communicator, hints })))
+        .map(drop)
 }
 
 /// # Safety
 /// `comm` and `info` are null or have room.
 unsafe fn put_parallel(lib: &Library, fapl_id: hid_t, comm: *mut MPI_Comm, info: *mut MPI_Info) -> Result<()> {
-    let parallel = lib.inspect(fapl_id, |list: &FileAccessList| Ok(list.parallel.clone()))?;
+    let parallel = inspect_list(lib, fapl_id, |list: &FileAccessList| Ok(list.parallel.clone()))?;
     // SAFETY: the caller's contract.
     unsafe {
         if !comm.is_null() {
@@ -166,7 +122,7 @@ pub unsafe extern "C" fn H5Pset_fapl_mpio(fapl_id: hid_t, comm: MPI_Comm, info: 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pget_fapl_mpio(fapl_id: hid_t, comm: *mut MPI_Comm, info: *mut MPI_Info) -> herr_t {
     api_call("H5Pget_fapl_mpio", |lib| {
-        if !lib.inspect(fapl_id, |file: &FileAccess| Ok(file.driver == Driver::Mpi))? {
+        if !inspect_list(lib, fapl_id, |file: &FileAccess| Ok(file.driver == Driver::Mpi))? {
             return Err(other_driver("mpio"));
         }
         // SAFETY: each is null or has room.
@@ -281,7 +237,7 @@ pub extern "C" fn H5Pset_fapl_log(fapl_id: hid_t, _logfile: *const c_char, _flag
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pset_fapl_family(fapl_id: hid_t, memb_size: hsize_t, memb_fapl_id: hid_t) -> herr_t {
     choose("H5Pset_fapl_family", fapl_id, |lib| {
-        let member = Rc::new(lib.settings(memb_fapl_id)?);
+        let member = Rc::new(settings_of(lib, memb_fapl_id)?);
         Ok((Driver::Unsupported("family"), DriverInfo::Family { member_size: memb_size, member }))
     })
 }
@@ -309,7 +265,7 @@ pub unsafe extern "C" fn H5Pget_fapl_family(
 /// `out` is null or has room.
 pub(super) unsafe fn put_list(lib: &Library, out: *mut hid_t, list: &FileAccessList) -> Result<()> {
     if !out.is_null() {
-        let id = lib.register_settings(Builtin::FileAccess, list.clone())?;
+        let id = register_settings(lib, Builtin::FileAccess, list.clone())?;
         // SAFETY: the caller's contract.
         unsafe { out.write(id) };
     }
@@ -333,10 +289,10 @@ pub unsafe extern "C" fn H5Pset_fapl_multi(
             let share = (HADDR_UNDEF - 1) / (MEMORY_TYPES as u64 - 1);
             // SAFETY: each array is null or has a member for each kind, and each name is null or a string.
             unsafe {
-                Member {
+                MultiMember {
                     kept_with: item(memb_map, kind).unwrap_or(0),
                     // Programs leave the lists of unused members invalid.
-                    access: item(memb_fapl, kind).and_then(|id| lib.settings(id).ok()).unwrap_or_default(),
+                    access: item(memb_fapl, kind).and_then(|id| settings_of(lib, id).ok()).unwrap_or_default(),
                     name: item(memb_name, kind)
                         .map_or(Some(NAMES[kind]), |name| args::optional_string(name))
                         .map(CString::from),
@@ -344,7 +300,7 @@ pub unsafe extern "C" fn H5Pset_fapl_multi(
                 }
             }
         });
-        let is_known = |member: &Member| (0..MEMORY_TYPES as c_int).contains(&member.kept_with);
+        let is_known = |member: &MultiMember| (0..MEMORY_TYPES as c_int).contains(&member.kept_with);
         require_range(members.iter().all(is_known), "memb_map", "it names an unknown kind of data")?;
         Ok((Driver::Unsupported("multi"), DriverInfo::Multi { members: Rc::new(members), relax }))
     })
@@ -372,7 +328,7 @@ pub unsafe extern "C" fn H5Pset_fapl_split(
     choose("H5Pset_fapl_split", fapl, |lib| {
         let mut members = array::from_fn(|kind| {
             let kept_with = if matches!(kind, RAW_DATA | GLOBAL_HEAP) { RAW_DATA } else { SUPERBLOCK } as c_int;
-            Member { kept_with, access: FileAccessList::default(), name: None, addr: HADDR_UNDEF }
+            MultiMember { kept_with, access: FileAccessList::default(), name: None, addr: HADDR_UNDEF }
         });
         let files = [
             (SUPERBLOCK, meta_ext, c".meta", meta_plist_id, 0),
@@ -383,7 +339,7 @@ pub unsafe extern "C" fn H5Pset_fapl_split(
             let extension = unsafe { args::optional_string(extension) }.unwrap_or(default).to_bytes();
             let stem: &[u8] = if extension.windows(2).any(|pair| pair == b"%s") { b"" } else { b"%s" };
             let name = CString::new([stem, extension].concat()).ok();
-            members[kind] = Member { kept_with: kind as c_int, access: lib.settings(list)?, name, addr };
+            members[kind] = MultiMember { kept_with: kind as c_int, access: settings_of(lib, list)?, name, addr };
         }
         Ok((Driver::Unsupported("multi"), DriverInfo::Multi { members: Rc::new(members), relax: true }))
     })

@@ -1,86 +1,16 @@
 //! The access properties of files, apart from drivers, images and caches.
 
-use std::rc::Rc;
-
 use h5keel_engine::properties::{CloseDegree, FileAccess, FormatVersion};
 
-use super::cache::Caches;
-use super::image::ProgramImage;
-use super::{Callback, DriverInfo, ImageCallbacks, Parallel, require, set};
-use crate::capi::release::{Release, release};
+use super::accessors::set;
+use crate::capi::args;
+use crate::capi::args::require;
+use crate::capi::lists::{Callback, FORMAT_VERSIONS, FileAccessList, H5F_flush_cb_t, format_bounds};
+use crate::capi::release::release;
 use crate::capi::types::*;
-use crate::capi::{Result, args};
 
-pub type H5F_flush_cb_t = Option<unsafe extern "C" fn(object_id: hid_t, udata: *mut c_void) -> herr_t>;
-
-const FORMAT_VERSIONS: &[(c_int, FormatVersion)] = &[
-    (0, FormatVersion::Earliest),
-    (1, FormatVersion::V1_8),
-    (2, FormatVersion::V1_10),
-    (3, FormatVersion::V1_12),
-    (4, FormatVersion::V1_14),
-    (5, FormatVersion::V2),
-];
 const CLOSE_DEGREES: &[(c_int, CloseDegree)] =
     &[(0, CloseDegree::Default), (1, CloseDegree::Weak), (2, CloseDegree::Semi), (3, CloseDegree::Strong)];
-
-/// A file access list. Copies share the communicator and the driver's data, so copying one sends no message.
-#[derive(Clone, PartialEq)]
-pub struct FileAccessList {
-    pub model: FileAccess,
-    /// What the driver of `model` needs besides.
-    pub driver_info: DriverInfo,
-    /// It outlasts a change of driver, and counts only under `Driver::Mpi`.
-    pub parallel: Option<Parallel>,
-    pub image_callbacks: Option<Rc<ImageCallbacks>>,
-    pub(super) program_image: Option<Rc<ProgramImage>>,
-    /// Runs after `H5Dflush`, `H5Gflush`, `H5Tflush` and `H5Oflush`.
-    pub flush_callback: Callback<H5F_flush_cb_t>,
-    pub caches: Caches,
-    pub(super) collective_reads: bool,
-    tuning: Tuning,
-}
-
-/// Settings for parts of stock HDF5 that this library does without. They are kept to be read back.
-#[derive(Clone, Default, PartialEq)]
-struct Tuning {
-    meta_block_size: hsize_t,
-    small_data_block_size: hsize_t,
-    sieve_size: size_t,
-    gc_references: c_uint,
-    external_file_cache: c_uint,
-    evict_on_close: bool,
-    collective_writes: bool,
-    family_offset: hsize_t,
-    multi_type: c_int,
-    relaxed_checks: u64,
-    tracks_core_writes: bool,
-    core_page_size: size_t,
-}
-
-impl Default for FileAccessList {
-    fn default() -> Self {
-        let oldest_format = if release() >= Release::V2 { FormatVersion::V1_8 } else { FormatVersion::Earliest };
-        let newest_format = FORMAT_VERSIONS[release().latest_format() as usize].1;
-        Self {
-            model: FileAccess { oldest_format, newest_format, ..FileAccess::default() },
-            driver_info: DriverInfo::None,
-            parallel: None,
-            image_callbacks: None,
-            program_image: None,
-            flush_callback: Callback::default(),
-            caches: Caches::default(),
-            collective_reads: false,
-            tuning: Tuning {
-                meta_block_size: 2048,
-                small_data_block_size: 2048,
-                sieve_size: 64 << 10,
-                core_page_size: 512 << 10,
-                ..Tuning::default()
-            },
-        }
-    }
-}
 
 stored! {
     /// Sets whether files are locked, and whether a file system without locks is an error.
@@ -144,13 +74,6 @@ getters! {
 
 fn format_code(version: FormatVersion) -> c_int {
     args::code_of(version, FORMAT_VERSIONS).min(release().latest_format())
-}
-
-/// The versions that a pair of `H5F_libver_t` stands for in the caller's release.
-pub fn format_bounds(low: c_int, high: c_int) -> Result<(FormatVersion, FormatVersion)> {
-    let known = &FORMAT_VERSIONS[..=release().latest_format() as usize];
-    let bounds = (args::choice(low, known, "low")?, args::choice(high, &known[1..], "high")?);
-    require(low <= high, "low", "it is newer than high").map(|()| bounds)
 }
 
 /// Sets the oldest and the newest release whose format may be written.

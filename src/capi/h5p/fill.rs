@@ -5,8 +5,11 @@ use std::rc::Rc;
 use h5keel_engine::properties::{DatasetCreation, Element, Fill};
 use h5keel_format::datatype::{Conversion, Datatype, Heaps};
 
+use crate::capi::h5t::registry::find_conversion;
+use crate::capi::lists::{MemoryManager, edit_list, inspect_list};
+use crate::capi::objects::datatype_of;
 use crate::capi::types::*;
-use crate::capi::vlen::{MemoryManager, ProgramMemory};
+use crate::capi::vlen::ProgramMemory;
 use crate::capi::{ApiError, Context, Major, Minor, Result, api_call, args};
 
 /// Frees what the pointers of an element lead to.
@@ -62,7 +65,7 @@ pub unsafe extern "C" fn H5Pset_fill_value(plist_id: hid_t, type_id: hid_t, valu
     api_call("H5Pset_fill_value", |lib| {
         let mut fill = Fill::Undefined;
         if !value.is_null() {
-            let datatype = lib.datatype(type_id)?;
+            let datatype = datatype_of(lib, type_id)?;
             // SAFETY: `value` is one element of the type, and `convert` allocates the copy's data with `malloc`.
             fill = unsafe {
                 let given = args::array(value.cast(), datatype.size(), "value")?;
@@ -70,7 +73,7 @@ pub unsafe extern "C" fn H5Pset_fill_value(plist_id: hid_t, type_id: hid_t, valu
                 owning_fill(datatype, bytes)
             };
         }
-        lib.edit(plist_id, |dataset: &mut DatasetCreation| {
+        edit_list(lib, plist_id, |dataset: &mut DatasetCreation| {
             dataset.fill = fill;
             Ok(())
         })
@@ -81,15 +84,15 @@ pub unsafe extern "C" fn H5Pset_fill_value(plist_id: hid_t, type_id: hid_t, valu
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pget_fill_value(plist_id: hid_t, type_id: hid_t, value: *mut c_void) -> herr_t {
     api_call("H5Pget_fill_value", |lib| {
-        let wanted = lib.datatype(type_id)?;
+        let wanted = datatype_of(lib, type_id)?;
         args::not_null(value, "value")?;
-        let element = match lib.inspect(plist_id, |dataset: &DatasetCreation| Ok(dataset.fill.clone()))? {
+        let element = match inspect_list(lib, plist_id, |dataset: &DatasetCreation| Ok(dataset.fill.clone()))? {
             Fill::Undefined => {
                 return Err(ApiError::refused(Major::PLIST, Minor::CANTGET, "the fill value is undefined"));
             }
             Fill::Default => None,
             Fill::Value { datatype, bytes } => {
-                let conversion = lib.conversion(&datatype, &wanted, H5P_DEFAULT);
+                let conversion = find_conversion(lib, &datatype, &wanted, H5P_DEFAULT);
                 let conversion =
                     conversion.context(Major::PLIST, Minor::CANTGET, "the fill value cannot have that type")?;
                 // SAFETY: `bytes` keeps what its pointers lead to.

@@ -3,9 +3,10 @@
 use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::filter::{Filter, Pipeline};
 
-use super::list::not_found;
-use super::{get, nth, require, set};
-use crate::capi::h5z::{filter_config, filter_id};
+use super::accessors::{get, set};
+use crate::capi::args::{nth, require};
+use crate::capi::filters::{filter_config, filter_id, filter_registry};
+use crate::capi::lists::{inspect_list, not_found};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
 
@@ -155,8 +156,8 @@ pub extern "C" fn H5Pget_nfilters(plist_id: hid_t) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pall_filters_avail(plist_id: hid_t) -> htri_t {
     api_call("H5Pall_filters_avail", |lib| {
-        let pipeline = lib.inspect(plist_id, |pipeline: &Pipeline| Ok(pipeline.clone()))?;
-        Ok(pipeline.0.iter().all(|filter| lib.filters().is_available(filter.id)))
+        let pipeline = inspect_list(lib, plist_id, |pipeline: &Pipeline| Ok(pipeline.clone()))?;
+        Ok(pipeline.0.iter().all(|filter| filter_registry(lib).is_available(filter.id)))
     })
 }
 
@@ -177,8 +178,8 @@ impl Description {
     /// # Safety
     /// Each pointer is null or has the room that it is said to have.
     unsafe fn fill(self, lib: &Library, list: hid_t, pick: impl FnOnce(&Pipeline) -> Result<&Filter>) -> Result<c_int> {
-        let filter = lib.inspect(list, |pipeline| pick(pipeline).cloned())?;
-        let known = lib.filters().name(filter.id);
+        let filter = inspect_list(lib, list, |pipeline| pick(pipeline).cloned())?;
+        let known = filter_registry(lib).name(filter.id);
         let name = match &known {
             _ if !filter.name.is_empty() => &filter.name[..],
             Some(name) => name,

@@ -1,90 +1,16 @@
 //! Properties that a program adds by name to a list or a class.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 
-use super::class::Class;
-use super::list::{List, not_found};
+use crate::capi::lists::{
+    Class, H5P_prp_cb1_t, H5P_prp_cb2_t, H5P_prp_compare_func_t, List, Properties, Property, PropertyHooks,
+    editable_list, not_found,
+};
 use crate::capi::types::*;
-use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
+use crate::capi::{ApiError, Library, Major, Minor, Reply, Result, api_call, args};
 
-pub type H5P_prp_cb1_t = Option<unsafe extern "C" fn(name: *const c_char, size: size_t, value: *mut c_void) -> herr_t>;
-pub type H5P_prp_cb2_t =
-    Option<unsafe extern "C" fn(prop_id: hid_t, name: *const c_char, size: size_t, value: *mut c_void) -> herr_t>;
-pub type H5P_prp_compare_func_t =
-    Option<unsafe extern "C" fn(value1: *const c_void, value2: *const c_void, size: size_t) -> c_int>;
 pub type H5P_iterate_t = Option<unsafe extern "C" fn(id: hid_t, name: *const c_char, data: *mut c_void) -> herr_t>;
-
-pub(super) type Properties = BTreeMap<CString, Property>;
-
-/// Callbacks run on a copy, so that none runs while its list is borrowed.
-#[derive(Clone)]
-pub(super) struct Property {
-    value: Vec<u8>,
-    hooks: Hooks,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct Hooks {
-    create: H5P_prp_cb1_t,
-    set: H5P_prp_cb2_t,
-    get: H5P_prp_cb2_t,
-    delete: H5P_prp_cb2_t,
-    copy: H5P_prp_cb1_t,
-    compare: H5P_prp_compare_func_t,
-    close: H5P_prp_cb1_t,
-}
-
-impl PartialEq for Property {
-    fn eq(&self, other: &Self) -> bool {
-        let (a, b) = (&self.value, &other.value);
-        // SAFETY: the program's callback, given two values of its property.
-        let by_hook = |compare: unsafe extern "C" fn(_, _, _) -> c_int| unsafe {
-            compare(a.as_ptr().cast::<c_void>(), b.as_ptr().cast::<c_void>(), a.len()) == 0
-        };
-        self.hooks == other.hooks && a.len() == b.len() && self.hooks.compare.map_or(a == b, by_hook)
-    }
-}
-
-impl Property {
-    fn run(&mut self, hook: H5P_prp_cb1_t, name: &CStr) -> Result<()> {
-        // SAFETY: the program's callback, given a value of its property.
-        let status = hook.map(|hook| unsafe { hook(name.as_ptr(), self.value.len(), self.value.as_mut_ptr().cast()) });
-        ApiError::check_callback("property", status.unwrap_or(0)).map(drop)
-    }
-
-    fn run_in(&mut self, list: hid_t, hook: H5P_prp_cb2_t, name: &CStr) -> Result<()> {
-        let (size, value) = (self.value.len(), self.value.as_mut_ptr().cast());
-        // SAFETY: as in `run`.
-        let status = hook.map(|hook| unsafe { hook(list, name.as_ptr(), size, value) });
-        ApiError::check_callback("property", status.unwrap_or(0)).map(drop)
-    }
-
-    fn with_value(self) -> Result<Self> {
-        super::require(!self.value.is_empty(), "name", "the property has no value, for its size is zero").map(|()| self)
-    }
-}
-
-fn run_all(mut properties: Properties, hook: fn(&Hooks) -> H5P_prp_cb1_t) -> Result<Properties> {
-    properties.iter_mut().try_for_each(|(name, property)| property.run(hook(&property.hooks), name))?;
-    Ok(properties)
-}
-
-pub(super) fn created(properties: Properties) -> Result<Properties> {
-    run_all(properties, |hooks| hooks.create)
-}
-
-pub(super) fn copied(properties: Properties) -> Result<Properties> {
-    run_all(properties, |hooks| hooks.copy)
-}
-
-pub(super) fn close_all(properties: Properties) {
-    for (name, mut property) in properties {
-        // As in stock HDF5, the list closes whatever a callback says.
-        let _ = property.run(property.hooks.close, &name);
-    }
-}
 
 /// The properties of a list, or those that a new list of a class would have.
 fn visible(lib: &Library, id: hid_t) -> Result<Properties> {
@@ -114,7 +40,7 @@ fn find(lib: &Library, id: hid_t, name: &CStr) -> Result<Property> {
 /// # Safety
 /// `name` is null or a string.
 #[track_caller]
-unsafe fn named<T: crate::capi::Reply>(
+unsafe fn named<T: Reply>(
     export: &'static str,
     name: *const c_char,
     body: impl FnOnce(&Library, &CStr) -> Result<T>,
@@ -123,7 +49,7 @@ unsafe fn named<T: crate::capi::Reply>(
     api_call(export, |lib| body(lib, unsafe { args::nonempty_string(name, "name") }?))
 }
 
-fn add(properties: &RefCell<Properties>, name: &CStr, value: &[u8], hooks: Hooks) -> Result<()> {
+fn add(properties: &RefCell<Properties>, name: &CStr, value: &[u8], hooks: PropertyHooks) -> Result<()> {
     if properties.borrow().contains_key(name) {
         return Err(ApiError::refused(Major::PLIST, Minor::EXISTS, format!("property {name:?} already exists")));
     }
@@ -146,7 +72,7 @@ pub unsafe extern "C" fn H5Pregister2(
     compare: H5P_prp_compare_func_t,
     close: H5P_prp_cb1_t,
 ) -> herr_t {
-    let hooks = Hooks { create, set, get, delete, copy, compare, close };
+    let hooks = PropertyHooks { create, set, get, delete, copy, compare, close };
     // SAFETY: `name` is null or a string, and `def_value` is null or has `size` bytes.
     unsafe {
         named("H5Pregister2", name, |lib, name| {
@@ -187,11 +113,11 @@ pub unsafe extern "C" fn H5Pinsert2(
     compare: H5P_prp_compare_func_t,
     close: H5P_prp_cb1_t,
 ) -> herr_t {
-    let hooks = Hooks { create: None, set, get, delete, copy, compare, close };
+    let hooks = PropertyHooks { create: None, set, get, delete, copy, compare, close };
     // SAFETY: `name` is null or a string, and `value` is null or has `size` bytes.
     unsafe {
         named("H5Pinsert2", name, |lib, name| {
-            add(&lib.editable_list(plist_id)?.properties, name, args::array(value.cast(), size, "value")?, hooks)
+            add(&editable_list(lib, plist_id)?.properties, name, args::array(value.cast(), size, "value")?, hooks)
         })
     }
 }
@@ -225,7 +151,7 @@ pub unsafe extern "C" fn H5Punregister(pclass_id: hid_t, name: *const c_char) ->
 
 /// Replaces or removes a property of a list, once its delete callback has agreed.
 fn replace(lib: &Library, id: hid_t, name: &CStr, new: Option<Property>) -> Result<()> {
-    let list = lib.editable_list(id)?;
+    let list = editable_list(lib, id)?;
     if let Some(mut old) = look_up(lib, id, name)? {
         old.run_in(id, old.hooks.delete, name)?;
     }
@@ -251,7 +177,7 @@ pub unsafe extern "C" fn H5Pset(plist_id: hid_t, name: *const c_char, value: *co
     // SAFETY: `name` is null or a string, and `value` is null or as large as the property.
     unsafe {
         named("H5Pset", name, |lib, name| {
-            lib.editable_list(plist_id)?;
+            editable_list(lib, plist_id)?;
             let mut new = find(lib, plist_id, name)?.with_value()?;
             new.value = args::array(value.cast(), new.value.len(), "value")?.into();
             new.run_in(plist_id, new.hooks.set, name)?;
@@ -285,7 +211,7 @@ pub unsafe extern "C" fn H5Pcopy_prop(dst_id: hid_t, src_id: hid_t, name: *const
             lib.get::<Class>(dst_id)?.properties.borrow_mut().insert(name.into(), property);
             return Ok(());
         }
-        let exists = lib.editable_list(dst_id)?.properties.borrow().contains_key(name);
+        let exists = editable_list(lib, dst_id)?.properties.borrow().contains_key(name);
         property.run(if exists { property.hooks.copy } else { property.hooks.create }, name)?;
         replace(lib, dst_id, name, Some(property))
     };

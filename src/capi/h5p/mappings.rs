@@ -4,7 +4,9 @@ use h5keel_engine::properties::{DatasetCreation, Layout, VirtualMapping};
 use h5keel_format::selection::Kind;
 
 use super::dataset::{require_layout, reset_layout};
-use super::{nth, require};
+use crate::capi::args::{nth, require};
+use crate::capi::lists::{edit_list, inspect_list};
+use crate::capi::objects::{dataspace_of, register_dataspace};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
 
@@ -51,13 +53,13 @@ pub unsafe extern "C" fn H5Pset_virtual(
         // SAFETY: each is null or a string.
         let owned = |text, name| unsafe { args::string(text, name) }.map(|text| text.to_bytes().to_vec());
         let mapping = VirtualMapping {
-            selection: lib.dataspace(vspace_id)?,
+            selection: dataspace_of(lib, vspace_id)?,
             file: owned(src_file_name, "src_file_name")?,
             dataset: owned(src_dset_name, "src_dset_name")?,
-            source: lib.dataspace(src_space_id)?,
+            source: dataspace_of(lib, src_space_id)?,
         };
         check(&mapping)?;
-        lib.edit(dcpl_id, |dataset: &mut DatasetCreation| {
+        edit_list(lib, dcpl_id, |dataset: &mut DatasetCreation| {
             if dataset.layout != Layout::Virtual {
                 reset_layout(dataset, Layout::Virtual);
             }
@@ -68,7 +70,7 @@ pub unsafe extern "C" fn H5Pset_virtual(
 }
 
 fn mapping(lib: &Library, dcpl_id: hid_t, index: size_t) -> Result<VirtualMapping> {
-    lib.inspect(dcpl_id, |dataset: &DatasetCreation| {
+    inspect_list(lib, dcpl_id, |dataset: &DatasetCreation| {
         require_layout(dataset, Layout::Virtual)?;
         nth(&dataset.mappings, index, "index").cloned()
     })
@@ -77,13 +79,13 @@ fn mapping(lib: &Library, dcpl_id: hid_t, index: size_t) -> Result<VirtualMappin
 /// Returns a copy of one mapping's selection in the virtual dataset.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pget_virtual_vspace(dcpl_id: hid_t, index: size_t) -> hid_t {
-    api_call("H5Pget_virtual_vspace", |lib| Ok(lib.register_dataspace(mapping(lib, dcpl_id, index)?.selection)))
+    api_call("H5Pget_virtual_vspace", |lib| Ok(register_dataspace(lib, mapping(lib, dcpl_id, index)?.selection)))
 }
 
 /// Returns a copy of one mapping's selection in its source.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pget_virtual_srcspace(dcpl_id: hid_t, index: size_t) -> hid_t {
-    api_call("H5Pget_virtual_srcspace", |lib| Ok(lib.register_dataspace(mapping(lib, dcpl_id, index)?.source)))
+    api_call("H5Pget_virtual_srcspace", |lib| Ok(register_dataspace(lib, mapping(lib, dcpl_id, index)?.source)))
 }
 
 /// Copies the name of one mapping's source file, and returns its length.

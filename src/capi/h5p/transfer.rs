@@ -1,96 +1,22 @@
 //! The properties of a read or a write.
 
-use std::rc::Rc;
-
 use h5keel_engine::properties::{Transfer, TransferReport};
 use h5keel_format::datatype::Transform;
 use h5keel_format::selection::Dataspace;
 use h5keel_format::{Extent, MAX_RANK};
 
-use super::{Callback, get, require, set};
+use super::accessors::{get, set};
+use crate::capi::args::require;
 use crate::capi::h5s::select::select_hyperslab;
+use crate::capi::lists::{Callback, H5T_conv_except_func_t, H5Z_filter_func_t, Selection, TransferList};
 use crate::capi::types::*;
-use crate::capi::vlen::MemoryManager;
-use crate::capi::{ApiError, Library, Major, Minor, args};
+use crate::capi::{ApiError, Major, Minor, args};
 
-pub type H5T_conv_except_func_t = Option<
-    unsafe extern "C" fn(
-        except_type: c_int,
-        src_id: hid_t,
-        dst_id: hid_t,
-        src_buf: *mut c_void,
-        dst_buf: *mut c_void,
-        user_data: *mut c_void,
-    ) -> c_int,
->;
-pub type H5Z_filter_func_t =
-    Option<unsafe extern "C" fn(filter: c_int, buf: *mut c_void, buf_size: size_t, op_data: *mut c_void) -> c_int>;
 pub type H5MM_allocate_t = Option<unsafe extern "C" fn(size: size_t, alloc_info: *mut c_void) -> *mut c_void>;
 pub type H5MM_free_t = Option<unsafe extern "C" fn(mem: *mut c_void, free_info: *mut c_void)>;
 
 /// `H5FD_mpio_xfer_t`, and `H5Z_EDC_t`.
 const OFF_OR_ON: &[(c_int, bool)] = &[(0, false), (1, true)];
-
-/// A data transfer list. Copying one allocates nothing.
-#[derive(Clone, Default, PartialEq)]
-pub struct TransferList {
-    pub model: Transfer,
-    /// Decides about a value that a conversion cannot represent.
-    pub conversion_exception: Callback<H5T_conv_except_func_t>,
-    /// Decides whether a filter's failure fails the transfer.
-    pub filter_failure: Callback<H5Z_filter_func_t>,
-    pub memory: MemoryManager,
-    /// What `H5S_PLIST` stands for.
-    pub selection: Option<Selection>,
-    report: TransferReport,
-    tuning: Tuning,
-}
-
-/// A selection without an extent.
-#[derive(Clone)]
-pub struct Selection(pub Rc<Dataspace>);
-
-impl PartialEq for Selection {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.fingerprint() == other.0.fingerprint()
-    }
-}
-
-/// Settings for parts of stock HDF5 that this library does without. They are kept to be read back.
-#[derive(Clone, PartialEq)]
-struct Tuning {
-    buffer_size: size_t,
-    buffers: [*mut c_void; 2],
-    split_ratios: [c_double; 3],
-    vector_size: size_t,
-    preserve: bool,
-    selection_io: c_int,
-    modify_write_buffer: bool,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self {
-            buffer_size: 1 << 20,
-            buffers: Default::default(),
-            split_ratios: [0.1, 0.5, 0.9],
-            vector_size: 1024,
-            preserve: false,
-            selection_io: 0,
-            modify_write_buffer: false,
-        }
-    }
-}
-
-impl Library {
-    /// Leaves word of how a transfer went in the list that it was given, unless that is a default one.
-    pub fn report_transfer(&self, dxpl_id: hid_t, report: TransferReport) {
-        if dxpl_id != H5P_DEFAULT {
-            // A callback may have closed the list, and then nobody can ask.
-            let _ = self.edit(dxpl_id, |list: &mut TransferList| Ok(std::mem::replace(&mut list.report, report)));
-        }
-    }
-}
 
 stored! {
     /// Sets the function that decides about a value that a conversion cannot represent.

@@ -6,8 +6,10 @@ use h5keel_engine::reference::Part;
 use h5keel_format::global_heap::HeapId;
 use h5keel_format::{Decoder, Encoder};
 
-use super::{CREATE, H5R_type_t, OPEN, REGION, TYPE, living, region};
-use crate::capi::location::Location;
+use super::references::{CREATE, H5R_type_t, OPEN, REGION, TYPE, living, region};
+use crate::capi::files::Location;
+use crate::capi::h5o::open_object;
+use crate::capi::objects::{location_of, register_dataspace, route_from};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
 
@@ -27,7 +29,7 @@ unsafe fn follow(
 ) -> Result<(Location, Vec<u8>)> {
     // SAFETY: the caller's contract.
     let (near, bytes) =
-        (lib.location(loc_id)?, unsafe { args::array(reference.cast(), size_of_type(ref_type)?, "ref") }?);
+        (location_of(lib, loc_id)?, unsafe { args::array(reference.cast(), size_of_type(ref_type)?, "ref") }?);
     let (file, d) = (&near.node.file, &mut Decoder::new("reference", bytes, near.node.file.widths()));
     let (addr, selection) =
         if ref_type == H5R_OBJECT1 { (d.addr()?, Vec::new()) } else { file.referred_region(HeapId::decode(d)?)? };
@@ -54,7 +56,7 @@ pub unsafe extern "C" fn H5Rcreate(
         let (name, out) = unsafe {
             (args::name(name, "name")?, args::array_mut(r#ref.cast::<u8>(), size_of_type(ref_type)?, "ref")?)
         };
-        let object = lib.route(loc_id, H5P_DEFAULT)?.find(name, Scope::Private)?;
+        let object = route_from(lib, loc_id, H5P_DEFAULT)?.find(name, Scope::Private)?;
         let part = if ref_type == H5R_OBJECT1 { Part::Object } else { region(lib, &object, space_id)? };
         let mut bytes = Vec::new();
         let e = &mut Encoder::new(&mut bytes, object.node.file.widths());
@@ -79,13 +81,13 @@ pub unsafe extern "C" fn H5Rdereference2(
     r#ref: *const c_void,
 ) -> hid_t {
     // SAFETY: the export's contract.
-    OPEN.call("H5Rdereference2", |lib| lib.open_object(unsafe { object(lib, obj_id, ref_type, r#ref) }?, oapl))
+    OPEN.call("H5Rdereference2", |lib| open_object(lib, unsafe { object(lib, obj_id, ref_type, r#ref) }?, oapl))
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Rdereference1(obj_id: hid_t, ref_type: H5R_type_t, r#ref: *const c_void) -> hid_t {
     // SAFETY: the export's contract.
-    OPEN.call("H5Rdereference1", |lib| lib.open_object(unsafe { object(lib, obj_id, ref_type, r#ref) }?, H5P_DEFAULT))
+    OPEN.call("H5Rdereference1", |lib| open_object(lib, unsafe { object(lib, obj_id, ref_type, r#ref) }?, H5P_DEFAULT))
 }
 
 #[unsafe(no_mangle)]
@@ -96,7 +98,7 @@ pub unsafe extern "C" fn H5Rget_region(dataset: hid_t, ref_type: H5R_type_t, r#r
         }
         // SAFETY: the export's contract.
         let (dataset, selection) = unsafe { follow(lib, dataset, ref_type, r#ref) }?;
-        Ok(lib.register_dataspace(dataset.node.region(&selection)?))
+        Ok(register_dataspace(lib, dataset.node.region(&selection)?))
     })
 }
 

@@ -7,9 +7,11 @@ use std::ptr;
 use h5keel_format::datatype::Heaps;
 use h5keel_format::selection::Sequences;
 
-use super::iterators::sequences;
+use crate::capi::h5t::registry::find_conversion;
+use crate::capi::lists::MemoryManager;
+use crate::capi::objects::{dataspace_of, datatype_of, sequences};
 use crate::capi::types::*;
-use crate::capi::vlen::{MemoryManager, ProgramMemory};
+use crate::capi::vlen::ProgramMemory;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
 
 pub type H5D_operator_t = unsafe extern "C" fn(*mut c_void, hid_t, c_uint, *const hsize_t, *mut c_void) -> herr_t;
@@ -26,7 +28,7 @@ struct Selected {
 
 impl Selected {
     fn new(lib: &Library, buffer: *const c_void, name: &'static str, datatype: hid_t, space: hid_t) -> Result<Self> {
-        let size = lib.datatype(datatype)?.size();
+        let size = datatype_of(lib, datatype)?.size();
         let sequences = sequences(lib, space, size)?;
         if buffer.is_null() {
             return Err(ApiError::Null(name));
@@ -65,11 +67,12 @@ pub unsafe extern "C" fn H5Dfill(
 ) -> herr_t {
     api_call("H5Dfill", |lib| {
         let mut selected = Selected::new(lib, buf, "buf", buf_type, space)?;
-        let (from, to) = (lib.datatype(fill_type)?, lib.datatype(buf_type)?);
+        let (from, to) = (datatype_of(lib, fill_type)?, datatype_of(lib, buf_type)?);
         // SAFETY: `fill` is null or one element of its type.
         let fill = unsafe { args::optional_array(fill.cast::<u8>(), from.size(), "fill") }?;
         // The value is copied because it may lie in the buffer.
-        let fill = fill.map(|fill| lib.conversion(&from, &to, H5P_DEFAULT).map(|it| (it, fill.to_vec()))).transpose();
+        let fill =
+            fill.map(|fill| find_conversion(lib, &from, &to, H5P_DEFAULT).map(|it| (it, fill.to_vec()))).transpose();
         let fill = fill.context(Major::DATASET, Minor::UNSUPPORTED, "the fill value cannot be converted")?;
         // SAFETY: the pointers in the fill value are valid.
         let memory = unsafe { ProgramMemory::new(MemoryManager::default()) };
@@ -117,7 +120,7 @@ pub unsafe extern "C" fn H5Diterate(
     let mut status = 0;
     let outcome = api_call("H5Diterate", |lib| {
         let op = op.ok_or(ApiError::Null("op"))?;
-        let (selected, space) = (Selected::new(lib, buf, "buf", datatype, space)?, lib.dataspace(space)?);
+        let (selected, space) = (Selected::new(lib, buf, "buf", datatype, space)?, dataspace_of(lib, space)?);
         for (place, element) in selected.elements() {
             // SAFETY: the export's contract.
             status =

@@ -6,6 +6,8 @@ use h5keel_engine::properties::{FileAccess, FormatVersion};
 use h5keel_format::FormatError;
 use h5keel_format::selection::{Dataspace, Vintage};
 
+use crate::capi::lists::settings_of;
+use crate::capi::objects::{dataspace_of, register_dataspace};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
 
@@ -14,7 +16,7 @@ use crate::capi::{ApiError, Library, Result, api_call, args};
 /// # Safety
 /// `size` is null or valid, and `buf` is null or has room for `*size` bytes.
 unsafe fn encode(lib: &Library, id: hid_t, buf: *mut c_void, size: *mut size_t, bounds: [Vintage; 2]) -> Result<()> {
-    let bytes = lib.dataspace(id)?.encode(bounds[0], bounds[1])?;
+    let bytes = dataspace_of(lib, id)?.encode(bounds[0], bounds[1])?;
     // SAFETY: the caller's contract.
     unsafe {
         if buf.is_null() || *args::input(size, "nalloc")? < bytes.len() {
@@ -54,7 +56,7 @@ pub fn vintages(access: &FileAccess) -> [Vintage; 2] {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Sencode2(id: hid_t, buf: *mut c_void, size: *mut size_t, fapl: hid_t) -> herr_t {
     api_call("H5Sencode2", |lib| {
-        let bounds = vintages(&lib.settings(fapl)?);
+        let bounds = vintages(&settings_of(lib, fapl)?);
         // SAFETY: the export's contract.
         unsafe { encode(lib, id, buf, size, bounds) }
     })
@@ -75,6 +77,6 @@ pub unsafe extern "C" fn H5Sdecode(buf: *const c_void) -> hid_t {
             next = bytes.as_ptr_range().end;
             Ok(bytes)
         })?;
-        Ok(lib.register_dataspace(space))
+        Ok(register_dataspace(lib, space))
     })
 }

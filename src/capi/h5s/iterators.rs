@@ -4,8 +4,9 @@ use std::cell::RefCell;
 
 use h5keel_format::selection::Sequences;
 
+use crate::capi::objects::sequences;
 use crate::capi::types::*;
-use crate::capi::{ApiError, Kind, Library, Object, Result, api_call, args};
+use crate::capi::{ApiError, Kind, Object, api_call, args};
 
 /// Each list ends before a point that would go backwards.
 const SORTED: c_uint = 1;
@@ -20,21 +21,6 @@ struct SelectionIterator {
 
 impl Object for SelectionIterator {
     const KIND: Kind = Kind::SELECTION_ITERATOR;
-}
-
-/// The runs of a dataspace's selection, once sure that their offsets in bytes are those of a possible buffer.
-pub(in crate::capi) fn sequences(lib: &Library, id: hid_t, element_size: usize) -> Result<Sequences> {
-    let space = lib.space_copy(id)?;
-    let sequences = Sequences::new(&space)?;
-    let bytes =
-        space.extent().elements().and_then(|count| isize::try_from(count.checked_mul(element_size as u64)?).ok());
-    if bytes.is_none() && sequences.remaining() > 0 {
-        return Err(ApiError::bad_range(
-            "space_id",
-            format!("no buffer holds so many elements of {element_size} bytes"),
-        ));
-    }
-    Ok(sequences)
 }
 
 /// Creates an iterator over the selection as it is now, for elements of `element_size` bytes.

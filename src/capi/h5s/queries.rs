@@ -2,7 +2,8 @@
 
 use h5keel_format::selection::{Coords, Dataspace, Kind, Stripe};
 
-use super::{reading, signed};
+use super::extents::{reading, signed};
+use crate::capi::objects::space_copy;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
 
@@ -165,5 +166,5 @@ pub unsafe extern "C" fn H5Sselect_intersect_block(id: hid_t, start: *const hsiz
 /// Tells whether moving one selection gives the other.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Sselect_shape_same(first: hid_t, second: hid_t) -> htri_t {
-    api_call("H5Sselect_shape_same", |lib| Ok(lib.space_copy(first)?.same_shape(&lib.space_copy(second)?)?))
+    api_call("H5Sselect_shape_same", |lib| Ok(space_copy(lib, first)?.same_shape(&space_copy(lib, second)?)?))
 }

@@ -2,7 +2,8 @@
 
 use h5keel_format::selection::{Dataspace, Kind, Operator, Placement, SelectionError, Slab, Stripe};
 
-use super::changing;
+use super::extents::changing;
+use crate::capi::objects::{dataspace_of, register_dataspace, space_copy, space_of};
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
@@ -84,15 +85,15 @@ pub unsafe extern "C" fn H5Scombine_hyperslab(
     block: *const hsize_t,
 ) -> hid_t {
     api_call("H5Scombine_hyperslab", |lib| {
-        let mut space = lib.dataspace(id)?;
+        let mut space = dataspace_of(lib, id)?;
         // SAFETY: the export's contract.
         unsafe { select_hyperslab(&mut space, op, [start, stride, count, block]) }?;
-        Ok(lib.register_dataspace(space))
+        Ok(register_dataspace(lib, space))
     })
 }
 
 fn combined(lib: &Library, first: hid_t, op: H5S_seloper_t, second: hid_t) -> Result<Dataspace> {
-    let (mut first, second) = (lib.dataspace(first)?, lib.dataspace(second)?);
+    let (mut first, second) = (dataspace_of(lib, first)?, dataspace_of(lib, second)?);
     let operator = args::choice(op, &OPERATORS[1..], "op")?;
     for (name, space) in [("space1_id", &first), ("space2_id", &second)] {
         if space.kind() != Kind::Hyperslabs {
@@ -106,14 +107,14 @@ fn combined(lib: &Library, first: hid_t, op: H5S_seloper_t, second: hid_t) -> Re
 /// Returns a copy of the first dataspace, with its hyperslabs combined with those of the second.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Scombine_select(first: hid_t, op: H5S_seloper_t, second: hid_t) -> hid_t {
-    api_call("H5Scombine_select", |lib| Ok(lib.register_dataspace(combined(lib, first, op, second)?)))
+    api_call("H5Scombine_select", |lib| Ok(register_dataspace(lib, combined(lib, first, op, second)?)))
 }
 
 /// Combines the hyperslabs of the first dataspace with those of the second, in place.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Smodify_select(first: hid_t, op: H5S_seloper_t, second: hid_t) -> herr_t {
     api_call("H5Smodify_select", |lib| {
-        lib.space(first)?.value.replace(combined(lib, first, op, second)?);
+        space_of(lib, first)?.value.replace(combined(lib, first, op, second)?);
         Ok(())
     })
 }
@@ -140,8 +141,8 @@ pub unsafe extern "C" fn H5Sselect_elements(
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Sselect_copy(dst: hid_t, src: hid_t) -> herr_t {
     api_call("H5Sselect_copy", |lib| {
-        let src = lib.space_copy(src)?;
-        Ok(lib.space(dst)?.value.borrow_mut().select_like(&src)?)
+        let src = space_copy(lib, src)?;
+        Ok(space_of(lib, dst)?.value.borrow_mut().select_like(&src)?)
     })
 }
 
@@ -179,7 +180,8 @@ pub unsafe extern "C" fn H5Sselect_adjust(id: hid_t, offset: *const hssize_t) ->
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Sselect_project_intersection(src: hid_t, dst: hid_t, src_intersect: hid_t) -> hid_t {
     api_call("H5Sselect_project_intersection", |lib| {
-        let projected = lib.dataspace(src)?.project(&lib.dataspace(src_intersect)?, &lib.dataspace(dst)?)?;
-        Ok(lib.register_dataspace(projected))
+        let projected =
+            dataspace_of(lib, src)?.project(&dataspace_of(lib, src_intersect)?, &dataspace_of(lib, dst)?)?;
+        Ok(register_dataspace(lib, projected))
     })
 }

@@ -2,19 +2,22 @@
 
 use h5keel_format::datatype::{Class, Conversion, Heaps, is_native_pair};
 
-use super::registry::{H5T_BKG_NO, H5T_BKG_YES, H5T_CONV_CONV, H5T_cdata_t, H5T_conv_t};
+use super::classes::stock_has_half;
+use super::registry::{Conversions, H5T_BKG_NO, H5T_BKG_YES, H5T_CONV_CONV, H5T_cdata_t, H5T_conv_t, find_conversion};
+use crate::capi::lists::MemoryManager;
+use crate::capi::objects::datatype_of;
 use crate::capi::types::*;
-use crate::capi::vlen::{MemoryManager, ProgramMemory};
+use crate::capi::vlen::ProgramMemory;
 use crate::capi::{Context, Library, Major, Minor, Result, api_call, api_call_or, args};
 
 /// How many bytes are set aside at a time.
 const BLOCK: usize = 64 * 1024;
 
 fn conversion(lib: &Library, src_id: hid_t, dst_id: hid_t, dxpl: hid_t) -> Result<Conversion> {
-    let (src, dst) = (lib.datatype(src_id)?, lib.datatype(dst_id)?);
+    let (src, dst) = (datatype_of(lib, src_id)?, datatype_of(lib, dst_id)?);
     // In place, elements of equal types need no work, and so keep their gaps.
     let is_same = !src.has_heap_data() && src.equivalent(&dst);
-    let conversion = if is_same { Conversion::new(&src, &dst) } else { lib.conversion(&src, &dst, dxpl) };
+    let conversion = if is_same { Conversion::new(&src, &dst) } else { find_conversion(lib, &src, &dst, dxpl) };
     conversion.context(Major::DATATYPE, Minor::NOTFOUND, "no conversion function applies")
 }
 
@@ -110,8 +113,8 @@ unsafe extern "C" fn built_in(
 pub unsafe extern "C" fn H5Tfind(src_id: hid_t, dst_id: hid_t, pcdata: *mut *mut H5T_cdata_t) -> H5T_conv_t {
     api_call_or("H5Tfind", None, |lib| -> Result<H5T_conv_t> {
         let conversion = conversion(lib, src_id, dst_id, H5P_DEFAULT)?;
-        let (src, dst) = (lib.datatype(src_id)?, lib.datatype(dst_id)?);
-        let registered = if conversion.is_identity() { None } else { lib.conversions.path(lib, &src, &dst) };
+        let (src, dst) = (datatype_of(lib, src_id)?, datatype_of(lib, dst_id)?);
+        let registered = if conversion.is_identity() { None } else { lib.state::<Conversions>().path(lib, &src, &dst) };
         if let Some(path) = registered {
             // SAFETY: the caller's contract.
             return unsafe { args::put(pcdata, path.cdata(), "pcdata") }.map(|()| Some(path.function()));
@@ -119,7 +122,7 @@ pub unsafe extern "C" fn H5Tfind(src_id: hid_t, dst_id: hid_t, pcdata: *mut *mut
         let needs_background = conversion.needs_background()
             || conversion.written().is_some()
             || (matches!(dst.class(), Class::Compound(_)) && !conversion.is_identity());
-        let cdata = &lib.conversions.built_in_cdata[usize::from(needs_background)];
+        let cdata = &lib.state::<Conversions>().built_in_cdata[usize::from(needs_background)];
         let need_bkg = if needs_background { H5T_BKG_YES } else { H5T_BKG_NO };
         cdata.set(H5T_cdata_t { command: H5T_CONV_CONV, need_bkg, ..H5T_cdata_t::default() });
         // SAFETY: the caller's contract.
@@ -134,8 +137,8 @@ pub extern "C" fn H5Tcompiler_conv(src_id: hid_t, dst_id: hid_t) -> htri_t {
         if conversion(lib, src_id, dst_id, H5P_DEFAULT)?.is_identity() {
             return Ok(false);
         }
-        let (src, dst) = (lib.datatype(src_id)?, lib.datatype(dst_id)?);
-        let is_native = is_native_pair(&src, &dst, super::stock_has_half());
-        Ok(lib.conversions.path(lib, &src, &dst).map_or(is_native, |path| path.is_hard()))
+        let (src, dst) = (datatype_of(lib, src_id)?, datatype_of(lib, dst_id)?);
+        let is_native = is_native_pair(&src, &dst, stock_has_half());
+        Ok(lib.state::<Conversions>().path(lib, &src, &dst).map_or(is_native, |path| path.is_hard()))
     })
 }

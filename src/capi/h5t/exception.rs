@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use h5keel_format::datatype::{Datatype, Exception, ExceptionHandler, TypeError};
 
-use crate::capi::h5p::TransferList;
+use crate::capi::lists::{TransferList, settings_of};
+use crate::capi::objects::with_datatype_ids;
 use crate::capi::types::*;
-use crate::capi::{Library, api_call_keeping_errors};
+use crate::capi::{Library, Result, api_call_keeping_errors};
 
 pub(super) struct OnException {
     function: unsafe extern "C" fn(c_int, hid_t, hid_t, *mut c_void, *mut c_void, *mut c_void) -> c_int,
@@ -20,7 +21,7 @@ impl OnException {
         if dxpl == H5P_DEFAULT {
             return None;
         }
-        let callback = lib.settings::<TransferList>(dxpl).ok()?.conversion_exception;
+        let callback = settings_of::<TransferList>(lib, dxpl).ok()?.conversion_exception;
         Some(Rc::new(Self { function: callback.function?, data: callback.data, types: types.map(Datatype::clone) }))
     }
 }
@@ -35,7 +36,7 @@ impl ExceptionHandler for OnException {
         });
         let (from_at, to_at) = ((&raw mut from).cast(), (&raw mut to).cast());
         let status = api_call_keeping_errors("H5Tconvert", |lib| {
-            lib.with_datatype_ids(self.types.each_ref(), |[src_id, dst_id]| {
+            with_datatype_ids(lib, self.types.each_ref(), |[src_id, dst_id]| {
                 // SAFETY: the contract of `H5Pset_type_conv_cb`.
                 unsafe { (self.function)(exception as c_int, src_id, dst_id, from_at, to_at, self.data) }
             })

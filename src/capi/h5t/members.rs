@@ -2,7 +2,8 @@
 
 use h5keel_format::datatype::{Class, Datatype, EnumMember, Member};
 
-use super::{H5T_class_t, public_class};
+use super::classes::{H5T_class_t, public_class};
+use crate::capi::objects::{datatype_of, edit_datatype, register_datatype, replace_datatype};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
 
@@ -37,7 +38,7 @@ fn check_number(number: c_uint, len: usize) -> Result<usize> {
 }
 
 fn with_field<T>(lib: &Library, id: hid_t, number: c_uint, read: impl FnOnce(&Member) -> T) -> Result<T> {
-    let datatype = lib.datatype(id)?;
+    let datatype = datatype_of(lib, id)?;
     let members = fields(&datatype)?;
     Ok(read(&members[check_number(number, members.len())?]))
 }
@@ -53,31 +54,31 @@ pub unsafe extern "C" fn H5Tinsert(parent_id: hid_t, name: *const c_char, offset
             return Err(ApiError::bad_value("member_id", "a compound cannot be inserted in itself"));
         }
         // SAFETY: the caller's contract.
-        let (name, member) = (unsafe { args::name(name, "name") }?, lib.datatype(member_id)?);
-        lib.edit_datatype(parent_id, |parent| parent.insert(name, offset, member))
+        let (name, member) = (unsafe { args::name(name, "name") }?, datatype_of(lib, member_id)?);
+        edit_datatype(lib, parent_id, |parent| parent.insert(name, offset, member))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tpack(type_id: hid_t) -> herr_t {
     api_call("H5Tpack", |lib| {
-        let datatype = lib.datatype(type_id)?;
+        let datatype = datatype_of(lib, type_id)?;
         if !matches!(datatype.innermost().class(), Class::Compound(_)) {
             return Err(datatype.wrong_class("packing").into());
         }
-        if datatype.is_packed() { Ok(()) } else { lib.replace_datatype(type_id, Datatype::packed) }
+        if datatype.is_packed() { Ok(()) } else { replace_datatype(lib, type_id, Datatype::packed) }
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_nmembers(type_id: hid_t) -> c_int {
-    api_call("H5Tget_nmembers", |lib| Ok(names(&lib.datatype(type_id)?)?.len() as c_int))
+    api_call("H5Tget_nmembers", |lib| Ok(names(&datatype_of(lib, type_id)?)?.len() as c_int))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_member_name(type_id: hid_t, membno: c_uint) -> *mut c_char {
     api_call("H5Tget_member_name", |lib| {
-        let datatype = lib.datatype(type_id)?;
+        let datatype = datatype_of(lib, type_id)?;
         let index = check_number(membno, names(&datatype)?.len())?;
         args::allocated_string(match datatype.class() {
             Class::Compound(members) => &members[index].name,
@@ -92,7 +93,7 @@ pub unsafe extern "C" fn H5Tget_member_index(type_id: hid_t, name: *const c_char
     api_call("H5Tget_member_index", |lib| {
         // SAFETY: the caller's contract.
         let name = unsafe { args::string(name, "name") }?.to_bytes();
-        Ok(names(&lib.datatype(type_id)?)?.position(|other| other == name).map_or(-1, |index| index as c_int))
+        Ok(names(&datatype_of(lib, type_id)?)?.position(|other| other == name).map_or(-1, |index| index as c_int))
     })
 }
 
@@ -109,28 +110,28 @@ pub extern "C" fn H5Tget_member_class(type_id: hid_t, membno: c_uint) -> H5T_cla
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_member_type(type_id: hid_t, membno: c_uint) -> hid_t {
     api_call("H5Tget_member_type", |lib| {
-        with_field(lib, type_id, membno, |member| lib.register_datatype(member.datatype.clone()))
+        with_field(lib, type_id, membno, |member| register_datatype(lib, member.datatype.clone()))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tenum_create(base_id: hid_t) -> hid_t {
     api_call("H5Tenum_create", |lib| {
-        let base = lib.datatype(base_id)?;
+        let base = datatype_of(lib, base_id)?;
         if !matches!(base.class(), Class::Integer { .. }) {
             return Err(base.wrong_class("an enumeration").into());
         }
-        Ok(lib.register_datatype(Datatype::enumeration(base)?))
+        Ok(register_datatype(lib, Datatype::enumeration(base)?))
     })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Tenum_insert(r#type: hid_t, name: *const c_char, value: *const c_void) -> herr_t {
     api_call("H5Tenum_insert", |lib| {
-        let size = lib.datatype(r#type)?.size();
+        let size = datatype_of(lib, r#type)?.size();
         // SAFETY: the caller's contract, by which `value` is one element.
         let (name, value) = unsafe { (args::name(name, "name")?, args::array(value.cast(), size, "value")?) };
-        lib.edit_datatype(r#type, |datatype| datatype.insert_name(name, value))
+        edit_datatype(lib, r#type, |datatype| datatype.insert_name(name, value))
     })
 }
 
@@ -143,7 +144,7 @@ unsafe fn put_value(out: *mut c_void, member: &EnumMember) -> Result<()> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Tget_member_value(type_id: hid_t, membno: c_uint, value: *mut c_void) -> herr_t {
     api_call("H5Tget_member_value", |lib| {
-        let datatype = lib.datatype(type_id)?;
+        let datatype = datatype_of(lib, type_id)?;
         let members = values(&datatype)?;
         // SAFETY: the caller's contract.
         unsafe { put_value(value, &members[check_number(membno, members.len())?]) }
@@ -154,7 +155,7 @@ pub unsafe extern "C" fn H5Tget_member_value(type_id: hid_t, membno: c_uint, val
 pub unsafe extern "C" fn H5Tenum_valueof(r#type: hid_t, name: *const c_char, value: *mut c_void) -> herr_t {
     api_call("H5Tenum_valueof", |lib| {
         // SAFETY: the caller's contract.
-        let (datatype, name) = (lib.datatype(r#type)?, unsafe { args::name(name, "name") }?);
+        let (datatype, name) = (datatype_of(lib, r#type)?, unsafe { args::name(name, "name") }?);
         let member =
             values(&datatype)?.iter().find(|member| *member.name == *name).ok_or_else(|| no_such_name(name))?;
         // SAFETY: the caller's contract.
@@ -170,7 +171,7 @@ pub unsafe extern "C" fn H5Tenum_nameof(
     size: size_t,
 ) -> herr_t {
     api_call("H5Tenum_nameof", |lib| {
-        let datatype = lib.datatype(r#type)?;
+        let datatype = datatype_of(lib, r#type)?;
         let members = values(&datatype)?;
         if name.is_null() {
             return Err(ApiError::Null("name"));

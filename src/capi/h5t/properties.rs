@@ -6,7 +6,8 @@ use h5keel_format::datatype::{
     Bits, ByteOrder, Charset, Class, Datatype, FloatFields, Norm, Pad, StringPad, Text, TypeError,
 };
 
-use super::{H5T_VARIABLE, character};
+use super::classes::{H5T_VARIABLE, character};
+use crate::capi::objects::{datatype_of, replace_datatype};
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, api_call, args};
@@ -30,7 +31,7 @@ fn atom(datatype: &Datatype) -> Datatype {
 }
 
 fn bits(lib: &Library, id: hid_t) -> Result<Bits> {
-    let atom = atom(&lib.datatype(id)?);
+    let atom = atom(&datatype_of(lib, id)?);
     match atom.class() {
         Class::Reference { .. } if release() >= Release::V2 => {
             Err(atom.wrong_class("a precision, offset or padding").into())
@@ -41,7 +42,7 @@ fn bits(lib: &Library, id: hid_t) -> Result<Bits> {
 }
 
 fn fields(lib: &Library, id: hid_t) -> Result<FloatFields> {
-    let datatype = lib.datatype(id)?;
+    let datatype = datatype_of(lib, id)?;
     match datatype.innermost().class() {
         Class::Float { fields, .. } => Ok(*fields),
         _ => Err(datatype.wrong_class("an exponent or mantissa").into()),
@@ -49,7 +50,7 @@ fn fields(lib: &Library, id: hid_t) -> Result<FloatFields> {
 }
 
 fn set_fields(lib: &Library, id: hid_t, change: impl FnOnce(&mut FloatFields)) -> Result<()> {
-    lib.replace_datatype(id, |datatype| {
+    replace_datatype(lib, id, |datatype| {
         datatype.with_property("an exponent or mantissa", |class| {
             let Class::Float { fields, .. } = class else { return None };
             change(fields);
@@ -59,7 +60,7 @@ fn set_fields(lib: &Library, id: hid_t, change: impl FnOnce(&mut FloatFields)) -
 }
 
 fn text(lib: &Library, id: hid_t) -> Result<Text> {
-    let datatype = lib.datatype(id)?;
+    let datatype = datatype_of(lib, id)?;
     match datatype.innermost().class() {
         Class::String(text) | Class::VarString { text, .. } => Ok(*text),
         _ => Err(datatype.wrong_class("a character set or string padding").into()),
@@ -68,14 +69,14 @@ fn text(lib: &Library, id: hid_t) -> Result<Text> {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_size(type_id: hid_t) -> size_t {
-    api_call("H5Tget_size", |lib| Ok(lib.datatype(type_id)?.size()))
+    api_call("H5Tget_size", |lib| Ok(datatype_of(lib, type_id)?.size()))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tset_size(type_id: hid_t, size: size_t) -> herr_t {
     let size = (size != H5T_VARIABLE).then_some(size);
     api_call("H5Tset_size", |lib| {
-        lib.replace_datatype(type_id, |datatype| match datatype.class() {
+        replace_datatype(lib, type_id, |datatype| match datatype.class() {
             // Earlier releases resize the base type.
             Class::Array { .. } | Class::Sequence { .. } if release() >= Release::V2 => {
                 Err(datatype.wrong_class("setting the size"))
@@ -97,14 +98,14 @@ fn order(datatype: &Datatype) -> c_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_order(type_id: hid_t) -> c_int {
-    api_call("H5Tget_order", |lib| Ok(order(&lib.datatype(type_id)?)))
+    api_call("H5Tget_order", |lib| Ok(order(&datatype_of(lib, type_id)?)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tset_order(type_id: hid_t, order: c_int) -> herr_t {
     api_call("H5Tset_order", |lib| {
         let order = args::choice(order, ORDERS, "order")?;
-        lib.replace_datatype(type_id, |datatype| datatype.with_order(order))
+        replace_datatype(lib, type_id, |datatype| datatype.with_order(order))
     })
 }
 
@@ -115,7 +116,7 @@ pub extern "C" fn H5Tget_precision(type_id: hid_t) -> size_t {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tset_precision(type_id: hid_t, prec: size_t) -> herr_t {
-    api_call("H5Tset_precision", |lib| lib.replace_datatype(type_id, |datatype| datatype.with_precision(prec)))
+    api_call("H5Tset_precision", |lib| replace_datatype(lib, type_id, |datatype| datatype.with_precision(prec)))
 }
 
 #[unsafe(no_mangle)]
@@ -125,7 +126,7 @@ pub extern "C" fn H5Tget_offset(type_id: hid_t) -> c_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tset_offset(type_id: hid_t, offset: size_t) -> herr_t {
-    api_call("H5Tset_offset", |lib| lib.replace_datatype(type_id, |datatype| datatype.with_offset(offset)))
+    api_call("H5Tset_offset", |lib| replace_datatype(lib, type_id, |datatype| datatype.with_offset(offset)))
 }
 
 #[unsafe(no_mangle)]
@@ -145,7 +146,7 @@ pub unsafe extern "C" fn H5Tget_pad(type_id: hid_t, lsb: *mut c_int, msb: *mut c
 pub extern "C" fn H5Tset_pad(type_id: hid_t, lsb: c_int, msb: c_int) -> herr_t {
     api_call("H5Tset_pad", |lib| {
         let pads = (args::choice(lsb, PADS, "lsb")?, args::choice(msb, PADS, "msb")?);
-        lib.replace_datatype(type_id, |datatype| {
+        replace_datatype(lib, type_id, |datatype| {
             datatype.with_property("padding of bits", |class| match class {
                 // These have no unused bits to pad.
                 Class::String(_) | Class::VarString { .. } | Class::Reference { .. } => Some(()),
@@ -158,7 +159,7 @@ pub extern "C" fn H5Tset_pad(type_id: hid_t, lsb: c_int, msb: c_int) -> herr_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_sign(type_id: hid_t) -> c_int {
     api_call("H5Tget_sign", |lib| {
-        let atom = atom(&lib.datatype(type_id)?);
+        let atom = atom(&datatype_of(lib, type_id)?);
         let Class::Integer { signed, .. } = *atom.class() else { return Err(atom.wrong_class("signedness").into()) };
         Ok(args::code_of(signed, SIGNS))
     })
@@ -168,7 +169,7 @@ pub extern "C" fn H5Tget_sign(type_id: hid_t) -> c_int {
 pub extern "C" fn H5Tset_sign(type_id: hid_t, sign: c_int) -> herr_t {
     api_call("H5Tset_sign", |lib| {
         let sign = args::choice(sign, SIGNS, "sign")?;
-        lib.replace_datatype(type_id, |datatype| {
+        replace_datatype(lib, type_id, |datatype| {
             datatype.with_property("signedness", |class| {
                 let Class::Integer { signed, .. } = class else { return None };
                 *signed = sign;
@@ -272,7 +273,7 @@ pub extern "C" fn H5Tget_cset(type_id: hid_t) -> c_int {
 pub extern "C" fn H5Tset_cset(type_id: hid_t, cset: c_int) -> herr_t {
     api_call("H5Tset_cset", |lib| {
         let charset = args::choice(cset, CHARSETS, "cset")?;
-        lib.replace_datatype(type_id, |datatype| datatype.with_text("a character set", |text| text.charset = charset))
+        replace_datatype(lib, type_id, |datatype| datatype.with_text("a character set", |text| text.charset = charset))
     })
 }
 
@@ -285,14 +286,14 @@ pub extern "C" fn H5Tget_strpad(type_id: hid_t) -> c_int {
 pub extern "C" fn H5Tset_strpad(type_id: hid_t, strpad: c_int) -> herr_t {
     api_call("H5Tset_strpad", |lib| {
         let pad = args::choice(strpad, STRING_PADS, "strpad")?;
-        lib.replace_datatype(type_id, |datatype| datatype.with_text("string padding", |text| text.pad = pad))
+        replace_datatype(lib, type_id, |datatype| datatype.with_text("string padding", |text| text.pad = pad))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tget_tag(r#type: hid_t) -> *mut c_char {
     api_call("H5Tget_tag", |lib| {
-        let datatype = lib.datatype(r#type)?;
+        let datatype = datatype_of(lib, r#type)?;
         let Class::Opaque { tag } = datatype.innermost().class() else {
             return Err(datatype.wrong_class("a tag").into());
         };
@@ -305,7 +306,7 @@ pub unsafe extern "C" fn H5Tset_tag(r#type: hid_t, tag: *const c_char) -> herr_t
     api_call("H5Tset_tag", |lib| {
         // SAFETY: the caller's contract.
         let text = unsafe { args::string(tag, "tag") }?.to_bytes();
-        lib.replace_datatype(r#type, |datatype| {
+        replace_datatype(lib, r#type, |datatype| {
             datatype.with_property("a tag", |class| {
                 let Class::Opaque { tag } = class else { return None };
                 *tag = text.into();

@@ -12,9 +12,11 @@ use h5keel_format::datatype::{
 };
 use rustc_hash::FxHashMap;
 
+use super::classes::stock_has_half;
 use super::exception::OnException;
+use crate::capi::objects::{datatype_of, with_datatype_ids};
 use crate::capi::types::*;
-use crate::capi::{ApiError, Library, Result, api_call, api_call_keeping_errors, args};
+use crate::capi::{ApiError, Library, Result, State, api_call, api_call_keeping_errors, args};
 
 const H5T_CONV_INIT: c_int = 0;
 pub(super) const H5T_CONV_CONV: c_int = 1;
@@ -75,7 +77,7 @@ pub(super) struct Path {
 }
 
 #[derive(Default)]
-pub(in crate::capi) struct Registry {
+pub(super) struct Conversions {
     hard: RefCell<Vec<Rc<Path>>>,
     soft: RefCell<Vec<Registration>>,
     /// What the soft functions made of each pair that they were offered.
@@ -87,7 +89,7 @@ pub(in crate::capi) struct Registry {
 impl Registration {
     fn call(&self, lib: &Library, cdata: &Cell<H5T_cdata_t>, command: c_int, work: Work) -> Result<bool> {
         cdata.set(H5T_cdata_t { command, ..cdata.get() });
-        let status = lib.with_datatype_ids([&self.src, &self.dst], |[src, dst]| {
+        let status = with_datatype_ids(lib, [&self.src, &self.dst], |[src, dst]| {
             // SAFETY: the contract of `H5Tregister`. Whoever made `work` sized its buffers for these types.
             unsafe { (self.function)(src, dst, cdata.as_ptr(), work.count, 0, 0, work.buf, work.background, work.dxpl) }
         })?;
@@ -135,7 +137,7 @@ impl Drop for Path {
     }
 }
 
-impl Registry {
+impl Conversions {
     /// The program's function for this pair of types, if it has one.
     pub(super) fn path(&self, lib: &Library, src: &Datatype, dst: &Datatype) -> Option<Rc<Path>> {
         let serves = |path: &&Rc<Path>| path.registration.src.equivalent(src) && path.registration.dst.equivalent(dst);
@@ -145,7 +147,7 @@ impl Registry {
         let classes = |src: &Datatype, dst: &Datatype| (src.class().number(), dst.class().number());
         let applies = |soft: &&Registration| classes(&soft.src, &soft.dst) == classes(src, dst);
         let candidates: Vec<_> = self.soft.borrow().iter().filter(applies).cloned().collect();
-        if candidates.is_empty() || is_native_pair(src, dst, super::stock_has_half()) {
+        if candidates.is_empty() || is_native_pair(src, dst, stock_has_half()) {
             return None;
         }
         let pair = (src.clone(), dst.clone());
@@ -165,8 +167,10 @@ impl Registry {
         let is_stale = |_: &_, path: &mut Option<Rc<Path>>| unwanted(path.as_ref().map(|path| &path.registration));
         let _soft: Vec<_> = self.answers.borrow_mut().extract_if(is_stale).collect();
     }
+}
 
-    pub(in crate::capi) fn clear(&self) {
+impl State for Conversions {
+    fn reset(&self) {
         self.soft.take();
         self.remove(|_| true);
     }
@@ -212,7 +216,7 @@ struct Registered<'a> {
 
 impl Resolver for Registered<'_> {
     fn resolve(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn UserConversion>> {
-        Some(Rc::new(Bound { path: self.lib.conversions.path(self.lib, src, dst)?, dxpl: self.dxpl }))
+        Some(Rc::new(Bound { path: self.lib.state::<Conversions>().path(self.lib, src, dst)?, dxpl: self.dxpl }))
     }
 
     fn exception_handler(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn ExceptionHandler>> {
@@ -220,18 +224,16 @@ impl Resolver for Registered<'_> {
     }
 
     fn has_half(&self) -> bool {
-        super::stock_has_half()
+        stock_has_half()
     }
 }
 
-impl Library {
-    /// The conversion between two types, with the program's functions applied. Those are passed `dxpl`,
-    /// whose exception callback applies too.
-    ///
-    /// Both this and running the result may call the program, which may call the library.
-    pub fn conversion(&self, src: &Datatype, dst: &Datatype, dxpl: hid_t) -> Result<Conversion, TypeError> {
-        Conversion::with(src, dst, &Registered { lib: self, dxpl })
-    }
+/// The conversion between two types, with the program's functions applied. Those are passed `dxpl`,
+/// whose exception callback applies too.
+///
+/// Both this and running the result may call the program, which may call the library.
+pub fn find_conversion(lib: &Library, src: &Datatype, dst: &Datatype, dxpl: hid_t) -> Result<Conversion, TypeError> {
+    Conversion::with(src, dst, &Registered { lib: lib, dxpl })
 }
 
 #[unsafe(no_mangle)]
@@ -247,11 +249,11 @@ pub unsafe extern "C" fn H5Tregister(
             is_hard: args::choice(pers, &[(H5T_PERS_HARD, true), (H5T_PERS_SOFT, false)], "pers")?,
             // SAFETY: the caller's contract.
             name: unsafe { args::name(name, "name") }?.into(),
-            src: lib.datatype(src_id)?,
-            dst: lib.datatype(dst_id)?,
+            src: datatype_of(lib, src_id)?,
+            dst: datatype_of(lib, dst_id)?,
             function: func.ok_or(ApiError::Null("func"))?,
         };
-        let registry = &lib.conversions;
+        let registry = lib.state::<Conversions>();
         if !new.is_hard {
             // The pairs that it may want are offered again when next they are converted.
             let classes = |of: &Registration| (of.src.class().number(), of.dst.class().number());
@@ -279,7 +281,7 @@ pub unsafe extern "C" fn H5Tunregister(
     api_call("H5Tunregister", |lib| {
         // SAFETY: the caller's contract.
         let name = unsafe { args::optional_string(name) }.map_or(&b""[..], |name| name.to_bytes());
-        let [src, dst] = [src_id, dst_id].map(|id| (id > 0).then(|| lib.datatype(id)).transpose());
+        let [src, dst] = [src_id, dst_id].map(|id| (id > 0).then(|| datatype_of(lib, id)).transpose());
         let (src, dst) = (src?, dst?);
         let is_named = |old: &Registration, same: fn(&Datatype, &Datatype) -> bool| {
             pers != if old.is_hard { H5T_PERS_SOFT } else { H5T_PERS_HARD }
@@ -288,7 +290,7 @@ pub unsafe extern "C" fn H5Tunregister(
                 && src.as_ref().is_none_or(|src| same(src, &old.src))
                 && dst.as_ref().is_none_or(|dst| same(dst, &old.dst))
         };
-        let registry = &lib.conversions;
+        let registry = lib.state::<Conversions>();
         registry.soft.borrow_mut().retain(|old| !is_named(old, |a, b| a.class().number() == b.class().number()));
         registry.remove(|old| old.is_some_and(|old| is_named(old, Datatype::equivalent)));
         Ok(())

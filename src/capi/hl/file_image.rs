@@ -7,13 +7,19 @@ use std::rc::Rc;
 
 use super::exports::*;
 use super::handle::{Id, checked, done};
-use crate::capi::h5p::{Builtin, H5FD_file_image_callbacks_t};
+use crate::capi::lists::{Builtin, H5FD_file_image_callbacks_t};
 use crate::capi::types::*;
-use crate::capi::{ApiError, api_call, args};
+use crate::capi::{ApiError, State, api_call, args};
 
 const OPEN_RW: c_uint = 1;
 const DONT_COPY: c_uint = 2;
 const DONT_RELEASE: c_uint = 4;
+
+/// How many files `H5LTopen_file_image` has named.
+#[derive(Default)]
+struct ImagesOpened(Cell<u64>);
+
+impl State for ImagesOpened {}
 
 /// A buffer that the library is to use in place. Each holder of the callbacks' data has one count of its `Rc`.
 struct Lent {
@@ -98,7 +104,8 @@ pub unsafe extern "C" fn H5LTopen_file_image(buf_ptr: *mut c_void, buf_size: siz
             done(unsafe { H5Pset_file_image_callbacks(access.get(), &raw mut callbacks) })?;
         }
         // Files in memory are told apart by name.
-        let number = lib.images_opened.replace(lib.images_opened.get() + 1);
+        let ImagesOpened(opened) = lib.state();
+        let number = opened.replace(opened.get() + 1);
         let name = CString::new(format!("file_image_{number}")).unwrap_or_default();
         // SAFETY: the caller's contract. `OPEN_RW` is also `H5F_ACC_RDWR`.
         let file = unsafe {

@@ -4,8 +4,8 @@ use std::ffi::{CStr, CString};
 use std::ptr;
 
 use super::exports::*;
-use crate::capi::h5p::Builtin;
-use crate::capi::h5t::Predefined;
+use crate::capi::lists::Builtin;
+use crate::capi::objects::Predefined;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, api_call_keeping_errors, args};
 

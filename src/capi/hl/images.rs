@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use super::exports::*;
 use super::handle::{Attribute, Dataset, Space, class, dereference, reference, truth};
 use super::lite::dataset;
-use crate::capi::h5t::Predefined;
+use crate::capi::objects::Predefined;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, api_call, args};
 

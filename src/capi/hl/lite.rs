@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::exports::*;
 use super::handle::{Attribute, Dataset, Id, Space, Type, truth};
-use crate::capi::h5t::Predefined;
+use crate::capi::objects::Predefined;
 use crate::capi::types::*;
 use crate::capi::{Result, api_call, args};
 

@@ -14,5 +14,3 @@ mod scales;
 mod tables;
 mod text;
 mod watch;
-
-pub(super) use packets::PacketTables;

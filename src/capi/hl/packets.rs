@@ -10,7 +10,7 @@ use super::exports::*;
 use super::handle::{Dataset, Id, Space, Type, chunked, class, done};
 use super::lite::dataset;
 use crate::capi::types::*;
-use crate::capi::{Library, Result, api_call, args};
+use crate::capi::{Library, Result, State, api_call, args};
 
 struct Table {
     dataset: Dataset,
@@ -19,22 +19,22 @@ struct Table {
 }
 
 #[derive(Default)]
-pub struct PacketTables(RefCell<BTreeMap<hid_t, Rc<Table>>>);
+struct PacketTables(RefCell<BTreeMap<hid_t, Rc<Table>>>);
 
-impl PacketTables {
-    pub fn clear(&self) {
+impl State for PacketTables {
+    fn release_ids(&self) {
         self.0.take();
     }
 }
 
 fn register(lib: &Library, dataset: Dataset, memory_type: Type) -> hid_t {
     let id = dataset.id();
-    lib.packet_tables.0.borrow_mut().insert(id, Rc::new(Table { dataset, memory_type, next: Cell::new(0) }));
+    lib.state::<PacketTables>().0.borrow_mut().insert(id, Rc::new(Table { dataset, memory_type, next: Cell::new(0) }));
     id
 }
 
 fn table(lib: &Library, id: hid_t) -> Result<Rc<Table>> {
-    lib.packet_tables.0.borrow().get(&id).cloned().ok_or_else(|| lib.bad_id(id, "a packet table"))
+    lib.state::<PacketTables>().0.borrow().get(&id).cloned().ok_or_else(|| lib.bad_id(id, "a packet table"))
 }
 
 /// # Safety
@@ -96,7 +96,7 @@ pub extern "C" fn H5PTclose(table_id: hid_t) -> herr_t {
     api_call("H5PTclose", |lib| {
         // The last reference is given up here, where a failure to save the file can be reported.
         lib.retain(table(lib, table_id)?.dataset.id())?;
-        let closed = lib.packet_tables.0.borrow_mut().remove(&table_id);
+        let closed = lib.state::<PacketTables>().0.borrow_mut().remove(&table_id);
         drop(closed);
         lib.release(table_id).map(drop)
     })

@@ -9,7 +9,7 @@ use std::ptr;
 
 use super::exports::*;
 use super::handle::{Attribute, Dataset, Space, Type, dereference, reference};
-use crate::capi::h5t::Predefined;
+use crate::capi::objects::Predefined;
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};

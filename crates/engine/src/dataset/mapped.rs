@@ -1,7 +1,6 @@
 //! Virtual datasets: their mappings, and which source holds each selected element.
 //!
-//! Sources may be in other files, which the model does not open. So a transfer is cut into parts here, and the caller
-//! moves each through its source.
+//! This module opens no source. It cuts a transfer into parts, given the extents of the sources that others have found.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -237,7 +236,7 @@ impl Remainder {
     }
 }
 
-pub fn has_unlimited_mapping(dataset: &Dataset) -> Result<bool> {
+pub(super) fn has_unlimited_mapping(dataset: &Dataset) -> Result<bool> {
     Ok(dataset.target()?.mappings()?.iter().any(|mapping| mapping.selection.is_unlimited()))
 }
 
@@ -282,7 +281,12 @@ impl Survey {
 }
 
 /// Gives the fill value to elements of a virtual dataset, whose extent is now `extent`.
-pub fn read_unmapped(dataset: &Dataset, extent: &Extent, request: &Request<'_>, memory: BytesMut<'_>) -> Result<()> {
+pub(super) fn read_unmapped(
+    dataset: &Dataset,
+    extent: &Extent,
+    request: &Request<'_>,
+    memory: BytesMut<'_>,
+) -> Result<()> {
     let target = dataset.target()?;
     if target.description.fill.value == FillValue::Undefined {
         return Ok(());

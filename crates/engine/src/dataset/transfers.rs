@@ -1,4 +1,4 @@
-//! `H5Dwrite` and `H5Dread`: the checks, the agreement that opens the call, and the choice of a path for the data.
+//! One dataset's part in a transfer: the checks, the agreement that opens the call, and the choice of a path for the data.
 
 use h5keel_common::report::Way;
 use h5keel_format::datatype::Heaps;
@@ -150,7 +150,12 @@ impl Dataset {
 
     /// Runs this rank's own transfers through the sources of a virtual dataset. If `transfer` is collective, all ranks
     /// get one outcome.
-    pub fn through_sources(&self, flow: Flow, transfer: &Transfer, alone: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub(super) fn through_sources(
+        &self,
+        flow: Flow,
+        transfer: &Transfer,
+        alone: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let file = &*self.node.file;
         let (turn, purpose) = match flow {
             Flow::Write => (Turn::Exclusive, Purpose::Write),
@@ -177,7 +182,7 @@ impl Dataset {
 
     /// Narrows a read's selections, in the file and in memory, to the elements that it must set. If the dataset has no
     /// fill value to give, the caller's buffer keeps its own values wherever nothing is stored.
-    pub fn narrow_read(&self, [in_file, in_memory]: [Dataspace; 2]) -> Result<[Dataspace; 2]> {
+    pub(super) fn narrow_read(&self, [in_file, in_memory]: [Dataspace; 2]) -> Result<[Dataspace; 2]> {
         let (file, description) = (&*self.node.file, self.description()?);
         let has_fill = description.fill.time != FillTime::Never && description.fill.value != FillValue::Undefined;
         // Stock allocates every element of a dataset that several ranks can write.

@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use super::super::exports::*;
 use super::super::handle::{Attribute, Dataset, Id, Member, Space, Type, done};
 use super::super::lite::dataset;
+use super::definition::{describe, fill, set_fill};
 use super::records::copy;
-use super::{describe, fill, set_fill};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, api_call, args};
 

@@ -1,32 +1,12 @@
 //! Datatypes to and from the data description language that `h5dump` prints.
 
+mod names;
 mod parse;
 mod print;
 
 use super::handle::Type;
-use crate::capi::h5t::Predefined;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, api_call, args};
-
-macro_rules! named {
-    ($($name:ident)*) => { &[$((concat!("H5T_", stringify!($name)), Predefined::$name),)*] };
-}
-
-/// The types that have a name. A type is printed by the first that equals it.
-const NAMED: &[(&str, Predefined)] = named! {
-    STD_I8BE STD_I8LE STD_I16BE STD_I16LE STD_I32BE STD_I32LE STD_I64BE STD_I64LE
-    STD_U8BE STD_U8LE STD_U16BE STD_U16LE STD_U32BE STD_U32LE STD_U64BE STD_U64LE
-    IEEE_F16BE IEEE_F16LE IEEE_F32BE IEEE_F32LE IEEE_F64BE IEEE_F64LE
-    FLOAT_BFLOAT16BE FLOAT_BFLOAT16LE FLOAT_F8E4M3 FLOAT_F8E5M2 FLOAT_F6E2M3 FLOAT_F6E3M2 FLOAT_F4E2M1
-    COMPLEX_IEEE_F16BE COMPLEX_IEEE_F16LE COMPLEX_IEEE_F32BE COMPLEX_IEEE_F32LE COMPLEX_IEEE_F64BE COMPLEX_IEEE_F64LE
-    NATIVE_SCHAR NATIVE_UCHAR NATIVE_SHORT NATIVE_USHORT NATIVE_INT NATIVE_UINT NATIVE_LONG NATIVE_ULONG
-    NATIVE_LLONG NATIVE_ULLONG NATIVE_FLOAT16 NATIVE_FLOAT NATIVE_DOUBLE NATIVE_LDOUBLE
-    NATIVE_FLOAT_COMPLEX NATIVE_DOUBLE_COMPLEX NATIVE_LDOUBLE_COMPLEX
-};
-
-/// In the order of `H5T_str_t` and of `H5T_cset_t`.
-const PADDINGS: [&str; 3] = ["H5T_STR_NULLTERM", "H5T_STR_NULLPAD", "H5T_STR_SPACEPAD"];
-const CHARACTER_SETS: [&str; 2] = ["H5T_CSET_ASCII", "H5T_CSET_UTF8"];
 
 fn check_language(language: c_int) -> Result<()> {
     const DDL: c_int = 0;

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use super::super::exports::*;
 use super::super::handle::{Member, Type, VARIABLE, class, done};
-use super::{CHARACTER_SETS, NAMED, PADDINGS};
-use crate::capi::h5t::Predefined;
+use super::names::{CHARACTER_SETS, NAMED, PADDINGS};
+use crate::capi::objects::Predefined;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result};
 

@@ -4,8 +4,8 @@ use std::ptr;
 
 use super::super::exports::*;
 use super::super::handle::{MAX_RANK, Type, checked, class, done, take_string, truth};
-use super::{CHARACTER_SETS, NAMED, PADDINGS};
-use crate::capi::h5t::Predefined;
+use super::names::{CHARACTER_SETS, NAMED, PADDINGS};
+use crate::capi::objects::Predefined;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result};
 

@@ -1,0 +1,179 @@
+//! The entry for a program's reads and writes: a batch, each member of which moves elements of one dataset.
+
+use h5keel_format::datatype::{Conversion, Datatype, MemoryHeap};
+use h5keel_format::selection::Dataspace;
+
+use super::handle::Dataset;
+use super::mapped::{Remainder, read_unmapped};
+use super::opened::{DatasetHost, OpenDataset};
+use crate::error::{Error, Result};
+use crate::open_files::{CallerError, Keeper};
+use crate::properties::{Transfer, TransferReport};
+use crate::target::Request;
+use crate::transfer::{Bytes, BytesMut, Flow};
+
+/// The program's memory in one transfer.
+pub enum Buffer<'a> {
+    /// The elements to write.
+    Source(Bytes<'a>),
+    /// The room for the elements that are read.
+    Destination(BytesMut<'a>),
+}
+
+impl Buffer<'_> {
+    fn flow(&self) -> Flow {
+        match self {
+            Self::Source(_) => Flow::Write,
+            Self::Destination(_) => Flow::Read,
+        }
+    }
+
+    fn reborrow(&mut self) -> Buffer<'_> {
+        match self {
+            Self::Source(bytes) => Buffer::Source(*bytes),
+            Self::Destination(bytes) => Buffer::Destination(bytes.reborrow()),
+        }
+    }
+}
+
+/// What one member of a batch moves. An error from any of these is carried into the collective call, since peers may
+/// already be waiting for this rank.
+pub trait Arguments<K: Keeper> {
+    fn dataset(&self) -> &OpenDataset<K>;
+
+    /// The selections in the dataset and in memory.
+    fn selections(&self) -> Result<[Dataspace; 2], K::Error>;
+
+    /// The conversion from the type in memory to `stored` for a write, and back for a read. Each source of a virtual
+    /// dataset has a type of its own.
+    fn conversion(&self, stored: &Datatype, flow: Flow) -> Result<Conversion, K::Error>;
+
+    /// Reaches what variable-length elements in the buffer lead to.
+    fn memory_heap(&self) -> Option<&dyn MemoryHeap>;
+}
+
+pub struct Member<'a, A> {
+    pub arguments: A,
+    pub buffer: Buffer<'a>,
+}
+
+/// # Collective
+/// Moves the members of a batch in turn, all ranks together if `transfer` says so.
+///
+/// Each member's outcome passes through `conclude`, and the first error that comes out is returned. A failure does not
+/// stop the later members, since peers may not share it. A member that is an error names no dataset, and so no file
+/// whose ranks could be told.
+#[inline]
+pub fn transfer_batch<'a, K: Keeper, A: Arguments<K>>(
+    host: &dyn DatasetHost<K>,
+    members: impl IntoIterator<Item = Result<Member<'a, A>, K::Error>>,
+    transfer: &Transfer,
+    mut conclude: impl FnMut(Flow, Result<TransferReport, K::Error>) -> Result<(), K::Error>,
+) -> Result<(), K::Error> {
+    let outcomes = members.into_iter().map(|member| {
+        let Member { arguments, buffer } = member?;
+        let flow = buffer.flow();
+        conclude(flow, Job { host, arguments: &arguments }.run(buffer, transfer))
+    });
+    outcomes.fold(Ok(()), Result::and)
+}
+
+/// What all parts of one member's transfer have in common. That of a virtual dataset has a part in each source.
+struct Job<'a, K: Keeper, A> {
+    host: &'a dyn DatasetHost<K>,
+    arguments: &'a A,
+}
+
+impl<K: Keeper, A: Arguments<K>> Job<'_, K, A> {
+    /// # Collective
+    #[inline]
+    fn run(&self, buffer: Buffer<'_>, transfer: &Transfer) -> Result<TransferReport, K::Error> {
+        let open = self.arguments.dataset();
+        let report = self.run_part(open, self.arguments.selections(), buffer, transfer)?;
+        // One rank takes the serial path, but programs check that they got the mode that they asked for.
+        if transfer.collective && open.dataset.node.file.ranks() == 1 && open.place.borrow().file.is_parallel() {
+            return Ok(open.dataset.collective_report()?);
+        }
+        Ok(report)
+    }
+
+    fn request(&self, dataset: &Dataset, selections: [Dataspace; 2], flow: Flow) -> Result<Request<'_>, K::Error> {
+        let [file_space, memory_space] = selections;
+        let conversion = self.arguments.conversion(&dataset.description()?.datatype, flow)?;
+        Ok(Request { conversion, file_space, memory_space, memory_heap: self.arguments.memory_heap() })
+    }
+
+    /// # Collective
+    /// Peers are told the text of an error in this rank's arguments, and this rank returns the error itself.
+    fn run_part(
+        &self,
+        open: &OpenDataset<K>,
+        selections: Result<[Dataspace; 2], K::Error>,
+        buffer: Buffer<'_>,
+        transfer: &Transfer,
+    ) -> Result<TransferReport, K::Error> {
+        let dataset = &open.dataset;
+        let flow = buffer.flow();
+        let mut refusal = None;
+        let keep = |error: K::Error| refusal.insert(error).for_peers();
+        let outcome = if open.is_virtual().unwrap_or(false) {
+            let run = |selections| self.run_through_sources(open, selections, buffer, transfer);
+            let report =
+                if transfer.collective { TransferReport::NotContiguousOrChunked } else { TransferReport::Independent };
+            dataset.through_sources(flow, transfer, || selections.and_then(run).map_err(keep)).map(|()| report)
+        } else {
+            let narrow = |selections| if flow == Flow::Read { dataset.narrow_read(selections) } else { Ok(selections) };
+            let request = selections.and_then(|given| self.request(dataset, narrow(given)?, flow)).map_err(keep);
+            match buffer {
+                Buffer::Source(bytes) => dataset.write(request.map(|request| (request, bytes)), transfer),
+                Buffer::Destination(bytes) => dataset.read(request.map(|request| (request, bytes)), transfer),
+            }
+        };
+        dataset.meter().name(dataset.node.addr, || open.place.borrow().path.clone());
+        outcome.map_err(|error| refusal.unwrap_or_else(|| error.into()))
+    }
+
+    /// Moves this rank's elements of a virtual dataset. A write is checked to be wholly mapped before it changes a source.
+    fn run_through_sources(
+        &self,
+        open: &OpenDataset<K>,
+        [in_file, in_memory]: [Dataspace; 2],
+        mut buffer: Buffer<'_>,
+        transfer: &Transfer,
+    ) -> Result<(), K::Error> {
+        let survey = open.survey_for(self.host, &in_file)?;
+        let alone = Transfer { collective: false, ..transfer.clone() };
+        let flow = buffer.flow();
+        if flow == Flow::Write && !open.dataset.node.file.is_writable() {
+            return Err(Error::ReadOnly.into());
+        }
+        for remainder in Remainder::of(&survey.extent, &in_file, &in_memory)? {
+            let mut remainder = remainder?;
+            let mut writes = Vec::new();
+            let pieces = survey.pieces(remainder.wanted())?;
+            for piece in &pieces {
+                let Some(source) = open.source(self.host, piece)? else { continue };
+                let part = remainder.take(piece, &source.extent(self.host)?)?;
+                match flow {
+                    Flow::Write => writes.push((piece, part)),
+                    Flow::Read => _ = self.run_part(&source, Ok(part), buffer.reborrow(), &alone)?,
+                }
+            }
+            match (remainder.unmapped()?, buffer.reborrow()) {
+                (None, _) => {}
+                (Some(_), Buffer::Source(_)) => {
+                    return Err(Error::Invalid("write requested to unmapped portion of virtual dataset").into());
+                }
+                (Some(rest), Buffer::Destination(bytes)) => {
+                    read_unmapped(&open.dataset, &survey.extent, &self.request(&open.dataset, rest, flow)?, bytes)?;
+                }
+            }
+            for (piece, part) in writes {
+                let source =
+                    open.source(self.host, piece)?.ok_or_else(|| Error::not_found("source", &piece.dataset))?;
+                self.run_part(&source, Ok(part), buffer.reborrow(), &alone)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! What the C interface adds to the engine's open files: property lists, drivers, communicators and forks.
+
+mod backing;
+mod flags;
+mod fork;
+mod keeper;
+mod open;
+mod page_buffer;
+mod table;
+
+pub use self::backing::{Backing, DriverHandle};
+pub use self::flags::{
+    H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, H5F_ACC_TRUNC,
+    flags_of, rights_of,
+};
+pub use self::fork::Closer;
+pub use self::keeper::{FileState, KeptLocation, Location, OpenFile};
+pub use self::open::{communicator, open_file, open_or_create, variables};
+pub use self::page_buffer::check_page_buffer_of_new;
+pub use self::table::Files;

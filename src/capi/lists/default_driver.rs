@@ -1,0 +1,85 @@
+//! The driver and the connector that the environment gives to a new file access list.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use h5keel_common::settings::bare;
+use h5keel_engine::properties::Driver;
+
+use super::file_access::{DriverInfo, FileAccessList};
+use crate::capi::Result;
+use crate::capi::release::{Release, release};
+
+/// As in stock HDF5, the variables are read once, so that all new lists are alike.
+static CHOICE: LazyLock<Choice> = LazyLock::new(Choice::read);
+
+#[derive(Default)]
+struct Choice {
+    driver: Option<Driver>,
+    configuration: String,
+    complaints: Vec<String>,
+}
+
+fn variable(name: &str) -> String {
+    bare(&std::env::var_os(name).unwrap_or_default().to_string_lossy()).to_owned()
+}
+
+/// `Err` says why the driver of this name is not used.
+fn driver_named(name: &str) -> Result<Driver, &'static str> {
+    match &*name.to_ascii_lowercase() {
+        "sec2" => Ok(Driver::Posix),
+        _ if release() < Release::V1_14 => Err("the program was built for an HDF5 before 1.14, which does not read it"),
+        "stdio" => Ok(Driver::Stdio),
+        "core" | "core_paged" => Ok(Driver::Core { increment: 1 << 20, backing_store: true }),
+        "mpio" => Ok(Driver::Mpi),
+        _ => Err("h5keel has only the drivers sec2, stdio, core and mpio, and the default stays sec2"),
+    }
+}
+
+impl Choice {
+    fn read() -> Self {
+        let (mut choice, driver, connector) =
+            (Self::default(), variable("HDF5_DRIVER"), variable("HDF5_VOL_CONNECTOR"));
+        match (!driver.is_empty()).then(|| driver_named(&driver)) {
+            Some(Ok(driver)) => (choice.driver, choice.configuration) = (Some(driver), variable("HDF5_DRIVER_CONFIG")),
+            Some(Err(why)) => choice.complaints.push(format!("HDF5_DRIVER={driver:?} is ignored: {why}")),
+            None => {}
+        }
+        // The connector's own settings follow its name, and may hold a password.
+        if let Some(name) = connector.split_whitespace().next().filter(|name| !name.eq_ignore_ascii_case("native")) {
+            let why = "h5keel has only the native connector";
+            choice.complaints.push(format!("HDF5_VOL_CONNECTOR={name:?} is ignored: {why}"));
+        }
+        choice
+    }
+}
+
+impl FileAccessList {
+    /// What `H5Pcreate` makes, and what `H5P_DEFAULT` stands for.
+    pub(super) fn from_environment() -> Self {
+        let mut list = Self::default();
+        if let Some(driver) = &CHOICE.driver {
+            list.model.driver = driver.clone();
+        }
+        if !CHOICE.configuration.is_empty() {
+            list.driver_info = DriverInfo::Configuration(&CHOICE.configuration);
+        }
+        list
+    }
+
+    /// `HDF5_DRIVER=mpio` names no communicator. Stock then starts MPI, or aborts if the program has started it.
+    pub fn lacks_communicator(&self) -> bool {
+        self.model.driver == Driver::Mpi && self.parallel.is_none() && CHOICE.driver == Some(Driver::Mpi)
+    }
+
+    /// The list to open a file with, and a sentence for each variable that the file does not follow.
+    pub fn for_opening(&self) -> (Cow<'_, Self>, Vec<String>) {
+        let (mut list, mut complaints) = (Cow::Borrowed(self), CHOICE.complaints.clone());
+        if self.lacks_communicator() {
+            list.to_mut().model.driver = Driver::Posix;
+            let why = "each process opens those for itself, with sec2";
+            complaints.push(format!("HDF5_DRIVER=\"mpio\" is ignored for files that have no communicator: {why}"));
+        }
+        (list, complaints)
+    }
+}

@@ -1,0 +1,71 @@
+//! What an attribute identifier names.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use h5keel_engine::{Attribute, Node};
+
+use crate::capi::files::{KeptLocation, Location};
+use crate::capi::types::*;
+use crate::capi::{Kind, Library, Object, Result};
+
+/// What an attribute identifier names.
+pub struct AttributeObject {
+    /// The object that has the attribute.
+    pub place: Rc<KeptLocation>,
+    /// As it was at `stamp`. It can still be read once the attribute is deleted.
+    copy: RefCell<Rc<Attribute>>,
+    stamp: Cell<u64>,
+    is_deleted: Cell<bool>,
+}
+
+impl Object for AttributeObject {
+    const KIND: Kind = Kind::ATTRIBUTE;
+}
+
+impl AttributeObject {
+    pub fn node(&self) -> Node {
+        self.place.borrow().node.clone()
+    }
+
+    /// Its name, type and shape are those of now, and its value may be older.
+    pub fn known(&self) -> Rc<Attribute> {
+        self.copy.borrow().clone()
+    }
+
+    /// With what other identifiers have written.
+    pub fn current(&self) -> Result<Rc<Attribute>> {
+        let (node, known) = (self.node(), self.known());
+        if self.stamp.get() != node.file.stamp() {
+            // Another of the same name may have taken its place, and would not fit the program's buffer.
+            let found = node.attribute(&known.name)?.filter(|found| {
+                found.extent.dims() == known.extent.dims()
+                    && found.elements() == known.elements()
+                    && found.datatype == known.datatype
+            });
+            self.is_deleted.set(found.is_none());
+            self.keep(found.map_or(known, Rc::new));
+        }
+        Ok(self.known())
+    }
+
+    /// Whether [`Self::current`] last found the attribute gone.
+    pub fn is_deleted(&self) -> bool {
+        self.is_deleted.get()
+    }
+
+    /// Follows a change to the attribute's name in the file.
+    pub fn rename(&self, name: &[u8]) {
+        Rc::make_mut(&mut self.copy.borrow_mut()).name = name.into();
+    }
+
+    pub fn keep(&self, attribute: Rc<Attribute>) {
+        self.copy.replace(attribute);
+        self.stamp.set(self.place.borrow().node.file.stamp());
+    }
+}
+
+pub fn register_attribute(lib: &Library, object: Location, attribute: Attribute) -> hid_t {
+    let (stamp, copy) = (object.node.file.stamp().into(), Rc::new(attribute).into());
+    lib.register(AttributeObject { place: KeptLocation::new(object), copy, stamp, is_deleted: false.into() })
+}

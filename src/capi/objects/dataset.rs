@@ -1,0 +1,74 @@
+//! What a dataset identifier names.
+
+use std::cell::Cell;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::rc::Rc;
+
+use h5keel_engine::dataset::{DatasetHost, OpenDataset};
+use h5keel_engine::open_files::{OpenFiles, Rights};
+use h5keel_engine::transfer::Run;
+
+use crate::capi::files::{FileState, Files, Location, OpenFile, open_file};
+use crate::capi::lists::{AccessList, FileAccessList};
+use crate::capi::types::*;
+use crate::capi::{Kind, Library, Object, Result};
+
+pub struct DatasetObject {
+    pub open: OpenDataset<FileState>,
+    /// The list that it was opened with.
+    pub access: AccessList,
+    pub listed_chunks: Cell<Option<ChunkList>>,
+}
+
+impl Object for DatasetObject {
+    const KIND: Kind = Kind::DATASET;
+}
+
+/// Opens the dataset at `location`. Fails if that is another kind of object.
+pub fn register_dataset(lib: &Library, location: Location, access: AccessList) -> Result<hid_t> {
+    let open = OpenDataset::open(&DatasetIds(lib), location, access.model.clone())?;
+    Ok(lib.register(DatasetObject { open, access, listed_chunks: None.into() }))
+}
+
+/// Shows the engine the datasets that have identifiers, and opens the sources of virtual ones.
+pub struct DatasetIds<'a>(pub &'a Library);
+
+impl DatasetHost<FileState> for DatasetIds<'_> {
+    fn files(&self) -> &OpenFiles<FileState> {
+        &Files::of(self.0).open
+    }
+
+    fn open_source(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile>> {
+        open_file(self.0, path.as_os_str().as_bytes(), rights, &FileAccessList::default())
+    }
+
+    fn for_each_dataset(&self, visit: &mut dyn FnMut(&OpenDataset<FileState>)) {
+        let objects = self.0.ids_of(Kind::DATASET).into_iter().filter_map(|id| self.0.find::<DatasetObject>(id));
+        objects.for_each(|object| visit(&object.open));
+    }
+}
+
+pub fn dataset_of(lib: &Library, id: hid_t) -> Result<Rc<DatasetObject>> {
+    lib.get(id)
+}
+
+/// The allocated chunks at one stamp of the file, kept because programs ask for each index in turn.
+pub struct ChunkList {
+    pub stamp: u64,
+    /// Each with the count of chunks before it.
+    runs: Vec<(u64, Run)>,
+}
+
+impl ChunkList {
+    pub fn new(stamp: u64, runs: Vec<Run>) -> Self {
+        let count = |before: &mut u64, run: Run| Some((std::mem::replace(before, *before + run.count), run));
+        Self { stamp, runs: runs.into_iter().scan(0, count).collect() }
+    }
+
+    pub fn nth(&self, index: u64) -> Option<Run> {
+        let (before, run) = self.runs[..self.runs.partition_point(|(before, _)| *before <= index)].last()?;
+        let number = run.first.checked_add(index - before)?;
+        run.within(number..number.saturating_add(1))
+    }
+}

@@ -1,0 +1,88 @@
+//! Following a path from an identifier under a link access list, whose callbacks the engine cannot call.
+
+use std::rc::Rc;
+
+use h5keel_engine::Scope;
+use h5keel_engine::open_files::{ExternalTerms, LinkHost, Rights, Route};
+use h5keel_engine::properties::LinkAccess;
+use h5keel_format::message::Link;
+
+use super::file::location_of;
+use super::link_class::traverse_user_link;
+use crate::capi::args::Terminated;
+use crate::capi::files::{
+    FileState, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, Location, OpenFile, flags_of, open_file, rights_of,
+};
+use crate::capi::lists::{AccessList, Builtin, FileAccessList, inspect_list, register_settings, settings_of};
+use crate::capi::types::*;
+use crate::capi::{ApiError, Library, Result, args};
+
+/// Follows external and user-defined links as one link access list says.
+pub struct LinkRules<'a> {
+    lib: &'a Library,
+    lapl: hid_t,
+}
+
+impl LinkHost<FileState> for LinkRules<'_> {
+    type Access = FileAccessList;
+
+    fn terms(&self, group: &Location, name: &[u8], path: &[u8]) -> Result<ExternalTerms<FileAccessList>> {
+        let lib = self.lib;
+        let list: AccessList = settings_of(lib, self.lapl)?;
+        let mut access = list.external_access.map_or_else(|| group.file.keeper().access(), |access| *access);
+        let chosen = list.model.link.external_writable.map(|writable| c_uint::from(writable) | list.external_swmr);
+        let mut flags = chosen.unwrap_or(flags_of(group.file.rights()));
+        if let Some(callback) = list.external_callback.function {
+            let group_path = group.current_path()?;
+            let [a, b, c, d] = &mut <[Terminated; 4]>::default();
+            access = lib.lend(register_settings(lib, Builtin::FileAccess, access)?, |fapl| {
+                let data = list.external_callback.data;
+                // SAFETY: the contract of `H5Pset_elink_cb`.
+                let status = unsafe {
+                    callback(
+                        a.of(&group.file.name),
+                        b.of(&group_path),
+                        c.of(name),
+                        d.of(path),
+                        &raw mut flags,
+                        fapl,
+                        data,
+                    )
+                };
+                ApiError::check_callback("external link", status)?;
+                settings_of::<FileAccessList>(lib, fapl)
+            })?;
+            if flags & !(H5F_ACC_RDWR | H5F_ACC_SWMR_READ | H5F_ACC_SWMR_WRITE) != 0 {
+                return Err(ApiError::bad_value("acc_flags", "a link cannot create or truncate a file"));
+            }
+        }
+        Ok(ExternalTerms { access, rights: rights_of(flags), prefix: list.model.link.external_prefix })
+    }
+
+    fn open(&self, name: &[u8], rights: Rights, access: &FileAccessList) -> Result<Rc<OpenFile>> {
+        open_file(self.lib, name, rights, access)
+    }
+
+    fn follow_user_link(&self, group: &Location, link: &Link) -> Result<Location> {
+        traverse_user_link(self.lib, group, link, self.lapl)
+    }
+}
+
+/// `lapl` may be of any class derived from link access.
+pub fn route_from(lib: &Library, start: hid_t, lapl: hid_t) -> Result<Route<FileState, LinkRules<'_>>> {
+    let start = location_of(lib, start)?;
+    let max_links = match lapl {
+        H5P_DEFAULT => LinkAccess::default().max_links,
+        _ => inspect_list(lib, lapl, |access: &LinkAccess| Ok(access.max_links))?,
+    };
+    Ok(Route::new(LinkRules { lib, lapl }, start, max_links))
+}
+
+/// The object at a path, found by this rank alone.
+///
+/// # Safety
+/// `path` is null or a string.
+pub unsafe fn locate(lib: &Library, start: hid_t, path: *const c_char, lapl: hid_t) -> Result<Location> {
+    // SAFETY: the caller's contract.
+    route_from(lib, start, lapl)?.find(unsafe { args::name(path, "name") }?, Scope::Private)
+}
