@@ -106,7 +106,8 @@ mod tests {
 
     #[test]
     fn only_a_mandatory_filter_must_apply_but_no_callback_may_fail() {
-        let (lib, class) = (Library::default(), OldClass(300, std::ptr::null(), can_apply, set_local, refuse));
+        let lib = Library::default();
+        let class = OldClass(300, std::ptr::null(), can_apply, set_local, refuse);
         // SAFETY: `class` has the layout and the functions of a filter class.
         filter_registry(&lib).register(unsafe { Class::from_c((&raw const class).cast()) }.unwrap());
         let find = |id, flags| Preludes::find(&lib, &Pipeline(vec![Filter::new(id, flags, &[])]));

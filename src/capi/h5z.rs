@@ -41,7 +41,8 @@ fn finish_filtering(lib: &Library) -> Result<()> {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Zunregister(id: c_int) -> herr_t {
     api_call("H5Zunregister", |lib| {
-        let (id, registry) = (filter_id(id)?, filter_registry(lib));
+        let id = filter_id(id)?;
+        let registry = filter_registry(lib);
         if id < Filter::RESERVED {
             return Err(ApiError::bad_value("id", format!("filter {id} is predefined")));
         }

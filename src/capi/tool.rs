@@ -60,14 +60,16 @@ fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply
 }
 
 fn directory(name: &OsStr) -> Reply {
-    let (path, storage) = (Path::new(name), Settings::parse(variables()).0.storage);
+    let path = Path::new(name);
+    let storage = Settings::parse(variables()).0.storage;
     match path.metadata() {
         _ if h5keel_io::has_driver_prefix(path) => {}
         Ok(facts) if facts.is_dir() => {}
         Ok(_) => return Reply::Failed("it is not a directory".to_owned()),
         Err(error) => return Reply::Failed(error.to_string()),
     }
-    let (found, by_mpi) = (Mount::of(path).kind(), storage == Backend::MpiIo || h5keel_io::has_driver_prefix(path));
+    let found = Mount::of(path).kind();
+    let by_mpi = storage == Backend::MpiIo || h5keel_io::has_driver_prefix(path);
     let taken = FileSystem::told(storage).unwrap_or(found);
     // SAFETY: the path is terminated.
     let may_write = |path: CString| unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) == 0 };

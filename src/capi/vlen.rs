@@ -137,7 +137,8 @@ unsafe fn reclaim_selected(
     dxpl: hid_t,
     buf: *mut c_void,
 ) -> Result<()> {
-    let (datatype, manager) = (datatype_of(lib, type_id)?, MemoryManager::of(lib, dxpl)?);
+    let datatype = datatype_of(lib, type_id)?;
+    let manager = MemoryManager::of(lib, dxpl)?;
     let mut runs = sequences(lib, space_id, datatype.size())?;
     if buf.is_null() {
         return Err(ApiError::Null("buf"));

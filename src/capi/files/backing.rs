@@ -69,7 +69,8 @@ pub enum DriverHandle {
 impl DriverHandle {
     pub fn open(model: &File, access: FileAccessList) -> io::Result<Self> {
         if let Some(parallel) = access.parallel.filter(|_| access.model.driver == Driver::Mpi) {
-            let (path, mode) = (model.path(), if model.is_writable() { Mode::Write } else { Mode::Read });
+            let path = model.path();
+            let mode = if model.is_writable() { Mode::Write } else { Mode::Read };
             return Ok(Self::Mpi(MpiIo::new(parallel.hints).open_file(&path, mode)?.into()));
         }
         let descriptor = model.descriptor().ok_or(io::ErrorKind::Unsupported)?;

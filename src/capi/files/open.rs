@@ -68,7 +68,8 @@ impl Provider<FileState> for ByList<'_> {
 
     /// Adds what is set for MPI-IO to the variables of a parallel file, and tells the user what is not followed.
     fn adjust(&self, environment: &mut Environment, name: &[u8]) {
-        let (variable, is_root) = (|name: &str| std::env::var_os(name), environment.comm.rank() == 0);
+        let variable = |name: &str| std::env::var_os(name);
+        let is_root = environment.comm.rank() == 0;
         let program = environment.mpi.as_ref().map(|mpi| &mpi.hints.0[..]);
         let Gathered { pairs, mut notices } = program.map_or_else(Gathered::default, |program| {
             let sources = Sources {

@@ -48,8 +48,8 @@ unsafe fn create(
     check_list(lib, aapl, Builtin::LinkAccess)?;
     let charset = if acpl == H5P_DEFAULT { Charset::Ascii } else { settings_of(lib, acpl)? };
     let given = lib.get::<TypeObject>(type_id)?;
-    let (datatype, extent) =
-        (given.datatype().to_file(object.node.file.widths())?, dataspace_of(lib, space_id)?.extent().clone());
+    let datatype = given.datatype().to_file(object.node.file.widths())?;
+    let extent = dataspace_of(lib, space_id)?.extent().clone();
     let mut attribute = Attribute::new(name, charset, datatype, given.address_in(&object.node), extent)?;
     object.node.create_attribute(&mut attribute, false)?;
     Ok(register_attribute(lib, object, attribute))
@@ -142,7 +142,8 @@ pub extern "C" fn H5Aclose(attr_id: hid_t) -> herr_t {
 pub unsafe extern "C" fn H5Aread(attr_id: hid_t, type_id: hid_t, buf: *mut c_void) -> herr_t {
     const FAILURE: Failure = Failure::new(Major::ATTR, Minor::READERROR, "can't synchronously read data");
     FAILURE.call("H5Aread", |lib| {
-        let (object, wanted) = (lib.get::<AttributeObject>(attr_id)?, datatype_of(lib, type_id)?);
+        let object = lib.get::<AttributeObject>(attr_id)?;
+        let wanted = datatype_of(lib, type_id)?;
         let (attribute, file) = (object.current()?, object.place.borrow().file.clone());
         if attribute.elements() == 0 {
             return Ok(());
@@ -161,8 +162,10 @@ pub unsafe extern "C" fn H5Aread(attr_id: hid_t, type_id: hid_t, buf: *mut c_voi
 pub unsafe extern "C" fn H5Awrite(attr_id: hid_t, type_id: hid_t, buf: *const c_void) -> herr_t {
     const FAILURE: Failure = Failure::new(Major::ATTR, Minor::WRITEERROR, "can't synchronously write data");
     FAILURE.call("H5Awrite", |lib| {
-        let (object, given) = (lib.get::<AttributeObject>(attr_id)?, datatype_of(lib, type_id)?);
-        let (mut attribute, file) = (Attribute::clone(&*object.current()?), object.place.borrow().file.clone());
+        let object = lib.get::<AttributeObject>(attr_id)?;
+        let given = datatype_of(lib, type_id)?;
+        let mut attribute = Attribute::clone(&*object.current()?);
+        let file = object.place.borrow().file.clone();
         if object.is_deleted() {
             return Err(Error::not_found("attribute", &attribute.name).into());
         }

@@ -172,7 +172,8 @@ unsafe fn each_attribute(
     idx: *mut hsize_t,
     each: impl Fn(*const c_char, &H5A_info_t) -> herr_t,
 ) -> Result<herr_t> {
-    let (names, mut name) = (object.node.listed_attributes(indexing)?, Terminated::default());
+    let names = object.node.listed_attributes(indexing)?;
+    let mut name = Terminated::default();
     let step = |index| {
         let Some(found) = object.node.attribute(&names.nth(index)?.name)? else { return Ok(0) };
         Ok(each(name.of(&found.name), &listed_info(object, &found, indexing, index)?))
@@ -212,7 +213,8 @@ pub unsafe extern "C" fn H5Aiterate_by_name(
 ) -> herr_t {
     // SAFETY: the export's contract.
     ITERATE.call("H5Aiterate_by_name", |lib| unsafe {
-        let (op, object) = (op.ok_or(ApiError::Null("op"))?, locate(lib, loc_id, obj_name, lapl)?);
+        let op = op.ok_or(ApiError::Null("op"))?;
+        let object = locate(lib, loc_id, obj_name, lapl)?;
         lib.lend(open_object(lib, object.clone(), H5P_DEFAULT)?, |id| {
             each_attribute(&object, indexing(idx_type, order)?, idx, |name, info| op(id, name, info, op_data))
         })
@@ -228,9 +230,10 @@ pub unsafe extern "C" fn H5Aiterate1(
 ) -> herr_t {
     // SAFETY: the export's contract.
     ITERATE.call("H5Aiterate1", |lib| unsafe {
-        let (op, object) = (op.ok_or(ApiError::Null("op"))?, location_of(lib, loc_id)?);
-        let (mut next, indexing) =
-            (idx.as_ref().map_or(0, |idx| (*idx).into()), indexing(H5_INDEX_CRT_ORDER, H5_ITER_INC)?);
+        let op = op.ok_or(ApiError::Null("op"))?;
+        let object = location_of(lib, loc_id)?;
+        let mut next = idx.as_ref().map_or(0, |idx| (*idx).into());
+        let indexing = indexing(H5_INDEX_CRT_ORDER, H5_ITER_INC)?;
         let outcome = each_attribute(&object, indexing, &raw mut next, |name, _| op(loc_id, name, op_data));
         args::put_optional(idx, next as c_uint);
         outcome

@@ -124,7 +124,8 @@ pub unsafe extern "C" fn H5Dget_chunk_info(
     size: *mut hsize_t,
 ) -> herr_t {
     api_call("H5Dget_chunk_info", |lib| {
-        let (chunked, object) = (Chunked::of(lib, dset_id)?, dataset_of(lib, dset_id)?);
+        let chunked = Chunked::of(lib, dset_id)?;
+        let object = dataset_of(lib, dset_id)?;
         let stamp = object.open.dataset.check_all_placed().map(|()| object.open.dataset.node.file.stamp())?;
         let list = match object.listed_chunks.take() {
             Some(list) if list.stamp == stamp => list,
@@ -169,7 +170,8 @@ pub unsafe extern "C" fn H5Dchunk_iter(
     op_data: *mut c_void,
 ) -> herr_t {
     api_call("H5Dchunk_iter", |lib| {
-        let (chunked, cb) = (Chunked::of(lib, dset_id)?, cb.ok_or(ApiError::Null("cb"))?);
+        let chunked = Chunked::of(lib, dset_id)?;
+        let cb = cb.ok_or(ApiError::Null("cb"))?;
         check_list(lib, dxpl_id, Builtin::Transfer)?;
         // SAFETY: the caller's callback.
         let visit = |chunk: Run| unsafe {

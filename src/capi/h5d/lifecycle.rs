@@ -34,7 +34,8 @@ struct Blueprint {
 
 impl Blueprint {
     fn new(lib: &Library, type_id: hid_t, space_id: hid_t, dcpl: hid_t) -> Result<Self> {
-        let (datatype, extent) = (lib.get(type_id)?, dataspace_of(lib, space_id)?.extent().clone());
+        let datatype = lib.get(type_id)?;
+        let extent = dataspace_of(lib, space_id)?.extent().clone();
         let mut creation: DatasetCreation = settings_of(lib, dcpl)?;
         let is_chunked = creation.layout == Layout::Chunked && !creation.chunk.is_empty();
         if let Some(preludes) = Preludes::find(lib, &creation.pipeline).filter(|_| is_chunked) {
@@ -71,8 +72,9 @@ unsafe fn create(
     lcpl: hid_t,
     dapl: hid_t,
 ) -> Result<hid_t> {
+    let route = route_from(lib, loc_id, dapl)?;
     // SAFETY: the caller's contract.
-    let (route, name) = (route_from(lib, loc_id, dapl)?, unsafe { args::name(name, "name") }?);
+    let name = unsafe { args::name(name, "name") }?;
     let access = dataset_access(lib, dapl)?;
     let created = Blueprint::new(lib, what[0], what[1], what[2]).and_then(|blueprint| {
         route.create(name, &settings_of(lib, lcpl)?, |parent| Ok(blueprint.build(parent, name)?.node))
@@ -81,8 +83,9 @@ unsafe fn create(
 }
 
 unsafe fn open(lib: &Library, loc_id: hid_t, name: *const c_char, dapl: hid_t) -> Result<hid_t> {
+    let route = route_from(lib, loc_id, dapl)?;
     // SAFETY: the caller's contract.
-    let (route, name) = (route_from(lib, loc_id, dapl)?, unsafe { args::name(name, "name") }?);
+    let name = unsafe { args::name(name, "name") }?;
     let access = dataset_access(lib, dapl)?;
     let opened = route.find(name, Scope::Private).and_then(|found| register_dataset(lib, found, access));
     opened.synchronously(Major::DATASET, Minor::CANTOPENOBJ, "unable to synchronously open dataset")
@@ -139,7 +142,8 @@ pub extern "C" fn H5Dcreate_anon(
     dapl_id: hid_t,
 ) -> hid_t {
     api_call("H5Dcreate_anon", |lib| {
-        let (near, access) = (location_of(lib, loc_id)?, dataset_access(lib, dapl_id)?);
+        let near = location_of(lib, loc_id)?;
+        let access = dataset_access(lib, dapl_id)?;
         let created = Blueprint::new(lib, type_id, space_id, dcpl_id).and_then(|blueprint| blueprint.build(&near, b""));
         let dataset = created.context(Major::DATASET, Minor::CANTINIT, "unable to create dataset")?;
         register_dataset(lib, near.unnamed(dataset.node), access)

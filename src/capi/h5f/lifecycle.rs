@@ -194,7 +194,8 @@ pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> h
         // This agreement also keeps the file until every rank has finished with it.
         let mut call = Call::new(&team);
         call.attempt(|| name.as_ref().map_err(ApiError::for_peers));
-        let (agreed, name) = (call.check(), name?);
+        let agreed = call.check();
+        let name = name?;
         let delete = || match is_hdf5(name, &access)? {
             true => std::fs::remove_file(path_of(name)).map_err(|cause| Error::Io {
                 operation: "delete",

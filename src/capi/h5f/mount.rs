@@ -11,7 +11,8 @@ use crate::capi::{Context, Major, Minor, api_call, args};
 pub unsafe extern "C" fn H5Fmount(loc_id: hid_t, name: *const c_char, child_id: hid_t, plist_id: hid_t) -> herr_t {
     api_call("H5Fmount", |lib| {
         // SAFETY: `name` is null or a string.
-        let (name, child) = (unsafe { args::name(name, "name") }?, file_of(lib, child_id)?);
+        let name = unsafe { args::name(name, "name") }?;
+        let child = file_of(lib, child_id)?;
         check_list(lib, plist_id, Builtin::FileMount)?;
         let mounted =
             route_from(lib, loc_id, H5P_DEFAULT).and_then(|route| Files::of(lib).open.mount(&route, name, child));

@@ -123,7 +123,8 @@ pub extern "C" fn H5Freset_page_buffering_stats(file_id: hid_t) -> herr_t {
 }
 
 fn set_bounds(lib: &Library, file_id: hid_t, low: c_int, high: c_int) -> Result<()> {
-    let (file, bounds) = (file_of(lib, file_id)?, format_bounds(low, high)?);
+    let file = file_of(lib, file_id)?;
+    let bounds = format_bounds(low, high)?;
     file.model().set_format_bounds(bounds);
     let access = &mut file.keeper().access.borrow_mut().model;
     (access.oldest_format, access.newest_format) = bounds;

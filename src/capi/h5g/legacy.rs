@@ -151,10 +151,12 @@ pub unsafe extern "C" fn H5Giterate(
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::BADITER, "error iterating over group's links");
     // SAFETY: the export's contract.
     FAILURE.call("H5Giterate", |lib| unsafe {
-        let (op, group) = (op.ok_or(ApiError::Null("op"))?, locate(lib, loc_id, name, H5P_DEFAULT)?);
+        let op = op.ok_or(ApiError::Null("op"))?;
+        let group = locate(lib, loc_id, name, H5P_DEFAULT)?;
         let first = idx.as_ref().copied().unwrap_or(0);
         let mut next = hsize_t::try_from(first).map_err(|_| ApiError::bad_value("idx", "it is negative"))?;
-        let (links, mut name) = (group.node.listed_links(Indexing::BY_NAME)?, Terminated::default());
+        let links = group.node.listed_links(Indexing::BY_NAME)?;
+        let mut name = Terminated::default();
         let outcome = lib.lend(register_group(lib, group), |id| {
             iterate(links.count(), &raw mut next, |index| Ok(op(id, name.of(&links.nth(index)?.name), op_data)))
         });
@@ -215,7 +217,8 @@ pub unsafe extern "C" fn H5Gget_objinfo(
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "can't get info for object");
     FAILURE.call("H5Gget_objinfo", |lib| {
         // SAFETY: the export's contract.
-        let (name, route) = (unsafe { args::name(name, "name") }?, route_from(lib, loc_id, H5P_DEFAULT)?);
+        let name = unsafe { args::name(name, "name") }?;
+        let route = route_from(lib, loc_id, H5P_DEFAULT)?;
         let stat = match route.find_link(name, Scope::Private)? {
             (group, Some(link)) if !follow_link && !matches!(link.target, Target::Hard(_)) => H5G_stat_t {
                 fileno: [group.file.number(), 0],

@@ -31,7 +31,8 @@ const DESCRIBE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "can't synchr
 
 unsafe fn create(lib: &Library, loc_id: hid_t, name: *const c_char, [lcpl, gcpl, gapl]: [hid_t; 3]) -> Result<hid_t> {
     // SAFETY: the caller's contract.
-    let (name, creation) = (unsafe { args::name(name, "name") }?, settings_of::<GroupCreation>(lib, gcpl)?);
+    let name = unsafe { args::name(name, "name") }?;
+    let creation = settings_of::<GroupCreation>(lib, gcpl)?;
     let group = route_from(lib, loc_id, gapl)?
         .create(name, &settings_of(lib, lcpl)?, |parent| Ok(parent.node.create_group(&creation)?))?;
     Ok(register_group(lib, group))
@@ -109,7 +110,8 @@ pub extern "C" fn H5Grefresh(group_id: hid_t) -> herr_t {
 }
 
 unsafe fn describe(group: &Location, out: *mut H5G_info_t) -> Result<()> {
-    let (node, info) = (&group.node, group.node.object()?.links()?.info);
+    let node = &group.node;
+    let info = group.node.object()?.links()?.info;
     let (storage_type, nlinks) = (node.link_storage()? as c_int, node.link_count()?);
     let mounted = group.file.mounted_on(node.addr).is_some();
     // SAFETY: the caller's contract.

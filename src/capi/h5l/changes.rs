@@ -32,8 +32,9 @@ fn both(first: hid_t, second: hid_t) -> Result<[hid_t; 2]> {
 /// A link that is not a hard one.
 pub(in crate::capi) unsafe fn create(lib: &Library, at: Path, target: Target, [lcpl, lapl]: [hid_t; 2]) -> Result<()> {
     // SAFETY: the caller's contract.
-    let (name, route, creation) =
-        (unsafe { args::name(at.1, "link_name") }?, route_from(lib, at.0, lapl)?, settings_of(lib, lcpl)?);
+    let name = unsafe { args::name(at.1, "link_name") }?;
+    let route = route_from(lib, at.0, lapl)?;
+    let creation = settings_of(lib, lcpl)?;
     let spot = route.prepare(name, &creation)?;
     let link = Link::new(spot.name(), target);
     let group = spot.link(link.target.clone())?;
@@ -57,7 +58,8 @@ pub(in crate::capi) unsafe fn link_object(
     [lcpl, lapl]: [hid_t; 2],
 ) -> Result<Location> {
     // SAFETY: the caller's contract.
-    let (name, route) = (unsafe { args::name(at.1, "new_name") }?, route_from(lib, at.0, lapl)?);
+    let name = unsafe { args::name(at.1, "new_name") }?;
+    let route = route_from(lib, at.0, lapl)?;
     route.prepare(name, &settings_of(lib, lcpl)?)?.link_object(&object.node)?;
     Ok(route.named(object.node.clone(), name))
 }
@@ -113,7 +115,8 @@ pub unsafe extern "C" fn H5Lcreate_external(
     const FAILURE: Failure = Failure::new(Major::LINK, Minor::CANTINIT, "unable to create external link");
     // SAFETY: the export's contract.
     FAILURE.call("H5Lcreate_external", |lib| unsafe {
-        let (file, path) = (args::name(file_name, "file_name")?.into(), tidied(args::name(obj_name, "obj_name")?));
+        let file = args::name(file_name, "file_name")?.into();
+        let path = tidied(args::name(obj_name, "obj_name")?);
         create(lib, (loc_id, link_name), Target::External { file, path }, [lcpl, lapl])
     })
 }
@@ -143,11 +146,13 @@ pub(in crate::capi) unsafe fn relink(
     to: Path,
     [lcpl, lapl]: [hid_t; 2],
 ) -> Result<()> {
-    let ([source, destination], creation) = (both(from.0, to.0)?, settings_of(lib, lcpl)?);
+    let [source, destination] = both(from.0, to.0)?;
+    let creation = settings_of(lib, lcpl)?;
     let (source, destination) = (route_from(lib, source, lapl)?, route_from(lib, destination, lapl)?);
     // SAFETY: the caller's contract.
     let (old, new) = unsafe { (args::name(from.1, "src_name")?, args::name(to.1, "dst_name")?) };
-    let ((group, link), spot) = (source.link(old, Scope::Structural)?, destination.prepare(new, &creation)?);
+    let (group, link) = source.link(old, Scope::Structural)?;
+    let spot = destination.prepare(new, &creation)?;
     let renamed = Link::new(spot.name(), link.target.clone());
     let announce = |parent| class::announce(lib, class::Event::Relinked(how), &destination.locate(parent), &renamed);
     class::check_registered(lib, &link)?;

@@ -47,7 +47,9 @@ pub(super) fn announce(lib: &Library, event: Event, group: &Location, link: &Lin
     };
     lib.lend(id, |id| {
         let mut name = Terminated::default();
-        let (name, value, size) = (name.of(&link.name), data.as_ptr().cast(), data.len());
+        let name = name.of(&link.name);
+        let value = data.as_ptr().cast();
+        let size = data.len();
         // SAFETY: the contract of `H5Lregister`.
         let status = unsafe {
             match event {

@@ -105,7 +105,8 @@ pub unsafe extern "C" fn H5Lexists(loc_id: hid_t, name: *const c_char, lapl: hid
     const FAILURE: Failure = Failure::new(Major::LINK, Minor::CANTGET, "unable to synchronously check link existence");
     FAILURE.call("H5Lexists", |lib| {
         // SAFETY: the export's contract.
-        let (name, route) = (unsafe { args::name(name, "name") }?, route_from(lib, loc_id, lapl)?);
+        let name = unsafe { args::name(name, "name") }?;
+        let route = route_from(lib, loc_id, lapl)?;
         Ok(name == b"/" || route.find_link(name, Scope::Private)?.1.is_some())
     })
 }
@@ -166,8 +167,9 @@ unsafe fn iterate_links<I: From<H5L_info1_t>>(
     op: Operator<I>,
     op_data: *mut c_void,
 ) -> Result<herr_t> {
-    let (op, links, mut name) =
-        (op.ok_or(ApiError::Null("op"))?, group.node.listed_links(indexing)?, Terminated::default());
+    let op = op.ok_or(ApiError::Null("op"))?;
+    let links = group.node.listed_links(indexing)?;
+    let mut name = Terminated::default();
     // SAFETY: the caller's contract.
     lib.lend(register_group(lib, group), |id| unsafe {
         iterate(links.count(), idx, |index| {
@@ -185,8 +187,9 @@ unsafe fn visit_links<I: From<H5L_info1_t>>(
     op_data: *mut c_void,
 ) -> Result<herr_t> {
     group.node.object()?.links()?;
-    let (op, mut visit, mut path) =
-        (op.ok_or(ApiError::Null("op"))?, Visit::new(&group.node, indexing), Terminated::default());
+    let op = op.ok_or(ApiError::Null("op"))?;
+    let mut visit = Visit::new(&group.node, indexing);
+    let mut path = Terminated::default();
     let files = Mounted::new(&group.file);
     lib.lend(register_group(lib, group), |id| {
         let mut status = 0;

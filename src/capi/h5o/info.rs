@@ -153,14 +153,17 @@ unsafe fn visit<I: Info>(
     op_data: *mut c_void,
     fields: c_uint,
 ) -> Result<herr_t> {
-    let (op, fields, mut name) = (op.ok_or(ApiError::Null("op"))?, checked(fields)?, Terminated::default());
+    let op = op.ok_or(ApiError::Null("op"))?;
+    let fields = checked(fields)?;
+    let mut name = Terminated::default();
     lib.lend(open_object(lib, start.clone(), H5P_DEFAULT)?, |id| {
         let mut call = |path: &[u8], object: &Location| -> Result<herr_t> {
             // SAFETY: the caller's contract.
             Ok(unsafe { op(id, name.of(path), &I::of(object, fields)?, op_data) })
         };
         let files = Mounted::new(&start.file);
-        let (mut status, mut visit) = (call(b".", &start)?, Visit::new(&start.node, indexing));
+        let mut status = call(b".", &start)?;
+        let mut visit = Visit::new(&start.node, indexing);
         while status == 0
             && let Some(step) = visit.step_through(&files)?
         {
@@ -218,7 +221,8 @@ macro_rules! describers {
         ) -> herr_t {
             // SAFETY: the export's contract.
             DESCRIBE.call(stringify!($by_idx), |lib| unsafe {
-                let (name, indexing) = (args::name(group_name, "group_name")?, indexing(idx_type, order)?);
+                let name = args::name(group_name, "group_name")?;
+                let indexing = indexing(idx_type, order)?;
                 describe(&route_from(lib, loc_id, lapl)?.find_nth(name, indexing, n)?, oinfo, or_all!($($fields)?))
             })
         }

@@ -103,7 +103,8 @@ pub unsafe extern "C" fn H5Oexists_by_name(loc_id: hid_t, name: *const c_char, l
     const FAILURE: Failure = Failure::new(Major::OHDR, Minor::CANTGET, "unable to determine if the object exists");
     FAILURE.call("H5Oexists_by_name", |lib| {
         // SAFETY: the export's contract.
-        let (name, route) = (unsafe { args::name(name, "name") }?, route_from(lib, loc_id, lapl)?);
+        let name = unsafe { args::name(name, "name") }?;
+        let route = route_from(lib, loc_id, lapl)?;
         let (group, name) = route.start.node.resolve_parent(name, &route, Scope::Private)?;
         if name.is_empty() {
             return Ok(true);

@@ -250,7 +250,8 @@ pub unsafe extern "C" fn H5Pget_nprops(id: hid_t, nprops: *mut size_t) -> herr_t
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Piterate(id: hid_t, idx: *mut c_int, iter_func: H5P_iterate_t, data: *mut c_void) -> c_int {
     api_call("H5Piterate", |lib| {
-        let (properties, visit) = (visible(lib, id)?, iter_func.ok_or(ApiError::Null("iter_func"))?);
+        let properties = visible(lib, id)?;
+        let visit = iter_func.ok_or(ApiError::Null("iter_func"))?;
         // SAFETY: `idx` is null or an integer, and `visit` is the caller's callback.
         unsafe {
             let first = idx.as_ref().map_or(0, |&first| first.max(0) as usize);

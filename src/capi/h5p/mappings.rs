@@ -19,7 +19,8 @@ getters! {
 
 /// Whether a name holds `%b`, which stands for the number of a block. `%%` is a plain percent sign.
 fn is_numbered(name: &[u8], what: &'static str) -> Result<bool> {
-    let (mut bytes, mut is_numbered) = (name.iter(), false);
+    let mut bytes = name.iter();
+    let mut is_numbered = false;
     while bytes.any(|&byte| byte == b'%') {
         let specifier = bytes.next();
         require(matches!(specifier, Some(b'b' | b'%')), what, "only b or % may follow a %")?;

@@ -27,10 +27,11 @@ unsafe fn follow(
     ref_type: H5R_type_t,
     reference: *const c_void,
 ) -> Result<(Location, Vec<u8>)> {
+    let near = location_of(lib, loc_id)?;
     // SAFETY: the caller's contract.
-    let (near, bytes) =
-        (location_of(lib, loc_id)?, unsafe { args::array(reference.cast(), size_of_type(ref_type)?, "ref") }?);
-    let (file, d) = (&near.node.file, &mut Decoder::new("reference", bytes, near.node.file.widths()));
+    let bytes = unsafe { args::array(reference.cast(), size_of_type(ref_type)?, "ref") }?;
+    let file = &near.node.file;
+    let d = &mut Decoder::new("reference", bytes, near.node.file.widths());
     let (addr, selection) =
         if ref_type == H5R_OBJECT1 { (d.addr()?, Vec::new()) } else { file.referred_region(HeapId::decode(d)?)? };
     Ok((near.unnamed(near.node.at(addr)), selection))

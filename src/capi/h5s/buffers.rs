@@ -44,7 +44,8 @@ impl Selected {
     fn take(&mut self, count: usize, mut each: impl FnMut(*mut u8, usize, usize)) {
         let mut done = 0;
         while let Some(run) = self.sequences.next_up_to((count - done) as u64) {
-            let (first, len) = (self.buffer.wrapping_add(run.start as usize * self.size), run.count());
+            let first = self.buffer.wrapping_add(run.start as usize * self.size);
+            let len = run.count();
             each(first, done * self.size, len * self.size);
             done += len;
         }
@@ -120,7 +121,8 @@ pub unsafe extern "C" fn H5Diterate(
     let mut status = 0;
     let outcome = api_call("H5Diterate", |lib| {
         let op = op.ok_or(ApiError::Null("op"))?;
-        let (selected, space) = (Selected::new(lib, buf, "buf", datatype, space)?, dataspace_of(lib, space)?);
+        let selected = Selected::new(lib, buf, "buf", datatype, space)?;
+        let space = dataspace_of(lib, space)?;
         for (place, element) in selected.elements() {
             // SAFETY: the export's contract.
             status =
@@ -147,7 +149,8 @@ pub unsafe extern "C" fn H5Dgather(
 ) -> herr_t {
     api_call("H5Dgather", |lib| {
         let mut selected = Selected::new(lib, src, "src_buf", datatype, space)?;
-        let (room, needed) = (dst_size / selected.size, if op.is_some() { 1 } else { selected.remaining().max(1) });
+        let room = dst_size / selected.size;
+        let needed = if op.is_some() { 1 } else { selected.remaining().max(1) };
         if dst.is_null() {
             return Err(ApiError::Null("dst_buf"));
         } else if room < needed {
@@ -179,7 +182,9 @@ pub unsafe extern "C" fn H5Dscatter(
         let op = op.ok_or(ApiError::Null("op"))?;
         let mut selected = Selected::new(lib, dst, "dst_buf", datatype, space)?;
         while let left @ 1.. = selected.remaining() {
-            let (mut src, mut bytes, size) = (ptr::null(), 0, selected.size);
+            let mut src = ptr::null();
+            let mut bytes = 0;
+            let size = selected.size;
             // SAFETY: the export's contract.
             ApiError::check_callback("scatter", unsafe { op(&mut src, &mut bytes, data) })?;
             if src.is_null() {

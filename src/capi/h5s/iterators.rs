@@ -33,7 +33,8 @@ pub extern "C" fn H5Ssel_iter_create(space: hid_t, element_size: size_t, flags: 
             return Err(ApiError::bad_value("flags", format!("{flags:#x} has unknown bits")));
         }
         let sequences = RefCell::new(sequences(lib, space, element_size)?);
-        let (element_size, is_sorted) = (element_size as u64, flags & SORTED != 0);
+        let element_size = element_size as u64;
+        let is_sorted = flags & SORTED != 0;
         Ok(lib.register(SelectionIterator { sequences, element_size, is_sorted }))
     })
 }
@@ -66,7 +67,8 @@ pub unsafe extern "C" fn H5Ssel_iter_get_seq_list(
         if let Some((name, _)) = nulls.into_iter().find(|&(_, is_null)| is_null) {
             return Err(ApiError::Null(name));
         }
-        let (sequences, size) = (&mut *iterator.sequences.borrow_mut(), iterator.element_size);
+        let sequences = &mut *iterator.sequences.borrow_mut();
+        let size = iterator.element_size;
         let (mut runs, mut elements, mut previous) = (0, 0, 0);
         while runs < maxseq && !(iterator.is_sorted && sequences.peek() < Some(previous)) {
             let Some(run) = sequences.next_up_to(maxelmts as u64 - elements) else { break };

@@ -27,7 +27,8 @@ const PLACEMENTS: [(H5S_seloper_t, Placement); 3] =
 /// # Safety
 /// Each array is null or has a value for each of the dataspace's dimensions.
 pub unsafe fn select_hyperslab(space: &mut Dataspace, op: H5S_seloper_t, arrays: [*const hsize_t; 4]) -> Result<()> {
-    let ([start, stride, count, block], rank) = (arrays, space.rank());
+    let [start, stride, count, block] = arrays;
+    let rank = space.rank();
     // SAFETY: the caller's contract.
     let (start, stride, count, block) = unsafe {
         (

@@ -18,8 +18,8 @@ const COMMIT_PLAINLY: Failure = Failure::new(Major::DATATYPE, Minor::CANTINIT, "
 const OPEN: Failure = Failure::new(Major::DATATYPE, Minor::CANTOPENOBJ, "unable to open named datatype synchronously");
 
 fn committable(lib: &Library, type_id: hid_t) -> Result<Rc<TypeObject>> {
-    let (object, refuse) =
-        (lib.get::<TypeObject>(type_id)?, |text| Err(ApiError::refused(Major::DATATYPE, Minor::CANTSET, text)));
+    let object = lib.get::<TypeObject>(type_id)?;
+    let refuse = |text| Err(ApiError::refused(Major::DATATYPE, Minor::CANTSET, text));
     match object.access() {
         _ if object.is_committed() => refuse("datatype is already committed"),
         Access::Immutable => refuse("datatype is immutable: commit a copy"),
@@ -35,8 +35,9 @@ unsafe fn commit(
     [lcpl, tcpl, tapl]: [hid_t; 3],
 ) -> Result<()> {
     // SAFETY: the caller's contract.
-    let (name, object, creation) =
-        (unsafe { args::name(name, "name") }?, committable(lib, type_id)?, settings_of(lib, tcpl)?);
+    let name = unsafe { args::name(name, "name") }?;
+    let object = committable(lib, type_id)?;
+    let creation = settings_of(lib, tcpl)?;
     let location = route_from(lib, loc_id, tapl)?.create(name, &settings_of(lib, lcpl)?, |parent| {
         Ok(parent.node.commit_datatype(&object.datatype(), &creation)?)
     })?;
@@ -66,7 +67,8 @@ pub unsafe extern "C" fn H5Tcommit1(loc_id: hid_t, name: *const c_char, type_id:
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tcommit_anon(loc_id: hid_t, type_id: hid_t, tcpl: hid_t, tapl: hid_t) -> herr_t {
     COMMIT_PLAINLY.call("H5Tcommit_anon", |lib| {
-        let (near, object) = (route_from(lib, loc_id, tapl)?.start, committable(lib, type_id)?);
+        let near = route_from(lib, loc_id, tapl)?.start;
+        let object = committable(lib, type_id)?;
         object.set_committed(KeptLocation::new(
             near.unnamed(near.node.commit_datatype(&object.datatype(), &settings_of(lib, tcpl)?)?),
         ));

@@ -44,7 +44,8 @@ unsafe fn convert_in_place(
     let mut heaps = Heaps { memory: Some(&memory), ..Heaps::default() };
 
     let per_block = (BLOCK / widest).max(1);
-    let (blocks, mut converted) = (count.div_ceil(per_block), Vec::new());
+    let blocks = count.div_ceil(per_block);
+    let mut converted = Vec::new();
     for step in 0..blocks {
         // Elements that grow are taken from the end, so that none is overwritten before it is read.
         let first = per_block * if dst_size > src_size { blocks - 1 - step } else { step };
@@ -95,7 +96,8 @@ unsafe extern "C" fn built_in(
         if unsafe { args::input(cdata, "cdata") }?.command != H5T_CONV_CONV {
             return Ok(());
         }
-        let (conversion, manager) = (conversion(lib, src_id, dst_id, dxpl)?, MemoryManager::of(lib, dxpl)?);
+        let conversion = conversion(lib, src_id, dst_id, dxpl)?;
+        let manager = MemoryManager::of(lib, dxpl)?;
         if buf_stride == 0 || buf.is_null() {
             // SAFETY: the contract of `H5T_conv_t`.
             return unsafe { convert_in_place(&conversion, nelmts, buf, bkg, manager) };

@@ -54,7 +54,8 @@ pub unsafe extern "C" fn H5Tinsert(parent_id: hid_t, name: *const c_char, offset
             return Err(ApiError::bad_value("member_id", "a compound cannot be inserted in itself"));
         }
         // SAFETY: the caller's contract.
-        let (name, member) = (unsafe { args::name(name, "name") }?, datatype_of(lib, member_id)?);
+        let name = unsafe { args::name(name, "name") }?;
+        let member = datatype_of(lib, member_id)?;
         edit_datatype(lib, parent_id, |parent| parent.insert(name, offset, member))
     })
 }
@@ -154,8 +155,9 @@ pub unsafe extern "C" fn H5Tget_member_value(type_id: hid_t, membno: c_uint, val
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Tenum_valueof(r#type: hid_t, name: *const c_char, value: *mut c_void) -> herr_t {
     api_call("H5Tenum_valueof", |lib| {
+        let datatype = datatype_of(lib, r#type)?;
         // SAFETY: the caller's contract.
-        let (datatype, name) = (datatype_of(lib, r#type)?, unsafe { args::name(name, "name") }?);
+        let name = unsafe { args::name(name, "name") }?;
         let member =
             values(&datatype)?.iter().find(|member| *member.name == *name).ok_or_else(|| no_such_name(name))?;
         // SAFETY: the caller's contract.

@@ -285,7 +285,8 @@ impl Dataset {
         transfer: hid_t,
         values: *const c_void,
     ) -> Result<()> {
-        let (memory, file) = (Space::simple(count)?, self.space()?.with_box(start, count)?);
+        let memory = Space::simple(count)?;
+        let file = self.space()?.with_box(start, count)?;
         // SAFETY: the caller's contract.
         done(unsafe { H5Dwrite(self.id(), datatype, memory.id(), file.id(), transfer, values) })
     }
@@ -327,7 +328,8 @@ impl Dataset {
         values: *mut c_void,
     ) -> Result<()> {
         self.check_records(start, count)?;
-        let (memory, file) = (Space::simple(&[count])?, self.space()?.with_box(&[start], &[count])?);
+        let memory = Space::simple(&[count])?;
+        let file = self.space()?.with_box(&[start], &[count])?;
         // SAFETY: the caller's contract.
         done(unsafe { H5Dread(self.id(), datatype.id(), memory.id(), file.id(), H5P_DEFAULT, values) })
     }

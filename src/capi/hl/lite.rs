@@ -21,7 +21,8 @@ unsafe fn make_dataset(
 ) -> Result<()> {
     // SAFETY: the caller's contract.
     unsafe {
-        let (name, space) = (args::string(name, "dset_name")?, Space::new(H5Screate_simple(rank, dims, ptr::null()))?);
+        let name = args::string(name, "dset_name")?;
+        let space = Space::new(H5Screate_simple(rank, dims, ptr::null()))?;
         Dataset::create(location, name, datatype, &space, H5P_DEFAULT)?.write(datatype, values)
     }
 }
@@ -114,7 +115,8 @@ macro_rules! typed_calls {
         ) -> herr_t {
             // SAFETY: the caller's contract.
             api_call(stringify!($set), |_| unsafe {
-                let ((owner, name), space) = (owner(loc_id, obj_name, attr_name)?, Space::simple(&[size as hsize_t])?);
+                let (owner, name) = owner(loc_id, obj_name, attr_name)?;
+                let space = Space::simple(&[size as hsize_t])?;
                 Attribute::set(owner.get(), name, Predefined::$native.id(), &space, buffer.cast())
             })
         }

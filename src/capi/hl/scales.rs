@@ -148,7 +148,9 @@ impl Pair {
         }
         // A scalar may have a scale too.
         let rank = dataset.dims()?.len().max(1);
-        let (user, scales, users) = (User { dataset: address, axis }, scales(&dataset, rank)?, users(&scale)?);
+        let user = User { dataset: address, axis };
+        let scales = scales(&dataset, rank)?;
+        let users = users(&scale)?;
         Ok(Self { axis: check_axis(rank, axis)?, dataset, scale, user, scale_address, scales, users })
     }
 
@@ -232,8 +234,8 @@ pub unsafe extern "C" fn H5DSiterate_scales(
 ) -> herr_t {
     // SAFETY: the caller's contract.
     api_call("H5DSiterate_scales", |_| unsafe {
-        let (visitor, scales) =
-            (visitor.ok_or(ApiError::Null("visitor"))?, scales_of_axis(&Dataset::share(did)?, dim)?);
+        let visitor = visitor.ok_or(ApiError::Null("visitor"))?;
+        let scales = scales_of_axis(&Dataset::share(did)?, dim)?;
         let start = idx.as_ref().map(|&start| start as usize);
         if start.is_some_and(|start| start >= scales.len()) {
             return Err(refusal(format!("idx is out of range: the dimension has {} scales", scales.len())));

@@ -38,8 +38,9 @@ fn driver_named(name: &str) -> Result<Driver, &'static str> {
 
 impl Choice {
     fn read() -> Self {
-        let (mut choice, driver, connector) =
-            (Self::default(), variable("HDF5_DRIVER"), variable("HDF5_VOL_CONNECTOR"));
+        let mut choice = Self::default();
+        let driver = variable("HDF5_DRIVER");
+        let connector = variable("HDF5_VOL_CONNECTOR");
         match (!driver.is_empty()).then(|| driver_named(&driver)) {
             Some(Ok(driver)) => (choice.driver, choice.configuration) = (Some(driver), variable("HDF5_DRIVER_CONFIG")),
             Some(Err(why)) => choice.complaints.push(format!("HDF5_DRIVER={driver:?} is ignored: {why}")),
@@ -74,7 +75,8 @@ impl FileAccessList {
 
     /// The list to open a file with, and a sentence for each variable that the file does not follow.
     pub fn for_opening(&self) -> (Cow<'_, Self>, Vec<String>) {
-        let (mut list, mut complaints) = (Cow::Borrowed(self), CHOICE.complaints.clone());
+        let mut list = Cow::Borrowed(self);
+        let mut complaints = CHOICE.complaints.clone();
         if self.lacks_communicator() {
             list.to_mut().model.driver = Driver::Posix;
             let why = "each process opens those for itself, with sec2";

@@ -129,7 +129,8 @@ impl List {
     }
 
     fn wrong_class(&self, id: hid_t, wanted: Builtin) -> ApiError {
-        let (wanted, found) = (wanted.name().to_string_lossy(), self.class.name().to_string_lossy());
+        let wanted = wanted.name().to_string_lossy();
+        let found = self.class.name().to_string_lossy();
         let text = format!("not a property list of class '{wanted}': {id} has class '{found}'");
         ApiError::refused(Major::ARGS, Minor::BADTYPE, text)
     }

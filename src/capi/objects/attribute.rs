@@ -66,6 +66,7 @@ impl AttributeObject {
 }
 
 pub fn register_attribute(lib: &Library, object: Location, attribute: Attribute) -> hid_t {
-    let (stamp, copy) = (object.node.file.stamp().into(), Rc::new(attribute).into());
+    let stamp = object.node.file.stamp().into();
+    let copy = Rc::new(attribute).into();
     lib.register(AttributeObject { place: KeptLocation::new(object), copy, stamp, is_deleted: false.into() })
 }

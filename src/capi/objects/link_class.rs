@@ -67,7 +67,8 @@ pub fn traverse_user_link(lib: &Library, group: &Location, link: &Link, lapl: hi
     }
     let lapl = if lapl == H5P_DEFAULT { Builtin::LinkAccess.default_list() } else { lapl };
     let found = lib.lend(register_group(lib, group.clone()), |id| {
-        let (mut name, dxpl) = (Terminated::default(), Builtin::Transfer.default_list());
+        let mut name = Terminated::default();
+        let dxpl = Builtin::Transfer.default_list();
         // SAFETY: the contract of `H5Lregister`.
         Ok(unsafe { traverse(name.of(&link.name), id, data.as_ptr().cast(), data.len(), lapl, dxpl) })
     })?;

@@ -87,7 +87,8 @@ impl H5R_ref_t {
     /// Makes in `bytes` the reference that an element of `file` stores.
     pub fn decode(encoded: &[u8], file: Option<&Rc<OpenFile>>, bytes: &mut [u8]) -> Result<(), TypeError> {
         let value = Reference::decode(encoded).map_err(|error| TypeError::Heap(Box::new(error)))?;
-        let (file, bytes) = (file.filter(|_| value.file.is_none()).cloned(), &mut bytes[..size_of::<Self>()]);
+        let file = file.filter(|_| value.file.is_none()).cloned();
+        let bytes = &mut bytes[..size_of::<Self>()];
         // SAFETY: `bytes` have the size of a reference.
         unsafe { args::put_optional(bytes.as_mut_ptr().cast(), Self::new(HeldReference { value, file })) };
         Ok(())

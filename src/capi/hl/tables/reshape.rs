@@ -12,7 +12,8 @@ use crate::capi::{ApiError, Result, api_call, args};
 
 /// A table without a name, stored like `old`, with the fill values of the fields that both have.
 fn successor(location: hid_t, old: &Dataset, record: &Type, title: &CStr) -> Result<Dataset> {
-    let (creation, space) = (Id::new(H5Dget_create_plist(old.id()))?, Space::growing(old.records()?)?);
+    let creation = Id::new(H5Dget_create_plist(old.id()))?;
+    let space = Space::growing(old.records()?)?;
     let new = Dataset::new(H5Dcreate_anon(location, record.id(), space.id(), creation.get(), H5P_DEFAULT))?;
     describe(&new, title)?;
     let old_names = old.datatype()?.member_names()?;
@@ -69,7 +70,8 @@ pub unsafe extern "C" fn H5TBcombine_tables(
     // SAFETY: the caller's contract.
     api_call("H5TBcombine_tables", |_| unsafe {
         let (first, second) = (dataset(loc_id1, dset_name1)?, dataset(loc_id2, dset_name2)?);
-        let (both, more) = (successor(loc_id1, &first, &first.datatype()?, c"Merge table")?, second.records()?);
+        let both = successor(loc_id1, &first, &first.datatype()?, c"Merge table")?;
+        let more = second.records()?;
         copy(&second.datatype()?.native()?, more, (&second, 0), (&both, both.grow(more)?))?;
         link(&both, loc_id1, dset_name3)
     })
@@ -87,9 +89,13 @@ pub unsafe extern "C" fn H5TBinsert_field(
 ) -> herr_t {
     // SAFETY: the caller's contract.
     api_call("H5TBinsert_field", |_| unsafe {
-        let (old, name) = (dataset(loc_id, dset_name)?, args::string(field_name, "field_name")?);
-        let (record, datatype, position) = (old.datatype()?, Type::copy(field_type)?, position as usize);
-        let (mut fields, size) = (record.members()?, datatype.size()?);
+        let old = dataset(loc_id, dset_name)?;
+        let name = args::string(field_name, "field_name")?;
+        let record = old.datatype()?;
+        let datatype = Type::copy(field_type)?;
+        let position = position as usize;
+        let mut fields = record.members()?;
+        let size = datatype.size()?;
         if position > fields.len() {
             return Err(ApiError::bad_range("position", format!("the table has {} fields", fields.len())));
         }
@@ -111,7 +117,8 @@ pub unsafe extern "C" fn H5TBdelete_field(
 ) -> herr_t {
     // SAFETY: the caller's contract.
     api_call("H5TBdelete_field", |_| unsafe {
-        let (old, name) = (dataset(loc_id, dset_name)?, args::string(field_name, "field_name")?);
+        let old = dataset(loc_id, dset_name)?;
+        let name = args::string(field_name, "field_name")?;
         let record = old.datatype()?;
         let mut fields = record.members()?;
         let position = fields.iter().position(|field| *field.name == *name);

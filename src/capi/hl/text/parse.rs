@@ -138,7 +138,8 @@ impl<'a> Parser<'a> {
 
     /// A member without an offset follows the others.
     fn compound(&mut self, depth: usize) -> Result<Type> {
-        let (mut members, mut end) = (Vec::new(), 0);
+        let mut members = Vec::new();
+        let mut end = 0;
         while self.peek() != b"}" {
             let (datatype, name) = (self.datatype(depth)?, self.quoted()?);
             let offset: size_t = if self.accept(":") { self.number()? } else { end };
