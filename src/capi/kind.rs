@@ -97,6 +97,7 @@ pub fn serial(id: hid_t) -> hid_t {
 }
 
 /// The index of a constant identifier.
+#[inline]
 pub fn predefined_index(id: hid_t) -> Option<usize> {
     let index = serial(id) as usize;
     (index < PREDEFINED && Kind::of(id)?.has_predefined()).then_some(index)

@@ -2,8 +2,9 @@
 //!
 //! An export converts its arguments ([`args`]), delegates to a lower layer and returns, all inside [`api_call`].
 //!
-//! The modules are declared in four layers, and each layer uses only those before it. [`Library`] stands for the lock
-//! and names no interface: each keeps its own [`State`] there.
+//! The modules are declared in four layers, and each layer uses only those before it. The exception is that open files
+//! use the two drivers in [`h5f`], which need nothing above the second layer. [`Library`] stands for the lock and names
+//! no interface: each keeps its own [`State`] there.
 //!
 //! # Safety
 //!

@@ -1,7 +1,6 @@
 //! Turning a panic into an error, since none may unwind into C.
 
-use std::panic;
-use std::panic::AssertUnwindSafe;
+use std::panic::{self, AssertUnwindSafe};
 
 use parking_lot::Mutex;
 

@@ -1,7 +1,6 @@
 //! Opening a file with a property list: its driver, its communicator and its hints.
 
 use std::ffi::CString;
-use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
 
 use h5keel_common::settings::{Log, Settings};

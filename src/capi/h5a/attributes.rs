@@ -7,7 +7,7 @@ use h5keel_format::selection::Dataspace;
 
 use crate::capi::failure::Failure;
 use crate::capi::files::Location;
-use crate::capi::h5t::registry::find_conversion;
+use crate::capi::h5t::find_conversion;
 use crate::capi::lists::{Builtin, MemoryManager, check_list, register_settings, settings_of};
 use crate::capi::objects::{
     AttributeObject, TypeObject, dataspace_of, datatype_of, locate, location_of, register_attribute,

@@ -12,7 +12,7 @@ use h5keel_format::selection::Dataspace;
 
 use crate::capi::files::FileState;
 use crate::capi::h5s::{H5S_ALL, H5S_BLOCK, H5S_PLIST};
-use crate::capi::h5t::registry::find_conversion;
+use crate::capi::h5t::find_conversion;
 use crate::capi::lists::{TransferList, report_transfer, settings_of};
 use crate::capi::objects::{DatasetIds, DatasetObject, dataset_of, dataspace_of, datatype_of};
 use crate::capi::types::*;

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use h5keel_engine::Durability;
 use h5keel_format::UNDEFINED;
 use h5keel_format::superblock::Superblock;
-use h5keel_io::Volume;
 
 use crate::capi::files::{Backing, DriverHandle, OpenFile, flags_of};
 use crate::capi::lists::{Builtin, register_settings};

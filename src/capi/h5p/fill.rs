@@ -5,7 +5,7 @@ use std::rc::Rc;
 use h5keel_engine::properties::{DatasetCreation, Element, Fill};
 use h5keel_format::datatype::{Conversion, Datatype, Heaps};
 
-use crate::capi::h5t::registry::find_conversion;
+use crate::capi::h5t::find_conversion;
 use crate::capi::lists::{MemoryManager, edit_list, inspect_list};
 use crate::capi::objects::datatype_of;
 use crate::capi::types::*;

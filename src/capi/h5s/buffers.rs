@@ -7,7 +7,7 @@ use std::ptr;
 use h5keel_format::datatype::Heaps;
 use h5keel_format::selection::Sequences;
 
-use crate::capi::h5t::registry::find_conversion;
+use crate::capi::h5t::find_conversion;
 use crate::capi::lists::MemoryManager;
 use crate::capi::objects::{dataspace_of, datatype_of, sequences};
 use crate::capi::types::*;

@@ -7,6 +7,7 @@ mod exception;
 mod lifecycle;
 pub(super) mod members;
 pub(super) mod properties;
-pub(super) mod registry;
+mod registry;
 
 pub use self::lifecycle::*;
+pub(super) use self::registry::find_conversion;

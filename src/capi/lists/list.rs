@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use h5keel_engine::properties::{Transfer, TransferReport, *};
+use h5keel_engine::properties::*;
 use h5keel_format::filter::Pipeline;
 use h5keel_format::message::Charset;
 

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use h5keel_engine::properties::{Transfer, TransferReport};
-use h5keel_format::datatype::MemoryHeap;
 use h5keel_format::selection::Dataspace;
 
 use super::callback::Callback;
