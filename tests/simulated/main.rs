@@ -1,6 +1,9 @@
 //! The real model, transfer, index and commit code on simulated ranks, with stock HDF5 as the judge.
 
 mod arrays;
+mod attributes;
+mod batches;
+mod closing;
 mod cost;
 mod crowds;
 mod faults;
@@ -8,9 +11,11 @@ mod growth;
 mod harness;
 mod job;
 mod kills;
+mod linked;
 mod meter;
 mod nfs;
 mod power;
+mod process;
 mod programs;
 mod random;
 mod readers;
