@@ -8,12 +8,10 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_engine::error::{Error, Result};
 use h5keel_engine::dataset::{Remainder, Request, Survey};
+use h5keel_engine::error::{Error, Result};
 use h5keel_engine::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
-use h5keel_engine::{
-    Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit,
-};
+use h5keel_engine::{Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit};
 use h5keel_format::datatype::{Charset, Class, Conversion, Datatype, HeapId, ReferenceKind};
 use h5keel_format::message::{Layout, Target};
 use h5keel_format::selection::{Coords, Dataspace};

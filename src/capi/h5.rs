@@ -27,7 +27,7 @@ pub extern "C" fn H5open() -> herr_t {
 /// Closes every file and identifier. The library can be used again afterwards.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5close() -> herr_t {
-    api_call("H5close", |lib| shut_down(lib))
+    api_call("H5close", shut_down)
 }
 
 /// Has `H5close` call `func` first. Functions run in the reverse of the order that they were given in.

@@ -121,7 +121,8 @@ pub unsafe extern "C" fn H5Eget_msg(msg_id: hid_t, r#type: *mut H5E_type_t, msg:
     })
 }
 
-fn message_text(lib: &Library, id: hid_t, is_major: bool) -> Result<*mut c_char> {
+fn message_text(lib: &Library, id: hid_t, wanted: H5E_type_t) -> Result<*mut c_char> {
+    let is_major = wanted == H5E_MAJOR;
     let message = lib.get::<Message>(id)?;
     if message.is_major != is_major {
         let text = if is_major { "the message is a minor one" } else { "the message is a major one" };
@@ -133,13 +134,13 @@ fn message_text(lib: &Library, id: hid_t, is_major: bool) -> Result<*mut c_char>
 /// Returns the text of a major message, for the caller to free.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Eget_major(maj: H5E_major_t) -> *mut c_char {
-    api_call_keeping_errors("H5Eget_major", |lib| message_text(lib, maj, true))
+    api_call_keeping_errors("H5Eget_major", |lib| message_text(lib, maj, H5E_MAJOR))
 }
 
 /// Returns the text of a minor message, for the caller to free.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Eget_minor(min: H5E_minor_t) -> *mut c_char {
-    api_call_keeping_errors("H5Eget_minor", |lib| message_text(lib, min, false))
+    api_call_keeping_errors("H5Eget_minor", |lib| message_text(lib, min, H5E_MINOR))
 }
 
 /// Creates an empty error stack.

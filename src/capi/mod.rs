@@ -34,6 +34,8 @@ mod state;
 pub mod types;
 
 // Drivers, filters, property lists and open files.
+// `files` has no exports, and cbindgen cannot tell its aliases from the engine types of the same names.
+/// cbindgen:ignore
 mod files;
 mod filters;
 pub mod h5fd;

@@ -24,6 +24,13 @@ pub type H5D_chunk_iter_op_t = Option<
     ) -> c_int,
 >;
 
+/// Where in its chunk a call wants an element to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    Corner,
+    Anywhere,
+}
+
 /// A chunked dataset.
 struct Chunked {
     dataset: Dataset,
@@ -50,10 +57,10 @@ impl Chunked {
     }
 
     /// The number of the chunk that holds an element, if that is within the extent.
-    unsafe fn number(&self, offset: *const hsize_t, is_corner: bool) -> Result<Option<u64>> {
+    unsafe fn number(&self, offset: *const hsize_t, position: Position) -> Result<Option<u64>> {
         // SAFETY: the caller's contract.
         let along = unsafe { args::array(offset, self.shape.len(), "offset") }?.iter().zip(&self.shape);
-        if is_corner && along.clone().any(|(offset, size)| offset % size != 0) {
+        if position == Position::Corner && along.clone().any(|(offset, size)| offset % size != 0) {
             return Err(ApiError::bad_value("offset", "it doesn't fall on a chunk's boundary"));
         }
         Ok(self.all.number(&along.map(|(offset, size)| offset / size).collect::<Coords>()))
@@ -61,7 +68,7 @@ impl Chunked {
 
     unsafe fn corner(&self, offset: *const hsize_t) -> Result<u64> {
         // SAFETY: the caller's contract.
-        unsafe { self.number(offset, true) }?
+        unsafe { self.number(offset, Position::Corner) }?
             .ok_or(ApiError::bad_range("offset", "it exceeds the dimensions of the dataset"))
     }
 
@@ -155,7 +162,7 @@ pub unsafe extern "C" fn H5Dget_chunk_info_by_coord(
     // SAFETY: `offset` is null or has a value for each dimension, and each result is null or has room.
     api_call("H5Dget_chunk_info_by_coord", |lib| unsafe {
         let chunked = Chunked::of(lib, dset_id)?;
-        let found = chunked.number(offset, false)?.map_or(Ok(None), |number| chunked.find(number))?;
+        let found = chunked.number(offset, Position::Anywhere)?.map_or(Ok(None), |number| chunked.find(number))?;
         chunked.describe(found, filter_mask, addr, size);
         Ok(())
     })

@@ -233,7 +233,7 @@ impl Resolver for Registered<'_> {
 ///
 /// Both this and running the result may call the program, which may call the library.
 pub fn find_conversion(lib: &Library, src: &Datatype, dst: &Datatype, dxpl: hid_t) -> Result<Conversion, TypeError> {
-    Conversion::with(src, dst, &Registered { lib: lib, dxpl })
+    Conversion::with(src, dst, &Registered { lib, dxpl })
 }
 
 #[unsafe(no_mangle)]

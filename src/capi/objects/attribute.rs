@@ -9,7 +9,6 @@ use crate::capi::files::{KeptLocation, Location};
 use crate::capi::types::*;
 use crate::capi::{Kind, Library, Object, Result};
 
-/// What an attribute identifier names.
 pub struct AttributeObject {
     /// The object that has the attribute.
     pub place: Rc<KeptLocation>,

@@ -22,7 +22,7 @@ pub enum Access {
     Immutable,
 }
 
-/// What a datatype identifier names. The type is always in memory form.
+/// The type is always in memory form.
 pub struct TypeObject {
     datatype: RefCell<Datatype>,
     access: Cell<Access>,

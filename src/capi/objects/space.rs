@@ -14,7 +14,6 @@ pub const H5S_SCALAR: H5S_class_t = 0;
 pub const H5S_SIMPLE: H5S_class_t = 1;
 pub const H5S_NULL: H5S_class_t = 2;
 
-/// What a dataspace identifier names.
 pub struct SpaceObject {
     pub value: RefCell<Dataspace>,
     /// It is simple but has no dimensions yet, and meanwhile has the null extent.
