@@ -1,7 +1,7 @@
 //! What a call may use while it holds the library's lock: the identifiers, the error stack, and each interface's state.
 //!
-//! Nothing here names an interface. One gives its objects identifiers by implementing [`Object`], and keeps state of its
-//! own by implementing [`State`].
+//! Nothing here names an interface. One gives its objects identifiers by implementing [`Object`], and keeps state of
+//! its own by implementing [`State`].
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};

@@ -133,7 +133,8 @@ impl<K: Keeper, A: Arguments<K>> Job<'_, K, A> {
         outcome.map_err(|error| refusal.unwrap_or_else(|| error.into()))
     }
 
-    /// Moves this rank's elements of a virtual dataset. A write is checked to be wholly mapped before it changes a source.
+    /// Moves this rank's elements of a virtual dataset. A write changes no source until its
+    /// block, or each point in turn, is known to be wholly mapped.
     fn run_through_sources(
         &self,
         open: &OpenDataset<K>,

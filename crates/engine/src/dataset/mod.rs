@@ -1,7 +1,7 @@
 //! Datasets, as a program reaches them: creating and reshaping them, and choosing how a transfer gets to their storage.
 //!
-//! A program's reads and writes enter through [`transfer_batch`]. That cuts the transfer of a virtual dataset into parts,
-//! and gives each part, or the whole of any other transfer, to [`Dataset::read`] or [`Dataset::write`].
+//! A program's reads and writes enter through [`transfer_batch`]. That cuts the transfer of a virtual dataset into
+//! parts, and gives each part, or the whole of any other transfer, to [`Dataset::read`] or [`Dataset::write`].
 
 mod batch;
 mod create;

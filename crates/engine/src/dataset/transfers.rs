@@ -1,4 +1,4 @@
-//! One dataset's part in a transfer: the checks, the agreement that opens the call, and the choice of a path for the data.
+//! One dataset's part in a transfer: the checks, the agreement that opens the call, and the choice of a path.
 
 use h5keel_common::report::Way;
 use h5keel_format::datatype::Heaps;
@@ -23,7 +23,8 @@ fn verify_of(transfer: &Transfer) -> Verify {
 }
 
 impl Dataset {
-    /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not wait for it.
+    /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not
+    /// wait for it.
     pub fn write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| request), Flow::Write);
         self.metered(Flow::Write, bytes, transfer, || self.try_write(request, transfer)).inspect_err(|error| {
