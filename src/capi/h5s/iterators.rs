@@ -4,8 +4,9 @@ use std::cell::RefCell;
 
 use h5keel_format::selection::Sequences;
 
+use crate::capi::objects::sequences;
 use crate::capi::types::*;
-use crate::capi::{ApiError, Kind, Library, Object, Result, api_call, args};
+use crate::capi::{ApiError, Kind, Object, api_call, args};
 
 /// Each list ends before a point that would go backwards.
 const SORTED: c_uint = 1;
@@ -22,21 +23,6 @@ impl Object for SelectionIterator {
     const KIND: Kind = Kind::SELECTION_ITERATOR;
 }
 
-/// The runs of a dataspace's selection, once sure that their offsets in bytes are those of a possible buffer.
-pub(in crate::capi) fn sequences(lib: &Library, id: hid_t, element_size: usize) -> Result<Sequences> {
-    let space = lib.space_copy(id)?;
-    let sequences = Sequences::new(&space)?;
-    let bytes =
-        space.extent().elements().and_then(|count| isize::try_from(count.checked_mul(element_size as u64)?).ok());
-    if bytes.is_none() && sequences.remaining() > 0 {
-        return Err(ApiError::bad_range(
-            "space_id",
-            format!("no buffer holds so many elements of {element_size} bytes"),
-        ));
-    }
-    Ok(sequences)
-}
-
 /// Creates an iterator over the selection as it is now, for elements of `element_size` bytes.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Ssel_iter_create(space: hid_t, element_size: size_t, flags: c_uint) -> hid_t {
@@ -47,7 +33,8 @@ pub extern "C" fn H5Ssel_iter_create(space: hid_t, element_size: size_t, flags: 
             return Err(ApiError::bad_value("flags", format!("{flags:#x} has unknown bits")));
         }
         let sequences = RefCell::new(sequences(lib, space, element_size)?);
-        let (element_size, is_sorted) = (element_size as u64, flags & SORTED != 0);
+        let element_size = element_size as u64;
+        let is_sorted = flags & SORTED != 0;
         Ok(lib.register(SelectionIterator { sequences, element_size, is_sorted }))
     })
 }
@@ -80,7 +67,8 @@ pub unsafe extern "C" fn H5Ssel_iter_get_seq_list(
         if let Some((name, _)) = nulls.into_iter().find(|&(_, is_null)| is_null) {
             return Err(ApiError::Null(name));
         }
-        let (sequences, size) = (&mut *iterator.sequences.borrow_mut(), iterator.element_size);
+        let sequences = &mut *iterator.sequences.borrow_mut();
+        let size = iterator.element_size;
         let (mut runs, mut elements, mut previous) = (0, 0, 0);
         while runs < maxseq && !(iterator.is_sorted && sequences.peek() < Some(previous)) {
             let Some(run) = sequences.next_up_to(maxelmts as u64 - elements) else { break };

@@ -4,8 +4,8 @@ use std::ffi::{CStr, CString};
 use std::ptr;
 
 use super::exports::*;
-use crate::capi::h5p::Builtin;
-use crate::capi::h5t::Predefined;
+use crate::capi::lists::Builtin;
+use crate::capi::objects::Predefined;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, api_call_keeping_errors, args};
 
@@ -285,7 +285,8 @@ impl Dataset {
         transfer: hid_t,
         values: *const c_void,
     ) -> Result<()> {
-        let (memory, file) = (Space::simple(count)?, self.space()?.with_box(start, count)?);
+        let memory = Space::simple(count)?;
+        let file = self.space()?.with_box(start, count)?;
         // SAFETY: the caller's contract.
         done(unsafe { H5Dwrite(self.id(), datatype, memory.id(), file.id(), transfer, values) })
     }
@@ -327,7 +328,8 @@ impl Dataset {
         values: *mut c_void,
     ) -> Result<()> {
         self.check_records(start, count)?;
-        let (memory, file) = (Space::simple(&[count])?, self.space()?.with_box(&[start], &[count])?);
+        let memory = Space::simple(&[count])?;
+        let file = self.space()?.with_box(&[start], &[count])?;
         // SAFETY: the caller's contract.
         done(unsafe { H5Dread(self.id(), datatype.id(), memory.id(), file.id(), H5P_DEFAULT, values) })
     }
