@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use h5keel_engine::causes::Attempt;
 use h5keel_engine::error::Error;
 use h5keel_engine::open_files::CallerError;
 use h5keel_format::datatype::TypeError;
@@ -155,7 +156,7 @@ fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
         Error::Memory(_) => (Major::RESOURCE, Minor::NOSPACE),
         Error::Panic(_) => (Major::INTERNAL, Minor::SYSTEM),
         Error::Open { .. } | Error::ExternalFile { .. } => (Major::FILE, Minor::CANTOPENFILE),
-        Error::Io { operation: "read", .. } => (Major::IO, Minor::READERROR),
+        Error::Io { operation: Attempt::Read, .. } => (Major::IO, Minor::READERROR),
         Error::Io { .. } | Error::Broken { .. } | Error::Incomplete(_) => (Major::IO, Minor::WRITEERROR),
         Error::NotHdf5(_) => (Major::FILE, Minor::NOTHDF5),
         Error::Truncated { .. } => (Major::FILE, Minor::TRUNCATED),

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use h5keel_engine::causes::{Feature, Misuse};
 use h5keel_engine::dataset::{Arguments, Buffer, DatasetHost, Member, OpenDataset, transfer_batch};
 use h5keel_engine::error::{Error, Result};
 use h5keel_engine::open_files::{
@@ -196,7 +197,7 @@ impl Arguments<Plain> for Stretch<'_> {
 
     fn selections(&self) -> Result<[Dataspace; 2]> {
         if self.count == 0 {
-            return Err(Error::Invalid("the stretch is empty"));
+            return Err(Error::Invalid(Misuse::NoElements));
         }
         let in_file = harness::block(&self.dataset.dataset, &[self.start], &[self.count])?;
         Ok([in_file, Dataspace::new(Extent::fixed(&[self.count]))])
@@ -261,6 +262,6 @@ impl LinkHost<Plain> for &Process {
     }
 
     fn follow_user_link(&self, _: &Location<Plain>, _: &Link) -> Result<Location<Plain>> {
-        Err(Error::Unsupported("a user-defined link"))
+        Err(Error::Unsupported(Feature::LeavingTheFile))
     }
 }

@@ -17,6 +17,7 @@ use h5keel_io::{
 };
 use smallvec::SmallVec;
 
+use crate::causes::Attempt;
 use crate::error::{Error, Result};
 
 /// The pauses before each new try, in milliseconds.
@@ -214,7 +215,7 @@ impl Disk {
         for (offset, part) in pieces(start, buffer.len()) {
             let piece = &mut buffer[part];
             self.meter.count_all([(Count::Reads, 1), (Count::ReadBytes, piece.len() as u64)]);
-            self.run("read", offset, &PAUSES, |storage| storage.read_at(offset, piece))?;
+            self.run(Attempt::Read, offset, &PAUSES, |storage| storage.read_at(offset, piece))?;
         }
         Ok(())
     }
@@ -230,7 +231,7 @@ impl Disk {
         for (offset, part) in pieces(self.offset(addr, bytes.len())?, bytes.len()) {
             let piece = &bytes[part];
             self.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, piece.len() as u64)]);
-            self.run("write", offset, pauses, |storage| {
+            self.run(Attempt::Write, offset, pauses, |storage| {
                 self.unsynced.set(true);
                 storage.write_at(offset, piece)
             })?;
@@ -259,7 +260,7 @@ impl Disk {
         let Some(offset) = self.unfenced.take() else { return Ok(()) };
         // Where the clients are coherent, timing the fence would cost more than the fence.
         let _span = (!self.file_system.is_coherent()).then(|| self.meter.phase(Phase::Io));
-        self.storage()?.fence().map_err(|cause| self.failed("write", offset, cause))
+        self.storage()?.fence().map_err(|cause| self.failed(Attempt::Write, offset, cause))
     }
 
     /// Runs a `job` that writes, and then fences, even if the job has failed. After a failure that may pass, and that
@@ -311,7 +312,7 @@ impl Disk {
     }
 
     pub fn has_live_writer(&self) -> Result<bool> {
-        self.run("stat", 0, &PAUSES, |storage| storage.has_live_writer())
+        self.run(Attempt::Stat, 0, &PAUSES, |storage| storage.has_live_writer())
     }
 
     pub fn take_writer_lock(&self) -> Result<WriterLock> {
@@ -319,16 +320,16 @@ impl Disk {
     }
 
     pub fn take_turn(&self, turn: Turn) -> Result<()> {
-        self.run("lock", 0, &[], |storage| storage.take_turn(turn))
+        self.run(Attempt::Lock, 0, &[], |storage| storage.take_turn(turn))
     }
 
     pub fn is_turn_taken(&self) -> Result<bool> {
-        self.run("lock", 0, &[], |storage| storage.is_turn_taken())
+        self.run(Attempt::Lock, 0, &[], |storage| storage.is_turn_taken())
     }
 
     /// The address just past the last byte. It may lag a little behind the writes of other nodes.
     pub fn end(&self) -> Result<u64> {
-        Ok(self.run("stat", 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
+        Ok(self.run(Attempt::Stat, 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
     }
 
     /// As [`Disk::end`], but an answer below `wanted` is checked with the server first.
@@ -336,7 +337,7 @@ impl Disk {
         match self.end()? {
             end if end >= wanted => Ok(end),
             // It may sync, so it is not tried again.
-            _ => Ok(self.run("stat", 0, &[], |storage| storage.present_size())?.saturating_sub(self.base)),
+            _ => Ok(self.run(Attempt::Stat, 0, &[], |storage| storage.present_size())?.saturating_sub(self.base)),
         }
     }
 
@@ -355,7 +356,7 @@ impl Disk {
         let size = self.offset(end, 0)?;
         self.unsynced.set(true);
         self.written.set(self.written.get().min(size));
-        self.run("resize", size, &PAUSES, |storage| storage.set_size(size))
+        self.run(Attempt::Resize, size, &PAUSES, |storage| storage.set_size(size))
     }
 
     /// Does nothing if this rank has written nothing since. Never retried: a failed sync may have dropped the pages.
@@ -364,7 +365,7 @@ impl Disk {
             return Ok(());
         }
         self.meter.count(Count::Syncs, 1);
-        self.run("sync", 0, &[], |storage| {
+        self.run(Attempt::Sync, 0, &[], |storage| {
             let _span = self.meter.phase(Phase::Sync);
             storage.sync()
         })
@@ -372,12 +373,14 @@ impl Disk {
 
     /// Brings out the errors that a file system keeps for `close`, and leaves the file open.
     pub fn collect_errors(&self) -> Result<()> {
-        if self.unsynced.get() { self.run("close", 0, &[], |storage| storage.collect_errors()) } else { Ok(()) }
+        if self.unsynced.get() { self.run(Attempt::Close, 0, &[], |storage| storage.collect_errors()) } else { Ok(()) }
     }
 
     pub fn close(&mut self) -> Result<()> {
         let _span = self.meter.phase(Phase::Io);
-        self.storage.take().map_or(Ok(()), |storage| storage.close().map_err(|cause| self.failed("close", 0, cause)))
+        self.storage
+            .take()
+            .map_or(Ok(()), |storage| storage.close().map_err(|cause| self.failed(Attempt::Close, 0, cause)))
     }
 
     fn caching(&self) -> Caching {
@@ -417,7 +420,7 @@ impl Disk {
 
     fn run<T>(
         &self,
-        operation: &'static str,
+        operation: Attempt,
         offset: u64,
         pauses: &[u64],
         mut call: impl FnMut(&dyn Storage) -> io::Result<T>,
@@ -426,7 +429,7 @@ impl Disk {
         retry(&self.meter, pauses, may_pass, || call(storage)).map_err(|cause| self.failed(operation, offset, cause))
     }
 
-    fn failed(&self, operation: &'static str, offset: u64, cause: io::Error) -> Error {
+    fn failed(&self, operation: Attempt, offset: u64, cause: io::Error) -> Error {
         Error::Io { operation, offset, path: self.path.display().to_string(), cause }
     }
 }
@@ -461,7 +464,7 @@ impl<'a> Reads<'a> {
             for (_, buffer) in &pending[..tried] {
                 disk.meter.count_all([(Count::Reads, 1), (Count::ReadBytes, buffer.len() as u64)]);
             }
-            outcome.map_err(|Stopped { at, cause }| disk.failed("read", pending[at].0, cause))
+            outcome.map_err(|Stopped { at, cause }| disk.failed(Attempt::Read, pending[at].0, cause))
         });
         pending.clear();
         outcome
@@ -502,7 +505,7 @@ impl<'a> Writes<'a> {
             for (_, bytes) in pending.iter().take(done + 1) {
                 disk.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, bytes.len() as u64)]);
             }
-            outcome.map_err(|Stopped { at, cause }| disk.failed("write", pending[at].0, cause))
+            outcome.map_err(|Stopped { at, cause }| disk.failed(Attempt::Write, pending[at].0, cause))
         });
         pending.clear();
         outcome
@@ -651,14 +654,14 @@ mod tests {
     fn an_error_names_the_range_that_failed() {
         let file = Faulty::default();
         let outcome = write_bytes(&file.disk(&[19; 4]), 0..40);
-        assert!(matches!(outcome, Err(Error::Io { operation: "write", offset: 19, .. })));
+        assert!(matches!(outcome, Err(Error::Io { operation: Attempt::Write, offset: 19, .. })));
         assert_eq!(file.log.lock().last(), Some(&19));
 
         let disk = file.disk(&[19; 4]);
         let mut buffer = [0; 40];
         let outcome =
             disk.read_many(|reads| (0..).zip(buffer.chunks_mut(1)).try_for_each(|(addr, byte)| reads.add(addr, byte)));
-        assert!(matches!(outcome, Err(Error::Io { operation: "read", offset: 19, .. })));
+        assert!(matches!(outcome, Err(Error::Io { operation: Attempt::Read, offset: 19, .. })));
         assert_eq!(file.log.lock().last(), Some(&19));
     }
 

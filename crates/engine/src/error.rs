@@ -1,4 +1,4 @@
-//! The error that the stateful layers return. The pure layers each have their own, wrapped here.
+//! The engine's error. It wraps those of the format crate.
 
 use std::io;
 use std::sync::Arc;
@@ -8,6 +8,8 @@ use h5keel_format::datatype::TypeError;
 use h5keel_format::filter::FilterError;
 use h5keel_format::selection::{Coords, SelectionError};
 use h5keel_protocol::{Failure, Fault, Rank};
+
+use crate::causes::{Attempt, Feature, Kind, Misuse, Named};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -25,10 +27,9 @@ pub enum Error {
     #[error(transparent)]
     Filter(#[from] FilterError),
     #[error("{0} is not supported")]
-    Unsupported(&'static str),
-    /// The arguments of a call cannot go together.
+    Unsupported(Feature),
     #[error("{0}")]
-    Invalid(&'static str),
+    Invalid(Misuse),
     /// The layer above refused this rank's arguments to a collective call.
     #[error("{0}")]
     Refused(String),
@@ -43,7 +44,7 @@ pub enum Error {
     #[error("unable to open file: name = '{path}', errno = {}, error message = '{cause}'", cause.raw_os_error().unwrap_or(0))]
     Open { path: String, cause: io::Error },
     #[error("{operation} failed at offset {offset} of '{path}', errno = {}, error message = '{cause}'", cause.raw_os_error().unwrap_or(0))]
-    Io { operation: &'static str, offset: u64, path: String, cause: io::Error },
+    Io { operation: Attempt, offset: u64, path: String, cause: io::Error },
     #[error("'{0}' is not an HDF5 file: file signature not found")]
     NotHdf5(String),
     #[error("truncated file: it has {len} bytes, and its superblock says {expected}")]
@@ -73,11 +74,11 @@ pub enum Error {
     Chunk { addr: u64, cause: FilterError },
 
     #[error("{kind} '{name}' doesn't exist")]
-    NotFound { kind: &'static str, name: String },
+    NotFound { kind: Named, name: String },
     #[error("{kind} '{name}': name already exists")]
-    Exists { kind: &'static str, name: String },
+    Exists { kind: Named, name: String },
     #[error("the object is not a {0}")]
-    WrongKind(&'static str),
+    WrongKind(Kind),
     /// Why the messages that define a dataset or a named datatype were refused.
     #[error("{0}")]
     Unreadable(Arc<Error>),
@@ -136,11 +137,11 @@ impl Error {
         }
     }
 
-    pub fn not_found(kind: &'static str, name: &[u8]) -> Self {
+    pub fn not_found(kind: Named, name: &[u8]) -> Self {
         Self::NotFound { kind, name: String::from_utf8_lossy(name).into_owned() }
     }
 
-    pub fn exists(kind: &'static str, name: &[u8]) -> Self {
+    pub fn exists(kind: Named, name: &[u8]) -> Self {
         Self::Exists { kind, name: String::from_utf8_lossy(name).into_owned() }
     }
 }

@@ -7,6 +7,7 @@
 
 pub mod batch;
 mod cache;
+pub mod causes;
 pub mod check;
 mod copy;
 pub mod data;

@@ -13,8 +13,8 @@ mod table;
 
 pub use self::backing::{Backing, DriverHandle};
 pub use self::flags::{
-    H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, H5F_ACC_TRUNC,
-    flags_of, rights_of,
+    H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, H5F_ACC_TRUNC, flags_of,
+    rights_of,
 };
 pub use self::fork::Closer;
 pub use self::keeper::{FileState, KeptLocation, Location, OpenFile};

@@ -1,6 +1,7 @@
 //! H5A: creating, opening, reading, writing, renaming and deleting attributes.
 
 use h5keel_engine::Attribute;
+use h5keel_engine::causes::Named;
 use h5keel_engine::error::Error;
 use h5keel_format::message::Charset;
 use h5keel_format::selection::Dataspace;
@@ -34,7 +35,7 @@ pub(super) const DELETE: Failure = Failure::new(Major::ATTR, Minor::CANTDELETE, 
 const RENAME: Failure = Failure::new(Major::ATTR, Minor::CANTRENAME, "can't synchronously rename attribute");
 
 pub(super) fn find(object: &Location, name: &[u8]) -> Result<Attribute> {
-    Ok(object.node.attribute(name)?.ok_or_else(|| Error::not_found("attribute", name))?)
+    Ok(object.node.attribute(name)?.ok_or_else(|| Error::not_found(Named::Attribute, name))?)
 }
 
 unsafe fn create(
@@ -167,7 +168,7 @@ pub unsafe extern "C" fn H5Awrite(attr_id: hid_t, type_id: hid_t, buf: *const c_
         let mut attribute = Attribute::clone(&*object.current()?);
         let file = object.place.borrow().file.clone();
         if object.is_deleted() {
-            return Err(Error::not_found("attribute", &attribute.name).into());
+            return Err(Error::not_found(Named::Attribute, &attribute.name).into());
         }
         if attribute.elements() == 0 {
             return Ok(());

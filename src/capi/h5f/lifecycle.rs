@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use h5keel_engine::causes::Attempt;
 use h5keel_engine::error::{Call, Error};
 use h5keel_engine::open_files::{CallerError, FileRequest, Rights, path_of};
 use h5keel_engine::properties::{Driver, FileCreation, FormatVersion};
@@ -198,7 +199,7 @@ pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> h
         let name = name?;
         let delete = || match is_hdf5(name, &access)? {
             true => std::fs::remove_file(path_of(name)).map_err(|cause| Error::Io {
-                operation: "delete",
+                operation: Attempt::Delete,
                 offset: 0,
                 path: file,
                 cause,

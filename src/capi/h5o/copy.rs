@@ -1,5 +1,6 @@
 //! H5O: copying objects.
 
+use h5keel_engine::causes::Misuse;
 use h5keel_engine::error::Error;
 use h5keel_engine::{CopyOptions, Merging, Scope};
 
@@ -37,7 +38,7 @@ pub unsafe extern "C" fn H5Ocopy(
         // SAFETY: the contract of `H5Pset_mcdt_search_cb`.
         let go_on = || match list.merge_search.function.map_or(0, |search| unsafe { search(list.merge_search.data) }) {
             answer @ (0 | 1) => Ok(answer == 0),
-            _ => Err(Error::Invalid("the callback that searches for a committed datatype failed")),
+            _ => Err(Error::Invalid(Misuse::DatatypeSearchFailed)),
         };
         let has = |flag| list.flags & flag != 0;
         let options = CopyOptions {

@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use h5keel_engine::causes::Misuse;
 use h5keel_engine::error::Error;
 use h5keel_engine::{self, Scope};
 
@@ -282,10 +283,6 @@ pub unsafe extern "C" fn H5Otoken_from_str(loc_id: hid_t, token_str: *const c_ch
     api_call("H5Otoken_from_str", |lib| unsafe {
         location_of(lib, loc_id)?;
         let addr = args::string(token_str, "token_str")?.to_string_lossy().parse();
-        args::put(
-            token,
-            H5O_token_t::of_address(addr.map_err(|_| Error::Invalid("the text is not that of a token"))?),
-            "token",
-        )
+        args::put(token, H5O_token_t::of_address(addr.map_err(|_| Error::Invalid(Misuse::NotAToken))?), "token")
     })
 }

@@ -1,6 +1,7 @@
 //! H5R: the references of HDF5 1.10 and before, which a program holds as the file does.
 
 use h5keel_engine::Scope;
+use h5keel_engine::causes::{Feature, Misuse};
 use h5keel_engine::error::Error;
 use h5keel_engine::reference::Part;
 use h5keel_format::global_heap::HeapId;
@@ -40,7 +41,7 @@ unsafe fn follow(
 unsafe fn object(lib: &Library, loc_id: hid_t, ref_type: H5R_type_t, reference: *const c_void) -> Result<Location> {
     // SAFETY: the caller's contract.
     let (object, _) = unsafe { follow(lib, loc_id, ref_type, reference) }?;
-    if object.node.addr == 0 { Err(Error::Invalid("Undefined reference pointer").into()) } else { living(lib, object) }
+    if object.node.addr == 0 { Err(Error::Invalid(Misuse::UndefinedReference).into()) } else { living(lib, object) }
 }
 
 /// Making a reference to a region stores the selection, and is structural.
@@ -66,7 +67,7 @@ pub unsafe extern "C" fn H5Rcreate(
             _ => _ = e.addr(object.node.addr),
         }
         if bytes.len() > out.len() {
-            return Err(Error::Unsupported("an old-style reference in a file with addresses wider than 8 bytes").into());
+            return Err(Error::Unsupported(Feature::WideOldReference).into());
         }
         bytes.resize(out.len(), 0);
         out.copy_from_slice(&bytes);

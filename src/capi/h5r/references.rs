@@ -1,5 +1,6 @@
 //! H5R: the references of HDF5 1.12, to objects, regions and attributes in any file.
 
+use h5keel_engine::causes::Misuse;
 use h5keel_engine::error::Error;
 use h5keel_engine::reference::{Part, Reference};
 
@@ -23,7 +24,7 @@ pub(super) const REGION: Failure = Failure::new(Major::REFERENCE, Minor::CANTGET
 /// Refuses an object that has been deleted, though its bytes are still in the file.
 pub(super) fn living(lib: &Library, object: Location) -> Result<Location> {
     if object.node.hard_links()? == 0 && !open_places(lib).any(|(_, place)| place.borrow().node.is(&object.node)) {
-        return Err(Error::Invalid("dereferencing deleted object").into());
+        return Err(Error::Invalid(Misuse::DeletedObject).into());
     }
     Ok(object)
 }

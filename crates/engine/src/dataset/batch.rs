@@ -6,6 +6,7 @@ use h5keel_format::selection::Dataspace;
 use super::handle::Dataset;
 use super::mapped::{Remainder, read_unmapped};
 use super::opened::{DatasetHost, OpenDataset};
+use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
 use crate::open_files::{CallerError, Keeper};
 use crate::properties::{Transfer, TransferReport};
@@ -163,7 +164,7 @@ impl<K: Keeper, A: Arguments<K>> Job<'_, K, A> {
             match (remainder.unmapped()?, buffer.reborrow()) {
                 (None, _) => {}
                 (Some(_), Buffer::Source(_)) => {
-                    return Err(Error::Invalid("write requested to unmapped portion of virtual dataset").into());
+                    return Err(Error::Invalid(Misuse::VirtualUnmapped).into());
                 }
                 (Some(rest), Buffer::Destination(bytes)) => {
                     read_unmapped(&open.dataset, &survey.extent, &self.request(&open.dataset, rest, flow)?, bytes)?;
@@ -171,7 +172,7 @@ impl<K: Keeper, A: Arguments<K>> Job<'_, K, A> {
             }
             for (piece, part) in writes {
                 let source =
-                    open.source(self.host, piece)?.ok_or_else(|| Error::not_found("source", &piece.dataset))?;
+                    open.source(self.host, piece)?.ok_or_else(|| Error::not_found(Named::Source, &piece.dataset))?;
                 self.run_part(&source, Ok(part), buffer.reborrow(), &alone)?;
             }
         }

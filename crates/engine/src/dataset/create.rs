@@ -15,6 +15,7 @@ use h5keel_format::{Addr, Extent, FormatError, UNDEFINED};
 
 use super::handle::Dataset;
 use super::mapped::store_mappings;
+use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::file::Structural;
 use crate::header::{Body, Description, Object};
@@ -90,24 +91,18 @@ fn check(datatype: &Datatype, extent: &Extent, creation: &DatasetCreation) -> Re
     let is_external = !creation.external.is_empty();
     let too_long = |((chunk, dim), max): ((&u64, &u64), &u64)| *dim != 0 && chunk > max;
     Err(Error::Invalid(match creation.layout {
-        layout if layout != Contiguous && is_external => "external storage needs the contiguous layout",
-        Chunked if creation.chunk.is_empty() => "no chunk information set",
-        Chunked if creation.chunk.contains(&0) => "chunk size must be > 0",
-        Chunked if creation.chunk.len() != extent.rank() => "dimensionality of chunks doesn't match the dataspace",
-        Chunked if creation.chunk.iter().zip(extent.dims()).zip(extent.max()).any(too_long) => {
-            "chunk size must be <= maximum dimension size for fixed-sized dimensions"
-        }
-        layout if layout != Chunked && !creation.pipeline.is_empty() => "filters can only be used with chunked layout",
-        Compact | Contiguous if !is_external && extent.dims() != extent.max() => {
-            "an extendible dataset must be chunked"
-        }
-        Compact if creation.allocation() != AllocationTime::Early => "compact dataset must have early space allocation",
+        layout if layout != Contiguous && is_external => Misuse::ExternalNotContiguous,
+        Chunked if creation.chunk.is_empty() => Misuse::NoChunkShape,
+        Chunked if creation.chunk.contains(&0) => Misuse::ZeroInChunkShape,
+        Chunked if creation.chunk.len() != extent.rank() => Misuse::ChunkRank,
+        Chunked if creation.chunk.iter().zip(extent.dims()).zip(extent.max()).any(too_long) => Misuse::ChunkPastMaximum,
+        layout if layout != Chunked && !creation.pipeline.is_empty() => Misuse::FiltersWithoutChunks,
+        Compact | Contiguous if !is_external && extent.dims() != extent.max() => Misuse::ExtendibleWithoutChunks,
+        Compact if creation.allocation() != AllocationTime::Early => Misuse::CompactAllocatedLate,
         _ if matches!(creation.fill, Fill::Undefined) && creation.fill_time == FillTime::OnAllocation => {
-            "fill value writing on allocation set, but no fill value defined"
+            Misuse::NoFillValue
         }
-        _ if datatype.has_heap_data() && creation.fill_time == FillTime::Never => {
-            "variable-length data needs its fill value written"
-        }
+        _ if datatype.has_heap_data() && creation.fill_time == FillTime::Never => Misuse::VariableLengthUnfilled,
         _ => return Ok(()),
     }))
 }

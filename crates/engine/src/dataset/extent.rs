@@ -4,6 +4,7 @@ use h5keel_format::message::{AllocationTime, Layout};
 use h5keel_format::selection::{Coords, Region};
 use h5keel_format::{Addr, Extent, UNDEFINED};
 
+use crate::causes::{Feature, Misuse};
 use crate::error::{Error, Result};
 use crate::file::{Arrival, Purpose, Structural};
 use crate::header::{Description, check_holds};
@@ -16,7 +17,7 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
     let (old, max) =
         (Coords::from_slice(target.description.extent.dims()), Coords::from_slice(target.description.extent.max()));
     if dims.len() != old.len() {
-        return Err(Error::Invalid("the new extent has another rank than the dataset"));
+        return Err(Error::Invalid(Misuse::ExtentRank));
     }
     if dims.iter().zip(&max).any(|(dim, max)| dim > max) {
         return Err(Error::PastMaximum { dims: dims.into(), max });
@@ -25,9 +26,9 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
         _ if *dims == *old => return Ok(()),
         None if matches!(target.description.layout, Layout::Virtual(_)) => check_holds(dims, &target.mappings()?)?,
         None if !target.description.external.is_empty() && dims[1..] == old[1..] => {}
-        None => return Err(Error::Invalid("only a chunked, virtual or external dataset can change its extent")),
+        None => return Err(Error::Invalid(Misuse::FixedExtent)),
         Some(chunked) if chunked.unfiltered_edges && target.description.is_filtered() => {
-            return Err(Error::Unsupported("changing the extent of a dataset whose edge chunks are not filtered"));
+            return Err(Error::Unsupported(Feature::ResizingUnfilteredEdges));
         }
         Some(_) => {}
     }

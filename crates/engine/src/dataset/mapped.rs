@@ -11,6 +11,7 @@ use h5keel_format::selection::{Coords, Dataspace, Endless, Kind, Operator, Selec
 use h5keel_format::{Encoder, Extent, UNDEFINED};
 
 use super::handle::Dataset;
+use crate::causes::Misuse;
 use crate::data::read_alone;
 use crate::error::{Error, Result};
 use crate::file::{Structural, with_blobs};
@@ -22,8 +23,7 @@ use crate::transfer::{BytesMut, Flow, Verify};
 /// The layout of a new virtual dataset. It writes the mappings to the file.
 pub fn store_mappings(change: Structural<'_>, extent: &Extent, mappings: &[VirtualMapping]) -> Result<Layout> {
     let file = change.file();
-    file.limits()
-        .check_format(FormatVersion::V1_10, "a virtual dataset's layout is out of the file's version bounds")?;
+    file.limits().check_format(FormatVersion::V1_10, Misuse::VirtualOutOfBounds)?;
     check_holds(extent.dims(), mappings)?;
     if mappings.is_empty() {
         return Ok(Layout::Virtual(HeapId { collection: UNDEFINED, index: 0 }));
@@ -36,7 +36,7 @@ pub fn store_mappings(change: Structural<'_>, extent: &Extent, mappings: &[Virtu
         e.bytes(file).u8(0).bytes(dataset).u8(0);
         // The format has no place for an offset, so each selection is stored where its offset puts it.
         for space in [source, selection] {
-            space.settled()?.encode_selection(&mut e, Vintage::V110, newest)?;
+            space.with_offset_applied()?.encode_selection(&mut e, Vintage::V110, newest)?;
         }
     }
     e.checksum();
@@ -164,9 +164,7 @@ impl Survey {
             return Ok(slices);
         }
         if [&mapping.file, &mapping.dataset].iter().all(|name| numbered(name, 0) == numbered(name, 1)) {
-            return Err(
-                Error::Invalid("an unlimited virtual mapping has a limited source without %b in its name").into()
-            );
+            return Err(Error::Invalid(Misuse::VirtualUnnumbered).into());
         }
         let (each, mut blocks, mut next) = (ours.slices_per_block(), 0_u64, 0);
         if let Some(gap) = gap {
@@ -195,7 +193,7 @@ impl Remainder {
     /// since they can be in any order.
     pub fn of(extent: &Extent, file: &Dataspace, memory: &Dataspace) -> Result<impl Iterator<Item = Result<Self>>> {
         check_selections(extent, file, memory)?;
-        let (file, memory, count) = (file.settled()?, memory.settled()?, file.selected());
+        let (file, memory, count) = (file.with_offset_applied()?, memory.with_offset_applied()?, file.selected());
         let transfers = if file.kind() == Kind::Points { count } else { count.min(1) };
         Ok((0..transfers).map(move |n| {
             let (mut wanted, mut memory) = (file.clone(), memory.clone());

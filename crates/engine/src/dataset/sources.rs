@@ -8,6 +8,7 @@ use h5keel_format::{Extent, FormatError};
 
 use super::mapped::{Survey, has_unlimited_mapping};
 use super::opened::{DatasetHost, OpenDataset, SourceName};
+use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::objects::Scope;
 use crate::open_files::{Keeper, Location, OpenFile, Rights, candidates};
@@ -157,7 +158,7 @@ impl<K: Keeper> OpenDataset<K> {
             return Ok(Some(source.clone()));
         }
         if self.sources.depth >= DEEPEST {
-            return Err(Error::Invalid("virtual datasets are nested too deeply, or one is its own source").into());
+            return Err(Error::Invalid(Misuse::VirtualTooDeep).into());
         }
         if open.borrow().len() >= KEPT_OPEN {
             open.take();

@@ -7,6 +7,7 @@ use h5keel_format::{Extent, FormatError};
 use h5keel_io::Turn;
 
 use super::handle::Dataset;
+use crate::causes::{Feature, Misuse};
 use crate::data::{Options, write_alone};
 use crate::error::{Error, Result};
 use crate::file::{Alone, in_turn, with_blobs};
@@ -85,12 +86,12 @@ impl Dataset {
         self.node.object()?.check_editable()?;
         let (target, size) = (self.target()?, bytes.len() as u64);
         if bytes.is_empty() {
-            return Err(Error::Invalid("a chunk cannot be empty"));
+            return Err(Error::Invalid(Misuse::EmptyChunk));
         }
         target.check_tenure()?;
         let description = &target.description;
         if description.datatype.has_heap_data() && !(description.is_filtered() && file.team.is_solo()) {
-            return Err(Error::Unsupported("writing a stored chunk of variable-length data"));
+            return Err(Error::Unsupported(Feature::StoredVariableLengthChunk));
         }
         if !description.is_filtered() {
             return in_turn(file, Turn::Exclusive, || write_elements(target, number, bytes)).and_then(|()| tidy(file));
@@ -173,7 +174,7 @@ fn write_elements(target: Target<'_>, number: u64, elements: &[u8]) -> Result<()
         (target.description.clone(), target.file, box_of_chunk(&target, number));
     let (shape, geometry) = (description.chunk(), description.geometry());
     if elements.len() as u64 != geometry.bytes(geometry.chunk) {
-        return Err(Error::Invalid("a chunk that has no filters must have the size of its elements"));
+        return Err(Error::Invalid(Misuse::ChunkSize));
     }
     let (mut file_space, mut memory_space) =
         (Dataspace::new(description.extent.clone()), Dataspace::new(Extent::fixed(shape)));

@@ -207,7 +207,7 @@ impl Dataset {
         if is_complete(&runs) || !skips_unwritten(&description, has_storage)? {
             return Ok([in_file, in_memory]);
         }
-        let mut spaces = [in_file.settled()?, in_memory.settled()?];
+        let mut spaces = [in_file.with_offset_applied()?, in_memory.with_offset_applied()?];
         if runs.is_empty() {
             spaces.iter_mut().for_each(Dataspace::select_none);
             return Ok(spaces);

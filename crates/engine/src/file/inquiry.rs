@@ -12,6 +12,7 @@ use h5keel_io::{FileSystem, Identity};
 
 use super::heap::heap_object;
 use super::owner::File;
+use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::metadata::present_superblock;
 use crate::properties::{FileCreation, GroupCreation, Sharing};
@@ -97,7 +98,7 @@ impl File {
     /// The dataset and the stored selection that an older reference to a region has put at `id`.
     pub fn referred_region(&self, id: HeapId) -> Result<(Addr, Vec<u8>)> {
         if id.collection == 0 {
-            return Err(Error::Invalid("Undefined reference pointer"));
+            return Err(Error::Invalid(Misuse::UndefinedReference));
         }
         let mut object = Vec::new();
         heap_object(self, id, &mut object)?;

@@ -4,6 +4,7 @@ use h5keel_format::codec::max_of_width;
 use h5keel_format::datatype::Datatype;
 use h5keel_format::{Extent, FormatError, UNLIMITED, Widths};
 
+use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::properties::FormatVersion;
 
@@ -15,7 +16,7 @@ pub struct Limits {
 
 impl Limits {
     /// Fails with `why` if the program has asked for a file that releases before `needed` read.
-    pub(crate) fn check_format(&self, needed: FormatVersion, why: &'static str) -> Result<()> {
+    pub(crate) fn check_format(&self, needed: FormatVersion, why: Misuse) -> Result<()> {
         if self.newest_format < needed { Err(Error::Invalid(why)) } else { Ok(()) }
     }
 
@@ -25,7 +26,7 @@ impl Limits {
             4 => FormatVersion::V1_12,
             5.. => FormatVersion::V2,
         };
-        self.check_format(needed, "the datatype's version is out of the file's version bounds")
+        self.check_format(needed, Misuse::DatatypeOutOfBounds)
     }
 
     /// A length of all ones would be read as unlimited.

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::batch::Step;
+use crate::causes::Attempt;
 use crate::error::{Error, Result};
 use crate::header::Edits;
 use crate::journal::Journal;
@@ -148,7 +149,7 @@ impl Unsynced {
             match Posix.open(&path, opening).and_then(|file| file.sync()) {
                 // The program may have moved it away already.
                 Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                    Err(Error::Io { operation: "sync", offset: 0, path: path.display().to_string(), cause })
+                    Err(Error::Io { operation: Attempt::Sync, offset: 0, path: path.display().to_string(), cause })
                 }
                 _ => Ok(()),
             }

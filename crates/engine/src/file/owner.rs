@@ -19,6 +19,7 @@ use super::limits::Limits;
 use super::local::Local;
 use super::replica::{Replica, Tenure};
 use super::report::Reporter;
+use crate::causes::Feature;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::header::{Body, Object, Sharing};
@@ -186,11 +187,7 @@ impl File {
     }
 
     pub(crate) fn check_idle(&self) -> Result<()> {
-        if self.local.is_busy.get() {
-            Err(Error::Unsupported("changing a file from a callback of one of its own transfers"))
-        } else {
-            Ok(())
-        }
+        if self.local.is_busy.get() { Err(Error::Unsupported(Feature::ChangeFromCallback)) } else { Ok(()) }
     }
 
     /// Keeps callbacks from changing the file, for as long as the result lives.

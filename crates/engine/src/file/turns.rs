@@ -5,6 +5,7 @@ use h5keel_protocol::caught;
 
 use super::collective::Collective;
 use super::owner::File;
+use crate::causes::Feature;
 use crate::error::{Error, Result};
 
 /// # Collective
@@ -15,7 +16,7 @@ pub fn check_turns_reach(call: &mut Collective<'_>) -> Result<()> {
     let journal = call.file().local.journal.borrow();
     call.by_root(|| journal.take_turn(Turn::Exclusive))?;
     if !team.is_root() && team.rank() == team.topology.leader {
-        let lack = Error::Unsupported("atomic transfers on a file system whose locks do not reach other nodes");
+        let lack = Error::Unsupported(Feature::AtomicityWithoutLocks);
         call.attempt(|| if journal.is_turn_taken()? { Ok(()) } else { Err(lack) });
     }
     let seen = call.check();

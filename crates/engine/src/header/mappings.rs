@@ -3,6 +3,7 @@
 use h5keel_format::selection::{Coords, Dataspace, Kind};
 use h5keel_format::{Allowance, Decoder, Extent, UNDEFINED, UNLIMITED, Widths};
 
+use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::properties::VirtualMapping;
 
@@ -55,7 +56,5 @@ pub fn check_holds(dims: &[u64], mappings: &[VirtualMapping]) -> Result<()> {
     if mappings.iter().all(|mapping| fits(&mapping.selection)) {
         return Ok(());
     }
-    Err(Error::Invalid(
-        "virtual dataset dimensions not large enough to contain all limited dimensions in all selections",
-    ))
+    Err(Error::Invalid(Misuse::VirtualTooSmall))
 }

@@ -10,6 +10,8 @@ mod table;
 pub use description::Description;
 pub use listing::{AttributeName, Change, Direction, Indexing, Key, Listing, Listings, Sort};
 pub use mappings::{check_holds, decode_mappings, reach};
-pub use object::{Body, Footprint, Kind, Links, Object, now};
+pub use object::{Body, Footprint, Links, Object, now};
 pub use sharing::Sharing;
 pub use table::{Edits, Entry, Place, Reuse, Table, link_message};
+
+pub use crate::causes::Kind;

@@ -12,15 +12,9 @@ use h5keel_format::{Addr, Allowance, Damage, FormatError, Widths, dense, message
 use super::description::Description;
 use super::sharing::Sharing;
 use super::table::{Edits, Place, Table};
+use crate::causes::Kind;
 use crate::error::{Error, Result};
 use crate::properties::{GroupCreation, ObjectCreation};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Group,
-    Dataset,
-    Datatype,
-}
 
 #[derive(Clone)]
 pub struct Object {
@@ -204,24 +198,20 @@ impl Object {
         }
     }
 
-    /// Why it cannot serve as an object of the `wanted` kind, which has this `name`.
-    pub fn refusal(&self, wanted: Kind, name: &'static str) -> Error {
+    /// Why it cannot serve as an object of the `wanted` kind.
+    pub fn refusal(&self, wanted: Kind) -> Error {
         match &self.body {
             Body::Unreadable(kind, cause) if *kind == wanted => Error::Unreadable(cause.clone()),
-            _ => Error::WrongKind(name),
+            _ => Error::WrongKind(wanted),
         }
     }
 
     pub fn links(&self) -> Result<&Links> {
-        if let Body::Group(links) = &self.body { Ok(links) } else { Err(Error::WrongKind("group")) }
+        if let Body::Group(links) = &self.body { Ok(links) } else { Err(Error::WrongKind(Kind::Group)) }
     }
 
     pub fn description(&self) -> Result<&Rc<Description>> {
-        if let Body::Dataset(description) = &self.body {
-            Ok(description)
-        } else {
-            Err(self.refusal(Kind::Dataset, "dataset"))
-        }
+        if let Body::Dataset(description) = &self.body { Ok(description) } else { Err(self.refusal(Kind::Dataset)) }
     }
 
     pub fn check_editable(&self) -> Result<()> {
@@ -241,7 +231,7 @@ impl Object {
 
     /// Changes a dataset's extent or layout, and their messages.
     pub fn describe(&mut self, widths: Widths, change: impl FnOnce(&mut Description)) -> Result<()> {
-        let Body::Dataset(description) = &mut self.body else { return Err(Error::WrongKind("dataset")) };
+        let Body::Dataset(description) = &mut self.body else { return Err(Error::WrongKind(Kind::Dataset)) };
         change(Rc::make_mut(description));
         description.changing_messages(widths)?.into_iter().for_each(|message| self.set_message(message));
         Ok(())
@@ -285,11 +275,7 @@ impl Object {
 
     /// A named datatype, in file form.
     pub fn datatype(&self) -> Result<&Datatype> {
-        if let Body::Datatype(datatype) = &self.body {
-            Ok(datatype)
-        } else {
-            Err(self.refusal(Kind::Datatype, "named datatype"))
-        }
+        if let Body::Datatype(datatype) = &self.body { Ok(datatype) } else { Err(self.refusal(Kind::Datatype)) }
     }
 
     fn message(&self, kind: u16) -> Option<&[u8]> {

@@ -72,7 +72,7 @@ struct Stretch {
 
 /// Where a stretch lies, and what is on either side of it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Place {
+struct Surroundings {
     addr: Addr,
     left: Addr,
     /// The first key and the address of the node that follows.
@@ -249,7 +249,7 @@ impl Tree<'_> {
         items: &[Run],
         offsets: &[u64],
         left: Addr,
-    ) -> (Place, Option<(u64, Addr)>) {
+    ) -> (Surroundings, Option<(u64, Addr)>) {
         let mine = items.first().zip(offsets.last()).map_or(Stretch::default(), |(first, last)| Stretch {
             nodes: offsets.len() as u64,
             len: last + self.geometry.node_size() as u64,
@@ -276,13 +276,13 @@ impl Tree<'_> {
                 _ => sink.allocate_at_page(all.len),
             };
             first = (all.nodes > 0).then_some((all.first_key, addr));
-            Place { addr, left, right: None, nodes: all.nodes }
+            Surroundings { addr, left, right: None, nodes: all.nodes }
         };
-        let split = |place: Place, lower: &Stretch, upper: &Stretch| {
+        let split = |place: Surroundings, lower: &Stretch, upper: &Stretch| {
             let addr = place.addr.saturating_add(after(lower));
             let right = if upper.nodes > 0 { Some((upper.first_key, addr)) } else { place.right };
             let left = if lower.nodes > 0 { place.addr.saturating_add(lower.last_offset) } else { place.left };
-            (Place { right, ..place }, Place { addr, left, ..place })
+            (Surroundings { right, ..place }, Surroundings { addr, left, ..place })
         };
         (team.scan(mine, join, allocate, split), first)
     }
@@ -294,7 +294,7 @@ impl Tree<'_> {
         level: u8,
         items: &[Run],
         offsets: &[u64],
-        place: Place,
+        place: Surroundings,
         key_of: impl Fn(Option<(u64, Addr)>) -> LastKey,
     ) -> Vec<Run> {
         let (mut chunks, mut parents) =

@@ -11,6 +11,7 @@ use serde_bytes::ByteBuf;
 use super::attach::Hold;
 use super::request::Intent;
 use super::site::Medium;
+use crate::causes::Misuse;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::metadata::find_superblock;
@@ -57,9 +58,7 @@ pub fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Resu
     }
     let beside_writer = matches!(intent, Intent::Read { beside_writer: true });
     if superblock.is_marked_open() && !beside_writer {
-        return Err(Error::Invalid(
-            "file is already open for write (may use <h5clear file> to clear file consistency flags)",
-        ));
+        return Err(Error::Invalid(Misuse::MarkedOpen));
     }
     let expected = end_of(&superblock);
     if size < expected && !beside_writer {

@@ -6,6 +6,7 @@ use h5keel_format::superblock::{Extension, Superblock};
 use h5keel_format::{Addr, FormatError};
 use h5keel_io::MAX_FILE_LEN;
 
+use crate::causes::Feature;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 
@@ -32,7 +33,7 @@ pub fn readable_end(superblock: &Superblock, size: u64) -> Addr {
 
 pub fn check_readable(extension: &Extension) -> Result<()> {
     if extension.driver.is_some() {
-        return Err(Error::Unsupported("a file that the family, multi or split driver wrote in several parts"));
+        return Err(Error::Unsupported(Feature::FileInParts));
     }
     Ok(())
 }

@@ -4,6 +4,7 @@
 use h5keel_format::message::Message;
 
 use super::node::Node;
+use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
 use crate::file::Attribute;
 use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Sort};
@@ -93,10 +94,10 @@ impl Node {
 
     fn add_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
         if attribute.name.is_empty() {
-            return Err(Error::Invalid("an attribute's name cannot be empty"));
+            return Err(Error::Invalid(Misuse::EmptyAttributeName));
         }
         if self.has_attribute(&attribute.name)? {
-            return Err(Error::exists("attribute", &attribute.name));
+            return Err(Error::exists(Named::Attribute, &attribute.name));
         }
         self.file.check_changeable()?;
         let info = self.object()?.attribute_info;
@@ -134,7 +135,7 @@ impl Node {
             Some(known) => known,
             None => self.stored_attribute(&attribute.name)?.map(|message| (0, false, message.order)),
         };
-        let (serial, created, order) = known.ok_or_else(|| Error::not_found("attribute", &attribute.name))?;
+        let (serial, created, order) = known.ok_or_else(|| Error::not_found(Named::Attribute, &attribute.name))?;
         self.put_attribute(attribute, Entry { serial, order, created, written: true, ..Entry::default() })?;
         tidy(&self.file)
     }
@@ -158,7 +159,7 @@ impl Node {
         self.object()?.check_editable()?;
         let stored = self.stored_attribute(name)?.map(|message| message.order);
         let order = self.pending_attribute(name, |entry| entry.as_ref().map(|entry| entry.order)).unwrap_or(stored);
-        let order = order.ok_or_else(|| Error::not_found("attribute", name))?;
+        let order = order.ok_or_else(|| Error::not_found(Named::Attribute, name))?;
         let local = &self.file.local;
         local.advance_stamp();
         let mut attributes = local.attributes.borrow_mut();
@@ -178,7 +179,7 @@ impl Node {
         if old == new {
             return Ok(());
         }
-        let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found("attribute", old))?;
+        let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found(Named::Attribute, old))?;
         let written =
             self.pending_attribute(old, |entry| entry.as_ref().is_some_and(|entry| entry.written)).unwrap_or(true);
         self.add_attribute(&mut Attribute { name: new.into(), ..attribute }, written)?;

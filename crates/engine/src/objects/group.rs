@@ -4,6 +4,7 @@ use h5keel_format::message::{Link, Target};
 
 use super::counts::count_link;
 use super::node::{Node, Scope};
+use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
 use crate::file::Structural;
 use crate::header::{Body, Change, Entry, Indexing, Key, Kind, Listing, Object, Place, Reuse, Sort, link_message};
@@ -64,7 +65,7 @@ impl Node {
         let links = object.links()?;
         let tracked = links.info.order.is_tracked();
         if indexing.key == Key::Creation && !tracked {
-            return Err(Error::Invalid("creation order not tracked for links in group"));
+            return Err(Error::Invalid(Misuse::OrderNotTracked));
         }
         // With the earliest format stock makes old-style groups, and programs have come to rely on their order.
         let old_style = matches!(links.table.place, Place::Symbols(_))
@@ -103,7 +104,7 @@ impl Node {
     /// Removes one link of this group, and returns it.
     pub fn unlink(&self, name: &[u8]) -> Result<Link> {
         let change = Structural::begin(&self.file)?;
-        let link = self.link(name, Scope::Structural)?.ok_or_else(|| Error::not_found("link", name))?;
+        let link = self.link(name, Scope::Structural)?.ok_or_else(|| Error::not_found(Named::Link, name))?;
         change.object(self.addr)?.check_editable()?;
         change.note(format_args!("deleted the link {:?}", String::from_utf8_lossy(name)), self.addr);
         self.change_links(change, Change::Removed(link.clone()))?;
@@ -133,7 +134,7 @@ impl Node {
         let file = &*self.file;
         let serial = file.local.advance_stamp();
         let mut object = change.edit(self.addr)?;
-        let Body::Group(links) = &mut object.body else { return Err(Error::WrongKind("group")) };
+        let Body::Group(links) = &mut object.body else { return Err(Error::WrongKind(Kind::Group)) };
         let mut weight = 128;
         match &edit {
             Change::Added(link) => {
@@ -204,7 +205,7 @@ impl Spot<'_> {
     /// [`Spot::link`] to an object that exists.
     pub fn link_object(self, object: &Node) -> Result<Node> {
         if !object.shares_file_with(&self.parent) {
-            return Err(Error::Invalid("interfile hard links are not allowed"));
+            return Err(Error::Invalid(Misuse::HardLinkBetweenFiles));
         }
         self.link(Target::Hard(object.addr))
     }

@@ -4,6 +4,7 @@ use h5keel_format::message::{Link, Target};
 
 use super::group::Spot;
 use super::node::{Node, Scope};
+use crate::causes::{Feature, Misuse, Named};
 use crate::error::{Error, Result};
 use crate::file::Structural;
 use crate::properties::{LinkAccess, LinkCreation};
@@ -37,7 +38,7 @@ impl Traversal for LinkAccess {
     }
 
     fn leave(&self, _: &Node, _: &Link) -> Result<(Node, Vec<u8>)> {
-        Err(Error::Unsupported("following an external or user-defined link in this call"))
+        Err(Error::Unsupported(Feature::LeavingTheFile))
     }
 }
 
@@ -65,7 +66,7 @@ impl<'a> Journey<'a> {
         if last.is_empty() {
             Ok(group)
         } else {
-            self.step(&group, last)?.ok_or_else(|| Error::not_found("object", last))
+            self.step(&group, last)?.ok_or_else(|| Error::not_found(Named::Object, last))
         }
     }
 
@@ -75,7 +76,7 @@ impl<'a> Journey<'a> {
         for name in names {
             group = match self.step(&group, name) {
                 Ok(Some(found)) => found,
-                Ok(None) | Err(Error::NotFound { .. }) => return Err(Error::not_found("component", name)),
+                Ok(None) | Err(Error::NotFound { .. }) => return Err(Error::not_found(Named::Component, name)),
                 Err(error) => return Err(error),
             };
         }
@@ -126,7 +127,7 @@ impl Node {
         let mut journey = Journey::new(traversal, scope);
         match journey.follow(self, link) {
             Err(Error::NotFound { .. } | Error::TooManyLinks(_)) if journey.has_left => Ok(None),
-            Err(Error::NotFound { kind: "object", .. } | Error::ExternalFile { .. }) => Ok(None),
+            Err(Error::NotFound { kind: Named::Object, .. } | Error::ExternalFile { .. }) => Ok(None),
             outcome => outcome.map(Some),
         }
     }
@@ -141,19 +142,19 @@ impl Node {
     ) -> Result<Spot<'a>> {
         let (mut parent, mut journey) = (self.start_of(path, traversal)?, Journey::new(traversal, Scope::Structural));
         let mut names: Vec<_> = components(path).collect();
-        let (last, above) = names.split_last().ok_or_else(|| Error::exists("link", path))?;
+        let (last, above) = names.split_last().ok_or_else(|| Error::exists(Named::Link, path))?;
         names.iter().try_for_each(|name| Link::check_name(name))?;
         let mut found = 0;
         for name in above {
             match journey.step(&parent, name)? {
                 Some(group) => (parent, found) = (group, found + 1),
                 None if creation.create_intermediate_groups => break,
-                None => return Err(Error::not_found("component", name)),
+                None => return Err(Error::not_found(Named::Component, name)),
             }
         }
         let change = Structural::begin(&parent.file)?;
         if found == above.len() && parent.link(last, Scope::Structural)?.is_some() {
-            return Err(Error::exists("link", last));
+            return Err(Error::exists(Named::Link, last));
         }
         change.object(parent.addr)?.check_editable()?;
         names.drain(..found);
@@ -162,7 +163,7 @@ impl Node {
 
     fn start_of(&self, path: &[u8], traversal: &dyn Traversal) -> Result<Node> {
         match path.first() {
-            None => Err(Error::Invalid("the name is empty")),
+            None => Err(Error::Invalid(Misuse::EmptyName)),
             Some(b'/') => Ok(traversal.arrive(traversal.root(self))),
             Some(_) => Ok(self.clone()),
         }

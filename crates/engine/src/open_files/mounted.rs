@@ -8,6 +8,7 @@ use h5keel_format::message::Link;
 use super::keeper::Keeper;
 use super::location::Location;
 use super::opening::OpenFile;
+use crate::causes::Feature;
 use crate::error::{Error, Result};
 use crate::objects::{Node, Scope, Traversal, find_path};
 
@@ -47,7 +48,7 @@ impl<K: Keeper> Traversal for Mounted<K> {
     }
 
     fn leave(&self, _: &Node, _: &Link) -> Result<(Node, Vec<u8>)> {
-        Err(Error::Unsupported("following an external or user-defined link in this call"))
+        Err(Error::Unsupported(Feature::LeavingTheFile))
     }
 
     fn arrive(&self, node: Node) -> Node {

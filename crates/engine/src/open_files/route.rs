@@ -12,6 +12,7 @@ use super::mounted::Mounted;
 use super::opening::OpenFile;
 use super::request::Rights;
 use super::search::candidates;
+use crate::causes::Named;
 use crate::error::{Error, Result};
 use crate::header::Indexing;
 use crate::objects::{Node, Scope, Spot, Traversal, components};
@@ -139,7 +140,7 @@ impl<K: Keeper, H: LinkHost<K>> Route<K, H> {
     /// [`Route::find_link`] for a link that must be there.
     pub fn link(&self, path: &[u8], scope: Scope) -> Result<(Location<K>, Link), K::Error> {
         let (group, link) = self.find_link(path, scope)?;
-        Ok((group, link.ok_or_else(|| Error::not_found("link", path))?))
+        Ok((group, link.ok_or_else(|| Error::not_found(Named::Link, path))?))
     }
 
     /// The object that the link at `index` of the group at `path` leads to.

@@ -198,7 +198,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                 if let Place::Symbols(body) = place {
                     messages.push(Message::new(kind::SYMBOL_TABLE, 0, body));
                 } else {
-                    let (info, mut compact): (LinkInfo, _) = settled(links.info, place);
+                    let (info, mut compact): (LinkInfo, _) = info_for(links.info, place);
                     // Stock would have made an old-style group, whose readers meet the names in order.
                     if !info.order.is_tracked() && file.setup.access.oldest_format == FormatVersion::Earliest {
                         compact.sort_by(|a, b| Link::name_of(&a.body).ok().cmp(&Link::name_of(&b.body).ok()));
@@ -242,7 +242,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                 info.order == Order::Indexed,
             )?,
         };
-        let (info, compact): (AttributeInfo, _) = settled(info, place);
+        let (info, compact): (AttributeInfo, _) = info_for(info, place);
         if info.is_dense() || !compact.is_empty() || info.next_order > 0 {
             messages.push(Message::build(kind::ATTRIBUTE_INFO, flag::DONT_SHARE, widths, |e| info.encode(e)));
         }
@@ -273,7 +273,7 @@ impl<'a, 'b> Saver<'a, 'b> {
 }
 
 /// The info message for a table's new place, and the messages that go in the header.
-fn settled<const WIDTH: u8>(info: Info<WIDTH>, place: Place) -> (Info<WIDTH>, Vec<Message>) {
+fn info_for<const WIDTH: u8>(info: Info<WIDTH>, place: Place) -> (Info<WIDTH>, Vec<Message>) {
     match place {
         Place::Dense(addresses) => (info.with_dense(addresses), Vec::new()),
         Place::Compact(messages) => (Info::compact(info.order, info.next_order), messages),

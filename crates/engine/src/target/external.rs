@@ -13,6 +13,7 @@ use h5keel_format::{Addr, Sink, UNLIMITED};
 use h5keel_io::{Bypass, Caching, Clients, FileSystem, Gaps, Mode, OneMount, Opening, Posix, Storage, Threads, Volume};
 use parking_lot::Mutex;
 
+use crate::causes::Misuse;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::file::{File, Structural, Unsynced};
@@ -193,13 +194,13 @@ pub fn list_message(change: Structural<'_>, description: &Description) -> Result
     let dims = description.extent.dims();
     let max = description.extent.max();
     if dims.get(1..) != max.get(1..) {
-        return Err(Error::Invalid("only the first dimension of a dataset in external files can be extendible"));
+        return Err(Error::Invalid(Misuse::ExternalExtendible));
     }
     let needed = max.iter().fold(description.datatype.size() as u64, |len, along| len.saturating_mul(*along));
     match description.external.iter().fold(0_u64, |room, part| room.saturating_add(part.len)) {
         room if room >= needed => {}
-        _ if max.contains(&UNLIMITED) => return Err(Error::Invalid("unlimited dataspace but finite external storage")),
-        _ => return Err(Error::Invalid("dataspace size exceeds external storage size")),
+        _ if max.contains(&UNLIMITED) => return Err(Error::Invalid(Misuse::ExternalFinite)),
+        _ => return Err(Error::Invalid(Misuse::ExternalTooSmall)),
     }
     for part in &description.external {
         file.limits().check_length("an offset in an external file", part.offset)?;

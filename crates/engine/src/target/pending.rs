@@ -11,6 +11,7 @@ use super::lookup::missing;
 use super::metered::note_journal;
 use super::private::Target;
 use super::request::{Checked, Request};
+use crate::causes::Feature;
 use crate::error::{Error, Result};
 use crate::file::{Detacher, Fetcher, relocate};
 use crate::journal::{Audience, Journal, Outline, Writer};
@@ -96,7 +97,7 @@ impl Target<'_> {
         if !self.has_peers() || !(self.has_no_place() || self.may_have_holes()) {
             return Ok(());
         }
-        let busy = || Error::Unsupported("reading journaled data from a callback of another read of its file");
+        let busy = || Error::Unsupported(Feature::JournalReadFromCallback);
         self.file.local.journal.try_borrow_mut().map_err(|_| busy())?.catch_up(&self.file.disk(), self.addr, summary)
     }
 

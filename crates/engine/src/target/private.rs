@@ -11,6 +11,7 @@ use h5keel_io::{Memory, Mode};
 use rustc_hash::FxBuildHasher;
 
 use super::external;
+use crate::causes::Misuse;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::file::{File, Subject, heap_object};
@@ -55,7 +56,7 @@ impl<'f> Target<'f> {
             Layout::Compact(bytes) => {
                 Disk::in_memory(Memory::from(bytes.clone()), &self.file.setup.name, Mode::Read).map(Some)
             }
-            Layout::Virtual(_) => Err(Error::Invalid("a virtual dataset has no data but that of its sources")),
+            Layout::Virtual(_) => Err(Error::Invalid(Misuse::VirtualHasNoData)),
             _ if !self.description.external.is_empty() => {
                 external::open(self.file, self.addr, &self.description.external, flow).map(Some)
             }

@@ -12,6 +12,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::metered::note_selection;
 use super::private::Target;
+use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::header::Description;
 use crate::transfer::plan::Summary;
@@ -105,7 +106,7 @@ impl Checked {
             return Ok(checked);
         }
         if description.is_empty() {
-            return Err(Error::Invalid("the dataset has no elements to select"));
+            return Err(Error::Invalid(Misuse::NoElements));
         }
         let mut placed = checked.file_space.clone();
         let runs = if placed.dims() == description.extent.dims() || placed.kind() != Kind::All {
@@ -138,7 +139,7 @@ impl Checked {
     ) -> Result<Self> {
         let checked = Self::new(target, request.file_space.clone(), request.memory_space.clone(), written)?;
         if is_null && checked.summary.elements > 0 {
-            return Err(Error::Invalid("the buffer is a null pointer, and the selection is not empty"));
+            return Err(Error::Invalid(Misuse::NullBuffer));
         }
         note_selection(target, &checked.summary);
         Ok(checked)

@@ -375,7 +375,7 @@ impl Dataspace {
     }
 
     /// Returns a copy whose selection has been moved by the offset, and whose offset is zero.
-    pub fn settled(&self) -> Result<Self> {
+    pub fn with_offset_applied(&self) -> Result<Self> {
         let mut moved = self.clone();
         moved.shift(&self.offset)?;
         moved.clear_offset();
