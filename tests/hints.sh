@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # What is set for MPI-IO or for stock HDF5 takes effect, or is said once to be ignored.
-# The unit tests in crates/engine/src/model/hints have the spellings, and each case of precedence.
+# The unit tests in crates/engine/src/hints have the spellings, and each case of precedence.
 
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/harness.bash"

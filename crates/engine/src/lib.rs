@@ -29,6 +29,8 @@ pub mod refusal;
 mod save;
 pub mod space;
 pub mod target;
+#[cfg(test)]
+mod testing;
 pub mod transfer;
 
 pub use copy::{CopyOptions, Merging};

@@ -116,7 +116,7 @@ pub fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
     }
 }
 
-/// The variables that the model heeds.
+/// The variables that the engine heeds.
 pub fn variables() -> Vec<(String, String)> {
     h5keel_common::settings::among(std::env::vars_os())
 }

@@ -36,7 +36,7 @@ pub struct AccessList {
     pub collective_reads: bool,
 }
 
-/// The part of a dataset access list that the model has no use for.
+/// The part of a dataset access list that the engine has no use for.
 #[derive(Clone, PartialEq)]
 pub struct DatasetTuning {
     pub chunk_cache: ChunkCache,

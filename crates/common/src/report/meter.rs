@@ -212,7 +212,7 @@ impl Meter {
         self.count_all([(Count::Chunks, 1), (Count::ChunkBytes, before), (Count::StoredBytes, after)]);
     }
 
-    /// Follows a transfer. The model knows datasets only by address.
+    /// Follows a transfer. The engine knows datasets only by address.
     #[inline]
     pub fn name(&self, addr: u64, name: impl FnOnce() -> Option<Rc<[u8]>>) {
         if let Some(books) = self.0.as_deref().filter(|books| books.nameless.take() == Some(addr)) {

@@ -1,6 +1,6 @@
 //! What `H5KEEL_REPORT` records. See `docs/report.md`.
 //!
-//! Each rank counts in a [`Meter`]. The model merges the ranks' accounts as [`Tally`]s, and rank 0 writes a [`record`].
+//! Each rank counts in a [`Meter`]. The engine merges the ranks' accounts as [`Tally`]s, and rank 0 writes a [`record`].
 
 mod clock;
 mod meter;

@@ -256,44 +256,54 @@ pub struct Listings {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
     use super::*;
+    use crate::testing::seeded;
 
     fn named(order: u16) -> AttributeName {
         AttributeName { name: order.wrapping_mul(40_503).to_string().into(), order }
     }
 
-    #[test]
-    fn a_kept_list_follows_changes_without_being_read_again() {
-        for sort in [Sort::Name, Sort::Creation, Sort::Stored] {
-            let (lists, mut random, mut stored) = (Lists::default(), fastrand::Rng::with_seed(5), Vec::new());
-            lists.list(1, sort, Indexing::BY_NAME, || Ok(Vec::new())).unwrap();
-            for order in 0..300 {
-                if stored.is_empty() || random.u8(..3) > 0 {
-                    stored.push(named(order));
-                    lists.note(1, || Change::Added(named(order)));
-                } else {
-                    let gone = stored.remove(random.usize(..stored.len()));
-                    lists.note(1, || Change::Removed(gone.clone()));
+    proptest! {
+        #![proptest_config(seeded(4))]
+
+        /// Each step adds an item, or removes the one that it names.
+        #[test]
+        fn a_kept_list_follows_changes_without_being_read_again(
+            steps in prop::collection::vec(prop::option::weighted(0.33, any::<Index>()), ..=300),
+        ) {
+            for sort in [Sort::Name, Sort::Creation, Sort::Stored] {
+                let lists = Lists::default();
+                let mut stored = Vec::new();
+                lists.list(1, sort, Indexing::BY_NAME, || Ok(Vec::new())).unwrap();
+                for (step, order) in steps.iter().zip(0..) {
+                    if let Some(victim) = step.filter(|_| !stored.is_empty()) {
+                        let gone: AttributeName = stored.remove(victim.index(stored.len()));
+                        lists.note(1, || Change::Removed(gone.clone()));
+                    } else {
+                        stored.push(named(order));
+                        lists.note(1, || Change::Added(named(order)));
+                    }
+                    let listed = lists.list(1, sort, Indexing::BY_NAME, || unreachable!()).unwrap();
+                    let fresh = Lists::default().list(1, sort, Indexing::BY_NAME, || Ok(stored.clone())).unwrap();
+                    prop_assert!(listed.items.iter().map(|item| item.order).eq(fresh.items.iter().map(|item| item.order)));
                 }
-                let listed = lists.list(1, sort, Indexing::BY_NAME, || unreachable!()).unwrap();
-                let fresh = Lists::default().list(1, sort, Indexing::BY_NAME, || Ok(stored.clone())).unwrap();
-                assert!(listed.items.iter().map(|item| item.order).eq(fresh.items.iter().map(|item| item.order)));
             }
         }
-    }
 
-    #[test]
-    fn names_that_are_alike_at_any_length_come_in_order() {
-        let mut random = fastrand::Rng::with_seed(7);
-        for common in [0, 3, 20] {
-            let name = |_| {
-                (0..random.usize(common..common + 14)).map(|i| if i < common { 9 } else { random.u8(254..) }).collect()
-            };
-            let mut names: Vec<Vec<u8>> = (0..2000).map(name).collect();
-            let mut items: Vec<_> = names.iter().map(|name| AttributeName { name: name.clone(), order: 0 }).collect();
-            sort_items(&mut items, Sort::Name);
-            names.sort();
-            assert!(items.iter().map(|item| &item.name).eq(&names));
+        #[test]
+        fn names_that_are_alike_at_any_length_come_in_order(
+            endings in prop::collection::vec(prop::collection::vec(254_u8.., ..14), ..=2000),
+        ) {
+            for common in [0, 3, 20] {
+                let mut names: Vec<_> = endings.iter().map(|ending| [&vec![9; common][..], ending].concat()).collect();
+                let mut items: Vec<_> = names.iter().map(|name| AttributeName { name: name.clone(), order: 0 }).collect();
+                sort_items(&mut items, Sort::Name);
+                names.sort();
+                prop_assert!(items.iter().map(|item| &item.name).eq(&names));
+            }
         }
     }
 

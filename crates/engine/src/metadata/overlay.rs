@@ -45,19 +45,27 @@ impl Overlay {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use proptest::prelude::*;
 
-    #[test]
-    fn a_read_sees_the_writes_in_their_order() {
-        let (mut random, mut overlay, mut model) = (fastrand::Rng::with_seed(1), Overlay::default(), vec![0; 20_000]);
-        for value in 1..=200 {
-            let (addr, len) = (random.usize(..15_000), random.usize(1..3000));
-            model[addr..addr + len].fill(value);
-            overlay.add(&[vec![(addr as u64, vec![value; len].into())]]);
-            let start = random.usize(..10_000);
-            let mut read = vec![0; random.usize(..10_000)];
-            overlay.apply(start as u64, &mut read);
-            assert_eq!(read, model[start..start + read.len()]);
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(8))]
+
+        #[test]
+        fn a_read_sees_the_writes_in_their_order(
+            steps in prop::collection::vec((0..15_000_usize, 1..3000_usize, 0..10_000_usize, 0..10_000_usize), ..=200),
+        ) {
+            let mut overlay = Overlay::default();
+            let mut model = vec![0; 20_000];
+            for ((addr, len, start, count), value) in steps.into_iter().zip(1..) {
+                model[addr..addr + len].fill(value);
+                overlay.add(&[vec![(addr as u64, vec![value; len].into())]]);
+                let mut read = vec![0; count];
+                overlay.apply(start as u64, &mut read);
+                prop_assert_eq!(&read, &model[start..start + count]);
+            }
         }
     }
 }

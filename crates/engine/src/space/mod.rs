@@ -303,7 +303,11 @@ impl Space {
 mod tests {
     use std::collections::BTreeSet;
 
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
     use super::*;
+    use crate::testing::seeded;
 
     fn space() -> Space {
         let rules = Rules {
@@ -354,31 +358,35 @@ mod tests {
         assert!(space.end() < 1000 + 2 * 5000, "{}", space.end());
     }
 
-    #[test]
-    fn blocks_never_overlap() {
-        let (mut space, mut random, mut live) = (space(), fastrand::Rng::with_seed(3), Vec::<(Addr, u64)>::new());
-        for _ in 0..3000 {
-            let len = random.u64(1..3000);
-            let (addr, len) = match random.u8(..8) {
-                0 => (space.raw(len).unwrap(), len),
-                1 => (space.anchor(), ANCHOR_LEN),
-                2 => (space.any(len), len),
-                3 => {
-                    let addr = space.in_page(len);
-                    assert!((512 + addr) % PAGE + len <= PAGE);
-                    (addr, len)
-                }
-                4 => (space.at_page(len), len),
-                _ if live.is_empty() => continue,
-                _ => {
-                    let (addr, len) = live.swap_remove(random.usize(..live.len()));
-                    space.discard(addr, len);
-                    continue;
-                }
-            };
-            assert!(addr >= 1000 && addr + len <= space.end());
-            assert!(live.iter().all(|(other, size)| other + size <= addr || addr + len <= *other));
-            live.push((addr, len));
+    proptest! {
+        #![proptest_config(seeded(4))]
+
+        #[test]
+        fn blocks_never_overlap(steps in prop::collection::vec((0..8, 1..3000_u64, any::<Index>()), ..=3000)) {
+            let mut space = space();
+            let mut live = Vec::<(Addr, u64)>::new();
+            for (way, len, victim) in steps {
+                let (addr, len) = match way {
+                    0 => (space.raw(len).unwrap(), len),
+                    1 => (space.anchor(), ANCHOR_LEN),
+                    2 => (space.any(len), len),
+                    3 => {
+                        let addr = space.in_page(len);
+                        prop_assert!((512 + addr) % PAGE + len <= PAGE);
+                        (addr, len)
+                    }
+                    4 => (space.at_page(len), len),
+                    _ if live.is_empty() => continue,
+                    _ => {
+                        let (addr, len) = live.swap_remove(victim.index(live.len()));
+                        space.discard(addr, len);
+                        continue;
+                    }
+                };
+                prop_assert!(addr >= 1000 && addr + len <= space.end());
+                prop_assert!(live.iter().all(|(other, size)| other + size <= addr || addr + len <= *other));
+                live.push((addr, len));
+            }
         }
     }
 }

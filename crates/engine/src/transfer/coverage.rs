@@ -97,7 +97,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::transfer::testing::seeded;
+    use crate::testing::seeded;
 
     /// The arguments of [`Coverage::mark`].
     fn marks() -> impl Strategy<Value = (u64, u64, u64, u64)> {

@@ -17,8 +17,6 @@ mod runs;
 mod strided;
 pub mod stripes;
 mod terms;
-#[cfg(test)]
-mod testing;
 mod window;
 
 pub use buffer::{Incoming, Outgoing, Supply};

@@ -247,7 +247,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::transfer::testing::seeded;
+    use crate::testing::seeded;
 
     fn site(ranks: Rank, per_node: Rank) -> Site {
         let topology = Topology { leader: 0, members: per_node, nodes: ranks.div_ceil(per_node), blocked: true };

@@ -211,7 +211,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::transfer::testing::seeded;
+    use crate::testing::seeded;
 
     fn site(ranks: Rank, nodes: Rank, components: &[(u64, u64, u64)]) -> Site {
         let components = components.iter().map(|&(start, size, count)| (start, Stripes { size, count })).collect();

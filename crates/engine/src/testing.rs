@@ -1,4 +1,4 @@
-//! What the property tests of this module share.
+//! What the property tests of this crate share.
 
 use proptest::test_runner::{Config, RngAlgorithm, RngSeed};
 
