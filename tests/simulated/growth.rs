@@ -24,7 +24,10 @@ pub fn check_costs(case: Case, usage: &[Usage], files: u64) {
     println!("| {case:?} | {ranks} | {} | {messages} | {operations} |", memory >> 10);
     // The steps of the tree, and the parcels of an aggregator's or a relay's share.
     let parcels = if case == Case::Contiguous { SHARE } else { 2 * u64::from(PER_NODE) };
-    assert!(messages <= 40 * u64::from(ranks.ilog2()) + parcels);
+    let steps = u64::from(ranks.ilog2());
+    // Compressed chunks then go on to their writers, in a second exchange with its own pass over the tree.
+    let forwarding = if case == Case::Deflated { 2 * steps + u64::from(PER_NODE) } else { 0 };
+    assert!(messages <= 40 * steps + parcels + forwarding);
     assert!(memory <= if case == Case::Contiguous { 6 << 20 } else { 32 * CUBE });
     assert!(operations <= 12);
 }
