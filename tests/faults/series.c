@@ -63,8 +63,12 @@ int main(int argc, char **argv)
     if (argc == 6) return write_series(argv[2], atoi(argv[3]), atoi(argv[4]), argv[5]);
     if (!getenv("SHOW_ERRORS")) CHECK(H5Eset_auto2(H5E_DEFAULT, NULL, NULL));
     int succeeded = 0, tried = 0;
-    do succeeded += read_once(argv[2], strcmp(argv[1], "linger") ? 0 : 10000), tried++;
-    while (access(ready, F_OK) == 0);
+    do {
+        int was_read = read_once(argv[2], strcmp(argv[1], "linger") ? 0 : 10000);
+        /* A refused open takes microseconds, so one time slice that the writer lost would count as hundreds. */
+        if (!was_read) usleep(1000);
+        succeeded += was_read, tried++;
+    } while (access(ready, F_OK) == 0);
     printf("%d %d\n", succeeded, tried);
     return 0;
 }
