@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 #
 # filesystems.bash [CASE[:SCALE]...]: the part of benches/filesystems that runs in the lab. The libraries take turns.
-# In a turn, one writes every case and reads it back from fresh mounts, which checks every value.
+# In a turn, one writes every case and reads it back twice from fresh mounts, which checks every value.
 
 CLIENTS=(c0 c1)
 LEAST_TURNS=3 MOST_TURNS=7
@@ -89,8 +89,12 @@ take_turn() {
     FILE=$MNT/$1-$2/unused
     on c0 mkdir "${FILE%/*}"
     for description in "${due[@]}"; do read -ra words <<<"$description" && record "$1" write "${words[@]}"; done
-    remount "${CLIENTS[@]}"
-    for description in "${due[@]}"; do read -ra words <<<"$description" && record "$1" read "${words[@]}"; done
+    # A virtual machine is slow to touch memory for the first time. One reading would charge that to whichever
+    # library has not already filled the clients' caches by its writes.
+    for _ in 1 2; do
+        remount "${CLIENTS[@]}"
+        for description in "${due[@]}"; do read -ra words <<<"$description" && record "$1" read "${words[@]}"; done
+    done
     on c0 rm -rf "${FILE%/*}"
 }
 
