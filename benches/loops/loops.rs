@@ -4,7 +4,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use h5keel_engine::transfer::{Converter, Outgoing, Supply, Window};
 use h5keel_format::Extent;
 use h5keel_format::datatype::{ByteOrder, Conversion, Datatype, FloatFields, Heaps};
-use h5keel_format::filter::{Codec, Filter, Pipeline, PluginSettings, Registry};
+use h5keel_format::filter::{Checksums, Codec, Filter, Pipeline, PluginSettings, Registry};
 use h5keel_format::selection::{Dataspace, Grid, Mapping, Operator, Region, Stripe};
 
 const SIDE: u64 = 48;
@@ -67,7 +67,7 @@ fn filter(criterion: &mut Criterion) {
         let mask = encode();
         group.bench_function(format!("{name}, encode"), |bencher| bencher.iter(&mut encode));
         group.bench_function(format!("{name}, decode"), |bencher| {
-            bencher.iter(|| codec.decode(&stored, mask, &mut raw, true).unwrap());
+            bencher.iter(|| codec.decode(&stored, mask, &mut raw, Checksums::Verify).unwrap());
         });
     }
 }

@@ -1,5 +1,6 @@
 //! The memory side of a conversion.
 
+use h5keel_format::datatype::Sign;
 use h5keel_engine::reference::Reference;
 use h5keel_format::datatype::{Datatype, MemoryHeap, TypeError};
 
@@ -27,6 +28,6 @@ impl MemoryHeap for Forgetful {
 /// The types that a program might read `stored` as. It sees the size of an element, and can refuse a vast one.
 pub fn memory_types(stored: &Datatype) -> impl Iterator<Item = Datatype> {
     let is_small = !stored.contains(&|part| part.size() > 1 << 16);
-    let usual = [Datatype::native_f64(), Datatype::native_integer(4, true)];
+    let usual = [Datatype::native_f64(), Datatype::native_integer(4, Sign::Signed)];
     stored.to_memory().into_iter().chain(usual).filter(move |_| is_small)
 }

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_engine::dataset::{Remainder, Request, Survey};
+use h5keel_engine::dataset::{Remainder, Request, Mosaic};
 use h5keel_engine::error::{Error, Result};
 use h5keel_engine::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
 use h5keel_engine::{Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit};
@@ -191,7 +191,7 @@ fn pair_with_sources(dataset: &Dataset) -> Result<()> {
         let found = dataset.node.file.root().resolve(&piece.dataset, &LinkAccess::default(), Scope::Private);
         Ok::<_, Error>(attempt(found.and_then(|node| Dataset::open(node)?.description())).map(|it| it.extent.clone()))
     };
-    let survey = Survey::of(dataset, &DatasetAccess::default(), None, probe)?;
+    let survey = Mosaic::of(dataset, &DatasetAccess::default(), None, probe)?;
     let wanted = corner(&survey.extent, false);
     for remainder in Remainder::of(&survey.extent, &wanted, &Dataspace::new(Extent::fixed(&[wanted.selected()])))? {
         let mut remainder = remainder?;
@@ -210,7 +210,7 @@ fn edit(node: &Node, number: usize) -> Result<()> {
     let names = node.listed_attributes(Indexing::BY_NAME)?;
     names.get(0).map(|first| attempt(node.delete_attribute(&first.name)));
     let mut added = Attribute::new(b"added", Charset::Ascii, Datatype::native_f64(), None, Extent::Scalar)?;
-    attempt(node.create_attribute(&mut added, true));
+    attempt(node.create_written_attribute(&mut added));
     let object = node.object()?;
     if object.kind() == Kind::Group {
         node.prepare_link(b"added", &creation, &access)?.link(Target::Soft(b"/".into()))?;

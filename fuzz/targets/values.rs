@@ -4,6 +4,7 @@
 
 #![no_main]
 
+use h5keel_format::datatype::Sign;
 use std::ffi::CString;
 use std::sync::Once;
 
@@ -70,7 +71,7 @@ fn selection(space: Dataspace) {
 
 fn transform(text: &[u8]) -> Option<()> {
     let transform = Transform::parse(text)?;
-    for datatype in [Datatype::native_f32(), Datatype::native_integer(8, true)] {
+    for datatype in [Datatype::native_f32(), Datatype::native_integer(8, Sign::Signed)] {
         let conversion =
             transform.clone().around(Conversion::new(&datatype, &datatype).ok()?, &datatype, false).ok()?;
         _ = conversion.run(1, &[0x80; 8], &mut [0; 8], &mut Heaps::default());

@@ -45,7 +45,9 @@ pub fn stated_version(path: &Path) -> Option<String> {
 /// The words are given apart, or this program would hold the phrase.
 fn search<T>(path: &Path, words: [&str; 2], take: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
     const SHOWN: usize = 16;
-    let (phrase, mut file, mut window) = (words.join(" "), File::open(path).ok()?, Vec::new());
+    let phrase = words.join(" ");
+    let mut file = File::open(path).ok()?;
+    let mut window = Vec::new();
     while file.by_ref().take(1 << 20).read_to_end(&mut window).ok()? > 0 {
         let mut places = memchr::memmem::find_iter(&window, phrase.as_bytes());
         if let Some(found) = places.find_map(|start| take(window[start + phrase.len()..].get(..SHOWN)?)) {

@@ -1,4 +1,4 @@
-//! Probes of what the table in `storage::guarantees` says of a file system. Each runs between a few nodes.
+//! Probes of what the table in `h5keel_io::guarantees` says of a file system. Each runs between a few nodes.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -41,7 +41,8 @@ fn alone() -> Finding {
 /// # Collective
 /// Every node must find, under one name, what rank 0 wrote there.
 pub fn one_file(job: &Job<'_>) -> Tried<Finding> {
-    let (path, token) = (job.path("token"), job.scratch.as_os_str().as_bytes());
+    let path = job.path("token");
+    let token = job.scratch.as_os_str().as_bytes();
     job.agree("Writing a file", if job.team.is_root() { fs::write(&path, token) } else { Ok(()) })?;
     if !job.spans_nodes() {
         return Ok(alone());
@@ -76,7 +77,8 @@ pub fn probe(job: &Job<'_>, taken: Option<Mount>) {
     let trusts_records = locks.is_some_and(Locks::has_records);
     let trusts_size = table.is_some_and(|table| table.size == Size::Current);
 
-    let (vouched, name) = (taken == Some(FileSystem::Coherent), taken.unwrap_or_default().name());
+    let vouched = taken == Some(FileSystem::Coherent);
+    let name = taken.unwrap_or_default().name();
     let judge = |label: &str, is_relied_on: bool, danger: &str, probe: &dyn Fn() -> Tried<Found>| {
         let reason =
             if vouched { "H5KEEL_STORAGE=coherent tells it to".into() } else { format!("it takes this for {name}") };
@@ -140,15 +142,18 @@ fn open_on_few(job: &Job<'_>, name: &str, len: usize, direct: bool) -> Tried<Opt
 /// # Collective
 /// Nodes take turns to write beside each other's bytes, and after each turn all read the file.
 fn coherence(job: &Job<'_>, direct: bool) -> Tried<Found> {
-    let (name, turns) = (if direct { "direct" } else { "plain" }, ROUNDS * job.few.len());
+    let name = if direct { "direct" } else { "plain" };
+    let turns = ROUNDS * job.few.len();
     let mut disk = open_on_few(job, name, turns * PIECE, direct)?;
-    let (mut expected, mut stale) = (vec![0; turns * PIECE], 0);
+    let mut expected = vec![0; turns * PIECE];
+    let mut stale = 0;
     let differs = |disk: &Disk, expected: &[u8]| {
         let mut found = vec![0; expected.len()];
         disk.read(0, &mut found).map(|()| found != expected)
     };
     step(job, "A read", disk.as_ref().map(|disk| differs(disk, &expected)))?;
-    let (began, mut reads) = (Instant::now(), 0);
+    let began = Instant::now();
+    let mut reads = 0;
     for turn in 0..turns {
         if turn > 0 && turn % job.few.len() == 0 && job.on_root(|| began.elapsed() > LONG_ENOUGH) {
             break;
@@ -162,7 +167,8 @@ fn coherence(job: &Job<'_>, direct: bool) -> Tried<Found> {
     }
     step(job, "Closing a file", disk.as_mut().map(|disk| disk.sync().and_then(|()| disk.close())))?;
     let last = step(job, "A read", job.team.is_root().then(|| fs::read(job.path(name))))?;
-    let (stale, lost) = (job.sum(stale), job.sum(last.is_some_and(|last| last != expected).into()) > 0);
+    let stale = job.sum(stale);
+    let lost = job.sum(last.is_some_and(|last| last != expected).into()) > 0;
     let nodes = job.few.len();
     Ok(if stale == 0 && !lost {
         Found::Holds(format!("{nodes} nodes saw each other's writes at once, in all of {reads} reads."))

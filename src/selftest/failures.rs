@@ -70,7 +70,8 @@ pub fn appended_steps(job: &Job<'_>, size: Size) -> Tried<Finding> {
     // Small chunks cost far more than their bytes, and the cost of the index grows with the ranks.
     let most = if size.was_asked { FULL_STEP } else { 100_000 / job.ranks() };
     let each = (size.bytes / 8 / STEPS / 16).min(most).max(100) / 100 * 100 + 30;
-    let (step, run) = (each * job.ranks(), |first, len| Region { start: [first, 0, 0], count: [len, 1, 1] });
+    let step = each * job.ranks();
+    let run = |first, len| Region { start: [first, 0, 0], count: [len, 1, 1] };
     File::with(job, "steps.h5", Mode::CreateNew, |file| {
         let series =
             file.create(c"series", Shape { dims: [0, 1, 1], chunk: Some([100, 1, 1]), is_compressed: true })?;
@@ -137,7 +138,8 @@ pub fn one_error(job: &Job<'_>, _: Size) -> Tried<Finding> {
 
 /// Returns the first call that failed, if every call had one outcome on all ranks.
 fn write_with_a_victim(job: &Job<'_>, name: &str, victim: u64) -> Tried<Option<&'static str>> {
-    let (file, mine) = (File::open(job, name, Mode::Truncate)?, slab(job.rank(), SPARED));
+    let file = File::open(job, name, Mode::Truncate)?;
+    let mine = slab(job.rank(), SPARED);
     let ready = (|| {
         file.create(c"flushed", slabs(job, SPARED))?.write(mine, Collective, Pattern(1))?;
         file.flush()?;

@@ -32,7 +32,8 @@ impl<'a, 'b> File<'a, 'b> {
     /// Opens the file for `work`, and closes it whatever comes of that.
     pub fn with<T>(job: &'a Job<'b>, name: &str, mode: Mode, work: impl FnOnce(&Self) -> Tried<T>) -> Tried<T> {
         let file = Self::open(job, name, mode)?;
-        let (outcome, closed) = (work(&file), job.agree("H5Fclose", file.close()));
+        let outcome = work(&file);
+        let closed = job.agree("H5Fclose", file.close());
         outcome.and_then(|value| closed.map(|()| value))
     }
 

@@ -106,7 +106,8 @@ fn checked<T: Copy + Into<i64>>(result: T) -> Tried<T> {
     if result.into() >= 0 {
         return Ok(result);
     }
-    let (downward, mut text) = (1, String::new());
+    let downward = 1;
+    let mut text = String::new();
     // SAFETY: `note` uses `text` only during this call.
     unsafe { H5Ewalk2(DEFAULT, downward, note, (&raw mut text).cast()) };
     Err(text)
@@ -212,7 +213,8 @@ pub fn extend(dataset: Id, dims: [u64; 3]) -> Tried<()> {
 /// The memory space, the file space and the transfer list for `len` values.
 fn prepare(dataset: Id, region: Region, transfer: Transfer, len: usize) -> Tried<[Owned; 3]> {
     assert_eq!(region.len(), len as u64, "the buffer is as long as the region");
-    let (space, list) = (space_of(dataset)?, Owned::new(H5Pcreate(H5P_CLS_DATASET_XFER_ID_g))?);
+    let space = space_of(dataset)?;
+    let list = Owned::new(H5Pcreate(H5P_CLS_DATASET_XFER_ID_g))?;
     // SAFETY: the dataset has as many dimensions as the arrays.
     checked(unsafe { H5Sselect_hyperslab(space.0, 0, region.start.as_ptr(), null(), region.count.as_ptr(), null()) })?;
     checked(H5Pset_dxpl_mpio(list.0, transfer as c_int))?;

@@ -44,7 +44,8 @@ impl<'a> Job<'a> {
             return Err(objection);
         }
         team.discover();
-        let (rank, topology) = (team.rank(), team.topology);
+        let rank = team.rank();
+        let topology = team.topology;
         let candidate = Vec::from_iter((topology.nodes == 1 || topology.leader == rank).then_some(rank));
         let few = team.reduce(candidate, |lower, upper| lower.into_iter().chain(upper).take(FEW).collect());
         let stride = if topology.blocked && topology.nodes > 1 { team.reduce(topology.members, Rank::max) } else { 1 };

@@ -31,7 +31,8 @@ fn timed(job: &Job<'_>, work: impl FnOnce() -> Tried<()>) -> Tried<Duration> {
 
 /// # Collective
 fn plain_write(job: &Job<'_>, name: &str, values: &mut [u64]) -> Tried<()> {
-    let (path, bytes) = (job.path(name), hdf5::as_bytes(values));
+    let path = job.path(name);
+    let bytes = hdf5::as_bytes(values);
     job.agree("Creating a file", job.team.is_root().then(|| fs::File::create_new(&path).map(drop)).transpose())?;
     let written = fs::File::options().write(true).open(&path).and_then(|file| {
         let offsets = (job.rank() * bytes.len() as u64..).step_by(PIECE);
@@ -78,7 +79,8 @@ fn write_and_read(job: &Job<'_>, name: &str, len: u64, write: Move<'_>, read: Mo
 
 /// No rate is a failure, but a wrong value from the library is.
 pub fn compare(job: &Job<'_>, size: Size) -> Tried<Finding> {
-    let (len, total) = (size.bytes / 8, size.bytes * job.ranks());
+    let len = size.bytes / 8;
+    let total = size.bytes * job.ranks();
     let floor = write_and_read(job, "floor", len, &|values| plain_write(job, "floor", values), &|values| {
         plain_read(job, "floor", values)
     });

@@ -51,7 +51,8 @@ pub fn turns(job: &Job<'_>, _: Size) -> Tried<Finding> {
 pub fn independent(job: &Job<'_>, _: Size) -> Tried<Finding> {
     const EACH: u64 = 37;
     const ROUNDS: u64 = 4;
-    let (seats, seat) = (job.few.len() as u64, job.seat().map(|seat| seat as u64));
+    let seats = job.few.len() as u64;
+    let seat = job.seat().map(|seat| seat as u64);
     let all = seat.map_or(Region::default(), |_| Region { start: [0; 3], count: [seats, 1, EACH] });
     let kinds = [(c"contiguous", None), (c"chunked", Some([2, 1, 16]))];
     let mut values = 0;

@@ -17,8 +17,8 @@ pub struct Bytes(pub u64);
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let power = self.0.max(1).ilog(1024);
-        let (amount, unit) =
-            (self.0 as f64 / 1024f64.powi(power as i32), ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
+        let amount = self.0 as f64 / 1024f64.powi(power as i32);
+        let unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
         write!(f, "{} {}", (amount * 100.0).round() / 100.0, unit[power as usize])
     }
 }

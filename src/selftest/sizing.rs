@@ -31,7 +31,8 @@ pub fn most(job: &Job<'_>) -> Tried<u64> {
     let modest = MOST_UNASKED.min(space / 16 / job.ranks()).min(memory / 8);
     let size = job.plan.size.unwrap_or(modest).max(STEP) / STEP * STEP;
 
-    let (each, ranks) = (size.saturating_add(size / 16), job.ranks());
+    let each = size.saturating_add(size / 16);
+    let ranks = job.ranks();
     let in_all = each.max(4 * STEP).saturating_mul(ranks).saturating_add(FIXED);
     let advice = if size > STEP { "Give a smaller --size, or use fewer ranks" } else { "Use fewer ranks" };
     if in_all > space {

@@ -48,7 +48,8 @@ pub fn forget_pages(file: &File) {
 
 /// `None` if the file system does not say.
 pub fn free_space(directory: &Path) -> Option<u64> {
-    let (directory, mut facts) = (File::open(directory).ok()?, MaybeUninit::uninit());
+    let directory = File::open(directory).ok()?;
+    let mut facts = MaybeUninit::uninit();
     // SAFETY: a call that succeeds fills it.
     let facts =
         unsafe { checked(libc::fstatvfs(directory.as_raw_fd(), facts.as_mut_ptr())).map(|()| facts.assume_init()) };

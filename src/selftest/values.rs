@@ -44,7 +44,8 @@ impl Pattern {
     pub fn check(self, job: &Job<'_>, what: &str, region: Region, values: &[u64]) -> Tried<u64> {
         let (wrong, first) = self.compare(region, values);
         let first = first.map(|(index, found, expected)| {
-            let (rank, host) = (job.rank(), job.team.host());
+            let rank = job.rank();
+            let host = job.team.host();
             format!("Rank {rank}, on {host}, read {found} for {expected} as number {index} of its part.")
         });
         match job.reduce((values.len() as u64, wrong, first), |a, b| (a.0 + b.0, a.1 + b.1, a.2.or(b.2))) {

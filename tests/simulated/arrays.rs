@@ -7,7 +7,7 @@ use fastrand::Rng;
 use h5keel_engine::dataset::Request;
 use h5keel_engine::properties::{DatasetCreation, Fill, FormatVersion, Layout};
 use h5keel_engine::{Dataset, Durability};
-use h5keel_format::datatype::{Conversion, Datatype};
+use h5keel_format::datatype::{Conversion, Datatype, Sign};
 use h5keel_format::filter::Filter;
 use h5keel_format::message::AllocationTime;
 use h5keel_format::selection::{Dataspace, Operator, Placement, Stripe};
@@ -139,7 +139,7 @@ impl Buffer {
         let mut memory_space = Dataspace::new(Extent::fixed(&[(self.bytes.len() / self.width) as u64]));
         let stripe = Stripe { start: 1, stride: self.stride as u64, count: file_space.selected(), block: 1 };
         memory_space.select_hyperslab(Operator::Set, &[stripe]).unwrap();
-        let ours = Datatype::native_integer(self.width as u8, true);
+        let ours = Datatype::native_integer(self.width as u8, Sign::Signed);
         let conversion = if writing { Conversion::new(&ours, &int()) } else { Conversion::new(&int(), &ours) }.unwrap();
         Request { conversion, file_space, memory_space, memory_heap: None }
     }

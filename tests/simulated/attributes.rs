@@ -36,7 +36,7 @@ impl MemoryHeap for OneString {
 fn create(node: &Node, name: &str) -> Attribute {
     let stored = Datatype::var_string(Text::C).to_file(node.file.widths()).unwrap();
     let mut attribute = Attribute::new(name.as_bytes(), Charset::Ascii, stored, None, Extent::Scalar).unwrap();
-    node.create_attribute(&mut attribute, false).unwrap();
+    node.create_attribute(&mut attribute).unwrap();
     attribute
 }
 

@@ -8,7 +8,7 @@ use h5keel_engine::error::Result;
 use h5keel_engine::properties::*;
 use h5keel_engine::{Dataset, Environment, File, Intent, Scope};
 use h5keel_format::Extent;
-use h5keel_format::datatype::{Conversion, Datatype};
+use h5keel_format::datatype::{Conversion, Datatype, Sign};
 use h5keel_format::filter::{Filter, Pipeline};
 use h5keel_format::message::Target;
 use h5keel_format::selection::Dataspace;
@@ -57,7 +57,7 @@ impl Seat {
 }
 
 pub fn int() -> Datatype {
-    Datatype::native_integer(4, true)
+    Datatype::native_integer(4, Sign::Signed)
 }
 
 /// `filters` are among shuffle, deflate and Fletcher32.

@@ -11,7 +11,8 @@ use h5keel_engine::causes::{Feature, Misuse};
 use h5keel_engine::dataset::{Arguments, Buffer, DatasetHost, Member, OpenDataset, transfer_batch};
 use h5keel_engine::error::{Error, Result};
 use h5keel_engine::open_files::{
-    ExternalTerms, FileRequest, Keeper, LinkHost, Location, OpenFile, OpenFiles, OpenObjects, Provider, Rights, Route,
+    ExternalTerms, FileRequest, Keeper, LinkHost, Location, Navigator, OpenFile, OpenFiles, OpenObjects, Provider,
+    Rights,
 };
 use h5keel_engine::properties::*;
 use h5keel_engine::transfer::Flow;
@@ -132,8 +133,8 @@ impl Process {
         self.dataset(file, name).unwrap()
     }
 
-    pub fn route(&self, file: &PlainFile) -> Route<Plain, &Self> {
-        Route::new(self, Location::root(file.clone()), LinkAccess::default().max_links)
+    pub fn route(&self, file: &PlainFile) -> Navigator<Plain, &Self> {
+        Navigator::new(self, Location::root(file.clone()), LinkAccess::default().max_links)
     }
 
     pub fn dataset(&self, file: &PlainFile, path: &str) -> Result<PlainDataset> {

@@ -252,7 +252,7 @@ fn freeing_memory_and_copying_publish_nothing() {
             for step in 0..9 {
                 let (charset, extent) = (h5keel_format::message::Charset::Ascii, Extent::fixed(&[2 << 20]));
                 let mut heavy = Attribute::new(b"heavy", charset, int(), Some(named.addr), extent).unwrap();
-                group(&file, &format!("step {step}")).create_attribute(&mut heavy, true).unwrap();
+                group(&file, &format!("step {step}")).create_written_attribute(&mut heavy).unwrap();
                 count_up(&data, 0..4, true);
             }
             let spot = root.prepare_link(b"copy", &linking, traversal).unwrap();

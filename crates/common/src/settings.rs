@@ -174,10 +174,13 @@ impl Settings {
 
     /// Applies variables or hints in order, those under an alias first. Returns the settings, and a sentence for each that was ignored.
     pub fn parse(pairs: impl IntoIterator<Item = (String, String)>) -> (Self, Vec<String>) {
-        let (mut settings, mut complaints, mut pairs) = (Self::defaults(), Vec::new(), Vec::from_iter(pairs));
+        let mut settings = Self::defaults();
+        let mut complaints = Vec::new();
+        let mut pairs = Vec::from_iter(pairs);
         pairs.sort_by_cached_key(|(key, _)| key.trim().to_ascii_uppercase().starts_with(PREFIX));
         for (key, value) in &pairs {
-            let (key, text) = (key.trim(), bare(value));
+            let key = key.trim();
+            let text = bare(value);
             match TABLE.iter().find(|setting| setting.is_named(key)) {
                 Some(setting) if !text.is_empty() && (setting.apply)(&mut settings, text).is_none() => {
                     complaints.push(format!("{key}={value:?} is ignored: it takes {}", setting.values));

@@ -157,18 +157,18 @@ impl Disk {
         !self.file_system.is_coherent() && self.opening.caching == Caching::Used
     }
 
-    /// Says whether another program is changing the file. What this client has cached may then be old.
-    pub fn follow_writer(&self, is_changing: bool) {
-        self.follows_writer.set(is_changing);
+    /// While another program is changing the file, what this client has cached may be old, and must be bypassed.
+    pub fn set_caching(&self, caching: Caching) {
+        self.follows_writer.set(caching == Caching::Bypassed);
         self.storage.get().inspect(|storage| storage.set_caching(self.caching()));
     }
 
     /// Runs `job` with reads that come from the server.
     pub fn afresh<T>(&self, job: impl FnOnce() -> T) -> T {
         let followed = self.follows_writer.get();
-        self.follow_writer(true);
+        self.set_caching(Caching::Bypassed);
         let value = job();
-        self.follow_writer(followed);
+        self.set_caching(Caching::bypassed_if(followed));
         value
     }
 
@@ -211,6 +211,7 @@ impl Disk {
 
     pub fn read(&self, addr: u64, buffer: &mut [u8]) -> Result<()> {
         let start = self.offset(addr, buffer.len())?;
+        self.fence_before_reading()?;
         self.reads.set(self.reads.get() + 1);
         for (offset, part) in pieces(start, buffer.len()) {
             let piece = &mut buffer[part];
@@ -261,6 +262,11 @@ impl Disk {
         // Where the clients are coherent, timing the fence would cost more than the fence.
         let _span = (!self.file_system.is_coherent()).then(|| self.meter.phase(Phase::Io));
         self.storage()?.fence().map_err(|cause| self.failed(Attempt::Write, offset, cause))
+    }
+
+    /// A client may give a read the error of a write that it has kept back, and retrying the read would lose that.
+    fn fence_before_reading(&self) -> Result<()> {
+        if self.keeps_writes_back() { self.fence() } else { Ok(()) }
     }
 
     /// Runs a `job` that writes, and then fences, even if the job has failed. After a failure that may pass, and that
@@ -458,7 +464,7 @@ impl<'a> Reads<'a> {
         if pending.is_empty() {
             return Ok(());
         }
-        let outcome = disk.storage().and_then(|storage| {
+        let outcome = disk.fence_before_reading().and(disk.storage()).and_then(|storage| {
             let outcome = retry_ranges(&disk.meter, &PAUSES, |from| storage.read_ranges(&mut pending[from..]));
             let tried = outcome.as_ref().map_or_else(|stopped| stopped.at + 1, |()| pending.len());
             for (_, buffer) in &pending[..tried] {
@@ -673,6 +679,15 @@ mod tests {
         let disk = Disk::lazy(Rc::new(file.clone()), "faulty".into(), opening).on(FileSystem::Gluster);
         disk.fenced(|| write_bytes(&disk, 0..4)).unwrap();
         assert_eq!(*file.log.lock(), [0, 1, 2, FENCE, 0, 1, 2, 3, FENCE]);
+    }
+
+    #[test]
+    fn where_a_client_keeps_writes_back_no_read_comes_before_their_fence() {
+        let file = Faulty::default();
+        let opening = Opening { caching: Caching::Bypassed, ..Opening::plain(Mode::Write) };
+        let disk = Disk::lazy(Rc::new(file.clone()), "faulty".into(), opening).on(FileSystem::Gluster);
+        disk.fenced(|| write_bytes(&disk, 0..2).and_then(|()| disk.read(9, &mut [0]))).unwrap();
+        assert_eq!(*file.log.lock(), [0, 1, FENCE, 9]);
     }
 
     #[test]

@@ -5,10 +5,10 @@
 //! Opening objects, reading metadata and all work on attributes are *private*: one rank may do them alone, so what they
 //! learn must never steer a message or an allocation. The types in [`file`] make the compiler hold to that.
 
-pub mod batch;
 mod cache;
 pub mod causes;
 pub mod check;
+pub mod commit;
 mod copy;
 pub mod data;
 pub mod dataset;

@@ -81,7 +81,9 @@ impl Reference {
     pub fn decode(bytes: &[u8]) -> Result<Self, FormatError> {
         let d = &mut Decoder::new(WHAT, bytes, Widths::DEFAULT);
         let name = |d: &mut Decoder<'_>| d.u16().and_then(|len| d.bytes(len)).map(<[u8]>::to_vec);
-        let (class, flags, width) = (d.u8()?, d.flags(EXTERNAL)?, d.u8()?);
+        let class = d.u8()?;
+        let flags = d.flags(EXTERNAL)?;
+        let width = d.u8()?;
         if !(1..=16).contains(&width) {
             return Err(d.invalid("token size", width));
         }

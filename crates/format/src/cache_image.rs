@@ -24,9 +24,12 @@ impl CacheImage {
     }
 
     pub fn read(source: &dyn Source, place: Block) -> Result<Self, FormatError> {
-        let (bytes, widths) = (source.block(WHAT, place.addr, place.len)?, source.widths());
+        let bytes = source.block(WHAT, place.addr, place.len)?;
+        let widths = source.widths();
         let mut d = Decoder::new(WHAT, &bytes, widths).at(place.addr).verified(b"MDCI", 0)?;
-        let (_flags, _len, count) = (d.flags(0)?, d.length()?, d.u32()?);
+        let _flags = d.flags(0)?;
+        let _len = d.length()?;
+        let count = d.u32()?;
         let mut entries = Vec::new();
         for _ in 0..count {
             // The kind of block, and its standing in stock's cache.

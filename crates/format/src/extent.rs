@@ -69,7 +69,8 @@ impl Extent {
     pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {
         let mut d = Decoder::new("dataspace message", body, widths);
         let version = d.version(1..=2)?;
-        let (rank, flags) = (d.u8()?, d.flags(HAS_MAX | HAS_PERMUTATION)?);
+        let rank = d.u8()?;
+        let flags = d.flags(HAS_MAX | HAS_PERMUTATION)?;
         let class = if version == 1 { d.skip(5).map(|()| rank.min(1))? } else { d.u8()? };
         match (class, usize::from(rank)) {
             (0 | 1, 0) => return Ok(Self::Scalar),
@@ -111,7 +112,8 @@ mod tests {
 
     #[test]
     fn the_largest_fixed_dimension_stays_fixed() {
-        let (widths, extent) = (Widths { offset: 2, length: 2 }, Extent::fixed(&[3, 0xffff]));
+        let widths = Widths { offset: 2, length: 2 };
+        let extent = Extent::fixed(&[3, 0xffff]);
         assert_eq!(Extent::decode(&Encoder::collect(widths, |e| extent.encode(e)), widths).unwrap(), extent);
     }
 }

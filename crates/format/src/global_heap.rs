@@ -50,7 +50,8 @@ pub struct Collection {
 
 impl Collection {
     pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
-        let (widths, header_len) = (source.widths(), header_len(source.widths()));
+        let widths = source.widths();
+        let header_len = header_len(source.widths());
         let mut bytes = source.block(WHAT, addr, source.end().saturating_sub(addr).clamp(header_len, MIN_LEN))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.signature(SIGNATURE)?;
@@ -164,7 +165,9 @@ impl Builder {
     }
 
     pub fn push(&mut self, object: &[u8]) -> HeapId {
-        let (open, len, header_len) = (self.plan.closed, object.len() as u64, self.plan.header_len as usize);
+        let open = self.plan.closed;
+        let len = object.len() as u64;
+        let header_len = self.plan.header_len as usize;
         let HeapId { collection, index } = self.plan.push(len);
         if index == 1 {
             self.close(open, collection);

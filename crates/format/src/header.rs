@@ -96,7 +96,9 @@ impl Header {
         d.skip(prefix_len)?;
         header.decode_chunk(d)?;
 
-        let (mut seen, mut total, mut next) = (FxHashSet::default(), header.first_chunk_len, 0);
+        let mut seen = FxHashSet::default();
+        let mut total = header.first_chunk_len;
+        let mut next = 0;
         while let Some(&block) = header.continuations.get(next) {
             // A repeat of the first block is caught on its second turn, which spares an anchor the set.
             let repeated = next > 0 && !seen.insert(block.addr);
@@ -295,7 +297,8 @@ mod tests {
     #[test]
     fn every_body_has_room_for_a_continuation_message() {
         for len in 0..64 {
-            let (prefix, messages) = (Prefix::default(), [Message::new(kind::DATATYPE, 0, vec![0; len])]);
+            let prefix = Prefix::default();
+            let messages = [Message::new(kind::DATATYPE, 0, vec![0; len])];
             let mut body = Vec::new();
             prefix.encode_body(&messages, &mut body).unwrap();
             assert_eq!(body.len() as u64, prefix.body_len(&messages));

@@ -23,8 +23,6 @@ pub mod local_heap;
 pub mod message;
 mod meter;
 mod pipeline;
-#[cfg(test)]
-mod property;
 mod region;
 mod search;
 pub mod selection;

@@ -55,7 +55,8 @@ impl LocalHeap {
         });
         let offsets = offsets.collect();
         // Stock takes data that directly follows this padded length as one block with the header.
-        let (start, len) = (header_len(widths).next_multiple_of(8), data.len() as u64);
+        let start = header_len(widths).next_multiple_of(8);
+        let len = data.len() as u64;
         widths.check_length("the size of a heap of names, with the file's size of lengths,", len)?;
         let addr = sink.allocate(start + len);
         let bytes = Encoder::collect(widths, |e| {

@@ -60,7 +60,8 @@ impl Region {
 
     /// Like [`Region::coords`], without a division while the numbers follow each other along a row.
     pub fn cursor(&self) -> impl FnMut(u64) -> Coords {
-        let (mut coords, mut row) = (Coords::new(), 0..0);
+        let mut coords = Coords::new();
+        let mut row = 0..0;
         move |number| {
             let along = self.shape.last().map_or(1, |along| *along);
             if !row.contains(&number) {

@@ -66,7 +66,8 @@ fn link_of(descriptor: RawFd) -> PathBuf {
 
 impl Loan {
     pub(super) fn new(file: RawFd, directory: Option<RawFd>) -> Option<Self> {
-        let (file, directory) = (link_of(file), directory.map(link_of));
+        let file = link_of(file);
+        let directory = directory.map(link_of);
         file.read_link().ok().map(|target| Self { file, target: target.into(), directory })
     }
 

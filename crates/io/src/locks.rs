@@ -26,7 +26,8 @@ fn record_lock(file: &File, command: libc::c_int, kind: libc::c_int, byte: libc:
 }
 
 fn range_lock(file: &File, command: libc::c_int, kind: libc::c_int, bytes: Range<libc::off_t>) -> Option<libc::flock> {
-    let (l_start, l_len) = (bytes.start, bytes.end - bytes.start);
+    let l_start = bytes.start;
+    let l_len = bytes.end - bytes.start;
     let mut lock = libc::flock { l_type: kind as _, l_whence: libc::SEEK_SET as _, l_start, l_len, l_pid: 0 };
     // SAFETY: the description outlives the call.
     (unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } == 0).then_some(lock)

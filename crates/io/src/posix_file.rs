@@ -181,7 +181,7 @@ impl Storage for PosixFile {
                 return Ok(true);
             }
             // Any `flock` can hide the writer's lock there.
-            Locks::Merged if self.has_other_holders() => return Ok(true),
+            Locks::Merged if self.may_lock && self.has_other_holders() => return Ok(true),
             locks if locks::has_writer(&self.file, locks) => return Ok(true),
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! The judges of tests: stock HDF5, `h5keel check`, and round trips. Only tests depend on this crate.
 
+pub mod property;
 pub mod round_trip;
 mod skip;
 mod stock;

@@ -14,7 +14,8 @@ pub fn round_trip<T: PartialEq + Debug>(
     decode: impl Fn(&[u8], Widths) -> Result<T>,
     encode: impl Fn(&T, &mut Encoder<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (value, mut again) = (decode(body, widths)?, Vec::new());
+    let value = decode(body, widths)?;
+    let mut again = Vec::new();
     encode(&value, &mut Encoder::new(&mut again, widths))?;
     assert_eq!(decode(&again, widths).unwrap(), value);
     Ok(())

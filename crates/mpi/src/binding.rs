@@ -41,12 +41,13 @@ pub(crate) fn check(call: &'static str, code: c_int) -> Result<()> {
 
 /// Runs a call that fills in a string, with a buffer of `LONGEST_TEXT` bytes.
 pub(super) fn c_string(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> CString {
-    let (mut buffer, mut len) = (vec![0u8; LONGEST_TEXT + 1], 0);
+    let mut buffer = vec![0u8; LONGEST_TEXT + 1];
+    let mut len = 0;
     fill(buffer.as_mut_ptr().cast(), &mut len);
     CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_owned()
 }
 
-/// Likewise, for what is only shown or compared.
+/// The text that an MPI call fills in, where it is only shown or compared.
 pub(super) fn text(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> String {
     c_string(fill).to_string_lossy().into_owned()
 }
@@ -257,8 +258,8 @@ impl Mpi {
             unsafe {
                 if let Some(inquiries) = Inquiries::find(library).ok().filter(Inquiries::is_running) {
                     inquiries.check_family()?;
-                    let (functions, constants) =
-                        (Functions::find(library)?, h5keel_mpi_constants(libc::dlsym, library));
+                    let functions = Functions::find(library)?;
+                    let constants = h5keel_mpi_constants(libc::dlsym, library);
                     return Ok(Self { inquiries, functions, constants, process: std::process::id() });
                 }
             }

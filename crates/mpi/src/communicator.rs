@@ -164,13 +164,15 @@ impl Comm for Communicator {
         // SAFETY: only this thread uses the communicator, so the message received is the one probed,
         // and the vector has room for its `len` bytes.
         unsafe {
-            let (from, mut found) = (from.map_or(self.mpi.constants.any_source, |rank| rank as c_int), 0);
+            let from = from.map_or(self.mpi.constants.any_source, |rank| rank as c_int);
+            let mut found = 0;
             let status =
                 Self::must(output("MPI_Iprobe", |status| self.mpi.MPI_Iprobe(from, tag, self.raw, &mut found, status)));
             if found == 0 {
                 return None;
             }
-            let (from, bytes) = (status.MPI_SOURCE, self.mpi.constants.byte);
+            let from = status.MPI_SOURCE;
+            let bytes = self.mpi.constants.byte;
             let len = Self::must(output("MPI_Get_count", |len| self.mpi.MPI_Get_count(&status, bytes, len)));
             message.clear();
             message.reserve(len as usize);

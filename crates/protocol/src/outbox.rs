@@ -140,7 +140,8 @@ impl<'a> Outbox<'a> {
     }
 
     fn send_queued(&mut self) -> bool {
-        let (mut queues, before) = (std::mem::take(&mut self.queues), self.queued);
+        let mut queues = std::mem::take(&mut self.queues);
+        let before = self.queued;
         queues.retain(|&to, queue| {
             if queue.leave == Leave::Needed && self.unanswered < self.share {
                 (queue.leave, self.unanswered) = (Leave::Asked, self.unanswered + 1);
@@ -200,7 +201,8 @@ impl<'a> Outbox<'a> {
 fn next_hop(from: Rank, to: Rank, size: Rank, degree: Rank) -> Rank {
     let [from, to, size, degree] = [from, to, size, degree].map(u64::from);
     // One more hop multiplies both the first rank that can be reached and how many can.
-    let (mut first, mut before) = (from * degree % size, 1);
+    let mut first = from * degree % size;
+    let mut before = 1;
     while (to + size - first) % size >= before * degree {
         (first, before) = (first * degree % size, before * degree);
     }

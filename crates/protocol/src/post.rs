@@ -150,7 +150,8 @@ impl Post<'_> {
 
     /// Receives until no more than `bytes` are under way.
     fn drain_to(&mut self, bytes: usize, inbox: Inbox<'_>) {
-        let (team, post) = (self.team, RefCell::new(self));
+        let team = self.team;
+        let post = RefCell::new(self);
         let work = &mut || post.borrow_mut().work(inbox);
         team.wait(Awaited::Receivers, work, || post.borrow().outbox.unsent() <= bytes);
     }

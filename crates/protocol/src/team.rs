@@ -206,7 +206,8 @@ impl Team {
 
     /// Waits until `done`, doing `work` meanwhile. `work` says whether it found any.
     pub(super) fn wait(&self, awaited: Awaited, work: &mut dyn FnMut() -> bool, mut done: impl FnMut() -> bool) {
-        let (mut wait, mut waiting) = (Wait::new(awaited), None);
+        let mut wait = Wait::new(awaited);
+        let mut waiting = None;
         while self.deserter().is_some() || !done() {
             if self.deserter().is_some() || !work() {
                 waiting.get_or_insert_with(|| self.meter.waiting());

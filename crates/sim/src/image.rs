@@ -87,7 +87,8 @@ impl Image {
 
     /// Every object that hard links lead to.
     pub fn objects(&self) -> Result<BTreeMap<Addr, Header>> {
-        let (mut objects, mut pending) = (BTreeMap::new(), vec![self.superblock.root]);
+        let mut objects = BTreeMap::new();
+        let mut pending = vec![self.superblock.root];
         while let Some(addr) = pending.pop() {
             if let btree_map::Entry::Vacant(slot) = objects.entry(addr) {
                 let links = self.links(slot.insert(Header::read(self, addr)?))?;

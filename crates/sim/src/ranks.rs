@@ -103,7 +103,8 @@ impl Simulation {
     pub fn run<T: 'static>(self, body: impl Fn(Rc<dyn Comm>) -> T + 'static) -> Vec<Outcome<T>> {
         let seats = (0..self.size).map(|_| Seat { queued: Cell::new(true), ..Seat::default() }).collect();
         let ready = RefCell::new((0..self.size).collect());
-        let (world, body) = (Rc::new(World { seats, ready, setup: self, step: RefCell::default() }), Rc::new(body));
+        let world = Rc::new(World { seats, ready, setup: self, step: RefCell::default() });
+        let body = Rc::new(body);
         let start = |rank: Rank| {
             let (world, body) = (world.clone(), body.clone());
             let stack = DefaultStack::new(STACK).expect("address space for a simulated rank's stack");
@@ -237,7 +238,8 @@ impl Comm for SimComm {
         traffic.sent += 1;
         traffic.sent_off_node += u64::from(self.node_of(to) != self.node_of(self.rank));
         traffic.bytes_sent += message.len() as u64;
-        let (message, mut unsent) = (Rc::new(message), self.seat().unsent.borrow_mut());
+        let message = Rc::new(message);
+        let mut unsent = self.seat().unsent.borrow_mut();
         unsent.push((to, tag, message.clone()));
         traffic.most_unsent = traffic.most_unsent.max(unsent.len() as u64);
         drop(traffic);

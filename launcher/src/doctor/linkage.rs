@@ -64,7 +64,8 @@ pub fn examine(chart: &mut Chart, installation: &Installation<'_>, name: &OsStr)
         Default::default()
     };
     let binaries = [program].into_iter().chain(found.iter().filter_map(|path| Binary::read(path).ok())).collect();
-    let (before, mut patient) = (chart.problems, Patient { chart, installation, binaries, missing });
+    let before = chart.problems;
+    let mut patient = Patient { chart, installation, binaries, missing };
     let way = patient.hdf5();
     patient.functions();
     patient.mpi();
@@ -110,7 +111,8 @@ impl Patient<'_> {
     /// Returns how to run the program on h5keel, if it uses HDF5.
     fn hdf5(&mut self) -> Option<&'static str> {
         const LAUNCH: &str = "This installation can serve it: put `h5keel run` before it, after any mpiexec or srun.";
-        let (path, relink) = (&self.binaries[0].path, self.relink());
+        let path = &self.binaries[0].path;
+        let relink = self.relink();
         let stock = |path| program::stated_version(path).map_or("stock".to_owned(), |it| format!("stock {it}"));
         if !is_part_of_hdf5(&self.binaries[0]) {
             if program::holds_h5keel(path) {
@@ -125,7 +127,8 @@ impl Patient<'_> {
         let names: Vec<_> = self.binaries.iter().map(Binary::name).chain(self.missing.iter().cloned()).collect();
         let mut way = None;
         for binary in self.binaries.iter().filter(|binary| is_hdf5(binary)) {
-            let (path, name) = (&binary.path, binary.name());
+            let path = &binary.path;
+            let name = binary.name();
             if name == library::NAME {
                 self.chart.fact("HDF5", format_args!("h5keel, shared: {}", path.display()));
                 let is_this = path.canonicalize().ok() == self.installation.library.path.canonicalize().ok();
@@ -207,9 +210,11 @@ impl Patient<'_> {
                 || it.defines.contains("H5Pset_fapl_mpio") && it.name() != library::NAME
         };
         let matters = self.binaries.iter().any(is_parallel);
-        let (mut families, ours) = (BTreeSet::new(), self.installation.is_open_mpi);
+        let mut families = BTreeSet::new();
+        let ours = self.installation.is_open_mpi;
         for (place, binary) in self.binaries.iter().enumerate().filter(|(_, it)| it.defines.contains("PMPI_Init")) {
-            let (is_open_mpi, path) = (binary.defines.contains("ompi_mpi_init"), binary.path.display());
+            let is_open_mpi = binary.defines.contains("ompi_mpi_init");
+            let path = binary.path.display();
             families.insert(is_open_mpi);
             if binary.name().starts_with("libmpi_abi") {
                 self.chart.fact("MPI", format_args!("the standard ABI of MPI 5, shared: {path}"));

@@ -42,7 +42,8 @@ pub fn main(arguments: &ArgMatches) -> ExitCode {
 }
 
 fn examine(arguments: &ArgMatches) -> Result<Chart, String> {
-    let (library, mut chart) = (Library::load()?, Chart::default());
+    let library = Library::load()?;
+    let mut chart = Chart::default();
     let is_open_mpi = match library.ask(&Request::Family) {
         Reply::Family { is_open_mpi } => is_open_mpi,
         other => return Err(other.complaint()),
@@ -99,7 +100,8 @@ fn variables(chart: &mut Chart) {
     let shown = |name: &String| format!("{name}={}", env::var_os(name).unwrap_or_default().display());
     let set: Vec<_> = set.iter().map(shown).collect();
     chart.fact("Settings", if set.is_empty() { "none is set, and none need be".to_owned() } else { set.join(" ") });
-    let (advice, complaints) = ("Correct or unset it. `h5keel settings` lists the names and values.", environment().1);
+    let advice = "Correct or unset it. `h5keel settings` lists the names and values.";
+    let complaints = environment().1;
     complaints.iter().for_each(|complaint| chart.problem(complaint, advice));
     let is_told = |name: &str| complaints.iter().any(|complaint| complaint.contains(name));
     let is_setting = |name: &str| TABLE.iter().any(|setting| setting.name.eq_ignore_ascii_case(name));

@@ -179,7 +179,8 @@ impl Rule {
     fn apply(&self, files: &Files<'_>) -> Option<Advice> {
         let fits = |line: &&Line| matches!(line.kind, Kind::Transfers { .. }) && (self.fits)(files, &line.sum);
         let lines: Vec<_> = files.lines.iter().filter(fits).collect();
-        let (first, sum) = (lines.first()?, Sum::join(lines.iter().map(|line| &line.sum)));
+        let first = lines.first()?;
+        let sum = Sum::join(lines.iter().map(|line| &line.sum));
         let more = if lines.len() > 1 { format!(" and {} more", lines.len() - 1) } else { String::new() };
         let finding = format!("In {}s of {}{more}, {}.", first.verb(), first.name, (self.finding)(&sum));
         Some(Advice { title: self.title, finding, remedy: self.remedy, stake: Some((self.stake)(&sum)) })
@@ -188,9 +189,10 @@ impl Rule {
 
 fn on_the_whole(files: &Files<'_>) -> Vec<Advice> {
     let sum_of = |operations: [Operation; 2]| files.sum_of(&operations.map(|it| Kind::Operation(Some(it))));
-    let (flushes, openings) =
-        (sum_of([Operation::Flush, Operation::Commit]), sum_of([Operation::Open, Operation::Close]));
-    let (total, each) = (&files.total, |amount: f64| amount / files.total.writers() as f64);
+    let flushes = sum_of([Operation::Flush, Operation::Commit]);
+    let openings = sum_of([Operation::Open, Operation::Close]);
+    let total = &files.total;
+    let each = |amount: f64| amount / files.total.writers() as f64;
     let mut advice = vec![Advice {
         title: "Ranks arrive at different times",
         finding: format!(

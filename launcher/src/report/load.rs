@@ -29,8 +29,8 @@ struct Loader {
 
 /// At least one record, in the order of opening, and a sentence for each file that was not read whole.
 pub fn load(source: &Path) -> Result<(Vec<Record>, Vec<String>), String> {
-    let (mut loader, unreadable) =
-        (Loader::default(), |path: &Path, error| format!("cannot read {}: {error}", path.display()));
+    let mut loader = Loader::default();
+    let unreadable = |path: &Path, error| format!("cannot read {}: {error}", path.display());
     for path in files(source).map_err(|error| unreadable(source, error))? {
         match loader.read(&path) {
             Ok(complaint) => loader.complaints.extend(complaint.map(|text| format!("{} {text}", path.display()))),
@@ -62,7 +62,10 @@ impl Loader {
         if let Some((_, verdict)) = FOREIGN.iter().find(|(start, _)| head.starts_with(start)) {
             return Ok(Some(verdict.to_string()));
         }
-        let (mut line, mut first_fault, mut faults, mut has_begun) = (Vec::new(), None, 0, false);
+        let mut line = Vec::new();
+        let mut first_fault = None;
+        let mut faults = 0;
+        let mut has_begun = false;
         for number in 1.. {
             line.clear();
             if reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? == 0 {

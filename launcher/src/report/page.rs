@@ -48,7 +48,8 @@ pub fn page(runs: &[Run<'_>], earlier: usize, complaints: &[String]) -> Markup {
 }
 
 fn section(files: &Files<'_>) -> Markup {
-    let (total, slowest) = (&files.total, files.slowest(&files.total));
+    let total = &files.total;
+    let slowest = files.slowest(&files.total);
     let longest = files.lines.iter().map(|line| line.sum.seconds()).fold(0.0, f64::max);
     html! {
         section {
@@ -102,7 +103,8 @@ fn swatch(phase: Phase) -> Markup {
 /// Each phase with its start and length, as percentages of `scale` seconds, and a tip.
 fn stack(sum: &Sum, seconds_in_all: f64, scale: f64) -> impl Iterator<Item = (Phase, f64, f64, String)> {
     Phase::ALL.iter().filter(|phase| sum.share(**phase) > 0.0).scan(0.0, move |end, phase| {
-        let (start, time) = (*end, sum.share(*phase) * seconds_in_all);
+        let start = *end;
+        let time = sum.share(*phase) * seconds_in_all;
         *end += 100.0 * ratio(time, scale);
         Some((
             *phase,
@@ -129,13 +131,15 @@ fn bar(sum: &Sum, scale: f64) -> Markup {
 
 /// A column for each opening, or for the average of several in a row.
 fn openings(files: &Files<'_>) -> Markup {
-    let (count, each) = (files.records.len(), files.records.len().div_ceil(COLUMNS));
+    let count = files.records.len();
+    let each = files.records.len().div_ceil(COLUMNS);
     let columns = Vec::from_iter(files.records.chunks(each).map(|records| {
         let mut sum = Sum::default();
         records.iter().for_each(|record| sum.add(record, &record.total));
         (sum, records.iter().map(|record| record.total.seconds.max(0.0)).sum::<f64>() / records.len() as f64)
     }));
-    let (tallest, step) = (columns.iter().map(|(_, time)| *time).fold(0.0, f64::max), 100.0 / columns.len() as f64);
+    let tallest = columns.iter().map(|(_, time)| *time).fold(0.0, f64::max);
+    let step = 100.0 / columns.len() as f64;
     let width = (0.8 * step).min(6.0);
     html! {
         figure {

@@ -46,9 +46,11 @@ pub struct Line {
 /// Divides records into runs, the earliest first. A run lasts while any process lives that has yet to record something.
 pub fn separate(mut records: Vec<Record>) -> Vec<Vec<Record>> {
     records.sort_by(|a, b| a.process.started.total_cmp(&b.process.started));
-    let (mut runs, mut end) = (Vec::<Vec<Record>>::new(), f64::MIN);
+    let mut runs = Vec::<Vec<Record>>::new();
+    let mut end = f64::MIN;
     for record in records {
-        let (is_later, recorded) = (record.process.started > end, record.recorded);
+        let is_later = record.process.started > end;
+        let recorded = record.recorded;
         match runs.last_mut().filter(|_| !is_later) {
             Some(run) => run.push(record),
             None => runs.push(vec![record]),
@@ -102,7 +104,8 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Run<'a> {
     pub fn of(records: &'a [Record]) -> Self {
-        let (labels, mut groups) = (series(records.iter().map(|record| &*record.file)), BTreeMap::<_, Vec<_>>::new());
+        let labels = series(records.iter().map(|record| &*record.file));
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
         for record in records {
             groups.entry((&labels[&*record.file].0, record.ranks)).or_default().push(record);
         }
@@ -138,8 +141,9 @@ impl<'a> Files<'a> {
         let datasets =
             || records.iter().flat_map(|record| record.datasets.iter().map(move |dataset| (*record, dataset)));
         let labels = series(datasets().filter_map(|(_, dataset)| dataset.name.as_deref()));
-        let (mut total, mut transfers, mut operations) =
-            (Sum::default(), BTreeMap::<_, Sum>::new(), BTreeMap::<_, Sum>::new());
+        let mut total = Sum::default();
+        let mut transfers = BTreeMap::<_, Sum>::new();
+        let mut operations = BTreeMap::<_, Sum>::new();
         for (record, Transfers { name, writing, row }) in datasets() {
             let name = name.as_deref().map_or("(other datasets)", |name| &labels[name].0);
             transfers.entry((name, *writing)).or_default().add(record, row);
@@ -181,7 +185,9 @@ impl<'a> Files<'a> {
 
     /// Who opened it, how often, and with what settings.
     pub fn setting(&self) -> String {
-        let (first, writers, openings) = (self.records[0], self.total.writers(), self.records.len());
+        let first = self.records[0];
+        let writers = self.total.writers();
+        let openings = self.records.len();
         let mut parts = vec![match self.ranks() {
             1 => plural(writers as f64, "process"),
             ranks => format!("{} on {}", plural(ranks.into(), "rank"), plural(first.nodes.into(), "node")),
@@ -196,7 +202,8 @@ impl<'a> Files<'a> {
 
     /// What reached the file system.
     pub fn traffic(&self) -> String {
-        let (total, mut parts) = (&self.total, Vec::new());
+        let total = &self.total;
+        let mut parts = Vec::new();
         for (calls, size, noun) in
             [(Count::Writes, Count::WrittenBytes, "write"), (Count::Reads, Count::ReadBytes, "read")]
         {
@@ -242,7 +249,8 @@ impl Line {
 
     /// Calls, bytes, time and rate, each empty if it does not apply.
     pub fn figures(&self) -> [String; 4] {
-        let (sum, size) = (&self.sum, self.sum.count(Count::Bytes));
+        let sum = &self.sum;
+        let size = self.sum.count(Count::Bytes);
         let given = |amount: f64, show: fn(f64) -> String| if amount > 0.0 { show(amount) } else { String::new() };
         [
             given(sum.calls().ceil(), number),

@@ -60,7 +60,8 @@ impl Account {
                     Outcome::Noted => "note",
                     Outcome::Untried => "untried",
                 };
-                let (name, seconds) = (self.step.0.clone(), self.step.1.elapsed().as_secs_f64());
+                let name = self.step.0.clone();
+                let seconds = self.step.1.elapsed().as_secs_f64();
                 self.say(&format!("  {word:<8}{name:<21}{seconds:5.1} s  {text}"));
                 self.outcomes.push((name, outcome));
             }

@@ -25,7 +25,9 @@ impl Mpi {
             format!("{why}. The self-test needs the MPI that h5keel was built with: load its module.")
         })?;
         let failed = |error| library::unusable(&path, &error);
-        let (mut rank, mut ranks, mut version) = (0, 0, vec![0u8; 8193]);
+        let mut rank = 0;
+        let mut ranks = 0;
+        let mut version = vec![0u8; 8193];
         // SAFETY: `launcher/mpi.c` gives the symbols these types. No MPI's version is longer than 8,192 bytes.
         let end = unsafe {
             type Start = unsafe extern "C" fn(*mut c_int, *mut c_int, *mut c_char) -> c_int;

@@ -57,7 +57,8 @@ impl Watch {
             signal_hook::flag::register_usize(number, signal.clone(), number as usize)
                 .map_err(|error| error.to_string())?;
         }
-        let (step, now) = ("Starting MPI".into(), Instant::now());
+        let step = "Starting MPI".into();
+        let now = Instant::now();
         let state = State {
             patience: patience.max(START_UP),
             is_follower: false,
@@ -104,7 +105,8 @@ impl Watch {
 
     /// Gives the verdict, and the exit status, which is the same on all ranks.
     pub fn conclude(&self, last: Reply) -> ExitCode {
-        let (account, mut state) = (held(&self.account).take(), held(&self.state));
+        let account = held(&self.account).take();
+        let mut state = held(&self.state);
         (state.scratch, state.step, state.patience) = (None, "Ending MPI".into(), self.patience.max(START_UP));
         let (is_follower, has_failed) = (state.is_follower, state.has_failed);
         drop(state);
@@ -121,7 +123,9 @@ impl Watch {
         loop {
             thread::sleep(Duration::from_millis(50));
             let state = held(&self.state);
-            let (step, is_follower, patience) = (state.step.clone(), state.is_follower, state.patience);
+            let step = state.step.clone();
+            let is_follower = state.is_follower;
+            let patience = state.patience;
             let (running, silent) = (state.began.elapsed(), state.heard.elapsed());
             drop(state);
             let signal = signal.load(Ordering::Relaxed) as i32;
@@ -144,7 +148,8 @@ impl Watch {
     /// Ends the process without MPI, in which the other thread may be waiting.
     fn abandon(self: Arc<Self>, status: i32, verdict: String) -> ! {
         let state = held(&self.state);
-        let (is_follower, scratch) = (state.is_follower, state.scratch.clone());
+        let is_follower = state.is_follower;
+        let scratch = state.scratch.clone();
         drop(state);
         if is_follower {
             thread::sleep(GRACE);
@@ -152,7 +157,8 @@ impl Watch {
         }
         warn(&verdict);
         // On yet another thread, because the file system may never answer.
-        let ((done, wait), doomed) = (mpsc::channel(), scratch.clone());
+        let (done, wait) = mpsc::channel();
+        let doomed = scratch.clone();
         let _ = thread::Builder::new().spawn(move || {
             // It stays held, which stops the other thread before it reports the loss of its files as a failure.
             let mut account = held(&self.account);

@@ -24,13 +24,13 @@ pub enum Backing {
 
 impl Backing {
     pub fn of(list: &FileAccessList) -> Result<Self> {
-        match (&list.model.driver, &list.driver_info) {
+        match (&list.engine.driver, &list.driver_info) {
             (Driver::Unsupported(name), _) => Err(ApiError::Unsupported(format!("the {name} driver").into())),
             (&Driver::Core { increment, backing_store }, _) => {
                 Ok(Self::Core(Core::new(list, increment, backing_store)))
             }
             (Driver::Registered, DriverInfo::Registered(driver)) => Ok(Self::Registered(Registered::new(list, driver))),
-            _ if list.model.image.is_some() => {
+            _ if list.engine.image.is_some() => {
                 Err(ApiError::refused(Major::VFL, Minor::UNSUPPORTED, "a file image needs the core driver"))
             }
             _ => Ok(Self::Disk),
@@ -68,13 +68,13 @@ pub enum DriverHandle {
 
 impl DriverHandle {
     pub fn open(model: &File, access: FileAccessList) -> io::Result<Self> {
-        if let Some(parallel) = access.parallel.filter(|_| access.model.driver == Driver::Mpi) {
+        if let Some(parallel) = access.parallel.filter(|_| access.engine.driver == Driver::Mpi) {
             let path = model.path();
             let mode = if model.is_writable() { Mode::Write } else { Mode::Read };
             return Ok(Self::Mpi(MpiIo::new(parallel.hints).open_file(&path, mode)?.into()));
         }
         let descriptor = model.descriptor().ok_or(io::ErrorKind::Unsupported)?;
-        if access.model.driver != Driver::Stdio {
+        if access.engine.driver != Driver::Stdio {
             return Ok(Self::Descriptor(descriptor.into()));
         }
         // SAFETY: the descriptor is open, and the stream gets a copy of its own.

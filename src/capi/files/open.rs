@@ -30,7 +30,7 @@ pub fn open_file(lib: &Library, name: &[u8], rights: Rights, access: &FileAccess
 /// A rank whose arguments were bad passes the error, so that the others do not wait for it.
 pub fn open_or_create(lib: &Library, request: Result<FileRequest<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
     let (list, complaints) = list.for_opening();
-    Files::of(lib).open.open(request, &list.model, &ByList { lib, list: &list, complaints })
+    Files::of(lib).open.open(request, &list.engine, &ByList { lib, list: &list, complaints })
 }
 
 /// Provides what a file access list asks for.
@@ -48,7 +48,7 @@ impl Provider<FileState> for ByList<'_> {
         let files = Files::of(self.lib);
         let backing = Backing::of(self.list)?;
         let comm = communicator(self.list)?;
-        let is_parallel = self.list.model.driver == Driver::Mpi;
+        let is_parallel = self.list.engine.driver == Driver::Mpi;
         if is_parallel && !files.watches_finalize.replace(true) {
             mpi::at_finalize(at_finalize)?;
         }
@@ -99,7 +99,7 @@ impl Provider<FileState> for ByList<'_> {
 
     fn keeper(&self, backing: Backing, model: &File) -> Result<FileState> {
         let mut access = self.list.without_image();
-        access.model.close_degree = close_degree(&access.model);
+        access.engine.close_degree = close_degree(&access.engine);
         fit_page_buffer(&mut access, model.setup.extension.file_space)?;
         Ok(FileState::new(access, backing))
     }
@@ -108,7 +108,7 @@ impl Provider<FileState> for ByList<'_> {
 /// # Collective
 /// A communicator of its own for a file that is opened with `list`.
 pub fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
-    match (&list.model.driver, &list.parallel) {
+    match (&list.engine.driver, &list.parallel) {
         (Driver::Mpi, Some(parallel)) => Ok(Rc::new(parallel.communicator.try_clone()?)),
         _ if list.lacks_communicator() => Ok(Rc::new(Solo)),
         (Driver::Mpi, None) => Err(ApiError::bad_value("fapl_id", "it has the MPI driver and no communicator")),

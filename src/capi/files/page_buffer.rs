@@ -13,7 +13,7 @@ const RAISES: [u32; 3] = [1, 14, 4];
 
 /// The size that was asked for. A parallel file ignores it, since its ranks must not fail apart.
 fn requested(list: &FileAccessList) -> Option<u64> {
-    Some(list.caches.page_buffer_size as u64).filter(|size| *size > 0 && list.model.driver != Driver::Mpi)
+    Some(list.caches.page_buffer_size as u64).filter(|size| *size > 0 && list.engine.driver != Driver::Mpi)
 }
 
 fn refusal(text: &'static str) -> ApiError {

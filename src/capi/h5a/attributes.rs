@@ -52,7 +52,7 @@ unsafe fn create(
     let datatype = given.datatype().to_file(object.node.file.widths())?;
     let extent = dataspace_of(lib, space_id)?.extent().clone();
     let mut attribute = Attribute::new(name, charset, datatype, given.address_in(&object.node), extent)?;
-    object.node.create_attribute(&mut attribute, false)?;
+    object.node.create_attribute(&mut attribute)?;
     Ok(register_attribute(lib, object, attribute))
 }
 
@@ -145,7 +145,8 @@ pub unsafe extern "C" fn H5Aread(attr_id: hid_t, type_id: hid_t, buf: *mut c_voi
     FAILURE.call("H5Aread", |lib| {
         let object = lib.get::<AttributeObject>(attr_id)?;
         let wanted = datatype_of(lib, type_id)?;
-        let (attribute, file) = (object.current()?, object.place.borrow().file.clone());
+        let attribute = object.current()?;
+        let file = object.place.borrow().file.clone();
         if attribute.elements() == 0 {
             return Ok(());
         }

@@ -58,7 +58,7 @@ pub extern "C" fn H5Dget_access_plist(dset_id: hid_t) -> hid_t {
         let mut access = object.access.clone();
         let file = object.open.place.borrow().file.clone();
         access.dataset.inherit_cache(&file.keeper().access());
-        let prefix = &mut access.model.external_file_prefix;
+        let prefix = &mut access.engine.external_file_prefix;
         *prefix = external_directory(&file, prefix).into_os_string().into_encoded_bytes();
         register_settings(lib, Builtin::DatasetAccess, access)
     })

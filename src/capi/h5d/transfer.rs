@@ -70,7 +70,7 @@ impl<H: MemoryHeap> Arguments<FileState> for MoveArguments<'_, H> {
         let in_memory = &datatype_of(self.lib, self.ids.memory_type)?;
         let (from, to) = if flow == Flow::Write { (in_memory, stored) } else { (stored, in_memory) };
         let conversion = find_conversion(self.lib, from, to, self.dxpl)?;
-        match self.list.model.transform.as_deref().and_then(Transform::parse) {
+        match self.list.engine.transform.as_deref().and_then(Transform::parse) {
             Some(transform) => Ok(transform.around(conversion, in_memory, flow == Flow::Write)?),
             None => Ok(conversion),
         }
@@ -99,7 +99,7 @@ unsafe fn transfer<'a>(lib: &Library, dxpl: hid_t, mut moves: impl Iterator<Item
         let heap = unsafe { ProgramMemory::new(list.memory) }.for_file(&object.open.place.borrow().file);
         Ok(Member { arguments: MoveArguments { lib, ids, object, dxpl, list, heap }, buffer })
     });
-    transfer_batch(&DatasetIds(lib), members, &list.model, |flow, outcome| {
+    transfer_batch(&DatasetIds(lib), members, &list.engine, |flow, outcome| {
         let (minor, text) = match flow {
             Flow::Write => (Minor::WRITEERROR, "can't synchronously write data"),
             Flow::Read => (Minor::READERROR, "can't synchronously read data"),
@@ -246,7 +246,7 @@ pub unsafe extern "C" fn H5Dvlen_get_buf_size(
         let ids = Move { dataset: dset_id, memory_type: type_id, memory_space: H5S_BLOCK, file_space: space_id };
         let arguments = MoveArguments { lib, ids, object, dxpl: H5P_DEFAULT, list, heap: Tally(&allocated) };
         let member = Member { arguments, buffer: Buffer::Destination(elements.as_mut_slice().into()) };
-        transfer_batch(&DatasetIds(lib), [Ok(member)], &list.model, |_, outcome| outcome.map(drop))?;
+        transfer_batch(&DatasetIds(lib), [Ok(member)], &list.engine, |_, outcome| outcome.map(drop))?;
         // SAFETY: `size` has room.
         unsafe { args::put(size, allocated.get(), "size") }
     })

@@ -41,7 +41,7 @@ pub fn refresh_object(lib: &Library, id: hid_t) -> Result<()> {
 }
 
 fn check_swmr(flags: c_uint, access: &FileAccessList) -> Result<()> {
-    let is_served = matches!(access.model.driver, Driver::Posix | Driver::Stdio | Driver::Mpi);
+    let is_served = matches!(access.engine.driver, Driver::Posix | Driver::Stdio | Driver::Mpi);
     if flags & (H5F_ACC_SWMR_READ | H5F_ACC_SWMR_WRITE) != 0 && !is_served {
         return Err(ApiError::bad_value("flags", "SWMR is not compatible with the file's driver"));
     }
@@ -159,7 +159,7 @@ unsafe fn is_accessible(lib: &Library, name: *const c_char, fapl: hid_t) -> Resu
     let name = unsafe { args::name(name, "name") }?;
     let access: FileAccessList = settings_of(lib, fapl)?;
     let found =
-        if Files::of(lib).open.is_open_in_memory(name, &access.model) { Ok(true) } else { is_hdf5(name, &access) };
+        if Files::of(lib).open.is_open_in_memory(name, &access.engine) { Ok(true) } else { is_hdf5(name, &access) };
     found.context(Major::FILE, Minor::NOTHDF5, "unable to determine if file is accessible as HDF5")
 }
 
@@ -182,7 +182,7 @@ pub unsafe extern "C" fn H5Fis_accessible(container_name: *const c_char, fapl_id
 pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> herr_t {
     api_call("H5Fdelete", |lib| {
         let access: FileAccessList = settings_of(lib, fapl_id)?;
-        if access.model.driver == Driver::Registered {
+        if access.engine.driver == Driver::Registered {
             return Err(ApiError::Unsupported("deleting a file through a registered driver".into()));
         }
         // SAFETY: `filename` is null or a string.
@@ -224,7 +224,7 @@ pub extern "C" fn H5Fstart_swmr_write(file_id: hid_t) -> herr_t {
                 _ if file.model().superblock().version < 3 => {
                     return refuse("file superblock version - should be at least 3");
                 }
-                _ if file.keeper().access().model.oldest_format < FormatVersion::V1_10 => {
+                _ if file.keeper().access().engine.oldest_format < FormatVersion::V1_10 => {
                     return refuse("file format version does not support SWMR - needs to be 1.10 or greater");
                 }
                 _ => check_swmr(H5F_ACC_SWMR_WRITE, &file.keeper().access())?,

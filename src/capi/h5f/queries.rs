@@ -167,7 +167,8 @@ fn info(lib: &Library, obj_id: hid_t) -> Result<H5F_info2_t> {
     let superblock = file.model().superblock().clone();
     let super_ext_size =
         if superblock.extension == UNDEFINED { 0 } else { file.model().header_size(superblock.extension)? };
-    let (super_version, super_size) = (superblock.version.into(), superblock.encoded_len());
+    let super_version = superblock.version.into();
+    let super_size = superblock.encoded_len();
     Ok(H5F_info2_t { super_version, super_size, super_ext_size, ..H5F_info2_t::default() })
 }
 

@@ -126,7 +126,7 @@ fn set_bounds(lib: &Library, file_id: hid_t, low: c_int, high: c_int) -> Result<
     let file = file_of(lib, file_id)?;
     let bounds = format_bounds(low, high)?;
     file.model().set_format_bounds(bounds);
-    let access = &mut file.keeper().access.borrow_mut().model;
+    let access = &mut file.keeper().access.borrow_mut().engine;
     (access.oldest_format, access.newest_format) = bounds;
     Ok(())
 }

@@ -112,7 +112,8 @@ pub extern "C" fn H5Grefresh(group_id: hid_t) -> herr_t {
 unsafe fn describe(group: &Location, out: *mut H5G_info_t) -> Result<()> {
     let node = &group.node;
     let info = group.node.object()?.links()?.info;
-    let (storage_type, nlinks) = (node.link_storage()? as c_int, node.link_count()?);
+    let storage_type = node.link_storage()? as c_int;
+    let nlinks = node.link_count()?;
     let mounted = group.file.mounted_on(node.addr).is_some();
     // SAFETY: the caller's contract.
     unsafe { args::put(out, H5G_info_t { storage_type, nlinks, max_corder: info.next_order as i64, mounted }, "ginfo") }

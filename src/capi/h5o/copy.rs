@@ -32,9 +32,10 @@ pub unsafe extern "C" fn H5Ocopy(
     FAILURE.call("H5Ocopy", |lib| {
         // SAFETY: the export's contract.
         let (old, new) = unsafe { (args::name(src_name, "src_name")?, args::name(dst_name, "dst_name")?) };
-        let (source, destination) =
-            (route_from(lib, src_loc_id, H5P_DEFAULT)?, route_from(lib, dst_loc_id, H5P_DEFAULT)?);
-        let (list, creation) = (settings_of::<ObjectCopy>(lib, ocpypl_id)?, settings_of(lib, lcpl_id)?);
+        let source = route_from(lib, src_loc_id, H5P_DEFAULT)?;
+        let destination = route_from(lib, dst_loc_id, H5P_DEFAULT)?;
+        let list = settings_of::<ObjectCopy>(lib, ocpypl_id)?;
+        let creation = settings_of(lib, lcpl_id)?;
         // SAFETY: the contract of `H5Pset_mcdt_search_cb`.
         let go_on = || match list.merge_search.function.map_or(0, |search| unsafe { search(list.merge_search.data) }) {
             answer @ (0 | 1) => Ok(answer == 0),

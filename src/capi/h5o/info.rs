@@ -91,7 +91,8 @@ impl Info for ObjectFacts {
 
 impl Info for H5O_hdr_info_t {
     fn of(Location { node, .. }: &Location, _: c_uint) -> Result<Self> {
-        let (size, prefix) = (node.header_size()?, node.object()?.prefix);
+        let size = node.header_size()?;
+        let prefix = node.object()?.prefix;
         let has_phase_change = prefix.attribute_phase_change != PhaseChange::DEFAULT;
         let flags = prefix.attribute_order.bits() << 2
             | u8::from(has_phase_change) << 4

@@ -27,7 +27,7 @@ getters! {
     H5Pget_nlinks(link: LinkAccess) { nlinks: size_t = link.max_links }
     /// Gives the flags that the files of external links are opened with.
     H5Pget_elink_acc_flags(list: AccessList) {
-        flags: c_uint = list.model.link.external_writable.map_or(H5F_ACC_DEFAULT, c_uint::from) | list.external_swmr,
+        flags: c_uint = list.engine.link.external_writable.map_or(H5F_ACC_DEFAULT, c_uint::from) | list.external_swmr,
     }
     /// Gives the function that runs before an external link's file is opened.
     H5Pget_elink_cb(list: AccessList) {
@@ -92,7 +92,7 @@ pub extern "C" fn H5Pset_elink_acc_flags(lapl_id: hid_t, flags: c_uint) -> herr_
         let choices = [0, H5F_ACC_SWMR_READ, H5F_ACC_RDWR, H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE, H5F_ACC_DEFAULT];
         require(choices.contains(&flags), "flags", "they are not flags for opening a file")?;
         let given = (flags != H5F_ACC_DEFAULT).then_some(flags);
-        list.model.link.external_writable = given.map(|flags| flags & H5F_ACC_RDWR != 0);
+        list.engine.link.external_writable = given.map(|flags| flags & H5F_ACC_RDWR != 0);
         list.external_swmr = given.unwrap_or(0) & !H5F_ACC_RDWR;
         Ok(())
     })

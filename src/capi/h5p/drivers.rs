@@ -31,7 +31,7 @@ pub(super) fn choose(
     api_call(name, |lib| {
         let (driver, info) = choice(lib)?;
         let old = edit_list(lib, fapl_id, |list: &mut FileAccessList| {
-            list.model.driver = driver;
+            list.engine.driver = driver;
             Ok(mem::replace(&mut list.driver_info, info))
         });
         // Dropping it may run a registered driver's code.
@@ -214,7 +214,7 @@ pub unsafe extern "C" fn H5Pget_driver_config_str(
 pub extern "C" fn H5Pget_driver(plist_id: hid_t) -> hid_t {
     get("H5Pget_driver", plist_id, |list: &FileAccessList| match &list.driver_info {
         DriverInfo::Registered(driver) => Ok(driver.id),
-        _ => Ok(h5fd::builtin_id(&list.model.driver)),
+        _ => Ok(h5fd::builtin_id(&list.engine.driver)),
     })
 }
 

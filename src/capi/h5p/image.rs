@@ -22,10 +22,10 @@ pub unsafe extern "C" fn H5Pset_file_image(fapl_id: hid_t, buf_ptr: *mut c_void,
     api_call("H5Pset_file_image", |lib| {
         require(buf_ptr.is_null() == (buf_len == 0), "buf_len", "it must be zero exactly when buf_ptr is null")?;
         let mut new = snapshot(lib, fapl_id)?;
-        (new.model.image, new.program_image) = (None, None);
+        (new.engine.image, new.program_image) = (None, None);
         if buf_len > 0 {
             // SAFETY: `buf_ptr` has `buf_len` bytes.
-            new.model.image = Some(unsafe { args::array::<u8>(buf_ptr.cast(), buf_len, "buf_ptr") }?.into());
+            new.engine.image = Some(unsafe { args::array::<u8>(buf_ptr.cast(), buf_len, "buf_ptr") }?.into());
             if let Some(callbacks) = new.image_callbacks.clone() {
                 // SAFETY: as above.
                 let memory = unsafe { callbacks.copy(buf_ptr, buf_len, PROPERTY_LIST_SET) }?;
@@ -45,7 +45,7 @@ pub unsafe extern "C" fn H5Pget_file_image(
 ) -> herr_t {
     api_call("H5Pget_file_image", |lib| {
         let list = snapshot(lib, fapl_id)?;
-        let bytes = list.model.image.as_deref().unwrap_or_default();
+        let bytes = list.engine.image.as_deref().unwrap_or_default();
         // SAFETY: either source has all of the image's bytes, and the two results are null or have room.
         unsafe {
             let copy = match &list.program_image {
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn H5Pset_file_image_callbacks(
     callbacks_ptr: *mut H5FD_file_image_callbacks_t,
 ) -> herr_t {
     api_call("H5Pset_file_image_callbacks", |lib| {
-        if snapshot(lib, fapl_id)?.model.image.is_some() {
+        if snapshot(lib, fapl_id)?.engine.image.is_some() {
             let text = "the callbacks must be set before the image";
             return Err(ApiError::refused(Major::PLIST, Minor::SETDISALLOWED, text));
         }

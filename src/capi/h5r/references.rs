@@ -30,7 +30,7 @@ pub(super) fn living(lib: &Library, object: Location) -> Result<Location> {
 }
 
 pub(super) fn region(lib: &Library, object: &Location, space_id: hid_t) -> Result<Part> {
-    Ok(Part::region(&dataspace_of(lib, space_id)?, vintages(&object.file.keeper().access().model))?)
+    Ok(Part::region(&dataspace_of(lib, space_id)?, vintages(&object.file.keeper().access().engine))?)
 }
 
 unsafe fn create(object: Location, part: Part, out: *mut H5R_ref_t) -> Result<()> {

@@ -111,7 +111,8 @@ pub extern "C" fn H5Sset_extent_none(id: hid_t) -> herr_t {
 pub extern "C" fn H5Sextent_copy(dst: hid_t, src: hid_t) -> herr_t {
     api_call("H5Sextent_copy", |lib| {
         let (dst, src) = (space_of(lib, dst)?, space_of(lib, src)?);
-        let (extent, awaits_extent) = (src.value.borrow().extent().clone(), src.awaits_extent.get());
+        let extent = src.value.borrow().extent().clone();
+        let awaits_extent = src.awaits_extent.get();
         dst.awaits_extent.set(awaits_extent);
         dst.value.borrow_mut().set_extent(extent);
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use h5keel_format::datatype::{Class, Datatype};
+use h5keel_format::datatype::{Class, Datatype, Sign};
 
 use crate::capi::types::*;
 
@@ -22,7 +22,7 @@ pub(super) fn public_class(datatype: &Datatype) -> H5T_class_t {
 
 /// A variable-length string is a sequence of these, to the calls that look beneath it.
 pub(super) fn character() -> Datatype {
-    Datatype::native_integer(1, false)
+    Datatype::native_integer(1, Sign::Unsigned)
 }
 
 /// Whether the program was built for a stock library that has `_Float16`, and so expects that for 16-bit floats.

@@ -1,6 +1,6 @@
 //! H5T: making, copying, comparing, encoding and closing datatypes.
 
-use h5keel_format::datatype::{Class, Datatype, Text};
+use h5keel_format::datatype::{Class, Datatype, Sign, Text};
 use h5keel_format::{MAX_RANK, Widths};
 
 use super::classes::{
@@ -22,7 +22,7 @@ pub extern "C" fn H5Tcreate(r#type: H5T_class_t, size: size_t) -> hid_t {
             (H5T_OPAQUE, _) => Datatype::opaque(size, b"")?,
             (H5T_STRING, H5T_VARIABLE) => Datatype::var_string(Text::C),
             (H5T_STRING, _) => Datatype::string(size, Text::C)?,
-            (H5T_ENUM, 1 | 2 | 4 | 8) => Datatype::enumeration(Datatype::native_integer(size as u8, true))?,
+            (H5T_ENUM, 1 | 2 | 4 | 8) => Datatype::enumeration(Datatype::native_integer(size as u8, Sign::Signed))?,
             (H5T_ENUM, _) => return Err(ApiError::bad_value("size", format!("no native integer has {size} bytes"))),
             _ => {
                 return Err(ApiError::bad_value(

@@ -35,7 +35,9 @@ pub unsafe extern "C" fn H5DOread_chunk(
 /// Does what `H5Pset_append_flush` asked for, if growing from `old` to `dims` along `axis` reached a boundary.
 fn flush_at_boundary(dataset: &Dataset, dims: &mut [hsize_t], axis: usize, old: hsize_t) -> Result<()> {
     let access = Id::new(H5Dget_access_plist(dataset.id()))?;
-    let (mut boundary, mut callback, mut data) = (vec![0; dims.len()], None, ptr::null_mut());
+    let mut boundary = vec![0; dims.len()];
+    let mut callback = None;
+    let mut data = ptr::null_mut();
     // SAFETY: there is a boundary for each dimension.
     done(unsafe {
         H5Pget_append_flush(access.get(), dims.len() as c_uint, boundary.as_mut_ptr(), &mut callback, &mut data)
@@ -60,10 +62,12 @@ pub unsafe extern "C" fn H5DOappend(
     buf: *const c_void,
 ) -> herr_t {
     api_call("H5DOappend", |_| {
-        let (dataset, axis) = (Dataset::share(dset_id)?, axis as usize);
+        let dataset = Dataset::share(dset_id)?;
+        let axis = axis as usize;
         let mut dims = dataset.dims()?;
         let old = *dims.get(axis).ok_or_else(|| ApiError::bad_range("axis", format!("the rank is {}", dims.len())))?;
-        let (mut start, mut count) = (vec![0; dims.len()], dims.clone());
+        let mut start = vec![0; dims.len()];
+        let mut count = dims.clone();
         (start[axis], count[axis]) = (old, extension as hsize_t);
         dims[axis] =
             old.checked_add(count[axis]).ok_or(ApiError::bad_range("extension", "the extent would overflow"))?;

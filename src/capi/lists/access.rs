@@ -25,7 +25,7 @@ pub type H5D_append_cb_t =
 /// A link access list, or one of a class derived from that.
 #[derive(Clone, Default, PartialEq)]
 pub struct AccessList {
-    pub model: DatasetAccess,
+    pub engine: DatasetAccess,
     /// For the files of external links. `None` follows the file that holds the link.
     pub external_access: Option<Box<FileAccessList>>,
     /// Runs before an external link's file is opened.

@@ -60,7 +60,7 @@ impl FileAccessList {
     pub(super) fn from_environment() -> Self {
         let mut list = Self::default();
         if let Some(driver) = &CHOICE.driver {
-            list.model.driver = driver.clone();
+            list.engine.driver = driver.clone();
         }
         if !CHOICE.configuration.is_empty() {
             list.driver_info = DriverInfo::Configuration(&CHOICE.configuration);
@@ -70,7 +70,7 @@ impl FileAccessList {
 
     /// `HDF5_DRIVER=mpio` names no communicator. Stock then starts MPI, or aborts if the program has started it.
     pub fn lacks_communicator(&self) -> bool {
-        self.model.driver == Driver::Mpi && self.parallel.is_none() && CHOICE.driver == Some(Driver::Mpi)
+        self.engine.driver == Driver::Mpi && self.parallel.is_none() && CHOICE.driver == Some(Driver::Mpi)
     }
 
     /// The list to open a file with, and a sentence for each variable that the file does not follow.
@@ -78,7 +78,7 @@ impl FileAccessList {
         let mut list = Cow::Borrowed(self);
         let mut complaints = CHOICE.complaints.clone();
         if self.lacks_communicator() {
-            list.to_mut().model.driver = Driver::Posix;
+            list.to_mut().engine.driver = Driver::Posix;
             let why = "each process opens those for itself, with sec2";
             complaints.push(format!("HDF5_DRIVER=\"mpio\" is ignored for files that have no communicator: {why}"));
         }

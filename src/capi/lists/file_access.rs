@@ -34,8 +34,8 @@ pub const FORMAT_VERSIONS: &[(c_int, FormatVersion)] = &[
 /// A file access list. Copies share the communicator and the driver's data, so copying one sends no message.
 #[derive(Clone, PartialEq)]
 pub struct FileAccessList {
-    pub model: FileAccess,
-    /// What the driver of `model` needs besides.
+    pub engine: FileAccess,
+    /// What the driver of `engine` needs besides.
     pub driver_info: DriverInfo,
     /// It outlasts a change of driver, and counts only under `Driver::Mpi`.
     pub parallel: Option<Parallel>,
@@ -70,7 +70,7 @@ impl Default for FileAccessList {
         let oldest_format = if release() >= Release::V2 { FormatVersion::V1_8 } else { FormatVersion::Earliest };
         let newest_format = FORMAT_VERSIONS[release().latest_format() as usize].1;
         Self {
-            model: FileAccess { oldest_format, newest_format, ..FileAccess::default() },
+            engine: FileAccess { oldest_format, newest_format, ..FileAccess::default() },
             driver_info: DriverInfo::None,
             parallel: None,
             image_callbacks: None,
@@ -99,7 +99,7 @@ pub fn format_bounds(low: c_int, high: c_int) -> Result<(FormatVersion, FormatVe
 impl FileAccessList {
     /// Where the image is, as the program's callbacks know it, and its size.
     pub fn image(&self) -> Option<(*const c_void, usize)> {
-        let bytes = self.model.image.as_ref()?;
+        let bytes = self.engine.image.as_ref()?;
         Some((
             self.program_image.as_ref().map_or(bytes.as_ptr().cast(), |image| image.memory.cast_const()),
             bytes.len(),
@@ -109,14 +109,14 @@ impl FileAccessList {
     /// What an open file keeps of its list.
     pub fn without_image(&self) -> Self {
         let mut list = self.clone();
-        (list.model.image, list.program_image, list.image_callbacks) = (None, None, None);
+        (list.engine.image, list.program_image, list.image_callbacks) = (None, None, None);
         list
     }
 }
 
 impl AsMut<FileAccess> for FileAccessList {
     fn as_mut(&mut self) -> &mut FileAccess {
-        &mut self.model
+        &mut self.engine
     }
 }
 

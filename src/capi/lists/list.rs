@@ -77,13 +77,13 @@ parts! {
     Charset: StringCreate { Link(link) => link.charset }
     LinkCreation: LinkCreate { Link(link) => *link }
     AccessList: LinkAccess { Access(list) => **list }
-    LinkAccess: LinkAccess { Access(list) => list.model.link }
-    DatasetAccess: DatasetAccess { Access(list) => list.model }
+    LinkAccess: LinkAccess { Access(list) => list.engine.link }
+    DatasetAccess: DatasetAccess { Access(list) => list.engine }
     DatasetTuning: DatasetAccess { Access(list) => list.dataset }
     FileAccessList: FileAccess { FileAccess(list) => **list }
-    FileAccess: FileAccess { FileAccess(list) => list.model }
+    FileAccess: FileAccess { FileAccess(list) => list.engine }
     TransferList: Transfer { Transfer(list) => **list }
-    Transfer: Transfer { Transfer(list) => list.model }
+    Transfer: Transfer { Transfer(list) => list.engine }
     ObjectCopy: ObjectCopy { Copy(copy) => *copy }
 }
 

@@ -52,7 +52,8 @@ impl Property {
     }
 
     pub fn run_in(&mut self, list: hid_t, hook: H5P_prp_cb2_t, name: &CStr) -> Result<()> {
-        let (size, value) = (self.value.len(), self.value.as_mut_ptr().cast());
+        let size = self.value.len();
+        let value = self.value.as_mut_ptr().cast();
         // SAFETY: as in `run`.
         let status = hook.map(|hook| unsafe { hook(list, name.as_ptr(), size, value) });
         ApiError::check_callback("property", status.unwrap_or(0)).map(drop)

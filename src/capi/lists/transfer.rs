@@ -24,7 +24,7 @@ pub type H5Z_filter_func_t =
 /// A data transfer list. Copying one allocates nothing.
 #[derive(Clone, Default, PartialEq)]
 pub struct TransferList {
-    pub model: Transfer,
+    pub engine: Transfer,
     /// Decides about a value that a conversion cannot represent.
     pub conversion_exception: Callback<H5T_conv_except_func_t>,
     /// Decides whether a filter's failure fails the transfer.

@@ -27,7 +27,7 @@ impl Object for DatasetObject {
 
 /// Opens the dataset at `location`. Fails if that is another kind of object.
 pub fn register_dataset(lib: &Library, location: Location, access: AccessList) -> Result<hid_t> {
-    let open = OpenDataset::open(&DatasetIds(lib), location, access.model.clone())?;
+    let open = OpenDataset::open(&DatasetIds(lib), location, access.engine.clone())?;
     Ok(lib.register(DatasetObject { open, access, listed_chunks: None.into() }))
 }
 

@@ -15,7 +15,7 @@ use crate::capi::{ApiError, Library, Major, Minor, Result, State};
 
 pub type H5L_create_func_t = Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t, hid_t) -> herr_t>;
 pub type H5L_move_func_t = Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t) -> herr_t>;
-/// That of version 0 of the class has no transfer list, and ignores the extra argument.
+/// The callback of version 0 of the class has no transfer list, and ignores the extra argument.
 pub type H5L_traverse_func_t =
     Option<unsafe extern "C" fn(*const c_char, hid_t, *const c_void, size_t, hid_t, hid_t) -> hid_t>;
 pub type H5L_query_func_t =

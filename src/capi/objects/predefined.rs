@@ -3,7 +3,7 @@
 use std::ffi::{c_long, c_longlong, c_short};
 
 use h5keel_format::datatype::ByteOrder::{Big, Little, Vax};
-use h5keel_format::datatype::{ByteOrder, Datatype, FloatFields, ReferenceKind, Text};
+use h5keel_format::datatype::{ByteOrder, Datatype, FloatFields, ReferenceKind, Sign, Text};
 
 use crate::capi::Kind;
 use crate::capi::types::*;
@@ -11,11 +11,11 @@ use crate::capi::types::*;
 const NATIVE: ByteOrder = ByteOrder::NATIVE;
 
 fn signed<T>() -> Datatype {
-    Datatype::native_integer(size_of::<T>() as u8, true)
+    Datatype::native_integer(size_of::<T>() as u8, Sign::Signed)
 }
 
 fn unsigned<T>() -> Datatype {
-    Datatype::native_integer(size_of::<T>() as u8, false)
+    Datatype::native_integer(size_of::<T>() as u8, Sign::Unsigned)
 }
 
 fn complex(fields: FloatFields, order: ByteOrder) -> Option<Datatype> {
@@ -51,22 +51,22 @@ impl Predefined {
 }
 
 predefined! {
-    STD_I8LE = Datatype::integer(1, true, Little),
-    STD_I8BE = Datatype::integer(1, true, Big),
-    STD_I16LE = Datatype::integer(2, true, Little),
-    STD_I16BE = Datatype::integer(2, true, Big),
-    STD_I32LE = Datatype::integer(4, true, Little),
-    STD_I32BE = Datatype::integer(4, true, Big),
-    STD_I64LE = Datatype::integer(8, true, Little),
-    STD_I64BE = Datatype::integer(8, true, Big),
-    STD_U8LE = Datatype::integer(1, false, Little),
-    STD_U8BE = Datatype::integer(1, false, Big),
-    STD_U16LE = Datatype::integer(2, false, Little),
-    STD_U16BE = Datatype::integer(2, false, Big),
-    STD_U32LE = Datatype::integer(4, false, Little),
-    STD_U32BE = Datatype::integer(4, false, Big),
-    STD_U64LE = Datatype::integer(8, false, Little),
-    STD_U64BE = Datatype::integer(8, false, Big),
+    STD_I8LE = Datatype::integer(1, Sign::Signed, Little),
+    STD_I8BE = Datatype::integer(1, Sign::Signed, Big),
+    STD_I16LE = Datatype::integer(2, Sign::Signed, Little),
+    STD_I16BE = Datatype::integer(2, Sign::Signed, Big),
+    STD_I32LE = Datatype::integer(4, Sign::Signed, Little),
+    STD_I32BE = Datatype::integer(4, Sign::Signed, Big),
+    STD_I64LE = Datatype::integer(8, Sign::Signed, Little),
+    STD_I64BE = Datatype::integer(8, Sign::Signed, Big),
+    STD_U8LE = Datatype::integer(1, Sign::Unsigned, Little),
+    STD_U8BE = Datatype::integer(1, Sign::Unsigned, Big),
+    STD_U16LE = Datatype::integer(2, Sign::Unsigned, Little),
+    STD_U16BE = Datatype::integer(2, Sign::Unsigned, Big),
+    STD_U32LE = Datatype::integer(4, Sign::Unsigned, Little),
+    STD_U32BE = Datatype::integer(4, Sign::Unsigned, Big),
+    STD_U64LE = Datatype::integer(8, Sign::Unsigned, Little),
+    STD_U64BE = Datatype::integer(8, Sign::Unsigned, Big),
     STD_B8LE = Datatype::bitfield(1, Little),
     STD_B8BE = Datatype::bitfield(1, Big),
     STD_B16LE = Datatype::bitfield(2, Little),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use h5keel_engine::Scope;
-use h5keel_engine::open_files::{ExternalTerms, LinkHost, Rights, Route};
+use h5keel_engine::open_files::{ExternalTerms, LinkHost, Navigator, Rights};
 use h5keel_engine::properties::LinkAccess;
 use h5keel_format::message::Link;
 
@@ -30,7 +30,7 @@ impl LinkHost<FileState> for LinkRules<'_> {
         let lib = self.lib;
         let list: AccessList = settings_of(lib, self.lapl)?;
         let mut access = list.external_access.map_or_else(|| group.file.keeper().access(), |access| *access);
-        let chosen = list.model.link.external_writable.map(|writable| c_uint::from(writable) | list.external_swmr);
+        let chosen = list.engine.link.external_writable.map(|writable| c_uint::from(writable) | list.external_swmr);
         let mut flags = chosen.unwrap_or(flags_of(group.file.rights()));
         if let Some(callback) = list.external_callback.function {
             let group_path = group.current_path()?;
@@ -56,7 +56,7 @@ impl LinkHost<FileState> for LinkRules<'_> {
                 return Err(ApiError::bad_value("acc_flags", "a link cannot create or truncate a file"));
             }
         }
-        Ok(ExternalTerms { access, rights: rights_of(flags), prefix: list.model.link.external_prefix })
+        Ok(ExternalTerms { access, rights: rights_of(flags), prefix: list.engine.link.external_prefix })
     }
 
     fn open(&self, name: &[u8], rights: Rights, access: &FileAccessList) -> Result<Rc<OpenFile>> {
@@ -69,13 +69,13 @@ impl LinkHost<FileState> for LinkRules<'_> {
 }
 
 /// `lapl` may be of any class derived from link access.
-pub fn route_from(lib: &Library, start: hid_t, lapl: hid_t) -> Result<Route<FileState, LinkRules<'_>>> {
+pub fn route_from(lib: &Library, start: hid_t, lapl: hid_t) -> Result<Navigator<FileState, LinkRules<'_>>> {
     let start = location_of(lib, start)?;
     let max_links = match lapl {
         H5P_DEFAULT => LinkAccess::default().max_links,
         _ => inspect_list(lib, lapl, |access: &LinkAccess| Ok(access.max_links))?,
     };
-    Ok(Route::new(LinkRules { lib, lapl }, start, max_links))
+    Ok(Navigator::new(LinkRules { lib, lapl }, start, max_links))
 }
 
 /// The object at a path, found by this rank alone.

@@ -71,7 +71,7 @@ impl Author<'_> {
 
     fn verify(&mut self) {
         let actor = self.random.u32(..ACTORS);
-        self.push(Step::Verify(actor));
+        self.push(Step::Checksums(actor));
     }
 
     fn create(&mut self) {

@@ -31,7 +31,7 @@ pub struct Part {
 #[derive(Debug)]
 pub enum Step {
     /// This actor reads the whole file.
-    Verify(u32),
+    Checksums(u32),
     Create(Id),
     Copy {
         from: Id,
@@ -117,7 +117,7 @@ impl Actor<'_> {
         let path_of = |id: &Id| format!("{}/{id}", model.datasets[id].groups[0]).into_bytes();
         let open = |id: &Id| model.datasets[id].open(&file, *id);
         match step {
-            Step::Verify(actor) if self.plays(*actor) => model.verify(&file),
+            Step::Checksums(actor) if self.plays(*actor) => model.verify(&file),
             Step::Create(id) => {
                 let (root, path, data) = (file.root(), path_of(id), &model.datasets[id]);
                 let ((extent, creation), datatype) = (description(data), elements::datatype(data.shape.is_text));
@@ -153,7 +153,7 @@ impl Actor<'_> {
                 let skipped = if shape.kind == Kind::Filtered { (1 << FILTERS.len()) - 1 } else { 0 };
                 dataset.write_chunk(number, skipped, &bytes(&part.values)).unwrap();
             }
-            Step::Verify(_) | Step::WriteChunk(_) => {}
+            Step::Checksums(_) | Step::WriteChunk(_) => {}
             Step::Flush => file.flush(Durability::KilledProcess).unwrap(),
             Step::Reopen => {
                 file.close().unwrap();

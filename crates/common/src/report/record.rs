@@ -32,7 +32,7 @@ pub struct Record {
     pub ranks: u32,
     pub nodes: u32,
     pub file_system: String,
-    /// Those that do not have their defaults.
+    /// The settings that do not have their defaults.
     pub settings: BTreeMap<String, String>,
     pub total: Row,
     pub operations: BTreeMap<String, Row>,

@@ -23,7 +23,8 @@ use crate::metadata::Metadata;
 pub struct Collections {
     pub cached: Cache<Addr, Rc<Collection>, { 16 << 20 }>,
     pub claimed: FxHashSet<Addr>,
-    /// Those whose objects overrun them. Other damage is found without reading the whole, and need not be remembered.
+    /// The heap collections whose objects overrun them. Other damage is found without reading the whole,
+    /// and need not be remembered.
     pub overrun: FxHashSet<Addr>,
 }
 

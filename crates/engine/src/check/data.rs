@@ -3,7 +3,7 @@
 use h5keel_common::tool::Severity;
 use h5keel_format::audit::Audit;
 use h5keel_format::chunks::{ChunkIndex, Entry};
-use h5keel_format::filter::{Codec, FilterError};
+use h5keel_format::filter::{Checksums, Codec, FilterError};
 use h5keel_format::message::{self, Chunked, FillValue, Layout};
 use h5keel_format::selection::{Coords, Region};
 use h5keel_format::{Addr, FormatError, Source, UNDEFINED};
@@ -17,7 +17,7 @@ use crate::header::{Description, decode_mappings};
 const PIECE: u64 = 4 << 20;
 
 /// One dataset's check.
-struct Storage<'a, 'b> {
+struct DataCheck<'a, 'b> {
     checker: &'a Checker<'b>,
     description: &'a Description,
     is_read: bool,
@@ -35,12 +35,12 @@ impl Checker<'_> {
         let is_read = self.reads_data || leads_to_heap(datatype);
         let codec = (is_read && description.is_filtered()).then(|| Codec::new(&description.pipeline, self.filters));
         self.passed(
-            Storage { checker: self, description, is_read, codec, stored: Vec::new(), raw: Vec::new() }.check(),
+            DataCheck { checker: self, description, is_read, codec, stored: Vec::new(), raw: Vec::new() }.check(),
         );
     }
 }
 
-impl Storage<'_, '_> {
+impl DataCheck<'_, '_> {
     fn check(&mut self) -> Result<()> {
         let (checker, description) = (self.checker, self.description);
         let element = |number| Some(format!("element {number}"));
@@ -72,8 +72,11 @@ impl Storage<'_, '_> {
     }
 
     fn chunk(&mut self, chunked: &Chunked, coords: &[u64], Entry { addr, size, mask }: Entry) -> Result<()> {
-        let (checker, description, len) = (self.checker, self.description, chunked.chunk_len());
-        let (dims, is_filtered) = (description.extent.dims(), description.is_filtered());
+        let checker = self.checker;
+        let description = self.description;
+        let len = chunked.chunk_len();
+        let dims = description.extent.dims();
+        let is_filtered = description.is_filtered();
         checker.findings.borrow_mut().totals.chunks += 1;
         let origin: Coords = coords.iter().zip(&chunked.dims).map(|(at, along)| at.saturating_mul(*along)).collect();
         let is_within = |at: &[u64], dims: &[u64]| at.iter().zip(dims).all(|(at, along)| at < along);
@@ -111,7 +114,7 @@ impl Storage<'_, '_> {
         if decodable.is_ok() {
             resize(&mut self.raw, len)?;
         }
-        match decodable.and_then(|()| codec.decode(&self.stored, mask, &mut self.raw, true)) {
+        match decodable.and_then(|()| codec.decode(&self.stored, mask, &mut self.raw, Checksums::Verify)) {
             Ok(()) => checker.elements(&description.datatype, &self.raw, &element),
             // It is said once, since it is the same for every chunk.
             Err(cause @ (FilterError::Unavailable(_) | FilterError::NoSzip)) => {
@@ -129,7 +132,8 @@ impl Storage<'_, '_> {
         len: u64,
         element: &dyn Fn(u64) -> Option<String>,
     ) -> Result<()> {
-        let (checker, datatype) = (self.checker, &self.description.datatype);
+        let checker = self.checker;
+        let datatype = &self.description.datatype;
         if !self.is_read || addr.saturating_add(len) > checker.end() {
             checker.claim(what, addr, len);
             return Ok(());

@@ -80,7 +80,8 @@ impl Checker<'_> {
             return Ok(());
         }
         let collection = self.collection(id.collection)?;
-        let (object, expected) = (collection.get(id.index)?, count as usize * base.map_or(1, Datatype::size));
+        let object = collection.get(id.index)?;
+        let expected = count as usize * base.map_or(1, Datatype::size);
         let short = TypeError::HeapLength { collection: id.collection, expected, found: object.len() };
         let object = object.get(..expected).ok_or(short)?;
         let Some(base) = base.filter(|base| leads_to_heap(base)) else { return Ok(()) };

@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 use super::census::{FILE, text};
 use super::checker::Checker;
 use crate::error::Result;
-use crate::header::{Body, Object, Sharing};
+use crate::header::{Body, Object, SharedMessages};
 
 const HEADER: &str = "object header";
 
@@ -47,8 +47,8 @@ impl Checker<'_> {
         Some(header)
     }
 
-    fn sharing(&self) -> Sharing<'_> {
-        Sharing { source: self, table: self.extension.shared.as_ref() }
+    fn sharing(&self) -> SharedMessages<'_> {
+        SharedMessages { source: self, table: self.extension.shared.as_ref() }
     }
 
     fn object(&self, addr: Addr) {
@@ -81,7 +81,8 @@ impl Checker<'_> {
 
     /// Checks what opening the object does not. Returns the name of a link or an attribute.
     fn message(&self, message: &Message) -> Result<Option<Vec<u8>>> {
-        let (body, widths) = (&message.body, self.widths());
+        let body = &message.body;
+        let widths = self.widths();
         match message.kind {
             kind::LINK => return Ok(Some(self.link(Link::decode(body, widths)?))),
             kind::ATTRIBUTE => return self.attribute(&self.sharing().body(message)?.0).map(Some),

@@ -28,7 +28,8 @@ pub fn check(
     listener: &mut dyn FnMut(Reply),
 ) -> Result<Totals> {
     let mut disk = Disk::open(volume, path.to_owned(), Opening::plain(Mode::Read))?;
-    let (mut findings, census) = (Findings::new(listener), Census::new());
+    let mut findings = Findings::new(listener);
+    let census = Census::new();
     let superblock = match Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes)) {
         Ok(superblock) => superblock,
         Err(Error::Format(FormatError::NotHdf5)) => return Err(Error::NotHdf5(path.display().to_string())),

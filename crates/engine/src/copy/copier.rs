@@ -164,7 +164,8 @@ impl Copier<'_> {
     }
 
     fn create_dataset(&mut self, original: &Node, description: &Description) -> Result<Node> {
-        let (mut stored, committed) = (Stored::default(), self.copy_of_type(original, description.committed)?);
+        let mut stored = Stored::default();
+        let committed = self.copy_of_type(original, description.committed)?;
         let mut creation =
             DatasetCreation { filters_fitted: true, ..Dataset { node: original.clone() }.creation(&stored)? };
         if description.datatype.has_references()
@@ -207,22 +208,24 @@ impl Copier<'_> {
     fn copy_attributes(&mut self, original: &Node, copy: &Node, depth: u32) -> Result<()> {
         for attribute in all_attributes(original, in_creation_order(true))? {
             let attribute = attribute?;
-            let (mut values, committed) =
-                (Values::of_attribute(&original.file, &attribute)?, self.copy_of_type(original, attribute.committed)?);
+            let mut values = Values::of_attribute(&original.file, &attribute)?;
+            let committed = self.copy_of_type(original, attribute.committed)?;
             self.redirect(original, &mut values, depth)?;
             let datatype = values.datatype.to_file(copy.file.widths())?;
             let conversion = Conversion::new(&values.datatype, &datatype)?;
             let mut new = Attribute::new(&attribute.name, attribute.charset, datatype, committed, attribute.extent)?;
             new.order = attribute.order;
             new.assign(&copy.file, &conversion, Some(&values.stored), &values.bytes)?;
-            copy.create_attribute(&mut new, true)?;
+            copy.create_written_attribute(&mut new)?;
         }
         Ok(())
     }
 
     fn copy_data(&mut self, original: &Dataset, copy: &Dataset, depth: u32) -> Result<()> {
-        let (team, has_references) = (&copy.node.file.team, original.description()?.datatype.has_references());
-        let (verbatim, mut bytes) = (copies_verbatim_to(original, copy)?, Vec::new());
+        let team = &copy.node.file.team;
+        let has_references = original.description()?.datatype.has_references();
+        let verbatim = copies_verbatim_to(original, copy)?;
+        let mut bytes = Vec::new();
         each_piece(original, |piece| {
             self.pieces += 1;
             // Following references is structural, so every rank reads those.
@@ -245,9 +248,11 @@ impl Copier<'_> {
         if !self.options.expand_references && self.root.shares_file_with(holder) {
             return Ok(());
         }
-        let (from, to) = (holder.file.widths(), self.root.file.widths());
+        let from = holder.file.widths();
+        let to = self.root.file.widths();
         values.edit_references(&mut |kind, bytes| {
-            let (old, d) = (std::mem::take(bytes), &mut Encoder::new(bytes, to));
+            let old = std::mem::take(bytes);
+            let d = &mut Encoder::new(bytes, to);
             let mut source = Decoder::new("reference", &old, from);
             match kind {
                 ReferenceKind::Object => {
@@ -281,7 +286,8 @@ impl Copier<'_> {
         let is_new = !self.copies.contains_key(&(Rc::as_ptr(&holder.file), addr));
         let copy = self.copy_of(&holder.at(addr), depth)?;
         if is_new {
-            let (name, creation) = (format!("~obj_pointed_by_{copy}"), LinkCreation::default());
+            let name = format!("~obj_pointed_by_{copy}");
+            let creation = LinkCreation::default();
             self.root.prepare_link(name.as_bytes(), &creation, &LinkAccess::default())?.link(Target::Hard(copy))?;
         }
         Ok(Some(copy))
@@ -315,7 +321,8 @@ impl Copier<'_> {
 
     /// The named datatypes at and below these paths of the destination, and those that objects there use.
     fn types_at(&self, paths: &[Vec<u8>]) -> Result<FxHashMap<usize, Vec<Node>>> {
-        let (mut addresses, mut types) = (std::collections::BTreeSet::new(), FxHashMap::<_, Vec<_>>::default());
+        let mut addresses = std::collections::BTreeSet::new();
+        let mut types = FxHashMap::<_, Vec<_>>::default();
         let mut look_at = |node: &Node| -> Result<()> {
             addresses.extend(match &node.object()?.body {
                 Body::Datatype(_) => Some(node.addr),

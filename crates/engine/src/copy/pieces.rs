@@ -36,7 +36,8 @@ pub(crate) fn each_piece(dataset: &Dataset, mut each: impl FnMut(Piece) -> Resul
     if description.is_empty() || !description.external.is_empty() || matches!(description.layout, Layout::Virtual(_)) {
         return Ok(());
     }
-    let (dims, mut shape) = (description.extent.dims(), Coords::from_slice(description.chunk()));
+    let dims = description.extent.dims();
+    let mut shape = Coords::from_slice(description.chunk());
     if description.chunked().is_none() {
         let mut room = PIECE / description.datatype.size() as u64;
         for along in shape.iter_mut().rev() {

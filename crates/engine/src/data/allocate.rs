@@ -12,6 +12,7 @@ use crate::file::{Collective, Purpose};
 use crate::target::AgreedTarget;
 use crate::transfer::course::Course;
 use crate::transfer::plan::Schedule;
+use crate::transfer::stripes::Density;
 use crate::transfer::{Geometry, Run, spread};
 
 /// The least that one rank fills, and the size of its writes.
@@ -32,7 +33,8 @@ impl Fresh {
         let each = self.len.div_ceil(piece);
         let cut = |rank: Rank| (u128::from(self.count * each) * u128::from(rank)).div_ceil(ranks.into()) as u64;
         (cut(rank)..cut(rank + 1)).map(move |turn| {
-            let (start, offset) = (turn / each * self.len, turn % each * piece);
+            let start = turn / each * self.len;
+            let offset = turn % each * piece;
             start + offset..start + self.len.min(offset + piece)
         })
     }
@@ -54,7 +56,7 @@ impl AgreedTarget<'_> {
                             chunked.addr = fresh.addr;
                         }
                     })?;
-                    self.place(|placed| placed.committed(whole, false))?;
+                    self.place(|placed| placed.committed(whole))?;
                 }
                 fresh
             }
@@ -75,8 +77,8 @@ impl AgreedTarget<'_> {
 
     /// Allocates sorted ranges of a region's chunks, end to end.
     pub(crate) fn allocate_chunks(&self, region: &Region, numbers: &[Range<u64>]) -> Result<Option<Fresh>> {
-        let (count, geometry) =
-            (numbers.iter().map(|range| range.end - range.start).sum::<u64>(), self.description.geometry());
+        let count = numbers.iter().map(|range| range.end - range.start).sum::<u64>();
+        let geometry = self.description.geometry();
         if count == 0 {
             return Ok(None);
         }
@@ -108,17 +110,21 @@ impl AgreedTarget<'_> {
     /// # Collective
     /// Writes the fill value, a share on each rank or on each writer of stripes, and agrees that it is there before anyone writes over it.
     pub(crate) fn fill(&self, call: &mut Collective<'_>, fresh: &[Fresh]) -> Result<()> {
-        let (element, site, rank) = (self.description.fill_element(), &self.file.setup.site, call.team.rank());
+        let element = self.description.fill_element();
+        let site = &self.file.setup.site;
+        let rank = call.team.rank();
         if fresh.is_empty() || element.is_empty() {
             return Ok(());
         }
         call.attempt(|| {
-            let (disk, mut pattern) = (self.file.disk(), Vec::new());
+            let disk = self.file.disk();
+            let mut pattern = Vec::new();
             for block in fresh {
                 // These are bytes of the blocks, counted as if they lay end to end.
                 let mut write = |mut bytes: Range<u64>| -> Result<()> {
                     while !bytes.is_empty() {
-                        let (number, offset) = (bytes.start / block.len, bytes.start % block.len);
+                        let number = bytes.start / block.len;
+                        let offset = bytes.start % block.len;
                         let len = (bytes.end - bytes.start).min(block.len - offset) as usize;
                         let phase = (offset % element.len() as u64) as usize;
                         if pattern.len() < phase + len {
@@ -132,7 +138,7 @@ impl AgreedTarget<'_> {
                 };
                 let course = Course::of_blocks(disk.base + block.addr, block.count, block.len, block.pitch);
                 if let Some(course) = course.filter(|_| site.stripes.is_some() && site.topology.nodes > 1) {
-                    for deal in site.deal(&course, false) {
+                    for deal in site.deal(&course, Density::Sparse) {
                         (0..deal.rounds()).filter_map(|round| deal.window_of(rank, round)).try_for_each(&mut write)?;
                     }
                 } else {

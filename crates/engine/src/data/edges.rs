@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use h5keel_format::Extent;
-use h5keel_format::filter::Filter;
+use h5keel_format::filter::{Checksums, Filter};
 use h5keel_format::selection::{Coords, Dataspace, Region};
 
 use super::read::read_together;
@@ -14,7 +14,7 @@ use crate::file::{Collective, claim};
 use crate::header::Description;
 use crate::target::{AgreedTarget, Checked, Target};
 use crate::transfer::plan::Summary;
-use crate::transfer::{Converter, Run, Verify, spread};
+use crate::transfer::{Converter, Run, spread};
 
 /// A chunk is copied in pieces of this many bytes.
 const COPY_PIECE: u64 = 1 << 20;
@@ -130,8 +130,8 @@ impl AgreedTarget<'_> {
         if !can_tell || !self.file.space().predates_open(self.addr) {
             return None;
         }
-        let (reach, searched) =
-            (self.reach(kept, self.description.extent.max()), replica.searched_axes.entry(self.addr).or_default());
+        let reach = self.reach(kept, self.description.extent.max());
+        let searched = replica.searched_axes.entry(self.addr).or_default();
         let before = *searched;
         *searched = (0..kept.len()).filter(|axis| uncovers(&reach, *axis)).fold(before, |axes, axis| axes | 1 << axis);
         let along = |axis: usize| if *searched & 1 << axis != 0 { reach[axis] } else { kept[axis] };
@@ -171,7 +171,7 @@ impl AgreedTarget<'_> {
             let checked = self.select(&part, reach)?;
             let summary = self.structural().vouch(Summary { lowest: 0, ..checked.summary.clone() });
             let mine = file.team.is_root().then_some(Share { checked, memory: (&[][..]).into(), converter });
-            let options = Options { verify: Verify::Checksums, existing_only: true };
+            let options = Options { verify: Checksums::Verify, existing_only: true };
             write_together(call, &mut self.reload()?, &summary, mine, options)?;
         }
         let target = self.reload()?;
@@ -184,7 +184,9 @@ impl AgreedTarget<'_> {
     /// # Collective
     /// Whether anything inside `reach` and outside `kept` is not the fill value. The ranks share the reading.
     fn holds_values(&self, call: &mut Collective<'_>, kept: &[u64], reach: &[u64]) -> Result<bool> {
-        let (team, size, is_found) = (call.team, self.description.datatype.size(), Cell::new(false));
+        let team = call.team;
+        let size = self.description.datatype.size();
+        let is_found = Cell::new(false);
         let mut fill = vec![0; size];
         spread(self.description.fill_element(), &mut fill);
         for mut part in from_origin(reach).beyond(&from_origin(kept)) {
@@ -200,7 +202,7 @@ impl AgreedTarget<'_> {
                 Ok(())
             };
             let converter = &mut Converter::new(size, 0, None, Box::new(compare));
-            read_together(call, self, &summary, &checked, (&mut [][..]).into(), converter, Verify::Checksums)?;
+            read_together(call, self, &summary, &checked, (&mut [][..]).into(), converter, Checksums::Verify)?;
         }
         Ok(*call.pool(is_found.get(), |lower, upper| lower | upper))
     }
@@ -209,7 +211,9 @@ impl AgreedTarget<'_> {
     /// Gives the unfiltered chunks that a shrink has cut a new place, if a commit has led to the old one. So a killed job
     /// leaves either the old extent with all its values, or the new one.
     fn copy_cut_chunks(&self, call: &mut Collective<'_>, kept: &[u64], reach: &[u64]) -> Result<()> {
-        let (file, chunk, team) = (self.file, self.description.chunk(), call.team);
+        let file = self.file;
+        let chunk = self.description.chunk();
+        let team = call.team;
         // Another job may be about to write to the old places.
         if call.by_root(|| Ok(file.disk().has_other_jobs()))? {
             return Ok(());
@@ -221,7 +225,8 @@ impl AgreedTarget<'_> {
             .map(|((kept, reach), chunk)| if kept == reach { kept.div_ceil(*chunk) } else { kept / chunk });
         for part in Region::covering(kept, chunk).beyond(&from_origin(&uncut.collect::<Coords>())) {
             let old: Vec<Run> = call.by_root(|| {
-                let (mut runs, space) = (Vec::new(), || file.space());
+                let mut runs = Vec::new();
+                let space = || file.space();
                 let found = self.directory(&part).find(0..part.count())?.into_iter().flat_map(Run::singly);
                 found.filter(|chunk| space().is_public(chunk.addr)).for_each(|chunk| chunk.push_to(&mut runs));
                 Ok(runs)
@@ -232,7 +237,9 @@ impl AgreedTarget<'_> {
             self.place(|placed| (placed.has_moved, placed.shrunk) = (true, true))?;
             self.allocate_chunks(&part, &old.iter().map(|run| run.first..run.end()).collect::<Vec<_>>())?;
             call.attempt(|| {
-                let (disk, directory, mut bytes) = (file.disk(), self.directory(&part), Vec::new());
+                let disk = file.disk();
+                let directory = self.directory(&part);
+                let mut bytes = Vec::new();
                 let chunks = old.iter().flat_map(|run| run.singly());
                 for from in chunks.skip(team.rank() as usize).step_by(team.size() as usize) {
                     let to = directory.find(from.first..from.end())?[0];

@@ -1,10 +1,12 @@
 //! Reading: by one rank alone, which sees the journals, or by all together.
 
+use h5keel_format::filter::Checksums;
+
 use crate::error::Result;
 use crate::file::{Agreed, Collective};
 use crate::target::{AgreedTarget, Borrowed, Checked, Survey, Target, note_route, survey};
 use crate::transfer::plan::{Route, Summary};
-use crate::transfer::{BytesMut, Converter, Flow, Incoming, Verify, direct, exchange};
+use crate::transfer::{BytesMut, Converter, Flow, Incoming, direct, exchange};
 
 pub(crate) fn read_alone(
     target: &Target<'_>,
@@ -12,12 +14,14 @@ pub(crate) fn read_alone(
     memory: BytesMut<'_>,
     converter: &mut Converter<'_>,
     borrowed: &Borrowed,
-    verify: Verify,
+    verify: Checksums,
 ) -> Result<()> {
     let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
-    let ((grid, span), medium) = (target.description.grid(bounds)?, target.medium(Flow::Read)?);
+    let (grid, span) = target.description.grid(bounds)?;
+    let medium = target.medium(Flow::Read)?;
     let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
-    let (directory, reads) = (target.directory(&grid.region), target.file.disk().reads());
+    let directory = target.directory(&grid.region);
+    let reads = target.file.disk().reads();
     target.with_pending(&grid, span.clone(), borrowed, |pending| {
         target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
             direct::read(
@@ -40,14 +44,16 @@ pub(crate) fn read_together(
     checked: &Checked,
     memory: BytesMut<'_>,
     converter: &mut Converter<'_>,
-    verify: Verify,
+    verify: Checksums,
 ) -> Result<()> {
     let Some(bounds) = &summary.bounds else { return Ok(()) };
-    let ((grid, whole), medium) =
-        (target.description.grid(bounds)?, call.attempt(|| target.medium(Flow::Read)).flatten());
-    let (site, geometry) = (&target.file.setup.site, target.description.geometry());
+    let (grid, whole) = target.description.grid(bounds)?;
+    let medium = call.attempt(|| target.medium(Flow::Read)).flatten();
+    let site = &target.file.setup.site;
+    let geometry = target.description.geometry();
     let mapping = (checked.summary.elements > 0).then(|| call.attempt(|| checked.mapping(&grid))).flatten();
-    let (mut incoming, mut from) = (mapping.map(|mapping| Incoming { mapping, memory, converter }), whole.start);
+    let mut incoming = mapping.map(|mapping| Incoming { mapping, memory, converter });
+    let mut from = whole.start;
     loop {
         let Survey { directory, span, plan, .. } = survey(call, target, &grid.region, from..whole.end, Flow::Read)?;
         let route = if plan.is_some() { Route::Exchange } else { site.route(summary, geometry, &whole, Flow::Read) };

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use h5keel_format::Addr;
 use h5keel_format::datatype::{Conversion, HeapSink};
+use h5keel_format::filter::Checksums;
 use h5keel_format::global_heap::{Builder, Plan};
 use h5keel_format::message::Layout;
 use h5keel_io::{Memory, Mode};
 use serde_bytes::ByteBuf;
 
-use super::write::{Job, Load, Options};
+use super::write::{Load, Options, SharedWrite};
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::file::{Agreed, Collective, Fetcher, claim, relocate};
@@ -17,7 +18,7 @@ use crate::journal::{Journal, Outline, View};
 use crate::save::cover;
 use crate::target::{AgreedTarget, Target};
 use crate::transfer::exchange::{self, Filtered, Storing};
-use crate::transfer::{Verify, parcel};
+use crate::transfer::parcel;
 
 /// # Collective
 /// A dataset that fails does not hold back the others.
@@ -52,7 +53,8 @@ fn replay_dataset(call: &mut Collective<'_>, dataset: &Agreed<(Addr, Outline)>) 
     let target = &mut AgreedTarget::load(call.structural(), *addr)?;
     let summary = &dataset.map(|(_, outline)| outline.summary.clone());
     let (grid, span) = target.description.grid(summary.bounds.as_ref().expect("nothing empty is journaled"))?;
-    let (cell, is_compact) = (target.description.cell(), matches!(target.description.layout, Layout::Compact(_)));
+    let cell = target.description.cell();
+    let is_compact = matches!(target.description.layout, Layout::Compact(_));
     let span = span.start / cell * cell..span.end;
     if target.description.datatype.has_heap_data() {
         place_heap_data(call, target, &mut file.local.journal.borrow_mut())?;
@@ -65,9 +67,9 @@ fn replay_dataset(call: &mut Collective<'_>, dataset: &Agreed<(Addr, Outline)>) 
     let journal = file.local.journal.borrow();
     let mine = Some(journal.view(target.addr, &grid, cell, span.clone())).filter(|view| !view.is_empty());
     let by_time = summary.ranks > 1 || outline.has_stored_chunks;
-    let verify = if outline.skips_checksums { Verify::Nothing } else { Verify::Checksums };
+    let verify = if outline.skips_checksums { Checksums::Skip } else { Checksums::Verify };
     let options = Options { verify, existing_only: false };
-    let job = Job { summary, grid: &grid, span, journaled: true, by_time, options };
+    let job = SharedWrite { summary, grid: &grid, span, journaled: true, by_time, options };
     if is_compact { store_compact(call, target, &job, mine) } else { target.store(call, &job, mine.map(Load::Journal)) }
 }
 
@@ -101,7 +103,8 @@ enum Pass {
 
 fn relocate_parcels(target: &Target<'_>, journal: &mut Journal, sink: &mut dyn HeapSink, pass: Pass) -> Result<()> {
     let Journal { log, datasets, blobs, .. } = journal;
-    let (relocation, mut bytes) = (Conversion::relocating(&target.description.datatype)?, Vec::new());
+    let relocation = Conversion::relocating(&target.description.datatype)?;
+    let mut bytes = Vec::new();
     for slot in datasets.get_mut(&target.addr).into_iter().flat_map(|pending| pending.slots()) {
         bytes.clear();
         log.fetch(*slot, &mut bytes)?;
@@ -122,7 +125,7 @@ fn relocate_parcels(target: &Target<'_>, journal: &mut Journal, sink: &mut dyn H
 fn store_compact(
     call: &mut Collective<'_>,
     target: &mut AgreedTarget<'_>,
-    job: &Job<'_>,
+    job: &SharedWrite<'_>,
     mut mine: Option<View<'_>>,
 ) -> Result<()> {
     let (Layout::Compact(old), geometry) = (&target.description.layout, target.description.geometry()) else {
@@ -142,7 +145,7 @@ fn store_compact(
     target.with_chunks(
         Some(&medium),
         (&*target.directory(&job.grid.region), &job.grid.region),
-        Verify::Checksums,
+        Checksums::Verify,
         |chunks| {
             exchange::write(call, &plan, mine.as_mut().map(|view| view as _), chunks, storing);
         },

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use h5keel_format::Addr;
 use h5keel_format::datatype::Heaps;
+use h5keel_format::filter::Checksums;
 use h5keel_format::selection::{Grid, Region};
 
 use super::allocate::union;
@@ -18,7 +19,8 @@ use crate::transfer::course::Course;
 use crate::transfer::exchange::{self, Filtered, Storing};
 use crate::transfer::packed::{Batches, Placement};
 use crate::transfer::plan::{Plan, Route, Schedule, Summary};
-use crate::transfer::{Bytes, Chunks, Company, Converter, Flow, Outgoing, Run, Supply, Verify, direct};
+use crate::transfer::stripes::Density;
+use crate::transfer::{Bytes, Chunks, Company, Converter, Flow, Outgoing, Run, Supply, direct};
 
 /// A serial file's filtered writes wait in the journal if they are smaller than this, since more of their chunks may follow.
 const WORTH_FILTERING: u64 = 1 << 20;
@@ -32,7 +34,7 @@ const TOLD_STARTS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
-    pub verify: Verify,
+    pub verify: Checksums,
     /// Chunks that are not allocated stay so.
     pub existing_only: bool,
 }
@@ -60,7 +62,7 @@ impl Load<'_, '_> {
 }
 
 /// What all ranks know of a collective write.
-pub struct Job<'a> {
+pub struct SharedWrite<'a> {
     pub summary: &'a Agreed<Summary>,
     pub grid: &'a Grid,
     pub span: Range<u64>,
@@ -124,7 +126,7 @@ pub fn write_alone(
         }
         alone.call().structural().claim()?;
     }
-    let skips_checksums = options.verify == Verify::Nothing;
+    let skips_checksums = options.verify == Checksums::Skip;
     let outline = || Outline { summary: summary.clone(), has_stored_chunks: false, skips_checksums };
     let mapping = checked.mapping(&grid)?;
     if must_wait || geometry.filtered || target.lacks_contiguous_storage() {
@@ -171,12 +173,17 @@ pub fn write_together(
         let mapping = call.attempt(|| share.checked.mapping(&grid))?;
         Some(Load::Buffer(Outgoing { mapping, memory: share.memory, converter: share.converter }))
     });
-    target.store(call, &Job { summary, grid: &grid, span, journaled: false, by_time: false, options }, load)
+    target.store(call, &SharedWrite { summary, grid: &grid, span, journaled: false, by_time: false, options }, load)
 }
 
 impl AgreedTarget<'_> {
     /// # Collective
-    pub(crate) fn store(&mut self, call: &mut Collective<'_>, job: &Job<'_>, load: Option<Load<'_, '_>>) -> Result<()> {
+    pub(crate) fn store(
+        &mut self,
+        call: &mut Collective<'_>,
+        job: &SharedWrite<'_>,
+        load: Option<Load<'_, '_>>,
+    ) -> Result<()> {
         let medium = call.attempt(|| self.medium(Flow::Write)).flatten();
         self.store_in_passes(call, job, load, medium.as_ref())
             .inspect_err(|error| self.file.local.note_lost_data(error))
@@ -185,11 +192,12 @@ impl AgreedTarget<'_> {
     fn store_in_passes(
         &mut self,
         call: &mut Collective<'_>,
-        job: &Job<'_>,
+        job: &SharedWrite<'_>,
         mut load: Option<Load<'_, '_>>,
         medium: Option<&Disk>,
     ) -> Result<()> {
-        let (geometry, summary) = (self.description.geometry(), job.summary);
+        let geometry = self.description.geometry();
+        let summary = job.summary;
         let fresh = self.allocate_contiguous()?;
         let covered = !job.journaled
             && !summary.partial
@@ -198,7 +206,9 @@ impl AgreedTarget<'_> {
             && summary.elements == geometry.chunk;
         self.fill(call, fresh.filter(|_| !covered).as_slice())?;
 
-        let (mut from, mut filtered, mut has_refusal) = (job.span.start, Filtered::default(), false);
+        let mut from = job.span.start;
+        let mut filtered = Filtered::default();
+        let mut has_refusal = false;
         loop {
             let most = if geometry.filtered { CHUNKS_PER_PASS * u64::from(call.team.size()) } else { u64::MAX };
             let end = job.span.end.min((from / geometry.chunk).saturating_add(most).saturating_mul(geometry.chunk));
@@ -266,13 +276,15 @@ impl AgreedTarget<'_> {
     fn move_data(
         &self,
         call: &mut Collective<'_>,
-        job: &Job<'_>,
+        job: &SharedWrite<'_>,
         survey: Survey<'_>,
         load: &mut Option<Load<'_, '_>>,
         medium: Option<&Disk>,
         filtered: &mut Filtered,
     ) -> Option<Plan> {
-        let (file, team, geometry) = (self.file, call.team, self.description.geometry());
+        let file = self.file;
+        let team = call.team;
+        let geometry = self.description.geometry();
         let Survey { directory, span, plan, .. } = survey;
         let route = if plan.is_some() || job.journaled {
             Route::Exchange
@@ -316,7 +328,9 @@ impl AgreedTarget<'_> {
             if let Some(courses) = courses {
                 courses
                     .iter()
-                    .flat_map(|course| file.setup.site.deal(course, is_dense))
+                    .flat_map(|course| {
+                        file.setup.site.deal(course, if is_dense { Density::Dense } else { Density::Sparse })
+                    })
                     .for_each(|deal| follow(&deal, chunks));
                 return None;
             }

@@ -74,18 +74,18 @@ pub fn transfer_batch<'a, K: Keeper, A: Arguments<K>>(
     let outcomes = members.into_iter().map(|member| {
         let Member { arguments, buffer } = member?;
         let flow = buffer.flow();
-        conclude(flow, Job { host, arguments: &arguments }.run(buffer, transfer))
+        conclude(flow, Whole { host, arguments: &arguments }.run(buffer, transfer))
     });
     outcomes.fold(Ok(()), Result::and)
 }
 
 /// What all parts of one member's transfer have in common. That of a virtual dataset has a part in each source.
-struct Job<'a, K: Keeper, A> {
+struct Whole<'a, K: Keeper, A> {
     host: &'a dyn DatasetHost<K>,
     arguments: &'a A,
 }
 
-impl<K: Keeper, A: Arguments<K>> Job<'_, K, A> {
+impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
     /// # Collective
     #[inline]
     fn run(&self, buffer: Buffer<'_>, transfer: &Transfer) -> Result<TransferReport, K::Error> {

@@ -58,7 +58,8 @@ impl Dataset {
             time: if must_clear { FillTime::OnAllocation } else { creation.fill_time },
             value: fill_value(change, &datatype, &creation.fill, memory)?,
         };
-        let (pipeline, layout) = (creation.pipeline.clone(), Layout::Contiguous { addr: UNDEFINED, len: 0 });
+        let pipeline = creation.pipeline.clone();
+        let layout = Layout::Contiguous { addr: UNDEFINED, len: 0 };
         let mut description = Description {
             datatype,
             committed,
@@ -119,7 +120,8 @@ fn fill_value(
         Fill::Undefined => return Ok(FillValue::Undefined),
         Fill::Value { datatype, bytes } => (datatype, bytes),
     };
-    let (conversion, mut element) = (Conversion::new(given, datatype)?, vec![0; datatype.size()]);
+    let conversion = Conversion::new(given, datatype)?;
+    let mut element = vec![0; datatype.size()];
     let mut convert = |sink: &mut dyn HeapSink| {
         conversion.run(1, bytes, &mut element, &mut Heaps { memory, source: None, sink: Some(sink) })
     };
@@ -196,8 +198,8 @@ fn storable_chunk(asked: &[u64], element: u64) -> Coords {
         return chunk;
     }
     for dimension in 0..chunk.len() {
-        let (along, least) =
-            (chunk[dimension], len(&chunk).div_ceil(CUT_CHUNK.into()).min(chunk[dimension].into()) as u64);
+        let along = chunk[dimension];
+        let least = len(&chunk).div_ceil(CUT_CHUNK.into()).min(chunk[dimension].into()) as u64;
         let even = (least..=least.saturating_mul(4).min(along)).take(4096).find(|parts| along.is_multiple_of(*parts));
         chunk[dimension] = along.div_ceil(even.unwrap_or(least));
     }

@@ -14,8 +14,8 @@ use crate::target::AgreedTarget;
 pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()> {
     let file = change.file();
     let mut target = AgreedTarget::load(change, addr)?;
-    let (old, max) =
-        (Coords::from_slice(target.description.extent.dims()), Coords::from_slice(target.description.extent.max()));
+    let old = Coords::from_slice(target.description.extent.dims());
+    let max = Coords::from_slice(target.description.extent.max());
     if dims.len() != old.len() {
         return Err(Error::Invalid(Misuse::ExtentRank));
     }
@@ -50,7 +50,8 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
     }
     change.note(format_args!("changed an extent from {old:?} to {dims:?}"), target.addr);
     if target.description.chunked().is_none() {
-        let (elements, size) = (extent.elements().unwrap_or(0), target.description.datatype.size() as u64);
+        let elements = extent.elements().unwrap_or(0);
+        let size = target.description.datatype.size() as u64;
         target.describe(|description| {
             description.extent = extent;
             if let Layout::Contiguous { len, .. } = &mut description.layout {

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use h5keel_format::filter::Checksums;
 use h5keel_format::global_heap::{Builder, HeapId, Plan};
 use h5keel_format::message::{FillTime, FillValue, Layout};
 use h5keel_format::selection::{Coords, Dataspace, Endless, Kind, Operator, SelectionError, Vintage};
@@ -18,7 +19,7 @@ use crate::file::{Structural, with_blobs};
 use crate::header::{Description, check_holds, reach};
 use crate::properties::{DatasetAccess, FormatVersion, VirtualMapping, VirtualView};
 use crate::target::{Checked, Request, Target, check_selections};
-use crate::transfer::{BytesMut, Flow, Verify};
+use crate::transfer::{BytesMut, Flow};
 
 /// The layout of a new virtual dataset. It writes the mappings to the file.
 pub fn store_mappings(change: Structural<'_>, extent: &Extent, mappings: &[VirtualMapping]) -> Result<Layout> {
@@ -52,7 +53,8 @@ pub fn store_mappings(change: Structural<'_>, extent: &Extent, mappings: &[Virtu
 
 /// A name with each `%b` replaced by the number of a block, and each `%%` by a percent sign.
 fn numbered(pattern: &[u8], block: u64) -> Vec<u8> {
-    let (mut name, mut bytes) = (Vec::new(), pattern.iter().copied());
+    let mut name = Vec::new();
+    let mut bytes = pattern.iter().copied();
     while let Some(byte) = bytes.next() {
         match if byte == b'%' { bytes.next() } else { None } {
             Some(b'b') => name.extend(block.to_string().bytes()),
@@ -81,7 +83,7 @@ impl VirtualMapping {
 }
 
 /// A virtual dataset with an extent, and what is mapped into that.
-pub struct Survey {
+pub struct Mosaic {
     pub extent: Extent,
     entries: Vec<Entry>,
 }
@@ -109,7 +111,8 @@ impl VirtualMapping {
 /// depends on the selection and not on the length of the series.
 fn blocks_meeting(ours: &Endless, blocks: Range<u64>, wanted: &Dataspace, found: &mut Vec<u64>) -> Result<()> {
     let Some((mut low, mut high)) = wanted.bounds().filter(|_| !blocks.is_empty()) else { return Ok(()) };
-    let (each, along) = (ours.slices_per_block(), ours.dimension);
+    let each = ours.slices_per_block();
+    let along = ours.dimension;
     low[along] = low[along].max(ours.index(blocks.start.saturating_mul(each)));
     high[along] = high[along].min(ours.index(blocks.end.saturating_mul(each) - 1));
     if low[along] > high[along] || !wanted.meets_block(&low, &high)? {
@@ -124,7 +127,7 @@ fn blocks_meeting(ours: &Endless, blocks: Range<u64>, wanted: &Dataspace, found:
     blocks_meeting(ours, middle..blocks.end, wanted, found)
 }
 
-impl Survey {
+impl Mosaic {
     /// The mappings, with limited selections and plain names, that may provide some of `wanted`.
     pub fn pieces(&self, wanted: &Dataspace) -> Result<Vec<Cow<'_, VirtualMapping>>> {
         let mut pieces = Vec::new();
@@ -166,7 +169,9 @@ impl Survey {
         if [&mapping.file, &mapping.dataset].iter().all(|name| numbered(name, 0) == numbered(name, 1)) {
             return Err(Error::Invalid(Misuse::VirtualUnnumbered).into());
         }
-        let (each, mut blocks, mut next) = (ours.slices_per_block(), 0_u64, 0);
+        let each = ours.slices_per_block();
+        let mut blocks = 0_u64;
+        let mut next = 0;
         if let Some(gap) = gap {
             while next <= blocks.saturating_add(gap) {
                 let exists = probe(&mapping.block(ours, next)?)?.is_some();
@@ -238,7 +243,7 @@ pub(super) fn has_unlimited_mapping(dataset: &Dataset) -> Result<bool> {
     Ok(dataset.target()?.mappings()?.iter().any(|mapping| mapping.selection.is_unlimited()))
 }
 
-impl Survey {
+impl Mosaic {
     /// Unless an extent is `given`, unlimited dimensions follow the sources, as the view in `access` says. Only the
     /// sources of unlimited mappings are probed.
     pub fn of<E: From<Error>>(
@@ -246,15 +251,17 @@ impl Survey {
         access: &DatasetAccess,
         given: Option<Extent>,
         probe: Probe<'_, E>,
-    ) -> Result<Survey, E> {
-        let (target, to_first_gap) = (dataset.target()?, access.virtual_view == VirtualView::FirstMissing);
+    ) -> Result<Mosaic, E> {
+        let target = dataset.target()?;
+        let to_first_gap = access.virtual_view == VirtualView::FirstMissing;
         let (extent, gap) = match given {
             Some(extent) => (extent, None),
             None if to_first_gap => (target.description.extent.clone(), Some(0)),
             None => (target.description.extent.clone(), Some(access.virtual_printf_gap)),
         };
-        let (mut least, mut found) = (Coords::from_elem(0, extent.rank()), vec![None; extent.rank()]);
-        let mut survey = Survey { extent, entries: Vec::new() };
+        let mut least = Coords::from_elem(0, extent.rank());
+        let mut found = vec![None; extent.rank()];
+        let mut survey = Mosaic { extent, entries: Vec::new() };
         for mapping in target.mappings()? {
             least.iter_mut().zip(reach(&mapping.selection)).for_each(|(least, reach)| *least = reach.max(*least));
             let Some(ours) = mapping.selection.endless() else {
@@ -307,6 +314,6 @@ pub(super) fn read_unmapped(
         memory,
         &mut request.converter(dataset.meter(), Flow::Read, heaps),
         &Default::default(),
-        Verify::Nothing,
+        Checksums::Skip,
     )
 }

@@ -15,7 +15,7 @@ mod transfers;
 
 pub use batch::{Arguments, Buffer, Member, transfer_batch};
 pub use handle::Dataset;
-pub use mapped::{Remainder, Survey};
+pub use mapped::{Mosaic, Remainder};
 pub use opened::{DatasetHost, OpenDataset};
 pub use stored::StoredChunk;
 

@@ -10,7 +10,7 @@ use h5keel_format::message::Layout;
 use rustc_hash::FxHashMap;
 
 use super::handle::Dataset;
-use super::mapped::Survey;
+use super::mapped::Mosaic;
 use crate::error::{Error, Result};
 use crate::open_files::{Keeper, KeptLocation, Location, OpenFile, OpenFiles, Rights, external_directory};
 use crate::properties::DatasetAccess;
@@ -46,7 +46,7 @@ pub(super) struct Sources<K: Keeper> {
     pub follows: Cell<Option<bool>>,
     /// The extent that the sources gave when the program last asked. Until it asks, the stored extent holds.
     pub reported: RefCell<Option<Extent>>,
-    pub survey: RefCell<Option<Rc<Survey>>>,
+    pub survey: RefCell<Option<Rc<Mosaic>>>,
     pub open: RefCell<FxHashMap<SourceName, Rc<OpenDataset<K>>>>,
 }
 

@@ -6,7 +6,7 @@ use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
 use h5keel_format::{Extent, FormatError};
 
-use super::mapped::{Survey, has_unlimited_mapping};
+use super::mapped::{Mosaic, has_unlimited_mapping};
 use super::opened::{DatasetHost, OpenDataset, SourceName};
 use crate::causes::Misuse;
 use crate::error::{Error, Result};
@@ -103,7 +103,7 @@ impl<K: Keeper> OpenDataset<K> {
     }
 
     /// What is mapped into the [known extent](Self::known_extent).
-    fn survey(&self, host: &dyn DatasetHost<K>) -> Result<Rc<Survey>, K::Error> {
+    fn survey(&self, host: &dyn DatasetHost<K>) -> Result<Rc<Mosaic>, K::Error> {
         if let Some(survey) = &*self.sources.survey.borrow() {
             return Ok(survey.clone());
         }
@@ -114,9 +114,10 @@ impl<K: Keeper> OpenDataset<K> {
 
     /// [`Self::survey`], unless `wanted` reaches further in a dataspace that the dataset could have. The program may
     /// have kept that from an earlier opening.
-    pub(super) fn survey_for(&self, host: &dyn DatasetHost<K>, wanted: &Dataspace) -> Result<Rc<Survey>, K::Error> {
+    pub(super) fn survey_for(&self, host: &dyn DatasetHost<K>, wanted: &Dataspace) -> Result<Rc<Mosaic>, K::Error> {
         let survey = self.survey(host)?;
-        let (dims, max) = (wanted.dims(), survey.extent.max());
+        let dims = wanted.dims();
+        let max = survey.extent.max();
         let is_possible = dims.len() == max.len() && dims.iter().zip(max).all(|(dim, max)| dim <= max);
         if !is_possible || wanted.check_within(survey.extent.dims()).is_ok() {
             return Ok(survey);
@@ -124,10 +125,10 @@ impl<K: Keeper> OpenDataset<K> {
         self.survey_with(host, Some(Extent::Simple { dims: dims.into(), max: max.into() }))
     }
 
-    fn survey_with(&self, host: &dyn DatasetHost<K>, extent: Option<Extent>) -> Result<Rc<Survey>, K::Error> {
+    fn survey_with(&self, host: &dyn DatasetHost<K>, extent: Option<Extent>) -> Result<Rc<Mosaic>, K::Error> {
         let probe =
             &mut |piece: &VirtualMapping| self.source(host, piece)?.map(|source| source.extent(host)).transpose();
-        Ok(Rc::new(Survey::of::<K::Error>(&self.dataset, &self.access, extent, probe)?))
+        Ok(Rc::new(Mosaic::of::<K::Error>(&self.dataset, &self.access, extent, probe)?))
     }
 
     /// Catches up with other processes, in the sources too.

@@ -1,6 +1,7 @@
 //! A dataset as it is stored: the properties that made it, and chunks that bypass its filters.
 
 use h5keel_format::datatype::{Conversion, Heaps, MemoryHeap};
+use h5keel_format::filter::Checksums;
 use h5keel_format::message::{FillValue, LARGEST_CHUNK, Layout};
 use h5keel_format::selection::{Coords, Dataspace};
 use h5keel_format::{Extent, FormatError};
@@ -16,7 +17,7 @@ use crate::lifecycle::tidy;
 use crate::properties::{self, DatasetCreation, Fill};
 use crate::target::{AgreedTarget, Borrowed, Checked, Present, Request, Target};
 use crate::transfer::plan::Summary;
-use crate::transfer::{Run, Verify, Window, Witness, parcel};
+use crate::transfer::{Run, Window, Witness, parcel};
 
 pub enum StoredChunk {
     Placed(Run),
@@ -50,9 +51,10 @@ impl Dataset {
             FillValue::Undefined => Fill::Undefined,
             FillValue::Default => Fill::Default,
             FillValue::Set(stored) => {
-                let (datatype, source) = (description.datatype.to_memory()?, &mut with_blobs(&self.node.file, &[]));
-                let (mut bytes, heaps) =
-                    (vec![0; datatype.size()], &mut Heaps { memory: Some(memory), source: Some(source), sink: None });
+                let datatype = description.datatype.to_memory()?;
+                let source = &mut with_blobs(&self.node.file, &[]);
+                let mut bytes = vec![0; datatype.size()];
+                let heaps = &mut Heaps { memory: Some(memory), source: Some(source), sink: None };
                 Conversion::new(&description.datatype, &datatype)?.run(1, stored, &mut bytes, heaps)?;
                 Fill::Value { datatype, bytes: bytes.into() }
             }
@@ -84,7 +86,8 @@ impl Dataset {
         let file = &*self.node.file;
         file.check_changeable()?;
         self.node.object()?.check_editable()?;
-        let (target, size) = (self.target()?, bytes.len() as u64);
+        let target = self.target()?;
+        let size = bytes.len() as u64;
         if bytes.is_empty() {
             return Err(Error::Invalid(Misuse::EmptyChunk));
         }
@@ -154,7 +157,8 @@ impl Dataset {
 
 /// The corner of a chunk, and how far it reaches inside the extent.
 fn box_of_chunk(target: &Target<'_>, number: u64) -> (Coords, Coords) {
-    let (description, shape) = (&target.description, target.description.chunk());
+    let description = &target.description;
+    let shape = target.description.chunk();
     let corner: Coords =
         description.grid_of_all().region.coords(number).iter().zip(shape).map(|(index, size)| index * size).collect();
     let inside = shape.iter().zip(&corner).zip(description.extent.dims());
@@ -165,25 +169,28 @@ fn box_of_chunk(target: &Target<'_>, number: u64) -> (Coords, Coords) {
 fn summary_of_chunk(target: &Target<'_>, number: u64) -> Summary {
     let (corner, inside) = box_of_chunk(target, number);
     let last = corner.iter().zip(&inside).map(|(corner, count)| corner + count - 1).collect();
-    let (lowest, elements) = (target.file.team.rank(), inside.iter().product());
+    let lowest = target.file.team.rank();
+    let elements = inside.iter().product();
     Summary { ranks: 1, lowest, bounds: Some((corner, last)), elements, runs: 1, most_runs: 1, ..Summary::default() }
 }
 
 fn write_elements(target: Target<'_>, number: u64, elements: &[u8]) -> Result<()> {
-    let (description, file, (corner, inside)) =
-        (target.description.clone(), target.file, box_of_chunk(&target, number));
+    let description = target.description.clone();
+    let file = target.file;
+    let (corner, inside) = box_of_chunk(&target, number);
     let (shape, geometry) = (description.chunk(), description.geometry());
     if elements.len() as u64 != geometry.bytes(geometry.chunk) {
         return Err(Error::Invalid(Misuse::ChunkSize));
     }
-    let (mut file_space, mut memory_space) =
-        (Dataspace::new(description.extent.clone()), Dataspace::new(Extent::fixed(shape)));
+    let mut file_space = Dataspace::new(description.extent.clone());
+    let mut memory_space = Dataspace::new(Extent::fixed(shape));
     file_space.select_block(&corner, &inside);
     memory_space.select_block(&Coords::from_elem(0, shape.len()), &inside);
     let conversion = Conversion::new(&description.datatype, &description.datatype)?;
-    let (request, _busy) = (Request { conversion, file_space, memory_space, memory_heap: None }, file.occupy()?);
-    let (checked, audience) =
-        (Checked::for_buffer(&target, &request, false, None)?, file.local.journal.borrow().audience);
+    let request = Request { conversion, file_space, memory_space, memory_heap: None };
+    let _busy = file.occupy()?;
+    let checked = Checked::for_buffer(&target, &request, false, None)?;
+    let audience = file.local.journal.borrow().audience;
     write_alone(target, &request, elements.into(), checked, Options::default(), audience)
 }
 
@@ -205,7 +212,7 @@ fn pending_chunk(target: &Target<'_>, number: u64) -> Result<Option<StoredChunk>
     let mut window = Window::new(geometry.element);
     window.begin(0..geometry.chunk)?;
     let directory = target.directory(&grid.region);
-    target.with_chunks(None, (&*directory, &grid.region), Verify::Checksums, |chunks| {
+    target.with_chunks(None, (&*directory, &grid.region), Checksums::Verify, |chunks| {
         chunks.read(0, window.bytes_mut())
     })?;
     target.with_pending(&grid, span, &Borrowed::default(), |pending| {

@@ -2,6 +2,7 @@
 
 use h5keel_common::report::Way;
 use h5keel_format::datatype::Heaps;
+use h5keel_format::filter::Checksums;
 use h5keel_format::message::{FillTime, FillValue, Layout};
 use h5keel_format::selection::Dataspace;
 use h5keel_io::Turn;
@@ -16,10 +17,10 @@ use crate::properties::{Transfer, TransferReport};
 use crate::target::{
     AgreedTarget, Borrowed, Checked, Request, check_selections, chunk_selection, placed_selection, skips_unwritten,
 };
-use crate::transfer::{Bytes, BytesMut, Flow, Run, Verify};
+use crate::transfer::{Bytes, BytesMut, Flow, Run};
 
-fn verify_of(transfer: &Transfer) -> Verify {
-    if transfer.verify_checksums { Verify::Checksums } else { Verify::Nothing }
+fn verify_of(transfer: &Transfer) -> Checksums {
+    if transfer.verify_checksums { Checksums::Verify } else { Checksums::Skip }
 }
 
 impl Dataset {
@@ -184,7 +185,8 @@ impl Dataset {
     /// Narrows a read's selections, in the file and in memory, to the elements that it must set. If the dataset has no
     /// fill value to give, the caller's buffer keeps its own values wherever nothing is stored.
     pub(super) fn narrow_read(&self, [in_file, in_memory]: [Dataspace; 2]) -> Result<[Dataspace; 2]> {
-        let (file, description) = (&*self.node.file, self.description()?);
+        let file = &*self.node.file;
+        let description = self.description()?;
         let has_fill = description.fill.time != FillTime::Never && description.fill.value != FillValue::Undefined;
         // Stock allocates every element of a dataset that several ranks can write.
         if has_fill || !file.team.is_solo() && file.is_writable() {
@@ -212,7 +214,8 @@ impl Dataset {
             spaces.iter_mut().for_each(Dataspace::select_none);
             return Ok(spaces);
         }
-        let ([in_file, in_memory], present) = (&spaces, chunk_selection(&description.extent, &grid, &runs)?);
+        let [in_file, in_memory] = &spaces;
+        let present = chunk_selection(&description.extent, &grid, &runs)?;
         Ok([in_file.project(&present, in_file)?, in_file.project(&present, in_memory)?])
     }
 

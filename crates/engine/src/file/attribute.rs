@@ -88,7 +88,8 @@ impl Attribute {
         if !conversion.needs_background() {
             self.blobs.clear();
         }
-        let (count, blobs) = (self.elements(), &mut self.blobs);
+        let count = self.elements();
+        let blobs = &mut self.blobs;
         let sink = &mut Detacher(|bytes: &[u8]| {
             Plan::new(file.widths()).check(bytes.len() as u64)?;
             blobs.push(bytes.to_vec().into());
@@ -112,7 +113,9 @@ impl Attribute {
                 MaybeShared::Inline(&inline[..])
             }
         };
-        let (name, extent, data) = (&self.name[..], MaybeShared::Inline(self.extent.clone()), &self.data[..]);
+        let name = &self.name[..];
+        let extent = MaybeShared::Inline(self.extent.clone());
+        let data = &self.data[..];
         let mut body = Vec::with_capacity(64 + name.len() + data.len());
         message::Attribute { name, charset: self.charset, datatype, extent, data }
             .encode(&mut Encoder::new(&mut body, widths))?;
@@ -140,7 +143,8 @@ impl Attribute {
             .and_then(|elements| elements.checked_mul(datatype.size() as u64))
             .filter(|len| *len <= data.len() as u64);
         let len = len.ok_or_else(|| FormatError::damaged("attribute message", UNDEFINED, Damage::Truncated))?;
-        let (name, data) = (Short::from_slice(name), Short::from_slice(&data[..len as usize]));
+        let name = Short::from_slice(name);
+        let data = Short::from_slice(&data[..len as usize]);
         Ok(Self { name, charset, datatype, committed, extent, data, order, blobs })
     }
 }

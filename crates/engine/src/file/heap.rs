@@ -76,6 +76,7 @@ pub fn relocate(
     source: &mut dyn HeapSource,
     sink: &mut dyn HeapSink,
 ) -> Result<()> {
-    let (before, count) = (elements.to_vec(), elements.len() / relocation.src_size());
+    let before = elements.to_vec();
+    let count = elements.len() / relocation.src_size();
     Ok(relocation.run(count, &before, elements, &mut Heaps { memory: None, source: Some(source), sink: Some(sink) })?)
 }

@@ -13,8 +13,8 @@ use h5keel_io::{Mode, Opening, Posix, Volume};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::batch::Step;
 use crate::causes::Attempt;
+use crate::commit::Step;
 use crate::error::{Error, Result};
 use crate::header::Edits;
 use crate::journal::Journal;

@@ -10,8 +10,8 @@
 //!
 //! ```no_run
 //! # use h5keel_engine::file::{File, Structural};
-//! fn change(file: &File) {
-//!     Structural::enter(file).replica().dirty.insert(96);
+//! fn change(call: Structural<'_>) {
+//!     call.replica().dirty.insert(96);
 //! }
 //! ```
 //!

@@ -22,7 +22,7 @@ use super::report::Reporter;
 use crate::causes::Feature;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::header::{Body, Object, Sharing};
+use crate::header::{Body, Object, SharedMessages};
 use crate::metadata::Metadata;
 use crate::properties::FileAccess;
 use crate::space::Space;
@@ -198,8 +198,8 @@ impl File {
         Ok(Busy(&self.local.is_busy))
     }
 
-    pub(crate) fn sharing<'a>(&'a self, source: &'a dyn Source) -> Sharing<'a> {
-        Sharing { source, table: self.setup.extension.shared.as_ref() }
+    pub(crate) fn sharing<'a>(&'a self, source: &'a dyn Source) -> SharedMessages<'a> {
+        SharedMessages { source, table: self.setup.extension.shared.as_ref() }
     }
 
     /// An object as it is now. If the replica lacks it, this rank reads it alone, so it must not steer a message.

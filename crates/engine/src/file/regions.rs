@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use h5keel_format::global_heap::{Builder, HeapId, Plan};
 use h5keel_format::{Addr, Sink, Widths};
 
-use crate::batch::Batch;
+use crate::commit::Commit;
 use crate::error::Result;
 use crate::space::Space;
 
@@ -45,11 +45,11 @@ impl Regions {
     }
 
     /// On rank 0.
-    pub fn write(self, batch: &mut Batch<'_>, widths: Widths) {
+    pub fn write(self, commit: &mut Commit<'_>, widths: Widths) {
         for (addr, (_, objects)) in self.0 {
             let mut builder = Builder::new(addr, widths);
             objects.iter().for_each(|object| _ = builder.push(object));
-            batch.write(addr, &builder.finish());
+            commit.write(addr, &builder.finish());
         }
     }
 }

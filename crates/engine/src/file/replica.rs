@@ -33,7 +33,7 @@ pub type TypeUses = BTreeMap<Addr, i32>;
 pub struct Holds {
     /// The objects that have let go.
     pub released: FxHashSet<Addr>,
-    /// Those that have let go, or taken hold, since the last commit. Their attributes are yet to be counted.
+    /// The objects that have let go, or taken hold, since the last commit. Their attributes are yet to be counted.
     pub flipped: BTreeSet<Addr>,
     /// What the attributes of objects that were written early, to free memory, do to the counts of committed types.
     pub withheld: TypeUses,
@@ -68,7 +68,7 @@ pub struct History {
 pub struct Replica {
     /// The objects that structural calls have loaded or made.
     pub objects: FxHashMap<Addr, Rc<Object>>,
-    /// Those of them that have changed.
+    /// The objects that have changed since the last commit.
     pub dirty: BTreeSet<Addr>,
     /// The chunks that this job has placed, for each dataset.
     pub placed: FxHashMap<Addr, Rc<Placed>>,

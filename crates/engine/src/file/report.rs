@@ -119,7 +119,8 @@ fn sheet(team: &Team) -> Option<(Vec<Subject>, Sheet)> {
     let others = |writing| Subject { dataset: None, writing };
     let subjects: Vec<_> = chosen.into_iter().map(|(subject, _)| subject).chain([true, false].map(others)).collect();
 
-    let (mut total, mut rows) = (Account::default(), vec![Account::default(); subjects.len()]);
+    let mut total = Account::default();
+    let mut rows = vec![Account::default(); subjects.len()];
     let places: FxHashMap<Subject, usize> = subjects.iter().copied().zip(0..).collect();
     for (subject, account) in team.meter.accounts()?.transfers() {
         rows[*places.get(&subject).unwrap_or_else(|| &places[&others(subject.writing)])].add(account);

@@ -77,7 +77,8 @@ pub fn append(report: &Path, record: &Record) -> io::Result<()> {
 /// Fails for a file that is not a report: the name may have been meant for the job's data.
 fn ends_in_mid_line(file: &File) -> io::Result<bool> {
     let Some(last) = file.metadata()?.len().checked_sub(1) else { return Ok(false) };
-    let (mut head, mut tail) = ([0; SIGNATURE.len()], [0]);
+    let mut head = [0; SIGNATURE.len()];
+    let mut tail = [0];
     let len = file.read_at(&mut head, 0)?;
     if !SIGNATURE.starts_with(head[..len].split(|byte| *byte == b'\n').next().unwrap_or_default()) || head[0] == b'\n' {
         return Err(io::Error::other("it exists and is not a report"));

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::space::Space;
 
 /// This rank in a call that HDF5 has every rank make with the same arguments. Only this can change the replica or
-/// allocate space, and what it does goes into the digest that the ranks compare.
+/// allocate space. Only the engine can make one, at the start of such a call.
 #[derive(Clone, Copy)]
 pub struct Structural<'f> {
     file: &'f File,
@@ -18,12 +18,12 @@ pub struct Structural<'f> {
 
 impl<'f> Structural<'f> {
     /// For a call that is to change the file. Fails if the file takes no changes.
-    pub fn begin(file: &'f File) -> Result<Self> {
+    pub(crate) fn begin(file: &'f File) -> Result<Self> {
         file.check_changeable().map(|()| Self::enter(file))
     }
 
     /// For a call that has checked that already, or that only loads objects into the replica.
-    pub fn enter(file: &'f File) -> Self {
+    pub(crate) fn enter(file: &'f File) -> Self {
         Self { file }
     }
 
@@ -47,7 +47,7 @@ impl<'f> Structural<'f> {
     }
 
     /// For a value that follows from the call's arguments. The next agreement fails if it was not the same on all ranks.
-    pub fn vouch<T: Hash>(self, value: T) -> Agreed<T> {
+    pub(crate) fn vouch<T: Hash>(self, value: T) -> Agreed<T> {
         self.file.digest.borrow_mut().mix(&value);
         Agreed(value)
     }

@@ -8,13 +8,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
 use h5keel_format::cache_image::CacheImage;
-use h5keel_io::{FileSystem, WriterLock};
+use h5keel_io::{Caching, FileSystem, WriterLock};
 
 use super::collective::Collective;
 use super::owner::File;
 use super::replica::Tenure;
 use super::structural::Structural;
-use crate::batch;
+use crate::commit;
 use crate::error::{Error, Result};
 use crate::metadata::present_superblock;
 use crate::properties::Driver;
@@ -134,7 +134,7 @@ fn claim_on_root(change: Structural<'_>, takeover: Takeover) -> Result<bool> {
         return Err(Error::SecondWriter);
     }
     let token = (!is_sure || superblock.is_being_changed()).then(|| (RandomState::new().hash_one(()) % TOKENS) as u16);
-    batch::mark(&disk, &mut space, &mut superblock, token, || check_superblock(file))?;
+    commit::mark(&disk, &mut space, &mut superblock, token, || check_superblock(file))?;
     file.local.superblock.replace(superblock);
     // No reader looks at these addresses until the first commit drops the image.
     let image = file.metadata.image.borrow();
@@ -146,6 +146,6 @@ fn become_owner(change: Structural<'_>, is_sure: bool) {
     let file = change.file();
     file.metadata.image.take();
     file.metadata.watch.take();
-    file.disk().follow_writer(false);
+    file.disk().set_caching(Caching::Used);
     change.replica().history.tenure = Tenure::Owner { is_sure };
 }

@@ -11,7 +11,7 @@ use h5keel_format::message::{
 use h5keel_format::selection::{Coords, Grid, Region};
 use h5keel_format::{Addr, Damage, Extent, FormatError, UNDEFINED, Widths};
 
-use super::sharing::Sharing;
+use super::sharing::SharedMessages;
 use crate::error::{Error, Result};
 use crate::index::Placed;
 use crate::transfer::Geometry;
@@ -36,7 +36,7 @@ pub struct Description {
 }
 
 impl Description {
-    pub fn read(sharing: Sharing<'_>, messages: &[Message]) -> Result<Self> {
+    pub fn read(sharing: SharedMessages<'_>, messages: &[Message]) -> Result<Self> {
         let widths = sharing.source.widths();
         let find = |kind| {
             messages.iter().find(|message| message.kind == kind).map(|message| sharing.body(message)).transpose()

@@ -161,7 +161,8 @@ struct Kept<T> {
 impl<T: Listed> Kept<T> {
     fn catch_up(&mut self) {
         for change in self.changes.drain(..) {
-            let (items, sort) = (Rc::make_mut(&mut self.items), self.sort);
+            let items = Rc::make_mut(&mut self.items);
+            let sort = self.sort;
             match change {
                 Change::Added(item) => {
                     items.insert(items.partition_point(|other| other.compare(&item, sort).is_le()), item)
@@ -223,7 +224,8 @@ impl<T: Listed> Lists<T> {
         if let Some(count) = self.counts.borrow().get(&addr) {
             return Ok(*count);
         }
-        let (count, mut counts) = (read()?, self.counts.borrow_mut());
+        let count = read()?;
+        let mut counts = self.counts.borrow_mut();
         if counts.len() >= KEPT_COUNTS {
             counts.retain(|_, count| *count >= KEPT_COUNTS as u64);
         }
@@ -309,7 +311,8 @@ mod tests {
 
     #[test]
     fn a_long_list_outlasts_the_short_ones_between_its_uses() {
-        let (lists, mut reads) = (Lists::default(), 0);
+        let lists = Lists::default();
+        let mut reads = 0;
         for child in 1..2000 {
             let read = || {
                 reads += 1;

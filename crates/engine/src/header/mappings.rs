@@ -15,9 +15,10 @@ const SAME_FILE: u8 = 4;
 /// The specification's "global heap block for virtual datasets".
 pub fn decode_mappings(bytes: &[u8], widths: Widths, extent: &Extent) -> Result<Vec<VirtualMapping>> {
     const WHAT: &str = "list of virtual mappings";
-    let (mut d, mut allowance) =
-        (Decoder::new(WHAT, bytes, widths), Allowance::new(WHAT, UNDEFINED, bytes.len() as u64));
-    let (version, mut mappings) = (d.version(0..=1)?, Vec::<VirtualMapping>::new());
+    let mut d = Decoder::new(WHAT, bytes, widths);
+    let mut allowance = Allowance::new(WHAT, UNDEFINED, bytes.len() as u64);
+    let version = d.version(0..=1)?;
+    let mut mappings = Vec::<VirtualMapping>::new();
     for _ in 0..d.length()? {
         let flags = if version == 0 { 0 } else { d.flags(EARLIER_FILE | EARLIER_DATASET | SAME_FILE)? };
         let mut name = |flag, of: fn(&VirtualMapping) -> &Vec<u8>| {

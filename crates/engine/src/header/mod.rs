@@ -11,7 +11,7 @@ pub use description::Description;
 pub use listing::{AttributeName, Change, Direction, Indexing, Key, Listing, Listings, Sort};
 pub use mappings::{check_holds, decode_mappings, reach};
 pub use object::{Body, Footprint, Links, Object, now};
-pub use sharing::Sharing;
+pub use sharing::SharedMessages;
 pub use table::{Edits, Entry, Place, Reuse, Table, link_message};
 
 pub use crate::causes::Kind;

@@ -10,7 +10,7 @@ use h5keel_format::message::{AttributeInfo, GroupInfo, LinkInfo, Message, Order,
 use h5keel_format::{Addr, Allowance, Damage, FormatError, Widths, dense, message};
 
 use super::description::Description;
-use super::sharing::Sharing;
+use super::sharing::SharedMessages;
 use super::table::{Edits, Place, Table};
 use crate::causes::Kind;
 use crate::error::{Error, Result};
@@ -114,12 +114,13 @@ impl Object {
         Self::new(&creation.object, Vec::new(), Body::Group(links))
     }
 
-    pub fn read(sharing: Sharing<'_>, addr: Addr) -> Result<Self> {
+    pub fn read(sharing: SharedMessages<'_>, addr: Addr) -> Result<Self> {
         Self::parse(sharing, addr).map_err(|error| error.at(addr))
     }
 
-    fn parse(sharing: Sharing<'_>, addr: Addr) -> Result<Self> {
-        let (header, widths) = (Header::read(sharing.source, addr)?, sharing.source.widths());
+    fn parse(sharing: SharedMessages<'_>, addr: Addr) -> Result<Self> {
+        let header = Header::read(sharing.source, addr)?;
+        let widths = sharing.source.widths();
         header.check_unknown()?;
         let stored = Footprint {
             version: header.version,
@@ -129,7 +130,9 @@ impl Object {
             continuations: header.continuations,
         };
         let (mut links, mut attributes, mut messages) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut link_info, mut symbols, mut group_info) = (None, None, GroupInfo::DEFAULT);
+        let mut link_info = None;
+        let mut symbols = None;
+        let mut group_info = GroupInfo::DEFAULT;
         let mut attribute_info = AttributeInfo::compact(header.prefix.attribute_order, 0);
         let mut allowance = Allowance::new("object header", addr, sharing.source.end());
         for message in header.messages {

@@ -7,12 +7,12 @@ use crate::error::Result;
 
 /// Follows pointers to messages that are stored elsewhere.
 #[derive(Clone, Copy)]
-pub struct Sharing<'a> {
+pub struct SharedMessages<'a> {
     pub source: &'a dyn Source,
     pub table: Option<&'a SharedTable>,
 }
 
-impl Sharing<'_> {
+impl SharedMessages<'_> {
     /// The message's real body, and the committed object that has it.
     pub fn body(&self, message: &Message) -> Result<(Vec<u8>, Option<Addr>)> {
         match message.content(self.source.widths())? {

@@ -13,7 +13,7 @@ use h5keel_format::{Source, Widths};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::batch::Batch;
+use crate::commit::Commit;
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -158,27 +158,27 @@ impl Table {
     pub fn save(
         &self,
         source: &dyn Source,
-        batch: &mut Batch<'_>,
+        commit: &mut Commit<'_>,
         edits: &Edits,
         max_compact: u16,
         indexed: bool,
     ) -> Result<Place> {
-        batch.next_structure();
+        commit.next_structure();
         if matches!(self.kind, Kind::Links) {
             // Stock 1.10 crashes if it fails to read a group's links while it lists them.
-            batch.keep_released();
+            commit.keep_released();
         }
         if let Place::Dense(addresses) = self.place {
             let removed: Vec<_> =
                 edits.iter().filter(|(_, entry)| entry.is_none()).map(|(name, _)| name.as_slice()).collect();
             let added: Vec<_> = edits.values().flatten().map(|entry| self.message(entry)).collect();
-            return Ok(Place::Dense(self.kind.update(source, batch, Some(addresses), &removed, &added, indexed)?));
+            return Ok(Place::Dense(self.kind.update(source, commit, Some(addresses), &removed, &added, indexed)?));
         }
         let all = self.edited(source, edits)?;
         if all.len() <= max_compact.into() && all.iter().all(|message| message.body.len() <= MAX_MESSAGE_LEN) {
             return Ok(Place::Compact(all));
         }
-        Ok(Place::Dense(self.kind.update(source, batch, None, &[], &all, indexed)?))
+        Ok(Place::Dense(self.kind.update(source, commit, None, &[], &all, indexed)?))
     }
 
     pub fn message(&self, entry: &Entry) -> Message {

@@ -8,7 +8,9 @@ pub(super) const VARIABLE: &str = "MPICH_MPIIO_HINTS";
 ///
 /// Sites also publish values that repeat a pattern for each hint, so its later entries count too.
 pub(super) fn select(text: &str, matches: &dyn Fn(&str) -> bool) -> (Vec<Pair>, Vec<String>) {
-    let (mut hints, mut complaints, mut chosen) = (Vec::new(), Vec::new(), None);
+    let mut hints = Vec::new();
+    let mut complaints = Vec::new();
+    let mut chosen = None;
     let mut complain = |part: &str| {
         let form = "the form is PATTERN:KEY=VALUE:KEY=VALUE, with a comma before the next pattern";
         complaints.push(format!("{part:?} in {VARIABLE} is ignored: {form}"));
@@ -37,7 +39,8 @@ pub(super) fn select(text: &str, matches: &dyn Fn(&str) -> bool) -> (Vec<Pair>, 
 
 /// The parts that are not empty. A value between two `#` may hold separators, as in `cb_config_list=#*:4#`.
 fn split(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let (mut is_enclosed, mut previous) = (false, ' ');
+    let mut is_enclosed = false;
+    let mut previous = ' ';
     let is_edge = move |next: char| {
         if next == '#' {
             is_enclosed = !is_enclosed && previous == '=';

@@ -105,7 +105,8 @@ impl Sources<'_> {
 impl Gathered {
     /// Takes the best hint for each setting. Returns those, and the best of each other name.
     fn choose<'a>(&mut self, hints: impl Iterator<Item = Hint<'a>>) -> Vec<Hint<'a>> {
-        let (mut hints, mut winners) = (Vec::from_iter(hints), Vec::<Hint<'a>>::new());
+        let mut hints = Vec::from_iter(hints);
+        let mut winners = Vec::<Hint<'a>>::new();
         hints.sort_by_cached_key(Hint::precedence);
         for hint in hints {
             let setting = hint.setting();

@@ -71,7 +71,8 @@ fn read(path: &Path) -> io::Result<String> {
     }
     // Without the flag, the open of a FIFO waits for a writer.
     let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
-    let (kind, mut bytes) = (file.metadata()?.file_type(), Vec::new());
+    let kind = file.metadata()?.file_type();
+    let mut bytes = Vec::new();
     if !kind.is_file() {
         return Err(io::Error::other(if kind.is_dir() { "it is a directory" } else { "it is not a regular file" }));
     }

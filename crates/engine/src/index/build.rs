@@ -85,7 +85,8 @@ impl Tree<'_> {
     /// # Collective
     /// Returns, on rank 0, the address of the root.
     pub fn commit(&self, call: &mut Call<'_>, sink: &mut dyn NodeSink, mut update: Update<'_>) -> Result<Addr> {
-        let (team, total) = (call.team, self.whole.count());
+        let team = call.team;
+        let total = self.whole.count();
         let (pending, numbers) = update.placed.pending_extent(&self.whole);
         let (shard, shard_cuts) = update.shard.take().unzip();
         let mut shard = shard.unwrap_or_default();
@@ -105,7 +106,8 @@ impl Tree<'_> {
             Strategy::Rebuild(kept) => (0, 0..total, pending + kept, 0),
         };
         let shard = split_off(&mut shard, from);
-        let (ranks, group) = (u64::from(team.size()), group_for(team, entries));
+        let ranks = u64::from(team.size());
+        let group = group_for(team, entries);
         let cut = |rank: Rank| match shard_cuts {
             _ if rank == 0 => from,
             _ if rank == team.size() => total,
@@ -223,10 +225,12 @@ impl Tree<'_> {
     /// Where a rank's nodes lie, counted from the start of a page. If the tree may be patched, no entry crosses a
     /// page edge, and the last node, which an append rewrites, crosses none if it can.
     fn offsets(&self, nodes: u64) -> Vec<u64> {
-        let (size, entry) = (self.geometry.node_size() as u64, self.geometry.entry_range(0));
+        let size = self.geometry.node_size() as u64;
+        let entry = self.geometry.entry_range(0);
         let mut end = 0;
         let offset = |node| {
-            let (edge, mut offset) = (PAGE - end % PAGE, end);
+            let edge = PAGE - end % PAGE;
+            let mut offset = end;
             if self.changeable && edge < size {
                 offset += if node + 1 == nodes {
                     edge % PAGE
@@ -297,9 +301,12 @@ impl Tree<'_> {
         place: Surroundings,
         key_of: impl Fn(Option<(u64, Addr)>) -> LastKey,
     ) -> Vec<Run> {
-        let (mut chunks, mut parents) =
-            (items.iter().flat_map(|run| run.singly()).peekable(), Vec::with_capacity(offsets.len()));
-        let (mut batch, mut bytes, mut left, mut end) = (Vec::new(), Vec::new(), place.left, 0);
+        let mut chunks = items.iter().flat_map(|run| run.singly()).peekable();
+        let mut parents = Vec::with_capacity(offsets.len());
+        let mut batch = Vec::new();
+        let mut bytes = Vec::new();
+        let mut left = place.left;
+        let mut end = 0;
         let mut coords = self.whole.cursor();
         for (node, offset) in offsets.iter().enumerate() {
             batch.clear();

@@ -73,7 +73,8 @@ impl Tree<'_> {
         root: Addr,
         changes: &[Run],
     ) -> Result<bool> {
-        let (mut leaf, mut patches) = (None::<Edge>, Vec::new());
+        let mut leaf = None::<Edge>;
+        let mut patches = Vec::new();
         for chunk in changes.iter().flat_map(|run| run.singly()) {
             let coords = self.whole.coords(chunk.first);
             let slot_in = |edge: &Edge| edge.node.entries.binary_search_by(|(key, _)| key.cmp(&coords));
@@ -165,7 +166,8 @@ impl Tree<'_> {
 
     /// Gives up a whole tree, reading only its inner nodes.
     pub(super) fn release(&self, source: &dyn Source, sink: &mut dyn NodeSink, root: Addr) -> Result<()> {
-        let (mut unread, mut seen) = (vec![(root, None)], rustc_hash::FxHashSet::default());
+        let mut unread = vec![(root, None)];
+        let mut seen = rustc_hash::FxHashSet::default();
         while let Some((addr, level)) = unread.pop() {
             if !seen.insert(addr) {
                 continue;

@@ -7,7 +7,8 @@ pub fn overlay(newer: Vec<Run>, older: Vec<Run>, mut hidden: impl FnMut(Run)) ->
     if older.is_empty() || newer.is_empty() {
         return if older.is_empty() { newer } else { older };
     }
-    let (mut merged, mut newer) = (Vec::with_capacity(newer.len() + older.len()), newer.into_iter().peekable());
+    let mut merged = Vec::with_capacity(newer.len() + older.len());
+    let mut newer = newer.into_iter().peekable();
     for old in older {
         let mut from = old.first;
         while let Some(&new) = newer.peek().filter(|new| new.first < old.end()) {

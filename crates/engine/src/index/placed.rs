@@ -48,7 +48,8 @@ pub struct Placed {
 impl Layer {
     /// The part of `query` that this layer may hold, and how many chunks in a row of it are consecutive in both.
     fn common(&self, query: &Region) -> (Region, u64) {
-        let (common, mut row) = (self.valid.intersection(query), 1);
+        let common = self.valid.intersection(query);
+        let mut row = 1;
         for (dimension, along) in common.shape.iter().enumerate().rev() {
             row *= along;
             if *along != query.shape[dimension] || *along != self.region.shape[dimension] {
@@ -65,7 +66,8 @@ impl Layer {
         let (common, row) = self.common(query);
         let (mut number, end) = (common.translate(query, numbers.start), common.translate(query, numbers.end));
         while number < end {
-            let (here, there) = (self.region.translate(&common, number), query.translate(&common, number));
+            let here = self.region.translate(&common, number);
+            let there = query.translate(&common, number);
             let len = (row - number % row).min(end - number);
             runs_within(&self.runs, here..here + len)
                 .for_each(|run| Run { first: run.first - here + there, ..run }.push_to(found));
@@ -105,7 +107,7 @@ impl Placed {
         self.spaced(self.search(self.layers.iter(), region, numbers))
     }
 
-    /// Likewise, of those that are not committed.
+    /// The chunks among `numbers` of `region` that are not yet committed.
     pub fn find_pending(&self, region: &Region, numbers: Range<u64>) -> Vec<Run> {
         self.spaced(self.search(self.pending(), region, numbers))
     }
@@ -135,8 +137,8 @@ impl Placed {
     /// At most how many chunks await a commit, and the numbers in `whole` between which they lie.
     pub fn pending_extent(&self, whole: &Region) -> (u64, Range<u64>) {
         let ends = |layer: &Layer| {
-            let (first, last) =
-                (layer.runs.first().map_or(0, |run| run.first), layer.runs.last().map_or(1, Run::end) - 1);
+            let first = layer.runs.first().map_or(0, |run| run.first);
+            let last = layer.runs.last().map_or(1, Run::end) - 1;
             [whole.translate(&layer.region, first), whole.count().min(whole.translate(&layer.region, last) + 1)]
         };
         let ends = self.pending().flat_map(ends);
@@ -150,14 +152,20 @@ impl Placed {
         self.pending().map(|layer| 8 * size_of_val(&*layer.runs)).sum::<usize>() + layers * layers * 16
     }
 
-    /// The file's index now covers `whole`. If it took chunks that no layer has, the layers are stale.
-    pub fn committed(&mut self, whole: Region, stale: bool) {
+    /// The file's index now covers `whole`.
+    pub fn committed(&mut self, whole: Region) {
         (self.stored, self.shrunk, self.is_amended) = (whole, false, false);
         self.layers.iter_mut().for_each(|layer| layer.committed = true);
-        if stale || self.layers.len() > KEPT_LAYERS || self.runs() > KEPT_RUNS {
-            (self.layers, self.complete) = (Vec::new(), false);
+        if self.layers.len() > KEPT_LAYERS || self.runs() > KEPT_RUNS {
+            self.forget_layers();
         }
         self.merge();
+    }
+
+    /// For when the file's index has taken chunks that no layer has.
+    pub fn forget_layers(&mut self) {
+        self.layers = Vec::new();
+        self.complete = false;
     }
 
     pub fn runs(&self) -> usize {
@@ -174,7 +182,8 @@ impl Placed {
         region: &Region,
         numbers: Range<u64>,
     ) -> Vec<Run> {
-        let (mut found, mut covered) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut covered = 0;
         for layer in layers.rev() {
             let mut older = Vec::new();
             layer.find(region, &numbers, &mut older);
@@ -210,7 +219,8 @@ impl Placed {
     /// break into many rows stay apart.
     fn merge(&mut self) {
         while let [.., older, newer] = &self.layers[..] {
-            let (region, runs) = (older.valid.hull(&newer.valid), older.runs.len() + newer.runs.len());
+            let region = older.valid.hull(&newer.valid);
+            let runs = older.runs.len() + newer.runs.len();
             let cheap = || older.runs_in(&region) + newer.runs_in(&region) <= 4 * runs as u64 + 16;
             if older.committed != newer.committed || older.runs.len() > 2 * newer.runs.len() || !cheap() {
                 return;

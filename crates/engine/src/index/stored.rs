@@ -28,7 +28,9 @@ impl Stored {
         numbers: Range<u64>,
         limit: usize,
     ) -> Result<(Vec<Run>, u64)> {
-        let (common, mut runs, mut until) = (region.intersection(&self.valid), Vec::new(), numbers.end);
+        let common = region.intersection(&self.valid);
+        let mut runs = Vec::new();
+        let mut until = numbers.end;
         let wanted = common.translate(region, numbers.start)..common.translate(region, numbers.end);
         if wanted.is_empty() {
             return Ok((runs, until));

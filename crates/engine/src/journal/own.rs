@@ -155,7 +155,8 @@ impl Journal {
         parcels: Vec<(Cell, Slot)>,
         rows: RangeInclusive<u64>,
     ) -> Result<Vec<(Cell, Slot)>> {
-        let (last, blobs) = (self.notice.as_ref(), self.blobs[self.recorded_blobs..].to_vec());
+        let last = self.notice.as_ref();
+        let blobs = self.blobs[self.recorded_blobs..].to_vec();
         let record = Record { previous: last.map(|last| last.record), dataset, time, parcels, blobs };
         let hull = |last: &Notice| *last.rows.start().min(rows.start())..=*last.rows.end().max(rows.end());
         let notice = Notice {
@@ -173,7 +174,8 @@ impl Journal {
 
     /// Learns of the peers' writes that may meet a selection of `dataset`. `file` is the one that this journal is for.
     pub fn catch_up(&mut self, file: &Disk, dataset: Addr, summary: &Summary) -> Result<()> {
-        let (rows, mut news) = (rows_of(summary), Vec::new());
+        let rows = rows_of(summary);
+        let mut news = Vec::new();
         let listed = board::read(&self.board, self.ranks, self.epoch, |rank, notice| {
             let meets = notice.rows.start() <= rows.end() && rows.start() <= notice.rows.end();
             if rank != self.rank && notice.datasets & board::bit_of(dataset) != 0 && meets {
@@ -276,7 +278,9 @@ impl Draft {
         wanted: impl Fn(u64) -> bool,
         mut keep: impl FnMut(&[u8]) -> Result<Slot>,
     ) -> Result<()> {
-        let (mut parcel, mut from, chunk) = (Vec::new(), 0, grid.chunk_elements());
+        let mut parcel = Vec::new();
+        let mut from = 0;
+        let chunk = grid.chunk_elements();
         while let Some(start) = supply.next(from).map(|position| position / unit * unit) {
             from = start.saturating_add(unit);
             if !wanted(start / chunk) {

@@ -52,7 +52,8 @@ impl Peer {
 
     /// Reads back from the `latest` record to the last that is known.
     pub fn catch_up(&mut self, rank: Rank, latest: Slot) -> Result<()> {
-        let (mut records, mut next) = (Vec::new(), Some(latest));
+        let mut records = Vec::new();
+        let mut next = Some(latest);
         while let Some(slot) = next.filter(|_| next != self.known) {
             let mut bytes = Vec::new();
             fetch_stored(&self.disk, slot, &mut bytes)?;

@@ -31,7 +31,8 @@ impl Journal {
     /// The writes to `dataset` that lie in a grid and meet `span`, in its positions: this rank's, and those of the peers
     /// that it has learnt of. Windows must be made of whole cells, of `unit` positions each.
     pub fn view(&self, dataset: Addr, grid: &Grid, unit: u64, span: Range<u64>) -> View<'_> {
-        let (chunk, mut pieces) = (grid.chunk_elements(), Vec::new());
+        let chunk = grid.chunk_elements();
+        let mut pieces = Vec::new();
         let cell = |position: u64| (grid.region.coords(position / chunk), position % chunk / unit * unit);
         for (writer, cells) in self.cells_of(dataset) {
             for ((coords, slice), parcels) in cells.0.range(cell(span.start)..=cell(span.end - 1)) {

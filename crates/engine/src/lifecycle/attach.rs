@@ -34,7 +34,7 @@ pub struct Attachment<'a> {
     pub team: &'a Team,
     pub volume: Rc<dyn Volume>,
     pub path: &'a Path,
-    /// That of rank 0.
+    /// The mode in which rank 0 opens the file.
     pub mode: Mode,
     /// What the user has said to take the file system for.
     pub told: Option<FileSystem>,
@@ -80,7 +80,8 @@ impl Attachment<'_> {
     /// # Collective
     /// Rank 0 passes its `own` disk, and all pass what it has `found`. A failure may be left in the `call`.
     pub fn join(&self, call: &mut Call<'_>, own: Option<Disk>, found: &Hold) -> Result<Disk> {
-        let (team, node) = (self.team, self.team.topology);
+        let team = self.team;
+        let node = self.team.topology;
         if self.must_open_now || node.nodes == 1 {
             return Ok(own.unwrap_or_else(|| self.follow(call, found)));
         }
@@ -141,7 +142,8 @@ impl Attachment<'_> {
     /// # Collective
     /// Gives every rank what the first of its node passes.
     fn share_within_nodes(&self, own: Option<Hold>) -> Hold {
-        let (team, node) = (self.team, self.team.topology);
+        let team = self.team;
+        let node = self.team.topology;
         let told = if node.nodes == team.size() {
             None
         } else if node.blocked {
@@ -157,15 +159,19 @@ impl Attachment<'_> {
     /// # Collective
     /// For ranks that were dealt out to the nodes. The first rank of a node does not know the others until they ask.
     fn ask_leader(&self, own: Option<&Hold>) -> Option<Hold> {
-        let (team, mut members, mut told) = (self.team, Vec::new(), None);
-        let (mut post, inbox) = (team.post(), &mut |from, _: &[u8]| members.push(from));
+        let team = self.team;
+        let mut members = Vec::new();
+        let mut told = None;
+        let mut post = team.post();
+        let inbox = &mut |from, _: &[u8]| members.push(from);
         if own.is_none() {
             post.send(team.topology.leader, None, Vec::new(), inbox);
         }
         post.finish((), |(), ()| (), inbox);
 
         let answer = postcard::to_stdvec(&own).expect("it is plain data");
-        let (mut post, inbox) = (team.post(), &mut |_, answer: &[u8]| told = postcard::from_bytes(answer).ok());
+        let mut post = team.post();
+        let inbox = &mut |_, answer: &[u8]| told = postcard::from_bytes(answer).ok();
         members.into_iter().for_each(|member| post.send(member, None, answer.clone(), inbox));
         post.finish((), |(), ()| (), inbox);
         told.flatten()

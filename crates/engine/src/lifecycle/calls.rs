@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use h5keel_common::report::Operation;
 
-use crate::batch::Ending;
+use crate::commit::Ending;
 use crate::data::{clear_after_shrinks, replay};
 use crate::error::{Call, Error, Result};
 use crate::file::{

@@ -8,7 +8,7 @@ use h5keel_common::settings::{Backend, Hints, Log, Settings, spell_stripe_count}
 use h5keel_format::message::FileSpaceInfo;
 use h5keel_format::superblock::{BEING_CHANGED, Extension, ORIGIN_LEN, Superblock};
 use h5keel_format::{FormatError, Source};
-use h5keel_io::{FileSystem, Lock, Mode, OneMount, Opening, SKEW, Volume, Wish, has_driver_prefix};
+use h5keel_io::{Caching, FileSystem, Lock, Mode, OneMount, Opening, SKEW, Volume, Wish, has_driver_prefix};
 use h5keel_protocol::{Spread, Team, Watchdog};
 
 use super::attach::Attachment;
@@ -229,7 +229,7 @@ impl Opener<'_> {
         disk.base = superblock.base;
         disk.job = welcome.job;
         if !is_new {
-            disk.follow_writer(superblock.has_writer());
+            disk.set_caching(Caching::bypassed_if(superblock.has_writer()));
         }
         let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
         let metadata = Metadata::new(disk, superblock.widths, readable, self.environment.filters.clone());
@@ -275,7 +275,9 @@ impl Opener<'_> {
         metadata.disk.borrow().unpublished.set(space.end());
         let file_system = welcome.medium.file_system;
         if team.is_root() {
-            let (ranks, nodes, kind) = (team.size(), team.topology.nodes, file_system.name());
+            let ranks = team.size();
+            let nodes = team.topology.nodes;
+            let kind = file_system.name();
             let deed = intent.deed(&name, access);
             settings.say(Log::Info, format_args!("{deed} on {ranks} ranks, {nodes} nodes, {kind} file system"));
         }
@@ -325,8 +327,8 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let path = scratch.path().join("later.h5");
         let open = |intent| {
-            let (comm, (volume, variables, mpi, filters, warned)) =
-                (Rc::new(h5keel_protocol::Solo), Default::default());
+            let comm = Rc::new(h5keel_protocol::Solo);
+            let (volume, variables, mpi, filters, warned) = Default::default();
             let environment = Environment { comm, volume, variables, mpi, filters, warned };
             super::open(environment, Ok((&path, intent)), &FileAccess::default())
         };
@@ -343,7 +345,8 @@ mod tests {
         assert!(matches!(open(Intent::Write), Err(Error::Format(FormatError::UnknownMessage(0x7f)))));
 
         extend(flag::MARK_IF_UNKNOWN);
-        let (file, creation) = (open(Intent::Write).unwrap(), LinkCreation::default());
+        let file = open(Intent::Write).unwrap();
+        let creation = LinkCreation::default();
         let spot = file.root().prepare_link(b"new", &creation, &LinkAccess::default()).unwrap();
         spot.link(Target::Soft(b"/".into())).unwrap();
         file.close().unwrap();

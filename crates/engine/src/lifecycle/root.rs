@@ -9,7 +9,7 @@ use h5keel_format::{Addr, Source};
 use rustc_hash::FxHashSet;
 
 use super::calls::commit;
-use crate::batch::Ending;
+use crate::commit::Ending;
 use crate::error::Result;
 use crate::file::{Collective, File, Structural};
 use crate::header::{Object, Place};
@@ -55,7 +55,8 @@ pub fn load_root(call: &mut Collective<'_>) -> Result<()> {
 /// Records the properties of a new file that its superblock has no field for.
 fn create_extension(change: Structural<'_>) -> Result<()> {
     let file = change.file();
-    let (widths, Extension { k, file_space, .. }) = (file.widths(), &file.setup.extension);
+    let widths = file.widths();
+    let Extension { k, file_space, .. } = &file.setup.extension;
     let k = (*k != BtreeK::DEFAULT).then(|| Message::build(kind::BTREE_K, flag::CONSTANT, widths, |e| k.encode(e)));
     let space =
         file_space.map(|space| Message::build(kind::FILE_SPACE_INFO, flag::DONT_SHARE, widths, |e| space.encode(e)));
@@ -71,8 +72,8 @@ fn create_extension(change: Structural<'_>) -> Result<()> {
     };
     let len = prefix.body_len(&messages);
     let addr = change.write_for_all(ANCHOR_LEN + len, |addr| {
-        let (mut header, mut body) =
-            (prefix.encode_anchor(Block { addr: addr + ANCHOR_LEN, len }, ANCHOR_LEN, widths)?, Vec::new());
+        let mut header = prefix.encode_anchor(Block { addr: addr + ANCHOR_LEN, len }, ANCHOR_LEN, widths)?;
+        let mut body = Vec::new();
         header.resize(ANCHOR_LEN as usize, 0);
         prefix.encode_body(&messages, &mut body)?;
         Ok((addr, [header, body].concat()))
@@ -84,7 +85,9 @@ fn create_extension(change: Structural<'_>) -> Result<()> {
 /// On rank 0: the blocks of the objects nearest the root. Many ranks are about
 /// to open them. Whatever cannot be read is left for the call that needs it to report.
 fn read_ahead(file: &File, root: Addr) -> Blocks {
-    let (mut blocks, mut seen, mut room) = (Blocks::new(), FxHashSet::default(), SENT_AHEAD);
+    let mut blocks = Blocks::new();
+    let mut seen = FxHashSet::default();
+    let mut room = SENT_AHEAD;
     let mut queue: VecDeque<_> = [root].into_iter().filter(|_| !file.team.is_solo()).collect();
     while let Some(addr) = queue.pop_front().filter(|_| seen.len() < READ_AHEAD) {
         let read = |source: &dyn Source| {

@@ -11,7 +11,7 @@ pub struct Proposal {
     pub settings: Settings,
     /// The settings that some rank has changed from their defaults.
     changed: BTreeMap<String, Spread<String>>,
-    /// Those of the lowest rank that has any.
+    /// The complaints of the lowest rank that has any.
     complaints: Vec<String>,
 }
 

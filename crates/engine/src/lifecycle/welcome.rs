@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use h5keel_format::superblock::Superblock;
-use h5keel_io::WriterLock;
+use h5keel_io::{Caching, WriterLock};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -32,10 +32,12 @@ pub struct Welcome {
 
 /// On rank 0, for a `disk` that it has just opened.
 pub fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Result<Welcome> {
-    let (storage, file_system) = (disk.storage()?, hold.mount.kind());
+    let storage = disk.storage()?;
+    let file_system = hold.mount.kind();
     let medium =
         Medium { file_system, block: storage.block_size(), layout: storage.layout(), is_slow: storage.is_slow() };
-    let (superblock, job) = (ByteBuf::new(), RandomState::new().hash_one(()) as u32);
+    let superblock = ByteBuf::new();
+    let job = RandomState::new().hash_one(()) as u32;
     if disk.is_writable() {
         storage.announce(job);
     }
@@ -48,11 +50,12 @@ pub fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Resu
         };
     }
     // The size is taken last: a writer lengthens the file before it raises the end address.
-    let (mut superblock, mut size) = (find_superblock(disk, name)?, disk.end()?);
+    let mut superblock = find_superblock(disk, name)?;
+    let mut size = disk.end()?;
     let end_of = |superblock: &Superblock| superblock.base.saturating_add(superblock.end);
     if superblock.has_writer() && !file_system.is_coherent() || size < end_of(&superblock) {
         // The client's cache may be old, or the writer may just have closed the file and given back its spare room.
-        disk.follow_writer(superblock.has_writer());
+        disk.set_caching(Caching::bypassed_if(superblock.has_writer()));
         superblock = find_superblock(disk, name)?;
         size = disk.end_for(end_of(&superblock))?;
     }

@@ -167,7 +167,8 @@ impl Metadata {
     pub fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
         let mut pauses = PAUSES.iter();
         loop {
-            let (reads, outcome) = (self.disk.borrow().reads(), parse(reader));
+            let reads = self.disk.borrow().reads();
+            let outcome = parse(reader);
             let is_damaged = matches!(
                 outcome,
                 Err(Error::Format(

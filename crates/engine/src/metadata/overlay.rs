@@ -3,7 +3,7 @@
 use h5keel_format::{Addr, PAGE};
 use rustc_hash::FxHashMap;
 
-use crate::batch::Step;
+use crate::commit::Step;
 
 /// By each page that they touch, oldest first.
 #[derive(Default)]

@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 
 use h5keel_format::Addr;
 use h5keel_format::superblock::Superblock;
+use h5keel_io::Caching;
 
 use super::superblock::{present_superblock, readable_end};
 use crate::disk::Disk;
@@ -27,13 +28,14 @@ impl Watch {
 
     /// Returns whether the file has changed since the last look. Fails if it is no longer the same file.
     pub fn look(&self, disk: &Disk) -> Result<bool> {
-        let (mut room, mut seen) = ([0; h5keel_format::superblock::MAX_LEN], self.seen.borrow_mut());
+        let mut room = [0; h5keel_format::superblock::MAX_LEN];
+        let mut seen = self.seen.borrow_mut();
         let bytes = &mut room[..seen.len()];
         disk.read(0, bytes)?;
         if *bytes == **seen {
             return Ok(false);
         }
-        disk.follow_writer(true);
+        disk.set_caching(Caching::Bypassed);
         let present = present_superblock(disk, &self.opened)?;
         self.reach.set(self.reach.get().max(readable_end(&present, disk.end_for(present.end)?)));
         self.has_moved.set(self.has_moved.get() || present != self.opened);

@@ -26,7 +26,8 @@ fn are_numbered(orders: impl Iterator<Item = u16> + Clone) -> bool {
 /// None of these is collective.
 impl Node {
     pub fn attribute(&self, name: &[u8]) -> Result<Option<Attribute>> {
-        let (file, tracked) = (&*self.file, self.object()?.attribute_info.order.is_tracked());
+        let file = &*self.file;
+        let tracked = self.object()?.attribute_info.order.is_tracked();
         let found = match self.pending_attribute(name, Clone::clone) {
             Some(entry) => entry.map(|entry| (entry.body.into_vec(), entry.order, entry.blobs)),
             None => self.stored_attribute(name)?.map(|message| (message.body, message.order, Vec::new())),
@@ -42,7 +43,8 @@ impl Node {
 
     /// The attributes as they are now. Asking again costs little, so a loop may ask for each index.
     pub fn listed_attributes(&self, indexing: Indexing) -> Result<Listing<AttributeName>> {
-        let (file, object) = (&*self.file, self.object()?);
+        let file = &*self.file;
+        let object = self.object()?;
         // Programs ask for creation order where it is not tracked, and stock gives them the stored order.
         let untracked = indexing.key == Key::Creation && !object.attribute_info.order.is_tracked();
         let sort = if untracked { Sort::Stored } else { indexing.sort() };
@@ -78,14 +80,23 @@ impl Node {
     }
 
     pub fn attribute_count(&self) -> Result<u64> {
-        let (file, object) = (&*self.file, self.object()?);
+        let file = &*self.file;
+        let object = self.object()?;
         let count = || self.with_edits(|edits| file.metadata.read(|source| object.attributes.count(source, edits)));
         self.within(|| file.caches.listings.attributes.count(self.addr, count))
     }
 
-    /// Adds an attribute, and gives it its creation order. It counts as `written` if its value is more than the
-    /// zeros that it starts with.
-    pub fn create_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
+    /// Adds an attribute, and gives it its creation order. It holds zeros until it is written.
+    pub fn create_attribute(&self, attribute: &mut Attribute) -> Result<()> {
+        self.admit_attribute(attribute, false)
+    }
+
+    /// As [`Node::create_attribute`], for one that already has its value.
+    pub fn create_written_attribute(&self, attribute: &mut Attribute) -> Result<()> {
+        self.admit_attribute(attribute, true)
+    }
+
+    fn admit_attribute(&self, attribute: &mut Attribute, written: bool) -> Result<()> {
         self.file.limits().check_datatype(&attribute.datatype)?;
         self.file.limits().check_extent(&attribute.extent)?;
         self.add_attribute(attribute, written)?;

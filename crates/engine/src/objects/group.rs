@@ -177,7 +177,8 @@ impl Spot<'_> {
     }
 
     fn link_through(self, target: Target, creation: &ObjectCreation) -> Result<Node> {
-        let (mut parent, charset) = (self.parent, self.creation.charset);
+        let mut parent = self.parent;
+        let charset = self.creation.charset;
         let (last, above) = self.names.split_last().expect("a spot has a name");
         let link = Link { charset, ..Link::new(last, target) };
         if !matches!(link.target, Target::Hard(_)) {

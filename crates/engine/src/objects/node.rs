@@ -182,7 +182,8 @@ impl Node {
             kinds.fold(0, |bits, kind| bits | 1_u64.checked_shl(kind.into()).unwrap_or(0))
         };
         let content = messages.iter().map(|message| message.body.len() as u64).sum();
-        let (chunks, messages) = (1 + continuations, messages.len() + continuations);
+        let chunks = 1 + continuations;
+        let messages = messages.len() + continuations;
         Ok(HeaderSize { version, chunks, messages, total, content, present: bits(0), shared: bits(flag::SHARED) })
     }
 

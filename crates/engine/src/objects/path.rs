@@ -71,7 +71,8 @@ impl<'a> Journey<'a> {
     }
 
     fn walk_to_parent<'p>(&mut self, start: &Node, path: &'p [u8]) -> Result<(Node, &'p [u8])> {
-        let (mut names, mut group) = (components(path), start.start_of(path, self.traversal)?);
+        let mut names = components(path);
+        let mut group = start.start_of(path, self.traversal)?;
         let last = if path.ends_with(b"/.") { &[] } else { names.next_back().unwrap_or_default() };
         for name in names {
             group = match self.step(&group, name) {
@@ -140,7 +141,8 @@ impl Node {
         creation: &'a LinkCreation,
         traversal: &dyn Traversal,
     ) -> Result<Spot<'a>> {
-        let (mut parent, mut journey) = (self.start_of(path, traversal)?, Journey::new(traversal, Scope::Structural));
+        let mut parent = self.start_of(path, traversal)?;
+        let mut journey = Journey::new(traversal, Scope::Structural);
         let mut names: Vec<_> = components(path).collect();
         let (last, above) = names.split_last().ok_or_else(|| Error::exists(Named::Link, path))?;
         names.iter().try_for_each(|name| Link::check_name(name))?;

@@ -26,7 +26,7 @@ pub use location::{KeptLocation, Location};
 pub use mounted::Mounted;
 pub use opening::{OpenFile, Reminder, SharedFile};
 pub use request::{FileRequest, Rights, close_degree, path_of};
-pub use route::{ExternalTerms, LinkHost, Route};
+pub use route::{ExternalTerms, LinkHost, Navigator};
 pub(crate) use search::candidates;
 pub use search::external_directory;
 pub use table::{OpenFiles, Provider};

@@ -8,7 +8,7 @@ use super::closing::OpenObjects;
 use super::keeper::Keeper;
 use super::location::Location;
 use super::opening::OpenFile;
-use super::route::{LinkHost, Route};
+use super::route::{LinkHost, Navigator};
 use super::table::OpenFiles;
 use crate::error::Error;
 use crate::objects::Scope;
@@ -18,7 +18,7 @@ impl<K: Keeper> OpenFiles<K> {
     /// Makes paths that reach the group at `path` lead to the root of `child`.
     pub fn mount(
         &self,
-        route: &Route<K, impl LinkHost<K>>,
+        route: &Navigator<K, impl LinkHost<K>>,
         path: &[u8],
         child: Rc<OpenFile<K>>,
     ) -> Result<(), K::Error> {

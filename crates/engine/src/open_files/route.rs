@@ -44,7 +44,7 @@ pub trait LinkHost<K: Keeper> {
 }
 
 /// Follows paths from one location. It holds open the files that they lead through.
-pub struct Route<K: Keeper, H> {
+pub struct Navigator<K: Keeper, H> {
     host: H,
     pub start: Location<K>,
     max_links: usize,
@@ -62,7 +62,7 @@ fn text_of(name: &[u8]) -> String {
     String::from_utf8_lossy(name).into_owned()
 }
 
-impl<K: Keeper, H: LinkHost<K>> Traversal for Route<K, H> {
+impl<K: Keeper, H: LinkHost<K>> Traversal for Navigator<K, H> {
     fn max_links(&self) -> usize {
         self.max_links
     }
@@ -91,7 +91,7 @@ impl<K: Keeper, H: LinkHost<K>> Traversal for Route<K, H> {
     }
 }
 
-impl<K: Keeper, H: LinkHost<K>> Route<K, H> {
+impl<K: Keeper, H: LinkHost<K>> Navigator<K, H> {
     /// One path may pass through `max_links` links other than hard ones.
     pub fn new(host: H, start: Location<K>, max_links: usize) -> Self {
         Self { host, files: Mounted::new(&start.file), start, max_links, crossings: RefCell::default() }
@@ -137,7 +137,7 @@ impl<K: Keeper, H: LinkHost<K>> Route<K, H> {
         Ok((self.locate(group), link))
     }
 
-    /// [`Route::find_link`] for a link that must be there.
+    /// [`Navigator::find_link`] for a link that must be there.
     pub fn link(&self, path: &[u8], scope: Scope) -> Result<(Location<K>, Link), K::Error> {
         let (group, link) = self.find_link(path, scope)?;
         Ok((group, link.ok_or_else(|| Error::not_found(Named::Link, path))?))

@@ -36,7 +36,8 @@ pub(super) fn admits<K: Keeper>(
     request: &FileRequest<'_>,
     access: &FileAccess,
 ) -> Result<bool, SharingRefusal> {
-    let (held, wanted) = (file.rights.get(), request.rights);
+    let held = file.rights.get();
+    let wanted = request.rights;
     let existing = &file.model.setup.access;
     // The ranks of a new parallel file may not be those of the old, so they share nothing.
     let is_alike = !file.is_parallel() && discriminant(&existing.driver) == discriminant(&access.driver);

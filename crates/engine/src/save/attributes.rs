@@ -9,7 +9,7 @@ use h5keel_format::{Addr, Sink};
 use h5keel_protocol::Spread;
 use rustc_hash::FxBuildHasher;
 
-use crate::batch::Batch;
+use crate::commit::Commit;
 use crate::error::Result;
 use crate::file::{Attribute, Attributes, Collective, File, TypeUses, relocate, with_blobs};
 use crate::header::{Edits, Object, Reuse};
@@ -86,7 +86,7 @@ fn number_attributes(file: &File, addr: Addr, edits: &mut Edits) -> Result<()> {
 }
 
 /// On rank 0: numbers the new attributes, and puts their detached data in the global heap.
-pub fn place_attributes(file: &File, batch: &mut Batch<'_>, attributes: &mut Attributes) -> Result<()> {
+pub fn place_attributes(file: &File, commit: &mut Commit<'_>, attributes: &mut Attributes) -> Result<()> {
     for (&addr, edits) in attributes.iter_mut() {
         number_attributes(file, addr, edits).map_err(|error| error.at(addr))?;
     }
@@ -109,17 +109,18 @@ pub fn place_attributes(file: &File, batch: &mut Batch<'_>, attributes: &mut Att
     };
     let mut plan = Plan::new(file.widths());
     move_all(&mut plan)?;
-    let addr = batch.allocate(plan.total_len());
+    let addr = commit.allocate(plan.total_len());
     let mut builder = Builder::new(addr, file.widths());
     move_all(&mut builder)?;
-    batch.write(addr, &builder.finish());
+    commit.write(addr, &builder.finish());
     Ok(())
 }
 
 /// What these edits of attributes, and the deletion of objects with attributes, do to named datatypes.
 pub fn type_uses(file: &File, attributes: &Attributes) -> Result<TypeUses> {
     let mut uses = file.replica().holds.withheld.clone();
-    let (flipped, none) = (file.replica().holds.flipped.clone(), Edits::new());
+    let flipped = file.replica().holds.flipped.clone();
+    let none = Edits::new();
     let mut count = |body: &[u8], by| -> Result<()> {
         message::Attribute::committed_type_of(body, file.widths())?
             .into_iter()
@@ -127,7 +128,8 @@ pub fn type_uses(file: &File, attributes: &Attributes) -> Result<TypeUses> {
         Ok(())
     };
     let mut count_object = |addr| -> Result<()> {
-        let (object, edits) = (file.private_object(addr)?, attributes.get(&addr).unwrap_or(&none));
+        let object = file.private_object(addr)?;
+        let edits = attributes.get(&addr).unwrap_or(&none);
         let holds = !file.replica().holds.released.contains(&addr);
         if flipped.contains(&addr) {
             let stored: Vec<Message> = file.metadata.read(|source| object.attributes.all(source))?;

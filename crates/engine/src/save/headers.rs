@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::attributes::place_attributes;
 use super::moves::{SecondRound, first_round, has_moves};
-use crate::batch::{Batch, Stage};
+use crate::commit::{Commit, Stage};
 use crate::error::Result;
 use crate::file::{Attributes, File, TypeUses};
 use crate::header::{Body, Edits, Object, Place, now};
@@ -53,30 +53,32 @@ pub struct Changes {
     pub uses: TypeUses,
 }
 
-/// Writes headers into one batch.
+/// Writes headers into one commit.
 pub struct Saver<'a, 'b> {
     file: &'a File,
-    batch: &'a mut Batch<'b>,
+    commit: &'a mut Commit<'b>,
     source: &'a dyn Source,
     recent: &'a mut Recent,
     body: Vec<u8>,
-    /// Those of new objects, which lie together and so are written together.
+    /// The anchors of new objects, which lie together and so are written together.
     anchors: Vec<(Addr, Vec<u8>)>,
 }
 
 impl<'a, 'b> Saver<'a, 'b> {
-    pub fn new(file: &'a File, batch: &'a mut Batch<'b>, source: &'a dyn Source, recent: &'a mut Recent) -> Self {
-        Self { file, batch, source, recent, body: Vec::new(), anchors: Vec::new() }
+    pub fn new(file: &'a File, commit: &'a mut Commit<'b>, source: &'a dyn Source, recent: &'a mut Recent) -> Self {
+        Self { file, commit, source, recent, body: Vec::new(), anchors: Vec::new() }
     }
 
     /// Returns the objects that it changed beyond those that all ranks know of, and what is left for a second round.
     pub fn save_all(&mut self, changes: Changes) -> Result<(Vec<Addr>, SecondRound)> {
-        let (file, Changes { structural, roots, mut attributes, uses }) = (self.file, changes);
-        place_attributes(file, self.batch, &mut attributes)?;
+        let file = self.file;
+        let Changes { structural, roots, mut attributes, uses } = changes;
+        place_attributes(file, self.commit, &mut attributes)?;
         let touched: BTreeSet<_> =
             attributes.keys().chain(uses.keys()).filter(|addr| !structural.contains(addr)).copied().collect();
-        let public = structural.iter().copied().filter(|addr| self.batch.space().is_public(*addr));
-        let (has_moves, mut second_round) = (has_moves(file, self.source, public)?, SecondRound::new());
+        let public = structural.iter().copied().filter(|addr| self.commit.space().is_public(*addr));
+        let has_moves = has_moves(file, self.source, public)?;
+        let mut second_round = SecondRound::new();
         let now = now();
         for &addr in structural.union(&touched) {
             let mut object = file.private_object(addr)?;
@@ -84,7 +86,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                 let prefix = &mut Rc::make_mut(&mut object).prefix;
                 prefix.link_count = prefix.link_count.saturating_add_signed(*by);
             }
-            if has_moves && self.batch.space().is_public(addr) {
+            if has_moves && self.commit.space().is_public(addr) {
                 second_round.extend(first_round(self.source, Rc::make_mut(&mut object))?.map(|rest| (addr, rest)));
             }
             let edits = attributes.remove(&addr).unwrap_or_default();
@@ -92,7 +94,7 @@ impl<'a, 'b> Saver<'a, 'b> {
             self.save(addr, &object, roots.get(&addr).copied(), edits, changes_uses, now)
                 .map_err(|error| error.at(addr))?;
         }
-        self.anchors.drain(..).for_each(|(addr, anchor)| self.batch.write(addr, &anchor));
+        self.anchors.drain(..).for_each(|(addr, anchor)| self.commit.write(addr, &anchor));
         Ok((touched.into_iter().collect(), second_round))
     }
 
@@ -116,13 +118,13 @@ impl<'a, 'b> Saver<'a, 'b> {
         changes_uses: bool,
         now: u32,
     ) -> Result<()> {
-        self.batch.next_object(addr);
+        self.commit.next_object(addr);
         let mut prefix = object.prefix;
         if let Some(times) = prefix.times.as_mut().filter(|_| object.stored.is_some()) {
             (times.access, times.change) = (now, now);
         }
         let messages = self.messages_of(object, root, edits)?;
-        self.batch.next_structure();
+        self.commit.next_structure();
         let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
         let (mut anchor, block) = self.write_body(&prefix, &messages, room)?;
         self.recent.keep((addr, &anchor), (block.addr, &self.body));
@@ -131,14 +133,14 @@ impl<'a, 'b> Saver<'a, 'b> {
             self.anchors.push((addr, anchor));
             return Ok(());
         };
-        stored.continuations.iter().for_each(|block| self.batch.release(block.addr, block.len));
+        stored.continuations.iter().for_each(|block| self.commit.release(block.addr, block.len));
 
         let link_edits = object.links().ok().map(|links| &links.edits).filter(|edits| !edits.is_empty());
         let removes = link_edits.is_some_and(|edits| edits.values().any(Option::is_none));
         let switched = if removes { Stage::LinksRemoved } else { Stage::Switched };
         // An object whose own count changes along with those of others takes a step for each.
         let stage = match (prefix.link_count.cmp(&stored.link_count), link_edits.is_some() || changes_uses) {
-            _ if !self.batch.space().is_public(addr) => switched,
+            _ if !self.commit.space().is_public(addr) => switched,
             (Ordering::Equal, _) => switched,
             (Ordering::Greater, false) => Stage::CountRaised,
             (Ordering::Less, false) => Stage::CountLowered,
@@ -151,7 +153,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                 self.switch_halfway(switched, addr, &prefix, &messages, room).map(|()| Stage::CountLowered)?
             }
         };
-        self.batch.switch(stage, addr, anchor);
+        self.commit.switch(stage, addr, anchor);
         Ok(())
     }
 
@@ -164,8 +166,8 @@ impl<'a, 'b> Saver<'a, 'b> {
         room: u64,
     ) -> Result<()> {
         let (anchor, block) = self.write_body(prefix, messages, room)?;
-        self.batch.release(block.addr, block.len);
-        self.batch.switch(stage, addr, anchor);
+        self.commit.release(block.addr, block.len);
+        self.commit.switch(stage, addr, anchor);
         Ok(())
     }
 
@@ -174,14 +176,17 @@ impl<'a, 'b> Saver<'a, 'b> {
         self.body.clear();
         prefix.encode_body(messages, &mut self.body)?;
         let len = self.body.len() as u64;
-        let block = Block { addr: self.batch.allocate(len), len };
-        self.batch.write(block.addr, &self.body);
+        let block = Block { addr: self.commit.allocate(len), len };
+        self.commit.write(block.addr, &self.body);
         Ok((prefix.encode_anchor(block, room, self.file.widths())?, block))
     }
 
     fn messages_of(&mut self, object: &Object, root: Option<Addr>, mut edits: Edits) -> Result<Vec<Message>> {
-        let (file, source, batch) = (self.file, self.source, &mut *self.batch);
-        let (widths, mut messages) = (file.widths(), object.messages.clone());
+        let file = self.file;
+        let source = self.source;
+        let commit = &mut *self.commit;
+        let widths = file.widths();
+        let mut messages = object.messages.clone();
         match &object.body {
             Body::Group(links) => {
                 let indexed = links.info.order == Order::Indexed;
@@ -189,7 +194,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                     true => links.table.place.clone(),
                     false => links.table.save(
                         source,
-                        batch,
+                        commit,
                         &links.edits,
                         links.group_info.phase_change.max_compact,
                         indexed,
@@ -224,7 +229,8 @@ impl<'a, 'b> Saver<'a, 'b> {
             edits.values_mut().flatten().filter(|entry| entry.created && info.order.is_tracked()).collect();
         created.sort_by_key(|entry| (entry.order, entry.serial));
         // A renamed attribute keeps its number. Ranks that made different attributes may have given two the same.
-        let (first_new, mut previous) = (info.next_order, None);
+        let first_new = info.next_order;
+        let mut previous = None;
         for entry in created {
             if previous.replace(entry.order) != Some(entry.order) && u64::from(entry.order) < first_new {
                 continue;
@@ -236,7 +242,7 @@ impl<'a, 'b> Saver<'a, 'b> {
             true => object.attributes.place.clone(),
             false => object.attributes.save(
                 source,
-                batch,
+                commit,
                 &edits,
                 object.prefix.attribute_phase_change.max_compact,
                 info.order == Order::Indexed,
@@ -254,12 +260,14 @@ impl<'a, 'b> Saver<'a, 'b> {
     /// space from its stored free lists, and trust the end address saved with them. A cache image would hide our edits.
     /// Unknown messages that ask for it are marked.
     pub fn drop_stock_records(&mut self) -> Result<()> {
-        let (addr, extension, source) = (self.file.superblock().extension, &self.file.setup.extension, self.source);
+        let addr = self.file.superblock().extension;
+        let extension = &self.file.setup.extension;
+        let source = self.source;
         let binding = extension.file_space.is_some_and(|space| space.binds_writers());
         if addr == UNDEFINED || !(binding || extension.cache_image.is_some() || extension.wants_mark) {
             return Ok(());
         }
-        self.batch.next_object(addr);
+        self.commit.next_object(addr);
         let mut header = Header::read(source, addr)?;
         header.messages.retain(|message| match message.kind {
             kind::FILE_SPACE_INFO => !binding,
@@ -267,7 +275,7 @@ impl<'a, 'b> Saver<'a, 'b> {
         });
         header.messages.push(Message::new(kind::NIL, 0, vec![0; 8]));
         let (anchor, _) = self.write_body(&header.prefix, &header.messages, header.first_chunk_len)?;
-        self.batch.switch(Stage::Extension, addr, anchor);
+        self.commit.switch(Stage::Extension, addr, anchor);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use h5keel_format::{Addr, Source};
 use h5keel_protocol::Team;
 use rustc_hash::FxHashMap;
 
-use crate::batch::Batch;
+use crate::commit::Commit;
 use crate::error::{Call, Result};
 use crate::file::Collective;
 use crate::index::{self, Tree, Update};
@@ -29,17 +29,17 @@ pub struct Shard<'a> {
 /// Gives rank 0 the address of each new root.
 pub fn update_indexes(
     call: &mut Collective<'_>,
-    batch: &mut Batch<'_>,
+    commit: &mut Commit<'_>,
     changed: &BTreeSet<Addr>,
     mut shard: Option<Shard<'_>>,
 ) -> Result<FxHashMap<Addr, Addr>> {
     // An implicit index may lie in space that no commit has reached.
-    let source = call.file().metadata.reader(batch.space().end());
+    let source = call.file().metadata.reader(commit.space().end());
     let mut roots = FxHashMap::default();
     for &addr in changed {
-        batch.next_object(addr);
+        commit.next_object(addr);
         let own = shard.take_if(|shard| shard.dataset == addr);
-        roots.extend(update_index(call, batch, &source, addr, own)?.map(|root| (addr, root)));
+        roots.extend(update_index(call, commit, &source, addr, own)?.map(|root| (addr, root)));
     }
     Ok(roots)
 }
@@ -47,7 +47,7 @@ pub fn update_indexes(
 /// # Collective
 fn update_index(
     call: &mut Collective<'_>,
-    batch: &mut Batch<'_>,
+    commit: &mut Commit<'_>,
     source: &dyn Source,
     addr: Addr,
     shard: Option<Shard<'_>>,
@@ -83,8 +83,8 @@ fn update_index(
     let forget = &|| file.metadata.forget_private();
     let update = Update { source, forget, stored, placed: &placed, shard: shard.map(|shard| (shard.runs, shard.cut)) };
     if pending > 2 * SHARE || update.shard.is_some() {
-        return tree.commit(call, batch, update).map(Some);
+        return tree.commit(call, commit, update).map(Some);
     }
-    let alone = || tree.commit(&mut Call::new(&Team::solo()), batch, update);
+    let alone = || tree.commit(&mut Call::new(&Team::solo()), commit, update);
     Ok(file.team.is_root().then(|| call.attempt(alone)).flatten())
 }

@@ -12,13 +12,13 @@ use crate::header::{Body, Edits, Entry, Object, Reuse, link_message};
 
 /// What the second round does to one object.
 #[derive(Default)]
-pub struct Remainder {
+pub struct LateEdits {
     removed: Edits,
     link_count: u32,
     next_order: u64,
 }
 
-pub type SecondRound = BTreeMap<Addr, Remainder>;
+pub type SecondRound = BTreeMap<Addr, LateEdits>;
 
 /// On rank 0. One group's links all switch at once, so only moves between two need the care.
 pub fn has_moves(file: &File, source: &dyn Source, public: impl Iterator<Item = Addr>) -> Result<bool> {
@@ -38,13 +38,13 @@ pub fn has_moves(file: &File, source: &dyn Source, public: impl Iterator<Item = 
 }
 
 /// Makes `object` what the first round is to store, and returns the rest, if there is any.
-pub fn first_round(source: &dyn Source, object: &mut Object) -> Result<Option<Remainder>> {
-    let mut remainder = Remainder { link_count: object.prefix.link_count, ..Remainder::default() };
+pub fn first_round(source: &dyn Source, object: &mut Object) -> Result<Option<LateEdits>> {
+    let mut late = LateEdits { link_count: object.prefix.link_count, ..LateEdits::default() };
     let stored_count = object.stored.as_ref().map_or(0, |stored| stored.link_count);
-    object.prefix.link_count = remainder.link_count.max(stored_count.saturating_add(object.links_gained));
+    object.prefix.link_count = late.link_count.max(stored_count.saturating_add(object.links_gained));
     if let Body::Group(links) = &mut object.body {
         let mut kept = Edits::new();
-        remainder.next_order = links.info.next_order;
+        late.next_order = links.info.next_order;
         for (name, entry) in &links.edits {
             let Some(old) = links.table.find(source, name, Reuse::Allowed)? else { continue };
             let mut old = Link::decode(&old.body, source.widths())?;
@@ -67,15 +67,15 @@ pub fn first_round(source: &dyn Source, object: &mut Object) -> Result<Option<Re
             }
             let body = link_message(&old, source.widths())?.body.into();
             kept.insert(old.name.clone(), Some(Entry { body, created: true, ..Entry::default() }));
-            remainder.removed.insert(old.name, None);
+            late.removed.insert(old.name, None);
         }
         links.edits.retain(|_, entry| entry.is_some());
         links.edits.append(&mut kept);
     }
-    Ok(Some(remainder).filter(|rest| !rest.removed.is_empty() || rest.link_count != object.prefix.link_count))
+    Ok(Some(late).filter(|rest| !rest.removed.is_empty() || rest.link_count != object.prefix.link_count))
 }
 
-impl Remainder {
+impl LateEdits {
     /// Changes an object that has been read back after the first round.
     pub fn apply(self, object: &mut Object) {
         object.prefix.link_count = self.link_count;

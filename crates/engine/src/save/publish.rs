@@ -1,4 +1,4 @@
-//! The steps of a commit and of a spill. [`crate::batch`] puts the writes of each in order.
+//! The steps of a commit and of a spill. [`crate::commit`] puts the writes of each in order.
 //!
 //! A spill writes the objects that no commit has led to, and chunk indexes. It changes nothing that the superblock
 //! leads to, so a killed job never leaves more than it flushed.
@@ -14,7 +14,7 @@ use super::attributes::{gather_attributes, type_uses};
 use super::headers::{Changes, Recent, Saver};
 use super::indexes::{Shard, update_indexes};
 use super::moves::SecondRound;
-use crate::batch::{Batch, Ending};
+use crate::commit::{Commit, Ending};
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::file::{Agreed, CACHED_OBJECTS, Collective, File, Structural, TypeUses, check_superblock, claim};
@@ -74,19 +74,19 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>) -> Result<()
         return commit_nothing(call, &mut space, &fence, *terms);
     }
     let structural = std::mem::take(&mut change.replica().dirty);
-    let mut batch = Batch::new(&disk, &mut space);
-    let roots = update_indexes(call, &mut batch, &structural, None)?;
+    let mut commit = Commit::new(&disk, &mut space);
+    let roots = update_indexes(call, &mut commit, &structural, None)?;
 
     // Every rank's data and index nodes are safely in the file before anything leads to them.
     if !file.team.is_root() {
-        call.attempt(|| batch.drain().and_then(|()| fence()));
+        call.attempt(|| commit.drain().and_then(|()| fence()));
     }
     let attributes = gather_attributes(call, file.local.attributes.take())?;
     let mut recent = if ending == Ending::Closed { Recent::unwanted() } else { Recent::wanted() };
     let first_round = || {
         let changes = Changes { structural: structural.clone(), roots, attributes, uses: TypeUses::new() };
-        let (touched, second_round) = save_changes(change, &mut batch, &mut recent, changes)?;
-        publish(file, batch, &fence, if second_round.is_empty() { ending } else { Ending::Unfinished })?;
+        let (touched, second_round) = save_changes(change, &mut commit, &mut recent, changes)?;
+        publish(file, commit, &fence, if second_round.is_empty() { ending } else { Ending::Unfinished })?;
         Ok((touched, second_round))
     };
     let published = file.team.is_root().then(|| call.attempt(first_round)).flatten();
@@ -97,9 +97,9 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>) -> Result<()
             file.metadata.withheld.take();
             recent = Recent::unwanted();
             let source = file.metadata.reader(space.end());
-            let mut batch = Batch::new(&disk, &mut space);
-            Saver::new(file, &mut batch, &source, &mut recent).save_second_round(second_round)?;
-            publish(file, batch, &fence, ending)?;
+            let mut commit = Commit::new(&disk, &mut space);
+            Saver::new(file, &mut commit, &source, &mut recent).save_second_round(second_round)?;
+            publish(file, commit, &fence, ending)?;
         }
         deliver(&disk, durability, ending)?;
         Ok((space.end(), if ending == Ending::Closed { Vec::new() } else { touched }, recent.blocks))
@@ -120,19 +120,19 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>) -> Result<()
     Ok(())
 }
 
-/// On rank 0: puts the headers of a commit's first round in the `batch`. It counts the uses of datatypes itself.
+/// On rank 0: puts the headers of a commit's first round in the `commit`. It counts the uses of datatypes itself.
 fn save_changes(
     change: Structural<'_>,
-    batch: &mut Batch<'_>,
+    commit: &mut Commit<'_>,
     recent: &mut Recent,
     changes: Changes,
 ) -> Result<(Vec<Addr>, SecondRound)> {
     let file = change.file();
     check_superblock(file)?;
-    let source = file.metadata.reader(batch.space().end());
-    write_regions(change, batch);
-    batch.resume(file.local.withheld.take());
-    let mut saver = Saver::new(file, batch, &source, recent);
+    let source = file.metadata.reader(commit.space().end());
+    write_regions(change, commit);
+    commit.resume(file.local.withheld.take());
+    let mut saver = Saver::new(file, commit, &source, recent);
     if !file.replica().history.has_committed {
         saver.drop_stock_records()?;
     }
@@ -157,7 +157,7 @@ fn commit_nothing(
         let mut superblock = file.superblock().clone();
         if ending == Ending::Closed || superblock.was_never_flushed() {
             check_superblock(file)?;
-            Batch::new(&disk, space).publish_nothing(fence, &mut superblock, ending)?;
+            Commit::new(&disk, space).publish_nothing(fence, &mut superblock, ending)?;
             file.local.superblock.replace(superblock);
         }
         deliver(&disk, durability, ending)
@@ -174,9 +174,9 @@ pub fn cover(call: &mut Collective<'_>) -> Result<()> {
     let mut space = change.space();
     let fence = fence(&disk, Durability::KilledProcess.between_steps(file), Ending::Unfinished);
     if file.team.is_root() {
-        let mut batch = Batch::new(&disk, &mut space);
-        write_regions(change, &mut batch);
-        call.attempt(|| batch.drain());
+        let mut commit = Commit::new(&disk, &mut space);
+        write_regions(change, &mut commit);
+        call.attempt(|| commit.drain());
     }
     change.replica().regions = Default::default();
     file.metadata.forget_private();
@@ -188,7 +188,7 @@ pub fn cover(call: &mut Collective<'_>) -> Result<()> {
             return Ok(());
         }
         check_superblock(file)?;
-        publish(file, Batch::new(&disk, &mut space), &fence, Ending::Unfinished).and_then(|()| fence())
+        publish(file, Commit::new(&disk, &mut space), &fence, Ending::Unfinished).and_then(|()| fence())
     })
 }
 
@@ -217,22 +217,22 @@ fn try_spill(call: &mut Collective<'_>, shard: Option<Shard<'_>>) -> Result<()> 
     change.replica().holds.flipped = flips;
     file.local.attributes.replace(kept_attributes);
 
-    let mut batch = Batch::new(&disk, &mut space);
-    let roots = update_indexes(call, &mut batch, &changed, shard)?;
+    let mut commit = Commit::new(&disk, &mut space);
+    let roots = update_indexes(call, &mut commit, &changed, shard)?;
     if !file.team.is_root() {
-        call.attempt(|| batch.drain());
+        call.attempt(|| commit.drain());
     }
     let attributes = gather_attributes(call, attributes)?;
     let (allocated, steps, touched, kept_roots, withheld_uses, blocks) = call.by_root(|| {
-        let source = file.metadata.reader(batch.space().end());
-        write_regions(change, &mut batch);
+        let source = file.metadata.reader(commit.space().end());
+        write_regions(change, &mut commit);
         let (withheld_uses, uses): (TypeUses, _) =
-            type_uses(file, &attributes)?.into_iter().partition(|(addr, _)| batch.space().is_public(*addr));
+            type_uses(file, &attributes)?.into_iter().partition(|(addr, _)| commit.space().is_public(*addr));
         let (kept_roots, roots): (FxHashMap<_, _>, _) = roots.into_iter().partition(|(addr, _)| kept.contains(addr));
         let changes = Changes { structural: structural.clone(), roots, attributes, uses };
         let mut recent = Recent::wanted();
-        let (touched, _) = Saver::new(file, &mut batch, &source, &mut recent).save_all(changes)?;
-        Ok((batch.space().end(), batch.withhold()?, touched, kept_roots, withheld_uses, recent.blocks))
+        let (touched, _) = Saver::new(file, &mut commit, &source, &mut recent).save_all(changes)?;
+        Ok((commit.space().end(), commit.withhold()?, touched, kept_roots, withheld_uses, recent.blocks))
     })?;
 
     space.follow(allocated);
@@ -263,15 +263,15 @@ fn try_spill(call: &mut Collective<'_>, shard: Option<Shard<'_>>) -> Result<()> 
 }
 
 /// On rank 0.
-fn publish(file: &File, batch: Batch<'_>, fence: &dyn Fn() -> Result<()>, ending: Ending) -> Result<()> {
+fn publish(file: &File, commit: Commit<'_>, fence: &dyn Fn() -> Result<()>, ending: Ending) -> Result<()> {
     let mut superblock = file.superblock().clone();
-    let outcome = batch.publish(fence, &mut superblock, ending);
+    let outcome = commit.publish(fence, &mut superblock, ending);
     file.local.superblock.replace(superblock);
     outcome
 }
 
-fn write_regions(change: Structural<'_>, batch: &mut Batch<'_>) {
-    std::mem::take(&mut change.replica().regions).write(batch, change.file().widths());
+fn write_regions(change: Structural<'_>, commit: &mut Commit<'_>) {
+    std::mem::take(&mut change.replica().regions).write(commit, change.file().widths());
 }
 
 /// The indexes of the `changed` objects are up to date. Those that were `saved` are read again when next needed.
@@ -298,7 +298,11 @@ fn forget_written<'a>(
     for addr in changed {
         let whole = replica.objects.get(addr).and_then(|object| object.description().ok()?.whole_region());
         if let Some((placed, whole)) = replica.placed.get_mut(addr).zip(whole) {
-            Rc::make_mut(placed).committed(whole, sharded == Some(*addr));
+            let placed = Rc::make_mut(placed);
+            if sharded == Some(*addr) {
+                placed.forget_layers();
+            }
+            placed.committed(whole);
         }
     }
     let mut cached = file.caches.objects.borrow_mut();

@@ -228,7 +228,8 @@ impl Space {
         self.closed_end
     }
 
-    /// Likewise for a file that stays open, whose superblock has `stored`. Stock refuses whatever lies past the end
+    /// A new end address for a file that stays open, whose superblock has `stored`.
+    /// Stock refuses whatever lies past the end
     /// address that it saw as it opened the file. A reader cannot always be seen, so the address always runs ahead.
     pub fn next_open_end(&mut self, stored: Addr) -> Addr {
         let end = self.next_closed_end();
@@ -328,7 +329,8 @@ mod tests {
 
     #[test]
     fn retired_space_waits_for_two_commits_and_old_space_for_ever() {
-        let (mut space, mut spoiled) = (space(), Vec::new());
+        let mut space = space();
+        let mut spoiled = Vec::new();
         let first = space.any(101);
         space.retire(metadata(first, 101));
         space.retire(metadata(500, 200));
@@ -348,7 +350,8 @@ mod tests {
 
     #[test]
     fn no_block_begins_where_a_freed_one_did_and_each_costs_about_a_byte() {
-        let (mut space, mut starts) = (space(), BTreeSet::new());
+        let mut space = space();
+        let mut starts = BTreeSet::new();
         for _ in 0..5000 {
             let addr = space.any(200);
             assert!(starts.insert(addr));

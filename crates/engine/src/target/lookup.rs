@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use h5keel_format::UNDEFINED;
 use h5keel_format::chunks::ChunkIndex;
+use h5keel_format::filter::Checksums;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::{Coords, Region};
 use h5keel_protocol::Team;
@@ -20,7 +21,7 @@ use crate::file::{Collective, check_tenure};
 use crate::header::Object;
 use crate::index::{self, Placed, Stored};
 use crate::transfer::plan::{Plan, SHARE};
-use crate::transfer::{Chunks, Directory, Flow, Geometry, Run, Verify, Witness};
+use crate::transfer::{Chunks, Directory, Flow, Geometry, Run, Witness};
 
 /// The most runs that rank 0 looks up for one pass of a transfer.
 const RUNS_PER_PASS: usize = 1 << 17;
@@ -110,8 +111,8 @@ impl<'a> Target<'a> {
     }
 
     pub(crate) fn stored(&self, placed: Option<&Placed>) -> Option<Stored> {
-        let (description, chunked) =
-            (&self.description, self.description.chunked().filter(|chunked| chunked.addr != UNDEFINED)?);
+        let description = &self.description;
+        let chunked = self.description.chunked().filter(|chunked| chunked.addr != UNDEFINED)?;
         let whole_chunks =
             || description.extent.dims().iter().zip(&chunked.dims).map(|(dim, chunk)| dim / chunk).collect();
         Some(Stored {
@@ -217,7 +218,7 @@ impl Target<'_> {
         &self,
         medium: Option<&Disk>,
         (directory, region): (&dyn Directory, &Region),
-        verify: Verify,
+        verify: Checksums,
         job: impl FnOnce(&mut Chunks<'_>) -> T,
     ) -> T {
         let disk = self.file.disk();
@@ -228,7 +229,7 @@ impl Target<'_> {
             directory,
             fill: self.description.fill_element(),
             codec: codec.as_mut(),
-            verify: verify == Verify::Checksums,
+            verify,
             cache: &self.file.caches.chunks,
             dataset: self.addr,
             witness: self.file.metadata.is_watched().then_some(&Present { target: self, region }),
@@ -247,7 +248,9 @@ pub fn missing(
     geometry: Geometry,
     span: Range<u64>,
 ) -> Result<Vec<Range<u64>>> {
-    let (mut missing, mut from, mut known) = (Vec::<Range<u64>>::new(), span.start, (0, Vec::new()));
+    let mut missing = Vec::<Range<u64>>::new();
+    let mut from = span.start;
+    let mut known = (0, Vec::new());
     while let Some(number) =
         next(from).filter(|position| *position < span.end).map(|position| position / geometry.chunk)
     {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use h5keel_format::datatype::{Class, Conversion, Datatype, Heaps, ReferenceKind};
+use h5keel_format::filter::Checksums;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::{Grid, Mapping};
 
@@ -85,7 +86,8 @@ impl Target<'_> {
         let Some(bounds) = checked.summary.bounds.as_ref().filter(|_| self.has_peers()) else { return Ok(()) };
         if self.may_have_holes() && !self.has_no_place() {
             let (grid, span) = self.description.grid(bounds)?;
-            let (mapping, directory) = (checked.mapping(&grid)?, self.directory(&grid.region));
+            let mapping = checked.mapping(&grid)?;
+            let directory = self.directory(&grid.region);
             if missing(|from| mapping.next(from), &*directory, self.description.geometry(), span)?.is_empty() {
                 return Ok(());
             }
@@ -113,14 +115,18 @@ impl Target<'_> {
         borrowed: &Borrowed,
         job: impl FnOnce(Option<&mut dyn Supply>) -> Result<T>,
     ) -> Result<T> {
-        let (journal, description) = (self.file.local.journal.borrow(), &self.description);
-        let (geometry, mut codec) = (description.geometry(), None);
+        let journal = self.file.local.journal.borrow();
+        let description = &self.description;
+        let geometry = description.geometry();
+        let mut codec = None;
         let adapt = &mut |writer, bytes: &mut Vec<u8>| {
             if let Some((mask, stored)) = parcel::stored_chunk(bytes) {
                 let codec = codec.get_or_insert_with(|| self.codec().expect("only filtered chunks are stored so"));
-                let (head, len) = ((parcel::origin(bytes), parcel::time(bytes)), geometry.bytes(geometry.chunk));
-                *bytes =
-                    parcel::of_elements(head, geometry.chunk, len, |raw| Ok(codec.decode(stored, mask, raw, true)?))?;
+                let head = (parcel::origin(bytes), parcel::time(bytes));
+                let len = geometry.bytes(geometry.chunk);
+                *bytes = parcel::of_elements(head, geometry.chunk, len, |raw| {
+                    Ok(codec.decode(stored, mask, raw, Checksums::Verify)?)
+                })?;
             } else if writer != Writer::Own && description.datatype.has_heap_data() {
                 let relocation = Conversion::relocating(&description.datatype)?;
                 let detached = |index, out: &mut Vec<u8>| journal.fetch_blob(writer, index, out);

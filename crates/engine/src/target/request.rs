@@ -78,7 +78,8 @@ pub fn chunk_selection(extent: &Extent, grid: &Grid, runs: &[Run]) -> Result<Dat
     for run in runs {
         let mut number = run.first;
         while number < run.end() {
-            let (corner, row) = (grid.region.coords(number), grid.region.shape[last]);
+            let corner = grid.region.coords(number);
+            let row = grid.region.shape[last];
             let mut counts = Coords::from_elem(1, corner.len());
             counts[last] = (run.end() - number).min(row - number % row);
             let sides = corner.iter().zip(&counts).zip(&grid.chunk);
@@ -98,7 +99,8 @@ impl Checked {
         memory_space: Dataspace,
         written: Option<&[Range<usize>]>,
     ) -> Result<Self> {
-        let (description, elements) = (&target.description, file_space.selected());
+        let description = &target.description;
+        let elements = file_space.selected();
         let file_space = placed_selection(description, file_space)?;
         check_selections(&description.extent, &file_space, &memory_space)?;
         let mut checked = Self { file_space, memory_space, summary: Summary::default() };
@@ -163,7 +165,8 @@ impl Request<'_> {
     }
 
     pub(crate) fn converter<'c>(&'c self, meter: &'c Meter, flow: Flow, mut heaps: Heaps<'c>) -> Converter<'c> {
-        let (conversion, written) = (&self.conversion, self.written(flow));
+        let conversion = &self.conversion;
+        let written = self.written(flow);
         if conversion.is_identity() {
             return Converter::identity(conversion.dst_size());
         }

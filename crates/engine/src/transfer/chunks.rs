@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use h5keel_common::report::{Count, Phase};
-use h5keel_format::filter::Codec;
+use h5keel_format::filter::{Checksums, Codec};
 use h5keel_format::{Addr, Damage, FormatError};
 
 use super::coverage::Coverage;
@@ -38,7 +38,7 @@ pub struct Chunks<'a> {
     /// The element that chunks hold until they are allocated. If it is empty, they hold zeros.
     pub fill: &'a [u8],
     pub codec: Option<&'a mut Codec>,
-    pub verify: bool,
+    pub verify: Checksums,
     pub cache: &'a RefCell<ChunkCache>,
     /// The dataset's address.
     pub dataset: Addr,
@@ -105,7 +105,7 @@ impl Chunks<'_> {
         let range = window.range.clone();
         let size = self.geometry.element;
         let (bytes, coverage) = window.parts();
-        let mut rest = Remainder::new(bytes, size);
+        let mut rest = Unlent::new(bytes, size);
         for (part, addr) in self.segments(range.clone())? {
             let part = shift(part, range.start);
             let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
@@ -116,7 +116,7 @@ impl Chunks<'_> {
                     rewritable = Some(self.disk.rewritable_from()?);
                 }
                 if has_gaps && rewritable.is_some_and(|from| addr_of(cluster.start) < from) {
-                    for stretch in coverage.stretches(true, cluster) {
+                    for stretch in coverage.marked(cluster) {
                         writes.add(addr_of(stretch.start), rest.take(stretch))?;
                     }
                     continue;
@@ -223,7 +223,7 @@ impl Chunks<'_> {
         let size = self.geometry.element;
         let range = start..start + (bytes.len() / size) as u64;
         let runs = self.directory.find(geometry.numbers(&range))?;
-        let mut rest = Remainder::new(bytes, size);
+        let mut rest = Unlent::new(bytes, size);
         self.disk.read_many(|reads| {
             let mut done = 0;
             for run in &runs {
@@ -389,14 +389,14 @@ pub fn spread(element: &[u8], bytes: &mut [u8]) {
 }
 
 /// The part of a buffer that has not been handed out yet. It lets many ranges of the buffer be borrowed at once.
-struct Remainder<'a> {
+struct Unlent<'a> {
     bytes: &'a mut [u8],
     /// The element of the whole buffer at which `bytes` begin.
     start: u64,
     element: usize,
 }
 
-impl<'a> Remainder<'a> {
+impl<'a> Unlent<'a> {
     fn new(bytes: &'a mut [u8], element: usize) -> Self {
         Self { bytes, start: 0, element }
     }
@@ -413,7 +413,7 @@ impl<'a> Remainder<'a> {
 
 /// Gives the unmarked elements of `range` their old contents. Both `bytes` and `old` hold just that range.
 fn close_gaps(bytes: &mut [u8], coverage: &Coverage, range: Range<u64>, old: &[u8], size: usize) {
-    for gap in coverage.stretches(false, range.clone()) {
+    for gap in coverage.gaps(range.clone()) {
         let gap = byte_range(shift(gap, range.start), size);
         bytes[gap.clone()].copy_from_slice(&old[gap]);
     }

@@ -20,15 +20,18 @@ impl Coverage {
             let together = 64 / stride;
             let pattern = (0..together).fold(0u64, |pattern, turn| pattern | ((1 << run) - 1) << (turn * stride));
             while count >= together {
-                let (word, shifted) = (at as usize / 64, u128::from(pattern) << (at % 64));
+                let word = at as usize / 64;
+                let shifted = u128::from(pattern) << (at % 64);
                 self.words[word] |= shifted as u64;
                 self.words[word + 1] |= (shifted >> 64) as u64;
                 (at, count) = (at + together * stride, count - together);
             }
         }
         for start in (0..count).map(|turn| at + turn * stride) {
-            let (first, last) = (start as usize / 64, (start + run - 1) as usize / 64);
-            let (head, tail) = (u64::MAX << (start % 64), up_to(start + run - 1));
+            let first = start as usize / 64;
+            let last = (start + run - 1) as usize / 64;
+            let head = u64::MAX << (start % 64);
+            let tail = up_to(start + run - 1);
             if first == last {
                 self.words[first] |= head & tail;
             } else {
@@ -47,8 +50,17 @@ impl Coverage {
         self.seek(false, range.clone()) == range.end
     }
 
-    /// The maximal stretches of `range` that are marked, or that are not.
-    pub fn stretches(&self, marked: bool, mut range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    /// The maximal stretches of `range` that are marked.
+    pub fn marked(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        self.stretches(true, range)
+    }
+
+    /// The maximal stretches of `range` that are not marked.
+    pub fn gaps(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        self.stretches(false, range)
+    }
+
+    fn stretches(&self, marked: bool, mut range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         std::iter::from_fn(move || {
             let start = self.seek(marked, range.clone());
             range.start = self.seek(!marked, start..range.end);
@@ -60,7 +72,8 @@ impl Coverage {
     pub fn clusters(&self, gap: u64, mut range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         std::iter::from_fn(move || {
             let start = Some(self.seek(true, range.clone())).filter(|start| *start < range.end)?;
-            let (mut last, limit) = (start as usize / 64, (range.end - 1) as usize / 64);
+            let mut last = start as usize / 64;
+            let limit = (range.end - 1) as usize / 64;
             let clipped = |word: usize| self.words[word] & if word == limit { up_to(range.end - 1) } else { u64::MAX };
             while let Some(word) =
                 (last + 1..limit.min(last + 1 + gap as usize / 64) + 1).find(|word| clipped(*word) != 0)
@@ -74,7 +87,8 @@ impl Coverage {
 
     /// The first element of `range` whose mark is `marked`, or the range's end.
     fn seek(&self, marked: bool, range: Range<u64>) -> u64 {
-        let (flip, mut at) = (if marked { 0 } else { u64::MAX }, range.start);
+        let flip = if marked { 0 } else { u64::MAX };
+        let mut at = range.start;
         while at < range.end {
             let bits = (self.words[at as usize / 64] ^ flip) >> (at % 64);
             if bits != 0 {

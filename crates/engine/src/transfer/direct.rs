@@ -89,19 +89,16 @@ fn has_long_runs(mapping: &Mapping, range: Range<u64>, long: u64) -> bool {
 /// Writes unfiltered data to allocated chunks. Other nodes see it once this returns.
 pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, company: Company) -> Result<()> {
     let disk = chunks.disk;
-    disk.fenced(|| write_steps(outgoing, chunks, walk, company))
-}
-
-/// Leaves the fence for straight runs to the caller.
-fn write_steps(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, company: Company) -> Result<()> {
     let mut steps = Steps::in_blocks(walk, chunks, outgoing.converter.is_identity())?;
     let mut window = Window::new(chunks.geometry.element);
     while let Some(step) = steps.next(&outgoing.mapping) {
         match step {
             Step::Straight(range) => {
                 let outgoing = &*outgoing;
-                chunks.disk.write_many(|writes| {
-                    outgoing.runs(range, &mut |position, bytes| chunks.write(writes, position, bytes))
+                disk.fenced(|| {
+                    disk.write_many(|writes| {
+                        outgoing.runs(range.clone(), &mut |position, bytes| chunks.write(writes, position, bytes))
+                    })
                 })?;
             }
             Step::Window(range) => {
@@ -110,7 +107,7 @@ fn write_steps(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &
                     chunks.read(range.start, window.bytes_mut())?;
                 }
                 outgoing.deposit(&mut window)?;
-                chunks.store(&mut window, company)?;
+                disk.fenced(|| chunks.store(&mut window, company))?;
             }
         }
     }

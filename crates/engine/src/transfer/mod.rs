@@ -24,5 +24,5 @@ pub use chunks::{ChunkCache, Chunks, spread};
 pub use parcel::Ship;
 pub use runs::{Directory, Geometry, Run, Witness, runs_within};
 pub use strided::{Bytes, BytesMut, Convert, Converter};
-pub use terms::{Company, Flow, Verify};
+pub use terms::{Company, Flow};
 pub use window::Window;

@@ -12,6 +12,7 @@ use serde_bytes::ByteBuf;
 use super::course::Course;
 use super::plan::{Schedule, Site};
 use super::rounds::Rounds;
+use super::stripes::Density;
 use super::{Geometry, parcel};
 use crate::disk::Disk;
 use crate::error::{Call, resize};
@@ -80,7 +81,7 @@ pub(super) fn write(call: &mut Call<'_>, site: &Site, disk: &Disk, placement: Pl
     *batch = call.team.gather_groups(group, std::mem::take(batch).into(), join).unwrap_or_default().into_vec();
     let mut forward = |schedule: &dyn Schedule| forward(call, schedule, (before, batch), disk, start);
     if site.stripes.is_some() {
-        site.deal(&course, true).for_each(|deal| forward(&deal));
+        site.deal(&course, Density::Dense).for_each(|deal| forward(&deal));
     } else {
         forward(&site.plan(Geometry { element: 1, chunk: all.len, filtered: false }, 0..all.len, None, offset));
     }

@@ -14,7 +14,7 @@ use h5keel_format::selection::{Loop, Tile};
 use smallvec::SmallVec;
 
 use super::strided::{Converter, Passage, footprint, for_each_start};
-use super::window::{Held, StoredChunk, Window};
+use super::window::{EncodedChunk, Held, Window};
 use crate::error::{Result, resize};
 
 /// A parcel or a request covers no more of the file than this, whatever the size of a chunk.
@@ -127,7 +127,7 @@ pub fn deposit(parcel: &[u8], window: &mut Window) -> Result<()> {
         let time = time(parcel);
         let known = window.stored.entry(origin(parcel)).or_default();
         if time > known.time {
-            *known = StoredChunk { time, mask, bytes: Vec::new() };
+            *known = EncodedChunk { time, mask, bytes: Vec::new() };
         }
         if time == known.time {
             known.bytes.extend_from_slice(bytes);

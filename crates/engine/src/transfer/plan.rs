@@ -98,7 +98,8 @@ impl Site {
     /// Chooses a route for a collective transfer that touches `span`.
     pub fn route(&self, summary: &Summary, geometry: Geometry, span: &Range<u64>, flow: Flow) -> Route {
         let writing = flow == Flow::Write;
-        let (alike, runs) = (summary.fingerprint.is_some(), summary.runs.max(1));
+        let alike = summary.fingerprint.is_some();
+        let runs = summary.runs.max(1);
         let long = self.long_run();
         let scattered = geometry.bytes(span.end - span.start) / runs >= self.round();
         let few = self.local && self.round.is_none() && summary.most_runs <= 16;
@@ -119,7 +120,8 @@ impl Site {
     /// Cuts `span` into windows and gives them to aggregators. With a `unit`, windows are multiples of that many
     /// elements from the span's start; without, they end at block edges, given that the span begins at `offset`.
     pub fn plan(&self, geometry: Geometry, span: Range<u64>, unit: Option<u64>, offset: u64) -> Plan {
-        let (ranks, element) = (u64::from(self.ranks), geometry.element as u128);
+        let ranks = u64::from(self.ranks);
+        let element = geometry.element as u128;
         let bytes = u128::from(span.end - span.start) * element;
         let (wanted, worthwhile) = match self.local {
             // Filtering is the work, and every rank has a core for it.
@@ -187,10 +189,12 @@ impl Schedule for Plan {
 
     /// It asks `next` a few times for each aggregator that the selection touches.
     fn errands(&self, round: u64, next: &dyn Fn(u64) -> Option<u64>) -> Errands {
-        let (mut errands, mut from) = (Errands::default(), self.edge(self.index(0, round)));
+        let mut errands = Errands::default();
+        let mut from = self.edge(self.index(0, round));
         while let Some(position) = next(from).filter(|position| *position < self.span.end) {
             let window = self.index_at(position);
-            let (aggregator, its_round) = (window / self.rounds, window % self.rounds);
+            let aggregator = window / self.rounds;
+            let its_round = window % self.rounds;
             if its_round < round {
                 from = self.edge(self.index(aggregator, round));
             } else if its_round == round {
@@ -257,7 +261,8 @@ mod tests {
     /// Follows the rounds that a selection of `points` asks for, and checks that each is served once, by its window's owner.
     fn serve(plan: &Plan, points: &[u64]) {
         let next = |from| points.iter().copied().find(|point| *point >= from);
-        let (mut served, mut round) = (Vec::<u64>::new(), Some(0));
+        let mut served = Vec::<u64>::new();
+        let mut round = Some(0);
         while let Some(now) = round {
             let errands = plan.errands(now, &next);
             for (rank, window) in errands.windows {
@@ -299,12 +304,14 @@ mod tests {
     #[test]
     fn windows_past_20_terabytes_end_at_block_edges() {
         let site = Site { block: 4 << 20, ..site(16_384, 64) };
-        let (elements, offset) = (7 * 1_000_000_000_003, 2048);
+        let elements = 7 * 1_000_000_000_003;
+        let offset = 2048;
         let plan = site.plan(Geometry { element: 4, chunk: elements, filtered: false }, 0..elements, None, offset);
         let points = [0, (1 << 31) - 1, 1 << 32, 5_000_000_000_000, 6_999_000_000_000, elements - 1];
         serve(&plan, &points);
         for point in &points[1..5] {
-            let (window, block) = (plan.window_at(*point), (offset + 4 * point) >> 22);
+            let window = plan.window_at(*point);
+            let block = (offset + 4 * point) >> 22;
             assert_eq!(offset + 4 * window.start..offset + 4 * window.end, block << 22..(block + 1) << 22);
         }
     }

@@ -55,7 +55,8 @@ impl Run {
 
     /// The part that lies in `numbers`, if any.
     pub fn within(&self, numbers: Range<u64>) -> Option<Self> {
-        let (first, end) = (self.first.max(numbers.start), self.end().min(numbers.end));
+        let first = self.first.max(numbers.start);
+        let end = self.end().min(numbers.end);
         (first < end).then(|| Self { first, count: end - first, addr: self.addr_of(first), ..*self })
     }
 

@@ -29,15 +29,24 @@ impl Site {
         route == Route::Exchange || route == Route::Direct && would_contend
     }
 
-    /// A deal for each component of the layout that `course` reaches. It `is_dense` if nearly all of it is written.
-    pub fn deal(&self, course: &Course, is_dense: bool) -> impl Iterator<Item = Deal> {
+    /// A deal for each component of the layout that `course` reaches.
+    pub fn deal(&self, course: &Course, density: Density) -> impl Iterator<Item = Deal> {
         let components = self.stripes.as_ref().map_or(&[][..], |layout| layout.components());
         let ends = components.iter().skip(1).map(|(start, _)| *start).chain([u64::MAX]);
         components.iter().zip(ends).filter_map(move |(&(start, stripes), end)| {
             let part = course.within(start..end);
-            (!part.span.is_empty()).then(|| Deal::new(self, part, stripes, is_dense && course.is_compact()))
+            (!part.span.is_empty())
+                .then(|| Deal::new(self, part, stripes, density == Density::Dense && course.is_compact()))
         })
     }
+}
+
+/// How much of a course is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Density {
+    /// Nearly all.
+    Dense,
+    Sparse,
 }
 
 /// The ranks that write, in groups that each keep to their own targets. Writer `w` is in group `w % groups`.
@@ -55,8 +64,10 @@ struct Writers {
 
 impl Writers {
     fn new(site: &Site, targets: u64) -> Self {
-        let (ranks, nodes) = (u64::from(site.ranks), u64::from(site.topology.nodes));
-        let (room, all) = (ranks / nodes / targets.div_ceil(nodes), ranks / nodes * nodes);
+        let ranks = u64::from(site.ranks);
+        let nodes = u64::from(site.topology.nodes);
+        let room = ranks / nodes / targets.div_ceil(nodes);
+        let all = ranks / nodes * nodes;
         let (groups, each) = match site.aggregators.map(|wanted| wanted.clamp(1, all)) {
             None => (targets.min(all), room.clamp(1, WRITERS_PER_TARGET)),
             Some(wanted) if wanted < targets => (wanted, 1),
@@ -73,7 +84,8 @@ impl Writers {
 
     fn rank_of(&self, writer: u64) -> Rank {
         let group = writer % self.groups;
-        let (node, seat) = (group % self.nodes, group / self.nodes * self.each + writer / self.groups);
+        let node = group % self.nodes;
+        let seat = group / self.nodes * self.each + writer / self.groups;
         (if self.blocked { node * self.ranks / self.nodes + seat } else { seat * self.nodes + node }) as Rank
     }
 
@@ -111,13 +123,16 @@ pub struct Deal {
 
 impl Deal {
     fn new(site: &Site, course: Course, stripes: Stripes, is_dense: bool) -> Self {
-        let (targets, round) = (stripes.count.min(MOST_TARGETS), site.round());
+        let targets = stripes.count.min(MOST_TARGETS);
+        let round = site.round();
         let writers = Writers::new(site, targets);
         // On a single target the stripes lie end to end, so a window can have several.
         let size = if targets == 1 { stripes.size * (round / stripes.size).max(1) } else { stripes.size };
-        let (columns, piece) = (writers.count(), size.min(round));
+        let columns = writers.count();
+        let piece = size.min(round);
         let period = (targets.max(columns), targets.next_multiple_of(columns));
-        let (span, pieces) = (course.span.clone(), size.div_ceil(piece));
+        let span = course.span.clone();
+        let pieces = size.div_ceil(piece);
         let mut deal = Self { course, writers, size, period, first_cell: 0, piece, pieces, starts: 1, lag: 1 };
         deal.first_cell = deal.window_at(span.start) / pieces;
         let rows = deal.window_at(span.end - 1) / pieces / columns + 1;
@@ -135,13 +150,16 @@ impl Deal {
     }
 
     fn window_at(&self, position: u64) -> u64 {
-        let (offset, (stripes, cells)) = (self.course.offset_of(position), self.period);
-        let (stripe, inside) = (offset / self.size, offset % self.size);
+        let offset = self.course.offset_of(position);
+        let (stripes, cells) = self.period;
+        let stripe = offset / self.size;
+        let inside = offset % self.size;
         (stripe / stripes * cells + stripe % stripes - self.first_cell) * self.pieces + inside / self.piece
     }
 
     fn edge(&self, window: u64) -> u64 {
-        let (cell, (stripes, cells)) = (self.first_cell + window / self.pieces, self.period);
+        let cell = self.first_cell + window / self.pieces;
+        let (stripes, cells) = self.period;
         let stripe = cell / cells * stripes + (cell % cells).min(stripes);
         let inside = if cell % cells < stripes { window % self.pieces * self.piece } else { 0 };
         self.course.position_from(stripe.saturating_mul(self.size).saturating_add(inside))
@@ -149,9 +167,12 @@ impl Deal {
 
     /// The first window of `round` from `window` on.
     fn next_window(&self, round: u64, window: u64) -> Option<u64> {
-        let (columns, turn, piece) = (self.writers.count(), round / self.pieces, round % self.pieces);
+        let columns = self.writers.count();
+        let turn = round / self.pieces;
+        let piece = round % self.pieces;
         let cell = window / self.pieces + u64::from(window % self.pieces > piece);
-        let (mut row, mut column) = (cell / columns, cell % columns);
+        let mut row = cell / columns;
+        let mut column = cell % columns;
         while row < self.rows() {
             // The columns that are in this row now are those that began at this one.
             let start = (row + self.rows() - turn) % self.rows();
@@ -175,7 +196,8 @@ impl Schedule for Deal {
     }
 
     fn errands(&self, round: u64, next: &dyn Fn(u64) -> Option<u64>) -> Errands {
-        let (mut errands, columns) = (Errands::default(), self.writers.count());
+        let mut errands = Errands::default();
+        let columns = self.writers.count();
         let mut from = self.next_window(round, 0);
         while let Some(position) = from.and_then(|from| next(self.edge(from))).filter(|at| *at < self.course.span.end) {
             let window = self.window_at(position);
@@ -215,13 +237,15 @@ mod tests {
 
     fn site(ranks: Rank, nodes: Rank, components: &[(u64, u64, u64)]) -> Site {
         let components = components.iter().map(|&(start, size, count)| (start, Stripes { size, count })).collect();
-        let (topology, stripes) = (Topology { leader: 0, members: 1, nodes, blocked: true }, Layout::new(components));
+        let topology = Topology { leader: 0, members: 1, nodes, blocked: true };
+        let stripes = Layout::new(components);
         Site { ranks, topology, block: 1 << 20, stripes, local: false, round: None, aggregators: None }
     }
 
     /// Follows the rounds that a selection of `points` asks for. Gives each point's round, writer and window.
     fn serve(deal: &Deal, points: &BTreeSet<u64>) -> Vec<(u64, u64, Rank, Range<u64>)> {
-        let (mut served, mut round) = (Vec::new(), Some(0));
+        let mut served = Vec::new();
+        let mut round = Some(0);
         while let Some(now) = round {
             let errands = deal.errands(now, &|from| points.range(from..).next().copied());
             for (rank, window) in errands.windows {
@@ -261,7 +285,7 @@ mod tests {
             site.topology.blocked = blocked;
             let course = Course::of_blocks(offset, count, len, len + gap).unwrap();
             let points: BTreeSet<_> = points.iter().map(|point| point % (count * len)).collect();
-            let served: Vec<_> = site.deal(&course, in_stretches).flat_map(|deal| serve(&deal, &points)).collect();
+            let served: Vec<_> = site.deal(&course, if in_stretches { Density::Dense } else { Density::Sparse }).flat_map(|deal| serve(&deal, &points)).collect();
             assert!(served.len() == points.len() && points == served.iter().map(|(point, ..)| *point).collect());
 
             let mut of_target = BTreeMap::<_, BTreeSet<_>>::new();
@@ -280,8 +304,9 @@ mod tests {
 
     #[test]
     fn windows_past_20_terabytes_end_at_stripe_edges() {
-        let (site, len) = (site(16_384, 256, &[(0, 1 << 20, 48)]), 28_000_000_000_012);
-        let deal = site.deal(&Course::of_blocks(2048, 1, len, len).unwrap(), false).next().unwrap();
+        let site = site(16_384, 256, &[(0, 1 << 20, 48)]);
+        let len = 28_000_000_000_012;
+        let deal = site.deal(&Course::of_blocks(2048, 1, len, len).unwrap(), Density::Sparse).next().unwrap();
         let served = serve(&deal, &[1 << 31, 1 << 34, 20_000_000_000_000, len - (2 << 20)].into());
         assert_eq!(served.len(), 4);
         for (point, _, rank, window) in served {
@@ -294,8 +319,9 @@ mod tests {
     #[test]
     fn ranks_that_hold_stretches_feed_the_writers_together() {
         const EACH: u64 = 64 << 20;
-        let (site, len) = (site(1024, 16, &[(0, 1 << 20, 8)]), 1024 * EACH);
-        let deal = site.deal(&Course::of_blocks(5 << 20, 1, len, len).unwrap(), true).next().unwrap();
+        let site = site(1024, 16, &[(0, 1 << 20, 8)]);
+        let len = 1024 * EACH;
+        let deal = site.deal(&Course::of_blocks(5 << 20, 1, len, len).unwrap(), Density::Dense).next().unwrap();
         assert_eq!(deal.rounds(), 1024);
         for round in [0, 1, 500, 1023] {
             let senders = (0..1024).filter_map(|rank| deal.window_of(rank, round)).map(|window| window.start / EACH);

@@ -7,14 +7,6 @@ pub enum Flow {
     Write,
 }
 
-/// What is checked of the filtered chunks that a transfer reads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Verify {
-    #[default]
-    Checksums,
-    Nothing,
-}
-
 /// Who else in the job may be writing between the elements that this rank writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Company {

@@ -25,7 +25,7 @@ pub struct Window {
     /// Parcels of only some members, which in a window that goes by time wait until all others have come.
     pub(super) held: Vec<Held>,
     /// The latest chunk that the program has filtered itself, by its first position. The window goes by time.
-    pub(super) stored: BTreeMap<u64, StoredChunk>,
+    pub(super) stored: BTreeMap<u64, EncodedChunk>,
 }
 
 pub(super) struct Held {
@@ -35,7 +35,7 @@ pub(super) struct Held {
 }
 
 #[derive(Default)]
-pub(super) struct StoredChunk {
+pub(super) struct EncodedChunk {
     pub time: u64,
     pub mask: u32,
     pub bytes: Vec<u8>,

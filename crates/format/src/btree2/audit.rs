@@ -22,7 +22,8 @@ impl Tree {
             return false;
         }
         let Some(node) = audit.passed(self.geometry.read(audit, pointer, depth)) else { return false };
-        let (mut whole, mut total) = (true, node.records as u64);
+        let mut whole = true;
+        let mut total = node.records as u64;
         for i in 0..=node.records {
             if depth > 0 {
                 let Some(child) = audit.passed(node.child(i)) else { return false };

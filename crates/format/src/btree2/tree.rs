@@ -143,7 +143,8 @@ impl Stored<'_> {
     pub(super) fn child(&self, i: usize) -> Result<Pointer> {
         let start = PREFIX + self.all_records().len() + i * self.geometry.pointer_size(self.depth);
         let mut d = Decoder::new(NODE, &self.bytes[start..], self.geometry.widths).at(self.addr);
-        let (addr, records) = (d.addr()?, d.uint(self.geometry.count_width())?);
+        let addr = d.addr()?;
+        let records = d.uint(self.geometry.count_width())?;
         let total = if self.depth > 1 { d.uint(self.geometry.levels[self.depth - 1].total_width)? } else { records };
         Ok(Pointer { addr, records: records as usize, total })
     }

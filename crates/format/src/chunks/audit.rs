@@ -43,7 +43,8 @@ impl ChunkIndex {
         let tree = Tree::open(audit, self.addr, kind)?;
         let len = tree.record_size().saturating_sub(8 * self.chunk.len());
         let chunk_bytes = self.check(&Region::covering(&self.chunk, &self.chunk))?;
-        let (codec, mut latest) = (EntryCodec::new(self, chunk_bytes, audit.widths(), len)?, None);
+        let codec = EntryCodec::new(self, chunk_bytes, audit.widths(), len)?;
+        let mut latest = None;
         tree.audit(audit, &mut |mut record| {
             let entry = codec.decode(&mut record)?;
             let coords: Coords = self.chunk.iter().map(|_| record.u64()).collect::<Result<_>>()?;
@@ -57,7 +58,8 @@ impl ChunkIndex {
     /// The indexes whose order is their arithmetic. A search of all their slots reads every block.
     fn audit_array(&self, audit: &dyn Audit, each: &mut Each<'_>) -> Result<()> {
         // With the unlimited dimension in front, as the array has it, each block is read once and nothing is sorted.
-        let (mut moved, unlimited) = (self.clone(), self.max_dims.iter().position(|max| *max == UNLIMITED));
+        let mut moved = self.clone();
+        let unlimited = self.max_dims.iter().position(|max| *max == UNLIMITED);
         let front = ..=unlimited.unwrap_or(0);
         moved.chunk[front].rotate_right(1);
         moved.max_dims[front].rotate_right(1);

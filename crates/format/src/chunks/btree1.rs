@@ -68,7 +68,8 @@ impl Geometry<'_> {
 
     /// Where key `i` lies in a node. The last key's number is the count of entries.
     pub fn key_range(&self, i: usize) -> Range<usize> {
-        let (addr, key) = (usize::from(self.widths.offset), 8 + 8 * (self.chunk.len() + 1));
+        let addr = usize::from(self.widths.offset);
+        let key = 8 + 8 * (self.chunk.len() + 1);
         let start = COUNT.end + 2 * addr + i * (key + addr);
         start..start + key
     }
@@ -152,7 +153,8 @@ impl Geometry<'_> {
 
     #[inline]
     fn decode_entry(&self, d: &mut Decoder<'_>, coords: &mut [u64]) -> Result<Entry> {
-        let (size, mask) = (d.u32()?.into(), d.u32()?);
+        let size = d.u32()?.into();
+        let mask = d.u32()?;
         self.decode_coords(d, coords)?;
         Ok(Entry { addr: d.addr()?, size, mask })
     }
@@ -218,7 +220,8 @@ impl Walk<'_> {
         let mut i = 0;
         while i < count && !wanted.is_done() {
             i = skip_while(i..count, |i| self.entry(keys, i).map(|_| wanted.has_passed(&self.coords)))?;
-            let (mut d, coords) = (self.seek(keys, i)?, &mut self.coords[..]);
+            let mut d = self.seek(keys, i)?;
+            let coords = &mut self.coords[..];
             while i < count && !wanted.is_done() {
                 let entry = self.geometry.decode_entry(&mut d, coords)?;
                 i += 1;

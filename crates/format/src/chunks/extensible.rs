@@ -144,7 +144,8 @@ impl Array<'_> {
             slab.shape[wide] = thickness.min(region.shape[wide] - first);
             let slower: u64 = slab.shape[..unlimited].iter().product();
             let each: &mut Each<'_> = &mut |number, entry| {
-                let (outer, inner) = (number / faster, number % faster);
+                let outer = number / faster;
+                let inner = number % faster;
                 let outer = outer % slower * slab.shape[unlimited] + outer / slower;
                 found.push((first * layer + outer * faster + inner, entry));
                 ControlFlow::Continue(())

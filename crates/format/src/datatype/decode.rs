@@ -58,7 +58,9 @@ pub(super) fn consistent(d: &Decoder<'_>, built: Result<Datatype, TypeError>) ->
 pub(super) fn read(d: &mut Decoder<'_>, depth: usize) -> Result<Datatype> {
     FormatError::check_limit("the nesting of a datatype", depth as u64, MAX_DEPTH as u64)?;
     let head = d.u32()?;
-    let (number, version, flags) = (head & 0xf, (head >> 4 & 0xf) as u8, Flags(head >> 8));
+    let number = head & 0xf;
+    let version = (head >> 4 & 0xf) as u8;
+    let flags = Flags(head >> 8);
     if !(1..=5).contains(&version) {
         return Err(FormatError::Version { what: WHAT, addr: UNDEFINED, version });
     }

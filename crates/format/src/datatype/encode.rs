@@ -3,6 +3,7 @@
 use super::properties::{Bits, ByteOrder, Norm, Pad, ReferenceKind, Text};
 use super::tree::{Class, Datatype};
 use crate::codec::width_of;
+use crate::datatype::Sign;
 use crate::{Encoder, Widths};
 
 /// The first version whose names and offsets are not padded.
@@ -80,7 +81,8 @@ fn flags(class: &Class) -> u32 {
 
 /// Every narrowing cast here is within a limit that [`Datatype::new`] checked.
 fn write(datatype: &Datatype, least: u8, e: &mut Encoder<'_>) {
-    let (class, version) = (datatype.class(), version_within(datatype, least));
+    let class = datatype.class();
+    let version = version_within(datatype, least);
     let padding = |len: usize| if version < COMPACT { len } else { 0 };
     let write_name = |name: &[u8], e: &mut Encoder<'_>| _ = e.bytes(name).zeros(1 + padding(7 - name.len() % 8));
     e.u32(u32::from(class.number() | version << 4) | flags(class) << 8).u32(datatype.size() as u32);
@@ -107,7 +109,7 @@ fn write(datatype: &Datatype, least: u8, e: &mut Encoder<'_>) {
             members.iter().for_each(|member| _ = e.bytes(&member.value));
         }
         Class::Sequence { base, .. } | Class::Complex(base) => write(base, least, e),
-        Class::VarString { .. } => write(&Datatype::integer(1, false, ByteOrder::Little), least, e),
+        Class::VarString { .. } => write(&Datatype::integer(1, Sign::Unsigned, ByteOrder::Little), least, e),
         Class::Array { base, dims } => {
             e.u8(dims.len() as u8).zeros(padding(3));
             dims.iter().for_each(|&dim| _ = e.u32(dim as u32));

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::convert::{Conversion, Heaps};
 use super::properties::{Bits, ByteOrder, FloatFields, POINTER, ReferenceKind};
 use super::tree::{Class, Datatype, EnumMember, Member, Result, TypeError};
+use crate::datatype::Sign;
 
 impl Datatype {
     /// The type that a C program would declare to hold this one, as `H5Tget_native_type` chooses it.
@@ -17,7 +18,9 @@ impl Datatype {
         let whole_bytes = |bits: &Bits| bits.precision.div_ceil(8).next_power_of_two().min(8) as u8;
         let scalar = |datatype: Self| (datatype.clone(), datatype.size());
         Ok(match self.class() {
-            Class::Integer { bits, signed } => scalar(Self::native_integer(whole_bytes(bits), *signed)),
+            Class::Integer { bits, signed } => {
+                scalar(Self::native_integer(whole_bytes(bits), Sign::signed_if(*signed)))
+            }
             Class::Bitfield(bits) => scalar(Self::bitfield(whole_bytes(bits), ByteOrder::NATIVE)),
             Class::Float { fields: FloatFields::F16, .. } if has_half && self.size() == 2 => {
                 scalar(Self::float(FloatFields::F16, ByteOrder::NATIVE))

@@ -22,7 +22,7 @@ pub use convert::{
 };
 pub use properties::{Bits, ByteOrder, FloatFields, Form, Norm, Pad, ReferenceKind, StringPad, Text};
 pub use sinks::DETACHED;
-pub use tree::{Class, Datatype, EnumMember, MAX_DEPTH, MAX_MEMBERS, Member, TypeError};
+pub use tree::{Class, Datatype, EnumMember, MAX_DEPTH, MAX_MEMBERS, Member, Sign, TypeError};
 
 pub use crate::global_heap::HeapId;
 pub use crate::message::Charset;

@@ -2,12 +2,13 @@
 
 use std::cell::Cell;
 
+use h5keel_judge::property::check;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::*;
-use crate::property::check;
+use crate::datatype::Sign;
 use crate::{FormatError, Widths};
 
 /// A type that holds no other, but for the base of an enumeration or a complex type.
@@ -18,7 +19,11 @@ fn simple_type() -> BoxedStrategy<Datatype> {
         (fields, order()).prop_map(|(fields, order)| Datatype::float(fields, order))
     };
     prop_oneof![
-        (1..=16_u8, any::<bool>(), order()).prop_map(|(size, signed, order)| Datatype::integer(size, signed, order)),
+        (1..=16_u8, any::<bool>(), order()).prop_map(|(size, signed, order)| Datatype::integer(
+            size,
+            Sign::signed_if(signed),
+            order
+        )),
         float(),
         Just(Datatype::float(FloatFields::F64, ByteOrder::Vax)),
         (1..=8_u8, order()).prop_map(|(size, order)| Datatype::bitfield(size, order)),
@@ -33,7 +38,7 @@ fn simple_type() -> BoxedStrategy<Datatype> {
 }
 
 fn enumeration(count: u8, order: ByteOrder) -> Datatype {
-    let mut names = Datatype::enumeration(Datatype::integer(2, true, order)).unwrap();
+    let mut names = Datatype::enumeration(Datatype::integer(2, Sign::Signed, order)).unwrap();
     (1..=count).for_each(|n| names.insert_name(&vec![b'e'; n.into()], &[n, 0]).unwrap());
     names
 }
@@ -130,7 +135,8 @@ fn nesting_is_bounded() {
 #[test]
 fn a_compound_too_long_for_version_1_still_fits_a_message() {
     let mut wide = Datatype::compound(2000).unwrap();
-    (0..2000).for_each(|n| wide.insert(n.to_string().as_bytes(), n, Datatype::native_integer(1, true)).unwrap());
+    (0..2000)
+        .for_each(|n| wide.insert(n.to_string().as_bytes(), n, Datatype::native_integer(1, Sign::Signed)).unwrap());
     let bytes = wide.encode(Widths::DEFAULT);
     assert!(bytes.len() < u16::MAX.into());
     assert_eq!(Datatype::decode(&bytes, Widths::DEFAULT).unwrap(), wide);

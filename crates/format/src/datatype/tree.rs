@@ -176,12 +176,24 @@ impl Datatype {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    pub fn signed_if(condition: bool) -> Self {
+        if condition { Self::Signed } else { Self::Unsigned }
+    }
+}
+
 /// Constructors for each class.
 impl Datatype {
     /// An integer that uses all of its `size` bytes, from 1 to 255.
-    pub fn integer(size: u8, signed: bool, order: ByteOrder) -> Self {
+    pub fn integer(size: u8, sign: Sign, order: ByteOrder) -> Self {
         let size = usize::from(size.max(1));
-        Self::trusted(size, Class::Integer { bits: Bits::low(8 * size, order), signed })
+        Self::trusted(size, Class::Integer { bits: Bits::low(8 * size, order), signed: sign == Sign::Signed })
     }
 
     pub fn bitfield(size: u8, order: ByteOrder) -> Self {
@@ -200,8 +212,8 @@ impl Datatype {
         Self::trusted(size, Class::Float { bits: Bits::low(fields.end(), order), fields })
     }
 
-    pub fn native_integer(size: u8, signed: bool) -> Self {
-        Self::integer(size, signed, ByteOrder::NATIVE)
+    pub fn native_integer(size: u8, sign: Sign) -> Self {
+        Self::integer(size, sign, ByteOrder::NATIVE)
     }
 
     pub fn native_f32() -> Self {

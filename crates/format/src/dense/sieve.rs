@@ -33,11 +33,11 @@ impl Sieve {
 
 #[cfg(test)]
 mod tests {
+    use h5keel_judge::property::check;
     use proptest::collection::vec;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::property::check;
 
     #[test]
     fn it_holds_what_was_added_and_little_else() {

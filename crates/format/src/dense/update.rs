@@ -240,13 +240,16 @@ impl<'a> Update<'a> {
                 orders.insert(source, &record, &mut |d| by_order(d, new))?;
             }
         }
-        let (name_index, order_index) = (names.finish(sink), orders.map_or(UNDEFINED, |orders| orders.finish(sink)));
+        let name_index = names.finish(sink);
+        let order_index = orders.map_or(UNDEFINED, |orders| orders.finish(sink));
         Ok(DenseAddresses { heap: heap.finish(source, sink)?, name_index, order_index })
     }
 
     /// Copies the paths of the name index that change. `incoming` is in its order.
     fn edit_names(&self, old: &Dense, outgoing: &[Named<'_>], incoming: &[Named<'_>]) -> Result<Editor> {
-        let (kind, source, mut names) = (self.kind, self.source, Editor::new(&old.names)?);
+        let kind = self.kind;
+        let source = self.source;
+        let mut names = Editor::new(&old.names)?;
         // `earlier` are in the index already, and before `sought`, but their names cannot be read from the file yet.
         let by_name = |d: Decoder<'_>, sought: &Named<'_>, earlier: &[Named<'_>]| {
             let stored = Record::decode(kind, d)?;
@@ -268,7 +271,8 @@ impl<'a> Update<'a> {
     fn merge_names(&self, old: &Dense, outgoing: &[Named<'_>], mut incoming: &[Named<'_>]) -> Result<Editor> {
         let identity = |record: &Record| (record.hash, record.id, record.is_shared());
         let outgoing: FxHashSet<_> = outgoing.iter().map(|gone| identity(&gone.record)).collect();
-        let ((records, size), mut bytes) = (self.kind.name_records(), Vec::new());
+        let (records, size) = self.kind.name_records();
+        let mut bytes = Vec::new();
         let e = &mut Encoder::new(&mut bytes, self.widths());
         let take = |d: Decoder<'_>| {
             let stored = Record::decode(self.kind, d)?;

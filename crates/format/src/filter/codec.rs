@@ -153,14 +153,16 @@ impl Codec {
     }
 
     /// Fills all of `raw` from a chunk that skipped the filters in `mask`.
-    pub fn decode(&mut self, stored: &[u8], mask: u32, raw: &mut [u8], verify_checksums: bool) -> Result<()> {
-        let checksums = if verify_checksums { Checksums::Verify } else { Checksums::Skip };
+    pub fn decode(&mut self, stored: &[u8], mask: u32, raw: &mut [u8], checksums: Checksums) -> Result<()> {
         let applied = |index: &usize| mask & 1 << index == 0;
         let first = (0..self.stages.len()).find(applied);
-        let (mut len, mut is_stored, mut delivered) = (stored.len(), true, false);
+        let mut len = stored.len();
+        let mut is_stored = true;
+        let mut delivered = false;
         for index in (0..self.stages.len()).rev().filter(applied) {
             let room = Self::room(&self.stages[..index], raw.len());
-            let ([latest, next], stage) = (&mut self.scratch, &mut self.stages[index]);
+            let [latest, next] = &mut self.scratch;
+            let stage = &mut self.stages[index];
             let input = if is_stored { &stored[..len] } else { &latest[..len] };
             if stage.is_checksum() {
                 len = fletcher32::unseal(&stage.filter, input, checksums)?;
@@ -195,7 +197,7 @@ impl Codec {
 
 impl Filters for Registry {
     fn undo(&self, pipeline: &Pipeline, stored: &[u8], mask: u32, plain: &mut [u8]) -> std::result::Result<(), Cause> {
-        Ok(Codec::new(pipeline, self).decode(stored, mask, plain, true)?)
+        Ok(Codec::new(pipeline, self).decode(stored, mask, plain, Checksums::Verify)?)
     }
 }
 

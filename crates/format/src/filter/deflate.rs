@@ -99,12 +99,12 @@ impl Transform for Deflate {
 mod tests {
     use std::cell::Cell;
 
+    use h5keel_judge::property::check;
     use proptest::collection::vec;
     use proptest::prelude::*;
     use proptest::sample::Index;
 
     use super::*;
-    use crate::property::check;
 
     /// Noise of some number of bits, broken by runs and by copies of any length from any distance.
     fn short_chunk() -> impl Strategy<Value = Vec<u8>> {

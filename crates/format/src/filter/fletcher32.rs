@@ -24,7 +24,8 @@ pub fn seal(out: &mut Vec<u8>, start: usize) -> Outcome<()> {
 pub fn unseal(filter: &Filter, input: &[u8], checksums: Checksums) -> Result<usize> {
     let (data, &stored) = input.split_last_chunk::<LEN>().ok_or_else(|| FilterError::Decode(filter.label()))?;
     if checksums == Checksums::Verify {
-        let (stored, computed) = (u32::from_le_bytes(stored), checksum(data));
+        let stored = u32::from_le_bytes(stored);
+        let computed = checksum(data);
         // Before 1.6.3, stock swapped the bytes of each half on little-endian machines.
         if stored != computed && stored != computed.swap_bytes().rotate_left(16) {
             return Err(FilterError::Checksum { stored, computed });
@@ -72,11 +73,11 @@ fn sum_lanes(rows: &[[u8; 2 * LANES]]) -> ([u32; LANES], [u32; LANES]) {
 
 #[cfg(test)]
 mod tests {
+    use h5keel_judge::property::check;
     use proptest::collection::vec;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::property::check;
 
     fn word_by_word(data: &[u8]) -> u32 {
         let add = |a: u32, b: u32| ((a + b) & 0xffff) + ((a + b) >> 16);

@@ -126,7 +126,8 @@ impl Foreign {
         if buffer.0.is_null() {
             return Err(Failure::Memory);
         }
-        let (flags, values) = (self.flags | flags, &self.values);
+        let flags = self.flags | flags;
+        let values = &self.values;
         // SAFETY: the buffer has room for `input`, and the function keeps the contract of `Class::from_c`.
         let len = unsafe {
             buffer.0.cast::<u8>().copy_from_nonoverlapping(input.as_ptr(), input.len());

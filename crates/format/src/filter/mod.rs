@@ -23,5 +23,6 @@ pub use codec::Codec;
 pub use error::{FilterError, Label};
 pub use facts::ChunkFacts;
 pub use registry::{Abilities, PluginSettings, Registry};
+pub use transform::Checksums;
 
 pub use crate::pipeline::{Filter, Pipeline};

@@ -90,7 +90,8 @@ enum Shape {
 
 impl Part {
     fn parse(values: &mut impl Iterator<Item = usize>, depth: usize) -> Option<Self> {
-        let (class, size) = (values.next()?, values.next().filter(|&size| size > 0 && depth <= MAX_DEPTH)?);
+        let class = values.next()?;
+        let size = values.next().filter(|&size| size > 0 && depth <= MAX_DEPTH)?;
         let shape = match class as u32 {
             NUMBER => {
                 let (order, precision, offset) = (values.next()?, values.next()?, values.next()?);
@@ -102,7 +103,8 @@ impl Part {
             ARRAY => Shape::Array(Box::new(Self::parse(values, depth + 1).filter(|base| base.size <= size)?)),
             COMPOUND => {
                 let members = (0..values.next().filter(|&count| count > 0)?).map(|_| {
-                    let (at, member) = (values.next()?, Self::parse(values, depth + 1)?);
+                    let at = values.next()?;
+                    let member = Self::parse(values, depth + 1)?;
                     (at + member.size <= size).then_some((at, member))
                 });
                 let members: Vec<_> = members.collect::<Option<_>>()?;
@@ -123,7 +125,8 @@ impl Part {
             }),
             Shape::Number { big_endian, precision, offset } => starts.try_for_each(|start| {
                 (offset / 8..(offset + precision).div_ceil(8)).rev().try_for_each(|byte| {
-                    let (low, high) = (offset.max(8 * byte), (offset + precision).min(8 * byte + 8));
+                    let low = offset.max(8 * byte);
+                    let high = (offset + precision).min(8 * byte + 8);
                     let at = start + if big_endian { self.size - 1 - byte } else { byte };
                     field(Field { at, len: 1, big_endian, shift: (low % 8) as u32, bits: (high - low) as u32 })
                 })

@@ -202,7 +202,8 @@ impl<C: Coding> Transform for ScaleOffset<C> {
         if input.len() != size * elements {
             return Err(Failure::Refused);
         }
-        let (elements, full_width) = (input.chunks_exact(size).map(|bytes| load(bytes, big_endian)), 8 * size as u32);
+        let elements = input.chunks_exact(size).map(|bytes| load(bytes, big_endian));
+        let full_width = 8 * size as u32;
         let (least, width) = self.coding.survey(elements.clone()).unwrap_or((0, full_width));
 
         let start = reserve(out, HEADER_LEN + input.len() + 1)?.len();
@@ -222,8 +223,10 @@ impl<C: Coding> Transform for ScaleOffset<C> {
     fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {
         let Chunk { size, elements, big_endian, fill } = self.chunk;
         let (header, codes) = input.split_at_checked(HEADER_LEN).ok_or(Failure::Refused)?;
-        let (width, least) = (load(&header[..4], false) as u32, load(&header[5..][..header[4].min(8).into()], false));
-        let (len, full_width) = (size * elements, 8 * size as u32);
+        let width = load(&header[..4], false) as u32;
+        let least = load(&header[5..][..header[4].min(8).into()], false);
+        let len = size * elements;
+        let full_width = 8 * size as u32;
         let slots = front(out, len)?.chunks_exact_mut(size);
         if width < full_width {
             let mut reader = BitReader::new(codes);

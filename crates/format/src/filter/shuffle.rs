@@ -34,7 +34,8 @@ impl Shuffle {
     }
 
     fn shuffle(&mut self, input: &[u8], out: &mut [u8]) {
-        let (size, count) = (self.size, input.len() / self.size);
+        let size = self.size;
+        let count = input.len() / self.size;
         let Some(steps) = self.steps() else {
             for (byte, plane) in out.chunks_exact_mut(count).enumerate() {
                 plane.iter_mut().zip(input.chunks_exact(size)).for_each(|(to, element)| *to = element[byte]);
@@ -48,7 +49,8 @@ impl Shuffle {
                 part(latest, next);
                 std::mem::swap(&mut latest, &mut next);
             }
-            let (start, len) = (number * (BLOCK >> steps), block.len() >> steps);
+            let start = number * (BLOCK >> steps);
+            let len = block.len() >> steps;
             for byte in 0..size {
                 out[byte * count + start..][..len].copy_from_slice(&latest[byte * len..][..len]);
             }
@@ -56,7 +58,8 @@ impl Shuffle {
     }
 
     fn unshuffle(&mut self, input: &[u8], out: &mut [u8]) {
-        let (size, count) = (self.size, input.len() / self.size);
+        let size = self.size;
+        let count = input.len() / self.size;
         let Some(steps) = self.steps() else {
             for (byte, plane) in input.chunks_exact(count).enumerate() {
                 plane.iter().zip(out.chunks_exact_mut(size)).for_each(|(from, element)| element[byte] = *from);
@@ -65,7 +68,8 @@ impl Shuffle {
         };
         for (number, block) in out.chunks_mut(BLOCK).enumerate() {
             let [mut latest, mut next] = self.blocks.each_mut().map(|scratch| &mut scratch[..block.len()]);
-            let (start, len) = (number * (BLOCK >> steps), block.len() >> steps);
+            let start = number * (BLOCK >> steps);
+            let len = block.len() >> steps;
             for byte in 0..size {
                 latest[byte * len..][..len].copy_from_slice(&input[byte * count + start..][..len]);
             }
@@ -115,11 +119,11 @@ impl Transform for Shuffle {
 
 #[cfg(test)]
 mod tests {
+    use h5keel_judge::property::check;
     use proptest::collection::vec;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::property::check;
 
     #[test]
     fn every_size_and_length_matches_the_definition() {
@@ -130,8 +134,9 @@ mod tests {
                     let count = len / size;
                     let expected =
                         (0..len).map(|at| raw[if at < count * size { at % count * size + at / count } else { at }]);
-                    let (mut shuffle, mut stored, mut back) =
-                        (Shuffle::new(&[size as u32]).unwrap(), vec![], vec![0; len]);
+                    let mut shuffle = Shuffle::new(&[size as u32]).unwrap();
+                    let mut stored = vec![];
+                    let mut back = vec![0; len];
                     shuffle.encode(raw, &mut stored).unwrap();
                     assert!(stored.iter().copied().eq(expected), "{len} bytes in elements of {size}");
                     assert_eq!(shuffle.decode(&stored, &mut back, Checksums::Verify), Ok(len));

@@ -91,7 +91,8 @@ pub fn local_values(filter: &Filter, facts: &ChunkFacts<'_>) -> Result<Vec<u32>>
         33..=64 => 64,
         precision => precision as u32,
     };
-    let (row, elements) = (facts.dims.last().copied().unwrap_or(1), facts.elements(filter)?);
+    let row = facts.dims.last().copied().unwrap_or(1);
+    let elements = facts.elements(filter)?;
     if elements < per_block {
         return Err(filter.unsuitable(format_args!("chunks of {elements} elements, in blocks of {per_block}")));
     }
@@ -129,8 +130,8 @@ impl Szip {
     /// Without a word, the library drops a partial pixel, and garbles a chunk in which a pixel has a bit set past its
     /// precision. That is usual after a shuffle, and for elements of three bytes.
     fn check_pixels(&self, input: &[u8]) -> Outcome<()> {
-        let (bits, big_endian) =
-            (self.parameters.bits_per_pixel as usize, self.parameters.options as u32 & BIG_ENDIAN != 0);
+        let bits = self.parameters.bits_per_pixel as usize;
+        let big_endian = self.parameters.options as u32 & BIG_ENDIAN != 0;
         let pixel = self.parameters.pixel_len();
         let is_whole = !input.is_empty() && input.len().is_multiple_of(pixel);
         let fits = |bytes| load(bytes, big_endian) >> bits == 0;
@@ -158,8 +159,10 @@ impl Transform for Szip {
     /// claims the whole length, and gives memory that it never wrote. So it is asked for the padded scanlines.
     fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {
         let (&len, coded) = input.split_first_chunk().ok_or(Failure::Refused)?;
-        let (len, mut padded) = (u32::from_le_bytes(len) as usize, self.parameters);
-        let (pixel, pixels) = (padded.pixel_len(), padded.pixels_per_scanline as usize);
+        let len = u32::from_le_bytes(len) as usize;
+        let mut padded = self.parameters;
+        let pixel = padded.pixel_len();
+        let pixels = padded.pixels_per_scanline as usize;
         // An earlier filter may have left a partial pixel. The library codes it as a whole one, as part of the last
         // scanline's padding. It is lost if there is no such padding, or if the pixels are shuffled.
         let is_kept = self.shuffle.is_none() && !(len / pixel).is_multiple_of(pixels);
@@ -173,7 +176,8 @@ impl Transform for Szip {
             padded.bits_per_pixel = 8;
         }
         let [line, stride] = [pixels, padded.pixels_per_scanline as usize].map(|pixels| pixels * padded.pixel_len());
-        let (lines, coded_len) = (out.len().div_ceil(line), out.len().next_multiple_of(padded.pixel_len()));
+        let lines = out.len().div_ceil(line);
+        let coded_len = out.len().next_multiple_of(padded.pixel_len());
         self.scanlines.clear();
         let room = grow(&mut self.scanlines, coded_len + lines.saturating_sub(1) * (stride - line))?;
         // SAFETY: `self.library` keeps the function loaded.

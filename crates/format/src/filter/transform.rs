@@ -15,8 +15,9 @@ pub(super) trait Transform {
 }
 
 /// Whether a decoder checks the checksums that it meets. `H5Pset_edc_check` chooses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Checksums {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Checksums {
+    #[default]
     Verify,
     Skip,
 }

@@ -179,7 +179,8 @@ impl Appender {
 
     fn close(&mut self, sink: &mut dyn Sink, open: Option<Open>) {
         let Some(Open { cell, filled: mut block, unchanged: None }) = open else { return };
-        let (fill, size) = (block.len(), cell.size as usize);
+        let fill = block.len();
+        let size = cell.size as usize;
         block.resize(size, 0);
         if fill + MARK_LEN < size {
             let mark = mark(&self.header, &block, fill as u32);

@@ -50,8 +50,10 @@ impl Heap {
         if rows == 0 {
             return self.direct_block(audit, stored, cell).map(drop);
         }
-        let (table, base) = (&self.header.table, cell.offset);
-        let (block, mut offset) = (self.indirect_block(audit, addr, base, rows)?, base);
+        let table = &self.header.table;
+        let base = cell.offset;
+        let block = self.indirect_block(audit, addr, base, rows)?;
+        let mut offset = base;
         while offset < base + table.span(rows) {
             let cell = table.cell(base, offset);
             let rows = if cell.size > table.direct_size { table.rows(cell.size) } else { 0 };

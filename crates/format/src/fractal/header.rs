@@ -60,7 +60,8 @@ impl Table {
     /// The entry that covers `offset`, in the indirect block that begins at `base`.
     pub fn cell(&self, base: u64, offset: u64) -> Cell {
         let row = ((offset - base) >> self.row_bits()).checked_ilog2().map_or(0, |bits| bits + 1);
-        let (start, size) = (base + self.span(row), self.block_size(row));
+        let start = base + self.span(row);
+        let size = self.block_size(row);
         let column = (offset - start) / size;
         Cell { index: (u64::from(row) * self.width + column) as usize, offset: start + column * size, size }
     }
@@ -159,7 +160,9 @@ impl Header {
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.signature(SIGNATURE)?;
         d.version(0..=0)?;
-        let (id_len, pipeline_len, position) = (d.u16()?, d.u16()?, d.position());
+        let id_len = d.u16()?;
+        let pipeline_len = d.u16()?;
+        let position = d.position();
         let filtering_len = (pipeline_len > 0).then(|| u64::from(widths.length) + 4 + u64::from(pipeline_len));
         if let Some(len) = filtering_len {
             bytes = source.block(WHAT, addr, Self::size(widths) + len)?;
@@ -167,15 +170,19 @@ impl Header {
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.skip(position)?;
         d.verify_checksum()?;
-        let (flags, managed_limit) = (d.flags(HUGE_NUMBERS_WRAPPED | CHECKSUMMED)?, d.u32()?);
+        let flags = d.flags(HUGE_NUMBERS_WRAPPED | CHECKSUMMED)?;
+        let managed_limit = d.u32()?;
         let (last_huge_number, huge_index, free) = (d.length()?, d.addr()?, d.length()?);
         let (_free_space_manager, _span) = (d.addr()?, d.length()?);
         let (allocated, next_block, managed_count) = (d.length()?, d.length()?, d.length()?);
         let huge = Tally { bytes: d.length()?, count: d.length()? };
         let tiny = Tally { bytes: d.length()?, count: d.length()? };
-        let (width, first_size, direct_size) = (d.u16()?.into(), d.length()?, d.length()?);
+        let width = d.u16()?.into();
+        let first_size = d.length()?;
+        let direct_size = d.length()?;
         let table = Table { width, first_size, direct_size, offset_bits: d.u16()?.into(), first_rows: d.u16()? };
-        let (root, root_rows) = (d.addr()?, d.u16()?.into());
+        let root = d.addr()?;
+        let root_rows = d.u16()?.into();
         let filtering = match filtering_len {
             Some(len) => Some(Filtering {
                 root: (d.length()?, d.u32()?),

@@ -199,7 +199,8 @@ impl Heap {
         if offset >= self.header.span() {
             return Ok(None);
         }
-        let (mut stored, mut rows) = (self.direct_root(), self.header.root_rows);
+        let mut stored = self.direct_root();
+        let mut rows = self.header.root_rows;
         let mut cell = table.cell(0, 0);
         while rows > 0 && stored.addr != UNDEFINED {
             let block = self.indirect_block(source, stored.addr, cell.offset, rows)?;

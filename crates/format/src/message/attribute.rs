@@ -43,7 +43,9 @@ impl<'a> Parts<'a> {
             let len = usize::from(len);
             d.bytes(if version == 1 { len.next_multiple_of(8) } else { len }).map(|padded| &padded[..len])
         };
-        let (name, datatype, extent) = (until_nul(field(name_len)?), field(datatype_len)?, field(extent_len)?);
+        let name = until_nul(field(name_len)?);
+        let datatype = field(datatype_len)?;
+        let extent = field(extent_len)?;
         Ok(Self { flags, charset, name, datatype, extent, rest: d })
     }
 }
@@ -90,7 +92,8 @@ impl<Bytes: AsRef<[u8]>> Attribute<Bytes> {
 
     /// Version 3. A message past [`MAX_MESSAGE_LEN`](super::MAX_MESSAGE_LEN) needs dense storage.
     pub fn encode(&self, e: &mut Encoder<'_>) -> Result<(), FormatError> {
-        let (mut flags, pointer) = (0, &mut Vec::new());
+        let mut flags = 0;
+        let pointer = &mut Vec::new();
         let datatype = match &self.datatype {
             MaybeShared::Inline(body) => body.as_ref(),
             MaybeShared::Shared(shared) => {

@@ -164,7 +164,9 @@ impl Chunked {
     }
 
     fn decode_indexed(d: &mut Decoder<'_>) -> Result<Self, FormatError> {
-        let (flags, count, width) = (d.flags(UNFILTERED_EDGES | FILTERED_SINGLE)?, d.u8()?, d.u8()?);
+        let flags = d.flags(UNFILTERED_EDGES | FILTERED_SINGLE)?;
+        let count = d.u8()?;
+        let width = d.u8()?;
         let shape = Self::decode_shape(d, count, width)?;
         let index = match d.u8()? {
             1 if flags & FILTERED_SINGLE == 0 => ChunkIndex::Single { filtered: None },

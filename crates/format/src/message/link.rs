@@ -129,9 +129,11 @@ impl Link {
     }
 
     pub fn encode(&self, e: &mut Encoder<'_>) -> Result<(), FormatError> {
-        let (class, len) = (self.target.class(), self.name.len() as u64);
+        let class = self.target.class();
+        let len = self.name.len() as u64;
         let width = width_of(len).next_power_of_two();
-        let (has_class, has_charset) = (class != Target::HARD, self.charset != Charset::Ascii);
+        let has_class = class != Target::HARD;
+        let has_charset = self.charset != Charset::Ascii;
         e.u8(1).u8(width.ilog2() as u8
             + u8::from(self.order.is_some()) * HAS_ORDER
             + u8::from(has_class) * HAS_CLASS

@@ -171,7 +171,8 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn selection(&mut self, extent: Option<Extent>) -> Result<Dataspace> {
-        let (kind, version) = (self.uint(4)? as u32, self.uint(4)?);
+        let kind = self.uint(4)? as u32;
+        let version = self.uint(4)?;
         let (flags, width) = match (kind, version) {
             (NONE | POINTS | HYPERSLABS | ALL, 1) => self.part(8).map(|_| (0, 4))?,
             (POINTS, 2) => (0, self.width()?),
@@ -203,7 +204,8 @@ impl<'a> Reader<'_, 'a> {
             space.select_hyperslab(Operator::Set, &slab).map_err(refused)?;
             return Ok(space);
         }
-        let (count, per_item) = (self.uint(width)?, if kind == POINTS { rank } else { 2 * rank });
+        let count = self.uint(width)?;
+        let per_item = if kind == POINTS { rank } else { 2 * rank };
         let len = count.checked_mul(per_item as u64 * u64::from(width)).ok_or_else(|| invalid("count", count))?;
         let mut d = self.part(len)?;
         let numbers: Vec<u64> = (0..len / u64::from(width)).map(|_| d.uint(width)).collect::<Result<_>>()?;
@@ -228,12 +230,12 @@ impl<'a> Reader<'_, 'a> {
 
 #[cfg(test)]
 mod tests {
+    use h5keel_judge::property::check;
     use proptest::array::uniform3;
     use proptest::prelude::*;
     use proptest::sample::Index;
 
     use super::*;
-    use crate::property::check;
     use crate::selection::model::selection;
 
     fn decode(bytes: &[u8]) -> Result<Dataspace> {

@@ -51,7 +51,8 @@ impl Places {
     }
 
     fn of_points(points: &Points, pitches: &[u64]) -> Self {
-        let (mut pieces, mut previous) = (Vec::<Piece>::new(), 0);
+        let mut pieces = Vec::<Piece>::new();
+        let mut previous = 0;
         for (before, point) in (0..).zip(points.iter()) {
             let base: u64 = point.iter().zip(pitches).map(|(index, pitch)| index * pitch).sum();
             match (pieces.last_mut(), base.saturating_sub(previous)) {
@@ -73,7 +74,8 @@ impl Places {
             let mut piece = Piece { before: first.before, base: 0, digits: SmallVec::new(), inner: None };
             let mut span = first;
             for (dimension, pitch) in pitches.iter().enumerate() {
-                let (stripe, each) = (span.stripe, span.child.elements);
+                let stripe = span.stripe;
+                let each = span.child.elements;
                 piece.base += stripe.start * pitch;
                 if stripe.count > 1 {
                     piece.push(stripe.count, Digit { ordinals: stripe.block * each, stride: stripe.stride * pitch });
@@ -114,7 +116,8 @@ impl Places {
             most = most.min(next.before - ordinal);
         }
         let piece = &self.pieces[at];
-        let (mut place, mut rest) = (piece.base, ordinal - piece.before);
+        let mut place = piece.base;
+        let mut rest = ordinal - piece.before;
         for digit in &piece.digits {
             if (digit.ordinals, digit.stride) == (1, 1) {
                 return (place + rest, most);

@@ -104,7 +104,8 @@ impl Nest {
             let Level { count, step } = self.levels[at];
             let inner = reach - (count - 1) * step.input;
             let fit = if inner < space { (space - 1 - inner) / step.input + 1 } else { 0 };
-            let (mut part, mut taken) = (self.clone(), fit.max(1));
+            let mut part = self.clone();
+            let mut taken = fit.max(1);
             part.set_count(at, taken);
             if let Some((divisor, worth)) = regular {
                 let cycle = divisor / gcd(divisor, step.input);

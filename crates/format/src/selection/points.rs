@@ -16,7 +16,8 @@ pub(super) struct Points {
 impl Points {
     /// `rank` is not zero.
     pub fn new(rank: usize) -> Self {
-        let (low, high) = (Coords::from_elem(u64::MAX, rank), Coords::from_elem(0, rank));
+        let low = Coords::from_elem(u64::MAX, rank);
+        let high = Coords::from_elem(0, rank);
         Self { front: Vec::new(), back: Vec::new(), low, high }
     }
 

@@ -80,12 +80,16 @@ impl Positions {
 
     /// The boxes that make up a range of positions, in order. There are at most two for each digit.
     pub fn windows<B>(&self, range: Range<u64>, mut each: impl FnMut(Window) -> ControlFlow<B>) -> ControlFlow<B> {
-        let (mut position, end) = (range.start, range.end.min(self.total));
+        let mut position = range.start;
+        let end = range.end.min(self.total);
         while position < end {
-            let (mut window, mut rest, mut taken) = (self.whole.clone(), position, 1);
+            let mut window = self.whole.clone();
+            let mut rest = position;
+            let mut taken = 1;
             let mut above = self.total;
             for digit in &self.digits {
-                let (value, room) = (rest / digit.positions, (above - rest).min(end - position));
+                let value = rest / digit.positions;
+                let room = (above - rest).min(end - position);
                 rest %= digit.positions;
                 let values = if rest == 0 { room / digit.positions } else { 0 };
                 let range = &mut window[digit.dimension];

@@ -61,7 +61,8 @@ impl Dataspace {
         if self.kind() == Kind::All && self.selected() == size {
             return Ok(result);
         }
-        let (whole, mut slices) = (result.tree()?, Vec::new());
+        let whole = result.tree()?;
+        let mut slices = Vec::new();
         result.select_none();
         for places in Sequences::new(self)? {
             let outside = SelectionError::PastEnd { place: places.end - 1, size };
@@ -158,8 +159,10 @@ impl SpanNode {
         while !ordinals.is_empty() {
             let Span { stripe, child, before, .. } =
                 &self.spans[self.spans.partition_point(|span| span.before <= ordinals.start) - 1];
-            let (each, left) = (child.elements, ordinals.end - ordinals.start);
-            let (below, into) = ((ordinals.start - before) / each, (ordinals.start - before) % each);
+            let each = child.elements;
+            let left = ordinals.end - ordinals.start;
+            let below = (ordinals.start - before) / each;
+            let into = (ordinals.start - before) % each;
             if into > 0 || left < each {
                 let taken = left.min(each - into);
                 child.slice(into..into + taken)?.inspect(|part| out.push(Stripe::solid(stripe.nth(below), 1), part));

@@ -18,7 +18,8 @@ type Block = (Coords, Coords);
 impl SpanNode {
     /// Blocks are numbered in row-major order of their first corners.
     pub(super) fn block(&self, mut number: u64) -> Block {
-        let (mut block, mut node) = (Block::default(), self);
+        let mut block = Block::default();
+        let mut node = self;
         while !node.is_unit() {
             let span = &node.spans[node.spans.partition_point(|span| span.blocks_before <= number) - 1];
             number -= span.blocks_before;

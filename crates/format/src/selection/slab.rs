@@ -90,7 +90,9 @@ impl Stripe {
         let (mut from, to) = (self.below(range.start), self.below(range.end));
         std::iter::from_fn(move || {
             let left = to.checked_sub(from).filter(|&left| left > 0)?;
-            let (below, start, into) = (from, self.nth(from), from % self.block);
+            let below = from;
+            let start = self.nth(from);
+            let into = from % self.block;
             let part = if into > 0 || left < self.block {
                 Self::solid(start, left.min(self.block - into))
             } else {

@@ -75,7 +75,8 @@ impl SpanNode {
     }
 
     fn new(mut spans: Vec<Span>) -> Result<Rc<Self>> {
-        let (first, last) = (&spans[0], &spans[spans.len() - 1]);
+        let first = &spans[0];
+        let last = &spans[spans.len() - 1];
         let (mut low, mut high) = (Coords::from_slice(&first.child.low), Coords::from_slice(&first.child.high));
         low.insert(0, first.stripe.start);
         high.insert(0, last.stripe.end() - 1);
@@ -98,7 +99,8 @@ impl SpanNode {
 
     /// The set as one hyperslab, if it is one.
     pub fn as_regular(&self) -> Option<Slab> {
-        let (mut slab, mut node) = (Slab::new(), self);
+        let mut slab = Slab::new();
+        let mut node = self;
         while let [span] = &node.spans[..] {
             slab.push(span.stripe);
             node = &span.child;
@@ -108,7 +110,8 @@ impl SpanNode {
 
     /// The spans that reach into `range`, if only with a gap.
     pub fn spans_in(&self, range: &Range<u64>) -> impl Iterator<Item = &Span> + use<'_> {
-        let (first, end) = (self.spans.partition_point(|span| span.stripe.end() <= range.start), range.end);
+        let first = self.spans.partition_point(|span| span.stripe.end() <= range.start);
+        let end = range.end;
         self.spans[first..].iter().take_while(move |span| span.stripe.start < end)
     }
 
@@ -192,7 +195,8 @@ impl Builder {
 
     fn push_block(&mut self, start: u64, block: u64, child: &Rc<SpanNode>) {
         if let Some(Span { stripe: last, .. }) = self.spans.last_mut().filter(|last| last.child == *child) {
-            let (previous, length) = (last.last_block(), last.block);
+            let previous = last.last_block();
+            let length = last.block;
             if previous + length == start {
                 match last.count {
                     1 => drop(self.spans.pop()),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use h5keel_judge::property::check;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -11,7 +12,6 @@ use proptest::{array, option};
 use super::model::*;
 use super::*;
 use crate::UNLIMITED;
-use crate::property::check;
 
 fn grid(dims: &[u64], chunk: &[u64]) -> Grid {
     Grid { chunk: chunk.into(), region: Region::covering(dims, chunk) }

@@ -48,7 +48,9 @@ impl Endless {
 
     /// `count` slices, from the start of a block.
     pub fn cut(&self, first: u64, count: u64) -> Result<Dataspace> {
-        let (stripe, mut slab, mut space) = (self.stripe(), self.slab.clone(), self.space.clone());
+        let stripe = self.stripe();
+        let mut slab = self.slab.clone();
+        let mut space = self.space.clone();
         let whole = count / stripe.block;
         slab[self.dimension] = Stripe { start: self.index(first), count: whole, ..stripe };
         space.select_hyperslab(Operator::Set, &slab)?;

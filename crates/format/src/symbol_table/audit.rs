@@ -38,7 +38,9 @@ fn siblings_of(audit: &dyn Audit, addr: Addr) -> Result<[Addr; 2]> {
 impl<'a> Walk<'a> {
     /// No name under the node may pass `ceiling`.
     fn node(&mut self, addr: Addr, level: u8, ceiling: Option<&'a [u8]>) -> Result<()> {
-        let (audit, widths, capacity) = (self.audit, self.audit.widths(), 2 * u64::from(self.k.group_internal));
+        let audit = self.audit;
+        let widths = self.audit.widths();
+        let capacity = 2 * u64::from(self.k.group_internal);
         let (offset, length) = (u64::from(widths.offset), u64::from(widths.length));
         if !audit.claim(NODE, addr, 8 + 2 * offset + length + capacity * (offset + length)) {
             self.siblings.miss(level);
@@ -65,7 +67,9 @@ impl<'a> Walk<'a> {
     }
 
     fn symbols(&mut self, addr: Addr, ceiling: &[u8]) -> Result<()> {
-        let (audit, widths, capacity) = (self.audit, self.audit.widths(), 2 * u64::from(self.k.group_leaf));
+        let audit = self.audit;
+        let widths = self.audit.widths();
+        let capacity = 2 * u64::from(self.k.group_leaf);
         if !audit.claim(SYMBOLS, addr, 8 + capacity * u64::from(widths.length + widths.offset + 24)) {
             return Ok(());
         }

@@ -40,7 +40,8 @@ impl SymbolTable {
     }
 
     pub fn find(&self, source: &(impl Source + ?Sized), name: &[u8]) -> Result<Option<Link>> {
-        let (mut addr, mut level) = (self.btree, None);
+        let mut addr = self.btree;
+        let mut level = None;
         loop {
             let node = GroupNode::read(source, addr, level)?;
             let Some(&(child, _)) = self.first_not_below(&node.children, name, |child| child.1)? else {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use h5keel_format::datatype::{Datatype, Text};
+use h5keel_format::datatype::{Datatype, Sign, Text};
 use h5keel_format::filter::{ChunkFacts, Codec, Filter, Pipeline, Registry};
 use h5keel_format::global_heap::{Builder, Collection, Plan};
 use h5keel_format::header::{Prefix, Times};
@@ -58,7 +58,7 @@ fn strings(image: &mut Image) -> Addr {
 }
 
 fn assemble(mut image: Image, outside: &Path) -> Image {
-    let (widths, short) = (image.widths(), Datatype::native_integer(2, true));
+    let (widths, short) = (image.widths(), Datatype::native_integer(2, Sign::Signed));
     let numbers: Vec<_> = (0..100_i16).flat_map(i16::to_ne_bytes).collect();
     let hundred =
         |image: &mut Image, layout, more: &[Message]| dataset(image, &short, Extent::fixed(&[100]), layout, more);

@@ -2,6 +2,4 @@
 
 mod assemble;
 mod limits;
-#[path = "../../src/property.rs"]
-mod property;
 mod samples;

@@ -12,13 +12,12 @@ use h5keel_format::message::*;
 use h5keel_format::superblock::Superblock;
 use h5keel_format::symbol_table::SymbolTable;
 use h5keel_format::{Damage, FormatError, Sink, Source, Widths};
+use h5keel_judge::property::check;
 use h5keel_judge::round_trip::{always, check_message, round_trip};
 use h5keel_judge::{h5py, output, skip, stock_tools, stock2};
 use h5keel_sim::Image;
 use proptest::prelude::*;
 use proptest::sample::Index;
-
-use crate::property::check;
 
 type Result<T> = std::result::Result<T, FormatError>;
 

@@ -1,14 +1,11 @@
 //! Whole pipelines, against stock HDF5 and against damage.
 
-#[path = "../../src/property.rs"]
-mod property;
-
 use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::process::Command;
 
 use h5keel_format::datatype::{Datatype, Text};
-use h5keel_format::filter::*;
+use h5keel_format::filter::{Checksums, *};
 use h5keel_format::header::Header;
 use h5keel_format::message::{Attribute, Fill, FillValue, Layout, Target, decode_pipeline, kind};
 use h5keel_format::selection::Region;
@@ -101,11 +98,11 @@ fn check_against_stock(case: &Case, registry: &Registry) {
     }
     for stored in [&case.stored, &out[4..]] {
         let mut back = vec![0xa5; case.raw.len()];
-        assert_eq!(codec.decode(stored, case.mask, &mut back, true), Ok(()), "{name}");
+        assert_eq!(codec.decode(stored, case.mask, &mut back, Checksums::Verify), Ok(()), "{name}");
         assert_eq!(back, case.back, "{name}");
     }
     for wrong_len in [case.raw.len() - 1, case.raw.len() + 1] {
-        assert!(codec.decode(&case.stored, case.mask, &mut vec![0; wrong_len], true).is_err(), "{name}");
+        assert!(codec.decode(&case.stored, case.mask, &mut vec![0; wrong_len], Checksums::Verify).is_err(), "{name}");
     }
 }
 
@@ -146,7 +143,7 @@ fn try_damage(case: &Case, registry: &Registry, harm: Harm) -> bool {
     }
     let mut codec = Codec::new(&pipeline, registry);
     codec.encode(&case.raw, &mut Vec::new()).unwrap();
-    codec.decode(&stored, mask, &mut vec![0; case.raw.len()], true).is_err()
+    codec.decode(&stored, mask, &mut vec![0; case.raw.len()], Checksums::Verify).is_err()
 }
 
 #[test]
@@ -155,7 +152,7 @@ fn parameters_and_chunks_match_stock_and_damage_never_panics() {
     let registry = Registry::default();
     let noticed = Cell::new(0);
     cases.iter().for_each(|case| check_against_stock(case, &registry));
-    property::check(12 * cases.len(), (0..cases.len(), harm()), |(case, harm)| {
+    h5keel_judge::property::check(12 * cases.len(), (0..cases.len(), harm()), |(case, harm)| {
         noticed.update(|count| count + usize::from(try_damage(&cases[case], &registry, harm)));
     });
     let noticed = noticed.get();
@@ -171,8 +168,8 @@ fn a_missing_filter_is_named_but_only_when_a_chunk_needs_it() {
     let (mut codec, mut raw) = (Codec::new(&pipeline, &registry), [0; 3]);
     assert_eq!(codec.check_writable(), Err(error.clone()));
     assert_eq!(codec.encode(&raw, &mut Vec::new()), Err(error.clone()));
-    assert_eq!(codec.decode(b"abc", 0, &mut raw, true), Err(error));
-    assert_eq!((codec.decode(b"abc", 1, &mut raw, true), &raw), (Ok(()), b"abc"));
+    assert_eq!(codec.decode(b"abc", 0, &mut raw, Checksums::Verify), Err(error));
+    assert_eq!((codec.decode(b"abc", 1, &mut raw, Checksums::Verify), &raw), (Ok(()), b"abc"));
 }
 
 #[test]
@@ -194,7 +191,7 @@ fn scale_offset_keeps_a_chunk_with_a_nan_whole() {
     let (raw, mut stored, mut back) = ([1.25, f32::NAN, 3.0].map(f32::to_ne_bytes).concat(), Vec::new(), [0; 12]);
     let mut codec = Codec::new(&pipeline.unwrap(), &registry);
     codec.encode(&raw, &mut stored).unwrap();
-    codec.decode(&stored, 0, &mut back, true).unwrap();
+    codec.decode(&stored, 0, &mut back, Checksums::Verify).unwrap();
     assert_eq!(raw, back);
 }
 
@@ -214,7 +211,7 @@ fn szip_is_skipped_where_pixels_pass_its_precision() {
         let (raw, mut codec) = (element.repeat(384), Codec::new(&Pipeline(filters), &Registry::default()));
         let (mut stored, mut back) = (Vec::new(), vec![0; raw.len()]);
         let skipped = codec.encode(&raw, &mut stored).unwrap();
-        codec.decode(&stored, skipped, &mut back, true).unwrap();
+        codec.decode(&stored, skipped, &mut back, Checksums::Verify).unwrap();
         assert!(back == raw && skipped == mask, "{codec:?}");
     }
 }
@@ -232,7 +229,7 @@ fn a_stream_that_ends_early_gives_an_error_or_every_value() {
         // The whole stream goes first, and leaves its values in the codec's buffers.
         for len in (0..=stored.len()).rev() {
             let mut back = vec![0xa5; raw.len()];
-            match codec.decode(&stored[..len], 0, &mut back, true) {
+            match codec.decode(&stored[..len], 0, &mut back, Checksums::Verify) {
                 // Szip's last bytes may hold only padding.
                 Ok(()) => assert!(back == raw && len > stored.len() * 3 / 4, "{len} bytes of {codec:?}"),
                 Err(error) => assert!(matches!(error, FilterError::Decode(_)) && len < stored.len(), "{error}"),
@@ -247,7 +244,10 @@ fn szip_does_not_make_up_a_partial_pixel() {
     let (mut codec, mut stored) = (Codec::new(&Pipeline(vec![filter]), &Registry::default()), Vec::new());
     codec.encode(&[7; 400], &mut stored).unwrap();
     stored[..4].copy_from_slice(&402u32.to_le_bytes());
-    assert_eq!(codec.decode(&stored, 0, &mut [0; 402], true), Err(FilterError::Size { expected: 402, actual: 400 }));
+    assert_eq!(
+        codec.decode(&stored, 0, &mut [0; 402], Checksums::Verify),
+        Err(FilterError::Size { expected: 402, actual: 400 })
+    );
 }
 
 #[test]
@@ -271,8 +271,8 @@ fn a_plugin_is_found_and_run() {
     assert_eq!(pipeline.0[0].name, b"tag");
     let (mut codec, mut stored, mut raw) = (Codec::new(&pipeline, &registry), Vec::new(), [0; 4]);
     assert_eq!((codec.encode(b"data", &mut stored), &stored[..]), (Ok(2), &b"data!"[..]));
-    assert_eq!(codec.decode(b"data?", 2, &mut raw, true), Err(FilterError::Decode(pipeline.0[0].label())));
-    assert_eq!((codec.decode(b"data?", 2, &mut raw, false), &raw), (Ok(()), b"data"));
+    assert_eq!(codec.decode(b"data?", 2, &mut raw, Checksums::Verify), Err(FilterError::Decode(pipeline.0[0].label())));
+    assert_eq!((codec.decode(b"data?", 2, &mut raw, Checksums::Skip), &raw), (Ok(()), b"data"));
     assert!(registry.is_in_use(300));
     drop(codec);
     assert!(!registry.is_in_use(300));

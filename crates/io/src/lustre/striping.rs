@@ -153,7 +153,8 @@ impl Striping {
     }
 
     fn of_mirror(entries: &[Entry]) -> Option<Self> {
-        let (mut components, mut is_special) = (Vec::<Component>::new(), false);
+        let mut components = Vec::<Component>::new();
+        let mut is_special = false;
         for entry in entries {
             if entry.start != components.last().map_or(0, |last| last.end) || entry.end < entry.start {
                 return None;
@@ -218,7 +219,8 @@ impl Striping {
         }
         let mut bytes = vec![0; COMPOSITE_LEN + entries.len() * ENTRY_LEN];
         for (index, (flags, start, end, plain)) in entries.iter().enumerate() {
-            let (at, offset) = (COMPOSITE_LEN + index * ENTRY_LEN, bytes.len() as u32);
+            let at = COMPOSITE_LEN + index * ENTRY_LEN;
+            let offset = bytes.len() as u32;
             put(&mut bytes, at + 4, flags.to_ne_bytes());
             put(&mut bytes, at + 8, start.to_ne_bytes());
             put(&mut bytes, at + 16, end.to_ne_bytes());

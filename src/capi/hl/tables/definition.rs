@@ -55,7 +55,8 @@ pub unsafe extern "C" fn H5TBmake_table(
 ) -> herr_t {
     // SAFETY: the caller's contract.
     api_call("H5TBmake_table", |_| unsafe {
-        let (title, name) = (args::string(table_title, "table_title")?, args::string(dset_name, "dset_name")?);
+        let title = args::string(table_title, "table_title")?;
+        let name = args::string(dset_name, "dset_name")?;
         let names = args::array(field_names, nfields as usize, "field_names")?;
         let offsets = args::array(field_offset, names.len(), "field_offset")?;
         let types = args::array(field_types, names.len(), "field_types")?;

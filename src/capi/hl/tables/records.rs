@@ -77,7 +77,8 @@ pub(super) fn copy(
     let size = record.size()?;
     let step = ((BLOCK / size) as hsize_t).min(count).max(1);
     let mut buffer = vec![0u128; (step as usize * size).div_ceil(size_of::<u128>())];
-    let (values, blocks) = (buffer.as_mut_ptr().cast(), count.div_ceil(step));
+    let values = buffer.as_mut_ptr().cast();
+    let blocks = count.div_ceil(step);
     for block in 0..blocks {
         let first = step * if at > start { blocks - 1 - block } else { block };
         let len = step.min(count - first);
@@ -215,7 +216,8 @@ pub unsafe extern "C" fn H5TBadd_records_from(
     api_call("H5TBadd_records_from", |_| {
         // SAFETY: the caller's contract.
         let (from, to) = unsafe { (dataset(loc_id, dset_name1)?, dataset(loc_id, dset_name2)?) };
-        let (record, len) = (from.datatype()?.native()?, from.check_records(start1, nrecords)?);
+        let record = from.datatype()?.native()?;
+        let len = from.check_records(start1, nrecords)?;
         open_gap(&to, start2, nrecords)?;
         // If the source grew it is the same table, and its records from the gap on have moved.
         let unmoved = if from.records()? == len { nrecords } else { start2.saturating_sub(start1).min(nrecords) };

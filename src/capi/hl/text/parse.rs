@@ -123,7 +123,8 @@ impl<'a> Parser<'a> {
         let enumeration = Type::new(H5Tenum_create(base.id()))?;
         self.expect(";")?;
         while self.peek() != b"}" {
-            let (name, number) = (self.quoted()?, self.number::<i128>()?);
+            let name = self.quoted()?;
+            let number = self.number::<i128>()?;
             self.expect(";")?;
             let widest = if number < 0 { Predefined::NATIVE_LLONG } else { Predefined::NATIVE_ULLONG };
             let mut value = number as u64;
@@ -141,7 +142,8 @@ impl<'a> Parser<'a> {
         let mut members = Vec::new();
         let mut end = 0;
         while self.peek() != b"}" {
-            let (datatype, name) = (self.datatype(depth)?, self.quoted()?);
+            let datatype = self.datatype(depth)?;
+            let name = self.quoted()?;
             let offset: size_t = if self.accept(":") { self.number()? } else { end };
             self.expect(";")?;
             end = end.max(offset.saturating_add(datatype.size()?));

@@ -184,7 +184,8 @@ impl General {
 
     fn float(&self, value: Value, fields: &FloatFields) -> u128 {
         let fraction_bits = fraction_bits(fields);
-        let (top, lead) = (ones(fields.exponent_bits), 1 << fraction_bits);
+        let top = ones(fields.exponent_bits);
+        let lead = 1 << fraction_bits;
         let (exponent, digits) = match value.magnitude {
             Magnitude::Finite { digits: 0, .. } => (0, 0),
             Magnitude::Finite { digits, exponent, subnormal } => {
@@ -203,7 +204,8 @@ impl General {
 
     /// The biased exponent and the digits, with their leading bit, of a number that is not zero. `None` on overflow.
     fn rounded(&self, digits: u128, exponent: i64, subnormal: bool, fields: &FloatFields) -> Option<(u128, u128)> {
-        let (fraction_bits, top) = (fraction_bits(fields), ones(fields.exponent_bits) as i64);
+        let fraction_bits = fraction_bits(fields);
+        let top = ones(fields.exponent_bits) as i64;
         let highest_bit = i64::from(digits.ilog2());
         let biased = exponent + highest_bit + i64::from(fields.bias);
         // From an integer, stock overflows one power of two late: what lies between becomes NaN.
@@ -214,7 +216,8 @@ impl General {
         let dropped = highest_bit - fraction_bits as i64 + (1 - biased).max(0);
         let mut kept = scaled(digits, -dropped)?;
         if (1..=128).contains(&dropped) {
-            let (rest, half) = (digits & ones(dropped as usize), 1 << (dropped - 1));
+            let rest = digits & ones(dropped as usize);
+            let half = 1 << (dropped - 1);
             let is_largest = biased == top - 1 && kept == ones(fraction_bits + 1);
             kept = match self.rounding {
                 Rounding::Hardware if is_largest && rest != 0 => return None,

@@ -116,12 +116,14 @@ impl<'a> Heaps<'a> {
     fn fetch(&mut self, slot: &[u8], unit: usize, out: &mut Vec<u8>) -> Result<Option<usize>> {
         let (len, rest) = slot.split_at(4);
         let (address, index) = rest.split_at(rest.len() - 4);
-        let (len, id) = (number(len) as usize, HeapId { collection: number(address), index: number(index) as u32 });
+        let len = number(len) as usize;
+        let id = HeapId { collection: number(address), index: number(index) as u32 };
         if id.collection == 0 {
             return Ok(None);
         }
         if len > 0 {
-            let (start, expected) = (out.len(), len.saturating_mul(unit));
+            let start = out.len();
+            let expected = len.saturating_mul(unit);
             self.source.as_mut().ok_or(TypeError::NoHeap("the source file"))?.get(id, out)?;
             if out.len() - start < expected {
                 return Err(TypeError::HeapLength { collection: id.collection, expected, found: out.len() - start });
@@ -236,8 +238,8 @@ pub(super) fn read_old_reference(
         out.extend_from_slice(address);
         return Ok(());
     }
-    let (id, selection) =
-        (HeapId { collection: number(address), index: number(index) as u32 }, out.len() + address.len());
+    let id = HeapId { collection: number(address), index: number(index) as u32 };
+    let selection = out.len() + address.len();
     heaps.source.as_mut().ok_or(TypeError::NoHeap("the source file"))?.get(id, out)?;
     let len = out.len().checked_sub(selection).ok_or(TypeError::HeapLength {
         collection: id.collection,

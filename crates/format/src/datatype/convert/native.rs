@@ -55,7 +55,8 @@ enum Scalar {
 
 /// The scalar, and whether its bytes are in the other order than the machine's.
 fn scalar(datatype: &Datatype) -> Option<(Scalar, bool)> {
-    let (size, bits) = (datatype.size(), datatype.class().bits()?);
+    let size = datatype.size();
+    let bits = datatype.class().bits()?;
     let (scalar, precision) = match (datatype.class(), size) {
         (&Class::Integer { signed, .. }, 1 | 2 | 4 | 8) => (Scalar::Integer { size, signed }, 8 * size),
         (Class::Float { fields: FloatFields::F32, .. }, 4) => (Scalar::F32, 32),

@@ -11,7 +11,7 @@ use super::general::General;
 use super::native;
 use super::native::FastLoop;
 use crate::datatype::tree::{Result, by_offset};
-use crate::datatype::{Class, Datatype, EnumMember, Form, Member, ReferenceKind, TypeError};
+use crate::datatype::{Class, Datatype, EnumMember, Form, Member, ReferenceKind, Sign, TypeError};
 
 /// Arrays of partly written compounds list each element's ranges, so a file's type could ask for any number.
 const MAX_RANGES: usize = 1 << 22;
@@ -88,7 +88,7 @@ impl Planner<'_> {
                 repeated(self.plan(from, to)?, a.iter().product())
             }
             (Sequence { .. } | VarString { .. }, Sequence { .. } | VarString { .. }) => {
-                let byte = Datatype::native_integer(1, false);
+                let byte = Datatype::native_integer(1, Sign::Unsigned);
                 let base = self.plan(src.base().unwrap_or(&byte), dst.base().unwrap_or(&byte))?;
                 simple(Step::Heap(Rc::new(Indirect::sequence(src, dst, base)?)))
             }
@@ -119,7 +119,9 @@ impl Planner<'_> {
 
     fn compound(&self, src: &Datatype, from: &[Member], dst: &Datatype, to: &[Member]) -> Result<Conversion> {
         let sources: FxHashMap<_, _> = from.iter().map(|member| (&member.name, member)).collect();
-        let (mut parts, mut written, mut needs_background) = (Vec::<Part>::new(), Written::default(), false);
+        let mut parts = Vec::<Part>::new();
+        let mut written = Written::default();
+        let mut needs_background = false;
         for target in by_offset(to) {
             let Some(source) = sources.get(&target.name) else {
                 needs_background = true;
@@ -168,7 +170,8 @@ fn repeated(base: Conversion, len: usize) -> Result<Conversion> {
         Some([]) => {}
         Some(_) => (0..len).try_for_each(|index| written.add(&base, index * base.dst_size))?,
     }
-    let (written, needs_background) = (written.finish(dst_size), base.needs_background);
+    let written = written.finish(dst_size);
+    let needs_background = base.needs_background;
     Ok(Conversion { src_size, dst_size, step: Step::Array { len, base: Rc::new(base) }, written, needs_background })
 }
 

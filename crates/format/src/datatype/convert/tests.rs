@@ -3,6 +3,7 @@
 
 use std::rc::Rc;
 
+use h5keel_judge::property::check;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -13,8 +14,7 @@ use super::native::FastLoop;
 use super::*;
 use crate::Widths;
 use crate::datatype::tree::Result;
-use crate::datatype::{ByteOrder, Datatype, FloatFields, HeapId, ReferenceKind, Text, TypeError};
-use crate::property::check;
+use crate::datatype::{ByteOrder, Datatype, FloatFields, HeapId, ReferenceKind, Sign, Text, TypeError};
 
 #[derive(Default)]
 struct Heap(Vec<Vec<u8>>);
@@ -57,7 +57,11 @@ fn compound(size: usize, members: &[(&str, usize, &Datatype)]) -> Datatype {
 fn fast_loops_agree_with_the_general_one() {
     let mut types = Vec::new();
     for order in [ByteOrder::Little, ByteOrder::Big] {
-        types.extend([1, 2, 4, 8].into_iter().flat_map(|n| [true, false].map(|s| Datatype::integer(n, s, order))));
+        types.extend(
+            [1, 2, 4, 8]
+                .into_iter()
+                .flat_map(|n| [true, false].map(|s| Datatype::integer(n, Sign::signed_if(s), order))),
+        );
         types.extend([FloatFields::F32, FloatFields::F64].map(|fields| Datatype::float(fields, order)));
     }
     const COUNT: usize = 300;
@@ -81,7 +85,8 @@ fn fast_loops_agree_with_the_general_one() {
 
 #[test]
 fn absent_members_and_gaps_are_left_alone() {
-    let (short, long) = (Datatype::integer(2, true, ByteOrder::Big), Datatype::integer(4, true, ByteOrder::Little));
+    let (short, long) =
+        (Datatype::integer(2, Sign::Signed, ByteOrder::Big), Datatype::integer(4, Sign::Signed, ByteOrder::Little));
     let src = compound(4, &[("b", 0, &short), ("a", 2, &short)]);
     let dst = compound(13, &[("a", 0, &long), ("kept", 4, &long), ("b", 8, &long)]);
     let [src, dst] = [src, dst].map(|element| Datatype::array(element, &[2]).unwrap());
@@ -97,7 +102,7 @@ fn absent_members_and_gaps_are_left_alone() {
 
 #[test]
 fn a_gap_alone_needs_no_background() {
-    let byte = Datatype::native_integer(1, false);
+    let byte = Datatype::native_integer(1, Sign::Unsigned);
     let conversion = Conversion::new(&compound(1, &[("a", 0, &byte)]), &compound(2, &[("a", 1, &byte)])).unwrap();
     assert!(conversion.written().is_some() && !conversion.needs_background());
 }
@@ -152,5 +157,5 @@ fn a_native_half_rounds_to_even_and_overflows_to_infinity() {
         u16::from_ne_bytes(out)
     };
     assert_eq!(convert(Datatype::native_f32(), &2049_f32.to_ne_bytes()), 0x6800);
-    assert_eq!(convert(Datatype::native_integer(4, true), &100_000_i32.to_ne_bytes()), 0x7c00);
+    assert_eq!(convert(Datatype::native_integer(4, Sign::Signed), &100_000_i32.to_ne_bytes()), 0x7c00);
 }

@@ -11,7 +11,7 @@ use super::callbacks::UserConversion;
 use super::conversion::{Conversion, Step};
 use super::heap::Heaps;
 use crate::datatype::tree::Result;
-use crate::datatype::{Datatype, TypeError};
+use crate::datatype::{Datatype, Sign, TypeError};
 
 /// The most signs and parentheses around one operand.
 const DEEPEST: usize = 256;
@@ -219,14 +219,14 @@ impl Transform {
     pub fn around(self, conversion: Conversion, in_memory: &Datatype, writing: bool) -> Result<Conversion> {
         let integer = Datatype::native_integer;
         let kernels: [(Datatype, Kernel); 10] = [
-            (integer(1, true), Self::run::<i8>),
-            (integer(1, false), Self::run::<u8>),
-            (integer(2, true), Self::run::<i16>),
-            (integer(2, false), Self::run::<u16>),
-            (integer(4, true), Self::run::<i32>),
-            (integer(4, false), Self::run::<u32>),
-            (integer(8, true), Self::run::<i64>),
-            (integer(8, false), Self::run::<u64>),
+            (integer(1, Sign::Signed), Self::run::<i8>),
+            (integer(1, Sign::Unsigned), Self::run::<u8>),
+            (integer(2, Sign::Signed), Self::run::<i16>),
+            (integer(2, Sign::Unsigned), Self::run::<u16>),
+            (integer(4, Sign::Signed), Self::run::<i32>),
+            (integer(4, Sign::Unsigned), Self::run::<u32>),
+            (integer(8, Sign::Signed), Self::run::<i64>),
+            (integer(8, Sign::Unsigned), Self::run::<u64>),
             (Datatype::native_f32(), Self::run::<f32>),
             (Datatype::native_f64(), Self::run::<f64>),
         ];
@@ -256,8 +256,9 @@ impl UserConversion for Transformed {
             return transform(&mut dst[..count * self.conversion.dst_size]);
         }
         let copy = &mut *self.copy.borrow_mut();
-        let (from, to, per_block) =
-            (self.conversion.src_size, self.conversion.dst_size, BLOCK / self.conversion.src_size);
+        let from = self.conversion.src_size;
+        let to = self.conversion.dst_size;
+        let per_block = BLOCK / self.conversion.src_size;
         src[..count * from].chunks(per_block * from).zip(dst.chunks_mut(per_block * to)).try_for_each(|(src, dst)| {
             src.clone_into(copy);
             transform(copy)?;

@@ -41,7 +41,7 @@ pub enum Stage {
 /// Writes in place that do not depend on each other.
 pub type Step = Vec<(Addr, ByteBuf)>;
 
-/// What the superblock says once a batch is in the file.
+/// What the superblock says once a commit is in the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ending {
     /// Nothing new: the program has not asked for a commit yet, or more of one follows.
@@ -51,7 +51,7 @@ pub enum Ending {
 }
 
 /// One rank's part of a commit. Only rank 0 allocates, patches and switches.
-pub struct Batch<'a> {
+pub struct Commit<'a> {
     disk: &'a Disk,
     space: &'a mut Space,
     start: Addr,
@@ -68,7 +68,7 @@ pub struct Batch<'a> {
     error: Option<Error>,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> Commit<'a> {
     pub fn new(disk: &'a Disk, space: &'a mut Space) -> Self {
         Self {
             disk,
@@ -108,7 +108,7 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Takes on steps that [`Batch::withhold`] gave.
+    /// Takes on steps that [`Commit::withhold`] gave.
     pub fn resume(&mut self, steps: Vec<Step>) {
         self.in_place.extend(steps.into_iter().enumerate().map(|(number, step)| (Stage::Withheld(number), step)));
     }
@@ -133,7 +133,8 @@ impl<'a> Batch<'a> {
     /// Rank 0's last step in a commit. `stored` is the superblock that the file has, and follows what is written.
     /// Order alone survives a killed process. `fence` runs between steps, to sync them or to learn that one was lost.
     pub fn publish(mut self, fence: &dyn Fn() -> Result<()>, stored: &mut Superblock, ending: Ending) -> Result<()> {
-        let (disk, space_end) = (self.disk, self.space.end());
+        let disk = self.disk;
+        let space_end = self.space.end();
         self.space.check()?;
         self.drain()?;
         let end = match ending {
@@ -193,7 +194,8 @@ impl<'a> Batch<'a> {
 
     /// The only write in place, if it follows the superblock in the same sector. One write then makes the whole commit.
     fn take_lone_root(&mut self, stored: &Superblock) -> Result<Option<Vec<u8>>> {
-        let (next, mut writes) = (stored.encode()?.len(), self.in_place.values().flatten());
+        let next = stored.encode()?.len();
+        let mut writes = self.in_place.values().flatten();
         match (writes.next(), writes.next()) {
             (Some((addr, bytes)), None) if *addr == next as u64 && next + bytes.len() <= SECTOR => {
                 let root = bytes.to_vec();
@@ -283,7 +285,7 @@ pub fn mark(
     if disk.errors_come_late() { disk.collect_errors() } else { Ok(()) }
 }
 
-impl Sink for Batch<'_> {
+impl Sink for Commit<'_> {
     fn allocate(&mut self, len: u64) -> Addr {
         self.space.any(len)
     }
@@ -314,7 +316,7 @@ impl Sink for Batch<'_> {
     }
 }
 
-impl NodeSink for Batch<'_> {
+impl NodeSink for Commit<'_> {
     fn allocate_at_page(&mut self, len: u64) -> Addr {
         self.space.at_page(len)
     }

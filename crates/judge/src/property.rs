@@ -1,4 +1,4 @@
-//! Runs the crate's property tests. The integration tests include this file too.
+//! Runs property tests.
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRunner};
