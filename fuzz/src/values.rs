@@ -1,7 +1,7 @@
 //! The memory side of a conversion.
 
-use h5keel_format::datatype::Sign;
 use h5keel_engine::reference::Reference;
+use h5keel_format::datatype::Sign;
 use h5keel_format::datatype::{Datatype, MemoryHeap, TypeError};
 
 /// Takes variable-length data and references, and forgets them.

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_engine::dataset::{Remainder, Request, Mosaic};
+use h5keel_engine::dataset::{Mosaic, Remainder, Request};
 use h5keel_engine::error::{Error, Result};
 use h5keel_engine::properties::{DatasetAccess, FileAccess, LinkAccess, LinkCreation, Transfer, VirtualMapping};
 use h5keel_engine::{Attribute, CopyOptions, Dataset, Environment, File, Indexing, Intent, Kind, Node, Scope, Visit};
