@@ -42,6 +42,7 @@ pub struct Post<'a> {
     /// Small parcels that go straight to one rank, and wait for more.
     gathered: Option<(Rank, Vec<u8>)>,
     received: Vec<u8>,
+    has_sent: bool,
 }
 
 impl Team {
@@ -59,6 +60,7 @@ impl Team {
             held,
             gathered: None,
             received: self.comm.spare(),
+            has_sent: false,
         }
     }
 
@@ -74,6 +76,11 @@ impl Post<'_> {
         self.team.comm.spare()
     }
 
+    /// Whether this rank has sent a parcel.
+    pub fn has_sent(&self) -> bool {
+        self.has_sent
+    }
+
     /// Hands back a vector that was not sent.
     pub fn recycle(&self, unused: Vec<u8>) {
         self.team.comm.recycle(unused);
@@ -81,6 +88,7 @@ impl Post<'_> {
 
     /// Sends a parcel, by way of `relay` if there is one, which leads a node. Parcels that arrive meanwhile go to `inbox`.
     pub fn send(&mut self, to: Rank, relay: Option<Rank>, mut parcel: Vec<u8>, inbox: Inbox<'_>) {
+        self.has_sent = true;
         let me = self.team.rank();
         let is_small = parcel.len() < SMALL;
         if self.gathered.as_ref().is_some_and(|(next, bundle)| *next != to || !is_small || bundle.len() >= BUNDLE_LEN) {
@@ -110,7 +118,7 @@ impl Post<'_> {
     }
 
     /// # Collective
-    /// Delivers all that is left, and reduces a value on the way.
+    /// Delivers all that is left, and reduces a value on the way, as [`Team::reduce`] does.
     pub fn finish<T: Wire>(mut self, value: T, mut combine: impl FnMut(T, T) -> T, inbox: Inbox<'_>) -> T {
         self.send_gathered(inbox);
         let relayed = !self.outgoing.is_empty() || !self.held.is_empty();
@@ -138,9 +146,7 @@ impl Post<'_> {
         }
         self.drain_to(0, inbox);
         let team = self.team;
-        let work = &mut || self.work(inbox);
-        let total = team.gather_while(u64::MAX, value, combine, work);
-        team.broadcast_while(total, work)
+        team.reduce_while(value, combine, &mut || self.work(inbox))
     }
 
     fn dispatch(&mut self, to: Rank, message: Vec<u8>, inbox: Inbox<'_>) {

@@ -80,15 +80,27 @@ impl Team {
     ///
     /// The heads of the tree's two halves swap their totals, which saves the time of a message. Both then combine them,
     /// so `combine` may depend only on what all ranks share.
-    pub fn reduce<T: Wire>(&self, value: T, mut combine: impl FnMut(T, T) -> T) -> T {
+    pub fn reduce<T: Wire>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
+        self.reduce_while(value, combine, &mut || false)
+    }
+
+    /// As [`Team::reduce`], doing `work` while it waits.
+    pub(super) fn reduce_while<T: Wire>(
+        &self,
+        value: T,
+        mut combine: impl FnMut(T, T) -> T,
+        work: &mut dyn FnMut() -> bool,
+    ) -> T {
         let Some(upper) = (self.size - 1).checked_ilog2().map(|level| 1 << level) else { return value };
-        let Some(mine) = self.gather_groups(u64::from(upper), value, &mut combine) else { return self.broadcast(None) };
+        let Some(mine) = self.gather_while(u64::from(upper), value, &mut combine, work) else {
+            return self.broadcast_while(None, work);
+        };
         let total = if self.is_root() {
             self.send(upper, Tag::Down, &self.encode(&mine));
-            combine(mine, self.take(Awaited::Children(upper..self.size), &mut || false))
+            combine(mine, self.take(Awaited::Children(upper..self.size), work))
         } else {
             self.send(0, Tag::Up, &self.encode(&mine));
-            combine(self.take(Awaited::Parent(0), &mut || false), mine)
+            combine(self.take(Awaited::Parent(0), work), mine)
         };
         let bytes = if upper > 1 { self.encode(&total) } else { Vec::new() };
         self.pass_down(self.children().filter(|child| child.start != upper), &bytes);
@@ -159,7 +171,7 @@ impl Team {
         )
     }
 
-    pub(super) fn gather_while<T: Wire>(
+    fn gather_while<T: Wire>(
         &self,
         group: u64,
         mut value: T,
@@ -177,7 +189,7 @@ impl Team {
         None
     }
 
-    pub(super) fn broadcast_while<T: Wire>(&self, value: Option<T>, work: &mut dyn FnMut() -> bool) -> T {
+    fn broadcast_while<T: Wire>(&self, value: Option<T>, work: &mut dyn FnMut() -> bool) -> T {
         let (value, bytes) = match (self.parent(), value) {
             (Some(parent), _) => {
                 let bytes = self.receive(Awaited::Parent(parent), work);

@@ -172,9 +172,7 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
                 range.start = part.end;
             }
         }
-        if rounds.finish(call, post, inbox).is_break() {
-            return;
-        }
+        let Some(ending) = rounds.finish(call, post, inbox).continue_value() else { return };
 
         let requests = requests.iter().filter_map(|(from, request)| {
             request
@@ -190,6 +188,13 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
                 incoming.as_deref().map_or(Ok(()), |incoming| incoming.mark(&mut window))?;
                 chunks.load(&mut window)
             });
+        }
+        // Where every rank reads its own window there are no replies to wait for.
+        if !ending.has_parcels {
+            if let Some(incoming) = incoming.as_deref_mut().filter(|_| own) {
+                call.attempt(|| incoming.extract(window.range.clone(), window.bytes()));
+            }
+            continue;
         }
         let mut post = team.post_from(plan.aggregators);
         let mut receiving = Call::new(team);

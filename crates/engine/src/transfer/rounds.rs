@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use h5keel_protocol::{Inbox, Post, Rank};
+use serde::{Deserialize, Serialize};
 
 use super::plan::Schedule;
 use crate::error::Call;
@@ -37,10 +38,29 @@ impl<'a> Rounds<'a> {
 
     /// # Collective
     /// Receives the rest of the round's parcels, and agrees on the next round. Breaks on all ranks if any has failed.
-    pub fn finish(&mut self, call: &Call<'_>, post: Post<'_>, inbox: Inbox<'_>) -> ControlFlow<()> {
-        let merge = |a: (Option<u64>, bool), b: (Option<u64>, bool)| (a.0.into_iter().chain(b.0).min(), a.1 | b.1);
-        let (next, has_failed) = post.finish((self.next, call.has_failed()), merge, inbox);
-        self.next = next;
-        if has_failed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    pub fn finish(&mut self, call: &Call<'_>, post: Post<'_>, inbox: Inbox<'_>) -> ControlFlow<(), Ending> {
+        let mine = Ending { next: self.next, has_failed: call.has_failed(), has_parcels: post.has_sent() };
+        let ending = post.finish(mine, Ending::merge, inbox);
+        self.next = ending.next;
+        if ending.has_failed { ControlFlow::Break(()) } else { ControlFlow::Continue(ending) }
+    }
+}
+
+/// What all ranks know at the end of a round.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ending {
+    next: Option<u64>,
+    has_failed: bool,
+    /// Some rank has sent a parcel.
+    pub has_parcels: bool,
+}
+
+impl Ending {
+    fn merge(self, upper: Self) -> Self {
+        Self {
+            next: self.next.into_iter().chain(upper.next).min(),
+            has_failed: self.has_failed | upper.has_failed,
+            has_parcels: self.has_parcels | upper.has_parcels,
+        }
     }
 }
