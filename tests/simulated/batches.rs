@@ -1,5 +1,6 @@
 //! Batches of transfers to several datasets.
 
+use h5keel_engine::causes::Misuse;
 use h5keel_engine::dataset::{Buffer, Member};
 use h5keel_engine::error::Error;
 use h5keel_engine::properties::CloseDegree;
@@ -40,7 +41,7 @@ fn one_ranks_bad_member_fails_that_member_on_all_ranks_and_no_other() {
         match error.unwrap() {
             Error::Agreed { failure, .. } => {
                 assert_ne!(process.rank, 1);
-                assert_eq!((failure.rank, &*failure.message), (1, "the stretch is empty"));
+                assert_eq!((failure.rank, failure.message), (1, Misuse::NoElements.to_string()));
             }
             own => assert!(matches!(own, Error::Invalid(_)) && process.rank == 1, "{own}"),
         }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::Extent;
+use h5keel_format::filter::Filter;
 use h5keel_io::Memory;
 use h5keel_protocol::Rank;
 use h5keel_sim::Simulation;
@@ -21,6 +22,34 @@ fn messages(ranks: Rank, creation: &DatasetCreation, writes: usize, collective: 
         file.close().unwrap();
     });
     outcomes.iter().map(|outcome| outcome.traffic.sent).sum()
+}
+
+/// Of a job in which each rank reads the deflated chunk of the rank `shift` after it, `reads` times.
+fn messages_of_reads(ranks: Rank, shift: Rank, reads: usize) -> u64 {
+    const CHUNK: u64 = 4096;
+    let memory = Memory::default();
+    let outcomes = Simulation::new(ranks).run(move |comm| {
+        let [own, other] = [0, shift].map(|shift| (comm.rank() + shift) % ranks);
+        let file = Seat::new(comm, Rc::new(memory.clone())).open("cost.h5", Open::Create).unwrap();
+        let extent = Extent::fixed(&[u64::from(ranks) * CHUNK]);
+        let dataset = create(&file, "values", &extent, &chunked(&[CHUNK], &[Filter::DEFLATE])).unwrap();
+        let chunk_of = |rank: Rank| block(&dataset, &[u64::from(rank) * CHUNK], &[CHUNK]);
+        write(&dataset, chunk_of(own), &[own as i32; CHUNK as usize], true).unwrap();
+        for _ in 0..reads {
+            assert_eq!(read(&dataset, chunk_of(other), true).unwrap(), [other as i32; CHUNK as usize]);
+        }
+        file.close().unwrap();
+    });
+    outcomes.iter().map(|outcome| outcome.traffic.sent).sum()
+}
+
+#[test]
+fn ranks_that_read_their_own_chunks_wait_for_no_replies() {
+    let (ranks, reduction) = (7, 12);
+    let [own, others] = [0, 1].map(|shift| messages_of_reads(ranks, shift, 1) - messages_of_reads(ranks, shift, 0));
+    assert_eq!(own, 3 * reduction);
+    // A request and a reply for each rank, and the reduction that ends the replies.
+    assert_eq!(others, 4 * reduction + 2 * u64::from(ranks));
 }
 
 #[test]
