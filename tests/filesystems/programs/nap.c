@@ -7,12 +7,14 @@
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { NAPS_OF_PATIENCE = 10 };
 
 static int microseconds = 100;
+static _Thread_local long waiting_since, last;
 
 __attribute__((constructor)) static void read_setting(void)
 {
@@ -29,10 +31,16 @@ static long now(void)
 
 int sched_yield(void)
 {
-    static _Thread_local long waiting_since, last;
     if (now() - last > microseconds) waiting_since = now();
     int is_idle = now() - waiting_since > NAPS_OF_PATIENCE * microseconds;
     int status = is_idle ? usleep(microseconds) : (int)syscall(SYS_sched_yield);
     last = now();
     return status;
+}
+
+/* Open MPI sends to another client with this call. A rank that has just sent begins a new wait. */
+ssize_t writev(int file, const struct iovec *parts, int count)
+{
+    waiting_since = now();
+    return syscall(SYS_writev, file, parts, count);
 }
