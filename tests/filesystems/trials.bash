@@ -145,7 +145,7 @@ is_kept_out() {
 # A parallel job holds no flock, so stock is let in, as it is beside a job of its own.
 trial_second_writer() {
     steps "$PAIR" create append:8 flush
-    steps stock@c2 open close
+    if [[ ${FLOCK_IS_RECORD_LOCK:-} ]]; then refused 'unable to lock' stock@c2 open; else steps stock@c2 open close; fi
     is_kept_out keel@c2 open append:2
     steps "$PAIR" append:4
     is_kept_out keel@c2,c3 open append:2
