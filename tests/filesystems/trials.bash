@@ -142,7 +142,7 @@ is_kept_out() {
     attempt "$1" close
 }
 
-# A parallel job holds no flock, so stock is let in, as it is beside a job of its own.
+# A parallel job holds no flock, so stock is let in, as it is beside a job of its own, unless a record lock is in its way.
 trial_second_writer() {
     steps "$PAIR" create append:8 flush
     if [[ ${FLOCK_IS_RECORD_LOCK:-} ]]; then refused 'unable to lock' stock@c2 open; else steps stock@c2 open close; fi
