@@ -21,31 +21,18 @@ from measure import (
     ratio,
 )
 
-# A write that takes no more than this many times the floor has met its target.
-NEAR_FLOOR = 1.15
-
 
 def shown(value: float | None, digits: int = 2) -> str:
     return "" if value is None else f"{value:.{digits}f}"
 
 
-def verdict(case: str, results: Results, way: str) -> str:
-    gain, over_floor = ratio(results, STOCKS, [OURS], way), ratio(results, [OURS], [FLOOR], way)
-    if gain is None:
-        return ""
-    target = TARGETS.get(case, (1, 1))[WAYS.index(way)]
-    at_floor = over_floor is not None and over_floor <= NEAR_FLOOR
-    return f"{target}: {'met' if gain >= target else 'at floor' if at_floor else 'missed'}"
-
-
-def times(case: str, results: Results, way: str) -> dict[str, str]:
+def times(results: Results, way: str) -> dict[str, str]:
     turns = results[OURS, way]
     sizes = [ratio(results, [OURS], peers, way, "size") for peers in (STOCKS[:1], STOCKS)] if way == "write" else []
     return {
         "Least s": shown(least(results, [OURS], way), 3),
         "Median s": shown(statistics.median(turn["seconds"] for turn in turns), 3),
         "Best stock / h5keel": shown(ratio(results, STOCKS, [OURS], way)),
-        "Target": verdict(case, results, way),
         "PnetCDF / h5keel": shown(ratio(results, [PNETCDF], [OURS], way)),
         "h5keel / floor": shown(ratio(results, [OURS], [FLOOR], way)),
         "Extra MiB": shown(max(turn["extra_mib"] for turn in turns), 0),
@@ -84,7 +71,8 @@ def print_table(rows: Iterable[dict[str, str]]) -> None:
 
 
 def parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    epilog = "With --habits as the first option, it runs the everyday habits instead, which have options of their own."
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__, epilog=epilog)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default h5load's; or of {', '.join(PATTERNS)}")
     parser.add_argument("--patterns", action="store_true", help="run all of those others instead")
     parser.add_argument("--turns", type=int, default=5)
@@ -124,7 +112,7 @@ def main() -> None:
             results = cases[case] = conditions.measure(case, peers)
             for way in (way for way in WAYS if (OURS, way) in results):
                 operations = counts(results, way) if options.count else {}
-                yield {"Case": case, "": way} | times(case, results, way) | operations
+                yield {"Case": case, "": way} | times(results, way) | operations
 
     print_table(rows())
     if options.chart and list(cases) == list(TARGETS) and not options.alone:
