@@ -3,10 +3,13 @@
 LOG is from recording_disk.c, FINAL is the file that the job left and START the one that it began with.
 `kill` stops after each page of each write. `power` stops before each sync and at the end, TRIALS times each, and
 keeps a random part of the pages that their own process had not synced, in a random order.
-Every JUDGE is a build of outputs.c, and gets its own copy of every file. So does `H5KEEL check`.
+Every JUDGE is a command to which `judge` is added, such as a build of outputs.c. It gets its own copy of every file,
+and so does `H5KEEL check`. After a failure, left.h5 is the file as the job left it.
 """
 
+import argparse
 import random
+import shlex
 import struct
 import subprocess
 import sys
@@ -68,41 +71,81 @@ def after_power_loss(image, history, trials):
                 yield f"event {number}, trial {trial}", applied(image, kept), safe
             # A coherent file system has one copy of a page, whoever wrote to it.
             pages = {offset // PAGE for _, process, offset, _ in unsynced if process == event[1]}
+            # It also has one length, so a cut cannot reach the disk after the later writes of another process.
+            pages |= {offset // PAGE for kind, _, offset, _ in unsynced if kind == CUT}
             image = applied(image, [change for change in unsynced if change[2] // PAGE in pages])
             unsynced = [change for change in unsynced if change[2] // PAGE not in pages]
 
 
-def main(fault, log, final, start, trials, h5keel, *programs):
-    image = Path(start).read_bytes()
-    history = list(events(Path(log).read_bytes(), len(image)))
-    if applied(image, [event for event in history if event[0] in (WRITE, RESIZE, CUT)]) != Path(final).read_bytes():
+def check(h5keel, *paths):
+    return subprocess.run([h5keel, "check", "--data", *paths], capture_output=True, text=True, check=False)
+
+
+def await_verdicts(judges, what):
+    for judge in judges:
+        if judge.stdout.readline() != "sound\n":
+            sys.exit(f"{shlex.join(judge.args)} rejects {what}")
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fault", choices=["kill", "power"])
+    for name in ("log", "final", "start"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("trials", type=int)
+    parser.add_argument("h5keel")
+    parser.add_argument("judges", nargs="+", type=shlex.split)
+    parser.add_argument("--most", type=int, help="judge a random sample of this many files")
+    parser.add_argument("--relay", type=int, help="pass each copy on to this many more judges, and check it after each")
+    return parser.parse_args()
+
+
+def main(arguments):
+    image = arguments.start.read_bytes()
+    history = list(events(arguments.log.read_bytes(), len(image)))
+    changes = [event for event in history if event[0] in (WRITE, RESIZE, CUT)]
+    if applied(image, changes) != arguments.final.read_bytes():
         sys.exit("the log misses some of the job's writes")
+
+    def outcomes():
+        after = {"kill": after_kill, "power": after_power_loss}[arguments.fault]
+        return (outcome for outcome in after(image, history, arguments.trials) if outcome[2] is not None)
+
+    chosen = outcomes()
+    if arguments.most:
+        total = sum(1 for _ in outcomes())
+        sample = set(random.Random(1).sample(range(total), min(total, arguments.most)))
+        chosen = (outcome for number, outcome in enumerate(chosen) if number in sample)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    judges = [subprocess.Popen([program, "judge"], **pipes) for program in programs]
+    judges = [subprocess.Popen([*command, "judge"], **pipes) for command in arguments.judges]
+    copies = [f"left{number}.h5" for number in range(len(judges))]
     count = 0
-    for moment, left, safe in {"kill": after_kill, "power": after_power_loss}[fault](image, history, int(trials)):
-        if safe is None:
-            continue
-        for number, judge in enumerate(judges):
+    for moment, left, safe in chosen:
+        what = f"the file left at {moment}, with {safe} steps safe"
+        for path in ["left.h5", *copies]:
             # A new file each time: ext4 writes one out at close if it was truncated.
-            Path(f"left{number}.h5").unlink(missing_ok=True)
-            Path(f"left{number}.h5").write_bytes(left)
-            judge.stdin.write(f"left{number}.h5 {safe}\n")
-        Path("left.h5").unlink(missing_ok=True)
-        Path("left.h5").write_bytes(left)
-        checked = subprocess.run([h5keel, "check", "--data", "left.h5"], capture_output=True, text=True, check=False)
-        for judge in judges:
-            if judge.stdout.readline() != "sound\n":
-                sys.exit(f"{judge.args[0]} rejects the file left at {moment}, with {safe} steps safe")
+            Path(path).unlink(missing_ok=True)
+            Path(path).write_bytes(left)
+        for judge, path in zip(judges, copies):
+            judge.stdin.write(f"{path} {safe}\n")
+        checked = check(arguments.h5keel, "left.h5")
+        await_verdicts(judges, what)
         is_unsaved = not safe and "never flushed or closed" in checked.stdout and "with 1 fault " in checked.stdout
         if checked.returncode and not is_unsaved:
-            sys.exit(f"h5keel check rejects the file left at {moment}:\n{checked.stdout}{checked.stderr}")
+            sys.exit(f"h5keel check rejects {what}:\n{checked.stdout}{checked.stderr}")
+        for passes in range(0 if arguments.relay is None else arguments.relay + 1):
+            if passes:
+                for number, judge in enumerate(judges):
+                    judge.stdin.write(f"{copies[(number + passes) % len(copies)]} {safe} again\n")
+                await_verdicts(judges, f"{what}, after {passes} other judges")
+            if (checked := check(arguments.h5keel, *copies)).returncode:
+                sys.exit(f"h5keel check rejects {what}, after {passes + 1} judges:\n{checked.stdout}{checked.stderr}")
         count += 1
     for judge in judges:
         judge.communicate()
     if count == 0:
         sys.exit("the job never said that its file was safe")
-    print(f"{count} files are sound")
+    print(f"{count} of {total} files were judged, and are sound" if arguments.most else f"{count} files are sound")
 
 
-main(*sys.argv[1:])
+main(parse_arguments())

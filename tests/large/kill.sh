@@ -14,12 +14,6 @@ build_preload failing_disk
 build_preload recording_disk
 judges=(./outputs-* ./outputs)
 
-# launch RANKS: sets the launcher. No ranks is a serial file, without MPI.
-launch() {
-    launcher=("${TIMEOUT[@]}")
-    (($1 == 0)) || launcher=("${MPIEXEC[@]}" -n "$1")
-}
-
 # start KIND: the file that the job begins with.
 start() {
     rm -f job.h5 && : >job.h5
@@ -55,12 +49,9 @@ kill_at_each_write() {
 
 # replay kill|power KIND RANKS [SETTING]
 replay() {
-    launch "$3"
     start "$2"
-    cp job.h5 start && rm -f log
-    "${launcher[@]}" env LD_PRELOAD="$PWD/recording_disk.so" RECORD_TO="$PWD/log" "${@:4}" ./outputs write job.h5 "$2" $steps
-    /usr/bin/python3 "$FAULTS/cut_short.py" "$1" log job.h5 start $trials "$H5KEEL_PREFIX/bin/h5keel" "${judges[@]}" >result || return
-    figure "$(<result)"
+    record "$3" "${@:4}" ./outputs write job.h5 "$2" $steps
+    judge_record "$1" $trials "${judges[@]}"
 }
 
 # The check must be able to fail: a serial flush does not sync unless it is asked to.
