@@ -34,6 +34,8 @@ export H5KEEL_PROFILE=${H5KEEL_PROFILE:-dev}
 export H5KEEL_SHARED=${H5KEEL_SHARED:-$ROOT/../shared}
 H5KEEL_STOCK2=$("$ROOT/scripts/stock2-prefix")
 export H5KEEL_STOCK2
+# Stock 2.2.0's MPI otherwise spends 0.4 s of each start on hooks that no test needs.
+export UCX_MEM_EVENTS=no
 TIMEOUT=(timeout -k 5 "${H5KEEL_TEST_TIMEOUT:-120}")
 
 fail() {

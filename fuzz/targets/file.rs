@@ -180,7 +180,7 @@ fn read_dataset(dataset: &Dataset) -> Result<()> {
         let (request, mut buffer) =
             request(Conversion::new(&description.datatype, &datatype)?, corner(&description.extent, last));
         let transfer = Transfer { verify_checksums: last, ..Transfer::default() };
-        attempt(dataset.read(Ok((request, (&mut buffer[..]).into())), &transfer));
+        attempt(dataset.read(Ok((&request, (&mut buffer[..]).into())), &transfer));
     }
     Ok(())
 }
@@ -231,7 +231,7 @@ fn edit(node: &Node, number: usize) -> Result<()> {
     }
     let conversion = Conversion::new(&description.datatype.to_memory()?, &description.datatype)?;
     let (request, zeros) = request(conversion, corner(&dataset.description()?.extent, true));
-    dataset.write(Ok((request, zeros[..].into())), &Transfer::default()).map(drop)
+    dataset.write(Ok((&request, zeros[..].into())), &Transfer::default()).map(drop)
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -156,7 +156,7 @@ fn check(
     let (expected, mut buffer) =
         (Buffer::new(&mut random.clone(), &values), Buffer::new(random, &vec![-77; values.len()]));
     dataset
-        .read(Ok((buffer.request(space, false), buffer.bytes.as_mut_slice().into())), &transfer(collective))
+        .read(Ok((&buffer.request(space, false), buffer.bytes.as_mut_slice().into())), &transfer(collective))
         .unwrap();
     assert!(buffer.bytes == expected.bytes, "a read gave other values (collective: {collective})");
 }
@@ -202,7 +202,7 @@ fn one_opening(seat: &mut Seat, random: &mut Rng, shape: &Shape, array: &mut Arr
                     Buffer::new(own, &indices.iter().map(|index| array.values[*index as usize]).collect::<Vec<_>>());
                 dataset
                     .write(
-                        Ok((buffer.request(space.clone(), true), buffer.bytes.as_slice().into())),
+                        Ok((&buffer.request(space.clone(), true), buffer.bytes.as_slice().into())),
                         &transfer(collective),
                     )
                     .unwrap();

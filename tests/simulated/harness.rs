@@ -101,12 +101,19 @@ pub fn bytes(values: &[i32]) -> Vec<u8> {
 /// An error in `space` goes into the call, as that of a bad argument does.
 pub fn write(dataset: &Dataset, space: Result<Dataspace>, values: &[i32], collective: bool) -> Result<()> {
     let bytes = bytes(values);
-    dataset.write(space.map(|space| (packed(space), bytes.as_slice().into())), &transfer(collective)).map(drop)
+    let mut request = None;
+    dataset
+        .write(space.map(|space| (&*request.insert(packed(space)), bytes.as_slice().into())), &transfer(collective))
+        .map(drop)
 }
 
 pub fn read(dataset: &Dataset, space: Result<Dataspace>, collective: bool) -> Result<Vec<i32>> {
     let mut bytes = vec![0x5a; 4 * space.as_ref().map_or(0, Dataspace::selected) as usize];
-    dataset.read(space.map(|space| (packed(space), bytes.as_mut_slice().into())), &transfer(collective))?;
+    let mut request = None;
+    dataset.read(
+        space.map(|space| (&*request.insert(packed(space)), bytes.as_mut_slice().into())),
+        &transfer(collective),
+    )?;
     Ok(bytes.as_chunks().0.iter().map(|value| i32::from_ne_bytes(*value)).collect())
 }
 

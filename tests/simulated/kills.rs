@@ -54,7 +54,7 @@ fn a_reference_that_is_overwritten_in_place_leads_to_its_region() {
         Request { conversion, file_space: one.clone(), memory_space: one, memory_heap: None }
     }
     fn write(table: &Dataset, bytes: &[u8]) {
-        table.write(Ok((request(), bytes.into())), &transfer(false)).unwrap();
+        table.write(Ok((&request(), bytes.into())), &transfer(false)).unwrap();
     }
     let prepare = |file: &Rc<File>| {
         let (root, linking, creation) = (file.root(), LinkCreation::default(), DatasetCreation::default());
@@ -71,7 +71,7 @@ fn a_reference_that_is_overwritten_in_place_leads_to_its_region() {
     };
     let follow = |file: &Rc<File>| {
         let mut bytes = [0; 12];
-        dataset(file, "table").unwrap().read(Ok((request(), bytes.as_mut_slice().into())), &transfer(false)).unwrap();
+        dataset(file, "table").unwrap().read(Ok((&request(), bytes.as_mut_slice().into())), &transfer(false)).unwrap();
         let collection = u64::from_le_bytes(*bytes.first_chunk().unwrap());
         let id = HeapId { collection, index: u32::from_le_bytes(*bytes.last_chunk().unwrap()) };
         (collection != 0).then(|| file.referred_region(id).unwrap().1)

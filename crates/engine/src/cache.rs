@@ -22,6 +22,11 @@ impl<K: Hash + Eq, V, const CAPACITY: usize> Cache<K, V, CAPACITY> {
         self.entries.get(key).map(|(value, _)| value)
     }
 
+    /// Does not count as a use.
+    pub fn peek_mut(&mut self, key: &K) -> Option<&mut V> {
+        self.entries.peek_mut(key).map(|(value, _)| value)
+    }
+
     /// Keeps the value even if it alone is heavier than the capacity, since the caller is about to use it.
     pub fn insert(&mut self, key: K, value: V, weight: usize) {
         self.remove(&key);
@@ -45,6 +50,11 @@ impl<K: Hash + Eq, V, const CAPACITY: usize> Cache<K, V, CAPACITY> {
         let (value, weight) = self.entries.pop(key)?;
         self.weight -= weight;
         Some(value)
+    }
+
+    /// Its weight, and the count of its entries.
+    pub fn size(&self) -> (usize, usize) {
+        (self.weight, self.entries.len())
     }
 
     pub fn clear(&mut self) {

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use h5keel_common::report::{Count, Meter, Phase};
 use h5keel_io::{
-    Bypass, Caching, Clients, FileSystem, Gaps, Identity, Likeness, MAX_FILE_LEN, Memory, Mode, Opening, Stopped,
+    Bypass, Caching, Clients, FileSystem, Gaps, Identity, Likeness, Lock, MAX_FILE_LEN, Memory, Mode, Opening, Stopped,
     Storage, Turn, Volume, WriterLock,
 };
 use smallvec::SmallVec;
@@ -64,6 +64,8 @@ pub struct Disk {
     follows_writer: Cell<bool>,
     /// The offset up to which this rank has written.
     written: Cell<u64>,
+    /// The end that this rank last gave the file.
+    resized: Cell<u64>,
     /// Tells the ranks that share this opening from those of any other.
     pub job: u32,
     unsynced: Cell<bool>,
@@ -91,6 +93,7 @@ impl Disk {
             unpublished: u64::MAX.into(),
             follows_writer: false.into(),
             written: 0.into(),
+            resized: 0.into(),
             job: 0,
             unsynced: false.into(),
             unfenced: None.into(),
@@ -299,6 +302,13 @@ impl Disk {
         }
     }
 
+    /// Makes the range read as zeros without writing them. Returns whether the file system could.
+    pub fn punch(&self, addr: u64, len: u64) -> bool {
+        let _span = self.meter.phase(Phase::Io);
+        self.unsynced.set(true);
+        self.storage().is_ok_and(|storage| storage.punch(self.base.saturating_add(addr), len))
+    }
+
     pub fn has_readers(&self) -> bool {
         self.storage.get().is_some_and(|storage| storage.has_readers())
     }
@@ -355,14 +365,18 @@ impl Disk {
 
     /// Makes the file reach `end`. It never shrinks.
     pub fn extend_to(&self, end: u64) -> Result<()> {
-        if self.end()? >= end { Ok(()) } else { self.resize(end) }
+        // Elsewhere no lock keeps stock from cutting the file short.
+        let is_known =
+            self.file_system == FileSystem::Local && self.opening.lock != Lock::None && self.resized.get() >= end;
+        if is_known || self.end()? >= end { Ok(()) } else { self.resize(end) }
     }
 
     pub fn resize(&self, end: u64) -> Result<()> {
         let size = self.offset(end, 0)?;
         self.unsynced.set(true);
         self.written.set(self.written.get().min(size));
-        self.run(Attempt::Resize, size, &PAUSES, |storage| storage.set_size(size))
+        self.resized.set(0);
+        self.run(Attempt::Resize, size, &PAUSES, |storage| storage.set_size(size)).map(|()| self.resized.set(end))
     }
 
     /// Does nothing if this rank has written nothing since. Never retried: a failed sync may have dropped the pages.

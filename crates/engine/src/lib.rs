@@ -38,5 +38,6 @@ pub use dataset::Dataset;
 pub use file::{Attribute, File};
 pub use header::{AttributeName, Body, Direction, Footprint, Indexing, Key, Kind, Links, Listing, Object};
 pub use lifecycle::{Environment, Intent, MpiAccess, is_hdf5, open};
+pub use metadata::CacheFigures;
 pub use objects::{HeaderSize, LinkStorage, Node, Scope, Spot, Traversal, Visit, components, find_path};
 pub use save::Durability;

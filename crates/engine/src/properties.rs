@@ -277,6 +277,8 @@ pub struct FileAccess {
     pub image: Option<Rc<[u8]>>,
     /// How often metadata that fails its checksum is read, if the program said.
     pub read_attempts: Option<u32>,
+    /// The bytes of each dataset's chunk cache, if the program said.
+    pub chunk_cache: Option<u64>,
 }
 
 impl Default for FileAccess {
@@ -292,6 +294,7 @@ impl Default for FileAccess {
             ignore_disabled_locking: true,
             image: None,
             read_attempts: None,
+            chunk_cache: None,
         }
     }
 }
@@ -336,6 +339,8 @@ pub struct DatasetAccess {
     pub virtual_view: VirtualView,
     /// How many numbered sources in a row may be missing.
     pub virtual_printf_gap: u64,
+    /// The bytes of the chunk cache, if the program said. Otherwise the file's setting holds.
+    pub chunk_cache: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -52,23 +52,39 @@ impl Source for Claiming<'_> {
 }
 
 /// Follows the sibling pointers of a version 1 B-tree, whose nodes it is shown from left to right.
-pub struct Siblings {
+///
+/// A change that was cut short leaves pointers that are undefined, or that lead to a node which is not in the tree and
+/// points back. Stock edits such a tree soundly if the node on the left is *open*: its last key is the greatest of all.
+pub struct Siblings<'a> {
     what: &'static str,
-    /// By level: the latest node and its right sibling, or `None` if nodes have been missed since.
-    latest: Vec<Option<(Addr, Addr)>>,
+    /// Reads a node's left and right sibling.
+    siblings_of: &'a dyn Fn(Addr) -> Result<[Addr; 2], FormatError>,
+    /// By level: the latest node, its right sibling and whether it is open. `None` if nodes have been missed since.
+    latest: Vec<Option<(Addr, Addr, bool)>>,
 }
 
-impl Siblings {
-    pub fn new(what: &'static str, root_level: u8) -> Self {
-        Self { what, latest: vec![Some((UNDEFINED, UNDEFINED)); usize::from(root_level) + 1] }
+impl<'a> Siblings<'a> {
+    pub fn new(
+        what: &'static str,
+        root_level: u8,
+        siblings_of: &'a dyn Fn(Addr) -> Result<[Addr; 2], FormatError>,
+    ) -> Self {
+        Self { what, siblings_of, latest: vec![Some((UNDEFINED, UNDEFINED, true)); usize::from(root_level) + 1] }
     }
 
-    pub fn meet(&mut self, audit: &dyn Audit, addr: Addr, level: u8, [left, right]: [Addr; 2]) {
-        let Some((before, expected)) = self.latest[usize::from(level)].replace((addr, right)) else { return };
-        if left != before {
+    pub fn meet(&mut self, audit: &dyn Audit, addr: Addr, level: u8, [left, right]: [Addr; 2], is_open: bool) {
+        let Some((before, expected, was_open)) = self.latest[usize::from(level)].replace((addr, right, is_open)) else {
+            return;
+        };
+        let is_linked = [left == before, before == UNDEFINED || expected == addr];
+        let is_loose = || self.is_loose(addr, left, 1) && self.is_loose(before, expected, 0);
+        if is_linked != [true; 2] && was_open && (before == UNDEFINED || is_linked == [false; 2]) && is_loose() {
+            return audit.note(addr, CUT_SHORT);
+        }
+        if !is_linked[0] {
             audit.fault(FormatError::invalid(self.what, addr, "left sibling", left));
         }
-        if before != UNDEFINED && expected != addr {
+        if !is_linked[1] {
             audit.fault(FormatError::invalid(self.what, before, "right sibling", expected));
         }
     }
@@ -78,14 +94,20 @@ impl Siblings {
         self.latest[..=level.into()].fill(None);
     }
 
-    /// `left_of` reads a node's left sibling.
-    pub fn finish(self, audit: &dyn Audit, left_of: impl Fn(Addr) -> Result<Addr, FormatError>) {
-        for (addr, right) in self.latest.into_iter().flatten().filter(|(_, right)| *right != UNDEFINED) {
-            if left_of(right).is_ok_and(|left| left == addr) {
-                audit.note(addr, "an append to its index was cut short, and left nodes that are not used");
+    pub fn finish(self, audit: &dyn Audit) {
+        for &(addr, right, _) in self.latest.iter().flatten().filter(|(_, right, _)| *right != UNDEFINED) {
+            if self.is_loose(addr, right, 0) {
+                audit.note(addr, CUT_SHORT);
             } else {
                 audit.fault(FormatError::invalid(self.what, addr, "right sibling", right));
             }
         }
     }
+
+    /// Whether the `sibling` of the node at `addr` is undefined, or has that node on its side `back`.
+    fn is_loose(&self, addr: Addr, sibling: Addr, back: usize) -> bool {
+        sibling == UNDEFINED || (self.siblings_of)(sibling).is_ok_and(|siblings| siblings[back] == addr)
+    }
 }
+
+const CUT_SHORT: &str = "a change to its index was cut short, and left nodes that are not used";

@@ -22,7 +22,7 @@ fn header_len(widths: Widths) -> u64 {
 }
 
 /// The name of one object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct HeapId {
     pub collection: Addr,
     pub index: u32,
@@ -95,6 +95,11 @@ impl Collection {
         self.bytes.len() + size_of_val(&self.objects[..])
     }
 
+    /// The numbers of its objects.
+    pub fn indices(&self) -> impl Iterator<Item = u16> {
+        self.objects.iter().zip(0..=u16::MAX).filter(|(range, _)| range.start != 0).map(|(_, index)| index)
+    }
+
     pub fn get(&self, index: u32) -> Result<&[u8], FormatError> {
         match self.objects.get(index as usize) {
             Some(range) if range.start != 0 => Ok(&self.bytes[range.clone()]),
@@ -111,6 +116,7 @@ pub struct Plan {
     longest: u64,
     /// The total length of the collections that are full.
     closed: u64,
+    starts: Vec<u64>,
     /// The bytes and the objects in the open collection.
     used: u64,
     count: u32,
@@ -122,6 +128,7 @@ impl Plan {
             header_len: header_len(widths),
             longest: max_of_width(widths.length) / 8 * 8,
             closed: 0,
+            starts: Vec::new(),
             used: 0,
             count: 0,
         }
@@ -137,10 +144,21 @@ impl Plan {
         let needed = self.header_len + len.next_multiple_of(8);
         if self.count == 0 || self.used + needed > TARGET_LEN.min(self.longest) {
             (self.closed, self.used, self.count) = (self.total_len(), self.header_len, 0);
+            self.starts.extend(Some(self.closed).filter(|start| *start > 0));
         }
         self.used += needed;
         self.count += 1;
         HeapId { collection: self.closed, index: self.count }
+    }
+
+    /// Whether the objects so far leave more than half of the least collection empty.
+    pub fn is_wasteful(&self) -> bool {
+        self.closed == 0 && (1..MIN_LEN / 2).contains(&self.used)
+    }
+
+    /// Where each collection after the first begins.
+    pub fn later_starts(&self) -> &[u64] {
+        &self.starts
     }
 
     /// The space that the objects so far need.

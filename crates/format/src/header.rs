@@ -4,6 +4,7 @@
 //! holds only a continuation message, and a *body* with the rest. So one small write switches an object.
 
 use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use super::message::MAX_MESSAGE_LEN;
 use super::message::{AttributeInfo, Message, Order, PhaseChange, flag, kind};
@@ -22,8 +23,8 @@ const ORDER_SHIFT: u8 = 2;
 const HAS_PHASE_CHANGE: u8 = 0x10;
 const HAS_TIMES: u8 = 0x20;
 
-/// Most first chunks are shorter, and then take one read.
-pub const FIRST_READ: u64 = 512;
+/// An anchor's space ends with a mark of this length, which shows that all of that space is its own.
+const MARK_LEN: usize = 8;
 const TIMES_LEN: u64 = 16;
 const LINK_COUNT_LEN: u64 = 5;
 
@@ -79,16 +80,33 @@ pub struct Header {
     pub messages: Vec<Message>,
     /// The bytes at the object's own address, which is the room for an anchor that replaces them.
     pub first_chunk_len: u64,
+    /// The object owns all [`ANCHOR_LEN`] bytes at its address, although its first chunk is shorter.
+    pub is_padded: bool,
     pub continuations: Vec<Block>,
+}
+
+fn mark(addr: Addr) -> [u8; MARK_LEN] {
+    xxh3_64(&addr.to_le_bytes()).to_le_bytes()
+}
+
+/// Lengthens the anchor for `addr` to [`ANCHOR_LEN`].
+pub fn pad_anchor(anchor: &mut Vec<u8>, addr: Addr) {
+    if anchor.len() <= ANCHOR_LEN as usize - MARK_LEN {
+        anchor.resize(ANCHOR_LEN as usize - MARK_LEN, 0);
+        anchor.extend(mark(addr));
+    }
+    anchor.resize(ANCHOR_LEN as usize, 0);
 }
 
 impl Header {
     pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
         let widths = source.widths();
-        let mut bytes = source.block(WHAT, addr, source.end().saturating_sub(addr).clamp(1, FIRST_READ))?;
+        let mut bytes = source.block(WHAT, addr, source.end().saturating_sub(addr).clamp(1, ANCHOR_LEN))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         let mut header = Self::decode_prefix(&mut d)?;
         let prefix_len = d.position();
+        let padding = bytes.get(header.first_chunk_len as usize..).filter(|_| bytes.len() as u64 == ANCHOR_LEN);
+        header.is_padded = padding.is_some_and(|padding| padding.ends_with(&mark(addr)));
         if header.first_chunk_len > bytes.len() as u64 {
             bytes = source.block(WHAT, addr, header.first_chunk_len)?;
         }
@@ -144,7 +162,7 @@ impl Header {
             (version, d.uint(1 << (flags & SIZE_WIDTH))?.saturating_add(checksum::LEN))
         };
         let first_chunk_len = rest.saturating_add(d.position() as u64);
-        Ok(Self { version, prefix, messages: Vec::new(), first_chunk_len, continuations: Vec::new() })
+        Ok(Self { version, prefix, messages: Vec::new(), first_chunk_len, is_padded: false, continuations: Vec::new() })
     }
 
     fn decode_chunk(&mut self, mut d: Decoder<'_>) -> Result<(), FormatError> {

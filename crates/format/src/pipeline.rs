@@ -49,11 +49,6 @@ impl Filter {
     pub fn is_lossless(&self) -> bool {
         matches!(self.id, Self::DEFLATE | Self::SHUFFLE | Self::FLETCHER32)
     }
-
-    /// Whether it refuses to decode bytes that it did not make.
-    pub fn has_checksum(&self) -> bool {
-        matches!(self.id, Self::DEFLATE | Self::FLETCHER32)
-    }
 }
 
 /// Filters in the order that a write applies them.

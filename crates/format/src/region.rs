@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Coords;
 
 /// A box of chunks, numbered from 0 in row-major order.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Region {
     /// The first chunk, counted in chunks from the dataset's origin.
     pub origin: Coords,
@@ -13,10 +13,19 @@ pub struct Region {
     pub shape: Coords,
 }
 
+/// `SmallVec`'s own `clone` goes element by element, and takes several times as long.
+impl Clone for Region {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { origin: Coords::from_slice(&self.origin), shape: Coords::from_slice(&self.shape) }
+    }
+}
+
 impl Region {
     /// The chunks that cover an extent.
     pub fn covering(dims: &[u64], chunk: &[u64]) -> Self {
-        let shape = dims.iter().zip(chunk).map(|(d, c)| d.div_ceil(*c)).collect();
+        let mut shape = Coords::from_slice(dims);
+        shape.iter_mut().zip(chunk).for_each(|(dim, along)| *dim = dim.div_ceil(*along));
         Self { origin: Coords::from_elem(0, dims.len()), shape }
     }
 
@@ -25,7 +34,7 @@ impl Region {
     }
 
     pub fn coords(&self, mut number: u64) -> Coords {
-        let mut coords = self.origin.clone();
+        let mut coords = Coords::from_slice(&self.origin);
         for (coord, along) in coords.iter_mut().zip(&self.shape).rev() {
             *coord += number % along;
             number /= along;
@@ -109,12 +118,15 @@ impl Region {
         (0..self.shape.len()).map(part).filter(|part| part.count() > 0)
     }
 
-    fn ranges(&self) -> impl Iterator<Item = (u64, u64)> {
+    fn ranges(&self) -> impl ExactSizeIterator<Item = (u64, u64)> {
         self.origin.iter().zip(&self.shape).map(|(origin, along)| (*origin, origin + along))
     }
 
-    fn from_ranges(ranges: impl Iterator<Item = (u64, u64)>) -> Self {
-        let (origin, shape) = ranges.map(|(start, end)| (start, end.saturating_sub(start))).unzip();
+    fn from_ranges(ranges: impl ExactSizeIterator<Item = (u64, u64)>) -> Self {
+        let (mut origin, mut shape) = (Coords::from_elem(0, ranges.len()), Coords::from_elem(0, ranges.len()));
+        for ((origin, along), (start, end)) in origin.iter_mut().zip(&mut shape).zip(ranges) {
+            (*origin, *along) = (start, end.saturating_sub(start));
+        }
         Self { origin, shape }
     }
 }

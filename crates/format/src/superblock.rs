@@ -234,6 +234,11 @@ impl Superblock {
         self.is_being_changed() || self.is_marked_open()
     }
 
+    /// Whether h5keel has created the file, and has not yet made it [`Origin::Filled`].
+    pub fn awaits_number(&self) -> bool {
+        matches!(self.origin, Some(Origin::Unflushed(_) | Origin::Empty))
+    }
+
     pub fn was_never_flushed(&self) -> bool {
         self.origin == Some(Origin::Unflushed(self.end))
     }
@@ -244,8 +249,10 @@ impl Superblock {
             Some(Origin::Unflushed(_) | Origin::Empty) => later.origin.is_some(),
             origin => later.origin == origin,
         };
-        // While a file is being changed its end address runs ahead, and the close brings it back.
-        let has_shrunk = !self.is_being_changed() && later.end < self.end;
+        // While a file is being changed its end address runs ahead, and the close brings it back. A close also gives
+        // back free space, which only a file's own number can tell from a new beginning.
+        let has_number = matches!(self.origin, Some(Origin::Filled(_)));
+        let has_shrunk = !has_number && !self.is_being_changed() && later.end < self.end;
         is_same_origin
             && !has_shrunk
             && (self.version, self.widths, self.root) == (later.version, later.widths, later.root)

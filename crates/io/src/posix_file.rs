@@ -230,6 +230,15 @@ impl Storage for PosixFile {
         }
     }
 
+    /// Elsewhere the caches of other clients may keep the old bytes.
+    fn punch(&self, offset: u64, len: u64) -> bool {
+        let (Ok(offset), Ok(len)) = (offset.try_into(), len.try_into()) else { return false };
+        let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+        // SAFETY: takes no pointer.
+        self.mount.kind() == FileSystem::Local
+            && unsafe { libc::fallocate(self.file.as_raw_fd(), mode, offset, len) } == 0
+    }
+
     /// A library that intercepts calls can put a network behind any path. So a local file counts as slow if three
     /// small reads in a row are.
     fn is_slow(&self) -> bool {

@@ -181,6 +181,11 @@ pub trait Storage: Send + Sync {
     /// Says that the range is about to be written.
     fn reserve(&self, _offset: u64, _len: u64) {}
 
+    /// Drops the bytes of a range, so that every node reads zeros there. Returns whether that could be done.
+    fn punch(&self, _offset: u64, _len: u64) -> bool {
+        false
+    }
+
     /// Whether even the smallest call takes long.
     fn is_slow(&self) -> bool {
         false

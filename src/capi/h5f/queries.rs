@@ -189,21 +189,35 @@ pub unsafe extern "C" fn H5Fget_info1(obj_id: hid_t, file_info: *mut H5F_info1_t
     })
 }
 
-/// Returns zero: no free space is recorded in the file, and what others recorded is not used.
+/// Returns the bytes of the file that nothing leads to.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fget_freespace(file_id: hid_t) -> hssize_t {
-    api_call("H5Fget_freespace", |lib| file_of(lib, file_id).map(|_| 0 as hssize_t))
+    api_call("H5Fget_freespace", |lib| Ok(file_of(lib, file_id)?.model().free_space()?.0 as hssize_t))
 }
 
-/// Returns zero, as `H5Fget_freespace` does.
+#[repr(C)]
+pub struct H5F_sect_info_t {
+    pub addr: haddr_t,
+    pub size: hsize_t,
+}
+
+/// Lists the pieces of free space, and returns how many there are. Any of them can take any `_type` of block.
 #[unsafe(no_mangle)]
-pub extern "C" fn H5Fget_free_sections(
+pub unsafe extern "C" fn H5Fget_free_sections(
     file_id: hid_t,
     _type: c_int,
-    _nsects: size_t,
-    _sect_info: *mut c_void,
+    nsects: size_t,
+    sect_info: *mut H5F_sect_info_t,
 ) -> ssize_t {
-    api_call("H5Fget_free_sections", |lib| file_of(lib, file_id).map(|_| 0 as ssize_t))
+    api_call("H5Fget_free_sections", |lib| {
+        let (_, pieces) = file_of(lib, file_id)?.model().free_space()?;
+        args::require(sect_info.is_null() || nsects > 0, "nsects", "it must be positive")?;
+        for (at, &(addr, size)) in pieces.iter().enumerate().take(if sect_info.is_null() { 0 } else { nsects }) {
+            // SAFETY: `sect_info` has room for `nsects` entries.
+            unsafe { sect_info.add(at).write(H5F_sect_info_t { addr, size }) };
+        }
+        Ok(pieces.len() as ssize_t)
+    })
 }
 
 /// Gives a pointer to the driver's own handle: an `int`, a `FILE *`, the memory's address, or an `MPI_File`.

@@ -8,17 +8,17 @@ use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args};
 
 file_getters! {
-    /// Gives zero: there is no metadata cache of stock's kind to count in.
-    H5Fget_mdc_hit_rate(_file) { hit_rate_ptr: c_double = 0.0 }
-    /// Gives the configured size of the metadata cache, and zero for what it holds.
+    /// Gives the share of this rank's blocks of metadata that took no read.
+    H5Fget_mdc_hit_rate(file) { hit_rate_ptr: c_double = file.model().cache_figures().hit_rate }
+    /// Gives the configured size of the metadata cache, and what this rank's holds.
     H5Fget_mdc_size(file) {
         max_size_ptr: size_t = file.keeper().access().caches.metadata.initial_size,
         min_clean_size_ptr: size_t = {
             let config = file.keeper().access().caches.metadata;
             (config.initial_size as f64 * config.min_clean_fraction) as size_t
         },
-        cur_size_ptr: size_t = 0,
-        cur_num_entries_ptr: c_int = 0,
+        cur_size_ptr: size_t = file.model().cache_figures().bytes,
+        cur_num_entries_ptr: c_int = file.model().cache_figures().entries.try_into().unwrap_or(c_int::MAX),
     }
     /// Gives the cache image that stock left in the file. The first commit removes it.
     H5Fget_mdc_image_info(file) {
@@ -79,10 +79,10 @@ pub unsafe extern "C" fn H5Fset_mdc_config(file_id: hid_t, config_ptr: *const H5
     })
 }
 
-/// Succeeds: no hits are counted.
+/// Begins the count for `H5Fget_mdc_hit_rate` afresh.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Freset_mdc_hit_rate_stats(file_id: hid_t) -> herr_t {
-    api_call("H5Freset_mdc_hit_rate_stats", |lib| file_of(lib, file_id).map(drop))
+    api_call("H5Freset_mdc_hit_rate_stats", |lib| file_of(lib, file_id).map(|file| file.model().reset_hit_rate()))
 }
 
 /// Succeeds: the file of an external link is closed as soon as nothing in it is open.

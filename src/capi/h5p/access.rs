@@ -150,7 +150,8 @@ pub unsafe extern "C" fn H5Pget_all_coll_metadata_ops(plist_id: hid_t, is_collec
     })
 }
 
-/// Records the size of a dataset's chunk cache. The largest sizes, and a negative `rdcc_w0`, stand for the default.
+/// Sets the size of a dataset's chunk cache. The other two values are only recorded.
+/// The largest sizes, and a negative `rdcc_w0`, stand for the default.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pset_chunk_cache(
     dapl_id: hid_t,

@@ -62,7 +62,9 @@ pub extern "C" fn H5Pset_cache(
     rdcc_w0: c_double,
 ) -> herr_t {
     set("H5Pset_cache", plist_id, |list: &mut FileAccessList| {
-        ChunkCache::new(rdcc_nslots, rdcc_nbytes, rdcc_w0).map(|cache| list.caches.chunks = cache)
+        list.caches.chunks = ChunkCache::new(rdcc_nslots, rdcc_nbytes, rdcc_w0)?;
+        list.engine.chunk_cache = list.caches.chunks.chosen_size();
+        Ok(())
     })
 }
 

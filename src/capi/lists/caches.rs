@@ -22,6 +22,11 @@ impl ChunkCache {
         require((0.0..=1.0).contains(&preemption), "rdcc_w0", "it must be from 0 to 1")?;
         Ok(Self { slots, bytes, preemption })
     }
+
+    /// The size to give the engine. Programs often set what they have just been told, which asks for nothing.
+    pub fn chosen_size(&self) -> Option<u64> {
+        (self.bytes != Self::default().bytes).then_some(self.bytes as u64)
+    }
 }
 
 impl Default for ChunkCache {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use h5keel_engine::dataset::{DatasetHost, OpenDataset};
 use h5keel_engine::open_files::{OpenFiles, Rights};
+use h5keel_engine::properties::DatasetAccess;
 use h5keel_engine::transfer::Run;
 
 use crate::capi::files::{FileState, Files, Location, OpenFile, open_file};
@@ -27,7 +28,8 @@ impl Object for DatasetObject {
 
 /// Opens the dataset at `location`. Fails if that is another kind of object.
 pub fn register_dataset(lib: &Library, location: Location, access: AccessList) -> Result<hid_t> {
-    let open = OpenDataset::open(&DatasetIds(lib), location, access.engine.clone())?;
+    let engine = DatasetAccess { chunk_cache: access.dataset.chunk_cache.chosen_size(), ..access.engine.clone() };
+    let open = OpenDataset::open(&DatasetIds(lib), location, engine)?;
     Ok(lib.register(DatasetObject { open, access, listed_chunks: None.into() }))
 }
 

@@ -81,7 +81,7 @@ pub fn write(dataset: &Dataset, selection: &Selection, values: &[i32], collectiv
     let strings = Strings { given, ..Strings::default() };
     let pointers: Vec<u8> = (1..=values.len()).flat_map(usize::to_ne_bytes).collect();
     let request = request(Conversion::new(&datatype(true), &stored).unwrap(), space, &strings);
-    dataset.write(Ok((request, pointers.as_slice().into())), &transfer(collective)).unwrap();
+    dataset.write(Ok((&request, pointers.as_slice().into())), &transfer(collective)).unwrap();
 }
 
 /// A string that was never written gives zero.
@@ -92,7 +92,7 @@ pub fn read(dataset: &Dataset, selection: &Selection, collective: bool) -> Vec<i
     }
     let (strings, mut pointers) = (Strings::default(), vec![0x5a; size_of::<usize>() * space.selected() as usize]);
     let request = request(Conversion::new(&stored, &datatype(true)).unwrap(), space, &strings);
-    dataset.read(Ok((request, pointers.as_mut_slice().into())), &transfer(collective)).unwrap();
+    dataset.read(Ok((&request, pointers.as_mut_slice().into())), &transfer(collective)).unwrap();
     let taken = strings.taken.take();
     let value = |pointer: &[u8; size_of::<usize>()]| {
         let index = usize::from_ne_bytes(*pointer).checked_sub(1);

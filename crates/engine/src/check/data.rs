@@ -9,7 +9,6 @@ use h5keel_format::selection::{Coords, Region};
 use h5keel_format::{Addr, FormatError, Source, UNDEFINED};
 
 use super::checker::Checker;
-use super::heap::leads_to_heap;
 use crate::error::{Error, Result, resize};
 use crate::header::{Description, decode_mappings};
 
@@ -32,7 +31,7 @@ impl Checker<'_> {
         if let FillValue::Set(element) = &description.fill.value {
             self.elements(datatype, element, &|_| Some("the fill value".to_owned()));
         }
-        let is_read = self.reads_data || leads_to_heap(datatype);
+        let is_read = self.reads_data || datatype.leads_to_heap();
         let codec = (is_read && description.is_filtered()).then(|| Codec::new(&description.pipeline, self.filters));
         self.passed(
             DataCheck { checker: self, description, is_read, codec, stored: Vec::new(), raw: Vec::new() }.check(),

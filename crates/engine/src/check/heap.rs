@@ -3,23 +3,15 @@
 use std::rc::Rc;
 
 use h5keel_format::audit::Audit;
-use h5keel_format::datatype::{Class, Datatype, ReferenceKind, TypeError};
-use h5keel_format::global_heap::{Collection, HeapId};
-use h5keel_format::{Addr, Damage, Decoder, FormatError, Source};
+use h5keel_format::datatype::{Datatype, Slot, TypeError, slots};
+use h5keel_format::global_heap::Collection;
+use h5keel_format::{Addr, Damage, FormatError, Source};
 
 use super::checker::Checker;
 use super::findings;
 use crate::error::Result;
 
 const WHAT: &str = "global heap collection";
-
-/// How a 1.12 reference begins that is all in its element: it is to an object, in the same file.
-const INLINE_REFERENCE: [u8; 2] = [2, 0];
-
-pub fn leads_to_heap(datatype: &Datatype) -> bool {
-    let is_region = |part: &Datatype| matches!(part.class(), Class::Reference { kind: ReferenceKind::Region, .. });
-    datatype.has_heap_data() || datatype.has_references() && datatype.contains(&is_region)
-}
 
 impl Checker<'_> {
     pub(super) fn collection(&self, addr: Addr) -> Result<Rc<Collection>> {
@@ -44,7 +36,7 @@ impl Checker<'_> {
 
     /// Follows elements into the heap. `name` says what to call one, or `None` if it does not count.
     pub(super) fn elements(&self, datatype: &Datatype, bytes: &[u8], name: &dyn Fn(u64) -> Option<String>) {
-        if !leads_to_heap(datatype) {
+        if !datatype.leads_to_heap() {
             return;
         }
         let mut latest = None;
@@ -61,32 +53,18 @@ impl Checker<'_> {
 
     /// `allowance` is how many more bytes of sequences may be followed: a sound element leads to none twice.
     fn follow(&self, datatype: &Datatype, element: &[u8], allowance: &mut u64) -> Result<()> {
-        let mut d = Decoder::new("global heap identifier", element, self.widths());
-        let (count, base) = match datatype.class() {
-            _ if !leads_to_heap(datatype) => return Ok(()),
-            Class::Compound(members) => {
-                return members.iter().try_for_each(|it| self.follow(&it.datatype, &element[it.range()], allowance));
+        slots(datatype, element, self.widths(), &mut |Slot { id, len, nested, .. }| {
+            if len == 0 {
+                return Ok(());
             }
-            Class::Array { base, .. } => {
-                return element.chunks_exact(base.size()).try_for_each(|part| self.follow(base, part, allowance));
-            }
-            Class::Sequence { base, .. } => (d.u32()?, Some(base)),
-            Class::Reference { kind: ReferenceKind::Region, .. } => (self.widths().offset.into(), None),
-            Class::Reference { .. } if d.array()? == INLINE_REFERENCE => return Ok(()),
-            _ => (d.u32()?, None),
-        };
-        let id = HeapId::decode(&mut d)?;
-        if id.collection == 0 || count == 0 {
-            return Ok(());
-        }
-        let collection = self.collection(id.collection)?;
-        let object = collection.get(id.index)?;
-        let expected = count as usize * base.map_or(1, Datatype::size);
-        let short = TypeError::HeapLength { collection: id.collection, expected, found: object.len() };
-        let object = object.get(..expected).ok_or(short)?;
-        let Some(base) = base.filter(|base| leads_to_heap(base)) else { return Ok(()) };
-        let cycle = || FormatError::damaged(WHAT, id.collection, Damage::Cycle);
-        *allowance = allowance.checked_sub(expected as u64).ok_or_else(cycle)?;
-        object.chunks_exact(base.size()).try_for_each(|part| self.follow(base, part, allowance))
+            let collection = self.collection(id.collection)?;
+            let object = collection.get(id.index)?;
+            let short = TypeError::HeapLength { collection: id.collection, expected: len, found: object.len() };
+            let object = object.get(..len).ok_or(short)?;
+            let Some(base) = nested else { return Ok(()) };
+            let cycle = || FormatError::damaged(WHAT, id.collection, Damage::Cycle);
+            *allowance = allowance.checked_sub(len as u64).ok_or_else(cycle)?;
+            object.chunks_exact(base.size()).try_for_each(|part| self.follow(base, part, allowance))
+        })
     }
 }

@@ -84,11 +84,11 @@ pub(crate) fn copy_chunk(dataset: &Dataset, chunk: &Run, copy: &Dataset, buffer:
 
 pub(crate) fn read_values(dataset: &Dataset, piece: &Piece) -> Result<Values> {
     Values::read(&dataset.description()?.datatype, piece.space.selected(), |conversion, stored, out| {
-        dataset.read(Ok((piece.request(conversion, stored), out.into())), &Transfer::default()).map(drop)
+        dataset.read(Ok((&piece.request(conversion, stored), out.into())), &Transfer::default()).map(drop)
     })
 }
 
 pub(crate) fn write_values(dataset: &Dataset, piece: &Piece, values: &Values) -> Result<()> {
     let request = piece.request(Conversion::new(&values.datatype, &dataset.description()?.datatype)?, &values.stored);
-    dataset.write(Ok((request, values.bytes[..].into())), &Transfer::default()).map(drop)
+    dataset.write(Ok((&request, values.bytes[..].into())), &Transfer::default()).map(drop)
 }

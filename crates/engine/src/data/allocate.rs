@@ -8,7 +8,8 @@ use h5keel_format::selection::Region;
 use h5keel_protocol::Rank;
 
 use crate::error::Result;
-use crate::file::{Collective, Purpose};
+use crate::file::{Allotment, Collective, Purpose, Structural};
+use crate::space::{Former, Retired};
 use crate::target::AgreedTarget;
 use crate::transfer::course::Course;
 use crate::transfer::plan::Schedule;
@@ -18,9 +19,14 @@ use crate::transfer::{Geometry, Run, spread};
 /// The least that one rank fills, and the size of its writes.
 const FILL_PIECE: u64 = 1 << 20;
 
-/// New storage, which reads as zeros: a count of blocks, each of a length and at a pitch.
+/// Old bytes of this length are dropped by the file system if it can, and not overwritten with zeros.
+const WORTH_PUNCHING: u64 = 4 << 20;
+
+/// New storage: a count of blocks, each of a length and at a pitch.
 pub struct Fresh {
     addr: Addr,
+    /// It holds old bytes. Otherwise it reads as zeros.
+    is_stale: bool,
     count: u64,
     len: u64,
     pitch: u64,
@@ -70,9 +76,9 @@ impl AgreedTarget<'_> {
             return Ok(None);
         }
         let len = self.description.len()?;
-        let addr = self.structural().space().raw(len)?;
+        let Allotment { addr, is_stale } = self.structural().allot(len)?;
         self.describe(|description| description.layout = Layout::Contiguous { addr, len })?;
-        Ok(Some(Fresh { addr, count: 1, len, pitch: len }))
+        Ok(Some(Fresh { addr, is_stale, count: 1, len, pitch: len }))
     }
 
     /// Allocates sorted ranges of a region's chunks, end to end.
@@ -84,8 +90,8 @@ impl AgreedTarget<'_> {
         }
         self.description.check_indexable()?;
         let len = geometry.bytes(geometry.chunk);
-        let pitch = self.file.space().pitch(len);
-        let addr = self.structural().space().raw(count.saturating_mul(pitch))?;
+        let pitch = self.file.space().rules.pitch(len);
+        let Allotment { addr, is_stale } = self.structural().allot(count.saturating_mul(pitch))?;
         let runs = numbers.iter().scan(addr, |addr, range| {
             let run = Run { first: range.start, count: range.end - range.start, addr: *addr, size: pitch, mask: 0 };
             *addr = run.addr_of(run.end());
@@ -93,27 +99,48 @@ impl AgreedTarget<'_> {
         });
         self.place(|placed| placed.add(region.clone(), runs.collect(), |_, _| ()))?;
         Ok(Some(if pitch == len {
-            Fresh { addr, count: 1, len: count * len, pitch: count * len }
+            Fresh { addr, is_stale, count: 1, len: count * len, pitch: count * len }
         } else {
-            Fresh { addr, count, len, pitch }
+            Fresh { addr, is_stale, count, len, pitch }
         }))
     }
 
-    /// [`AgreedTarget::fill`], for a call that has sent nothing so far. It still sends nothing if the fill value is zero.
+    /// [`AgreedTarget::fill`], for a call that has sent nothing so far. It still sends nothing if there is nothing to write.
     pub(crate) fn fill_after_agreeing(&self, fresh: &[Fresh]) -> Result<()> {
-        if fresh.is_empty() || self.description.fill_element().is_empty() {
+        if !fresh.iter().any(|block| self.needs_filling(block)) {
             return Ok(());
         }
         self.fill(&mut Collective::begin(self.file, Purpose::Fill)?, fresh)
     }
 
+    fn needs_filling(&self, block: &Fresh) -> bool {
+        block.is_stale || !self.description.fill_element().is_empty()
+    }
+
     /// # Collective
     /// Writes the fill value, a share on each rank or on each writer of stripes, and agrees that it is there before anyone writes over it.
     pub(crate) fn fill(&self, call: &mut Collective<'_>, fresh: &[Fresh]) -> Result<()> {
-        let element = self.description.fill_element();
+        let is_zero = self.description.fill_element().is_empty();
+        let element = if is_zero { &[0] } else { self.description.fill_element() };
         let site = &self.file.setup.site;
         let rank = call.team.rank();
-        if fresh.is_empty() || element.is_empty() {
+        let mut fresh: Vec<_> = fresh.iter().filter(|block| self.needs_filling(block)).collect();
+        let has_old_bytes = fresh.iter().any(|block| block.is_stale);
+        let failed = |error: &_| {
+            self.file.local.note_lost_data(error);
+            if has_old_bytes {
+                // No commit may show them as values.
+                self.file.local.break_off(error);
+            }
+        };
+        if is_zero && fresh.iter().any(|block| block.count * block.pitch >= WORTH_PUNCHING) {
+            let punch =
+                |block: &&Fresh| self.file.disk().punch(block.addr, (block.count - 1) * block.pitch + block.len);
+            if call.by_root(|| Ok(fresh.iter().all(punch))).inspect_err(failed)? {
+                fresh.clear();
+            }
+        }
+        if fresh.is_empty() {
             return Ok(());
         }
         call.attempt(|| {
@@ -147,7 +174,14 @@ impl AgreedTarget<'_> {
             }
             Ok(())
         });
-        call.check().inspect_err(|error| self.file.local.note_lost_data(error))
+        call.check().inspect_err(failed)
+    }
+}
+
+/// Frees chunks that no commit has led to. All ranks call this alike.
+pub fn discard(change: Structural<'_>, addr: Addr, len: u64) {
+    if change.file().team.is_root() {
+        change.space().discard(Retired::one(Former::Data, addr, len));
     }
 }
 

@@ -198,7 +198,9 @@ impl AgreedTarget<'_> {
             let checked = self.select(&part, reach)?;
             let summary = call.pool(checked.summary.clone(), Summary::merge);
             let compare = |_, elements: &[u8], _: &mut [u8]| {
-                is_found.set(is_found.get() || elements.chunks_exact(size).any(|element| element != fill));
+                // All are the fill value if the first is, and each is like the next.
+                let is_fill = |(first, rest): (&[u8], &[u8])| first == fill && elements.starts_with(rest);
+                is_found.set(is_found.get() || !elements.split_at_checked(size).is_none_or(is_fill));
                 Ok(())
             };
             let converter = &mut Converter::new(size, 0, None, Box::new(compare));

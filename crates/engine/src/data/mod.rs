@@ -46,13 +46,20 @@
 //! ```
 
 mod allocate;
+mod alone;
+mod cached;
 mod edges;
+mod heap;
 mod read;
 mod replay;
 mod write;
+mod write_back;
 
+pub(crate) use allocate::discard;
+pub(crate) use alone::write_alone;
 pub(crate) use edges::clear_after_shrinks;
+pub(crate) use heap::note_dead_elements;
 pub(crate) use read::{read_alone, read_together};
 pub(crate) use replay::replay;
-pub(crate) use write::write_alone;
 pub use write::{Options, Share, write_together};
+pub(crate) use write_back::enter_batch;

@@ -2,38 +2,44 @@
 
 use h5keel_format::filter::Checksums;
 
+use super::cached::Cached;
 use crate::error::Result;
 use crate::file::{Agreed, Collective};
 use crate::target::{AgreedTarget, Borrowed, Checked, Survey, Target, note_route, survey};
 use crate::transfer::plan::{Route, Summary};
 use crate::transfer::{BytesMut, Converter, Flow, Incoming, direct, exchange};
 
+/// Unless it `may_store`, it changes nothing in the file, not even to make room in the chunk cache.
 pub(crate) fn read_alone(
-    target: &Target<'_>,
+    target: Target<'_>,
     checked: &Checked,
     memory: BytesMut<'_>,
     converter: &mut Converter<'_>,
     borrowed: &Borrowed,
-    verify: Checksums,
+    (verify, may_store): (Checksums, bool),
 ) -> Result<()> {
     let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
-    let (grid, span) = target.description.grid(bounds)?;
-    let medium = target.medium(Flow::Read)?;
-    let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
-    let directory = target.directory(&grid.region);
     let reads = target.file.disk().reads();
-    target.with_pending(&grid, span.clone(), borrowed, |pending| {
-        target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
-            direct::read(
-                incoming,
-                chunks,
-                &target.walk(span),
-                pending.map(|pending| (pending as _, target.description.cell())),
-            )
-        })
-    })?;
+    let target = &mut target.caught_up()?.unwrap_or(target);
+    let (grid, span) = target.description.grid(bounds)?;
+    let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
+    let is_journaled = target.file.local.journal.borrow().has_dataset(target.addr);
+    if !is_journaled
+        && let Some(cached) = Cached::admit(target, (&checked.summary, &span), Flow::Read, (verify, may_store))?
+    {
+        cached.read(incoming, &grid)?;
+    } else {
+        let medium = target.medium(Flow::Read)?;
+        let directory = target.directory(&grid.region);
+        target.with_pending(&grid, span.clone(), borrowed, |pending| {
+            let overlay = pending.map(|pending| (pending as _, target.description.cell()));
+            target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
+                direct::read(incoming, chunks, &target.walk(span), overlay)
+            })
+        })?;
+    }
     // What came from this rank's caches was checked when it was read.
-    if reads == target.file.disk().reads() { Ok(()) } else { target.check_still_there(&bounds.1) }
+    if reads == target.file.disk().reads() { Ok(()) } else { target.check_still_there(&grid.region, &bounds.1) }
 }
 
 /// # Collective
@@ -78,7 +84,7 @@ pub(crate) fn read_together(
             }
         });
         if call.team.is_root() {
-            call.attempt(|| target.check_still_there(&bounds.1));
+            call.attempt(|| target.check_still_there(&grid.region, &bounds.1));
         }
         let next = incoming.as_ref().filter(|_| until < whole.end).and_then(|incoming| incoming.mapping.next(until));
         let (next, outcome) = call.agree(next, |a, b| a.into_iter().chain(b).min());

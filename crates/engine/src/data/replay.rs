@@ -1,30 +1,31 @@
-//! Puts the ranks' journals in the file, through the collective path.
+//! Puts the ranks' journals in the file, through the collective path, and first the writes in a serial file's chunk cache.
 
 use std::collections::BTreeMap;
 
 use h5keel_format::Addr;
-use h5keel_format::datatype::{Conversion, HeapSink};
 use h5keel_format::filter::Checksums;
-use h5keel_format::global_heap::{Builder, Plan};
+use h5keel_format::global_heap::HeapId;
 use h5keel_format::message::Layout;
 use h5keel_io::{Memory, Mode};
 use serde_bytes::ByteBuf;
 
+use super::heap::{HeapData, note_dead, objects_under};
 use super::write::{Load, Options, SharedWrite};
+use super::write_back::write_back_all;
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::file::{Agreed, Collective, Fetcher, claim, relocate};
-use crate::journal::{Journal, Outline, View};
+use crate::file::{Agreed, Alone, Collective, claim};
+use crate::journal::{Outline, View};
 use crate::save::cover;
-use crate::target::{AgreedTarget, Target};
+use crate::target::AgreedTarget;
 use crate::transfer::exchange::{self, Filtered, Storing};
-use crate::transfer::parcel;
 
 /// # Collective
 /// A dataset that fails does not hold back the others.
 pub fn replay(call: &Collective<'_>) -> Result<()> {
     let file = call.file();
     let journal = &file.local.journal;
+    let (few, mut outcome) = Alone::of(file).map_or((None, Ok(())), write_back_all);
     journal.borrow_mut().forget_peers();
     let mine: BTreeMap<Addr, Outline> =
         journal.borrow().datasets.iter().map(|(addr, pending)| (*addr, pending.outline.clone())).collect();
@@ -35,88 +36,79 @@ pub fn replay(call: &Collective<'_>) -> Result<()> {
         }
         lower
     });
-    let mut outcome = Ok(());
+    let mut heap = HeapData::new(file);
+    let mut ready = Vec::new();
     for dataset in all {
+        let measured = prepare(&mut call.step(), dataset.0, &mut heap);
+        ready.extend(measured.is_ok().then_some(dataset));
+        outcome = outcome.and(measured);
+    }
+    let is_wasteful = heap.is_wasteful();
+    let mut written = heap.place(&mut call.step());
+    for dataset in ready {
         let _span = file.team.meter.replay(dataset.0);
-        outcome = outcome.and(replay_dataset(&mut call.step(), &dataset));
+        let written = written.as_mut().ok().map(|written| written.remove(&dataset.0).unwrap_or_default());
+        outcome = outcome.and(replay_dataset(&mut call.step(), &dataset, written));
     }
     journal.borrow_mut().clear();
-    outcome.inspect_err(|error| file.local.note_lost_data(error))
+    few.filter(|_| is_wasteful).into_iter().for_each(|few| file.local.garbage.borrow_mut().elements.add(few));
+    written.and(outcome).inspect_err(|error| file.local.note_lost_data(error))
 }
 
 /// # Collective
-fn replay_dataset(call: &mut Collective<'_>, dataset: &Agreed<(Addr, Outline)>) -> Result<()> {
+fn prepare<'f>(call: &mut Collective<'f>, dataset: Addr, heap: &mut HeapData<'f>) -> Result<()> {
+    call.file().check_writable()?;
+    claim(call)?;
+    heap.add(call, AgreedTarget::load(call.structural(), dataset)?)
+}
+
+/// # Collective
+/// `written` are the heap objects that this rank has made for the dataset, or `None` if they could not be placed.
+fn replay_dataset(
+    call: &mut Collective<'_>,
+    dataset: &Agreed<(Addr, Outline)>,
+    written: Option<Vec<HeapId>>,
+) -> Result<()> {
     let file = call.file();
     file.check_writable()?;
-    claim(call)?;
     let (addr, outline) = &**dataset;
     let target = &mut AgreedTarget::load(call.structural(), *addr)?;
+    let datatype = target.description.datatype.clone();
+    if datatype.has_heap_data() && written.is_none() {
+        return Ok(());
+    }
     let summary = &dataset.map(|(_, outline)| outline.summary.clone());
     let (grid, span) = target.description.grid(summary.bounds.as_ref().expect("nothing empty is journaled"))?;
     let cell = target.description.cell();
     let is_compact = matches!(target.description.layout, Layout::Compact(_));
     let span = span.start / cell * cell..span.end;
-    if target.description.datatype.has_heap_data() {
-        place_heap_data(call, target, &mut file.local.journal.borrow_mut())?;
-    }
     // These elements are overwritten where a reader, or the next program after a kill, can find them.
     let is_exposed = !is_compact && !target.description.is_filtered() && file.space().is_public(target.addr);
-    if is_exposed && target.leads_to_heap() {
+    if is_exposed && datatype.leads_to_heap() {
         cover(call)?;
     }
     let journal = file.local.journal.borrow();
-    let mine = Some(journal.view(target.addr, &grid, cell, span.clone())).filter(|view| !view.is_empty());
+    let view = || journal.view(*addr, &grid, cell, span.clone());
+    let old = datatype.has_heap_data().then(|| objects_under(target, &grid, &mut view()));
+    let mine = Some(view()).filter(|view| !view.is_empty());
     let by_time = summary.ranks > 1 || outline.has_stored_chunks;
     let verify = if outline.skips_checksums { Checksums::Skip } else { Checksums::Verify };
     let options = Options { verify, existing_only: false };
-    let job = SharedWrite { summary, grid: &grid, span, journaled: true, by_time, options };
-    if is_compact { store_compact(call, target, &job, mine) } else { target.store(call, &job, mine.map(Load::Journal)) }
-}
-
-/// # Collective
-/// Each rank writes its variable-length data in collections of its own, and makes its parcels lead there.
-fn place_heap_data(call: &mut Collective<'_>, target: &AgreedTarget<'_>, journal: &mut Journal) -> Result<()> {
-    let file = target.file;
-    let mut plan = Plan::new(file.widths());
-    let measured = call.attempt(|| relocate_parcels(target, journal, &mut plan, Pass::Measure));
-    let mut space = call.structural().space();
-    let (addr, end) = call.team.stack(measured.map_or(0, |()| plan.total_len()), |total| {
-        (if total > 0 { space.any(total) } else { 0 }, space.end())
-    });
-    space.follow(end);
-    drop(space);
-    call.attempt(|| {
-        let mut builder = Builder::new(addr, file.widths());
-        relocate_parcels(target, journal, &mut builder, Pass::Move)?;
-        file.disk().write(addr, &builder.finish())
-    });
-    file.metadata.forget_private();
-    call.check()
-}
-
-/// The data is gone through twice: to learn how much room it needs, and to put it there.
-#[derive(PartialEq)]
-enum Pass {
-    Measure,
-    Move,
-}
-
-fn relocate_parcels(target: &Target<'_>, journal: &mut Journal, sink: &mut dyn HeapSink, pass: Pass) -> Result<()> {
-    let Journal { log, datasets, blobs, .. } = journal;
-    let relocation = Conversion::relocating(&target.description.datatype)?;
-    let mut bytes = Vec::new();
-    for slot in datasets.get_mut(&target.addr).into_iter().flat_map(|pending| pending.slots()) {
-        bytes.clear();
-        log.fetch(*slot, &mut bytes)?;
-        let source = &mut Fetcher {
-            file: target.file,
-            detached: |index, out: &mut Vec<u8>| Some(log.fetch(*blobs.get(index)?, out)),
-        };
-        parcel::edit(&mut bytes, relocation.src_size(), |_, elements| relocate(&relocation, elements, source, sink))?;
-        if pass == Pass::Move {
-            *slot = log.append(&bytes)?;
-        }
+    let job = SharedWrite { summary, grid: &grid, span: span.clone(), journaled: true, by_time, options };
+    if is_compact {
+        file.local.chunks.forget(*addr);
+        store_compact(call, target, &job, mine)?;
+    } else {
+        target.store(call, &job, mine.map(Load::Journal))?;
     }
+    let Some(old) = old else { return Ok(()) };
+    // What cannot be read is left where it is.
+    let mut dead = old.unwrap_or_default();
+    if !file.team.is_solo() || summary.partial {
+        dead.extend(written.into_iter().flatten());
+        dead = objects_under(target, &grid, &mut view()).map(|live| &dead - &live).unwrap_or_default();
+    }
+    note_dead(call, dead);
     Ok(())
 }
 

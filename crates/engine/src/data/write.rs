@@ -1,36 +1,28 @@
-//! Writing: by one rank alone, into the file or its journal, or by all together.
+//! A write by all ranks together.
 
 use std::ops::Range;
 
 use h5keel_format::Addr;
-use h5keel_format::datatype::Heaps;
 use h5keel_format::filter::Checksums;
 use h5keel_format::selection::{Grid, Region};
 
-use super::allocate::union;
+use super::allocate::{Fresh, discard, union};
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::file::{Agreed, Alone, Collective, Structural, claim, claim_if_free};
+use crate::file::{Agreed, Collective, Structural, claim, claim_if_free};
 use crate::index;
-use crate::journal::{Audience, Outline, View};
+use crate::journal::View;
 use crate::save::{Shard, spill};
-use crate::target::{AgreedTarget, Checked, Request, Survey, Target, may_replicate, missing, note_route, survey};
+use crate::target::{AgreedTarget, Checked, Survey, may_replicate, missing, note_route, survey};
 use crate::transfer::course::Course;
 use crate::transfer::exchange::{self, Filtered, Storing};
 use crate::transfer::packed::{Batches, Placement};
 use crate::transfer::plan::{Plan, Route, Schedule, Summary};
 use crate::transfer::stripes::Density;
-use crate::transfer::{Bytes, Chunks, Company, Converter, Flow, Outgoing, Run, Supply, direct};
-
-/// A serial file's filtered writes wait in the journal if they are smaller than this, since more of their chunks may follow.
-const WORTH_FILTERING: u64 = 1 << 20;
+use crate::transfer::{Bytes, Chunks, Company, Converter, Flow, Outgoing, Run, Supply, TOLD_STARTS, direct};
 
 /// The most filtered chunks that one rank writes before they are entered in the index.
 const CHUNKS_PER_PASS: u64 = 1 << 16;
-
-/// The allocator keeps this many chunks of a round from beginning where a freed one did. That covers an append to a
-/// series, in which the program replaces nothing, so that no reader may be misled.
-const TOLD_STARTS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -98,59 +90,6 @@ fn place_chunks(change: Structural<'_>, chunks: &[Run]) -> Placement {
     placement
 }
 
-/// Writes this rank's selection, straight to the file where its elements have a place, and otherwise to the journal.
-pub fn write_alone(
-    target: Target<'_>,
-    request: &Request<'_>,
-    memory: Bytes<'_>,
-    checked: Checked,
-    options: Options,
-    audience: Audience,
-) -> Result<()> {
-    let file = target.file;
-    let geometry = target.description.geometry();
-    let summary = checked.summary.clone();
-    let Some(bounds) = &summary.bounds else { return Ok(()) };
-    let (grid, span) = target.description.grid(bounds)?;
-    let medium = target.medium(Flow::Write)?;
-    // Once a filtered dataset has a journal, all its writes go there, or the replay would undo them.
-    let must_wait =
-        target.needs_journal() || geometry.filtered && file.local.journal.borrow().datasets.contains_key(&target.addr);
-    let converter = || request.converter(&file.team.meter, Flow::Write, Heaps::default());
-    if let Some(alone) = Alone::of(file) {
-        // A lone rank can allocate, so it needs the journal only to gather small writes to filtered chunks.
-        if !must_wait && (!geometry.filtered || geometry.bytes(summary.elements) >= WORTH_FILTERING) {
-            let share = Share { checked, memory, converter: &mut converter() };
-            let target = &mut AgreedTarget::alone(alone, target);
-            return write_together(&mut alone.call(), target, &alone.agree(summary), Some(share), options);
-        }
-        alone.call().structural().claim()?;
-    }
-    let skips_checksums = options.verify == Checksums::Skip;
-    let outline = || Outline { summary: summary.clone(), has_stored_chunks: false, skips_checksums };
-    let mapping = checked.mapping(&grid)?;
-    if must_wait || geometry.filtered || target.lacks_contiguous_storage() {
-        return target.write_to_journal((request, memory), (mapping, &grid), outline(), audience, |_| true);
-    }
-    let directory = target.directory(&grid.region);
-    // Only chunks without storage may wait: other ranks write straight to the rest, perhaps later than this one.
-    let holes =
-        target.may_have_holes().then(|| missing(|from| mapping.next(from), &*directory, geometry, span.clone()));
-    if let Some(holes) = holes.transpose()?.filter(|holes| !holes.is_empty()) {
-        let around = |number| holes.get(holes.partition_point(|hole| hole.end <= number));
-        let is_hole = |number| around(number).is_some_and(|hole| hole.start <= number);
-        target.write_to_journal((request, memory), (checked.mapping(&grid)?, &grid), outline(), audience, is_hole)?;
-    }
-    let mut outgoing = Outgoing { mapping, memory, converter: &mut converter() };
-    let written = target.with_chunks(medium.as_ref(), (&*directory, &grid.region), options.verify, |chunks| {
-        if summary.is_dense(&span) {
-            chunks.reserve(span.clone())?;
-        }
-        direct::write(&mut outgoing, chunks, &target.walk(span), Company::Peers)
-    });
-    written.inspect_err(|error| file.local.note_lost_data(error))
-}
-
 /// # Collective
 /// Writes what the ranks select, which the `summary` describes. It ends with an agreement.
 pub fn write_together(
@@ -185,8 +124,31 @@ impl AgreedTarget<'_> {
         load: Option<Load<'_, '_>>,
     ) -> Result<()> {
         let medium = call.attempt(|| self.medium(Flow::Write)).flatten();
-        self.store_in_passes(call, job, load, medium.as_ref())
-            .inspect_err(|error| self.file.local.note_lost_data(error))
+        self.file.local.chunks.forget(self.addr);
+        let mut unfilled = Vec::new();
+        self.store_in_passes(call, job, load, (medium.as_ref(), &mut unfilled)).inspect_err(|error| {
+            self.file.local.note_lost_data(error);
+            // It notes its own failure.
+            let _ = self.fill(&mut call.step(), &unfilled);
+        })
+    }
+
+    /// # Collective
+    /// Fills new storage. If the `job` is to write every element of it, it goes to the `unfilled`, in case that fails.
+    fn prepare(
+        &self,
+        call: &mut Collective<'_>,
+        job: &SharedWrite<'_>,
+        fresh: Option<Fresh>,
+        unfilled: &mut Vec<Fresh>,
+    ) -> Result<()> {
+        let Summary { ranks, runs, elements, partial, .. } = **job.summary;
+        let all = job.grid.region.count().saturating_mul(self.description.geometry().chunk);
+        if !job.journaled && !partial && ranks == 1 && runs == 1 && elements == all {
+            unfilled.extend(fresh);
+            return Ok(());
+        }
+        self.fill(call, fresh.as_slice())
     }
 
     fn store_in_passes(
@@ -194,17 +156,12 @@ impl AgreedTarget<'_> {
         call: &mut Collective<'_>,
         job: &SharedWrite<'_>,
         mut load: Option<Load<'_, '_>>,
-        medium: Option<&Disk>,
+        (medium, unfilled): (Option<&Disk>, &mut Vec<Fresh>),
     ) -> Result<()> {
         let geometry = self.description.geometry();
         let summary = job.summary;
         let fresh = self.allocate_contiguous()?;
-        let covered = !job.journaled
-            && !summary.partial
-            && summary.ranks == 1
-            && summary.runs == 1
-            && summary.elements == geometry.chunk;
-        self.fill(call, fresh.filter(|_| !covered).as_slice())?;
+        self.prepare(call, job, fresh, unfilled)?;
 
         let mut from = job.span.start;
         let mut filtered = Filtered::default();
@@ -214,8 +171,8 @@ impl AgreedTarget<'_> {
             let end = job.span.end.min((from / geometry.chunk).saturating_add(most).saturating_mul(geometry.chunk));
             let mut survey = survey(call, self, &job.grid.region, from..end, Flow::Write)?;
             if survey.may_have_holes && !job.options.existing_only {
-                survey =
-                    self.allocate_on_write(call, &job.grid.region, survey, load.as_mut().map(|load| &*load.supply()))?;
+                let supply = load.as_mut().map(|load| &*load.supply());
+                survey = self.allocate_on_write(call, job, survey, supply, unfilled)?;
             }
             let until = survey.span.end;
             let plan = self.move_data(call, job, survey, &mut load, medium, &mut filtered);
@@ -243,11 +200,12 @@ impl AgreedTarget<'_> {
     fn allocate_on_write<'s>(
         &self,
         call: &mut Collective<'_>,
-        region: &Region,
+        job: &SharedWrite<'_>,
         survey: Survey<'s>,
         supply: Option<&dyn Supply>,
+        unfilled: &mut Vec<Fresh>,
     ) -> Result<Survey<'s>> {
-        let geometry = self.description.geometry();
+        let (geometry, region) = (self.description.geometry(), &job.grid.region);
         let mine =
             call.attempt(|| missing(|from| supply?.next(from), &*survey.directory, geometry, survey.span.clone()));
         let (all, outcome) = call.agree(mine.unwrap_or_default(), union);
@@ -261,7 +219,7 @@ impl AgreedTarget<'_> {
         let older = call.attempt(|| directory.find(numbers.clone())).unwrap_or_default();
         // While the old directory lives, changing the record that it shares would copy it.
         drop(directory);
-        self.fill(call, self.allocate_chunks(region, &all)?.as_slice())?;
+        self.prepare(call, job, self.allocate_chunks(region, &all)?, unfilled)?;
         let newer = self.placed().map_or(Vec::new(), |placed| placed.find_pending(region, numbers));
         Ok(Survey {
             directory: Box::new(index::overlay(newer, older, |_| ())),
@@ -361,15 +319,10 @@ impl AgreedTarget<'_> {
         total: usize,
     ) -> Result<()> {
         let (file, team) = (self.file, call.team);
-        // Space is reused, so an address may now hold another chunk.
-        file.caches.chunks.borrow_mut().clear();
+        file.local.chunks.forget(self.addr);
         if may_replicate(team, total) {
             let runs = team.reduce(written, index::concat);
-            let discard = |addr, len| {
-                if team.is_root() {
-                    self.structural().space().discard(addr, len);
-                }
-            };
+            let discard = |addr, len| discard(self.structural(), addr, len);
             return self.place(|placed| placed.add(region.clone(), runs, discard));
         }
         let (whole, chunk) = (self.description.grid_of_all().region, self.description.geometry().chunk);

@@ -1,13 +1,14 @@
 //! The entry for a program's reads and writes: a batch, each member of which moves elements of one dataset.
 
 use h5keel_format::datatype::{Conversion, Datatype, MemoryHeap};
+use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
 
-use super::handle::Dataset;
 use super::mapped::{Remainder, read_unmapped};
 use super::opened::{DatasetHost, OpenDataset};
 use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
+use crate::header::Description;
 use crate::open_files::{CallerError, Keeper};
 use crate::properties::{Transfer, TransferReport};
 use crate::target::Request;
@@ -98,9 +99,14 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         Ok(report)
     }
 
-    fn request(&self, dataset: &Dataset, selections: [Dataspace; 2], flow: Flow) -> Result<Request<'_>, K::Error> {
+    fn request(
+        &self,
+        description: &Description,
+        selections: [Dataspace; 2],
+        flow: Flow,
+    ) -> Result<Request<'_>, K::Error> {
         let [file_space, memory_space] = selections;
-        let conversion = self.arguments.conversion(&dataset.description()?.datatype, flow)?;
+        let conversion = self.arguments.conversion(&description.datatype, flow)?;
         Ok(Request { conversion, file_space, memory_space, memory_heap: self.arguments.memory_heap() })
     }
 
@@ -117,14 +123,21 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         let flow = buffer.flow();
         let mut refusal = None;
         let keep = |error: K::Error| refusal.insert(error).for_peers();
-        let outcome = if open.is_virtual().unwrap_or(false) {
+        let description = dataset.description();
+        let outcome = if description.as_ref().is_ok_and(|it| matches!(it.layout, Layout::Virtual(_))) {
             let run = |selections| self.run_through_sources(open, selections, buffer, transfer);
             let report =
                 if transfer.collective { TransferReport::NotContiguousOrChunked } else { TransferReport::Independent };
             dataset.through_sources(flow, transfer, || selections.and_then(run).map_err(keep)).map(|()| report)
         } else {
-            let narrow = |selections| if flow == Flow::Read { dataset.narrow_read(selections) } else { Ok(selections) };
-            let request = selections.and_then(|given| self.request(dataset, narrow(given)?, flow)).map_err(keep);
+            // The description is let go before the transfer, which would have to copy it to change it.
+            let mut kept = None;
+            let request = selections.and_then(|given| {
+                let description = description?;
+                let selections = if flow == Flow::Read { dataset.narrow_read(&description, given)? } else { given };
+                Ok(&*kept.insert(self.request(&description, selections, flow)?))
+            });
+            let request = request.map_err(keep);
             match buffer {
                 Buffer::Source(bytes) => dataset.write(request.map(|request| (request, bytes)), transfer),
                 Buffer::Destination(bytes) => dataset.read(request.map(|request| (request, bytes)), transfer),
@@ -167,7 +180,12 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
                     return Err(Error::Invalid(Misuse::VirtualUnmapped).into());
                 }
                 (Some(rest), Buffer::Destination(bytes)) => {
-                    read_unmapped(&open.dataset, &survey.extent, &self.request(&open.dataset, rest, flow)?, bytes)?;
+                    read_unmapped(
+                        &open.dataset,
+                        &survey.extent,
+                        &self.request(&*open.dataset.description()?, rest, flow)?,
+                        bytes,
+                    )?;
                 }
             }
             for (piece, part) in writes {

@@ -79,7 +79,7 @@ impl Dataset {
             bodies,
         );
         committed.map_or(Ok(()), |addr| adjust_link_count(change, addr, 1))?;
-        let addr = change.add_object(Object::new(&creation.object, messages, Body::Dataset(Rc::new(description))));
+        let addr = change.add_object(Object::new(&creation.object, messages, Body::Dataset(Rc::new(description))))?;
         if allocation == AllocationTime::Early {
             AgreedTarget::load(change, addr)?.allocate_early()?;
         }
@@ -173,7 +173,7 @@ fn lay_out(
             }
             let mut chunked = Chunked::new(&chunk, size, ChunkIndex::BtreeV1, UNDEFINED);
             let fixed = description.extent.dims() == description.extent.max() && !description.is_empty();
-            let packed = file.space().pitch(chunked.chunk_len()) == chunked.chunk_len();
+            let packed = file.space().rules.pitch(chunked.chunk_len()) == chunked.chunk_len();
             let early = description.fill.allocation == AllocationTime::Early && description.pipeline.is_empty();
             if fixed && packed && early && file.replica().oldest_format >= FormatVersion::V1_10 {
                 chunked.index = ChunkIndex::Implicit;
@@ -186,7 +186,7 @@ fn lay_out(
             Layout::Contiguous { addr: UNDEFINED, len: description.len()? }
         }
     };
-    description.check_size()
+    description.check_size(&description.extent)
 }
 
 /// Cuts a chunk that is too large along its slowest dimensions, in equal parts if there are such, so that

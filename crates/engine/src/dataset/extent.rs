@@ -5,9 +5,10 @@ use h5keel_format::selection::{Coords, Region};
 use h5keel_format::{Addr, Extent, UNDEFINED};
 
 use crate::causes::{Feature, Misuse};
+use crate::data::discard;
 use crate::error::{Error, Result};
 use crate::file::{Arrival, Purpose, Structural};
-use crate::header::{Description, check_holds};
+use crate::header::check_holds;
 use crate::lifecycle::{begin, tidy};
 use crate::target::AgreedTarget;
 
@@ -33,20 +34,22 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
         Some(_) => {}
     }
     let extent = Extent::Simple { dims: dims.into(), max };
-    let changed = Description { extent: extent.clone(), ..(*target.description).clone() };
-    changed.check_size()?;
+    let description = &*target.description;
+    description.check_size(&extent)?;
     file.limits().check_extent(&extent)?;
-    if matches!(changed.layout, Layout::Contiguous { .. }) {
-        file.limits().check_contiguous(changed.len()?)?;
+    if matches!(description.layout, Layout::Contiguous { .. }) {
+        file.limits().check_contiguous(description.len_of(&extent)?)?;
     }
     // Ranks that write independently cannot allocate, so a parallel file's chunks are all there beforehand.
-    let early = !file.team.is_solo() || changed.fill.allocation == AllocationTime::Early;
-    let allocates = early && !changed.is_filtered();
+    let early = !file.team.is_solo() || description.fill.allocation == AllocationTime::Early;
+    let allocates = early && !description.is_filtered();
     let kept: Coords = old.iter().zip(dims).map(|(old, new)| *old.min(new)).collect();
-    let is_indexed = changed.chunked().is_some_and(|chunked| chunked.addr != UNDEFINED);
-    let regrids = changed.whole_region() != target.description.whole_region();
-    if regrids && (is_indexed || allocates) || is_indexed && changed.is_filtered() && kept != old {
-        changed.check_indexable()?;
+    let is_indexed = description.chunked().is_some_and(|chunked| chunked.addr != UNDEFINED);
+    let along = || old.iter().zip(dims).zip(description.chunk());
+    let regrids = description.chunked().is_some()
+        && along().any(|((old, new), chunk)| old.div_ceil(*chunk) != new.div_ceil(*chunk));
+    if regrids && (is_indexed || allocates) || is_indexed && description.is_filtered() && kept != old {
+        description.check_indexable()?;
     }
     change.note(format_args!("changed an extent from {old:?} to {dims:?}"), target.addr);
     if target.description.chunked().is_none() {
@@ -65,20 +68,28 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
         let _busy = file.occupy()?;
         let (mut call, _) = begin(Arrival::new(file), Purpose::Shrink, None)?;
         target = target.clear_cut_chunks(&mut call, &kept)?;
+        file.local.chunks.forget(addr);
+        file.local.garbage.borrow_mut().forget(|gone| gone == addr);
     }
     if let Some(leftovers) = target.leftovers(&kept, dims) {
         let _busy = file.occupy()?;
         let (mut call, _) = begin(Arrival::new(file), Purpose::Grow, None)?;
         target = target.clear_leftovers(&mut call, &kept, leftovers)?;
     }
+    // The record of chunks begins with the old extent, even if none comes or goes.
+    if !regrids && target.placed().is_some() {
+        target.describe(|description| description.extent = extent)?;
+        return tidy(file);
+    }
     let [kept, whole] = [&*kept, dims].map(|dims| Region::covering(dims, target.description.chunk()));
     if allocates {
         let geometry = target.description.geometry();
-        let pitch = file.space().pitch(geometry.bytes(geometry.chunk));
+        let pitch = file.space().rules.pitch(geometry.bytes(geometry.chunk));
         file.space().check_room((whole.count() - kept.count()).saturating_mul(pitch))?;
     }
+    let before = target.description.grid_of_all().region;
     target.place(|placed| {
-        placed.shrink(&kept);
+        placed.shrink(&before, &kept, |addr, len| discard(change, addr, len));
         placed.full &= allocates;
     })?;
     target.describe(|description| description.extent = extent)?;

@@ -86,15 +86,20 @@ impl Dataset {
         }
     }
 
-    /// For a dataset that is being closed. If a filter may refuse a serial file's journaled writes, it does so now.
+    /// For a dataset that is being closed. If a filter may refuse a serial file's waiting writes, it does so now.
+    /// Others wait on, since the program may open the dataset again, unless they take up much of the cache.
     pub fn replay_if_fallible(&self) -> Result<()> {
         let file = &self.node.file;
         let local = &file.local;
-        if file.is_closed() || local.is_busy.get() || !local.journal.borrow().datasets.contains_key(&self.node.addr) {
+        if file.is_closed() || local.is_busy.get() || !local.has_waiting_writes_to(self.node.addr) {
             return Ok(());
         }
         let is_sure = |filter: &Filter| filter.is_optional() || filter.is_lossless();
-        if self.description()?.pipeline.0.iter().all(is_sure) { Ok(()) } else { file.replay_if_serial() }
+        if self.description()?.pipeline.0.iter().all(is_sure) && !local.chunks.is_crowded() {
+            Ok(())
+        } else {
+            file.replay_if_serial()
+        }
     }
 
     pub(crate) fn target(&self) -> Result<Target<'_>> {

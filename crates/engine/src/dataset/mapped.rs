@@ -300,7 +300,7 @@ pub(super) fn read_unmapped(
     let mut description = Description { extent: extent.clone(), layout, ..(*target.description).clone() };
     // Nothing is ever allocated for these elements, so the time for filling does not apply to them.
     description.fill.time = FillTime::IfSet;
-    description.check_size()?;
+    description.check_size(extent)?;
     let target = Target { description: description.into(), ..target };
     let checked = Checked::for_buffer(&target, request, memory.is_null(), None)?;
     let heaps = h5keel_format::datatype::Heaps {
@@ -309,11 +309,11 @@ pub(super) fn read_unmapped(
         sink: None,
     };
     read_alone(
-        &target,
+        target,
         &checked,
         memory,
         &mut request.converter(dataset.meter(), Flow::Read, heaps),
         &Default::default(),
-        Checksums::Skip,
+        (Checksums::Skip, false),
     )
 }

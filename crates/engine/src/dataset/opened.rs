@@ -32,6 +32,8 @@ pub struct OpenDataset<K: Keeper> {
     pub dataset: Dataset,
     pub(super) access: DatasetAccess,
     pub(super) sources: Sources<K>,
+    /// The size that it has given the chunk cache.
+    pub(super) cache_size: Option<u64>,
     /// Holding the program's filters keeps it from unregistering them.
     _filters: Vec<Rc<Class>>,
 }
@@ -86,11 +88,23 @@ impl<K: Keeper> OpenDataset<K> {
         }
         let registry = &dataset.node.file.setup.filters;
         let filters = description.pipeline.0.iter().filter_map(|filter| registry.registered(filter.id)).collect();
-        Ok(Self { place: KeptLocation::new(location), dataset, access, sources: Sources::new(), _filters: filters })
+        let file = &dataset.node.file;
+        let cache_size = access.chunk_cache.or(file.setup.access.chunk_cache);
+        cache_size.into_iter().for_each(|size| file.local.chunks.open(dataset.node.addr, size));
+        let (place, sources) = (KeptLocation::new(location), Sources::new());
+        Ok(Self { place, dataset, access, sources, cache_size, _filters: filters })
     }
 
     pub(super) fn is_virtual(&self) -> Result<bool> {
         Ok(matches!(self.dataset.description()?.layout, Layout::Virtual(_)))
+    }
+}
+
+impl<K: Keeper> Drop for OpenDataset<K> {
+    fn drop(&mut self) {
+        if self.cache_size.is_some() {
+            self.dataset.node.file.local.chunks.close(self.dataset.node.addr);
+        }
     }
 }
 

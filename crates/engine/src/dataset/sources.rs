@@ -12,6 +12,7 @@ use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::objects::Scope;
 use crate::open_files::{Keeper, Location, OpenFile, Rights, candidates};
+use crate::properties::DatasetAccess;
 use crate::properties::VirtualMapping;
 
 /// How many virtual datasets may each be the source of the one before. Stock has no limit, and crashes on a loop.
@@ -170,7 +171,8 @@ impl<K: Keeper> OpenDataset<K> {
             Err(Error::NotFound { .. }) => return Ok(None),
             found => found?,
         };
-        let mut source = Self::open(host, root.unnamed(node), self.access.clone())?;
+        let access = DatasetAccess { chunk_cache: self.cache_size, ..self.access.clone() };
+        let mut source = Self::open(host, root.unnamed(node), access)?;
         source.sources.depth = self.sources.depth + 1;
         source.sources.nested = self.sources.nested.clone();
         let source = Rc::new(source);

@@ -9,7 +9,7 @@ use h5keel_io::Turn;
 
 use super::handle::Dataset;
 use crate::causes::{Feature, Misuse};
-use crate::data::{Options, write_alone};
+use crate::data::{Options, enter_batch, write_alone};
 use crate::error::{Error, Result};
 use crate::file::{Alone, in_turn, with_blobs};
 use crate::journal::Outline;
@@ -115,16 +115,15 @@ impl Dataset {
         };
         let change = alone.call().structural();
         change.claim()?;
-        // An earlier write that is still in the journal must not land on top.
-        if file.local.journal.borrow().datasets.contains_key(&self.node.addr) {
+        // An earlier write that is still waiting must not land on top.
+        if file.local.has_waiting_writes_to(self.node.addr) {
             file.replay_if_serial()?;
         }
         let target = AgreedTarget::load(change, self.node.addr)?;
-        let addr = change.space().filtered(size, &[]);
-        file.disk().write(addr, bytes).inspect_err(|error| file.local.note_lost_data(error))?;
-        file.caches.chunks.borrow_mut().clear();
-        let run = Run { first: number, count: 1, addr, size, mask };
-        target.place(|placed| placed.add(whole, vec![run], |addr, len| change.space().discard(addr, len)))?;
+        file.local.chunks.forget(self.node.addr);
+        let run = Run { first: number, count: 1, addr: 0, size, mask };
+        enter_batch(&target, &whole, (bytes, vec![run]), false)
+            .inspect_err(|error| file.local.note_lost_data(error))?;
         tidy(file)
     }
 
@@ -157,13 +156,7 @@ impl Dataset {
 
 /// The corner of a chunk, and how far it reaches inside the extent.
 fn box_of_chunk(target: &Target<'_>, number: u64) -> (Coords, Coords) {
-    let description = &target.description;
-    let shape = target.description.chunk();
-    let corner: Coords =
-        description.grid_of_all().region.coords(number).iter().zip(shape).map(|(index, size)| index * size).collect();
-    let inside = shape.iter().zip(&corner).zip(description.extent.dims());
-    let inside: Coords = inside.map(|((size, corner), dim)| *size.min(&(dim - corner))).collect();
-    (corner, inside)
+    target.description.box_of_chunk(&target.description.grid_of_all().region.coords(number))
 }
 
 fn summary_of_chunk(target: &Target<'_>, number: u64) -> Summary {

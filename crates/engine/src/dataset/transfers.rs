@@ -11,11 +11,13 @@ use super::handle::Dataset;
 use crate::data::{Options, Share, read_alone, read_together, replay, write_alone, write_together};
 use crate::error::Result;
 use crate::file::{Arrival, Ballot, Fetcher, Purpose, Vote, in_turn};
+use crate::header::Description;
 use crate::journal::Audience;
 use crate::lifecycle::{begin, tidy};
 use crate::properties::{Transfer, TransferReport};
 use crate::target::{
-    AgreedTarget, Borrowed, Checked, Request, check_selections, chunk_selection, placed_selection, skips_unwritten,
+    AgreedTarget, Borrowed, Checked, Request, Target, check_selections, chunk_selection, placed_selection,
+    skips_unwritten,
 };
 use crate::transfer::{Bytes, BytesMut, Flow, Run};
 
@@ -26,8 +28,8 @@ fn verify_of(transfer: &Transfer) -> Checksums {
 impl Dataset {
     /// Collective if `transfer` says so. A rank whose arguments were bad passes the error, so that the others do not
     /// wait for it.
-    pub fn write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
-        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| request), Flow::Write);
+    pub fn write(&self, request: Result<(&Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| *request), Flow::Write);
         self.metered(Flow::Write, bytes, transfer, || self.try_write(request, transfer)).inspect_err(|error| {
             if error.is_mishap() {
                 self.node.file.local.note_lost_data(error);
@@ -36,8 +38,8 @@ impl Dataset {
     }
 
     /// Collective if `transfer` says so, and takes an error as [`Dataset::write`] does.
-    pub fn read(&self, request: Result<(Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
-        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| request), Flow::Read);
+    pub fn read(&self, request: Result<(&Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+        let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| *request), Flow::Read);
         self.metered(Flow::Read, bytes, transfer, || self.try_read(request, transfer))
     }
 
@@ -46,31 +48,36 @@ impl Dataset {
         transfer.collective && !self.node.file.team.is_solo()
     }
 
-    fn try_write(&self, request: Result<(Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+    fn try_write(&self, request: Result<(&Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let file = &*self.node.file;
         let options = Options { verify: verify_of(transfer), existing_only: false };
         let busy = file.occupy()?;
         let mut arrival = Arrival::new(file);
         let checked = arrival.attempt(|| {
             let (request, memory) = request?;
-            let target = self.target()?;
+            let object = self.node.object()?;
+            let target = Target { file, addr: self.node.addr, description: object.description()?.clone() };
             file.check_writable()?;
-            self.node.object()?.check_editable()?;
-            target.writing_codec()?;
+            object.check_editable()?;
+            // The filters were found fit when the waiting writes were made.
+            if !file.local.chunks.has_writes_to(target.addr) {
+                target.writing_codec()?;
+            }
             target.check_tenure()?;
             let written = request.written(Flow::Write);
-            let checked = Checked::for_buffer(&target, &request, memory.is_null(), written.as_deref())?;
-            Ok((request, memory, checked))
+            let checked = Checked::for_buffer(&target, request, memory.is_null(), written.as_deref())?;
+            Ok((request, memory, target, checked))
         });
         if !self.has_company(transfer) {
-            let (request, memory, checked) = checked.ok_or_else(|| arrival.take_error())?;
+            let (request, memory, target, checked) = checked.ok_or_else(|| arrival.take_error())?;
             let audience = file.local.journal.borrow().audience;
-            let write = || write_alone(self.target()?, &request, memory, checked, options, audience);
+            let write = || write_alone(target, request, memory, checked, options, audience);
             arrival.attempt(|| in_turn(file, Turn::Exclusive, write)).ok_or_else(|| arrival.take_error())?;
             drop(busy);
             return tidy(file).map(|()| TransferReport::Independent);
         }
 
+        let checked = checked.map(|(request, memory, _, checked)| (request, memory, checked));
         let mine = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
         let vote = Vote::new(file.team.rank(), self.node.addr.into(), mine);
         let (mut call, ballot) = begin(arrival, Purpose::Write, Some(vote))?;
@@ -88,40 +95,40 @@ impl Dataset {
             }
         }
         self.meter().take(|| if ballot.common_dataset().is_none() { Way::Different } else { Way::Empty });
-        let write = || write_alone(self.target()?, &request, memory, checked, options, Audience::Own);
+        let write = || write_alone(self.target()?, request, memory, checked, options, Audience::Own);
         call.attempt(|| in_turn(file, Turn::Exclusive, write));
         let written = call.check();
         written.and(replay(&call)).map(|()| report)
     }
 
-    fn try_read(&self, request: Result<(Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
+    fn try_read(&self, request: Result<(&Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let file = &*self.node.file;
         let verify = verify_of(transfer);
         let check = || {
             let (request, memory) = request?;
-            let checked = Checked::for_buffer(&self.target()?, &request, memory.is_null(), None)?;
-            Ok((request, memory, checked))
+            let target = self.target()?;
+            let checked = Checked::for_buffer(&target, request, memory.is_null(), None)?;
+            Ok((request, memory, target, checked))
         };
         let borrowed = &Borrowed::default();
         let detached = |index, out: &mut Vec<u8>| borrowed.fetch(&file.local.journal.borrow(), index, out);
         let source = &mut Fetcher { file, detached };
         if !self.has_company(transfer) {
             // A conversion callback may read from the file, though not change it.
-            let _busy = file.occupy().ok();
-            let (request, memory, checked) = check()?;
+            let busy = file.occupy().ok();
+            let (request, memory, target, checked) = check()?;
             let heaps = Heaps { memory: request.memory_heap, source: Some(source), sink: None };
             let converter = &mut request.converter(self.meter(), Flow::Read, heaps);
-            let target = self.target()?;
             let read = || {
                 target.catch_up(&checked)?;
-                read_alone(&target, &checked, memory, converter, borrowed, verify)
+                read_alone(target, &checked, memory, converter, borrowed, (verify, busy.is_some()))
             };
             return in_turn(file, Turn::Shared, read).map(|()| TransferReport::Independent);
         }
 
         let _busy = file.occupy()?;
         let mut arrival = Arrival::new(file);
-        let checked = arrival.attempt(check);
+        let checked = arrival.attempt(check).map(|(request, memory, _, checked)| (request, memory, checked));
         let saves = file.replica().history.saves;
         let mine = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
         let subject = self.target().map_or(self.node.addr.into(), |target| target.subject());
@@ -143,7 +150,7 @@ impl Dataset {
             }
             _ => {
                 self.meter().take(|| if agreed.is_none() { Way::Different } else { Way::Compact });
-                call.attempt(|| read_alone(&target, &checked, memory, converter, borrowed, verify));
+                call.attempt(|| read_alone(target, &checked, memory, converter, borrowed, (verify, true)));
                 call.check()?;
             }
         }
@@ -184,15 +191,18 @@ impl Dataset {
 
     /// Narrows a read's selections, in the file and in memory, to the elements that it must set. If the dataset has no
     /// fill value to give, the caller's buffer keeps its own values wherever nothing is stored.
-    pub(super) fn narrow_read(&self, [in_file, in_memory]: [Dataspace; 2]) -> Result<[Dataspace; 2]> {
+    pub(super) fn narrow_read(
+        &self,
+        description: &Description,
+        [in_file, in_memory]: [Dataspace; 2],
+    ) -> Result<[Dataspace; 2]> {
         let file = &*self.node.file;
-        let description = self.description()?;
         let has_fill = description.fill.time != FillTime::Never && description.fill.value != FillValue::Undefined;
         // Stock allocates every element of a dataset that several ranks can write.
         if has_fill || !file.team.is_solo() && file.is_writable() {
             return Ok([in_file, in_memory]);
         }
-        let in_file = placed_selection(&description, in_file)?;
+        let in_file = placed_selection(description, in_file)?;
         check_selections(&description.extent, &in_file, &in_memory)?;
         let Some(bounds) = in_file.bounds().filter(|_| !description.is_empty()) else {
             return Ok([in_file, in_memory]);
@@ -206,7 +216,7 @@ impl Dataset {
         file.replay_if_serial()?;
         let runs = stored()?;
         let has_storage = || Ok(!runs.is_empty() || !self.chunks(0..u64::MAX)?.is_empty());
-        if is_complete(&runs) || !skips_unwritten(&description, has_storage)? {
+        if is_complete(&runs) || !skips_unwritten(description, has_storage)? {
             return Ok([in_file, in_memory]);
         }
         let mut spaces = [in_file.with_offset_applied()?, in_memory.with_offset_applied()?];

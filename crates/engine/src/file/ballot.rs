@@ -33,7 +33,7 @@ impl Purpose {
             Self::Flush => "H5Fflush",
             Self::Close => "H5Fclose",
             Self::Load => "a call that creates, links, deletes or extends",
-            Self::Fill => "H5Dcreate or H5Dset_extent, writing the fill value",
+            Self::Fill => "a call that creates or extends, finding space or writing the fill value",
             Self::Pool => "H5Ocopy or H5Zunregister",
             Self::Copy => "H5Ocopy",
             Self::Grow => "H5Dset_extent, growing",
@@ -79,7 +79,7 @@ pub struct Ballot {
     pub digest: Spread<u64>,
     /// Some rank is closing the file.
     pub closing: bool,
-    /// Some rank has writes in its journal.
+    /// Some rank has writes in its journal or its chunk cache.
     pub journaled: bool,
     /// Some rank has opened the board of the journals.
     pub uses_board: bool,

@@ -9,7 +9,6 @@ use h5keel_format::global_heap::Collection;
 use super::replica::TypeUses;
 use crate::cache::Cache;
 use crate::header::{Listings, Object};
-use crate::transfer::ChunkCache;
 
 /// How many unchanged objects a rank keeps in the cache, and how many in the replica.
 pub const CACHED_OBJECTS: usize = 8192;
@@ -21,7 +20,6 @@ pub struct Caches {
     pub(crate) objects: RefCell<Cache<Addr, Rc<Object>, CACHED_OBJECTS>>,
     pub(crate) listings: Listings,
     pub(crate) collections: RefCell<Cache<Addr, Rc<Collection>, COLLECTION_BYTES>>,
-    pub(crate) chunks: RefCell<ChunkCache>,
     /// What the edits of attributes do to the counts of named datatypes, after the stamp at which that was so.
     pub type_uses: RefCell<Option<(u64, TypeUses)>>,
 }
@@ -29,12 +27,11 @@ pub struct Caches {
 impl Caches {
     pub fn clear(&self) {
         // A part that is added to the caches does not compile until it is named here.
-        let Self { objects, listings, collections, chunks, type_uses } = self;
+        let Self { objects, listings, collections, type_uses } = self;
         objects.borrow_mut().clear();
         listings.links.clear();
         listings.attributes.clear();
         collections.borrow_mut().clear();
-        chunks.borrow_mut().clear();
         type_uses.take();
     }
 }

@@ -93,7 +93,7 @@ fn ballot_of(file: &File, purpose: Purpose, transfer: Option<Vote>) -> Ballot {
         purpose: Spread::new(rank, purpose),
         digest: Spread::new(rank, file.digest.borrow().value),
         closing: purpose == Purpose::Close,
-        journaled: !journal.datasets.is_empty(),
+        journaled: local.has_waiting_writes(),
         dirty: file.has_changes(),
         uses_board: journal.uses_board(),
         has_written: local.has_written.get(),

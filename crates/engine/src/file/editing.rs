@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::header::Object;
 
 /// About the memory that a changed object takes.
-const OBJECT_WEIGHT: usize = 1024;
+pub const OBJECT_WEIGHT: usize = 1024;
 
 impl<'f> Structural<'f> {
     /// Runs `parse` with the same bytes on all ranks. If they lack any, they agree and rank 0 reads for all.
@@ -65,15 +65,23 @@ impl<'f> Structural<'f> {
         }))
     }
 
-    /// Gives a new object its address.
-    pub fn add_object(self, object: Object) -> Addr {
-        let addr = self.space().anchor();
-        self.vouch(addr);
-        self.file().local.gain_weight(OBJECT_WEIGHT);
-        let mut replica = self.replica();
-        replica.dirty.insert(addr);
-        replica.objects.insert(addr, Rc::new(object));
-        addr
+    /// Drops all that this rank keeps of an object that has been deleted.
+    pub(crate) fn forget(self, addr: Addr) {
+        let file = self.file();
+        let replica = &mut *self.replica();
+        replica.objects.remove(&addr);
+        replica.dirty.remove(&addr);
+        replica.placed.remove(&addr);
+        replica.searched_axes.remove(&addr);
+        replica.uncleared.remove(&addr);
+        replica.holds.released.remove(&addr);
+        replica.holds.flipped.remove(&addr);
+        replica.holds.anonymous.remove(&addr);
+        file.caches.objects.borrow_mut().remove(&addr);
+        file.local.attributes.borrow_mut().remove(&addr);
+        file.local.attribute_orders.borrow_mut().remove(&addr);
+        file.local.external_directories.borrow_mut().remove(&addr);
+        file.local.chunks.forget(addr);
     }
 
     /// Makes this program the one that may change the file. The first time, that takes an agreement.

@@ -2,8 +2,12 @@
 
 use std::rc::Rc;
 
-use h5keel_format::datatype::{Conversion, DETACHED, HeapId, HeapSink, HeapSource, Heaps, TypeError};
+use h5keel_format::Addr;
+use h5keel_format::datatype::{
+    Conversion, DETACHED, Datatype, HeapId, HeapSink, HeapSource, Heaps, Slot, TypeError, slots,
+};
 use h5keel_format::global_heap::Collection;
+use rustc_hash::FxHashSet;
 use serde_bytes::ByteBuf;
 
 use super::owner::File;
@@ -19,17 +23,32 @@ pub fn heap_object(file: &File, id: HeapId, out: &mut Vec<u8>) -> Result<()> {
         out.extend_from_slice(object);
         return Ok(());
     }
+    out.extend_from_slice(collection(file, id.collection)?.get(id.index)?);
+    Ok(())
+}
+
+/// A collection never changes, and none comes to lie where another began, so the cache outlasts commits.
+pub fn collection(file: &File, addr: Addr) -> Result<Rc<Collection>> {
     let mut cache = file.caches.collections.borrow_mut();
-    if let Some(collection) = cache.get(&id.collection) {
-        out.extend_from_slice(collection.get(id.index)?);
-        return Ok(());
+    if let Some(collection) = cache.get(&addr) {
+        return Ok(collection.clone());
     }
     // A replay writes collections ahead of the commit. While one runs, nothing newer is asked for.
-    let reader = file.metadata.reader(file.allocated_end());
-    let collection = Rc::new(file.metadata.retry(&reader, |source| Ok(Collection::read(source, id.collection)?))?);
-    cache.insert(id.collection, collection.clone(), collection.memory());
-    out.extend_from_slice(collection.get(id.index)?);
-    Ok(())
+    let read = file.metadata.read_uncached(file.allocated_end(), |source| Ok(Collection::read(source, addr)?));
+    let collection = Rc::new(read?);
+    cache.insert(addr, collection.clone(), collection.memory());
+    Ok(collection)
+}
+
+/// Adds the heap objects that belong to `elements`, which are in file form, to `owned`.
+pub fn list_owned(file: &File, datatype: &Datatype, elements: &[u8], owned: &mut FxHashSet<HeapId>) -> Result<()> {
+    let mut each = |Slot { id, len, nested, is_owner }: Slot<'_>| {
+        let is_new = is_owner && id.collection != DETACHED && owned.insert(id);
+        let Some(base) = nested.filter(|_| is_new && len > 0) else { return Ok(()) };
+        let collection = collection(file, id.collection)?;
+        list_owned(file, base, collection.get(id.index)?.get(..len).unwrap_or_default(), owned)
+    };
+    elements.chunks_exact(datatype.size()).try_for_each(|element| slots(datatype, element, file.widths(), &mut each))
 }
 
 /// Reads the file's heap, and detached data by its number.

@@ -14,8 +14,9 @@ use super::heap::heap_object;
 use super::owner::File;
 use crate::causes::Misuse;
 use crate::error::{Error, Result};
-use crate::metadata::present_superblock;
+use crate::metadata::{CacheFigures, present_superblock};
 use crate::properties::{FileCreation, GroupCreation, Sharing};
+use crate::space::Record;
 
 impl File {
     /// The properties that the superblock records. As in stock, the root group's are not among them: h5py lists an
@@ -76,6 +77,31 @@ impl File {
         self.superblock().base + self.space().end()
     }
 
+    /// The bytes that nothing leads to, and the address and the length of the pieces that they make up. What the
+    /// program has deleted counts from the next commit. Several ranks know only the largest pieces.
+    pub fn free_space(&self) -> Result<(u64, Vec<(Addr, u64)>)> {
+        self.check_open()?;
+        let space = self.space();
+        let unused = match self.is_owner() {
+            true if !self.team.is_solo() => return Ok((space.outlook().unused, space.outlook().pieces.clone())),
+            true => space.pool.unused(),
+            false => {
+                let record = Record::read(self.superblock().end, |addr, bytes| self.disk().read(addr, bytes))?;
+                record.map(|found| found.pool.unused()).unwrap_or_default()
+            }
+        };
+        Ok((unused.iter().map(|(_, len)| len).sum(), unused))
+    }
+
+    /// How this rank's cache of metadata has fared.
+    pub fn cache_figures(&self) -> CacheFigures {
+        self.metadata.figures()
+    }
+
+    pub fn reset_hit_rate(&self) {
+        self.metadata.reset_hit_rate();
+    }
+
     /// Where the file is, whatever the working directory has become.
     pub fn path(&self) -> PathBuf {
         self.disk().path().to_owned()
@@ -116,7 +142,10 @@ impl File {
         else {
             return true;
         };
-        replica.has_changes() || !attributes.is_empty() || !journal.datasets.is_empty()
+        replica.has_changes()
+            || !attributes.is_empty()
+            || !journal.datasets.is_empty()
+            || self.local.chunks.has_writes()
     }
 
     /// Makes every later change and commit fail for the reason `why`. The file can still be read.

@@ -13,11 +13,13 @@ use h5keel_io::{Mode, Opening, Posix, Volume};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::garbage::Garbage;
 use crate::causes::Attempt;
 use crate::commit::Step;
 use crate::error::{Error, Result};
 use crate::header::Edits;
 use crate::journal::Journal;
+use crate::transfer::ChunkCache;
 
 /// The edits of each object's attributes.
 pub type Attributes = BTreeMap<Addr, Edits>;
@@ -29,6 +31,11 @@ pub struct Local {
     /// The creation order of each object's next attribute, where that has moved on since the last commit.
     pub attribute_orders: RefCell<FxHashMap<Addr, u64>>,
     pub journal: RefCell<Journal>,
+    /// The chunk cache. In a serial file it holds writes too.
+    pub chunks: ChunkCache,
+    /// How many [`crate::Node`]s there are of each object. While there is one, the object outlives its last link.
+    pub nodes: RefCell<FxHashMap<Addr, usize>>,
+    pub(crate) garbage: RefCell<Garbage>,
     /// On rank 0: what spills have left for the next commit to write in place.
     pub withheld: RefCell<Vec<Step>>,
     /// In a file that another program may change, the extents of datasets that have left the cache. The program has
@@ -66,6 +73,9 @@ impl Local {
             attributes: RefCell::default(),
             attribute_orders: RefCell::default(),
             journal: journal.into(),
+            chunks: ChunkCache::default(),
+            nodes: RefCell::default(),
+            garbage: RefCell::default(),
             withheld: RefCell::default(),
             extents: RefCell::default(),
             external_directories: RefCell::default(),
@@ -90,8 +100,20 @@ impl Local {
         self.is_closed.set(true);
         self.attributes.take();
         self.withheld.take();
+        self.chunks.clear();
+        self.garbage.take();
         self.extents.take();
         self.advance_stamp();
+    }
+
+    /// Whether the journal or the chunk cache holds writes that a replay would put in the file.
+    pub fn has_waiting_writes(&self) -> bool {
+        !self.journal.borrow().datasets.is_empty() || self.chunks.has_writes()
+    }
+
+    /// [`Local::has_waiting_writes`], for one dataset.
+    pub fn has_waiting_writes_to(&self, dataset: Addr) -> bool {
+        self.journal.borrow().datasets.contains_key(&dataset) || self.chunks.has_writes_to(dataset)
     }
 
     /// While this stays the same, so do all attributes, and the places of all chunks.

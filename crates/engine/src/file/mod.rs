@@ -34,12 +34,14 @@
 //! ```
 
 mod agreed;
+mod allocation;
 mod attribute;
 mod ballot;
 mod caches;
 mod collective;
 mod digest;
 mod editing;
+mod garbage;
 mod heap;
 mod inquiry;
 mod limits;
@@ -54,11 +56,13 @@ mod tenure;
 mod turns;
 
 pub use agreed::Agreed;
+pub(crate) use allocation::Allotment;
 pub use attribute::Attribute;
 pub use ballot::{Ballot, MOST_DIRTY, Purpose, Subject, Vote};
 pub use caches::{CACHED_OBJECTS, Caches};
 pub use collective::{Alone, Arrival, Collective};
-pub(crate) use heap::{Detacher, Fetcher, heap_object, relocate, with_blobs};
+pub(crate) use editing::OBJECT_WEIGHT;
+pub(crate) use heap::{Detacher, Fetcher, collection, heap_object, list_owned, relocate, with_blobs};
 pub use local::{Attributes, Local, Unsynced};
 pub use owner::{File, Setup};
 pub use replica::{History, Replica, Tenure, TypeUses};

@@ -37,6 +37,10 @@ pub struct Holds {
     pub flipped: BTreeSet<Addr>,
     /// What the attributes of objects that were written early, to free memory, do to the counts of committed types.
     pub withheld: TypeUses,
+    /// The objects that never had a link, and that were open at the last commit.
+    pub anonymous: BTreeSet<Addr>,
+    /// The objects that have let go since the last sweep.
+    pub unswept: Vec<Addr>,
 }
 
 impl Holds {
@@ -46,6 +50,7 @@ impl Holds {
         if has_changed && !self.flipped.remove(&addr) {
             self.flipped.insert(addr);
         }
+        self.unswept.extend(Some(addr).filter(|_| has_changed && is_released));
         has_changed
     }
 }
@@ -60,6 +65,8 @@ pub struct History {
     pub was_left_open: bool,
     /// The file is longer than its superblock says. Strings may lie there, so any change takes that part in.
     pub has_tail: bool,
+    /// Variable-length data has been written, which only a commit can free the old values of.
+    pub has_new_heap_data: bool,
     pub has_committed: bool,
     /// Counts commits and spills.
     pub saves: u64,

@@ -18,6 +18,7 @@ use crate::commit;
 use crate::error::{Error, Result};
 use crate::metadata::present_superblock;
 use crate::properties::Driver;
+use crate::space::Outlook;
 
 /// Whether to claim a file that has the mark of another writer, which may or may not have been killed.
 #[derive(PartialEq)]
@@ -41,7 +42,7 @@ pub fn claim(call: &mut Collective<'_>) -> Result<()> {
         return Ok(());
     }
     call.by_root(|| claim_on_root(change, Takeover::Always))
-        .map(|is_sure| become_owner(change, is_sure))
+        .map(|claim| become_owner(change, claim))
         .inspect_err(|error| change.file().local.break_off(error))
 }
 
@@ -63,7 +64,7 @@ pub fn claim_if_free(call: &mut Collective<'_>) -> Result<()> {
         outcome => outcome.map(Some),
     };
     match call.by_root(try_claim)? {
-        Some(is_sure) => become_owner(change, is_sure),
+        Some(claim) => become_owner(change, claim),
         None => change.replica().history.tenure = Tenure::Guest,
     }
     Ok(())
@@ -109,8 +110,8 @@ pub fn check_superblock(file: &File) -> Result<()> {
     }
 }
 
-/// Returns whether a lock keeps others out.
-fn claim_on_root(change: Structural<'_>, takeover: Takeover) -> Result<bool> {
+/// Returns whether a lock keeps others out, and what the file's record says of its space.
+fn claim_on_root(change: Structural<'_>, takeover: Takeover) -> Result<(bool, Outlook)> {
     let file = change.file();
     let disk = file.disk();
     let mut space = change.space();
@@ -133,17 +134,23 @@ fn claim_on_root(change: Structural<'_>, takeover: Takeover) -> Result<bool> {
     if takeover == Takeover::OnlyIfSure && !is_sure && superblock.is_being_changed() {
         return Err(Error::SecondWriter);
     }
+    // The record is taken from the server, since the client may have cached what lay there before.
+    let read = |addr, bytes: &mut [u8]| disk.read(addr, bytes);
+    let record = disk.afresh(|| space.recall((superblock.end, superblock.is_being_changed()), read))?;
     let token = (!is_sure || superblock.is_being_changed()).then(|| (RandomState::new().hash_one(()) % TOKENS) as u16);
     commit::mark(&disk, &mut space, &mut superblock, token, || check_superblock(file))?;
     file.local.superblock.replace(superblock);
+    disk.write(record.start, &vec![0; (record.end - record.start) as usize])?;
+    space.reclaim(record);
     // No reader looks at these addresses until the first commit drops the image.
     let image = file.metadata.image.borrow();
     image.iter().flat_map(CacheImage::blocks).try_for_each(|(home, block)| disk.write(home, block))?;
-    Ok(is_sure)
+    Ok((is_sure, space.look_out(!file.team.is_solo())))
 }
 
-fn become_owner(change: Structural<'_>, is_sure: bool) {
+fn become_owner(change: Structural<'_>, (is_sure, outlook): (bool, Outlook)) {
     let file = change.file();
+    change.space().adopt(outlook);
     file.metadata.image.take();
     file.metadata.watch.take();
     file.disk().set_caching(Caching::Used);

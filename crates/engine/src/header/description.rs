@@ -20,7 +20,7 @@ use crate::transfer::Geometry;
 const MOST_POSITIONS: u64 = 1 << 62;
 
 /// The journal cuts unchunked data into slices of this many bytes.
-const SLICE: u64 = 256 << 10;
+const SLICE: u64 = 32 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Description {
@@ -88,18 +88,19 @@ impl Description {
             }
             Layout::Chunked(chunked) if chunked.element_size != size => "chunks of another type than its own",
             Layout::Compact(bytes) if (bytes.len() as u64) < self.len()? => "less compact data than its extent",
-            _ => return self.check_size(),
+            _ => return self.check_size(&self.extent),
         };
         Err(FormatError::damaged("dataset", UNDEFINED, Damage::Holds(fault)).into())
     }
 
-    pub fn check_size(&self) -> Result<()> {
-        match self.whole_region().map(|whole| whole.count()) {
+    /// Fails if the dataset would be too large with this `extent`.
+    pub fn check_size(&self, extent: &Extent) -> Result<()> {
+        match self.chunked().map(|chunked| Region::covering(extent.dims(), &chunked.dims).count()) {
             Some(count) if count > MOST_POSITIONS => {
                 Err(Error::Limit { what: "the count of chunks", value: count.into(), limit: MOST_POSITIONS })
             }
             Some(_) => Ok(()),
-            None => self.len().map(drop),
+            None => self.len_of(extent).map(drop),
         }
     }
 
@@ -117,7 +118,12 @@ impl Description {
 
     /// The bytes of all elements.
     pub fn len(&self) -> Result<u64> {
-        let value = u128::from(self.extent.elements().unwrap_or(u64::MAX)) * self.datatype.size() as u128;
+        self.len_of(&self.extent)
+    }
+
+    /// [`Description::len`], with another extent.
+    pub fn len_of(&self, extent: &Extent) -> Result<u64> {
+        let value = u128::from(extent.elements().unwrap_or(u64::MAX)) * self.datatype.size() as u128;
         let limit = i64::MAX as u64;
         u64::try_from(value).ok().filter(|len| *len <= limit).ok_or(Error::Limit {
             what: "the size of a dataset",
@@ -158,6 +164,14 @@ impl Description {
     /// The shape of a chunk. Unchunked data is one chunk.
     pub fn chunk(&self) -> &[u64] {
         self.chunked().map_or(self.extent.dims(), |chunked| &chunked.dims)
+    }
+
+    /// The corner of the chunk at `coords`, and how far it reaches inside the extent.
+    pub fn box_of_chunk(&self, coords: &[u64]) -> (Coords, Coords) {
+        let corner: Coords = coords.iter().zip(self.chunk()).map(|(index, along)| index * along).collect();
+        let inside = self.chunk().iter().zip(&corner).zip(self.extent.dims());
+        let inside = inside.map(|((along, corner), dim)| *along.min(&(dim - corner))).collect();
+        (corner, inside)
     }
 
     pub fn geometry(&self) -> Geometry {

@@ -21,6 +21,8 @@ pub struct Object {
     pub prefix: Prefix,
     /// All but the links, the attributes and the messages that say where those are. Unknown ones are kept.
     pub messages: Vec<Message>,
+    /// A dataset's extent or layout has changed since those were made.
+    is_redescribed: bool,
     pub body: Body,
     pub attribute_info: AttributeInfo,
     pub attributes: Table,
@@ -71,9 +73,19 @@ pub struct Footprint {
     pub version: u8,
     pub link_count: u32,
     pub first_chunk_len: u64,
+    /// It owns a whole anchor's space.
+    pub is_padded: bool,
     pub continuations: Vec<Block>,
     /// The kind of a message that we do not know and that forbids edits.
     pub forbidding: Option<u16>,
+}
+
+impl Footprint {
+    /// The blocks beyond the first whose space may be reused. Those of version 1 have no signature or checksum by
+    /// which a late reader could tell.
+    pub fn bodies(&self) -> impl Iterator<Item = &Block> {
+        self.continuations.iter().filter(|_| self.version > 1)
+    }
 }
 
 impl Object {
@@ -95,6 +107,7 @@ impl Object {
         Self {
             prefix,
             messages,
+            is_redescribed: false,
             body,
             attribute_info: AttributeInfo::compact(creation.attribute_order, 0),
             attributes,
@@ -126,6 +139,7 @@ impl Object {
             version: header.version,
             link_count: header.prefix.link_count,
             first_chunk_len: header.first_chunk_len,
+            is_padded: header.is_padded,
             forbidding: header.forbidding(),
             continuations: header.continuations,
         };
@@ -184,6 +198,7 @@ impl Object {
         Ok(Self {
             prefix: header.prefix,
             messages,
+            is_redescribed: false,
             body,
             attribute_info,
             attributes,
@@ -224,20 +239,25 @@ impl Object {
             .map_or(Ok(()), |kind| Err(FormatError::UnknownMessage(kind).into()))
     }
 
-    /// Replaces the message of its kind, or adds it.
-    pub fn set_message(&mut self, message: Message) {
-        match self.messages.iter_mut().find(|known| known.kind == message.kind) {
-            Some(known) => *known = message,
-            None => self.messages.push(message),
-        }
-    }
-
-    /// Changes a dataset's extent or layout, and their messages.
-    pub fn describe(&mut self, widths: Widths, change: impl FnOnce(&mut Description)) -> Result<()> {
+    /// Changes a dataset's extent or layout.
+    pub fn describe(&mut self, change: impl FnOnce(&mut Description)) -> Result<()> {
         let Body::Dataset(description) = &mut self.body else { return Err(Error::WrongKind(Kind::Dataset)) };
         change(Rc::make_mut(description));
-        description.changing_messages(widths)?.into_iter().for_each(|message| self.set_message(message));
+        self.is_redescribed = true;
         Ok(())
+    }
+
+    /// [`Object::messages`], with a dataset's present extent and layout.
+    pub fn present_messages(&self, widths: Widths) -> Result<Vec<Message>> {
+        let mut messages = self.messages.clone();
+        if self.is_redescribed {
+            for new in self.description()?.changing_messages(widths)? {
+                if let Some(old) = messages.iter_mut().find(|old| old.kind == new.kind) {
+                    *old = new;
+                }
+            }
+        }
+        Ok(messages)
     }
 
     pub fn creation(&self) -> ObjectCreation {

@@ -163,11 +163,7 @@ impl Table {
         max_compact: u16,
         indexed: bool,
     ) -> Result<Place> {
-        commit.next_structure();
-        if matches!(self.kind, Kind::Links) {
-            // Stock 1.10 crashes if it fails to read a group's links while it lists them.
-            commit.keep_released();
-        }
+        self.begin(commit);
         if let Place::Dense(addresses) = self.place {
             let removed: Vec<_> =
                 edits.iter().filter(|(_, entry)| entry.is_none()).map(|(name, _)| name.as_slice()).collect();
@@ -179,6 +175,17 @@ impl Table {
             return Ok(Place::Compact(all));
         }
         Ok(Place::Dense(self.kind.update(source, commit, None, &[], &all, indexed)?))
+    }
+
+    /// Gives up what lies outside the header.
+    pub fn release(&self, source: &dyn Source, commit: &mut Commit<'_>) -> Result<()> {
+        let Place::Dense(addresses) = self.place else { return Ok(()) };
+        self.begin(commit);
+        Ok(Dense::open(source, self.kind, addresses)?.release(source, commit)?)
+    }
+
+    fn begin(&self, commit: &mut Commit<'_>) {
+        if matches!(self.kind, Kind::Links) { commit.next_links() } else { commit.next_structure() }
     }
 
     pub fn message(&self, entry: &Entry) -> Message {

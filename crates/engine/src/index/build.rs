@@ -5,18 +5,25 @@
 
 use h5keel_format::chunks::btree1::{Head, LastKey};
 use h5keel_format::message::ChunkIndex;
-use h5keel_format::{Addr, PAGE, Source, UNDEFINED};
+use h5keel_format::{Addr, PAGE, Sink, Source, UNDEFINED};
 use h5keel_protocol::{Rank, Team};
 use serde::{Deserialize, Serialize};
 
-use super::edit::{Edge, Growth, entry_of};
-use super::{NodeSink, Placed, Stored, Tree, concat, count, overlay, split_off};
+use super::patch::Growth;
+use super::splice::{Root, Splice};
+use super::tree::{Node, entry_of};
+use super::{Placed, Stored, Tree, concat, count, overlay, split_off};
+use crate::commit::{Commit, Echo};
 use crate::error::{Call, Error, Result};
+use crate::space::Inner;
 use crate::transfer::plan::SHARE;
 use crate::transfer::{Run, runs_within};
 
 /// The most entries that other ranks send to rank 0 to replace in place.
 const MOST_REPLACED: usize = 1 << 17;
+
+/// A level of up to this many nodes that one rank writes takes freed space node by node.
+const FEW_NODES: u64 = 256;
 
 pub type Cut<'a> = &'a dyn Fn(Rank) -> u64;
 
@@ -27,6 +34,8 @@ pub struct Update<'a> {
     pub forget: &'a dyn Fn(),
     pub stored: Option<Stored>,
     pub placed: &'a Placed,
+    /// The dataset's header can switch twice in this commit, if its index needs that.
+    pub may_detour: bool,
     /// Chunks that only their writers know, in the numbers of the whole extent: this rank's, and for any
     /// rank the number at which those of that rank and all higher ones begin.
     pub shard: Option<(Vec<Run>, Cut<'a>)>,
@@ -51,12 +60,14 @@ enum Strategy {
     Append { from: u64, depth: usize },
     /// About this many chunks of the old index go into a new tree.
     Rebuild(u64),
+    /// Rank 0 has copied the paths that change.
+    Spliced(Root),
 }
 
 /// What rank 0 has learnt of the old index.
 #[derive(Default)]
 struct Old {
-    edges: Vec<Edge>,
+    edges: Vec<Node>,
     replaced: Vec<Run>,
     runs: Vec<Run>,
 }
@@ -73,6 +84,7 @@ struct Stretch {
 /// Where a stretch lies, and what is on either side of it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Surroundings {
+    /// Undefined if its nodes lie apart.
     addr: Addr,
     left: Addr,
     /// The first key and the address of the node that follows.
@@ -83,8 +95,8 @@ struct Surroundings {
 
 impl Tree<'_> {
     /// # Collective
-    /// Returns, on rank 0, the address of the root.
-    pub fn commit(&self, call: &mut Call<'_>, sink: &mut dyn NodeSink, mut update: Update<'_>) -> Result<Addr> {
+    /// Returns, on rank 0, the root.
+    pub fn commit(&self, call: &mut Call<'_>, commit: &mut Commit<'_>, mut update: Update<'_>) -> Result<Root> {
         let team = call.team;
         let total = self.whole.count();
         let (pending, numbers) = update.placed.pending_extent(&self.whole);
@@ -100,11 +112,17 @@ impl Tree<'_> {
                 |lower: Option<_>, upper| Some(concat(lower?, upper?)).filter(|runs| runs.len() <= MOST_REPLACED);
             team.gather(mine, join).flatten()
         });
-        let strategy = call.by_root(|| self.choose(sink, &update, stored_end, overwritten, &mut old))?;
+        update.may_detour &= shard_cuts.is_none();
+        let strategy = call.by_root(|| self.choose(commit, &update, stored_end, overwritten, &mut old))?;
         let (from, numbers, entries, depth) = match strategy {
             Strategy::Append { from, depth } => (from, numbers.start.max(from)..numbers.end.max(from), pending, depth),
             Strategy::Rebuild(kept) => (0, 0..total, pending + kept, 0),
+            Strategy::Spliced(root) => return Ok(root),
         };
+        if !team.is_solo() {
+            // Other ranks write nodes too.
+            commit.echo = Echo::default();
+        }
         let shard = split_off(&mut shard, from);
         let ranks = u64::from(team.size());
         let group = group_for(team, entries);
@@ -124,15 +142,14 @@ impl Tree<'_> {
                 .scatter(team.is_root().then_some(std::mem::take(&mut old.runs)), |runs, rank| {
                     split_off(runs, cut(rank))
                 }),
-            Strategy::Append { .. } => Vec::new(),
+            _ => Vec::new(),
         };
-        // Only rank 0 keeps a free list, so the chunks that other ranks replace are not reused.
-        let items = overlay(overlay(shard, pending, |_| ()), kept, |old| {
-            if team.is_root() && self.frees_chunks {
-                sink.release_chunks(old.addr, old.size, old.count);
-            }
-        });
-        Ok(self.build(team, sink, items, depth, &old))
+        let mut replaced = Vec::new();
+        let items = overlay(overlay(shard, pending, |_| ()), kept, |old| replaced.push(old));
+        if matches!(strategy, Strategy::Rebuild(1..)) && self.replaced.is_some() {
+            team.gather(replaced, concat).into_iter().flatten().for_each(|old| self.release_replaced(commit, old));
+        }
+        Ok(self.build(team, commit, items, depth, &old).into())
     }
 
     /// Returns the number after the old tree's last chunk, or 0 if that tree cannot be appended to.
@@ -140,10 +157,11 @@ impl Tree<'_> {
         let appendable = |stored: &&Stored| stored.index.kind == ChunkIndex::BtreeV1 && !update.placed.shrunk;
         let Some(stored) = update.stored.as_ref().filter(appendable) else { return Ok(0) };
         let edge = update.read(|source| self.right_edge(source, stored.index.addr))?;
-        let Some((edges, last)) = edge.filter(|(_, last)| stored.valid.number(&self.whole.coords(*last)).is_some())
-        else {
-            return Ok(0);
+        let is_sound = |(edges, last): &(Vec<Node>, u64)| {
+            stored.valid.number(&self.whole.coords(*last)).is_some()
+                && edges.iter().all(|edge| edge.node.last <= self.ceiling)
         };
+        let Some((edges, last)) = edge.filter(is_sound) else { return Ok(0) };
         old.edges = edges;
         Ok(last + 1)
     }
@@ -151,7 +169,7 @@ impl Tree<'_> {
     /// `overwritten` are the shards' chunks before `stored_end`, unless they are too many.
     fn choose(
         &self,
-        sink: &mut dyn NodeSink,
+        commit: &mut Commit<'_>,
         update: &Update<'_>,
         stored_end: u64,
         overwritten: Option<Vec<Run>>,
@@ -163,26 +181,35 @@ impl Tree<'_> {
             let replaced = overlay(overwritten, update.placed.find_pending(&self.whole, 0..stored_end), |_| ());
             // A rebuild switches all chunks at once, and costs little more once many of them change.
             let few = count(&replaced) <= 1 || count(&replaced) < (stored_end - 1) / 4;
-            if few && update.read(|source| self.replace(source, sink, root, &replaced))? {
+            if few && update.read(|source| self.replace(source, commit, root, &replaced))? {
                 old.replaced = replaced;
                 return Ok(Strategy::Append { from: stored_end, depth: old.edges.len() });
             }
         }
         old.edges.clear();
-        old.runs = update.read(|source| stored.find(source, &self.whole, 0..self.whole.count(), usize::MAX))?.0;
-        if stored.index.kind == ChunkIndex::BtreeV1 {
-            update.read(|source| self.release(source, sink, root))?;
+        if update.may_detour && stored.index.kind == ChunkIndex::BtreeV1 {
+            let pending = update.placed.find_pending(&self.whole, 0..self.whole.count());
+            let plan = |_: &dyn Source| Splice::plan(self, update.source, (stored, &update.placed.indexed), &pending);
+            if let Some(splice) = update.read(plan)? {
+                return Ok(Strategy::Spliced(splice.write(commit)));
+            }
         }
+        old.runs = update.read(|source| stored.find(source, &self.whole, 0..self.whole.count(), usize::MAX))?.0;
+        // The space of an index that can be read, and yet is damaged, is left alone.
+        let blocks = match stored.index.kind {
+            ChunkIndex::BtreeV1 if !update.placed.shrunk => stored.nodes(update.source, self),
+            _ => stored.space(update.source, |coords| stored.valid.number(coords).is_none()),
+        };
+        blocks.into_iter().flatten().for_each(|block| commit.space.retire(block));
         Ok(Strategy::Rebuild(count(&old.runs)))
     }
 
-    fn build(&self, team: &Team, sink: &mut dyn NodeSink, mut items: Vec<Run>, depth: usize, old: &Old) -> Addr {
-        let (mut total, last) =
-            team.reduce((count(&items), items.last().map(Run::end)), |a, b| (a.0 + b.0, b.1.or(a.1)));
+    fn build(&self, team: &Team, commit: &mut Commit<'_>, mut items: Vec<Run>, depth: usize, old: &Old) -> Addr {
+        let mut total = team.reduce(count(&items), |lower, upper| lower + upper);
         let old_root = old.edges.last().map_or(UNDEFINED, |edge| edge.addr);
-        let Some(last) = last.map(|end| LastKey { coords: self.whole.coords(end - 1), after: true }) else {
+        if total == 0 {
             return old_root;
-        };
+        }
         let mut growth = Vec::new();
         for level in 0usize.. {
             items = team.gather_groups(group_for(team, total), items, concat).unwrap_or_default();
@@ -193,10 +220,19 @@ impl Tree<'_> {
                 items = split_off(&mut items, last_taken.end());
             }
 
-            let offsets = self.offsets(count(&items).div_ceil(self.geometry.capacity() as u64));
-            let (place, first) = self.place(team, sink, &items, &offsets, edge.map_or(UNDEFINED, |edge| edge.addr));
+            let nodes = count(&items).div_ceil(self.geometry.capacity() as u64);
+            let left = edge.map_or(UNDEFINED, |edge| edge.addr);
+            let (addrs, place, first) = if team.is_solo() && nodes <= FEW_NODES {
+                let addrs: Vec<_> = (1..=nodes).map(|node| self.allocate(commit, node == nodes)).collect();
+                let first = items.first().zip(addrs.first()).map(|(item, addr)| (item.first, *addr));
+                (addrs, Surroundings { addr: UNDEFINED, left, right: None, nodes }, first)
+            } else {
+                let offsets = self.offsets(nodes);
+                let (place, first) = self.place(team, commit, &items, &offsets, left);
+                (offsets.iter().map(|offset| place.addr.saturating_add(*offset)).collect(), place, first)
+            };
             let key_of = |next: Option<(u64, Addr)>| {
-                next.map_or(last.clone(), |(key, _)| LastKey { coords: self.whole.coords(key), after: false })
+                next.map_or(self.ceiling.clone(), |(key, _)| LastKey { coords: self.whole.coords(key), after: false })
             };
             if edge.is_some() {
                 growth.push(Growth {
@@ -205,7 +241,7 @@ impl Tree<'_> {
                     last: key_of(first),
                 });
             }
-            items = self.write_nodes(sink, level as u8, &items, &offsets, place, key_of);
+            items = self.write_nodes(commit, level as u8, &items, &addrs, place, key_of);
             total = place.nodes;
 
             if level + 1 == depth && total > 0 {
@@ -214,7 +250,7 @@ impl Tree<'_> {
                 total += 1;
             } else if level + 1 == depth || level >= depth && total == 1 {
                 if !old.edges.is_empty() {
-                    self.append(sink, &old.edges, &growth, &last, &old.replaced);
+                    self.append(commit, &old.edges, &growth, &old.replaced);
                 }
                 return first.map_or(old_root, |(_, addr)| addr);
             }
@@ -222,22 +258,12 @@ impl Tree<'_> {
         unreachable!("each level has fewer nodes than the last")
     }
 
-    /// Where a rank's nodes lie, counted from the start of a page. If the tree may be patched, no entry crosses a
-    /// page edge, and the last node, which an append rewrites, crosses none if it can.
+    /// Where a rank's nodes lie, counted from the start of a page.
     fn offsets(&self, nodes: u64) -> Vec<u64> {
         let size = self.geometry.node_size() as u64;
-        let entry = self.geometry.entry_range(0);
         let mut end = 0;
         let offset = |node| {
-            let edge = PAGE - end % PAGE;
-            let mut offset = end;
-            if self.changeable && edge < size {
-                offset += if node + 1 == nodes {
-                    edge % PAGE
-                } else {
-                    edge.saturating_sub(entry.start as u64) % entry.len() as u64
-                };
-            }
+            let offset = end + self.shift(PAGE - end % PAGE, node + 1 == nodes);
             end = offset + size;
             offset
         };
@@ -249,7 +275,7 @@ impl Tree<'_> {
     fn place(
         &self,
         team: &Team,
-        sink: &mut dyn NodeSink,
+        commit: &mut Commit<'_>,
         items: &[Run],
         offsets: &[u64],
         left: Addr,
@@ -273,11 +299,12 @@ impl Tree<'_> {
         };
         let mut first = None;
         let allocate = |all: &Stretch| {
+            let inner = if all.nodes == mine.nodes { Inner::At(offsets) } else { Inner::Unknown };
+            let alignment = if self.changeable { PAGE } else { 1 };
             let addr = match all.nodes {
                 0 => 0,
-                _ if !self.changeable => sink.allocate(all.len),
-                1 => sink.allocate_in_page(all.len),
-                _ => sink.allocate_at_page(all.len),
+                1 => self.allocate(commit, true),
+                _ => commit.space.metadata(all.len, inner, &|addr| self.rules.aligned(addr, alignment)),
             };
             first = (all.nodes > 0).then_some((all.first_key, addr));
             Surroundings { addr, left, right: None, nodes: all.nodes }
@@ -294,32 +321,33 @@ impl Tree<'_> {
     /// Returns the entries that lead to the nodes.
     fn write_nodes(
         &self,
-        sink: &mut dyn NodeSink,
+        commit: &mut Commit<'_>,
         level: u8,
         items: &[Run],
-        offsets: &[u64],
+        addrs: &[Addr],
         place: Surroundings,
         key_of: impl Fn(Option<(u64, Addr)>) -> LastKey,
     ) -> Vec<Run> {
         let mut chunks = items.iter().flat_map(|run| run.singly()).peekable();
-        let mut parents = Vec::with_capacity(offsets.len());
+        let mut parents = Vec::with_capacity(addrs.len());
         let mut batch = Vec::new();
         let mut bytes = Vec::new();
         let mut left = place.left;
-        let mut end = 0;
         let mut coords = self.whole.cursor();
-        for (node, offset) in offsets.iter().enumerate() {
+        for (node, &addr) in addrs.iter().enumerate() {
             batch.clear();
             batch.extend(chunks.by_ref().take(self.geometry.capacity()));
-            let right = chunks.peek().map(|next| (next.first, place.addr + offsets[node + 1])).or(place.right);
+            let right = chunks.peek().map(|next| (next.first, addrs[node + 1])).or(place.right);
             let head = Head { level, left, right: right.map_or(UNDEFINED, |(_, addr)| addr) };
-            // The padding is written too, so that a rank's nodes are one write.
+            // A stretch is written with its padding, so that a rank's nodes are one write.
+            if node > 0 && place.addr != UNDEFINED {
+                commit.pad(left + bytes.len() as u64, addr - left - bytes.len() as u64);
+            }
             bytes.clear();
-            bytes.resize((offset - end) as usize, 0);
             let entries = batch.iter().map(|chunk| (coords(chunk.first), entry_of(*chunk)));
             self.geometry.encode(&mut bytes, head, entries, &key_of(right));
-            sink.write(place.addr + end, &bytes);
-            (left, end) = (place.addr + offset, end + bytes.len() as u64);
+            commit.write(addr, &bytes);
+            left = addr;
             parents.push(node_item(batch[0].first, left));
         }
         parents

@@ -35,7 +35,8 @@ pub struct Placed {
     pub complete: bool,
     /// Every chunk of the extent is allocated.
     pub full: bool,
-    /// The part of the file's index that counts.
+    /// The chunks of the extent that the file's index was made for, and the part of them that still counts.
+    pub indexed: Region,
     pub stored: Region,
     /// A shrink has dropped or changed chunks, so the index must switch together with the extent.
     pub shrunk: bool,
@@ -90,6 +91,7 @@ impl Placed {
             chunk_len,
             complete: !has_index,
             full: false,
+            indexed: stored.clone(),
             stored,
             shrunk: false,
             has_moved: false,
@@ -125,8 +127,14 @@ impl Placed {
         self.merge();
     }
 
-    /// Forgets every chunk outside `kept`.
-    pub fn shrink(&mut self, kept: &Region) {
+    /// Forgets every chunk outside `kept`. Those of the extent's `whole` region that await a commit go to `discard`.
+    pub fn shrink(&mut self, whole: &Region, kept: &Region, mut discard: impl FnMut(Addr, u64)) {
+        if kept == whole {
+            return;
+        }
+        for part in whole.beyond(kept) {
+            self.find_pending(&part, 0..part.count()).iter().for_each(|run| discard(run.addr, run.count * run.size));
+        }
         self.layers.iter_mut().for_each(|layer| layer.valid = layer.valid.intersection(kept));
         self.layers.retain(|layer| layer.valid.count() > 0);
         let stored = self.stored.intersection(kept);
@@ -154,7 +162,7 @@ impl Placed {
 
     /// The file's index now covers `whole`.
     pub fn committed(&mut self, whole: Region) {
-        (self.stored, self.shrunk, self.is_amended) = (whole, false, false);
+        (self.indexed, self.stored, self.shrunk, self.is_amended) = (whole.clone(), whole, false, false);
         self.layers.iter_mut().for_each(|layer| layer.committed = true);
         if self.layers.len() > KEPT_LAYERS || self.runs() > KEPT_RUNS {
             self.forget_layers();

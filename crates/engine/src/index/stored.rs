@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use h5keel_format::Source;
-use h5keel_format::chunks::{self, ChunkIndex};
+use h5keel_format::chunks::{self, ChunkIndex, Entry};
 use h5keel_format::selection::{Coords, Region};
 
 use crate::error::Result;
@@ -42,8 +42,7 @@ impl Stored {
                 until = until.min(first);
                 return ControlFlow::Break(());
             }
-            // An unfiltered chunk is as large as its shape says, whatever its entry claims.
-            let size = if self.index.filtered { entry.size } else { self.chunk_len() };
+            let size = self.size_of(&entry);
             let at_edge =
                 |within: &Coords| common.coords(number).iter().zip(within).any(|(coord, along)| coord >= along);
             let mask = if self.filtered_within.as_ref().is_some_and(at_edge) { u32::MAX } else { entry.mask };
@@ -53,7 +52,12 @@ impl Stored {
         Ok((runs, until))
     }
 
-    fn chunk_len(&self) -> u64 {
-        self.index.chunk.iter().product::<u64>() * self.index.element_size
+    /// An unfiltered chunk is as large as its shape says, whatever its entry claims.
+    pub(super) fn size_of(&self, entry: &Entry) -> u64 {
+        if self.index.filtered {
+            entry.size
+        } else {
+            self.index.chunk.iter().product::<u64>() * self.index.element_size
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use h5keel_format::Addr;
 use h5keel_format::selection::{Coords, Grid, Region};
@@ -204,6 +204,11 @@ impl Journal {
         self.cells_of(dataset).any(|(_, cells)| cells.0.keys().any(|(coords, _)| region.number(coords).is_some()))
     }
 
+    /// Whether this rank, or a peer that it has learnt of, has written to the `dataset`.
+    pub fn has_dataset(&self, dataset: Addr) -> bool {
+        self.cells_of(dataset).next().is_some()
+    }
+
     pub(super) fn cells_of(&self, dataset: Addr) -> impl Iterator<Item = (Writer, &Cells)> {
         let own = self.datasets.get(&dataset).map(|pending| (Writer::Own, &pending.cells));
         let peers =
@@ -294,6 +299,18 @@ impl Draft {
                 Ok(())
             })?;
         }
+        Ok(())
+    }
+
+    /// Takes some `elements` of one cell.
+    pub fn take_run(&mut self, log: &mut Log, cell: Cell, elements: Range<u64>, bytes: &[u8]) -> Result<()> {
+        let fill = |room: &mut [u8]| {
+            room.copy_from_slice(bytes);
+            Ok(())
+        };
+        let count = elements.end - elements.start;
+        let parcel = parcel::of_elements((elements.start, self.time), count, bytes.len() as u64, fill)?;
+        self.parcels.push((cell, log.append(&parcel)?));
         Ok(())
     }
 

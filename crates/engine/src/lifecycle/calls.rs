@@ -1,9 +1,12 @@
 //! Flushing and closing, and the work that waits for the next agreement.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use h5keel_common::report::Operation;
+use h5keel_format::Addr;
 
+use super::deletion::{doom, sweep};
 use crate::commit::Ending;
 use crate::data::{clear_after_shrinks, replay};
 use crate::error::{Call, Error, Result};
@@ -76,7 +79,7 @@ impl File {
 
     /// Puts a serial file's journal in the file, for a caller that asks where data lies. A parallel file's must wait.
     pub fn replay_if_serial(&self) -> Result<()> {
-        let Some(alone) = Alone::of(self).filter(|_| !self.local.journal.borrow().datasets.is_empty()) else {
+        let Some(alone) = Alone::of(self).filter(|_| self.local.has_waiting_writes()) else {
             return Ok(());
         };
         let _busy = self.occupy()?;
@@ -131,6 +134,7 @@ impl File {
         change.space().follow(end);
         change.replica().objects.clear();
         self.caches.clear();
+        self.local.chunks.clear();
         self.local.superblock.borrow_mut().end = end;
         self.local.extents.take();
         self.local.advance_stamp();
@@ -157,6 +161,9 @@ pub fn begin(
     if ballot.journaled {
         replay(&call)?;
     }
+    if !file.replica().holds.unswept.is_empty() {
+        sweep(&call)?;
+    }
     if ballot.spill_due {
         file.check_writable()?;
         spill(&call, None)?;
@@ -169,6 +176,9 @@ pub fn tidy(file: &File) -> Result<()> {
     let Some(alone) = Alone::of(file).filter(|_| !file.local.is_busy.get()) else { return Ok(()) };
     if !file.local.attributes.borrow().is_empty() {
         alone.call().structural().claim()?;
+    }
+    if !file.replica().holds.unswept.is_empty() {
+        sweep(&alone.call())?;
     }
     if file.is_commit_due() {
         file.flush(Durability::KilledProcess)
@@ -207,18 +217,22 @@ pub fn commit(call: &Collective<'_>, terms: Agreed<Terms>) -> Result<()> {
     let file = call.file();
     let _span = file.team.meter.commit();
     let has_uncleared = !file.replica().uncleared.is_empty();
-    let outcome = if has_uncleared { commit_and_clear(call, terms) } else { commit_once(&mut call.step(), terms) };
+    let outcome = doom(call, terms.ending).and_then(|doomed| match has_uncleared {
+        true => commit_and_clear(call, terms, &doomed),
+        false => commit_once(&mut call.step(), terms, &doomed),
+    });
     file.local.last_commit.set(Instant::now());
     call.structural().replica().history.is_on_disk |= terms.durability == Durability::PowerLoss;
     outcome.inspect_err(|error| file.local.break_off(error))
 }
 
 /// What a shrink has cut is cleared only when no kill or power loss can bring the old extent back.
-fn commit_and_clear(call: &Collective<'_>, terms: Agreed<Terms>) -> Result<()> {
+fn commit_and_clear(call: &Collective<'_>, terms: Agreed<Terms>, doomed: &BTreeSet<Addr>) -> Result<()> {
     let durability = terms.durability.between_steps(call.file());
-    commit_once(&mut call.step(), call.structural().vouch(Terms { durability, ending: Ending::Flushed, ..*terms }))?;
+    let first = call.structural().vouch(Terms { durability, ending: Ending::Flushed, ..*terms });
+    commit_once(&mut call.step(), first, doomed)?;
     clear_after_shrinks(call)?;
-    commit_once(&mut call.step(), terms.map(|terms| Terms { is_dirty: false, ..*terms }))
+    commit_once(&mut call.step(), terms.map(|terms| Terms { is_dirty: false, ..*terms }), &BTreeSet::new())
 }
 
 /// # Collective

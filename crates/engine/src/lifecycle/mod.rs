@@ -2,6 +2,7 @@
 
 mod attach;
 mod calls;
+mod deletion;
 mod open;
 mod request;
 mod root;

@@ -9,11 +9,11 @@ use h5keel_format::{Addr, Source};
 use rustc_hash::FxHashSet;
 
 use super::calls::commit;
-use crate::commit::Ending;
+use crate::commit::{Ending, SENT_AHEAD};
 use crate::error::Result;
 use crate::file::{Collective, File, Structural};
 use crate::header::{Object, Place};
-use crate::metadata::{Blocks, SENT_AHEAD};
+use crate::metadata::Blocks;
 use crate::properties::FileCreation;
 use crate::save::{Durability, Terms};
 
@@ -28,7 +28,7 @@ pub fn create_root(call: &Collective<'_>, properties: &FileCreation) -> Result<(
     create_extension(change)?;
     let mut root = Object::new_group(&properties.group);
     root.prefix.link_count = 1;
-    let root = change.add_object(root);
+    let root = change.add_object(root)?;
     file.local.superblock.borrow_mut().root = root;
     let terms = Terms { is_dirty: true, durability: Durability::by_setting(file), ending: Ending::Unfinished };
     commit(call, change.vouch(terms))

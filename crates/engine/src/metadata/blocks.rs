@@ -12,8 +12,10 @@ use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
 
 use super::overlay::Overlay;
+use super::recent::Recent;
 use super::watch::Watch;
 use crate::cache::Cache;
+use crate::commit::{Echo, Written};
 use crate::disk::Disk;
 use crate::error::{Error, Result, resize};
 
@@ -27,14 +29,11 @@ const CAPACITY: usize = 16 << 20;
 /// A fuzzer would spend its time in them.
 const PAUSES: &[u64] = if cfg!(fuzzing) { &[] } else { &[0, 2] };
 
-/// The most bytes that rank 0 sends unasked, at an open or after a commit.
-pub const SENT_AHEAD: usize = 256 << 10;
-
 /// Blocks as rank 0 sends them.
 pub type Blocks = Vec<(Addr, ByteBuf)>;
 
 /// Stretches of the file that this rank has read alone, by their addresses.
-type Stretches = Cache<Addr, Rc<[u8]>, CAPACITY>;
+type Stretches = Cache<Addr, Vec<u8>, CAPACITY>;
 
 /// Blocks that are dropped all at once or not at all, so that every rank has the same.
 #[derive(Default)]
@@ -44,11 +43,6 @@ struct BlockSet {
 }
 
 impl BlockSet {
-    fn get(&self, addr: Addr, len: u64) -> Option<Rc<[u8]>> {
-        let block = self.blocks.get(&addr)?;
-        if block.len() as u64 == len { Some(block.clone()) } else { block.get(..len as usize).map(Rc::from) }
-    }
-
     fn insert(&mut self, addr: Addr, block: Rc<[u8]>) {
         if self.blocks.get(&addr).is_none_or(|known| known.len() < block.len()) {
             self.bytes += block.len();
@@ -61,6 +55,13 @@ impl BlockSet {
             *self = Self::default();
         }
     }
+}
+
+/// What a rank holds of a file's metadata, and the share of the blocks that it found there.
+pub struct CacheFigures {
+    pub bytes: usize,
+    pub entries: usize,
+    pub hit_rate: f64,
 }
 
 pub struct Metadata {
@@ -77,9 +78,13 @@ pub struct Metadata {
     pub is_outdated: Cell<bool>,
     /// How far the file reached when that was last asked.
     length: Cell<Addr>,
+    /// How many blocks have been asked for, and how many of them took a read.
+    requests: Cell<u64>,
+    misses: Cell<u64>,
     filters: Rc<Registry>,
     /// The same on every rank, so whether it has a block is a fact that they share.
     shared: RefCell<BlockSet>,
+    recent: RefCell<Recent>,
     private: RefCell<Stretches>,
     /// Chunk indexes, in a file that another program may be writing. Nothing here was read before anything in
     /// `private`: an index that is older than its header lacks chunks, and has no checksum to give that away.
@@ -90,6 +95,8 @@ pub struct Metadata {
 enum Way {
     Any,
     Index,
+    /// Reads the block alone, for a caller that keeps it.
+    Uncached,
     /// Notes a block that is not shared, and fails.
     SharedOnly(Cell<bool>),
     /// Keeps a copy of each block.
@@ -113,8 +120,11 @@ impl Metadata {
             watch: RefCell::default(),
             is_outdated: false.into(),
             length: 0.into(),
+            requests: 0.into(),
+            misses: 0.into(),
             filters,
             shared: RefCell::default(),
+            recent: RefCell::default(),
             private: RefCell::default(),
             indexes: RefCell::default(),
         }
@@ -164,7 +174,12 @@ impl Metadata {
         self.retry(&Reader { way, ..self.reader(self.end.get()) }, parse)
     }
 
-    pub fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+    /// [`Metadata::read`], up to `end`, for blocks that may have been written since the last commit.
+    pub fn read_uncached<T>(&self, end: Addr, parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
+        self.retry(&Reader { way: Way::Uncached, ..self.reader(end) }, parse)
+    }
+
+    fn retry<T>(&self, reader: &Reader<'_>, mut parse: impl FnMut(&dyn Source) -> Result<T>) -> Result<T> {
         let mut pauses = PAUSES.iter();
         loop {
             let reads = self.disk.borrow().reads();
@@ -220,7 +235,60 @@ impl Metadata {
     /// All ranks call this alike.
     pub fn forget_all(&self) {
         self.shared.take();
+        self.recent.take();
         self.forget_private();
+    }
+
+    /// All ranks call this alike, once a commit or a spill has written.
+    pub fn catch_up(&self, echo: Echo) {
+        let Some(writes) = echo.into_writes() else { return self.forget_all() };
+        self.shared.take();
+        let (mut recent, mut private) = (self.recent.borrow_mut(), self.private.borrow_mut());
+        recent.make_room();
+        for written @ Written { addr, bytes, .. } in &writes {
+            recent.apply(written);
+            let end = addr + bytes.len() as u64;
+            // A stretch can reach well into the next.
+            for start in ((addr / STRETCH).saturating_sub(1) * STRETCH..end).step_by(STRETCH as usize) {
+                let Some(stretch) = private.peek_mut(&start) else { continue };
+                let common = start.max(*addr)..end.min(start + stretch.len() as u64);
+                if !common.is_empty() {
+                    let part = |origin: Addr| (common.start - origin) as usize..(common.end - origin) as usize;
+                    stretch[part(start)].copy_from_slice(&bytes[part(*addr)]);
+                }
+            }
+        }
+    }
+
+    pub fn figures(&self) -> CacheFigures {
+        let shared = self.shared.borrow();
+        let parts = [
+            (shared.bytes, shared.blocks.len()),
+            self.recent.borrow().size(),
+            self.private.borrow().size(),
+            self.indexes.borrow().size(),
+        ];
+        let (bytes, entries) = parts.into_iter().fold((0, 0), |all, part| (all.0 + part.0, all.1 + part.1));
+        let hits = self.requests.get().saturating_sub(self.misses.get());
+        CacheFigures { bytes, entries, hit_rate: hits as f64 / self.requests.get().max(1) as f64 }
+    }
+
+    pub fn reset_hit_rate(&self) {
+        self.requests.set(0);
+        self.misses.set(0);
+    }
+
+    /// A block that all ranks hold.
+    fn common(&self, addr: Addr, len: u64) -> Option<Rc<[u8]>> {
+        let first = |block: &Rc<[u8]>| match block.len() as u64 == len {
+            true => Some(block.clone()),
+            false => block.get(..len as usize).map(Rc::from),
+        };
+        self.recent
+            .borrow()
+            .get(addr)
+            .and_then(first)
+            .or_else(|| self.shared.borrow().blocks.get(&addr).and_then(first))
     }
 
     fn fetch(&self, addr: Addr, len: u64, end: Addr, way: &Way) -> Result<Rc<[u8]>> {
@@ -229,15 +297,16 @@ impl Metadata {
             if !is_index {
                 self.indexes.borrow_mut().clear();
             }
+            self.misses.update(|misses| misses + 1);
             let mut bytes = Vec::new();
             resize(&mut bytes, len)?;
             self.disk.borrow().read(addr, &mut bytes)?;
             self.image.borrow().iter().for_each(|image| image.overlay(addr, &mut bytes));
             self.withheld.borrow().apply(addr, &mut bytes);
-            Ok(Rc::from(bytes))
+            Ok(bytes)
         };
-        if len > STRETCH {
-            return read(addr, len);
+        if len > STRETCH || matches!(way, Way::Uncached) {
+            return read(addr, len).map(Rc::from);
         }
         let cache = if is_index { &self.indexes } else { &self.private };
         let mut cache = cache.borrow_mut();
@@ -248,9 +317,10 @@ impl Metadata {
         }
         // A page more than the stretch serves most blocks that cross its end.
         let reach = (start + STRETCH + 4096).min(end).max(addr + len);
-        let stretch: Rc<[u8]> = read(start, reach - start)?;
-        cache.insert(start, stretch.clone(), stretch.len());
-        Ok(stretch[part].into())
+        let stretch = read(start, reach - start)?;
+        let (block, weight) = (stretch[part].into(), stretch.len());
+        cache.insert(start, stretch, weight);
+        Ok(block)
     }
 }
 
@@ -261,7 +331,7 @@ impl Source for Reader<'_> {
 
     fn end(&self) -> Addr {
         match (&self.way, &*self.metadata.watch.borrow()) {
-            (Way::Any | Way::Index, Some(watch)) => self.end.max(watch.reach.get()),
+            (Way::Any | Way::Index | Way::Uncached, Some(watch)) => self.end.max(watch.reach.get()),
             _ => self.end,
         }
     }
@@ -276,8 +346,9 @@ impl Source for Reader<'_> {
         if addr.checked_add(len).is_none_or(|end| end > reach) {
             return Err(past_end);
         }
-        let is_stale = matches!(self.way, Way::Any | Way::Index) && self.metadata.has_moved();
-        let shared = self.metadata.shared.borrow().get(addr, len).filter(|_| !is_stale);
+        self.metadata.requests.update(|requests| requests + 1);
+        let is_stale = matches!(self.way, Way::Any | Way::Index | Way::Uncached) && self.metadata.has_moved();
+        let shared = self.metadata.common(addr, len).filter(|_| !is_stale);
         let block = match (shared, &self.way) {
             (Some(block), _) => block,
             (None, Way::SharedOnly(missed)) => {

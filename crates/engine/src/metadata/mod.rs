@@ -2,9 +2,10 @@
 
 mod blocks;
 mod overlay;
+mod recent;
 mod superblock;
 mod watch;
 
-pub use blocks::{Blocks, Metadata, SENT_AHEAD};
+pub use blocks::{Blocks, CacheFigures, Metadata};
 pub use superblock::{check_readable, find_superblock, present_superblock, readable_end};
 pub use watch::Watch;

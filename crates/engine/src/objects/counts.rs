@@ -21,6 +21,8 @@ pub fn adjust_link_count(change: Structural<'_>, addr: Addr, by: i32) -> Result<
         // Attributes are private, so no rank can tell alone that a datatype has lost its last user.
         let is_unlinked = object.prefix.link_count == 0 && object.kind() != Kind::Datatype;
         drop(object);
+        // It has just gained a link, or will count as released.
+        change.replica().holds.anonymous.remove(&addr);
         if change.replica().holds.set_released(addr, is_unlinked) {
             change.file().local.advance_stamp();
             list_held(change, addr, &mut waiting).map_err(|error| error.at(addr))?;

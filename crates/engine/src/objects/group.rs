@@ -97,7 +97,7 @@ impl Node {
     pub fn create_group(&self, creation: &GroupCreation) -> Result<Node> {
         let change = Structural::begin(&self.file)?;
         change.note(format_args!("created a group"), creation.link_order.bits());
-        Ok(self.at(change.add_object(Object::new_group(creation))))
+        Ok(self.at(change.add_object(Object::new_group(creation))?))
     }
 
     /// # Structural

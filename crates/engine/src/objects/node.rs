@@ -1,5 +1,6 @@
 //! One object of an open file, and what its header tells: its times, its comment, its size and its count of links.
 
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use h5keel_format::datatype::Datatype;
@@ -17,11 +18,29 @@ use crate::header::{Body, Kind, Object, Place, Table};
 use crate::lifecycle::tidy;
 use crate::properties::ObjectCreation;
 
-/// One object of an open file. It holds no state, so it stays good across commits.
-#[derive(Clone)]
+/// One object of an open file. It holds no state, so it stays good across commits. It keeps an object that has lost its
+/// last link from being deleted.
+#[non_exhaustive]
 pub struct Node {
     pub file: Rc<File>,
     pub addr: Addr,
+}
+
+impl Clone for Node {
+    fn clone(&self) -> Self {
+        self.at(self.addr)
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if let Entry::Occupied(mut count) = self.file.local.nodes.borrow_mut().entry(self.addr) {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
+    }
 }
 
 /// Who takes part in a look-up.
@@ -48,11 +67,16 @@ pub struct HeaderSize {
 
 impl File {
     pub fn root(self: &Rc<Self>) -> Node {
-        Node { file: self.clone(), addr: self.superblock().root }
+        Node::new(self, self.superblock().root)
     }
 }
 
 impl Node {
+    fn new(file: &Rc<File>, addr: Addr) -> Self {
+        *file.local.nodes.borrow_mut().entry(addr).or_default() += 1;
+        Self { file: file.clone(), addr }
+    }
+
     /// The object as it is now, read by this rank alone if need be. Do not hold it across a change.
     pub fn object(&self) -> Result<Rc<Object>> {
         self.file.private_object(self.addr)
@@ -72,7 +96,7 @@ impl Node {
 
     /// Another object of the same file.
     pub fn at(&self, addr: Addr) -> Self {
-        Self { file: self.file.clone(), addr }
+        Self::new(&self.file, addr)
     }
 
     /// Whether the two are one object.
@@ -105,6 +129,7 @@ impl Node {
     pub fn refer_to_region(&self, selection: &[u8]) -> Result<HeapId> {
         let file = &*self.file;
         let change = Structural::begin(file)?;
+        change.claim()?;
         let object = Encoder::collect(file.widths(), |e| _ = e.addr(self.addr).bytes(selection));
         let weight = 32 + object.len();
         let id = change.replica().regions.add(object, &mut change.space(), file.widths())?;
@@ -155,7 +180,7 @@ impl Node {
         FormatError::check_limit("the encoded size of a named datatype", body.len() as u64, MAX_MESSAGE_LEN as u64)?;
         change.note(format_args!("committed the datatype {datatype}"), &body);
         let message = Message::new(kind::DATATYPE, flag::CONSTANT | flag::DONT_SHARE, body);
-        Ok(self.at(change.add_object(Object::new(creation, vec![message], Body::Datatype(datatype)))))
+        Ok(self.at(change.add_object(Object::new(creation, vec![message], Body::Datatype(datatype)))?))
     }
 
     pub fn header_size(&self) -> Result<HeaderSize> {

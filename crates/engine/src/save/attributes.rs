@@ -9,11 +9,13 @@ use h5keel_format::{Addr, Sink};
 use h5keel_protocol::Spread;
 use rustc_hash::FxBuildHasher;
 
+use super::deletions::list_attribute_data;
 use crate::commit::Commit;
 use crate::error::Result;
 use crate::file::{Attribute, Attributes, Collective, File, TypeUses, relocate, with_blobs};
-use crate::header::{Edits, Object, Reuse};
+use crate::header::{Edits, Entry, Object, Reuse};
 use crate::properties::FormatVersion;
+use crate::space::Inner;
 
 /// # Collective
 /// An agreement, which also gives rank 0 the attributes of all.
@@ -85,15 +87,35 @@ fn number_attributes(file: &File, addr: Addr, edits: &mut Edits) -> Result<()> {
     Ok(())
 }
 
-/// On rank 0: numbers the new attributes, and puts their detached data in the global heap.
-pub fn place_attributes(file: &File, commit: &mut Commit<'_>, attributes: &mut Attributes) -> Result<()> {
+/// On rank 0: numbers the new attributes, and puts their detached data in the global heap. If `may_add`, it may add
+/// edits of other attributes, whose data then moves along.
+pub fn place_attributes(
+    file: &File,
+    commit: &mut Commit<'_>,
+    attributes: &mut Attributes,
+    may_add: bool,
+) -> Result<()> {
     for (&addr, edits) in attributes.iter_mut() {
         number_attributes(file, addr, edits).map_err(|error| error.at(addr))?;
     }
+    let strays = may_add.then(|| file.local.garbage.borrow_mut().attributes.take_if_due()).flatten();
+    for (addr, name) in strays.iter().flatten() {
+        if attributes.get(addr).is_none_or(|edits| !edits.contains_key(name))
+            && let Ok(Some(entry)) = detached_again(file, *addr, name)
+        {
+            attributes.entry(*addr).or_default().insert(name.clone(), Some(entry));
+        }
+    }
+    for (&addr, edits) in attributes.iter() {
+        // What cannot be read is left where it is.
+        let _ = note_dead_values(file, addr, edits);
+    }
     let mut detached = Vec::new();
-    for entry in attributes.values_mut().flat_map(Edits::values_mut).flatten() {
-        if !entry.blobs.is_empty() {
+    let mut users = Vec::new();
+    for (&addr, edits) in attributes.iter_mut() {
+        for entry in edits.values_mut().flatten().filter(|entry| !entry.blobs.is_empty()) {
             let attribute = Attribute::decode(file, &entry.body, None, std::mem::take(&mut entry.blobs))?;
+            users.push((addr, attribute.name.to_vec()));
             detached.push((Conversion::relocating(&attribute.datatype)?, attribute, entry));
         }
     }
@@ -109,10 +131,39 @@ pub fn place_attributes(file: &File, commit: &mut Commit<'_>, attributes: &mut A
     };
     let mut plan = Plan::new(file.widths());
     move_all(&mut plan)?;
-    let addr = commit.allocate(plan.total_len());
+    let addr = commit.space.metadata(plan.total_len(), Inner::At(plan.later_starts()), &|addr| addr);
     let mut builder = Builder::new(addr, file.widths());
     move_all(&mut builder)?;
     commit.write(addr, &builder.finish());
+    if plan.is_wasteful() && strays.is_none() {
+        file.local.garbage.borrow_mut().attributes.add(users);
+    }
+    Ok(())
+}
+
+/// An edit that gives a stored attribute the value that it has, with its variable-length data detached.
+fn detached_again(file: &File, addr: Addr, name: &[u8]) -> Result<Option<Entry>> {
+    let Some(message) = stored_attribute(file, &*file.private_object(addr)?, name)? else { return Ok(None) };
+    let mut attribute = Attribute::decode(file, &message.body, None, Vec::new())?;
+    let (relocation, values) = (Conversion::relocating(&attribute.datatype)?, attribute.data.clone());
+    attribute.assign(file, &relocation, None, &values)?;
+    let (body, order) = (attribute.encode(file)?, message.order);
+    Ok(Some(Entry { body, order, blobs: attribute.blobs, ..Entry::default() }).filter(|entry| !entry.blobs.is_empty()))
+}
+
+/// Notes the heap objects that an object's attributes lead to before these `edits`, and not after them.
+fn note_dead_values(file: &File, addr: Addr, edits: &Edits) -> Result<()> {
+    let object = file.private_object(addr)?;
+    let (mut before, mut after) = Default::default();
+    for name in edits.keys() {
+        stored_attribute(file, &object, name)?
+            .map_or(Ok(()), |old| list_attribute_data(file, &old.body, &mut before))?;
+    }
+    // A renamed attribute keeps its heap objects. One with any detached data gets new ones for all.
+    for entry in edits.values().flatten().filter(|entry| entry.blobs.is_empty() && !before.is_empty()) {
+        list_attribute_data(file, &entry.body, &mut after)?;
+    }
+    file.local.garbage.borrow_mut().dead.extend(before.difference(&after));
     Ok(())
 }
 

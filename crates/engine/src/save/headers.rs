@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use h5keel_format::header::{ANCHOR_LEN, Block, FIRST_READ, Header, Prefix};
+use h5keel_format::header::{ANCHOR_LEN, Block, Header, Prefix, pad_anchor};
 use h5keel_format::message::{AttributeInfo, Info, Layout, Link, LinkInfo, Message, Order, flag, kind};
 use h5keel_format::{Addr, Sink, Source, UNDEFINED};
 use rustc_hash::FxHashMap;
@@ -15,42 +15,22 @@ use crate::commit::{Commit, Stage};
 use crate::error::Result;
 use crate::file::{Attributes, File, TypeUses};
 use crate::header::{Body, Edits, Object, Place, now};
-use crate::metadata::{Blocks, SENT_AHEAD};
+use crate::index::Root;
 use crate::properties::FormatVersion;
-
-/// The first headers that a commit writes. All ranks get them, since programs go on with what they have just changed.
-pub struct Recent {
-    pub blocks: Blocks,
-    room: usize,
-}
-
-impl Recent {
-    pub fn wanted() -> Self {
-        Self { blocks: Blocks::new(), room: SENT_AHEAD }
-    }
-
-    pub fn unwanted() -> Self {
-        Self { blocks: Blocks::new(), room: 0 }
-    }
-
-    fn keep(&mut self, anchor: (Addr, &[u8]), body: (Addr, &[u8])) {
-        let Some(room) = self.room.checked_sub(FIRST_READ as usize + body.1.len()) else { return };
-        // A reader asks for more than the anchor, and looks at nothing past it.
-        let mut first_read = anchor.1.to_vec();
-        first_read.resize(FIRST_READ as usize, 0);
-        self.blocks.extend([(anchor.0, first_read.into()), (body.0, body.1.to_vec().into())]);
-        self.room = room;
-    }
-}
+use crate::space::{Former, Retired};
 
 /// What there is to save, apart from the objects themselves.
-pub struct Changes {
+pub struct Changes<'a> {
     /// The objects that structural calls have changed.
     pub structural: BTreeSet<Addr>,
     /// The new roots of chunk indexes.
-    pub roots: FxHashMap<Addr, Addr>,
+    pub roots: FxHashMap<Addr, Root>,
     pub attributes: Attributes,
     pub uses: TypeUses,
+    /// The objects that go, which are not saved.
+    pub doomed: &'a BTreeSet<Addr>,
+    /// The changes are to be published, so they may include objects that a commit has led to.
+    pub is_final: bool,
 }
 
 /// Writes headers into one commit.
@@ -58,35 +38,34 @@ pub struct Saver<'a, 'b> {
     file: &'a File,
     commit: &'a mut Commit<'b>,
     source: &'a dyn Source,
-    recent: &'a mut Recent,
     body: Vec<u8>,
     /// The anchors of new objects, which lie together and so are written together.
     anchors: Vec<(Addr, Vec<u8>)>,
 }
 
 impl<'a, 'b> Saver<'a, 'b> {
-    pub fn new(file: &'a File, commit: &'a mut Commit<'b>, source: &'a dyn Source, recent: &'a mut Recent) -> Self {
-        Self { file, commit, source, recent, body: Vec::new(), anchors: Vec::new() }
+    pub fn new(file: &'a File, commit: &'a mut Commit<'b>, source: &'a dyn Source) -> Self {
+        Self { file, commit, source, body: Vec::new(), anchors: Vec::new() }
     }
 
     /// Returns the objects that it changed beyond those that all ranks know of, and what is left for a second round.
-    pub fn save_all(&mut self, changes: Changes) -> Result<(Vec<Addr>, SecondRound)> {
+    pub fn save_all(&mut self, changes: Changes<'_>) -> Result<(Vec<Addr>, SecondRound)> {
         let file = self.file;
-        let Changes { structural, roots, mut attributes, uses } = changes;
-        place_attributes(file, self.commit, &mut attributes)?;
+        let Changes { structural, roots, mut attributes, uses, doomed, is_final } = changes;
+        place_attributes(file, self.commit, &mut attributes, is_final)?;
         let touched: BTreeSet<_> =
             attributes.keys().chain(uses.keys()).filter(|addr| !structural.contains(addr)).copied().collect();
-        let public = structural.iter().copied().filter(|addr| self.commit.space().is_public(*addr));
+        let public = structural.iter().copied().filter(|addr| self.commit.space.is_public(*addr));
         let has_moves = has_moves(file, self.source, public)?;
         let mut second_round = SecondRound::new();
         let now = now();
-        for &addr in structural.union(&touched) {
+        for &addr in structural.union(&touched).filter(|addr| !doomed.contains(addr)) {
             let mut object = file.private_object(addr)?;
             if let Some(by) = uses.get(&addr) {
                 let prefix = &mut Rc::make_mut(&mut object).prefix;
                 prefix.link_count = prefix.link_count.saturating_add_signed(*by);
             }
-            if has_moves && self.commit.space().is_public(addr) {
+            if has_moves && self.commit.space.is_public(addr) {
                 second_round.extend(first_round(self.source, Rc::make_mut(&mut object))?.map(|rest| (addr, rest)));
             }
             let edits = attributes.remove(&addr).unwrap_or_default();
@@ -113,7 +92,7 @@ impl<'a, 'b> Saver<'a, 'b> {
         &mut self,
         addr: Addr,
         object: &Object,
-        root: Option<Addr>,
+        root: Option<Root>,
         edits: Edits,
         changes_uses: bool,
         now: u32,
@@ -123,24 +102,35 @@ impl<'a, 'b> Saver<'a, 'b> {
         if let Some(times) = prefix.times.as_mut().filter(|_| object.stored.is_some()) {
             (times.access, times.change) = (now, now);
         }
-        let messages = self.messages_of(object, root, edits)?;
+        let messages = self.messages_of(object, root.map(|root| root.addr), edits)?;
         self.commit.next_structure();
         let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
-        let (mut anchor, block) = self.write_body(&prefix, &messages, room)?;
-        self.recent.keep((addr, &anchor), (block.addr, &self.body));
+        let (mut anchor, _) = self.write_body(&prefix, &messages, room)?;
+        if object.stored.as_ref().is_none_or(|stored| stored.is_padded) {
+            pad_anchor(&mut anchor, addr);
+        }
         let Some(stored) = &object.stored else {
-            anchor.resize(ANCHOR_LEN as usize, 0);
             self.anchors.push((addr, anchor));
             return Ok(());
         };
-        stored.continuations.iter().for_each(|block| self.commit.release(block.addr, block.len));
+        stored
+            .bodies()
+            .for_each(|block| self.commit.space.retire(Retired::one(Former::Checked, block.addr, block.len)));
+        let interim = root.and_then(|root| root.interim);
+        if let Some(interim) = interim {
+            let mut messages = messages.clone();
+            self.lead_to(object, interim, &mut messages)?;
+            let prefix = Prefix { link_count: prefix.link_count.max(stored.link_count), ..prefix };
+            self.switch_halfway(Stage::Detoured, addr, &prefix, &messages, room)?;
+        }
 
         let link_edits = object.links().ok().map(|links| &links.edits).filter(|edits| !edits.is_empty());
         let removes = link_edits.is_some_and(|edits| edits.values().any(Option::is_none));
         let switched = if removes { Stage::LinksRemoved } else { Stage::Switched };
         // An object whose own count changes along with those of others takes a step for each.
-        let stage = match (prefix.link_count.cmp(&stored.link_count), link_edits.is_some() || changes_uses) {
-            _ if !self.commit.space().is_public(addr) => switched,
+        let has_order = link_edits.is_some() || changes_uses || interim.is_some();
+        let stage = match (prefix.link_count.cmp(&stored.link_count), has_order) {
+            _ if !self.commit.space.is_public(addr) => switched,
             (Ordering::Equal, _) => switched,
             (Ordering::Greater, false) => Stage::CountRaised,
             (Ordering::Less, false) => Stage::CountLowered,
@@ -181,12 +171,22 @@ impl<'a, 'b> Saver<'a, 'b> {
         Ok((prefix.encode_anchor(block, room, self.file.widths())?, block))
     }
 
+    /// Makes a dataset's `messages` lead to the index at `root`.
+    fn lead_to(&self, object: &Object, root: Addr, messages: &mut Vec<Message>) -> Result<()> {
+        let Some(old) = object.description()?.chunked() else { return Ok(()) };
+        let layout = Layout::Chunked(old.with_tree_at(root));
+        messages.retain(|message| message.kind != kind::LAYOUT);
+        messages.push(Message::try_build(kind::LAYOUT, 0, self.file.widths(), |e| layout.encode(e))?);
+        Ok(())
+    }
+
     fn messages_of(&mut self, object: &Object, root: Option<Addr>, mut edits: Edits) -> Result<Vec<Message>> {
         let file = self.file;
         let source = self.source;
-        let commit = &mut *self.commit;
         let widths = file.widths();
-        let mut messages = object.messages.clone();
+        let mut messages = object.present_messages(widths)?;
+        root.map_or(Ok(()), |root| self.lead_to(object, root, &mut messages))?;
+        let commit = &mut *self.commit;
         match &object.body {
             Body::Group(links) => {
                 let indexed = links.info.order == Order::Indexed;
@@ -214,14 +214,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                     messages.extend(compact);
                 }
             }
-            Body::Dataset(description) => {
-                if let (Layout::Chunked(old), Some(root)) = (&description.layout, root) {
-                    let layout = Layout::Chunked(old.with_tree_at(root));
-                    messages.retain(|message| message.kind != kind::LAYOUT);
-                    messages.push(Message::try_build(kind::LAYOUT, 0, widths, |e| layout.encode(e))?);
-                }
-            }
-            Body::Datatype(_) | Body::Unreadable(..) => {}
+            Body::Dataset(_) | Body::Datatype(_) | Body::Unreadable(..) => {}
         }
 
         let mut info = object.attribute_info;

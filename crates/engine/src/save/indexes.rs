@@ -11,7 +11,9 @@ use rustc_hash::FxHashMap;
 use crate::commit::Commit;
 use crate::error::{Call, Result};
 use crate::file::Collective;
-use crate::index::{self, Tree, Update};
+use crate::header::Description;
+use crate::index::{self, Root, Tree, Update};
+use crate::space::Former;
 use crate::target::AgreedTarget;
 use crate::transfer::Run;
 use crate::transfer::plan::SHARE;
@@ -26,20 +28,22 @@ pub struct Shard<'a> {
 }
 
 /// # Collective
-/// Gives rank 0 the address of each new root.
+/// Gives rank 0 each new root. `is_final` says that the headers switch in this commit, and that nothing has been withheld.
 pub fn update_indexes(
     call: &mut Collective<'_>,
     commit: &mut Commit<'_>,
     changed: &BTreeSet<Addr>,
     mut shard: Option<Shard<'_>>,
-) -> Result<FxHashMap<Addr, Addr>> {
+    is_final: bool,
+) -> Result<FxHashMap<Addr, Root>> {
     // An implicit index may lie in space that no commit has reached.
-    let source = call.file().metadata.reader(commit.space().end());
+    let source = call.file().metadata.reader(commit.space.end());
     let mut roots = FxHashMap::default();
     for &addr in changed {
         commit.next_object(addr);
         let own = shard.take_if(|shard| shard.dataset == addr);
-        roots.extend(update_index(call, commit, &source, addr, own)?.map(|root| (addr, root)));
+        let may_detour = is_final || !commit.is_public();
+        roots.extend(update_index(call, commit, &source, addr, own, may_detour)?.map(|root| (addr, root)));
     }
     Ok(roots)
 }
@@ -51,7 +55,8 @@ fn update_index(
     source: &dyn Source,
     addr: Addr,
     shard: Option<Shard<'_>>,
-) -> Result<Option<Addr>> {
+    may_detour: bool,
+) -> Result<Option<Root>> {
     let file = call.file();
     let Some(placed) = file.replica().placed.get(&addr).cloned() else { return Ok(None) };
     // A changed object is always in the replica, so this sends nothing.
@@ -74,17 +79,29 @@ fn update_index(
             k: file.setup.extension.k.chunk,
         },
         whole,
-        base: file.superblock().base,
-        // A stock reader without a lock must get an error from reused space, unless the program has replaced the data.
-        frees_chunks: description.is_filtered()
-            && (!placed.is_amended || description.pipeline.0.iter().any(Filter::has_checksum)),
+        ceiling: index::ceiling(description.extent.dims(), description.extent.max(), description.chunk()),
+        rules: commit.space.rules,
+        replaced: former_of_replaced(description, placed.is_amended),
         changeable: !placed.full || description.extent.dims() != description.extent.max(),
     };
     let forget = &|| file.metadata.forget_private();
-    let update = Update { source, forget, stored, placed: &placed, shard: shard.map(|shard| (shard.runs, shard.cut)) };
+    let shard = shard.map(|shard| (shard.runs, shard.cut));
+    let update = Update { source, forget, stored, placed: &placed, may_detour, shard };
     if pending > 2 * SHARE || update.shard.is_some() {
         return tree.commit(call, commit, update).map(Some);
     }
     let alone = || tree.commit(&mut Call::new(&Team::solo()), commit, update);
     Ok(file.team.is_root().then(|| call.attempt(alone)).flatten())
+}
+
+/// A stock reader without a lock must get an error from reused space, unless the program has replaced the values.
+/// `is_amended` says that new chunks may carry on values of the old. Unfiltered ones always do.
+fn former_of_replaced(description: &Description, is_amended: bool) -> Option<Former> {
+    let has = |id| description.pipeline.0.iter().any(|filter| filter.id == id);
+    match is_amended {
+        _ if !description.is_filtered() => None,
+        false => Some(Former::Data),
+        true if has(Filter::DEFLATE) => Some(Former::Deflated),
+        true => has(Filter::FLETCHER32).then_some(Former::Summed),
+    }
 }

@@ -11,13 +11,14 @@ use h5keel_format::message::Layout;
 use rustc_hash::FxHashMap;
 
 use super::attributes::{gather_attributes, type_uses};
-use super::headers::{Changes, Recent, Saver};
+use super::deletions::{bury_heap_objects, delete_objects};
+use super::headers::{Changes, Saver};
 use super::indexes::{Shard, update_indexes};
 use super::moves::SecondRound;
-use crate::commit::{Commit, Ending};
+use crate::commit::{Commit, Echo, Ending, Publication};
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::file::{Agreed, CACHED_OBJECTS, Collective, File, Structural, TypeUses, check_superblock, claim};
+use crate::file::{Agreed, CACHED_OBJECTS, Collective, File, History, Structural, TypeUses, check_superblock, claim};
 use crate::space::Space;
 
 /// The record of placed chunks is dropped, once they are in their indexes, if it has more runs than this in all.
@@ -54,13 +55,15 @@ pub struct Terms {
 }
 
 /// # Collective
-/// Raw data is synced or closed even if nothing has changed.
-pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>) -> Result<()> {
+/// Deletes the `doomed` objects too. Raw data is synced or closed even if nothing has changed.
+pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>, doomed: &BTreeSet<Addr>) -> Result<()> {
     let file = call.file();
     let change = call.structural();
     let Terms { durability, ending, .. } = *terms;
+    let history = file.replica().history;
     // Whatever has taken space must come to lie inside the file, whether or not any object has changed.
-    let is_dirty = terms.is_dirty || file.space().has_grown() || file.is_owner() && file.replica().history.has_tail;
+    let has_grown = file.space().has_grown() || file.is_owner() && history.has_tail;
+    let is_dirty = terms.is_dirty || has_grown || history.has_new_heap_data || !doomed.is_empty();
     if is_dirty {
         claim(call)?;
     }
@@ -69,52 +72,60 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>) -> Result<()
     }
     let disk = file.disk();
     let mut space = change.space();
-    let fence = fence(&disk, durability.between_steps(file), ending);
     if !is_dirty {
-        return commit_nothing(call, &mut space, &fence, *terms);
+        return commit_nothing(call, &mut space, *terms);
     }
     let structural = std::mem::take(&mut change.replica().dirty);
     let mut commit = Commit::new(&disk, &mut space);
-    let roots = update_indexes(call, &mut commit, &structural, None)?;
+    commit.hash = file.superblock().awaits_number().then_some(0);
+    if ending != Ending::Closed {
+        commit.echo = Echo::wanted();
+    }
+    let is_final = file.metadata.withheld.borrow().is_empty();
+    let roots = update_indexes(call, &mut commit, &(&structural - doomed), None, is_final)?;
 
     // Every rank's data and index nodes are safely in the file before anything leads to them.
     if !file.team.is_root() {
-        call.attempt(|| commit.drain().and_then(|()| fence()));
+        call.attempt(|| commit.drain().and_then(|()| deliver(&disk, durability.between_steps(file), ending)));
     }
-    let attributes = gather_attributes(call, file.local.attributes.take())?;
-    let mut recent = if ending == Ending::Closed { Recent::unwanted() } else { Recent::wanted() };
+    let mut attributes = gather_attributes(call, file.local.attributes.take())?;
+    attributes.retain(|addr, _| !doomed.contains(addr));
     let first_round = || {
-        let changes = Changes { structural: structural.clone(), roots, attributes, uses: TypeUses::new() };
-        let (touched, second_round) = save_changes(change, &mut commit, &mut recent, changes)?;
-        publish(file, commit, &fence, if second_round.is_empty() { ending } else { Ending::Unfinished })?;
-        Ok((touched, second_round))
+        let uses = TypeUses::new();
+        let changes = Changes { structural: structural.clone(), roots, attributes, uses, doomed, is_final: true };
+        let (touched, second_round) = save_changes(change, &mut commit, changes)?;
+        if second_round.is_empty() {
+            delete(file, &mut commit, doomed);
+        }
+        let ending = if second_round.is_empty() { ending } else { Ending::Unfinished };
+        Ok((touched, second_round, publication(file, durability, ending, |it| it.publish(commit))?))
     };
     let published = file.team.is_root().then(|| call.attempt(first_round)).flatten();
-    let (allocated, touched, blocks) = call.by_root(|| {
-        let (touched, second_round) = published.expect("rank 0 has not failed");
+    let (outlook, touched, echo) = call.by_root(|| {
+        let (touched, second_round, mut echo) = published.expect("rank 0 has not failed");
         if !second_round.is_empty() {
             file.metadata.forget_all();
             file.metadata.withheld.take();
-            recent = Recent::unwanted();
             let source = file.metadata.reader(space.end());
             let mut commit = Commit::new(&disk, &mut space);
-            Saver::new(file, &mut commit, &source, &mut recent).save_second_round(second_round)?;
-            publish(file, commit, &fence, ending)?;
+            commit.hash = Some(0);
+            Saver::new(file, &mut commit, &source).save_second_round(second_round)?;
+            delete(file, &mut commit, doomed);
+            echo = publication(file, durability, ending, |it| it.publish(commit))?;
         }
-        deliver(&disk, durability, ending)?;
-        Ok((space.end(), if ending == Ending::Closed { Vec::new() } else { touched }, recent.blocks))
+        Ok((space.look_out(!file.team.is_solo()), if ending == Ending::Closed { Vec::new() } else { touched }, echo))
     })?;
 
-    space.follow(allocated);
+    space.adopt(outlook);
     space.note_commit();
     disk.unpublished.set(space.end());
     file.metadata.withheld.take();
-    forget_written(change, allocated, &structural, None, structural.iter().chain(&touched));
-    file.metadata.share(blocks);
+    file.metadata.catch_up(echo);
+    forget_written(change, space.end(), &structural, None, structural.iter().chain(&touched));
     file.local.attribute_orders.borrow_mut().clear();
+    doomed.iter().for_each(|addr| change.forget(*addr));
     let mut replica = change.replica();
-    replica.history.has_committed = true;
-    replica.history.has_tail = false;
+    replica.history = History { has_committed: true, has_tail: false, has_new_heap_data: false, ..replica.history };
     replica.holds.flipped.clear();
     replica.holds.withheld.clear();
     Ok(())
@@ -124,43 +135,43 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>) -> Result<()
 fn save_changes(
     change: Structural<'_>,
     commit: &mut Commit<'_>,
-    recent: &mut Recent,
-    changes: Changes,
+    changes: Changes<'_>,
 ) -> Result<(Vec<Addr>, SecondRound)> {
     let file = change.file();
     check_superblock(file)?;
-    let source = file.metadata.reader(commit.space().end());
+    // Reads of the global heap go by this while the commit has the allocator.
+    file.metadata.end.set(commit.space.end());
+    let source = file.metadata.reader(commit.space.end());
+    file.local.garbage.borrow_mut().forget(|addr| changes.doomed.contains(&addr));
     write_regions(change, commit);
     commit.resume(file.local.withheld.take());
-    let mut saver = Saver::new(file, commit, &source, recent);
+    let mut saver = Saver::new(file, commit, &source);
     if !file.replica().history.has_committed {
         saver.drop_stock_records()?;
     }
     saver.save_all(Changes { uses: type_uses(file, &changes.attributes)?, ..changes })
 }
 
+/// On rank 0, in the round that removes the last links to the `doomed` objects.
+fn delete(file: &File, commit: &mut Commit<'_>, doomed: &BTreeSet<Addr>) {
+    delete_objects(file, commit, &file.metadata.reader(file.metadata.end.get()), doomed);
+    bury_heap_objects(file, commit);
+}
+
 /// # Collective
-fn commit_nothing(
-    call: &mut Collective<'_>,
-    space: &mut Space,
-    fence: &dyn Fn() -> Result<()>,
-    Terms { durability, ending, .. }: Terms,
-) -> Result<()> {
+fn commit_nothing(call: &mut Collective<'_>, space: &mut Space, Terms { durability, ending, .. }: Terms) -> Result<()> {
     let file = call.file();
-    let disk = file.disk();
-    call.attempt(|| deliver(&disk, durability, ending));
+    call.attempt(|| deliver(&file.disk(), durability, ending));
     call.check()?;
     if !file.is_owner() {
         return Ok(());
     }
     call.by_root(|| {
-        let mut superblock = file.superblock().clone();
-        if ending == Ending::Closed || superblock.was_never_flushed() {
-            check_superblock(file)?;
-            Commit::new(&disk, space).publish_nothing(fence, &mut superblock, ending)?;
-            file.local.superblock.replace(superblock);
+        if ending != Ending::Closed && !file.superblock().was_never_flushed() {
+            return Ok(());
         }
-        deliver(&disk, durability, ending)
+        check_superblock(file)?;
+        publication(file, durability, ending, |it| it.publish_nothing(space))
     })
 }
 
@@ -172,23 +183,23 @@ pub fn cover(call: &mut Collective<'_>) -> Result<()> {
     let change = call.structural();
     let disk = file.disk();
     let mut space = change.space();
-    let fence = fence(&disk, Durability::KilledProcess.between_steps(file), Ending::Unfinished);
+    let fence = || deliver(&disk, Durability::KilledProcess.between_steps(file), Ending::Unfinished);
     if file.team.is_root() {
         let mut commit = Commit::new(&disk, &mut space);
         write_regions(change, &mut commit);
         call.attempt(|| commit.drain());
     }
     change.replica().regions = Default::default();
-    file.metadata.forget_private();
     disk.unpublished.set(space.end());
-    call.attempt(&fence);
+    call.attempt(fence);
     call.check()?;
     call.by_root(|| {
         if file.superblock().end >= space.end() {
             return Ok(());
         }
         check_superblock(file)?;
-        publish(file, Commit::new(&disk, &mut space), &fence, Ending::Unfinished).and_then(|()| fence())
+        let commit = Commit::new(&disk, &mut space);
+        publication(file, Durability::KilledProcess, Ending::Unfinished, |it| it.publish(commit)).and_then(|_| fence())
     })
 }
 
@@ -218,21 +229,24 @@ fn try_spill(call: &mut Collective<'_>, shard: Option<Shard<'_>>) -> Result<()> 
     file.local.attributes.replace(kept_attributes);
 
     let mut commit = Commit::new(&disk, &mut space);
-    let roots = update_indexes(call, &mut commit, &changed, shard)?;
+    commit.echo = Echo::wanted();
+    let roots = update_indexes(call, &mut commit, &changed, shard, false)?;
     if !file.team.is_root() {
         call.attempt(|| commit.drain());
     }
     let attributes = gather_attributes(call, attributes)?;
-    let (allocated, steps, touched, kept_roots, withheld_uses, blocks) = call.by_root(|| {
-        let source = file.metadata.reader(commit.space().end());
+    let (allocated, steps, touched, kept_roots, withheld_uses, echo) = call.by_root(|| {
+        let source = file.metadata.reader(commit.space.end());
         write_regions(change, &mut commit);
         let (withheld_uses, uses): (TypeUses, _) =
-            type_uses(file, &attributes)?.into_iter().partition(|(addr, _)| commit.space().is_public(*addr));
+            type_uses(file, &attributes)?.into_iter().partition(|(addr, _)| commit.space.is_public(*addr));
         let (kept_roots, roots): (FxHashMap<_, _>, _) = roots.into_iter().partition(|(addr, _)| kept.contains(addr));
-        let changes = Changes { structural: structural.clone(), roots, attributes, uses };
-        let mut recent = Recent::wanted();
-        let (touched, _) = Saver::new(file, &mut commit, &source, &mut recent).save_all(changes)?;
-        Ok((commit.space().end(), commit.withhold()?, touched, kept_roots, withheld_uses, recent.blocks))
+        let doomed = &BTreeSet::new();
+        let changes = Changes { structural: structural.clone(), roots, attributes, uses, doomed, is_final: false };
+        let (touched, _) = Saver::new(file, &mut commit, &source).save_all(changes)?;
+        let end = commit.space.end();
+        let (steps, echo) = commit.withhold()?;
+        Ok((end, steps, touched, kept_roots, withheld_uses, echo))
     })?;
 
     space.follow(allocated);
@@ -242,13 +256,13 @@ fn try_spill(call: &mut Collective<'_>, shard: Option<Shard<'_>>) -> Result<()> 
         space.discard_unpublished();
     }
     forget_written(change, allocated, &changed, sharded, structural.iter().chain(&touched));
-    file.metadata.share(blocks);
+    file.metadata.catch_up(echo);
     let mut replica = change.replica();
     for (addr, root) in kept_roots {
         let object = Rc::make_mut(replica.objects.get_mut(&addr).expect("a changed object is held"));
-        object.describe(file.widths(), |description| {
+        object.describe(|description| {
             if let Layout::Chunked(chunked) = &mut description.layout {
-                *chunked = chunked.with_tree_at(root);
+                *chunked = chunked.with_tree_at(root.addr);
             }
         })?;
     }
@@ -262,10 +276,18 @@ fn try_spill(call: &mut Collective<'_>, shard: Option<Shard<'_>>) -> Result<()> 
     Ok(())
 }
 
-/// On rank 0.
-fn publish(file: &File, commit: Commit<'_>, fence: &dyn Fn() -> Result<()>, ending: Ending) -> Result<()> {
+/// On rank 0: runs the last `steps` of a commit, and follows what they do to the superblock.
+fn publication<T>(
+    file: &File,
+    durability: Durability,
+    ending: Ending,
+    steps: impl FnOnce(Publication<'_>) -> Result<T>,
+) -> Result<T> {
+    let disk = &*file.disk();
     let mut superblock = file.superblock().clone();
-    let outcome = commit.publish(fence, &mut superblock, ending);
+    let fence = &|| deliver(disk, durability.between_steps(file), ending);
+    let deliver = &|| deliver(disk, durability, ending);
+    let outcome = steps(Publication { disk, stored: &mut superblock, fence, deliver, ending });
     file.local.superblock.replace(superblock);
     outcome
 }
@@ -283,9 +305,7 @@ fn forget_written<'a>(
     saved: impl Iterator<Item = &'a Addr>,
 ) {
     let file = change.file();
-    file.metadata.forget_all();
     file.metadata.end.set(end);
-    file.caches.collections.borrow_mut().clear();
     if !file.team.is_solo() {
         // Other ranks' attributes have joined this one's.
         file.caches.listings.attributes.clear();
@@ -314,11 +334,6 @@ fn forget_written<'a>(
     if replica.placed.len() > CACHED_OBJECTS || runs() > KEPT_RUNS {
         replica.placed.clear();
     }
-}
-
-/// What comes between the steps of a commit that depend on each other.
-fn fence(disk: &Disk, durability: Durability, ending: Ending) -> impl Fn() -> Result<()> {
-    move || deliver(disk, durability, ending)
 }
 
 /// Syncs if it must, and otherwise brings out the errors that a client's cache has kept back.

@@ -46,7 +46,7 @@ impl<'f> AgreedTarget<'f> {
     /// Changes the dataset's extent or layout.
     pub(crate) fn describe(&mut self, edit: impl FnOnce(&mut Description)) -> Result<()> {
         let mut object = self.change.edit(self.addr)?;
-        object.describe(self.file.widths(), edit)?;
+        object.describe(edit)?;
         self.target.description = object.description()?.clone();
         Ok(())
     }

@@ -18,10 +18,10 @@ use super::private::Target;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::file::{Collective, check_tenure};
-use crate::header::Object;
+use crate::header::{Description, Object};
 use crate::index::{self, Placed, Stored};
 use crate::transfer::plan::{Plan, SHARE};
-use crate::transfer::{Chunks, Directory, Flow, Geometry, Run, Witness};
+use crate::transfer::{Chunks, Directory, Flow, Geometry, Run, Witness, runs_within};
 
 /// The most runs that rank 0 looks up for one pass of a transfer.
 const RUNS_PER_PASS: usize = 1 << 17;
@@ -196,20 +196,42 @@ impl Target<'_> {
         Err(Error::Changed)
     }
 
-    /// Follows a read of elements up to the corner `last`. Fails if a writer has taken them away meanwhile.
-    pub(crate) fn check_still_there(&self, last: &Coords) -> Result<()> {
-        if !self.file.metadata.look()? || !self.description.can_change_extent() {
-            return Ok(());
-        }
-        let present = self.present()?;
-        let is_inside = last.iter().zip(present.description.extent.dims()).all(|(last, dim)| last < dim);
-        if is_inside { Ok(()) } else { Err(Error::Changed) }
+    /// Whether its chunks have no checksum, nor anything else that would show that their space has been reused.
+    fn has_plain_chunks(&self) -> bool {
+        self.description.chunked().is_some() && !self.description.is_filtered()
     }
 
-    /// What one rank checks before it writes to this dataset. The file's owner may have moved or dropped its chunks.
+    /// For a read beside a writer: the dataset with the extent that the program knows, and the index that it has now.
+    pub(crate) fn caught_up(&self) -> Result<Option<Self>> {
+        if !self.file.metadata.has_moved() || !self.has_plain_chunks() {
+            return Ok(None);
+        }
+        let layout = self.present()?.description.layout.clone();
+        Ok(Some(Self { description: Rc::new(Description { layout, ..(*self.description).clone() }), ..*self }))
+    }
+
+    /// Follows a read of the chunks of `region`, up to the corner `last`. Fails if a writer has taken those elements
+    /// away meanwhile, since their space may have been reused.
+    pub(crate) fn check_still_there(&self, region: &Region, last: &Coords) -> Result<()> {
+        if !self.file.metadata.look()? {
+            return Ok(());
+        }
+        let changed = |error| if matches!(error, Error::Format(_)) { Error::Changed } else { error };
+        let present = self.present().map_err(changed)?;
+        let mut is_there = last.iter().zip(present.description.extent.dims()).all(|(last, dim)| last < dim);
+        // An index that has lost a chunk has a new root.
+        if is_there && self.has_plain_chunks() && present.description.layout != self.description.layout {
+            let (read, _) = self.find_as_described(region, 0..region.count(), usize::MAX).map_err(changed)?;
+            let (now, _) = self.find_present(region, 0..region.count(), usize::MAX)?;
+            is_there = read.iter().all(|run| runs_within(&now, run.first..run.end()).eq([*run]));
+        }
+        if is_there { Ok(()) } else { Err(Error::Changed) }
+    }
+
+    /// What one rank checks before it writes to this dataset. The file's owner may have moved or dropped its chunks, or deleted it.
     pub(crate) fn check_tenure(&self) -> Result<()> {
         check_tenure(self.file)?;
-        let may_have_changed = self.description.chunked().is_some() && self.file.metadata.look()?;
+        let may_have_changed = self.file.metadata.look()?;
         if may_have_changed && self.present()?.subject() != self.subject() { Err(Error::Changed) } else { Ok(()) }
     }
 
@@ -223,6 +245,7 @@ impl Target<'_> {
     ) -> T {
         let disk = self.file.disk();
         let mut codec = self.codec();
+        let mut loan = codec.as_ref().and_then(|_| self.file.local.chunks.lend(self.addr));
         job(&mut Chunks {
             disk: medium.unwrap_or(&disk),
             geometry: self.description.geometry(),
@@ -230,8 +253,8 @@ impl Target<'_> {
             fill: self.description.fill_element(),
             codec: codec.as_mut(),
             verify,
-            cache: &self.file.caches.chunks,
-            dataset: self.addr,
+            shelf: loan.as_deref_mut().filter(|shelf| !shelf.has_writes()),
+            region,
             witness: self.file.metadata.is_watched().then_some(&Present { target: self, region }),
             scratch: Vec::new(),
         })
@@ -258,7 +281,7 @@ pub fn missing(
             known.0 = geometry.numbers(&span).end.min(number + LOOK_AHEAD);
             known.1 = directory.find(number..known.0)?;
         }
-        let present = crate::transfer::runs_within(&known.1, number..u64::MAX).next().filter(|run| run.first == number);
+        let present = runs_within(&known.1, number..u64::MAX).next().filter(|run| run.first == number);
         match missing.last_mut() {
             _ if present.is_some() => {}
             Some(last) if last.end == number => last.end += 1,

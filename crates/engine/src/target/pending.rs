@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use h5keel_format::datatype::{Class, Conversion, Datatype, Heaps, ReferenceKind};
+use h5keel_format::datatype::{Conversion, Heaps};
 use h5keel_format::filter::Checksums;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::{Grid, Mapping};
@@ -37,14 +37,7 @@ impl Borrowed {
 impl Target<'_> {
     /// Whether even a collective write goes through the journal.
     pub(crate) fn needs_journal(&self) -> bool {
-        self.leads_to_heap() || matches!(self.description.layout, Layout::Compact(_))
-    }
-
-    /// Whether elements lead to the global heap, as the older references to regions do too.
-    pub(crate) fn leads_to_heap(&self) -> bool {
-        let is_region = |it: &Datatype| matches!(it.class(), Class::Reference { kind: ReferenceKind::Region, .. });
-        let datatype = &self.description.datatype;
-        datatype.has_heap_data() || datatype.has_references() && datatype.contains(&is_region)
+        self.description.datatype.leads_to_heap() || matches!(self.description.layout, Layout::Compact(_))
     }
 
     /// Whether every independent write goes through the journal.
@@ -64,21 +57,32 @@ impl Target<'_> {
         self.description.check_indexable()?;
         note_journal(self);
         let journal = &self.file.local.journal;
+        let mut draft = journal.borrow().begin(audience)?;
+        self.detaching((request, memory), mapping, |outgoing| {
+            draft
+                .take(outgoing, grid, self.description.cell(), wanted, |parcel| journal.borrow_mut().log.append(parcel))
+        })?;
+        journal.borrow_mut().add(self.addr, draft, outline)
+    }
+
+    /// Runs `job` with a write's elements. Their variable-length data goes to the journal as they are converted.
+    pub(crate) fn detaching(
+        &self,
+        (request, memory): (&Request<'_>, Bytes<'_>),
+        mapping: Mapping,
+        job: impl FnOnce(&mut Outgoing<'_, '_>) -> Result<()>,
+    ) -> Result<()> {
         let sink = &mut Detacher(|bytes: &[u8]| {
-            let journal = &mut *journal.borrow_mut();
+            let journal = &mut *self.file.local.journal.borrow_mut();
             journal.blobs.push(journal.log.append(bytes)?);
             Ok(journal.blobs.len() - 1)
         });
         let heaps = Heaps { memory: request.memory_heap, source: None, sink: Some(sink) };
-        let outgoing = &mut Outgoing {
+        job(&mut Outgoing {
             mapping,
             memory,
             converter: &mut request.converter(&self.file.team.meter, Flow::Write, heaps),
-        };
-        let mut draft = journal.borrow().begin(audience)?;
-        draft
-            .take(outgoing, grid, self.description.cell(), wanted, |parcel| journal.borrow_mut().log.append(parcel))?;
-        journal.borrow_mut().add(self.addr, draft, outline)
+        })
     }
 
     /// Before an independent read: learns of the peers' journaled writes, if any can meet the selection.

@@ -110,8 +110,11 @@ impl Checked {
         if description.is_empty() {
             return Err(Error::Invalid(Misuse::NoElements));
         }
-        let mut placed = checked.file_space.clone();
-        let runs = if placed.dims() == description.extent.dims() || placed.kind() != Kind::All {
+        let placed = &checked.file_space;
+        let runs = if placed.dims() == description.extent.dims() {
+            placed.runs(description.chunk())
+        } else if placed.kind() != Kind::All {
+            let mut placed = placed.clone();
             placed.set_extent(description.extent.clone());
             placed.runs(description.chunk())
         } else {

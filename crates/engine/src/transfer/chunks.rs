@@ -1,15 +1,13 @@
 //! The file's side of a transfer: loads and stores windows, through the filters if there are any.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use h5keel_common::report::{Count, Phase};
 use h5keel_format::filter::{Checksums, Codec};
-use h5keel_format::{Addr, Damage, FormatError};
+use h5keel_format::{Addr, Damage, FormatError, Region};
 
 use super::coverage::Coverage;
-use super::{Company, Directory, Geometry, Run, Window, Witness, parcel};
-use crate::cache::Cache;
+use super::{Cell, Company, Directory, Geometry, Run, Shelf, Window, Witness, parcel};
 use crate::disk::{Disk, Writes};
 use crate::error::{Error, Result, resize};
 
@@ -22,15 +20,6 @@ const BATCH: u64 = 4 << 20;
 /// How often a reader tries again to read a chunk that a writer keeps moving.
 const FOLLOWS: usize = 100;
 
-/// A chunk's dataset, address and stored size. The address alone is not enough: a writer may reuse it for another chunk.
-type CacheKey = (Addr, Addr, u64);
-
-/// Filtered chunks of which a part was read, for programs that read a row at a time.
-pub type ChunkCache = Cache<CacheKey, Vec<u8>, { 16 << 20 }>;
-
-/// A chunk counts as at least this many bytes in the cache, which so holds 1,024 at most.
-const LEAST_CACHED: usize = 16 << 10;
-
 pub struct Chunks<'a> {
     pub disk: &'a Disk,
     pub geometry: Geometry,
@@ -39,9 +28,10 @@ pub struct Chunks<'a> {
     pub fill: &'a [u8],
     pub codec: Option<&'a mut Codec>,
     pub verify: Checksums,
-    pub cache: &'a RefCell<ChunkCache>,
-    /// The dataset's address.
-    pub dataset: Addr,
+    /// Keeps the filtered chunks of which a part was read. It has no writes.
+    pub shelf: Option<&'a mut Shelf>,
+    /// The chunks that the directory counts.
+    pub region: &'a Region,
     /// Tells where chunks are by now, if another program may be writing the file.
     pub witness: Option<&'a dyn Witness>,
     pub scratch: Vec<u8>,
@@ -82,6 +72,22 @@ impl Chunks<'_> {
         let start = window.range.start;
         let (bytes, coverage) = window.parts();
         self.load_where(start, bytes, Some(coverage))
+    }
+
+    /// Gives the unmarked elements of a window their contents. For filtered data it must be whole chunks.
+    pub fn complete(&mut self, window: &mut Window) -> Result<()> {
+        let (start, all) = (window.range.start, 0..window.range.end - window.range.start);
+        let (bytes, coverage) = window.parts();
+        if !coverage.any(all.clone()) {
+            return self.read(start, bytes);
+        }
+        if !coverage.all(all.clone()) {
+            let mut old = Vec::new();
+            resize(&mut old, bytes.len() as u64)?;
+            self.read(start, &mut old)?;
+            close_gaps(bytes, coverage, all, &old, self.geometry.element);
+        }
+        Ok(())
     }
 
     /// Adds unfiltered elements to the `writes`. Those in chunks that are not allocated are passed over.
@@ -203,7 +209,7 @@ impl Chunks<'_> {
     }
 
     /// Returns the filter mask.
-    fn encode_one(&mut self, elements: &[u8], packed: &mut Vec<u8>) -> Result<u32> {
+    pub fn encode_one(&mut self, elements: &[u8], packed: &mut Vec<u8>) -> Result<u32> {
         let start = packed.len();
         let mask = self.codec.as_mut().expect("filtered data has a codec").encode(elements, packed)?;
         let size = (packed.len() - start) as u64;
@@ -285,24 +291,27 @@ impl Chunks<'_> {
     }
 
     fn through_cache(&mut self, chunk: &Run, part: Range<u64>, bytes: &mut [u8]) -> Result<()> {
-        let len = self.geometry.bytes(self.geometry.chunk);
-        let key = (self.dataset, chunk.addr, chunk.size);
-        if self.cache.borrow_mut().get(&key).is_none_or(|raw| raw.len() as u64 != len) {
-            let codec = self.codec.as_ref().expect("filtered data has a codec");
-            codec
-                .check_decodable(chunk.size, chunk.mask, len)
-                .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })?;
-            // No borrow is held while a filter runs: it may be the user's.
-            let weight = LEAST_CACHED.max(len as usize);
-            let oldest = std::iter::from_fn(|| self.cache.borrow_mut().evict_for(weight)).last();
-            let mut raw = oldest.map(|(_, spare)| spare).unwrap_or_default();
-            resize(&mut raw, len)?;
-            self.decode_batch(&[*chunk], chunk.first * self.geometry.chunk, &mut raw)?;
-            self.cache.borrow_mut().insert(key, raw, weight);
+        let key = (self.region.coords(chunk.first), 0);
+        if let Some(cell) = self.shelf.as_mut().and_then(|shelf| shelf.get(&key)).filter(|cell| cell.is_loaded) {
+            bytes.copy_from_slice(cell.window.elements(part));
+            return Ok(());
         }
-        let mut cache = self.cache.borrow_mut();
-        bytes.copy_from_slice(&cache.get(&key).expect("just cached")[byte_range(part, self.geometry.element)]);
+        self.check_decodable(chunk)?;
+        let geometry = self.geometry;
+        let spare = self.shelf.as_mut().and_then(|shelf| shelf.evict_for(geometry.bytes(geometry.chunk)).pop());
+        let mut cell = spare.map_or_else(|| Cell::new(geometry.element, geometry.chunk), |(_, cell)| Ok(cell))?;
+        self.decode_batch(&[*chunk], chunk.first * geometry.chunk, cell.window.bytes_mut())?;
+        bytes.copy_from_slice(cell.window.elements(part));
+        cell.is_loaded = true;
+        self.shelf.as_mut().map(|shelf| shelf.insert(key, cell));
         Ok(())
+    }
+
+    /// Fails for a chunk that cannot hold as much as it claims, before room is found for that.
+    pub fn check_decodable(&self, chunk: &Run) -> Result<()> {
+        let len = self.geometry.bytes(self.geometry.chunk);
+        let check = self.codec.as_ref().map_or(Ok(()), |codec| codec.check_decodable(chunk.size, chunk.mask, len));
+        check.map_err(|cause| Error::Chunk { addr: chunk.addr, cause })
     }
 
     /// Decodes chunks that lie end to end. Bytes that do not decode are read once more, in case they were stale.

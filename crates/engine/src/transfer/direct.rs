@@ -114,6 +114,25 @@ pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Wa
     Ok(())
 }
 
+/// Gives `each` the elements that the file has where `supply` has some. Windows are multiples of `unit` elements.
+pub fn visit(
+    supply: &mut dyn Supply,
+    chunks: &mut Chunks<'_>,
+    unit: u64,
+    each: &mut dyn FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut window = Window::new(chunks.geometry.element);
+    let mut from = 0;
+    while let Some(start) = supply.next(from).map(|position| position / unit * unit) {
+        from = (start + unit).min((start / chunks.geometry.chunk + 1) * chunks.geometry.chunk);
+        window.begin(start..from)?;
+        supply.deposit(&mut window)?;
+        chunks.load(&mut window)?;
+        window.marked().try_for_each(|elements| each(window.elements(elements)))?;
+    }
+    Ok(())
+}
+
 /// Reads. `overlay` holds writes of this rank that are not in the file yet, and needs windows that are multiples of its unit.
 pub fn read(
     incoming: &mut Incoming<'_, '_>,

@@ -4,6 +4,7 @@
 //! filtered data share one planner and one exchange. Only [`Chunks`] knows file addresses.
 
 mod buffer;
+mod cache;
 mod chunks;
 pub mod course;
 mod coverage;
@@ -20,7 +21,9 @@ mod terms;
 mod window;
 
 pub use buffer::{Incoming, Outgoing, Supply};
-pub use chunks::{ChunkCache, Chunks, spread};
+pub use cache::{Cell, ChunkCache, Key, Loan, Shelf};
+pub use chunks::{Chunks, spread};
+pub use packed::TOLD_STARTS;
 pub use parcel::Ship;
 pub use runs::{Directory, Geometry, Run, Witness, runs_within};
 pub use strided::{Bytes, BytesMut, Convert, Converter};

@@ -20,6 +20,10 @@ use crate::error::{Call, resize};
 /// Neighbouring ranks join their batches up to this size on the tree, so that a writer has fewer senders.
 const JOINED: u64 = 64 << 10;
 
+/// The allocator keeps this many chunks of a round from beginning where a freed one did. That covers an append to a
+/// series, in which the program replaces nothing, so that no reader may be misled.
+pub const TOLD_STARTS: usize = 64;
+
 /// The batches of some ranks.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Batches {

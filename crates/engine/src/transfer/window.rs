@@ -68,6 +68,30 @@ impl Window {
         Ok(())
     }
 
+    /// Keeps the contents, and gives them the positions from `start` on.
+    pub fn move_to(&mut self, start: u64) {
+        self.range = start..start + (self.range.end - self.range.start);
+    }
+
+    /// The stretches that are marked, counted from the window's start.
+    pub fn marked(&self) -> impl Iterator<Item = Range<u64>> {
+        self.coverage.marked(0..self.range.end - self.range.start)
+    }
+
+    /// Marks elements, counted from the window's start.
+    pub fn mark_run(&mut self, elements: Range<u64>) {
+        self.coverage.mark(elements.start, elements.end - elements.start, 1, 0);
+    }
+
+    pub fn unmark(&mut self) {
+        self.coverage.reset(self.range.end - self.range.start);
+    }
+
+    /// The bytes of some elements, counted from the window's start.
+    pub fn elements(&self, elements: Range<u64>) -> &[u8] {
+        &self.bytes()[elements.start as usize * self.element..elements.end as usize * self.element]
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.buffer[self.lead..][..self.len()]
     }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::array;
-use super::btree1::{ChunkNode, Geometry};
+use super::btree1::{ChunkNode, Geometry, LastKey};
 use super::index::{ChunkIndex, Entry, EntryCodec, WHAT};
 use super::lookup::visit;
 use crate::auditor::{Audit, Claiming, Siblings};
@@ -31,10 +31,12 @@ impl ChunkIndex {
     fn audit_btree1(&self, audit: &dyn Audit, each: &mut Each<'_>) -> Result<()> {
         let geometry =
             Geometry { widths: audit.widths(), chunk: &self.chunk, element_size: self.element_size, k: self.btree_k };
-        let level = read_node(audit, &geometry, self.addr)?.head.level;
-        let mut walk = Walk { audit, geometry, siblings: Siblings::new(NODE, level), each };
-        walk.node(self.addr, level, None)?;
-        walk.siblings.finish(audit, |addr| Ok(read_node(audit, &geometry, addr)?.head.left));
+        let ChunkNode { head, last: greatest, .. } = read_node(audit, &geometry, self.addr)?;
+        let siblings_of = |addr| read_node(audit, &geometry, addr).map(|node| [node.head.left, node.head.right]);
+        let mut walk =
+            Walk { audit, geometry, siblings: Siblings::new(NODE, head.level, &siblings_of), greatest, each };
+        walk.node(self.addr, head.level, None)?;
+        walk.siblings.finish(audit);
         Ok(())
     }
 
@@ -88,7 +90,9 @@ type Key<'a> = (&'a [u64], bool);
 struct Walk<'a, 'b> {
     audit: &'a dyn Audit,
     geometry: Geometry<'a>,
-    siblings: Siblings,
+    siblings: Siblings<'a>,
+    /// The root's last key.
+    greatest: LastKey,
     each: &'a mut Each<'b>,
 }
 
@@ -104,7 +108,7 @@ impl Walk<'_, '_> {
         if head.level != level {
             return Err(FormatError::invalid(NODE, addr, "level", head.level));
         }
-        self.siblings.meet(audit, addr, level, [head.left, head.right]);
+        self.siblings.meet(audit, addr, level, [head.left, head.right], last >= self.greatest);
         for (i, (coords, entry)) in entries.iter().enumerate() {
             let from = (&coords[..], false);
             let to = entries.get(i + 1).map_or((&last.coords[..], last.after), |(next, _)| (&next[..], false));

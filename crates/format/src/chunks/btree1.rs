@@ -37,8 +37,14 @@ pub struct Head {
     pub right: Addr,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
 /// The key that closes a node.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LastKey {
     pub coords: Coords,
     /// Every key ends with an extra coordinate, which is zero for a chunk. Setting it to the element size
@@ -57,16 +63,19 @@ pub struct ChunkNode {
 
 impl Geometry<'_> {
     /// The most entries in a node.
+    #[inline]
     pub fn capacity(&self) -> usize {
         2 * usize::from(self.k)
     }
 
     /// The bytes of a node, however few entries it has.
+    #[inline]
     pub fn node_size(&self) -> usize {
         self.key_range(self.capacity()).end
     }
 
     /// Where key `i` lies in a node. The last key's number is the count of entries.
+    #[inline]
     pub fn key_range(&self, i: usize) -> Range<usize> {
         let addr = usize::from(self.widths.offset);
         let key = 8 + 8 * (self.chunk.len() + 1);
@@ -75,8 +84,16 @@ impl Geometry<'_> {
     }
 
     /// Where key `i` and its child's address lie in a node.
+    #[inline]
     pub fn entry_range(&self, i: usize) -> Range<usize> {
         self.key_range(i).start..self.key_range(i + 1).start
+    }
+
+    /// Where the address of the left or the right sibling lies in a node.
+    pub fn sibling_range(&self, side: Side) -> Range<usize> {
+        let addr = usize::from(self.widths.offset);
+        let start = COUNT.end + if side == Side::Left { 0 } else { addr };
+        start..start + addr
     }
 
     /// Decodes a node, for which `addr` is reported in errors.
@@ -86,11 +103,16 @@ impl Geometry<'_> {
         let mut entries = Vec::with_capacity(count);
         for _ in 0..count {
             let entry = self.decode_entry(&mut d, &mut coords)?;
-            entries.push((coords.clone(), entry));
+            entries.push((Coords::from_slice(&coords), entry));
         }
         d.skip(8)?;
         let after = self.decode_coords(&mut d, &mut coords)?;
         Ok(ChunkNode { head, entries, last: LastKey { coords, after } })
+    }
+
+    /// The head of a node, and the count of its entries.
+    pub fn decode_head(&self, bytes: &[u8], addr: Addr) -> Result<(Head, usize)> {
+        self.open(bytes, addr).map(|(_, head, count)| (head, count))
     }
 
     /// Appends a node of [`Geometry::node_size`] bytes. It takes entries until it is full and leaves the

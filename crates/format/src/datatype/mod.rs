@@ -11,6 +11,7 @@ mod encode;
 mod in_memory;
 mod properties;
 mod sinks;
+mod slots;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ pub use convert::{
 };
 pub use properties::{Bits, ByteOrder, FloatFields, Form, Norm, Pad, ReferenceKind, StringPad, Text};
 pub use sinks::DETACHED;
+pub use slots::{Slot, slots};
 pub use tree::{Class, Datatype, EnumMember, MAX_DEPTH, MAX_MEMBERS, Member, Sign, TypeError};
 
 pub use crate::global_heap::HeapId;

@@ -114,6 +114,12 @@ impl Datatype {
         self.0.contents.heap_data
     }
 
+    /// Whether elements lead to the global heap, as the older references to regions do too.
+    pub fn leads_to_heap(&self) -> bool {
+        let is_region = |part: &Self| matches!(part.class(), Class::Reference { kind: ReferenceKind::Region, .. });
+        self.has_heap_data() || self.has_references() && self.contains(&is_region)
+    }
+
     /// Whether elements hold references of any kind, at any depth.
     pub fn has_references(&self) -> bool {
         self.0.contents.references

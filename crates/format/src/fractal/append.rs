@@ -305,6 +305,6 @@ fn marked_fill(header: &Header, block: &[u8]) -> Option<usize> {
     let fill = u64::from_le_bytes(*stored) as u32;
     let sound = u64::from(fill) >= header.direct_overhead()
         && *stored == mark(header, block, fill)
-        && body.get(fill as usize..)?.iter().all(|byte| *byte == 0);
+        && body.get(fill as usize..)?.iter().fold(0, |any, byte| any | byte) == 0;
     sound.then_some(fill as usize)
 }

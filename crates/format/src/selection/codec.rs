@@ -109,7 +109,7 @@ impl Dataspace {
 
     /// The extent and the selection, as `H5Sencode` gives them.
     pub fn encode(&self, low: Vintage, high: Vintage) -> Result<Vec<u8>> {
-        let extent = Encoder::collect(Widths::DEFAULT, |e| match &self.extent {
+        let extent = Encoder::collect(Widths::DEFAULT, |e| match self.extent() {
             Extent::Null => self.extent.encode(e),
             // Stock HDF5 keeps to version 1 of the message here, whatever the bounds.
             extent => {

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use smallvec::SmallVec;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::combine::Operator;
@@ -57,25 +56,18 @@ pub(super) enum Elements {
 }
 
 /// Clones share their selection until one of them changes it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Dataspace {
-    pub(super) extent: Extent,
+    pub(super) extent: Rc<Extent>,
     pub(super) selection: Selection,
-    /// One for each dimension. It moves points and hyperslabs, but not "all".
-    pub(super) offset: SmallVec<[i64; 4]>,
-}
-
-impl Clone for Dataspace {
-    fn clone(&self) -> Self {
-        let offset = SmallVec::from_slice(&self.offset);
-        Self { extent: self.extent.clone(), selection: self.selection.clone(), offset }
-    }
+    /// One for each dimension, unless all are zero. It moves points and hyperslabs, but not "all".
+    offset: Option<Rc<[i64]>>,
 }
 
 impl Dataspace {
     /// Everything is selected.
     pub fn new(extent: Extent) -> Self {
-        Self { offset: SmallVec::from_elem(0, extent.rank()), extent, selection: Selection::All }
+        Self { extent: Rc::new(extent), selection: Selection::All, offset: None }
     }
 
     pub fn extent(&self) -> &Extent {
@@ -94,21 +86,21 @@ impl Dataspace {
     /// The selection and the offset stay, unless they have coordinates of another rank: then all is selected.
     pub fn set_extent(&mut self, extent: Extent) {
         if extent.rank() != self.rank() {
-            self.offset = SmallVec::from_elem(0, extent.rank());
+            self.clear_offset();
             if !matches!(self.selection, Selection::None) {
                 self.select_all();
             }
         }
-        self.extent = extent;
+        self.extent = Rc::new(extent);
     }
 
     pub fn clear_offset(&mut self) {
-        self.offset.fill(0);
+        self.offset = None;
     }
 
     pub fn set_offset(&mut self, offset: &[i64]) -> Result<()> {
         self.check_coordinates(offset.len())?;
-        self.offset = offset.into();
+        self.offset = offset.iter().any(|step| *step != 0).then(|| offset.into());
         Ok(())
     }
 
@@ -249,7 +241,7 @@ impl Dataspace {
     /// The selection as a set, without the offset.
     pub(super) fn tree(&self) -> Result<Tree> {
         match &self.selection {
-            Selection::All if self.extent != Extent::Null => {
+            Selection::All if *self.extent != Extent::Null => {
                 SpanNode::regular(&self.dims().iter().map(|&size| Stripe::solid(0, size)).collect::<Slab>())
             }
             Selection::None | Selection::All => Ok(None),
@@ -261,8 +253,8 @@ impl Dataspace {
 
     pub(super) fn elements(&self) -> Result<Elements> {
         let mut moved = Cow::Borrowed(self);
-        if self.offset.iter().any(|step| *step != 0) {
-            moved.to_mut().shift(&self.offset)?;
+        if let Some(offset) = &self.offset {
+            moved.to_mut().shift(offset)?;
         }
         match &moved.selection {
             Selection::Points(points) => Ok(Elements::Points(points.clone())),
@@ -291,10 +283,32 @@ impl Dataspace {
         Ok(())
     }
 
+    /// The selection, if it is one box that no offset moves.
+    pub(super) fn solid(&self) -> Option<&SpanNode> {
+        let Selection::Hyperslabs(slabs) = &self.selection else { return None };
+        slabs.tree().as_deref().filter(|node| node.blocks == 1 && self.offset.is_none())
+    }
+
+    /// The row-major place of the first selected element, if the selection is known to be one run from there on.
+    pub(super) fn first_of_run(&self) -> Option<u64> {
+        self.extent.elements()?;
+        if matches!(self.selection, Selection::All) {
+            return Some(0);
+        }
+        let node = self.solid().filter(|node| node.high.iter().zip(self.dims()).all(|(index, size)| index < size))?;
+        let place =
+            |corner: &[u64]| corner.iter().zip(self.dims()).fold(0, |place, (index, size)| place * size + index);
+        Some(place(&node.low)).filter(|first| place(&node.high) - first + 1 == node.elements)
+    }
+
     /// The bounding box without the offset.
     pub(super) fn corners(&self) -> Option<(Coords, Coords)> {
         match &self.selection {
-            Selection::All if self.selected() > 0 => Some(self.dims().iter().map(|size| (0, size - 1)).unzip()),
+            Selection::All if self.selected() > 0 => {
+                let mut high = Coords::from_slice(self.dims());
+                high.iter_mut().for_each(|size| *size -= 1);
+                Some((Coords::from_elem(0, high.len()), high))
+            }
             Selection::None | Selection::All => None,
             Selection::Points(points) => Some((points.low.clone(), points.high.clone())),
             Selection::Hyperslabs(slabs) => {
@@ -323,7 +337,7 @@ impl Dataspace {
 
     /// As [`Self::bounds`], but fails if the offset moves an element below zero.
     pub fn checked_bounds(&self) -> Result<Option<(Coords, Coords)>> {
-        self.corners_moved(&self.offset)
+        self.offset.as_ref().map_or_else(|| Ok(self.corners()), |offset| self.corners_moved(offset))
     }
 
     /// The inclusive corners of the bounding box, with the offset applied. `None` if nothing is selected,
@@ -335,6 +349,12 @@ impl Dataspace {
     /// Checks that every selected element, with the offset applied, lies in an extent of `dims`.
     /// An empty selection lies in any extent, whatever its rank.
     pub fn check_within(&self, dims: &[u64]) -> Result<()> {
+        let below = |high: &[u64]| high.len() == dims.len() && high.iter().zip(dims).all(|(index, size)| index < size);
+        if matches!(self.selection, Selection::All) && self.dims() == dims
+            || self.solid().is_some_and(|it| below(&it.high))
+        {
+            return Ok(());
+        }
         let Some((_, high)) = self.checked_bounds()? else { return Ok(()) };
         if high.len() != dims.len() {
             return Err(SelectionError::Rank { selection: high.len(), extent: dims.len() });
@@ -377,7 +397,7 @@ impl Dataspace {
     /// Returns a copy whose selection has been moved by the offset, and whose offset is zero.
     pub fn with_offset_applied(&self) -> Result<Self> {
         let mut moved = self.clone();
-        moved.shift(&self.offset)?;
+        moved.shift(self.offset.as_deref().unwrap_or_default())?;
         moved.clear_offset();
         Ok(moved)
     }

@@ -19,8 +19,10 @@ impl Grid {
 
     /// The position of an element in the region.
     pub fn position(&self, element: &[u64]) -> u64 {
-        let chunk: Coords = element.iter().zip(&self.chunk).map(|(index, along)| index / along).collect();
-        let within = element.iter().zip(&self.chunk).fold(0, |within, (index, along)| within * along + index % along);
+        let (mut chunk, mut within) = (Coords::from_slice(element), 0);
+        for (index, along) in chunk.iter_mut().zip(&self.chunk) {
+            (*index, within) = (*index / along, within * along + *index % along);
+        }
         self.region.count_before(&chunk) * self.chunk_elements() + within
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::dataspace::{Dataspace, Elements};
+use super::dataspace::{Dataspace, Elements, Kind};
 use super::error::{Result, SelectionError};
 use super::grid::{Grid, Loop, Tile};
 use super::memory::Places;
@@ -19,6 +19,12 @@ pub struct Mapping(Pairs);
 
 #[derive(Debug)]
 enum Pairs {
+    /// The elements are adjacent on both sides.
+    Run {
+        file: u64,
+        memory: u64,
+        run: u64,
+    },
     /// Positions with their places in memory, ascending. Repeats are in list order.
     Listed(Vec<(u64, u64)>),
     Nested(Box<Nested>),
@@ -31,9 +37,40 @@ struct Nested {
     memory: Rc<Places>,
 }
 
+impl Pairs {
+    /// Small transfers are mostly one run, and would spend most of their time on the general form.
+    fn run(file: &Dataspace, memory: &Dataspace, grid: &Grid) -> Option<Self> {
+        let (run, region) = (file.selected(), &grid.region);
+        // Only then do positions follow row-major order.
+        let is_plain = file.rank() == grid.chunk.len() && (file.rank() == 1 || region.count() == 1);
+        if !is_plain || run == 0 || run != memory.selected() {
+            return None;
+        }
+        let position = |corner: &[u64]| {
+            let mut sides = corner.iter().zip(&grid.chunk).zip(region.origin.iter().zip(&region.shape));
+            sides.try_fold(0_u64, |position, ((index, chunk), (origin, along))| {
+                let len = along.checked_mul(*chunk)?;
+                let inside = index.checked_sub(origin.checked_mul(*chunk)?).filter(|inside| *inside < len)?;
+                position.checked_mul(len)?.checked_add(inside)
+            })
+        };
+        let (first, last) = match file.solid() {
+            Some(node) => (position(&node.low)?, position(&node.high)?),
+            None if file.kind() == Kind::All => {
+                file.corners().and_then(|(low, high)| position(&low).zip(position(&high)))?
+            }
+            None => return None,
+        };
+        (last - first == run - 1).then_some(Self::Run { file: first, memory: memory.first_of_run()?, run })
+    }
+}
+
 impl Mapping {
     /// The grid's region must hold the file selection. The file's own extent matters only if all of it is selected.
     pub fn new(file: &Dataspace, memory: &Dataspace, grid: &Grid) -> Result<Self> {
+        if let Some(run) = Pairs::run(file, memory, grid) {
+            return Ok(Self(run));
+        }
         let elements = file.elements()?;
         if file.selected() != memory.selected() {
             return Err(SelectionError::Counts { file: file.selected(), memory: memory.selected() });
@@ -70,6 +107,7 @@ impl Mapping {
     /// The least selected position that is not below `position`.
     pub fn next(&self, position: u64) -> Option<u64> {
         match &self.0 {
+            Pairs::Run { file, run, .. } => Some(position.max(*file)).filter(|next| next - file < *run),
             Pairs::Listed(pairs) => pairs.get(pairs.partition_point(|pair| pair.0 < position)).map(|pair| pair.0),
             Pairs::Nested(nested) => {
                 let Nested { file, positions, .. } = &**nested;
@@ -86,6 +124,17 @@ impl Mapping {
     /// except that the repeats of a point come in list order.
     pub fn tiles(&self, positions: Range<u64>, each: &mut dyn FnMut(&Tile)) {
         match &self.0 {
+            &Pairs::Run { file, memory, run } => {
+                let (start, end) = (positions.start.max(file), positions.end.min(file.saturating_add(run)));
+                if start < end {
+                    each(&Tile {
+                        file: start,
+                        memory: memory + (start - file),
+                        run: end - start,
+                        loops: SmallVec::new(),
+                    });
+                }
+            }
             Pairs::Listed(pairs) => {
                 let pairs = &pairs[pairs.partition_point(|pair| pair.0 < positions.start)..];
                 listed_tiles(&pairs[..pairs.partition_point(|pair| pair.0 < positions.end)], each);

@@ -38,6 +38,10 @@ struct Digit {
 impl Places {
     /// Fails if the selection leaves its extent.
     pub fn new(space: &Dataspace) -> Result<Rc<Self>> {
+        if let Some(base) = space.first_of_run().filter(|_| space.selected() > 0) {
+            let digits = SmallVec::from_elem(Digit { ordinals: 1, stride: 1 }, 1);
+            return Ok(Rc::new(Self { pieces: vec![Piece { before: 0, base, digits, inner: None }] }));
+        }
         space.check_within(space.dims())?;
         let elements = space.elements()?;
         if !matches!(elements, Elements::Empty) && space.extent().elements().is_none() {

@@ -23,7 +23,7 @@ impl Dataspace {
         if self.rank() != part.rank() {
             return Err(SelectionError::Rank { selection: part.rank(), extent: self.rank() });
         }
-        let mut result = Self::new(target.extent.clone());
+        let mut result = Self::new(target.extent().clone());
         result.select_none();
         if part.kind() == Kind::All {
             result.selection = target.selection.clone();

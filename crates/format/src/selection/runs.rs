@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::dataspace::{Dataspace, Elements};
+use super::dataspace::{Dataspace, Elements, Kind};
 use super::slab::Stripe;
 use super::spans::{Memo, Span, SpanNode};
 use crate::Coords;
@@ -21,6 +21,16 @@ struct Tally {
 
 /// Computes [`Dataspace::runs`].
 pub(super) fn estimate(space: &Dataspace, chunk: &[u64]) -> u64 {
+    // The commonest selections need no tree.
+    let is_row = |node: &SpanNode| {
+        let last = node.low.len() - 1;
+        node.low[..last] == node.high[..last]
+            && (last == 0 || node.low[last] / chunk[last].max(1) == node.high[last] / chunk[last].max(1))
+    };
+    let is_whole = || space.kind() == Kind::All && space.dims() == chunk && space.selected() > 0;
+    if chunk.len() == space.rank() && space.solid().map_or_else(is_whole, is_row) {
+        return 1;
+    }
     match space.elements() {
         Ok(Elements::Points(points)) => {
             let follows = |a: &[u64], b: &[u64]| {

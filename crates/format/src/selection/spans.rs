@@ -77,9 +77,9 @@ impl SpanNode {
     fn new(mut spans: Vec<Span>) -> Result<Rc<Self>> {
         let first = &spans[0];
         let last = &spans[spans.len() - 1];
-        let (mut low, mut high) = (Coords::from_slice(&first.child.low), Coords::from_slice(&first.child.high));
-        low.insert(0, first.stripe.start);
-        high.insert(0, last.stripe.end() - 1);
+        let rank = 1 + first.child.low.len();
+        let (mut low, mut high) = (Coords::from_elem(u64::MAX, rank), Coords::from_elem(0, rank));
+        (low[0], high[0]) = (first.stripe.start, last.stripe.end() - 1);
         let (mut elements, mut blocks, mut hash) = (0_u64, 0, 0);
         for Span { stripe, child, before, blocks_before } in &mut spans {
             (*before, *blocks_before) = (elements, blocks);

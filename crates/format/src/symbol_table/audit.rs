@@ -10,7 +10,7 @@ struct Walk<'a> {
     audit: &'a dyn Audit,
     table: &'a SymbolTable,
     k: BtreeK,
-    siblings: Siblings,
+    siblings: Siblings<'a>,
     /// Every name that is still to come must be greater.
     floor: &'a [u8],
     each: &'a mut dyn FnMut(Link),
@@ -21,9 +21,10 @@ impl SymbolTable {
     pub fn audit(audit: &dyn Audit, body: &[u8], k: BtreeK, each: &mut dyn FnMut(Link)) -> Result<()> {
         let table = &Self::read(&Claiming(audit, "local heap"), body)?;
         let level = GroupNode::read(audit, table.btree, None)?.level;
-        let mut walk = Walk { audit, table, k, siblings: Siblings::new(NODE, level), floor: b"", each };
+        let siblings_of = |addr| siblings_of(audit, addr);
+        let mut walk = Walk { audit, table, k, siblings: Siblings::new(NODE, level, &siblings_of), floor: b"", each };
         walk.node(table.btree, level, None)?;
-        walk.siblings.finish(audit, |addr| Ok(siblings_of(audit, addr)?[0]));
+        walk.siblings.finish(audit);
         Ok(())
     }
 }
@@ -50,7 +51,7 @@ impl<'a> Walk<'a> {
         if node.children.len() as u64 > capacity {
             return Err(FormatError::invalid(NODE, addr, "number of entries", node.children.len() as u64));
         }
-        self.siblings.meet(audit, addr, level, siblings_of(audit, addr)?);
+        self.siblings.meet(audit, addr, level, siblings_of(audit, addr)?, false);
         for (child, key) in node.children {
             let key = self.table.names.string(key)?;
             let bound = ceiling.map_or(key, |ceiling| ceiling.min(key));

@@ -1,28 +1,14 @@
-//! Rank 0's reading of a version 1 B-tree that is to change, and the two changes that are made to one in place.
-//!
-//! A single node is never copied: with a stale sibling pointer, stock reads and appends correctly, and then returns
-//! wrong values after a shrink.
+//! The two changes that rank 0 makes to a version 1 B-tree in place: an append, and the replacement of entries.
 
-use std::rc::Rc;
+use h5keel_format::chunks::btree1::{Head, LastKey};
+use h5keel_format::{Addr, Encoder, Sink, Source};
 
-use h5keel_format::chunks::Entry;
-use h5keel_format::chunks::btree1::{ChunkNode, Head, LastKey};
-use h5keel_format::{Addr, Encoder, FormatError, PAGE, Source};
-
-use super::{NodeSink, Tree};
+use super::tree::{Node, Tree, chunk_of, entry_of};
+use crate::commit::{Commit, Stage};
 use crate::error::Result;
 use crate::transfer::Run;
 
-const NODE: &str = "version 1 B-tree node";
-
-/// The last node of one level.
-pub(super) struct Edge {
-    pub addr: Addr,
-    pub node: ChunkNode,
-    bytes: Rc<[u8]>,
-}
-
-/// What an append does to an [`Edge`].
+/// What an append does to the last node of a level.
 pub(super) struct Growth {
     pub entries: Vec<Run>,
     pub right: Addr,
@@ -30,29 +16,17 @@ pub(super) struct Growth {
 }
 
 impl Tree<'_> {
-    fn read(&self, source: &dyn Source, addr: Addr, level: Option<u8>) -> Result<Edge> {
-        let bytes = source.block(NODE, addr, self.geometry.node_size() as u64)?;
-        let node = self.geometry.decode(&bytes, addr)?;
-        if level.is_some_and(|level| level != node.head.level) {
-            return Err(FormatError::invalid(NODE, addr, "level", node.head.level).into());
-        }
-        Ok(Edge { addr, node, bytes })
-    }
-
-    fn in_one_page(&self, addr: Addr, len: usize) -> bool {
-        (self.base + addr) % PAGE + len as u64 <= PAGE
-    }
-
     /// The last node of each level, leaf first, and the number of the last chunk. `None` if appending is not safe.
-    pub(super) fn right_edge(&self, source: &dyn Source, root: Addr) -> Result<Option<(Vec<Edge>, u64)>> {
+    pub(super) fn right_edge(&self, source: &dyn Source, root: Addr) -> Result<Option<(Vec<Node>, u64)>> {
         let mut edges = vec![self.read(source, root, None)?];
         loop {
             let node = &edges[0].node;
             let Some((coords, child)) = node.entries.last() else { return Ok(None) };
             let Some(level) = node.head.level.checked_sub(1) else {
                 let last = self.whole.number(coords);
-                let switchable =
-                    |edge: &Edge| self.in_one_page(edge.addr, self.geometry.key_range(edge.node.entries.len()).end);
+                let switchable = |edge: &Node| {
+                    self.is_switchable(edge.addr, 0..self.geometry.key_range(edge.node.entries.len()).end)
+                };
                 let sound =
                     edges.iter().all(switchable) && edges.last().is_some_and(|root| self.first_of(root).is_some());
                 return Ok(last.filter(|_| sound).map(|last| (edges, last)));
@@ -61,7 +35,7 @@ impl Tree<'_> {
         }
     }
 
-    pub(super) fn first_of(&self, edge: &Edge) -> Option<u64> {
+    pub(super) fn first_of(&self, edge: &Node) -> Option<u64> {
         self.whole.number(&edge.node.entries.first()?.0)
     }
 
@@ -69,15 +43,15 @@ impl Tree<'_> {
     pub(super) fn replace(
         &self,
         source: &dyn Source,
-        sink: &mut dyn NodeSink,
+        commit: &mut Commit<'_>,
         root: Addr,
         changes: &[Run],
     ) -> Result<bool> {
-        let mut leaf = None::<Edge>;
+        let mut leaf = None::<Node>;
         let mut patches = Vec::new();
         for chunk in changes.iter().flat_map(|run| run.singly()) {
             let coords = self.whole.coords(chunk.first);
-            let slot_in = |edge: &Edge| edge.node.entries.binary_search_by(|(key, _)| key.cmp(&coords));
+            let slot_in = |edge: &Node| edge.node.entries.binary_search_by(|(key, _)| key.cmp(&coords));
             let mut edge = match leaf.take().filter(|leaf| slot_in(leaf).is_ok()) {
                 Some(leaf) => leaf,
                 None => self.read(source, root, None)?,
@@ -89,7 +63,7 @@ impl Tree<'_> {
             }
             let Ok(slot) = slot_in(&edge) else { return Ok(false) };
             let place = self.geometry.entry_range(slot);
-            if !self.in_one_page(edge.addr + place.start as u64, place.len()) {
+            if !self.is_switchable(edge.addr, place.clone()) {
                 return Ok(false);
             }
             let bytes =
@@ -100,38 +74,27 @@ impl Tree<'_> {
         // Entries that lie side by side in a page change together.
         let mut joined = Vec::<(Addr, Vec<u8>)>::new();
         for (addr, bytes, old) in patches {
-            if self.frees_chunks {
-                sink.release_chunks(old.addr, old.size, 1);
-            }
+            self.release_replaced(commit, chunk_of(old));
             match joined.last_mut() {
                 Some((start, so_far))
-                    if *start + so_far.len() as u64 == addr && self.in_one_page(*start, so_far.len() + bytes.len()) =>
+                    if *start + so_far.len() as u64 == addr
+                        && self.is_switchable(*start, 0..so_far.len() + bytes.len()) =>
                 {
                     so_far.extend(bytes);
                 }
                 _ => joined.push((addr, bytes)),
             }
         }
-        joined.iter().for_each(|(addr, bytes)| sink.patch_alongside(*addr, bytes));
+        joined.iter().for_each(|(addr, bytes)| commit.patch_alongside(*addr, bytes));
         Ok(true)
     }
 
     /// Queues the patches of an append, in the one order in which every prefix leaves a tree that stock can edit:
-    /// the last keys of the inner nodes, root first, and then the nodes, leaf first. `replaced` are the entries that
-    /// this commit has already changed.
-    pub(super) fn append(
-        &self,
-        sink: &mut dyn NodeSink,
-        edges: &[Edge],
-        growth: &[Growth],
-        last: &LastKey,
-        replaced: &[Run],
-    ) {
+    /// the last keys of the inner nodes, root first, if they are too low; the nodes, leaf first; and after the switch,
+    /// the last keys of those that have become full. `replaced` are the entries that this commit has already changed.
+    pub(super) fn append(&self, commit: &mut Commit<'_>, edges: &[Node], growth: &[Growth], replaced: &[Run]) {
         let geometry = &self.geometry;
-        for edge in edges[1..].iter().rev() {
-            let key = Encoder::collect(geometry.widths, |e| geometry.encode_last_key(e, last));
-            sink.patch(edge.addr + geometry.key_range(edge.node.entries.len()).start as u64, &key);
-        }
+        self.raise(commit, edges[1..].iter().rev());
         for (edge, growth) in edges.iter().zip(growth) {
             if growth.entries.is_empty() && growth.right == edge.node.head.right {
                 continue;
@@ -148,7 +111,7 @@ impl Tree<'_> {
                 &mut bytes,
                 Head { right: growth.right, ..edge.node.head },
                 old.chain(new),
-                &growth.last,
+                &self.ceiling,
             );
             if !is_leaf {
                 // Stock's inner keys can hold more than a chunk's coordinates.
@@ -159,34 +122,12 @@ impl Tree<'_> {
             // A read that races the patch then finds, whatever mixture it gets, no count without its entries.
             let (seen, unseen) =
                 bytes[..geometry.key_range(count).end].split_at(geometry.key_range(edge.node.entries.len()).end);
-            sink.write(edge.addr + seen.len() as u64, unseen);
-            sink.patch(edge.addr, seen);
-        }
-    }
-
-    /// Gives up a whole tree, reading only its inner nodes.
-    pub(super) fn release(&self, source: &dyn Source, sink: &mut dyn NodeSink, root: Addr) -> Result<()> {
-        let mut unread = vec![(root, None)];
-        let mut seen = rustc_hash::FxHashSet::default();
-        while let Some((addr, level)) = unread.pop() {
-            if !seen.insert(addr) {
-                continue;
-            }
-            if level != Some(0) {
-                let node = self.read(source, addr, level)?.node;
-                let children = node
-                    .head
-                    .level
-                    .checked_sub(1)
-                    .map(|below| node.entries.iter().map(move |(_, child)| (child.addr, Some(below))));
-                unread.extend(children.into_iter().flatten());
+            commit.amend(edge.addr + seen.len() as u64, unseen);
+            commit.patch(edge.addr, seen);
+            if growth.last != self.ceiling && self.is_switchable(edge.addr, geometry.key_range(count)) {
+                let (addr, key) = self.last_key_patch(edge.addr, count, &growth.last);
+                commit.switch(Stage::Tidied, addr, key);
             }
         }
-        seen.into_iter().for_each(|addr| sink.release_unchecked(addr, self.geometry.node_size() as u64));
-        Ok(())
     }
-}
-
-pub(super) fn entry_of(chunk: Run) -> Entry {
-    Entry { addr: chunk.addr, size: chunk.size, mask: chunk.mask }
 }

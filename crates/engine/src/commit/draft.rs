@@ -1,0 +1,170 @@
+//! A commit that is being put together: its fresh blocks go to the file, and its writes in place wait.
+
+use std::collections::BTreeMap;
+
+use h5keel_format::header::ANCHOR_LEN;
+use h5keel_format::{Addr, Sink};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::steps::{Echo, Stage, Step};
+use crate::disk::Disk;
+use crate::error::{Error, Result};
+use crate::space::{Former, Inner, Retired, Space};
+
+/// Adjacent fresh blocks are written together, up to this many bytes.
+const GATHERED: usize = 1 << 20;
+
+/// One rank's part of a commit. Only rank 0 allocates, patches and switches.
+pub struct Commit<'a> {
+    pub(super) disk: &'a Disk,
+    pub space: &'a mut Space,
+    start: Addr,
+    gathered: Vec<u8>,
+    /// Of the fresh blocks, if it is wanted.
+    pub hash: Option<u64>,
+    pub(super) in_place: BTreeMap<Stage, Step>,
+    pub echo: Echo,
+    patches: u32,
+    /// The superblock may lead to the object in hand. Otherwise its changes need no order.
+    is_public: bool,
+    /// What the blocks that the structure in hand releases have been.
+    former: Former,
+    /// A [`Sink`] cannot fail, so the first failure waits here.
+    error: Option<Error>,
+}
+
+impl<'a> Commit<'a> {
+    pub fn new(disk: &'a Disk, space: &'a mut Space) -> Self {
+        Self {
+            disk,
+            space,
+            start: 0,
+            gathered: Vec::new(),
+            hash: None,
+            in_place: BTreeMap::new(),
+            echo: Echo::default(),
+            patches: 0,
+            is_public: true,
+            former: Former::Checked,
+            error: None,
+        }
+    }
+
+    /// Says which object the changes to come belong to.
+    pub fn next_object(&mut self, addr: Addr) {
+        self.is_public = self.space.is_public(addr);
+        self.next_structure();
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.is_public
+    }
+
+    /// Says that the patches to come do not depend on the earlier ones.
+    pub fn next_structure(&mut self) {
+        (self.patches, self.former) = (0, Former::Checked);
+    }
+
+    /// [`Commit::next_structure`], for a group's links.
+    pub fn next_links(&mut self) {
+        (self.patches, self.former) = (0, if self.is_public { Former::Links } else { Former::Checked });
+    }
+
+    pub fn switch(&mut self, stage: Stage, addr: Addr, bytes: Vec<u8>) {
+        let is_anchor = bytes.len() as u64 == ANCHOR_LEN && !matches!(stage, Stage::Patch(_) | Stage::Tidied);
+        self.echo.note(addr, &bytes, is_anchor);
+        if self.is_public {
+            self.in_place.entry(stage).or_default().push((addr, bytes.into()));
+        } else {
+            self.gather(addr, &bytes);
+        }
+    }
+
+    /// Says that the patches to come depend on the earlier ones.
+    pub fn next_patches(&mut self) {
+        self.patches += 1;
+    }
+
+    /// A patch that needs no order against the one before it.
+    pub fn patch_alongside(&mut self, addr: Addr, bytes: &[u8]) {
+        self.switch(Stage::Patch(self.patches), addr, bytes.to_vec());
+    }
+
+    /// Changes a part of a block along with the fresh ones, since the file is sound with the change and without.
+    pub fn amend(&mut self, addr: Addr, bytes: &[u8]) {
+        self.echo.note(addr, bytes, false);
+        self.gather(addr, bytes);
+    }
+
+    /// Fills bytes between two fresh blocks, so that one write takes all.
+    pub fn pad(&mut self, addr: Addr, len: u64) {
+        if len > 0 {
+            self.amend(addr, &vec![0; len as usize]);
+        }
+    }
+
+    /// Takes on steps that [`Commit::withhold`] gave.
+    pub fn resume(&mut self, steps: Vec<Step>) {
+        self.in_place.extend(steps.into_iter().enumerate().map(|(number, step)| (Stage::Withheld(number), step)));
+    }
+
+    /// Writes out the fresh blocks so far.
+    pub fn drain(&mut self) -> Result<()> {
+        self.write_gathered();
+        self.error.take().map_or(Ok(()), Err)
+    }
+
+    /// Rank 0's last step if nothing is to be published. Returns the writes in place, for a later commit to make.
+    pub fn withhold(mut self) -> Result<(Vec<Step>, Echo)> {
+        self.space.check()?;
+        self.drain()?;
+        // These must follow the switches, and the file is sound without them.
+        self.in_place.remove(&Stage::Tidied);
+        Ok((self.in_place.into_values().collect(), self.echo))
+    }
+
+    fn gather(&mut self, addr: Addr, bytes: &[u8]) {
+        if self.start.saturating_add(self.gathered.len() as u64) != addr || self.gathered.len() >= GATHERED {
+            self.write_gathered();
+            self.start = addr;
+        }
+        self.gathered.extend_from_slice(bytes);
+    }
+
+    fn write_gathered(&mut self) {
+        if self.error.is_none() {
+            self.error = self.disk.write(self.start, &self.gathered).err();
+        }
+        self.hash = self.hash.map(|hash| xxh3_64_with_seed(&self.gathered, hash));
+        self.gathered.clear();
+    }
+}
+
+impl Sink for Commit<'_> {
+    fn allocate(&mut self, len: u64) -> Addr {
+        self.space.metadata(len, Inner::At(&[]), &|addr| addr)
+    }
+
+    fn allocate_in_page(&mut self, len: u64) -> Addr {
+        let rules = self.space.rules;
+        self.space.metadata(len, Inner::At(&[]), &|addr| rules.in_page(addr, len))
+    }
+
+    fn write(&mut self, addr: Addr, bytes: &[u8]) {
+        self.echo.note(addr, bytes, true);
+        self.gather(addr, bytes);
+    }
+
+    fn patch(&mut self, addr: Addr, bytes: &[u8]) {
+        self.next_patches();
+        self.patch_alongside(addr, bytes);
+    }
+
+    fn release(&mut self, addr: Addr, len: u64) {
+        self.space.retire(Retired::one(self.former, addr, len));
+    }
+
+    fn release_unchecked(&mut self, addr: Addr, len: u64) {
+        self.space.retire(Retired::one(Former::Unchecked, addr, len));
+    }
+}

@@ -1,0 +1,12 @@
+//! The order in which a commit reaches the file. Nothing else changes metadata that the superblock leads to.
+//!
+//! Fresh blocks go first, then the file's length, then the superblock's end address, then small writes in place,
+//! each of which leaves a sound file. See `docs/design.md`.
+
+mod draft;
+mod publication;
+mod steps;
+
+pub use draft::Commit;
+pub use publication::{Ending, Publication, mark};
+pub use steps::{Echo, SENT_AHEAD, Stage, Step, Written};

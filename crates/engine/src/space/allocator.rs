@@ -1,0 +1,386 @@
+//! One rank's allocator: the end of the file, what all ranks allocate alike, and on rank 0 all else.
+
+use std::ops::Range;
+
+use h5keel_format::header::ANCHOR_LEN;
+use h5keel_format::{Addr, PAGE};
+use serde::{Deserialize, Serialize};
+
+use super::free::{FreeList, Inner};
+use super::pool::Pool;
+use super::record::{Found, Record};
+use super::retired::{Family, Retired};
+use super::rules::{LARGE, Rules};
+use crate::error::Result;
+
+/// Anchors and unfiltered data take freed space once there is this much, and a 256th of the file up to [`MOST_ROOM`].
+/// Less is not worth their messages, and metadata soon uses it up.
+const WORTH_ASKING: u64 = 32 << 10;
+
+/// Room for metadata is left ahead of large data, within these limits. Metadata that lay behind the data would keep the
+/// file from shrinking once that is deleted.
+const LEAST_ROOM: u64 = 8 << 10;
+const MOST_ROOM: u64 = 256 << 10;
+
+/// Small unfiltered data takes freed space from an *arena*, which rank 0 clears and hands to all. Each is as large as
+/// all before it, within these limits, so that a job which writes little fills the small gaps.
+const LEAST_ARENA: u64 = 512;
+const ARENA: u64 = 16 << 10;
+
+/// The most anchors that take freed space together.
+const REUSED_ANCHORS: u64 = 16;
+
+/// How many pieces of free space the other ranks are told of.
+const TOLD_PIECES: usize = 32;
+
+/// What rank 0 has last told all ranks of the file's space.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outlook {
+    pub end: Addr,
+    /// The most bytes that it is worth asking for.
+    offer: u64,
+    /// The bytes that are free now.
+    free: u64,
+    /// The bytes that nothing leads to, and the address and the length of the largest pieces that are free now.
+    pub unused: u64,
+    pub pieces: Vec<(Addr, u64)>,
+}
+
+/// The freed space that all ranks ask of rank 0, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub enum Wish {
+    Anchors(u64),
+    /// Rank 0 must clear it.
+    Arena(u64),
+    /// It still holds its old bytes.
+    Raw(u64),
+}
+
+/// How a file that is being closed ends.
+pub struct Closing {
+    pub end: Addr,
+    /// The record of free space, which takes the last bytes.
+    pub record: Vec<u8>,
+}
+
+pub struct Space {
+    pub rules: Rules,
+    end: Addr,
+    /// The end when the file was opened.
+    floor: Addr,
+    slab: Range<Addr>,
+    anchors: u64,
+    /// Freed space that reads as zeros.
+    arena: Range<Addr>,
+    /// The bytes of all arenas so far.
+    arenas: u64,
+    /// The end at the last commit, and what lies below it and had not been given out then.
+    committed_end: Addr,
+    unpublished: FreeList,
+    outlook: Outlook,
+    /// The end address that the file would have had, if the last change of its superblock had closed it.
+    closed_end: Addr,
+    /// The record that the file was opened with, until a commit outdates it.
+    recalled: Option<Closing>,
+    pub pool: Pool,
+    pub reuses: bool,
+}
+
+/// What all ranks do alike.
+impl Space {
+    pub fn new(rules: Rules, end: Addr) -> Self {
+        Self {
+            rules,
+            end,
+            floor: end,
+            slab: 0..0,
+            anchors: 0,
+            arena: 0..0,
+            arenas: 0,
+            committed_end: end,
+            unpublished: FreeList::default(),
+            outlook: Outlook::default(),
+            closed_end: end,
+            recalled: None,
+            pool: Pool::default(),
+            reuses: true,
+        }
+    }
+
+    /// Whether a commit can have led to this anchor, or to this unfiltered data.
+    pub fn is_public(&self, addr: Addr) -> bool {
+        addr < self.committed_end && !self.unpublished.meets(addr..addr + 1)
+    }
+
+    /// Whether the file reached past `addr` when it was opened.
+    pub fn predates_open(&self, addr: Addr) -> bool {
+        addr < self.floor
+    }
+
+    /// Whether the next commit must raise the end address.
+    pub fn has_grown(&self) -> bool {
+        self.end > self.committed_end
+    }
+
+    /// All ranks call this after a commit.
+    pub fn note_commit(&mut self) {
+        (self.committed_end, self.unpublished) = (self.end, FreeList::default());
+        [&self.slab, &self.arena].iter().for_each(|rest| self.unpublished.add(rest.start, rest.end - rest.start));
+    }
+
+    pub fn end(&self) -> Addr {
+        self.end
+    }
+
+    /// Takes the end that rank 0 has reached.
+    pub fn follow(&mut self, end: Addr) {
+        self.end = end;
+    }
+
+    /// Takes what [`Space::look_out`] has given on rank 0.
+    pub fn adopt(&mut self, outlook: Outlook) {
+        self.committed_end = self.committed_end.min(outlook.end);
+        (self.end, self.outlook) = (outlook.end, outlook);
+    }
+
+    pub fn outlook(&self) -> &Outlook {
+        &self.outlook
+    }
+
+    pub fn check_room(&self, len: u64) -> Result<()> {
+        self.rules.check_end(u128::from(self.end) + u128::from(len))
+    }
+
+    /// Space that has never been written, and so reads as zeros.
+    pub fn raw(&mut self, len: u64) -> Result<Addr> {
+        let room = room_ahead(len, self.outlook.free);
+        let start = self.rules.for_raw(self.end.saturating_add(room), len);
+        self.rules.check_end(u128::from(start) + u128::from(len))?;
+        self.outlook.free += room;
+        Ok(self.grow_at(start, len))
+    }
+
+    /// Freed space that reads as zeros, if the ranks have been handed enough.
+    pub fn cleared(&mut self, len: u64) -> Option<Addr> {
+        let fits = len <= self.arena.end - self.arena.start && !self.rules.aligns(len);
+        fits.then(|| {
+            self.arena.start += len;
+            self.arena.start - len
+        })
+    }
+
+    /// What to ask for unfiltered data, if rank 0 may have it.
+    pub fn wish_for_raw(&self, len: u64) -> Option<Wish> {
+        let offer = self.outlook.offer;
+        let is_small = len <= ARENA / 2 && !self.rules.aligns(len);
+        let arena = self.arenas.clamp(LEAST_ARENA, ARENA).min(offer).max(len);
+        (len <= offer).then_some(if is_small { Wish::Arena(arena) } else { Wish::Raw(len) })
+    }
+
+    /// What to ask for before the next [`Space::anchor`], if rank 0 may have it.
+    pub fn wish_for_anchors(&self) -> Option<Wish> {
+        let len = self.slab_len().min(REUSED_ANCHORS * ANCHOR_LEN);
+        (self.slab.is_empty() && len <= self.outlook.offer).then_some(Wish::Anchors(len))
+    }
+
+    /// Takes what [`Space::grant`] has given on rank 0. Returns the address of a [`Wish::Raw`].
+    pub fn accept(&mut self, wish: Wish, granted: Option<Addr>) -> Option<Addr> {
+        let (Wish::Anchors(len) | Wish::Arena(len) | Wish::Raw(len)) = wish;
+        let Some(addr) = granted else {
+            self.outlook.offer = self.outlook.offer.min(len - 1);
+            return None;
+        };
+        self.unpublished.add(addr, len);
+        match wish {
+            Wish::Anchors(_) => self.slab = addr..addr + len,
+            Wish::Arena(_) => (self.arena, self.arenas) = (addr..addr + len, self.arenas + len),
+            Wish::Raw(_) => return granted,
+        }
+        None
+    }
+
+    /// The address of a new object. Anchors lie together, and none crosses a page.
+    pub fn anchor(&mut self) -> Addr {
+        if self.slab.is_empty() {
+            let len = self.slab_len();
+            let start = self.grow_at(self.rules.aligned(self.end, ANCHOR_LEN), len);
+            self.slab = start..start + len;
+        }
+        self.anchors += 1;
+        self.slab.start += ANCHOR_LEN;
+        self.slab.start - ANCHOR_LEN
+    }
+
+    fn slab_len(&self) -> u64 {
+        (self.anchors * ANCHOR_LEN).clamp(4 * ANCHOR_LEN, 4 * PAGE)
+    }
+
+    fn grow_at(&mut self, start: Addr, len: u64) -> Addr {
+        self.pool.free.add(self.end, start - self.end);
+        self.end = start.saturating_add(len);
+        start
+    }
+}
+
+/// The room to leave ahead of `len` bytes of data, when `free` bytes are there already.
+fn room_ahead(len: u64, free: u64) -> u64 {
+    if len >= LARGE { (len / 512).clamp(LEAST_ROOM, MOST_ROOM).saturating_sub(free) } else { 0 }
+}
+
+/// What only rank 0 does.
+impl Space {
+    /// Takes up the record of a file whose superblock has this `end`. `read` fills a buffer from an address.
+    /// Returns the bytes that must be cleared before anything is allocated, which cancels the record.
+    pub fn recall(
+        &mut self,
+        (end, was_left_open): (Addr, bool),
+        read: impl Fn(Addr, &mut [u8]) -> Result<()>,
+    ) -> Result<Range<Addr>> {
+        let mut cleared = end..end;
+        (self.pool, self.recalled) = Default::default();
+        if let Some(Found { pool, end: used, bytes }) = Record::read(end, read)? {
+            cleared.start = used.max((end - bytes.len() as u64).saturating_sub(PAGE));
+            self.pool = pool;
+            self.pool.free.add(used, cleared.start - used);
+            self.recalled = Some(Closing { end, record: bytes });
+        } else if was_left_open {
+            // Readers of the killed writer may still be there, and nothing tells where it has freed blocks.
+            self.pool.starts.iter_mut().for_each(|starts| starts.forbid(0..self.floor, 0));
+        }
+        self.pool.new_end(end);
+        Ok(cleared)
+    }
+
+    /// Takes back the space that [`Space::recall`] has had cleared.
+    pub fn reclaim(&mut self, cleared: Range<Addr>) {
+        if cleared.end == self.end {
+            self.end = cleared.start;
+        } else {
+            self.pool.free.add(cleared.start, cleared.end - cleared.start);
+        }
+    }
+
+    /// What to tell the ranks now. Only where there are several does it list the `pieces`.
+    pub fn look_out(&self, with_pieces: bool) -> Outlook {
+        let free = &self.pool.free;
+        let is_worth_asking = free.bytes().min(self.pool.freed) >= WORTH_ASKING + MOST_ROOM.min(self.end / 256);
+        let offer = free.largest().next().filter(|_| is_worth_asking).map_or(0, |(_, len)| len);
+        let pieces = free.largest().take(if with_pieces { TOLD_PIECES } else { 0 }).collect();
+        let unused = if with_pieces { self.pool.unused_bytes() } else { 0 };
+        Outlook { end: self.end, offer, free: free.bytes(), unused, pieces }
+    }
+
+    pub fn grant(&mut self, wish: Wish) -> Option<Addr> {
+        let rules = self.rules;
+        match wish {
+            Wish::Anchors(len) => {
+                let offsets: Vec<_> = (ANCHOR_LEN..len).step_by(ANCHOR_LEN as usize).collect();
+                self.pool.take(Some(Family::Anchor), (len, Inner::At(&offsets)), &|addr| rules.in_page(addr, len))
+            }
+            Wish::Arena(len) => {
+                let addr = self.pool.take(None, (len, Inner::At(&[])), &|addr| addr)?;
+                self.pool.free.add(self.arena.start, self.arena.end - self.arena.start);
+                Some(addr)
+            }
+            Wish::Raw(len) => self.pool.take(None, (len, Inner::At(&[])), &|addr| rules.for_raw(addr, len)),
+        }
+    }
+
+    /// Fails if its own allocations have run out of addresses.
+    pub fn check(&self) -> Result<()> {
+        self.check_room(0)
+    }
+
+    /// Space for metadata. `place` gives the first address from a given one on that would do.
+    pub fn metadata(&mut self, len: u64, inner: Inner<'_>, place: &dyn Fn(Addr) -> Addr) -> Addr {
+        self.take(Family::Metadata, (len, inner), place, 0)
+    }
+
+    /// Space for filtered chunks, of which some begin at these `offsets`.
+    pub fn filtered(&mut self, len: u64, offsets: &[u64]) -> Addr {
+        let rules = self.rules;
+        let alignment = if rules.aligns(len) { rules.alignment } else { 1 };
+        let room = room_ahead(len, self.pool.free.bytes());
+        self.take(Family::Chunk, (len, Inner::At(offsets)), &|addr| rules.aligned(addr, alignment), room)
+    }
+
+    /// `room` is left ahead of the space, if that comes from the end.
+    fn take(&mut self, family: Family, blocks: (u64, Inner<'_>), place: &dyn Fn(Addr) -> Addr, room: u64) -> Addr {
+        self.pool.take(Some(family), blocks, place).unwrap_or_else(|| {
+            // A file that has shrunk has forbidden starts past its end.
+            let need = self.pool.need(family, blocks, place);
+            let beyond = self.end.saturating_add(room)..Addr::MAX;
+            let past_all = || place(need.forbidden.end_within(beyond.clone()).unwrap_or(beyond.start));
+            self.grow_at(need.fit(beyond.clone()).unwrap_or_else(past_all), blocks.0)
+        })
+    }
+
+    /// Frees space that no commit has led to.
+    pub fn discard(&mut self, blocks: Retired) {
+        self.pool.release(blocks);
+    }
+
+    /// Frees space that the commit in progress makes unreachable. It is reused once [`Space::recycle`] has passed it.
+    pub fn retire(&mut self, blocks: Retired) {
+        // A damaged structure may claim any bytes.
+        if self.reuses && blocks.addr > 0 && blocks.bytes() > 0 && blocks.end() <= self.end {
+            self.pool.retire(blocks);
+        }
+    }
+
+    /// Frees at once what has been retired and lies past the end of the last commit.
+    pub fn discard_unpublished(&mut self) {
+        let committed_end = self.committed_end;
+        let unseen: Vec<_> = self.pool.latest.extract_if(.., |blocks| blocks.addr >= committed_end).collect();
+        unseen.into_iter().for_each(|blocks| self.pool.release(blocks));
+    }
+
+    /// Frees what commits before the last [`Pool::advance`] have retired. Returns the blocks that must be spoiled.
+    pub fn recycle(&mut self) -> Vec<Addr> {
+        self.pool.recycle(self.end)
+    }
+
+    /// The record that the file was opened with, if that is still true.
+    pub fn take_recalled(&mut self) -> Option<Closing> {
+        self.recalled.take()
+    }
+
+    /// Whether a close without a record would lose anything that is known of the file's space.
+    pub fn has_history(&self) -> bool {
+        self.pool.commit > 0 || self.pool.starts.iter().any(|starts| starts.len() > 0)
+    }
+
+    pub fn closed_end(&self) -> Addr {
+        self.closed_end
+    }
+
+    /// The first end address of a new file.
+    pub fn first_end(&mut self) -> Addr {
+        self.closed_end = self.pool.new_end(self.end);
+        self.closed_end
+    }
+
+    /// A new end address for a file that stays open, whose superblock has `stored`.
+    pub fn next_open_end(&mut self, stored: Addr) -> Addr {
+        self.recalled = None;
+        self.closed_end = self.end.max(self.rules.within_limit(self.closed_end + 1));
+        let least = self.closed_end.saturating_add(self.rules.headroom(self.closed_end)).max(stored + 1);
+        self.rules.within_limit(self.pool.new_end(least)).max(self.closed_end)
+    }
+
+    /// Gives back the free space at the end of the file, and records the rest. Nothing may be allocated afterwards.
+    pub fn close(&mut self) -> Closing {
+        for rest in [std::mem::take(&mut self.slab), std::mem::take(&mut self.arena)] {
+            self.pool.free.add(rest.start, rest.end - rest.start);
+        }
+        // All ranks take anchors from the end, and only this one knows where they may not begin.
+        let least = self.pool.starts[Family::Anchor as usize].end_within(0..Addr::MAX).unwrap_or(0);
+        self.end = self.pool.free.trim(self.end, least);
+        let record = Record::of(&mut self.pool, self.end);
+        let end = self.pool.ends.first_allowed(self.end.saturating_add(record.len()));
+        if end > self.rules.within_limit(end) {
+            return Closing { end: self.rules.within_limit(end).max(self.end), record: Vec::new() };
+        }
+        Closing { end, record: record.sealed(end) }
+    }
+}
