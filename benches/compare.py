@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from measure import (
+    CASES,
     FLOOR,
     OURS,
     PATTERNS,
     PNETCDF,
     STOCKS,
     STORAGES,
-    TARGETS,
     WAYS,
     Conditions,
     Peer,
@@ -87,7 +87,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--growth", action="store_true", help="compare with h5keel itself at ten times the scale")
     parser.add_argument("--chart", type=Path, help="where to draw the cases, if all of h5load's are compared")
     options = parser.parse_args()
-    for case in set(options.cases) - {*TARGETS, *PATTERNS}:
+    for case in set(options.cases) - {*CASES, *PATTERNS}:
         parser.error(f"there is no case {case!r}")
     return options
 
@@ -97,7 +97,7 @@ def main() -> None:
     conditions = Conditions(
         options.turns, options.ranks, options.scale, options.storage, options.count, options.stock_file
     )
-    names = options.cases or (PATTERNS if options.patterns else TARGETS)
+    names = options.cases or (PATTERNS if options.patterns else CASES)
     if options.growth:
         print_table({"Case": case} | growth(*conditions.measure_growth(case)) for case in names)
         return
@@ -115,7 +115,7 @@ def main() -> None:
                 yield {"Case": case, "": way} | times(results, way) | operations
 
     print_table(rows())
-    if options.chart and list(cases) == list(TARGETS) and not options.alone:
+    if options.chart and list(cases) == CASES and not options.alone:
         from chart import draw  # Only this needs Matplotlib, which a cluster may lack.
 
         draw(cases, options.chart)

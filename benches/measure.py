@@ -8,12 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-# How many times faster than the best stock each case of h5load is meant to write and to read.
-TARGETS = {
-    "slab": (1.3, 1), "slab-independent": (1.2, 1), "particles": (1.3, 1), "particle-records": (4, 3),
-    "field": (2, 2), "field-doubles": (4, 3), "field-chunks": (4, 4), "field-deflate": (1.7, 1.5),
-    "append": (15, 10), "append-deflate": (2.5, 2.5), "interleaved": (20, 15), "many-datasets": (3, 2),
-}  # fmt: skip
+CASES = [
+    "slab", "slab-independent", "particles", "particle-records", "field", "field-doubles", "field-chunks",
+    "field-deflate", "append", "append-deflate", "interleaved", "many-datasets",
+]  # fmt: skip
 PATTERNS = [
     "bytes", "big-endian", "compound", "four-d", "uneven", "points", "small-calls", "other-split", "independent-rows",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 /* The chunk cache has the size that the program sets, and nothing can tell that writes wait in it.
  * A filter counts the chunks that pass through it. */
 #include "check.h"
+#include <fcntl.h>
 #include <unistd.h>
 
 enum { FILTER = 301, CHUNK = 1000, CHUNKS = 8, BYTES = CHUNK * sizeof(int) };
@@ -75,13 +76,56 @@ static void look_at_once(hid_t file, const char *name, hid_t dcpl)
     CHECK(H5Dclose(again));
 }
 
+/* Whole chunks are kept as parts of them are, and a query of one dataset encodes nothing of another. */
+static void keep_to_itself(hid_t file, hid_t counted)
+{
+    static int all[32 * CHUNK];
+    hid_t dapl = CHECK(H5Pcreate(H5P_DATASET_ACCESS)), space = CHECK(H5Screate_simple(1, DIMS(32 * CHUNK), NULL));
+    CHECK(H5Pset_chunk_cache(dapl, 521, 2 * sizeof all, 0));
+    hid_t dataset = CHECK(H5Dcreate2(file, "whole", H5T_NATIVE_INT, space, H5P_DEFAULT, counted, H5P_DEFAULT));
+    CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, all));
+    CHECK(H5Dclose(dataset));
+    dataset = CHECK(H5Dopen2(file, "whole", dapl));
+    decodings = encodings = 0;
+    for (int turn = 0; turn < 3; turn++) CHECK(H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, all));
+    SHOW(decodings);
+
+    hid_t other = create(file, "other", counted);
+    for (int at = 0; at < 10; at++) {
+        transfer(other, at, &at);
+        EXPECT(H5Dget_storage_size(dataset) == sizeof all);
+    }
+    CHECK(H5Dclose(dataset));
+    SHOW(encodings);
+    CHECK(H5Idec_ref(other));
+    SHOW(encodings);
+}
+
+/* Once a contiguous dataset is closed, its values are the bytes in the file. */
+static void go_around(hid_t file, const char *file_name)
+{
+    int raw = CHECK(open(file_name, O_RDWR)), found = 0;
+    hid_t dataset = create(file, "raw", H5P_DEFAULT);
+    for (int at = 0; at < 3; at++) transfer(dataset, at, &at);
+    off_t offset = H5Dget_offset(dataset);
+    transfer(dataset, 0, &(int){7});
+    EXPECT(transfer(dataset, 0, NULL) == 7);
+    CHECK(H5Dclose(dataset));
+    EXPECT(pread(raw, &found, sizeof found, offset) == sizeof found && found == 7);
+    EXPECT(pwrite(raw, &(int){8}, sizeof found, offset) == sizeof found);
+    dataset = CHECK(H5Dopen2(file, "raw", H5P_DEFAULT));
+    EXPECT(transfer(dataset, 0, NULL) == 8);
+    CHECK(H5Dclose(dataset));
+    close(raw);
+}
+
 int main(void)
 {
     CHECK(H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, FILTER, 1, 1, "count", NULL, NULL, count}));
     hid_t plain = CHECK(H5Pcreate(H5P_DATASET_CREATE));
     CHECK(H5Pset_chunk(plain, 1, DIMS(CHUNK)));
     hid_t counted = CHECK(H5Pcopy(plain)), summed = CHECK(H5Pcopy(plain));
-    CHECK(H5Pset_filter(counted, FILTER, H5Z_FLAG_MANDATORY, 0, NULL));
+    CHECK(H5Pset_filter(counted, FILTER, H5Z_FLAG_OPTIONAL, 0, NULL));
     CHECK(H5Pset_fletcher32(summed));
 
     hid_t file = CHECK(H5Fcreate("cached.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
@@ -100,12 +144,16 @@ int main(void)
     SHOW(sweep(4 * BYTES, -1, 4));
     SHOW(sweep(4 * BYTES, -1, 5));
     SHOW(sweep(0, 4 * BYTES, 4));
+    file = CHECK(H5Fopen("cached.h5", H5F_ACC_RDWR, H5P_DEFAULT));
+    keep_to_itself(file, counted);
+    CHECK(H5Fclose(file));
     unlink("cached.h5");
 
     file = CHECK(H5Fcreate("seen.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     look_at_once(file, "contiguous", H5P_DEFAULT);
     look_at_once(file, "chunked", plain);
     look_at_once(file, "filtered", summed);
+    go_around(file, "seen.h5");
     CHECK(H5Fclose(file));
     return 0;
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use h5keel_engine::error::Error;
 use h5keel_engine::properties::{DatasetCreation, Fill, LinkAccess, LinkCreation};
-use h5keel_engine::{CopyOptions, Durability, File};
+use h5keel_engine::{CopyOptions, File};
 use h5keel_format::Extent;
 use h5keel_format::superblock::Superblock;
 use h5keel_io::Memory;
@@ -182,21 +182,18 @@ fn a_copy_has_one_outcome() {
 fn a_rank_that_cannot_tell_whether_the_file_has_grown_tells_the_others() {
     let memory = Memory::default();
     let file = alone(&memory);
-    let data = create(&file, "data", &Extent::fixed(&[10_000]), &DatasetCreation::default()).unwrap();
-    // These free space for the last header, so that the raw data ends the file.
-    for name in ["a", "b", "c", "d"] {
-        create(&file, name, &Extent::fixed(&[1]), &DatasetCreation::default()).unwrap();
-        file.flush(Durability::KilledProcess).unwrap();
-    }
+    // Room is left ahead of data this large, so no metadata lies behind it.
+    let data = create(&file, "data", &Extent::fixed(&[100_000]), &DatasetCreation::default()).unwrap();
     write(&data, block(&data, &[0], &[1]), &[7], false).unwrap();
+    let stored = data.chunks(0..1).unwrap()[0];
     file.close().unwrap();
 
     // As a reader finds it that opens the file while its writer has yet to lengthen it.
     let (whole, grown) = (memory.take(), memory.clone());
     let mut superblock = Superblock::decode(&whole, 0).unwrap();
-    superblock.end -= 4;
+    superblock.end = stored.addr + stored.size - 4;
     let head = superblock.encode().unwrap();
-    memory.replace([&head, &whole[head.len()..whole.len() - 4]].concat());
+    memory.replace([&head, &whole[head.len()..superblock.end as usize]].concat());
     let told = strike(&memory, Open::Read, 0, move |file| {
         grown.replace(whole.clone());
         let data = dataset(file, "data")?;

@@ -161,9 +161,13 @@ fn a_reader_without_a_lock_follows_chunks_that_have_no_checksum() {
                 assert!(all(seen).unwrap().into_iter().eq(1..=*length));
             }
         }
+        let uncached = dataset(&open(path, how, false), "a").unwrap();
         series[0].set_extent(&[30]).and_then(|()| writer.close()).unwrap();
         assert!(all(&readers[0].1).unwrap().into_iter().eq(1..=23));
-        assert!(matches!(all(&readers[1].1), Err(Error::Changed)));
+        assert!(matches!(all(&uncached), Err(Error::Changed)));
+        // This reader's chunk cache may hold all that it needs.
+        let cached = all(&readers[1].1);
+        assert!(matches!(cached, Err(Error::Changed)) || cached.unwrap().into_iter().eq(1..=46));
     });
 }
 

@@ -47,9 +47,10 @@ fn space_is_reused_only_while_no_reader_has_the_file_open() {
     assert_eq!(all(&seen), [1, 2]);
 
     drop(seen);
-    (60..80).for_each(|at| append(&written, at));
+    // Freed space is taken up only once there are a few pages of it.
+    (60..400).for_each(|at| append(&written, at));
     let size = writer.size();
-    (80..100).for_each(|at| append(&written, at));
+    (400..420).for_each(|at| append(&written, at));
     assert_eq!(writer.size(), size);
 }
 

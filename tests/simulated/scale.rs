@@ -198,7 +198,8 @@ fn any_one_read_may_fail_or_be_stale() {
                 file.close().unwrap();
             });
             if countdown.get() >= 0 {
-                assert!(spoiled > 8);
+                // Each rank reads its thousand chunks together.
+                assert!(spoiled > 8 && spoiled < 200, "{spoiled} reads");
                 break;
             }
         }

@@ -186,8 +186,9 @@ impl Volume for OneMount {
         }
         if creates {
             // ext4 writes a file out at close if it was ever truncated to nothing, so an empty one is left alone.
-            let facts = opened.file.metadata()?;
-            if facts.len() > 0 {
+            // What a file that is new has in it, another rank has written just now.
+            let facts = truncates.then(|| opened.file.metadata()).transpose()?;
+            if let Some(facts) = facts.filter(|facts| facts.len() > 0) {
                 return self.empty(opened, path, &facts, opening);
             }
             *opened.directory.get_mut() = path.parent().map(Path::to_owned);
@@ -253,6 +254,22 @@ mod tests {
         assert_eq!(Posix.file_system(&link), FileSystem::Nfs);
         std::fs::create_dir(above.path().join("step")).unwrap();
         assert_eq!(volume.file_system(&path), Mount::of(above.path()).kind());
+    }
+
+    #[test]
+    fn the_creator_of_a_file_keeps_what_others_have_written_meanwhile() {
+        let directory = tempfile::tempdir().unwrap();
+        let paths: Vec<_> = (0..2000).map(|number| directory.path().join(number.to_string())).collect();
+        let together = std::sync::Barrier::new(4);
+        let write_all = |offset| {
+            for path in &paths {
+                let open = |mode| Posix.open(path, Opening::plain(mode));
+                together.wait();
+                let _ = open(Mode::CreateNew).or_else(|_| open(Mode::Write)).and_then(|it| it.write_at(offset, b"x"));
+            }
+        };
+        std::thread::scope(|scope| (0..4).for_each(|offset| _ = scope.spawn(move || write_all(offset))));
+        assert!(paths.iter().all(|path| std::fs::read(path).unwrap() == b"xxxx"));
     }
 
     #[test]

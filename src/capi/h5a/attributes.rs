@@ -11,12 +11,12 @@ use crate::capi::files::Location;
 use crate::capi::h5t::find_conversion;
 use crate::capi::lists::{Builtin, MemoryManager, check_list, register_settings, settings_of};
 use crate::capi::objects::{
-    AttributeObject, TypeObject, dataspace_of, datatype_of, locate, location_of, register_attribute,
+    AttributeObject, TypeObject, dataspace_of, datatype_of, locate, location_of, openings_of, register_attribute,
     register_dataspace, register_stored_type,
 };
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
-use crate::capi::{Kind, Library, Major, Minor, Result, api_call, args};
+use crate::capi::{Library, Major, Minor, Result, api_call, args};
 
 pub(in crate::capi) fn open_attribute(lib: &Library, object: Location, name: &[u8], aapl: hid_t) -> Result<hid_t> {
     check_list(lib, aapl, Builtin::LinkAccess)?;
@@ -243,11 +243,16 @@ pub unsafe extern "C" fn H5Aexists_by_name(
     })
 }
 
+pub(super) fn delete(lib: &Library, object: &Location, name: &[u8]) -> Result<()> {
+    openings_of(lib, &object.node, name).iter().for_each(|open| open.detach());
+    Ok(object.node.delete_attribute(name)?)
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Adelete(loc_id: hid_t, attr_name: *const c_char) -> herr_t {
     // SAFETY: the export's contract.
     DELETE.call("H5Adelete", |lib| unsafe {
-        Ok(location_of(lib, loc_id)?.node.delete_attribute(args::name(attr_name, "attr_name")?)?)
+        delete(lib, &location_of(lib, loc_id)?, args::name(attr_name, "attr_name")?)
     })
 }
 
@@ -260,7 +265,7 @@ pub unsafe extern "C" fn H5Adelete_by_name(
 ) -> herr_t {
     // SAFETY: the export's contract.
     DELETE.call("H5Adelete_by_name", |lib| unsafe {
-        Ok(locate(lib, loc_id, obj_name, lapl)?.node.delete_attribute(args::name(attr_name, "attr_name")?)?)
+        delete(lib, &locate(lib, loc_id, obj_name, lapl)?, args::name(attr_name, "attr_name")?)
     })
 }
 
@@ -268,12 +273,7 @@ unsafe fn rename(lib: &Library, object: &Location, old: *const c_char, new: *con
     // SAFETY: the caller's contract.
     let (old, new) = unsafe { (args::name(old, "old_name")?, args::name(new, "new_name")?) };
     object.node.rename_attribute(old, new)?;
-    for open in lib.ids_of(Kind::ATTRIBUTE).into_iter().filter_map(|id| lib.find::<AttributeObject>(id)) {
-        let node = open.node();
-        if node.addr == object.node.addr && node.shares_file_with(&object.node) && *open.known().name == *old {
-            open.rename(new);
-        }
-    }
+    openings_of(lib, &object.node, old).iter().for_each(|open| open.rename(new));
     Ok(())
 }
 

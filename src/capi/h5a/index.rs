@@ -2,7 +2,7 @@
 
 use h5keel_engine::{Attribute, Direction, Indexing};
 
-use super::attributes::{DELETE, OPEN, OPEN_PLAINLY, find, open_attribute};
+use super::attributes::{DELETE, OPEN, OPEN_PLAINLY, delete, find, open_attribute};
 use crate::capi::args::Terminated;
 use crate::capi::failure::Failure;
 use crate::capi::files::Location;
@@ -154,7 +154,7 @@ pub unsafe extern "C" fn H5Adelete_by_idx(
     DELETE.call("H5Adelete_by_idx", |lib| {
         // SAFETY: the export's contract.
         let object = unsafe { locate(lib, loc_id, obj_name, lapl) }?;
-        Ok(object.node.delete_attribute(&nth_name(&object, idx_type, order, n)?)?)
+        delete(lib, &object, &nth_name(&object, idx_type, order, n)?)
     })
 }
 

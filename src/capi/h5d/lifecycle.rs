@@ -174,10 +174,7 @@ pub unsafe extern "C" fn H5Dset_extent(dset_id: hid_t, size: *const hsize_t) -> 
 /// Closes a dataset. One rank may do so alone.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Dclose(dset_id: hid_t) -> herr_t {
-    api_call("H5Dclose", |lib| {
-        let stored = dataset_of(lib, dset_id)?.open.dataset.replay_if_fallible();
-        lib.close::<DatasetObject>(dset_id).and(stored.map_err(Into::into))
-    })
+    api_call("H5Dclose", |lib| lib.close::<DatasetObject>(dset_id))
 }
 
 /// `H5Dset_extent` that never shrinks a dimension.

@@ -75,7 +75,7 @@ pub extern "C" fn H5Dget_storage_size(dset_id: hid_t) -> hsize_t {
 pub extern "C" fn H5Dget_offset(dset_id: hid_t) -> haddr_t {
     api_call_or("H5Dget_offset", HADDR_UNDEF, |lib| {
         let dataset = &dataset_of(lib, dset_id)?.open.dataset;
-        dataset.node.file.replay_if_serial()?;
+        dataset.store_writes()?;
         Ok(match dataset.description()?.layout {
             Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
                 addr.saturating_add(dataset.node.file.superblock().base)

@@ -53,6 +53,12 @@ impl AttributeObject {
         self.is_deleted.get()
     }
 
+    /// Comes before the attribute is deleted. A value that cannot be read now is no reason to keep it.
+    pub fn detach(&self) {
+        let file = self.node().file.clone();
+        let _ = self.current().map(drop).map(|()| Rc::make_mut(&mut self.copy.borrow_mut()).detach(&file));
+    }
+
     /// Follows a change to the attribute's name in the file.
     pub fn rename(&self, name: &[u8]) {
         Rc::make_mut(&mut self.copy.borrow_mut()).name = name.into();
@@ -62,6 +68,12 @@ impl AttributeObject {
         self.copy.replace(attribute);
         self.stamp.set(self.place.borrow().node.file.stamp());
     }
+}
+
+/// The open identifiers of one attribute of `object`.
+pub fn openings_of(lib: &Library, object: &Node, name: &[u8]) -> Vec<Rc<AttributeObject>> {
+    let all = lib.ids_of(Kind::ATTRIBUTE).into_iter().filter_map(|id| lib.find::<AttributeObject>(id));
+    all.filter(|open| open.place.borrow().node.is(object) && *open.known().name == *name).collect()
 }
 
 pub fn register_attribute(lib: &Library, object: Location, attribute: Attribute) -> hid_t {

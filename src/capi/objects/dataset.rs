@@ -24,6 +24,11 @@ pub struct DatasetObject {
 
 impl Object for DatasetObject {
     const KIND: Kind = Kind::DATASET;
+
+    fn close(self: Rc<Self>, _: &Library, _: hid_t) -> Result<()> {
+        let is_inherited = self.open.place.borrow().file.keeper().forks.is_inherited();
+        if is_inherited { Ok(()) } else { Ok(self.open.dataset.store_before_closing()?) }
+    }
 }
 
 /// Opens the dataset at `location`. Fails if that is another kind of object.

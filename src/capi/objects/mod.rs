@@ -12,7 +12,7 @@ mod reference;
 mod route;
 mod space;
 
-pub use self::attribute::{AttributeObject, register_attribute};
+pub use self::attribute::{AttributeObject, openings_of, register_attribute};
 pub use self::dataset::{ChunkList, DatasetIds, DatasetObject, dataset_of, register_dataset};
 pub use self::datatype::{
     Access, TypeObject, datatype_of, edit_datatype, open_committed_type, register_datatype, register_stored_type,

@@ -45,6 +45,6 @@ impl OpenObjects<FileState> for ObjectIds<'_> {
 
     fn close_all_in(&self, files: &[Rc<OpenFile>]) -> Result<()> {
         let ids: Vec<_> = files.iter().flat_map(|file| self.of_opening(file)).collect();
-        ids.into_iter().try_for_each(|id| self.0.force_close(id))
+        ids.into_iter().map(|id| self.0.force_close(id)).fold(Ok(()), Result::and)
     }
 }

@@ -95,13 +95,13 @@ impl Spot<'_> {
         let copy = copy.and_then(|copy| copier.lost.map_or(Ok(copy), Err));
         // After a disagreement there is no other agreement to join: a rank that failed earlier took that for the last.
         if file.team.is_solo() || matches!(copy, Err(Error::Disagreement { .. })) {
-            return self.link(Target::Hard(copy?)).map(drop);
+            return self.link(Target::Hard(copy?.addr)).map(drop);
         }
         let copy = arrival.attempt(|| copy);
         let busy = file.occupy()?;
         let _call = begin(arrival, Purpose::Copy, None)?;
         drop(busy);
-        self.link(Target::Hard(copy.expect("no rank has failed"))).map(drop)
+        self.link(Target::Hard(copy.as_ref().expect("no rank has failed").addr)).map(drop)
     }
 }
 
@@ -116,8 +116,9 @@ fn all_attributes(node: &Node, indexing: Indexing) -> Result<impl Iterator<Item 
 }
 
 impl Copier<'_> {
-    fn run(&mut self, original: &Node) -> Result<Addr> {
-        let top = self.copy_of(original, 0)?;
+    /// The node keeps a commit from deleting the copy, which has no link yet.
+    fn run(&mut self, original: &Node) -> Result<Node> {
+        let top = self.copy_of(original, 0).map(|addr| self.root.at(addr))?;
         while let Some((original, copy, depth)) = self.unfilled.pop_front() {
             let object = original.object()?;
             if !object.comment().is_empty() {

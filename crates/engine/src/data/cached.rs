@@ -13,7 +13,7 @@ use crate::file::Alone;
 use crate::properties::Driver;
 use crate::target::Target;
 use crate::transfer::plan::Summary;
-use crate::transfer::{Cell, Flow, Incoming, Key, Loan, Outgoing, Supply};
+use crate::transfer::{Cell, Flow, Incoming, Key, Loan, Outgoing, Shelf, Supply};
 
 /// Runs of unfiltered data of this many bytes are worth a call each.
 const LONG_RUN: u64 = 4 << 10;
@@ -23,6 +23,12 @@ const SMALL: u64 = 1 << 20;
 
 /// Larger reads do so only if they touch more than they move.
 const SMALL_READ: u64 = 64 << 10;
+
+/// Larger reads of whole filtered chunks are kept too, if they fit, and are of at most this many.
+const FEW_CHUNKS: u64 = 512;
+
+/// Small chunks in a row are loaded together, up to this many bytes.
+const LOADED_TOGETHER: u64 = 256 << 10;
 
 /// One transfer that has its dataset's shelf.
 pub struct Cached<'a> {
@@ -73,14 +79,19 @@ impl<'a> Cached<'a> {
         } else {
             (span.end - span.start) / unit + 2
         };
-        let touched = geometry.bytes(cells.min(summary.runs + summary.elements / unit + 1).saturating_mul(unit));
+        let cells = cells.min(summary.runs + summary.elements / unit + 1);
+        let touched = geometry.bytes(cells.saturating_mul(unit));
         let bytes = geometry.bytes(summary.elements);
         let is_small = bytes < if flow == Flow::Write || loan.has_writes() { SMALL } else { SMALL_READ };
         let is_worthwhile = match is_plain {
             // A dataset that is used once gains nothing.
             true => !loan.is_new && bytes <= SMALL && bytes / summary.runs.max(1) < LONG_RUN,
             false if flow == Flow::Read && loan.is_new && !loan.is_sized && touched > loan.capacity => false,
-            false => is_small || bytes <= touched / 2,
+            false if is_small || bytes <= touched / 2 => true,
+            false => {
+                let may_recur = flow == Flow::Read && geometry.filtered && (loan.is_sized || !loan.is_new);
+                may_recur && cells <= FEW_CHUNKS && touched <= loan.capacity
+            }
         };
         let is_admitted = is_worthwhile && loan.make_room(touched);
         let may_store = may_store && (!loan.has_writes() || file.check_writable().is_ok());
@@ -118,7 +129,38 @@ impl<'a> Cached<'a> {
         let mut from = 0;
         while let Some((key, positions)) = self.next_cell(&incoming.mapping, grid, from) {
             from = positions.end;
+            if self.loan.get(&key).is_none() {
+                self.load_row(&incoming.mapping, grid, positions.start)?;
+            }
             self.with_cell(key, (Flow::Read, true), |cell| incoming.extract(positions, cell.window.bytes()))?;
+        }
+        Ok(())
+    }
+
+    /// Loads the selected chunks that follow each other from `start` on and are not in the cache, if there are several.
+    fn load_row(&mut self, mapping: &Mapping, grid: &Grid, start: u64) -> Result<()> {
+        let geometry = self.target.description.geometry();
+        let (chunk, len) = (geometry.chunk, geometry.bytes(geometry.chunk));
+        let most = if self.unit == chunk { LOADED_TOGETHER.min(self.loan.capacity) / len } else { 0 };
+        let is_wanted = |(at, cell): (u64, Option<(Key, Range<u64>)>)| {
+            cell.filter(|(key, positions)| positions.start == at && !self.loan.contains(key)).map(|(key, _)| key)
+        };
+        let starts = (0..most).map(|number| start + number * chunk);
+        let keys: Vec<_> = starts.map(|at| (at, self.next_cell(mapping, grid, at))).map_while(is_wanted).collect();
+        if keys.len() < 2 {
+            return Ok(());
+        }
+        let (target, mut bytes) = (&self.target, vec![0; keys.len() * len as usize]);
+        let (medium, directory) = (target.medium(Flow::Read)?, target.directory(&grid.region));
+        target.with_chunks(medium.as_ref(), (&*directory, &grid.region), self.verify, |chunks| {
+            chunks.read(start, &mut bytes)
+        })?;
+        drop(directory);
+        for (key, bytes) in keys.into_iter().zip(bytes.chunks_exact(len as usize)) {
+            let mut cell = self.new_cell(&key)?;
+            cell.window.bytes_mut().copy_from_slice(bytes);
+            cell.is_loaded = true;
+            self.loan.insert(key, cell);
         }
         Ok(())
     }
@@ -137,13 +179,11 @@ impl<'a> Cached<'a> {
         (flow, needs_contents): (Flow, bool),
         job: impl FnOnce(&mut Cell) -> Result<()>,
     ) -> Result<()> {
-        let mut passing = None;
         let cell = match self.loan.get(&key) {
             Some(cell) => cell,
             None => {
-                let has_room = self.may_store || !self.loan.has_writes();
-                let cell = self.new_cell(&key, has_room)?;
-                if has_room || flow == Flow::Write { self.loan.insert(key.clone(), cell) } else { passing.insert(cell) }
+                let cell = self.new_cell(&key)?;
+                self.loan.insert(key.clone(), cell)
             }
         };
         if needs_contents {
@@ -160,10 +200,11 @@ impl<'a> Cached<'a> {
         outcome
     }
 
-    fn new_cell(&mut self, key: &Key, may_evict: bool) -> Result<Cell> {
+    fn new_cell(&mut self, key: &Key) -> Result<Cell> {
         let geometry = self.target.description.geometry();
         let elements = self.unit.min(geometry.chunk - key.1);
-        let mut evicted = if may_evict { self.loan.evict_for(geometry.bytes(elements)) } else { Vec::new() };
+        let evict = if self.may_store { Shelf::evict_for } else { Shelf::evict_unwritten_for };
+        let mut evicted = evict(&mut self.loan, geometry.bytes(elements));
         let spare = evicted.pop_if(|(_, cell)| !cell.has_writes).map(|(_, cell)| cell);
         evicted.retain(|(_, cell)| cell.has_writes);
         if !evicted.is_empty() {

@@ -62,4 +62,4 @@ pub(crate) use heap::note_dead_elements;
 pub(crate) use read::{read_alone, read_together};
 pub(crate) use replay::replay;
 pub use write::{Options, Share, write_together};
-pub(crate) use write_back::enter_batch;
+pub(crate) use write_back::{enter_batch, write_back_shelf};

@@ -106,6 +106,8 @@ fn replay_dataset(
     let mut dead = old.unwrap_or_default();
     if !file.team.is_solo() || summary.partial {
         dead.extend(written.into_iter().flatten());
+        // A spill may have given the dataset another index, and the old one leads to the old elements.
+        *target = target.reload()?;
         dead = objects_under(target, &grid, &mut view()).map(|live| &dead - &live).unwrap_or_default();
     }
     note_dead(call, dead);

@@ -190,6 +190,10 @@ impl AgreedTarget<'_> {
             }
             let Some(next) = next else { break };
             from = next;
+            if total > 0 {
+                // A spill gives the dataset another index, and may free the old one.
+                *self = self.reload()?;
+            }
         }
         // The chunks that the filters took are in the file by now.
         call.attempt(|| filtered.refusal.map_or(Ok(()), Err));
@@ -311,7 +315,7 @@ impl AgreedTarget<'_> {
     /// # Collective
     /// Makes `total` new filtered chunks known: to every rank if they are few, and otherwise by a spill.
     fn enter(
-        &mut self,
+        &self,
         call: &mut Collective<'_>,
         region: &Region,
         plan: &Plan,
@@ -328,8 +332,6 @@ impl AgreedTarget<'_> {
         let (whole, chunk) = (self.description.grid_of_all().region, self.description.geometry().chunk);
         written.iter_mut().for_each(|run| run.first = whole.translate(region, run.first));
         let cut = &|rank| whole.translate(region, plan.start_for(rank) / chunk);
-        spill(call, Some(Shard { dataset: self.addr, runs: written, cut }))?;
-        *self = self.reload()?;
-        Ok(())
+        spill(call, Some(Shard { dataset: self.addr, runs: written, cut }))
     }
 }

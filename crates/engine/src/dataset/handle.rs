@@ -9,8 +9,9 @@ use h5keel_format::filter::Filter;
 use h5keel_format::selection::Coords;
 
 use super::extent::set_extent;
+use crate::data::write_back_shelf;
 use crate::error::{Error, Result};
-use crate::file::Structural;
+use crate::file::{Alone, Structural};
 use crate::header::Description;
 use crate::objects::Node;
 use crate::properties::TransferReport;
@@ -57,7 +58,7 @@ impl Dataset {
     /// The allocated chunks among `numbers` of [`Description::whole_region`]. Unchunked storage is one chunk.
     /// In a parallel file, chunks that are still in a journal are not among them.
     pub fn chunks(&self, numbers: Range<u64>) -> Result<Vec<Run>> {
-        self.node.file.replay_if_serial()?;
+        self.store_writes()?;
         let target = self.target()?;
         target.directory(&target.description.grid_of_all().region).find(numbers)
     }
@@ -70,7 +71,7 @@ impl Dataset {
 
     /// Fails if any rank's journal has writes to this dataset, since its chunks cannot then all be listed.
     pub fn check_all_placed(&self) -> Result<()> {
-        self.node.file.replay_if_serial()?;
+        self.store_writes()?;
         let target = self.target()?;
         if target.description.is_empty() {
             return Ok(());
@@ -86,19 +87,31 @@ impl Dataset {
         }
     }
 
-    /// For a dataset that is being closed. If a filter may refuse a serial file's waiting writes, it does so now.
-    /// Others wait on, since the program may open the dataset again, unless they take up much of the cache.
-    pub fn replay_if_fallible(&self) -> Result<()> {
+    /// Puts a serial file's waiting writes to this dataset in the file. A parallel file's must wait.
+    pub fn store_writes(&self) -> Result<()> {
+        let (file, addr) = (&*self.node.file, self.node.addr);
+        let Some(alone) = Alone::of(file).filter(|_| file.local.has_waiting_writes_to(addr)) else { return Ok(()) };
+        if file.local.journal.borrow().datasets.contains_key(&addr) || self.target()?.needs_journal() {
+            return file.replay_if_serial();
+        }
+        let _busy = file.occupy()?;
+        file.local.chunks.lend(addr).map_or(Ok(()), |mut shelf| write_back_shelf(alone, addr, &mut shelf))
+    }
+
+    /// [`Dataset::store_writes`], for a dataset that is being closed. The program may open it again, so writes that are
+    /// costly to store wait on, if that cannot change their outcome and they take up little of the cache.
+    pub fn store_before_closing(&self) -> Result<()> {
         let file = &self.node.file;
         let local = &file.local;
-        if file.is_closed() || local.is_busy.get() || !local.has_waiting_writes_to(self.node.addr) {
+        if !local.has_waiting_writes_to(self.node.addr) || local.is_busy.get() || file.check_writable().is_err() {
             return Ok(());
         }
-        let is_sure = |filter: &Filter| filter.is_optional() || filter.is_lossless();
-        if self.description()?.pipeline.0.iter().all(is_sure) && !local.chunks.is_crowded() {
+        let target = self.target()?;
+        let is_costly = target.description.is_filtered() || target.needs_journal();
+        if is_costly && target.description.pipeline.0.iter().all(Filter::is_lossless) && !local.chunks.is_crowded() {
             Ok(())
         } else {
-            file.replay_if_serial()
+            self.store_writes()
         }
     }
 

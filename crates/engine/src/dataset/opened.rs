@@ -32,8 +32,9 @@ pub struct OpenDataset<K: Keeper> {
     pub dataset: Dataset,
     pub(super) access: DatasetAccess,
     pub(super) sources: Sources<K>,
-    /// The size that it has given the chunk cache.
+    /// The size that it has asked of the chunk cache.
     pub(super) cache_size: Option<u64>,
+    is_filtered: bool,
     /// Holding the program's filters keeps it from unregistering them.
     _filters: Vec<Rc<Class>>,
 }
@@ -90,9 +91,17 @@ impl<K: Keeper> OpenDataset<K> {
         let filters = description.pipeline.0.iter().filter_map(|filter| registry.registered(filter.id)).collect();
         let file = &dataset.node.file;
         let cache_size = access.chunk_cache.or(file.setup.access.chunk_cache);
-        cache_size.into_iter().for_each(|size| file.local.chunks.open(dataset.node.addr, size));
+        file.local.chunks.open(dataset.node.addr, cache_size);
         let (place, sources) = (KeptLocation::new(location), Sources::new());
-        Ok(Self { place, dataset, access, sources, cache_size, _filters: filters })
+        Ok(Self {
+            place,
+            dataset,
+            access,
+            sources,
+            cache_size,
+            is_filtered: description.is_filtered(),
+            _filters: filters,
+        })
     }
 
     pub(super) fn is_virtual(&self) -> Result<bool> {
@@ -102,9 +111,7 @@ impl<K: Keeper> OpenDataset<K> {
 
 impl<K: Keeper> Drop for OpenDataset<K> {
     fn drop(&mut self) {
-        if self.cache_size.is_some() {
-            self.dataset.node.file.local.chunks.close(self.dataset.node.addr);
-        }
+        self.dataset.node.file.local.chunks.close(self.dataset.node.addr, self.is_filtered);
     }
 }
 

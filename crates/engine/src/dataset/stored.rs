@@ -93,7 +93,8 @@ impl Dataset {
         }
         target.check_tenure()?;
         let description = &target.description;
-        if description.datatype.has_heap_data() && !(description.is_filtered() && file.team.is_solo()) {
+        // Its elements would share objects of the global heap with others, and lose them when those are deleted.
+        if description.datatype.has_heap_data() {
             return Err(Error::Unsupported(Feature::StoredVariableLengthChunk));
         }
         if !description.is_filtered() {
@@ -116,9 +117,7 @@ impl Dataset {
         let change = alone.call().structural();
         change.claim()?;
         // An earlier write that is still waiting must not land on top.
-        if file.local.has_waiting_writes_to(self.node.addr) {
-            file.replay_if_serial()?;
-        }
+        self.store_writes()?;
         let target = AgreedTarget::load(change, self.node.addr)?;
         file.local.chunks.forget(self.node.addr);
         let run = Run { first: number, count: 1, addr: 0, size, mask };

@@ -213,7 +213,7 @@ impl Dataset {
         if is_complete(&stored()?) {
             return Ok([in_file, in_memory]);
         }
-        file.replay_if_serial()?;
+        self.store_writes()?;
         let runs = stored()?;
         let has_storage = || Ok(!runs.is_empty() || !self.chunks(0..u64::MAX)?.is_empty());
         if is_complete(&runs) || !skips_unwritten(description, has_storage)? {

@@ -7,7 +7,7 @@ use h5keel_format::{Addr, Damage, Encoder, Extent, FormatError, UNDEFINED};
 use serde_bytes::ByteBuf;
 use smallvec::SmallVec;
 
-use super::heap::{Detacher, with_blobs};
+use super::heap::{Detacher, relocate, with_blobs};
 use super::owner::File;
 use crate::error::{Result, resize};
 
@@ -101,6 +101,20 @@ impl Attribute {
             &mut self.data,
             &mut Heaps { memory, source: Some(&mut with_blobs(file, &[])), sink: Some(sink) },
         )?)
+    }
+
+    /// Takes its variable-length data out of the file, so that it can be read after that has been freed.
+    pub fn detach(&mut self, file: &File) -> Result<()> {
+        if self.datatype.has_heap_data() {
+            let (mut data, mut blobs) = (self.data.clone(), Vec::new());
+            let sink = &mut Detacher(|bytes: &[u8]| {
+                blobs.push(bytes.to_vec().into());
+                Ok(blobs.len() - 1)
+            });
+            relocate(&Conversion::relocating(&self.datatype)?, &mut data, &mut with_blobs(file, &self.blobs), sink)?;
+            (self.data, self.blobs) = (data, blobs);
+        }
+        Ok(())
     }
 
     pub(crate) fn encode(&self, file: &File) -> Result<ByteBuf> {

@@ -222,7 +222,8 @@ impl Tree<'_> {
 
             let nodes = count(&items).div_ceil(self.geometry.capacity() as u64);
             let left = edge.map_or(UNDEFINED, |edge| edge.addr);
-            let (addrs, place, first) = if team.is_solo() && nodes <= FEW_NODES {
+            let has_gaps = commit.space.has_freed(self.geometry.node_size() as u64);
+            let (addrs, place, first) = if team.is_solo() && nodes <= FEW_NODES && has_gaps {
                 let addrs: Vec<_> = (1..=nodes).map(|node| self.allocate(commit, node == nodes)).collect();
                 let first = items.first().zip(addrs.first()).map(|(item, addr)| (item.first, *addr));
                 (addrs, Surroundings { addr: UNDEFINED, left, right: None, nodes }, first)

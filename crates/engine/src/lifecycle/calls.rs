@@ -116,6 +116,8 @@ impl File {
     /// The ranks of a parallel file go on seeing it as it was opened, for they must all see the same.
     pub fn refresh(&self) -> Result<()> {
         self.check_open()?;
+        // Another job may have overwritten data in place.
+        self.local.chunks.forget_unwritten();
         let Some(alone) = Alone::of(self).filter(|_| !self.is_writable()) else { return Ok(()) };
         self.check_idle()?;
         let metadata = &self.metadata;
@@ -134,7 +136,6 @@ impl File {
         change.space().follow(end);
         change.replica().objects.clear();
         self.caches.clear();
-        self.local.chunks.clear();
         self.local.superblock.borrow_mut().end = end;
         self.local.extents.take();
         self.local.advance_stamp();

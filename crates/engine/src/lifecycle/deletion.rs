@@ -30,8 +30,10 @@ pub fn doom(call: &Collective<'_>, ending: Ending) -> Result<BTreeSet<Addr>> {
         replica.holds.anonymous = anonymous;
         replica.holds.anonymous.iter().chain(&replica.holds.released).copied().collect()
     };
-    let doomed = if ending == Ending::Closed { unlinked } else { unopened(call, unlinked)? };
-    let doomed = &doomed - &[file.superblock().root].into();
+    let mut doomed = if ending == Ending::Closed { unlinked } else { unopened(call, unlinked)? };
+    // Stock's index of shared messages may lead into any header that stock has written.
+    let may_be_indexed = |addr| file.setup.extension.shared.is_some() && file.space().predates_open(addr);
+    doomed.retain(|addr| *addr != file.superblock().root && !may_be_indexed(*addr));
     for &addr in doomed.iter().filter(|_| file.team.is_root()) {
         // What cannot be read is left where it is.
         let _ = Target::private(file, addr).and_then(|target| note_dead_elements(&target));

@@ -10,7 +10,7 @@ use super::free::{FreeList, Inner};
 use super::pool::Pool;
 use super::record::{Found, Record};
 use super::retired::{Family, Retired};
-use super::rules::{LARGE, Rules};
+use super::rules::{LARGE, Rules, element_alignment};
 use crate::error::Result;
 
 /// Anchors and unfiltered data take freed space once there is this much, and a 256th of the file up to [`MOST_ROOM`].
@@ -162,18 +162,16 @@ impl Space {
 
     /// Freed space that reads as zeros, if the ranks have been handed enough.
     pub fn cleared(&mut self, len: u64) -> Option<Addr> {
-        let fits = len <= self.arena.end - self.arena.start && !self.rules.aligns(len);
-        fits.then(|| {
-            self.arena.start += len;
-            self.arena.start - len
-        })
+        let start = self.rules.aligned(self.arena.start, element_alignment(len));
+        let fits = start.saturating_add(len) <= self.arena.end && !self.rules.aligns(len);
+        fits.then_some(start).inspect(|_| self.arena.start = start + len)
     }
 
     /// What to ask for unfiltered data, if rank 0 may have it.
     pub fn wish_for_raw(&self, len: u64) -> Option<Wish> {
         let offer = self.outlook.offer;
         let is_small = len <= ARENA / 2 && !self.rules.aligns(len);
-        let arena = self.arenas.clamp(LEAST_ARENA, ARENA).min(offer).max(len);
+        let arena = self.arenas.clamp(LEAST_ARENA, ARENA).min(offer.saturating_sub(element_alignment(ARENA))).max(len);
         (len <= offer).then_some(if is_small { Wish::Arena(arena) } else { Wish::Raw(len) })
     }
 
@@ -227,6 +225,12 @@ fn room_ahead(len: u64, free: u64) -> u64 {
     if len >= LARGE { (len / 512).clamp(LEAST_ROOM, MOST_ROOM).saturating_sub(free) } else { 0 }
 }
 
+/// Space that only chunks may reuse cannot join that of the metadata around it, and no chunk may begin where one has.
+/// So in a file that has such space, `len` bytes of chunks get this many more, through which later ones can move on.
+fn spare_for_chunks(len: u64) -> u64 {
+    if len <= 256 { 1024 } else { (len / 8).min(PAGE) }
+}
+
 /// What only rank 0 does.
 impl Space {
     /// Takes up the record of a file whose superblock has this `end`. `read` fills a buffer from an address.
@@ -263,11 +267,16 @@ impl Space {
     /// What to tell the ranks now. Only where there are several does it list the `pieces`.
     pub fn look_out(&self, with_pieces: bool) -> Outlook {
         let free = &self.pool.free;
-        let is_worth_asking = free.bytes().min(self.pool.freed) >= WORTH_ASKING + MOST_ROOM.min(self.end / 256);
+        let is_worth_asking = self.has_freed(WORTH_ASKING + MOST_ROOM.min(self.end / 256));
         let offer = free.largest().next().filter(|_| is_worth_asking).map_or(0, |(_, len)| len);
         let pieces = free.largest().take(if with_pieces { TOLD_PIECES } else { 0 }).collect();
         let unused = if with_pieces { self.pool.unused_bytes() } else { 0 };
         Outlook { end: self.end, offer, free: free.bytes(), unused, pieces }
+    }
+
+    /// Whether `len` bytes that were once in use are free, perhaps in pieces.
+    pub fn has_freed(&self, len: u64) -> bool {
+        self.pool.free.bytes().min(self.pool.freed) >= len
     }
 
     pub fn grant(&mut self, wish: Wish) -> Option<Addr> {
@@ -278,7 +287,8 @@ impl Space {
                 self.pool.take(Some(Family::Anchor), (len, Inner::At(&offsets)), &|addr| rules.in_page(addr, len))
             }
             Wish::Arena(len) => {
-                let addr = self.pool.take(None, (len, Inner::At(&[])), &|addr| addr)?;
+                let place = |addr| rules.aligned(addr, element_alignment(ARENA));
+                let addr = self.pool.take(None, (len, Inner::At(&[])), &place)?;
                 self.pool.free.add(self.arena.start, self.arena.end - self.arena.start);
                 Some(addr)
             }
@@ -301,7 +311,13 @@ impl Space {
         let rules = self.rules;
         let alignment = if rules.aligns(len) { rules.alignment } else { 1 };
         let room = room_ahead(len, self.pool.free.bytes());
-        self.take(Family::Chunk, (len, Inner::At(offsets)), &|addr| rules.aligned(addr, alignment), room)
+        let place = &|addr| rules.aligned(addr, alignment);
+        self.pool.take_for_chunks((len, Inner::At(offsets)), place).unwrap_or_else(|| {
+            let spare = if self.pool.for_chunks.bytes() > 0 { spare_for_chunks(len) } else { 0 };
+            let addr = self.take(Family::Chunk, (len.saturating_add(spare), Inner::At(offsets)), place, room);
+            self.pool.for_chunks.add(addr.saturating_add(len), spare.min(Addr::MAX - addr.saturating_add(len)));
+            addr
+        })
     }
 
     /// `room` is left ahead of the space, if that comes from the end.

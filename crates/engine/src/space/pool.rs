@@ -73,8 +73,15 @@ impl Pool {
     ) -> Option<Addr> {
         let none = Starts::default();
         let need = Need { len, place, forbidden: family.map_or(&none, |family| &self.starts[family as usize]), inner };
-        let own = if family == Some(Family::Chunk) { self.for_chunks.take(&need) } else { None };
-        own.or_else(|| self.free.take(&need))
+        self.free.take(&need)
+    }
+
+    pub(super) fn take_for_chunks(
+        &mut self,
+        (len, inner): (u64, Inner<'_>),
+        place: &dyn Fn(Addr) -> Addr,
+    ) -> Option<Addr> {
+        self.for_chunks.take(&Need { len, place, forbidden: &self.starts[Family::Chunk as usize], inner })
     }
 
     pub(super) fn retire(&mut self, blocks: Retired) {

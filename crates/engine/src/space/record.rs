@@ -29,6 +29,9 @@ const FIRST_READ: u64 = 4096;
 const FEW_ENTRIES: usize = 64;
 const MOST_ENTRIES: usize = 1 << 16;
 
+/// A family's forbidden starts are kept as at most one stretch for this many bytes of the file.
+const BYTES_PER_STRETCH: u64 = 256;
+
 /// The limits above keep a body far shorter.
 const MOST_BYTES: u64 = 32 << 20;
 
@@ -64,7 +67,7 @@ pub struct Record(Vec<u8>);
 impl Record {
     /// For a file whose last block ends at `end`. It leaves out what is not worth its bytes.
     pub fn of(pool: &mut Pool, end: Addr) -> Self {
-        pool.coarsen(FEW_ENTRIES, MOST_ENTRIES);
+        pool.coarsen(FEW_ENTRIES, ((end / BYTES_PER_STRETCH) as usize).clamp(FEW_ENTRIES, MOST_ENTRIES));
         let pieces = |list: &FreeList| {
             let wanted = list.largest().enumerate().take_while(|(n, (_, len))| *n < FEW_ENTRIES || *len >= WORTHWHILE);
             let mut pieces: Vec<_> = wanted.take(MOST_ENTRIES).map(|(_, piece)| piece).collect();

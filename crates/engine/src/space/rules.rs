@@ -12,6 +12,12 @@ pub const LARGE: u64 = 256 << 10;
 const LEAST_HEADROOM: u64 = 256 << 10;
 const MOST_HEADROOM: u64 = 64 << 20;
 
+/// Unfiltered data of `len` bytes begins at a multiple of this. It is overwritten in place, and a number that lay
+/// across the edge of a page could be left half old and half new.
+pub fn element_alignment(len: u64) -> u64 {
+    1 << len.trailing_zeros().min(4)
+}
+
 /// The rules of one file.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
@@ -51,7 +57,7 @@ impl Rules {
             _ if self.aligns(len) => (self.alignment, 0),
             Self { block, skew, .. } if len >= LARGE.max(block.saturating_mul(16)) => (block, skew),
             Self { skew, .. } if len >= LARGE => (PAGE, skew),
-            _ => (1, 0),
+            _ => (element_alignment(len), 0),
         };
         self.aligned(addr.saturating_sub(skew), alignment).saturating_add(skew)
     }

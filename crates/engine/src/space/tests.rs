@@ -21,7 +21,8 @@ enum Step {
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let former = prop::sample::select(&[Former::Data, Former::Anchor, Former::Checked, Former::Deflated][..]);
+    let formers = vec![Former::Data, Former::Anchor, Former::Checked, Former::Deflated, Former::Summed];
+    let former = prop::sample::select(formers);
     let step = prop_oneof![
         8 => (former, prop_oneof![1..300_u64, 1..30_000_u64]).prop_map(|(former, len)| Step::Allocate(former, len)),
         7 => any::<prop::sample::Index>().prop_map(Step::Retire),
@@ -75,11 +76,12 @@ impl Life {
                 let reused = self.space.cleared(len).or_else(|| self.ask(self.space.wish_for_raw(len)));
                 (reused.or_else(|| self.space.cleared(len)).unwrap_or_else(|| self.space.raw(len).unwrap()), len)
             }
-            Former::Deflated => (self.space.filtered(len, &[]), len),
+            Former::Deflated | Former::Summed => (self.space.filtered(len, &[]), len),
             _ => (self.space.metadata(len, Inner::At(&[]), &|addr| addr), len),
         };
         let block = Retired::one(former, addr, len);
         assert!(addr >= 64 && block.end() <= self.space.end());
+        assert!(former != Former::Data || len % 8 != 0 || addr % 8 == 0, "{block:?} is not aligned");
         let before = self.guarded.range(..block.end()).next_back();
         assert!(before.is_none_or(|(_, end)| *end <= addr), "{block:?} overlaps {before:?}");
         assert!(former.family().is_none_or(|family| self.starts.insert((family as u8, addr))), "{block:?} again");
@@ -151,6 +153,20 @@ proptest! {
         let at = at.index(closing.record.len());
         closing.record[at] ^= 1_u8 << bit;
         prop_assert!(!is_found(&closing));
+    }
+}
+
+#[test]
+fn chunks_with_only_fletcher32_and_headers_that_are_replaced_in_turn_keep_the_file_small() {
+    for len in [20, 400, 50_000] {
+        let mut life = Life::new();
+        for _ in 0..2000 {
+            life.allocate(Former::Summed, len);
+            life.allocate(Former::Checked, 70);
+            life.commit();
+            [1, 0].into_iter().for_each(|which| life.retire(which));
+        }
+        assert!(life.space.end() < 6 * len + 30_000, "{} bytes for chunks of {len}", life.space.end());
     }
 }
 

@@ -17,11 +17,14 @@ use crate::error::Result;
 /// A dataset whose cache the program has not sized holds this much, or what one transfer touches up to [`MOST`].
 pub const LEAST: u64 = 8 << 20;
 
-/// The most that all such datasets of a file hold together.
+/// The most that all such datasets of a file hold together in shelves with writes, and again in shelves without.
 pub const MOST: u64 = 128 << 20;
 
-/// Shelves that are not in use are dropped beyond this, if they hold no writes.
-const IDLE: u64 = 32 << 20;
+/// Where so many are open that this much for each is more, they may hold that for reads. Stock HDF5 gives each its own.
+const EACH: u64 = 2 << 20;
+
+/// The most that is kept of datasets that are not open.
+const CLOSED: u64 = 32 << 20;
 
 /// What a cell counts for beyond its elements, and a shelf beyond its cells.
 const OVERHEAD: u64 = 256;
@@ -74,22 +77,53 @@ impl Shelf {
         self.cells.get_mut(key)
     }
 
+    pub fn contains(&self, key: &Key) -> bool {
+        self.cells.contains(key)
+    }
+
     /// Keeps the cell even if there is no room, since the caller is about to use it.
     pub fn insert(&mut self, key: Key, cell: Cell) -> &mut Cell {
+        self.remove(&key);
         (self.weight, self.bytes) = (self.weight + cell.weight(), self.bytes + cell.weight() - OVERHEAD);
         self.cells.get_or_insert_mut(key, || cell)
     }
 
-    /// Takes out the oldest cells if there is no room for `bytes` more. Small ones go many at a time, to be written together.
-    pub fn evict_for(&mut self, bytes: u64) -> Vec<(Key, Cell)> {
-        let is_over = |shelf: &Self, capacity: u64| {
-            shelf.bytes + bytes > capacity || shelf.weight - SHELF_OVERHEAD > capacity.max(LEAST) * 2
-        };
-        let (mut evicted, mut capacity) = (Vec::new(), self.capacity);
-        while is_over(self, capacity)
+    fn remove(&mut self, key: &Key) -> Option<(Key, Cell)> {
+        self.cells.pop_entry(key).inspect(|(_, cell)| self.deduct(cell))
+    }
+
+    fn deduct(&mut self, cell: &Cell) {
+        (self.weight, self.bytes) = (self.weight - cell.weight(), self.bytes + OVERHEAD - cell.weight());
+    }
+
+    fn lacks_room(&self, bytes: u64, capacity: u64) -> bool {
+        self.bytes + bytes > capacity || self.weight - SHELF_OVERHEAD > capacity.max(LEAST) * 2
+    }
+
+    /// As [`Shelf::evict_for`], but cells with writes stay.
+    pub fn evict_unwritten_for(&mut self, bytes: u64) -> Vec<(Key, Cell)> {
+        let mut evicted = Vec::new();
+        while self.lacks_room(bytes, self.capacity)
+            && self.written.len() < self.cells.len()
             && let Some((key, cell)) = self.cells.pop_lru()
         {
-            (self.weight, self.bytes) = (self.weight - cell.weight(), self.bytes + OVERHEAD - cell.weight());
+            if cell.has_writes {
+                self.cells.push(key, cell);
+            } else {
+                self.deduct(&cell);
+                evicted.push((key, cell));
+            }
+        }
+        evicted
+    }
+
+    /// Takes out the oldest cells if there is no room for `bytes` more. Small ones go many at a time, to be written together.
+    pub fn evict_for(&mut self, bytes: u64) -> Vec<(Key, Cell)> {
+        let (mut evicted, mut capacity) = (Vec::new(), self.capacity);
+        while self.lacks_room(bytes, capacity)
+            && let Some((key, cell)) = self.cells.pop_lru()
+        {
+            self.deduct(&cell);
             if cell.has_writes && bytes < self.capacity / 64 {
                 capacity = self.capacity - self.capacity / 8;
             }
@@ -104,12 +138,8 @@ impl Shelf {
     /// Takes out the cells that have writes.
     pub fn take_written(&mut self) -> Vec<(Key, Cell)> {
         let keys = std::mem::take(&mut self.written);
-        keys.into_iter()
-            .filter_map(|key| self.cells.pop_entry(&key))
-            .inspect(|(_, cell)| {
-                (self.weight, self.bytes) = (self.weight - cell.weight(), self.bytes + OVERHEAD - cell.weight());
-            })
-            .collect()
+        let take = |key: &Key| self.cells.peek(key).is_some_and(|cell| cell.has_writes).then(|| self.remove(key))?;
+        keys.iter().filter_map(take).collect()
     }
 
     pub fn has_writes(&self) -> bool {
@@ -127,23 +157,45 @@ impl Shelf {
 #[derive(Default)]
 pub struct ChunkCache(RefCell<Shelves>);
 
+#[derive(Default)]
 struct Shelves {
-    idle: LruCache<Addr, Box<Shelf>, FxBuildHasher>,
-    idle_weight: u64,
+    /// Those without writes: of the datasets that are open, and of the others.
+    open: Rack,
+    closed: Rack,
     written: BTreeMap<Addr, Box<Shelf>>,
     written_weight: u64,
     /// The datasets whose shelves a transfer has, and whether those had writes.
     lent: Vec<(Addr, bool)>,
-    /// The sizes that the program has set for open datasets, each with the count of its openings.
-    sizes: FxHashMap<Addr, (u64, usize)>,
+    /// For each open dataset, the size that the program has set and the count of its openings.
+    sizes: FxHashMap<Addr, (Option<u64>, usize)>,
     total_size: u128,
 }
 
-impl Default for Shelves {
+struct Rack {
+    shelves: LruCache<Addr, Box<Shelf>, FxBuildHasher>,
+    weight: u64,
+}
+
+impl Default for Rack {
     fn default() -> Self {
-        let (written, lent, sizes) = Default::default();
-        let idle = LruCache::unbounded_with_hasher(FxBuildHasher);
-        Self { idle, idle_weight: 0, written, written_weight: 0, lent, sizes, total_size: 0 }
+        Self { shelves: LruCache::unbounded_with_hasher(FxBuildHasher), weight: 0 }
+    }
+}
+
+impl Rack {
+    fn take(&mut self, dataset: Addr) -> Option<Box<Shelf>> {
+        self.shelves.pop(&dataset).inspect(|shelf| self.weight -= shelf.weight)
+    }
+
+    /// Drops the oldest of the others, until all weigh at most `most`.
+    fn put(&mut self, dataset: Addr, shelf: Box<Shelf>, most: u128) {
+        self.weight += shelf.weight;
+        while u128::from(self.weight) > most
+            && let Some((_, oldest)) = self.shelves.pop_lru()
+        {
+            self.weight -= oldest.weight;
+        }
+        self.shelves.push(dataset, shelf);
     }
 }
 
@@ -151,22 +203,18 @@ impl Shelves {
     fn take(&mut self, dataset: Addr) -> Option<Box<Shelf>> {
         match self.written.remove(&dataset) {
             Some(shelf) => Some(shelf).inspect(|shelf| self.written_weight -= shelf.weight),
-            None => self.idle.pop(&dataset).inspect(|shelf| self.idle_weight -= shelf.weight),
+            None => self.open.take(dataset).or_else(|| self.closed.take(dataset)),
         }
     }
 
     fn put(&mut self, dataset: Addr, shelf: Box<Shelf>) {
-        while u128::from(self.idle_weight) > u128::from(IDLE) + self.total_size
-            && let Some((_, oldest)) = self.idle.pop_lru()
-        {
-            self.idle_weight -= oldest.weight;
-        }
         if shelf.has_writes() {
             self.written_weight += shelf.weight;
             self.written.insert(dataset, shelf);
-        } else {
-            self.idle_weight += shelf.weight;
-            self.idle.push(dataset, shelf);
+        } else if self.sizes.contains_key(&dataset) {
+            self.open.put(dataset, shelf, u128::from(MOST.max(EACH * self.sizes.len() as u64)) + self.total_size);
+        } else if shelf.weight <= CLOSED {
+            self.closed.put(dataset, shelf, CLOSED.into());
         }
     }
 }
@@ -187,7 +235,7 @@ impl ChunkCache {
         if shelves.lent.iter().any(|(lent, _)| *lent == dataset) {
             return None;
         }
-        let size = shelves.sizes.get(&dataset).map(|(size, _)| *size);
+        let size = shelves.sizes.get(&dataset).and_then(|(size, _)| *size);
         let mut shelf = shelves.take(dataset).unwrap_or_else(|| Box::new(Shelf::new(LEAST)));
         shelf.capacity = size.unwrap_or(shelf.capacity.clamp(LEAST, MOST));
         shelves.lent.push((dataset, shelf.has_writes()));
@@ -210,27 +258,27 @@ impl ChunkCache {
 
     /// Whether writes take up much of the cache.
     pub fn is_crowded(&self) -> bool {
-        self.0.borrow().written_weight > IDLE
+        self.0.borrow().written_weight > CLOSED
     }
 
-    /// An opening of the `dataset` has asked for a cache of this `size`. As in stock HDF5, the first one's holds.
-    pub fn open(&self, dataset: Addr, size: u64) {
+    /// The `dataset` is opened, perhaps with a cache of this `size`. As in stock HDF5, the first opening decides.
+    pub fn open(&self, dataset: Addr, size: Option<u64>) {
         let shelves = &mut *self.0.borrow_mut();
-        let (size, openings) = shelves.sizes.entry(dataset).or_insert((size.min(u64::MAX / 4), 0));
-        shelves.total_size += if *openings == 0 { u128::from(*size) } else { 0 };
+        let (size, openings) = shelves.sizes.entry(dataset).or_insert((size.map(|size| size.min(u64::MAX / 4)), 0));
+        shelves.total_size += u128::from(size.filter(|_| *openings == 0).unwrap_or(0));
         *openings += 1;
     }
 
-    /// Undoes [`ChunkCache::open`].
-    pub fn close(&self, dataset: Addr) {
+    /// Undoes [`ChunkCache::open`]. Cells without writes outlast the last opening only if they `are_costly` to load.
+    pub fn close(&self, dataset: Addr, are_costly: bool) {
         let shelves = &mut *self.0.borrow_mut();
         let Some((size, openings)) = shelves.sizes.get_mut(&dataset) else { return };
         *openings -= 1;
         if *openings == 0 {
-            shelves.total_size -= u128::from(*size);
+            shelves.total_size -= u128::from(size.unwrap_or(0));
             shelves.sizes.remove(&dataset);
-            if shelves.idle.peek(&dataset).is_some_and(|shelf| shelf.weight > LEAST) {
-                shelves.take(dataset);
+            if let Some(shelf) = shelves.open.take(dataset).filter(|_| are_costly) {
+                shelves.put(dataset, shelf);
             }
         }
     }
@@ -244,11 +292,16 @@ impl ChunkCache {
         }
     }
 
-    pub fn clear(&self) {
+    /// Drops the shelves that have no writes.
+    pub fn forget_unwritten(&self) {
         let shelves = &mut *self.0.borrow_mut();
-        shelves.idle.clear();
-        shelves.written.clear();
-        (shelves.idle_weight, shelves.written_weight) = (0, 0);
+        (shelves.open, shelves.closed) = Default::default();
+    }
+
+    pub fn clear(&self) {
+        self.forget_unwritten();
+        let shelves = &mut *self.0.borrow_mut();
+        (shelves.written, shelves.written_weight) = Default::default();
     }
 }
 

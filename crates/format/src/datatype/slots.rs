@@ -14,7 +14,7 @@ pub struct Slot<'a> {
     pub len: usize,
     /// The type of the object's own elements, if they may lead further.
     pub nested: Option<&'a Datatype>,
-    /// The object belongs to this element. That of an older reference to a region may be named by many.
+    /// The object belongs to this element. That of a reference may be named by many, since stock copies it as it is.
     pub is_owner: bool,
 }
 
@@ -44,5 +44,10 @@ pub fn slots<E: From<FormatError>>(
         return Ok(());
     }
     let len = count as usize * base.map_or(1, Datatype::size);
-    each(Slot { id, len, nested: base.filter(|base| base.leads_to_heap()), is_owner: datatype.has_heap_data() })
+    each(Slot {
+        id,
+        len,
+        nested: base.filter(|base| base.leads_to_heap()),
+        is_owner: !matches!(datatype.class(), Class::Reference { .. }),
+    })
 }
