@@ -5,11 +5,15 @@ use std::ops::Range;
 
 use h5keel_format::Addr;
 use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::starts::Starts;
 
-/// A search tries this many of the smallest pieces that are long enough, and then of those with room to spare.
+/// A search tries this many of the smallest pieces that are long enough.
 const SMALLEST: usize = 8;
+
+/// Those may all be of no use, and would stay the smallest. So it then tries this many from a place that keeps changing.
+const ANYWHERE: usize = 32;
 
 /// It then tries this many of the last pieces, in which the fewest starts are forbidden, and then the largest.
 const LAST: usize = 4;
@@ -89,12 +93,17 @@ impl FreeList {
         let next = self.rover.filter(|_| follows).and_then(|addr| Some((*self.by_addr.get(&addr)?, addr)));
         // A piece that a like block has just left is of no use, since its start is forbidden.
         let least = if need.forbidden.len() > 0 { need.len + 1 + (need.len / 32).min(64) } else { need.len };
-        let smallest = |least: u64| self.by_len.range((least, 0)..).copied().take(SMALLEST).find_map(fit);
+        let by_len = |(addr, len): (&Addr, &u64)| (*len, *addr);
+        let anywhere = || {
+            let from = xxh3_64(&self.bytes.to_le_bytes()) % self.by_addr.last_key_value()?.0.max(&1);
+            let pieces = self.by_addr.range(from..).chain(self.by_addr.range(..from)).take(ANYWHERE);
+            pieces.map(by_len).filter(|(len, _)| *len >= least).find_map(fit)
+        };
         let (len, addr, start) = next
             .and_then(fit)
-            .or_else(|| smallest(least))
-            .or_else(|| smallest(least.saturating_mul(2)))
-            .or_else(|| self.by_addr.iter().rev().take(LAST).map(|(addr, len)| (*len, *addr)).find_map(fit))
+            .or_else(|| self.by_len.range((least, 0)..).copied().take(SMALLEST).find_map(fit))
+            .or_else(anywhere)
+            .or_else(|| self.by_addr.iter().rev().take(LAST).map(by_len).find_map(fit))
             .or_else(|| fit(largest))?;
         if follows {
             self.rover = Some(start + need.len);

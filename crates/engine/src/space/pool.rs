@@ -26,6 +26,9 @@ const MOST_LINK_BLOCKS: usize = 1024;
 /// No block of metadata is smaller.
 const LEAST_BLOCK: u64 = 32;
 
+/// Blocks near one that was freed this few commits ago are likely to be freed soon.
+const YOUNG: u64 = 8;
+
 /// The end addresses that the file has had are kept as at most twice this many stretches.
 const END_STRETCHES: usize = 32;
 
@@ -182,12 +185,13 @@ impl Pool {
         if self.starts.iter().all(|starts| starts.len() <= 2 * few) {
             return;
         }
-        let unused = self.unused();
+        let (unused, commit) = (self.unused(), self.commit);
         let needed = || {
             let mut pieces = unused.iter().filter(|(_, len)| *len >= LEAST_BLOCK).peekable();
             move |left: Stretch, right: Stretch| {
                 while pieces.next_if(|(addr, len)| addr + len <= left.end).is_some() {}
-                pieces.peek().is_some_and(|(addr, _)| *addr < right.start)
+                let is_young = left.commit.max(right.commit) + YOUNG > commit;
+                is_young || pieces.peek().is_some_and(|(addr, _)| *addr < right.start)
             }
         };
         for starts in &mut self.starts {
