@@ -73,6 +73,8 @@ static void save_texts(long n, int flags) {
         transfer_text(WRITE, file, type, &(char *){written}, flags);
         file = end_file_step(file, flags);
     }
+    /* A slower rank may still be writing an earlier text. */
+    if (job.ranks > 1) MPI_Barrier(MPI_COMM_WORLD);
     transfer_text(READ, file, type, &stored, flags);
     EXPECT(stored && !strcmp(stored, written));
     if (flags & VARIABLE) CHECK(H5free_memory(stored));

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use h5keel_format::Addr;
 use h5keel_format::global_heap::Collection;
+use rustc_hash::FxHashMap;
 
 use super::replica::TypeUses;
 use crate::cache::Cache;
@@ -20,6 +21,8 @@ pub struct Caches {
     pub(crate) objects: RefCell<Cache<Addr, Rc<Object>, CACHED_OBJECTS>>,
     pub(crate) listings: Listings,
     pub(crate) collections: RefCell<Cache<Addr, Rc<Collection>, COLLECTION_BYTES>>,
+    /// For objects, the group and the name of a link that has led to each, once the program has asked for a path.
+    pub(crate) ways_up: RefCell<FxHashMap<Addr, (Addr, Box<[u8]>)>>,
     /// What the edits of attributes do to the counts of named datatypes, after the stamp at which that was so.
     pub type_uses: RefCell<Option<(u64, TypeUses)>>,
 }
@@ -27,11 +30,12 @@ pub struct Caches {
 impl Caches {
     pub fn clear(&self) {
         // A part that is added to the caches does not compile until it is named here.
-        let Self { objects, listings, collections, type_uses } = self;
+        let Self { objects, listings, collections, ways_up, type_uses } = self;
         objects.borrow_mut().clear();
         listings.links.clear();
         listings.attributes.clear();
         collections.borrow_mut().clear();
+        ways_up.take();
         type_uses.take();
     }
 }

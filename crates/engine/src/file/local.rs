@@ -1,6 +1,6 @@
 //! What one rank has done to a file. It steers a message or an allocation only once an agreement has carried it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
@@ -30,6 +30,8 @@ pub struct Local {
     pub attributes: RefCell<Attributes>,
     /// The creation order of each object's next attribute, where that has moved on since the last commit.
     pub attribute_orders: RefCell<FxHashMap<Addr, u64>>,
+    /// The objects whose attributes it has edited since the ranks last pooled theirs, if they ever have.
+    pub unpooled: RefCell<Option<BTreeSet<Addr>>>,
     pub journal: RefCell<Journal>,
     /// The chunk cache. In a serial file it holds writes too.
     pub chunks: ChunkCache,
@@ -72,6 +74,7 @@ impl Local {
             superblock: superblock.into(),
             attributes: RefCell::default(),
             attribute_orders: RefCell::default(),
+            unpooled: RefCell::default(),
             journal: journal.into(),
             chunks: ChunkCache::default(),
             nodes: RefCell::default(),
@@ -114,6 +117,12 @@ impl Local {
     /// [`Local::has_waiting_writes`], for one dataset.
     pub fn has_waiting_writes_to(&self, dataset: Addr) -> bool {
         self.journal.borrow().datasets.contains_key(&dataset) || self.chunks.has_writes_to(dataset)
+    }
+
+    /// The edits of attributes, for a change to those of this `object`.
+    pub fn attributes_to_edit(&self, object: Addr) -> RefMut<'_, Attributes> {
+        self.unpooled.borrow_mut().iter_mut().for_each(|unpooled| _ = unpooled.insert(object));
+        self.attributes.borrow_mut()
     }
 
     /// While this stays the same, so do all attributes, and the places of all chunks.

@@ -57,22 +57,28 @@ impl File {
         let _busy = self.occupy()?;
         let (mut call, _) = begin(Arrival::new(self), Purpose::Pool, None)?;
         let local = &self.local;
-        let mine = local.attributes.borrow().clone();
+        let edited = local.unpooled.take().unwrap_or_else(|| local.attributes.borrow().keys().copied().collect());
+        let edited = call.pool(edited, |lower, upper| &lower | &upper);
+        let mine =
+            edited.iter().filter_map(|addr| Some((*addr, local.attributes.borrow().get(addr)?.clone()))).collect();
         let mut merged = gather_attributes(&mut call, mine)?;
         // A value that one rank gives later must win over these.
         merged.values_mut().flat_map(Edits::values_mut).flatten().for_each(|entry| entry.written = false);
         let (attributes, orders) = self.team.broadcast(self.team.is_root().then(|| {
             let next = |edits: &Edits| edits.values().flatten().map(|entry| u64::from(entry.order) + 1).max();
-            let mut orders = local.attribute_orders.take();
-            for (addr, order) in &mut orders {
-                *order = merged.get(addr).and_then(next).unwrap_or(0).max(*order);
-            }
+            let order_of = |addr: &Addr| {
+                let own = *local.attribute_orders.borrow().get(addr)?;
+                Some((*addr, merged.get(addr).and_then(next).unwrap_or(0).max(own)))
+            };
+            let orders: Vec<_> = edited.iter().filter_map(order_of).collect();
             (merged, orders)
         }));
         let serials = attributes.values().flat_map(Edits::values).flatten().map(|entry| entry.serial);
         local.advance_stamp_past(serials.max().unwrap_or(0));
-        local.attributes.replace(attributes);
-        local.attribute_orders.replace(orders);
+        local.attributes.borrow_mut().extend(attributes);
+        edited.iter().for_each(|addr| _ = local.attribute_orders.borrow_mut().remove(addr));
+        local.attribute_orders.borrow_mut().extend(orders);
+        local.unpooled.replace(Some(BTreeSet::new()));
         self.caches.listings.attributes.clear();
         Ok(())
     }

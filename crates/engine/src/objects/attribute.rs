@@ -153,7 +153,7 @@ impl Node {
 
     /// The value is the end of the message, so one that awaits a commit need not be encoded again.
     fn replace_pending_value(&self, attribute: &Attribute) -> bool {
-        let mut attributes = self.file.local.attributes.borrow_mut();
+        let mut attributes = self.file.local.attributes_to_edit(self.addr);
         let pending = attributes.get_mut(&self.addr).and_then(|edits| edits.get_mut(&attribute.name[..])?.as_mut());
         let Some(entry) = pending.filter(|entry| entry.blobs.is_empty() && attribute.blobs.is_empty()) else {
             return false;
@@ -173,7 +173,7 @@ impl Node {
         let order = order.ok_or_else(|| Error::not_found(Named::Attribute, name))?;
         let local = &self.file.local;
         local.advance_stamp();
-        let mut attributes = local.attributes.borrow_mut();
+        let mut attributes = local.attributes_to_edit(self.addr);
         let edits = attributes.entry(self.addr).or_default();
         let old = if stored.is_some() { edits.insert(name.to_vec(), None) } else { edits.remove(name) };
         local.lose_weight(old.flatten().as_ref().map_or(0, weight));
@@ -207,8 +207,11 @@ impl Node {
             entry.serial = serial;
         }
         local.gain_weight(weight(&entry));
-        let old =
-            local.attributes.borrow_mut().entry(self.addr).or_default().insert(attribute.name.to_vec(), Some(entry));
+        let old = local
+            .attributes_to_edit(self.addr)
+            .entry(self.addr)
+            .or_default()
+            .insert(attribute.name.to_vec(), Some(entry));
         local.lose_weight(old.flatten().as_ref().map_or(0, weight));
         Ok(())
     }

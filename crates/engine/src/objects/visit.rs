@@ -10,7 +10,7 @@ use super::node::Node;
 use super::path::Traversal;
 use crate::error::Result;
 use crate::file::File;
-use crate::header::{Direction, Indexing, Key, Kind, Listing};
+use crate::header::{Indexing, Key, Kind, Listing};
 use crate::properties::LinkAccess;
 
 /// Goes depth first through hard links, and enters each group once. The file may change between steps.
@@ -28,6 +28,8 @@ pub struct Visit {
 pub struct Step<'a> {
     /// From the start.
     pub path: &'a [u8],
+    /// The group that holds the link.
+    pub group: &'a Node,
     pub link: &'a Link,
     /// The object, if this is the first hard link to it.
     pub new: Option<Node>,
@@ -59,7 +61,7 @@ impl Visit {
         self.path.extend_from_slice(&link.name);
         let object = if let Target::Hard(addr) = link.target { Some(traversal.arrive(group.at(addr))) } else { None };
         self.below = object.filter(|object| self.seen.insert((Rc::as_ptr(&object.file), object.addr)));
-        Ok(Some(Step { path: &self.path, link, new: self.below.clone() }))
+        Ok(Some(Step { path: &self.path, group, link, new: self.below.clone() }))
     }
 
     fn enter(&mut self, node: &Node) -> Result<()> {
@@ -71,22 +73,4 @@ impl Visit {
         }
         Ok(())
     }
-}
-
-/// A path from `root` to an `object`, if it has any. The search may read every group.
-pub fn find_path(object: &Node, root: &Node, traversal: &dyn Traversal) -> Result<Option<Vec<u8>>> {
-    let root = traversal.arrive(root.clone());
-    if object.is(&root) {
-        return Ok(Some(b"/".to_vec()));
-    }
-    if object.object()?.prefix.link_count == 0 {
-        return Ok(None);
-    }
-    let mut visit = Visit::new(&root, Indexing { direction: Direction::Native, ..Indexing::BY_NAME });
-    while let Some(step) = visit.step_through(traversal)? {
-        if step.new.is_some_and(|node| node.is(object)) {
-            return Ok(Some([b"/", step.path].concat()));
-        }
-    }
-    Ok(None)
 }

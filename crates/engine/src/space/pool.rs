@@ -186,12 +186,14 @@ impl Pool {
             return;
         }
         let (unused, commit) = (self.unused(), self.commit);
+        let node = self.churning_len().map_or(0, |len| len - 1);
         let needed = || {
             let mut pieces = unused.iter().filter(|(_, len)| *len >= LEAST_BLOCK).peekable();
             move |left: Stretch, right: Stretch| {
                 while pieces.next_if(|(addr, len)| addr + len <= left.end).is_some() {}
                 let is_young = left.commit.max(right.commit) + YOUNG > commit;
-                is_young || pieces.peek().is_some_and(|(addr, _)| *addr < right.start)
+                let may_hold_node = (node..=4 * node).contains(&(right.start - left.end));
+                is_young || may_hold_node || pieces.peek().is_some_and(|(addr, _)| *addr < right.start)
             }
         };
         for starts in &mut self.starts {
@@ -202,6 +204,12 @@ impl Pool {
                 starts.coarsen(kept, |left, right| (is_needed(left, right), left.commit.max(right.commit)));
             }
         }
+    }
+
+    /// The length of the nodes of indexes, or the collections, that have just been freed, if any have. Another of their
+    /// kind may then be next, however old it is.
+    pub(super) fn churning_len(&self) -> Option<u64> {
+        self.earlier.iter().filter(|blocks| blocks.former == Former::Unchecked).map(|blocks| blocks.len).min()
     }
 
     pub(super) fn unused_bytes(&self) -> u64 {

@@ -29,13 +29,13 @@ const FIRST_READ: u64 = 4096;
 const FEW_ENTRIES: usize = 64;
 const MOST_ENTRIES: usize = 1 << 16;
 
-/// A family's forbidden starts are kept as at most one stretch for this many bytes of the file.
-const BYTES_PER_STRETCH: u64 = 256;
+/// A list of forbidden starts or of small pieces has at most one entry for this many bytes of the file.
+const BYTES_PER_ENTRY: u64 = 256;
 
 /// The limits above keep a body far shorter.
 const MOST_BYTES: u64 = 32 << 20;
 
-/// Smaller pieces are kept only among the [`FEW_ENTRIES`].
+/// Smaller pieces are mostly kept only among the [`FEW_ENTRIES`].
 const WORTHWHILE: u64 = 256;
 
 /// Each range of addresses is its distance from the end of the one before, and its length.
@@ -67,9 +67,12 @@ pub struct Record(Vec<u8>);
 impl Record {
     /// For a file whose last block ends at `end`. It leaves out what is not worth its bytes.
     pub fn of(pool: &mut Pool, end: Addr) -> Self {
-        pool.coarsen(FEW_ENTRIES, ((end / BYTES_PER_STRETCH) as usize).clamp(FEW_ENTRIES, MOST_ENTRIES));
+        let most = ((end / BYTES_PER_ENTRY) as usize).clamp(FEW_ENTRIES, MOST_ENTRIES);
+        pool.coarsen(FEW_ENTRIES, most);
+        // The nodes on either side of a piece that is lost could never join, and one alone is of no use to another.
+        let few = if pool.churning_len().is_some() { most } else { FEW_ENTRIES };
         let pieces = |list: &FreeList| {
-            let wanted = list.largest().enumerate().take_while(|(n, (_, len))| *n < FEW_ENTRIES || *len >= WORTHWHILE);
+            let wanted = list.largest().enumerate().take_while(|(n, (_, len))| *n < few || *len >= WORTHWHILE);
             let mut pieces: Vec<_> = wanted.take(MOST_ENTRIES).map(|(_, piece)| piece).collect();
             pieces.sort_unstable();
             let apart = |end: &mut Addr, (addr, len)| Some((addr - std::mem::replace(end, addr + len), len));

@@ -1,0 +1,82 @@
+//! Finding a path to an object that was reached without one, as by a reference.
+//!
+//! Only a visit of the whole file can find one. Programs ask for many, so the links that a visit passes are remembered.
+
+use h5keel_format::Addr;
+use h5keel_format::message::{Link, Target};
+
+use super::node::{Node, Scope};
+use super::path::Traversal;
+use super::visit::Visit;
+use crate::error::Result;
+use crate::header::{Direction, Indexing};
+
+/// The most links that are remembered.
+const MOST_WAYS: usize = 1 << 20;
+
+/// A path from `root` to an `object`, if it has any: the first in stock's order.
+pub fn find_path(object: &Node, root: &Node, traversal: &dyn Traversal) -> Result<Option<Vec<u8>>> {
+    let root = traversal.arrive(root.clone());
+    if object.is(&root) {
+        return Ok(Some(b"/".to_vec()));
+    }
+    if object.object()?.prefix.link_count == 0 {
+        return Ok(None);
+    }
+    if let Some(path) = only_path(object, &root, traversal) {
+        return Ok(Some(path));
+    }
+    let mut visit = Visit::new(&root, Indexing { direction: Direction::Native, ..Indexing::BY_NAME });
+    let mut steps = 0;
+    while let Some(step) = visit.step_through(traversal)? {
+        remember(step.group, step.link);
+        steps += 1;
+        if step.new.is_some_and(|node| node.is(object)) {
+            let path = [b"/", step.path].concat();
+            // Going as far again keeps a program that asks for each object in turn from repeating the visit for each.
+            for _ in 0..steps {
+                let Ok(Some(step)) = visit.step_through(traversal) else { break };
+                remember(step.group, step.link);
+            }
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
+/// Remembers a new `link` of `group`, if the program has asked for paths before.
+pub(super) fn note_link(group: &Node, link: &Link) {
+    if !group.file.caches.ways_up.borrow().is_empty() {
+        remember(group, link);
+    }
+}
+
+fn remember(group: &Node, link: &Link) {
+    let mut ways = group.file.caches.ways_up.borrow_mut();
+    if let Target::Hard(addr) = link.target
+        && ways.len() < MOST_WAYS
+    {
+        ways.insert(addr, (group.addr, link.name[..].into()));
+    }
+}
+
+/// The path by remembered links, if they are all still there, and no other path can exist.
+fn only_path(object: &Node, root: &Node, traversal: &dyn Traversal) -> Option<Vec<u8>> {
+    let leads_to = |link: Link, addr: Addr| matches!(link.target, Target::Hard(target) if target == addr);
+    let (mut node, mut names) = (object.clone(), Vec::new());
+    while !node.is(root) {
+        let (group, name) = {
+            let ways = node.file.caches.ways_up.borrow();
+            // More steps than there are links would be a cycle that the root does not lead to.
+            ways.get(&node.addr).filter(|_| names.len() < ways.len())?.clone()
+        };
+        let group = node.at(group);
+        let is_only_way = node.object().ok()?.prefix.link_count == 1 && traversal.arrive(node.clone()).is(&node);
+        if !is_only_way || !leads_to(group.link(&name, Scope::Private).ok()??, node.addr) {
+            return None;
+        }
+        names.push(name);
+        node = group;
+    }
+    Some(names.iter().rev().flat_map(|name| b"/".iter().chain(name)).copied().collect())
+}
