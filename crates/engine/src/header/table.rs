@@ -13,6 +13,7 @@ use h5keel_format::{Source, Widths};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use super::listing::Sort;
 use crate::commit::Commit;
 use crate::error::Result;
 
@@ -121,11 +122,26 @@ impl Table {
 
     /// What the table will hold after the edits. A changed message keeps its place, and new ones come last.
     pub fn edited(&self, source: &dyn Source, edits: &Edits) -> Result<Vec<Message>> {
+        self.with_edits(self.all(source)?, edits)
+    }
+
+    /// [`Table::edited`], for a caller that will `sort` them. For a sort by name they come in any order.
+    pub fn edited_for(&self, source: &dyn Source, edits: &Edits, sort: Sort) -> Result<Vec<Message>> {
+        if sort == Sort::Name
+            && !matches!(self.place, Place::Compact(_))
+            && let Opened::Dense(dense) = &*self.open(source, Reuse::Allowed)?
+        {
+            return self.with_edits(dense.by_place(source)?, edits);
+        }
+        self.edited(source, edits)
+    }
+
+    fn with_edits(&self, stored: Vec<Message>, edits: &Edits) -> Result<Vec<Message>> {
         if edits.is_empty() {
-            return self.all(source);
+            return Ok(stored);
         }
         let mut all = Vec::new();
-        for message in self.all(source)? {
+        for message in stored {
             match edits.get(self.name_of(&message.body)?) {
                 None => all.push(message),
                 Some(Some(entry)) if !entry.created => all.push(self.message(entry)),

@@ -49,9 +49,9 @@ impl Node {
         let untracked = indexing.key == Key::Creation && !object.attribute_info.order.is_tracked();
         let sort = if untracked { Sort::Stored } else { indexing.sort() };
         let read = || {
-            let mut messages =
-                self.with_edits(|edits| file.metadata.read(|source| object.attributes.edited(source, edits)))?;
-            if object.has_unordered_dense_attributes() {
+            let mut messages = self
+                .with_edits(|edits| file.metadata.read(|source| object.attributes.edited_for(source, edits, sort)))?;
+            if sort != Sort::Name && object.has_unordered_dense_attributes() {
                 // Those that await a commit come last. The others have the numbers that a commit gave them.
                 let new = self.with_edits(|edits| edits.values().flatten().filter(|entry| entry.created).count());
                 let stored = messages.len() - new;

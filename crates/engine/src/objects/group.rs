@@ -1,6 +1,6 @@
 //! Groups: finding, listing, adding and removing their links.
 
-use h5keel_format::message::{Link, Target};
+use h5keel_format::message::{Link, Message, Target};
 
 use super::counts::count_link;
 use super::naming::note_link;
@@ -57,7 +57,7 @@ impl Node {
                 Structural::enter(file).read_for_all(|source| links.table.unopened().edited(source, &links.edits))
             }
         };
-        self.within(|| messages?.iter().map(|message| Ok(Link::decode(&message.body, file.widths())?)).collect())
+        self.decode_links(messages)
     }
 
     /// The links as they are now. Asking again costs little, so a loop may ask for each index.
@@ -72,7 +72,13 @@ impl Node {
         let old_style = matches!(links.table.place, Place::Symbols(_))
             || !tracked && self.file.setup.access.oldest_format == FormatVersion::Earliest;
         let sort = if old_style { Sort::Name } else { indexing.sort() };
-        self.file.caches.listings.links.list(self.addr, sort, indexing, || self.links(Scope::Private))
+        let read =
+            || self.decode_links(self.file.metadata.read(|source| links.table.edited_for(source, &links.edits, sort)));
+        self.file.caches.listings.links.list(self.addr, sort, indexing, read)
+    }
+
+    fn decode_links(&self, messages: Result<Vec<Message>>) -> Result<Vec<Link>> {
+        self.within(|| messages?.iter().map(|message| Ok(Link::decode(&message.body, self.file.widths())?)).collect())
     }
 
     pub fn link_count(&self) -> Result<u64> {

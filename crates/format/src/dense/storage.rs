@@ -133,6 +133,29 @@ impl Dense {
         self.names.scan_from(source, |_| Ok(false), take)
     }
 
+    /// Every message, in the order of the heap. In a large one that is much quicker than the order of the hashes.
+    pub fn by_place(&self, source: &dyn Source) -> Result<Vec<Message>> {
+        let mut records = Vec::new();
+        let mut allowance = Allowance::new(WHAT, self.addresses.name_index, source.end());
+        let take = |d: Decoder<'_>| {
+            let record = Record::decode(self.kind, d)?;
+            allowance.spend(size_of::<Record>())?;
+            let place = match self.locate(source, &record)?.1 {
+                Location::Managed { offset, .. } => offset,
+                _ => 0,
+            };
+            records.push((place, record));
+            Ok(true)
+        };
+        self.names.scan_from(source, |_| Ok(false), take)?;
+        records.sort_unstable_by_key(|(place, _)| *place);
+        let read = |(_, record): &(u64, Record)| {
+            let message = self.message(source, record, Vec::new())?;
+            allowance.spend(message.body.len()).map(|()| message)
+        };
+        records.iter().map(read).collect()
+    }
+
     /// Gives up all of the storage, when its object is deleted or its messages move back to the header.
     pub fn release(&self, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
         self.release_except(source, sink, &FxHashSet::default())
