@@ -1,6 +1,9 @@
 # h5keel's answer to find_package(HDF5 CONFIG), with the targets and variables of HDF5's own package.
 # CMake's FindHDF5 reads it too, and makes hdf5::hdf5 and its siblings from it.
 
+# find_package keeps these policies from the project.
+cmake_policy(VERSION 3.1...3.25)
+
 get_filename_component(_h5keel_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 include("${CMAKE_CURRENT_LIST_DIR}/installation.cmake")
 
@@ -21,8 +24,11 @@ endforeach()
 # hdf5.h includes mpi.h. Unless the project has chosen its MPI, it gets the one that h5keel was built with.
 get_property(_h5keel_languages GLOBAL PROPERTY ENABLED_LANGUAGES)
 set(_h5keel_mpi "")
+set(_h5keel_mpi_includes "")
+set(_h5keel_mpi_libraries "")
 foreach(_h5keel_language C Fortran)
-  if(_h5keel_language IN_LIST _h5keel_languages AND H5KEEL_MPI_${_h5keel_language}_COMPILER)
+  list(FIND _h5keel_languages ${_h5keel_language} _h5keel_place)
+  if(_h5keel_place GREATER -1 AND H5KEEL_MPI_${_h5keel_language}_COMPILER)
     if(NOT TARGET MPI::MPI_${_h5keel_language})
       if(NOT DEFINED MPI_${_h5keel_language}_COMPILER)
         set(MPI_${_h5keel_language}_COMPILER "${H5KEEL_MPI_${_h5keel_language}_COMPILER}" CACHE FILEPATH "MPI compiler")
@@ -31,6 +37,8 @@ foreach(_h5keel_language C Fortran)
     endif()
     if(TARGET MPI::MPI_${_h5keel_language} AND NOT _h5keel_mpi)
       set(_h5keel_mpi MPI::MPI_${_h5keel_language})
+      set(_h5keel_mpi_includes ${MPI_${_h5keel_language}_INCLUDE_DIRS})
+      set(_h5keel_mpi_libraries ${MPI_${_h5keel_language}_LIBRARIES})
     endif()
   endif()
 endforeach()
@@ -72,6 +80,8 @@ foreach(_h5keel_verb BUILD PROVIDES)
   set(HDF5_${_h5keel_verb}_SHARED_LIBS ${HDF5_shared_FOUND})
   set(HDF5_${_h5keel_verb}_STATIC_LIBS ${HDF5_static_FOUND})
 endforeach()
+
+include("${CMAKE_CURRENT_LIST_DIR}/variables.cmake")
 
 foreach(_h5keel_wanted IN LISTS ${CMAKE_FIND_PACKAGE_NAME}_FIND_COMPONENTS)
   if(${CMAKE_FIND_PACKAGE_NAME}_FIND_REQUIRED_${_h5keel_wanted} AND NOT HDF5_${_h5keel_wanted}_FOUND)
