@@ -13,7 +13,7 @@ impl Object for Class {
     const KIND: Kind = Kind::ERROR_CLASS;
 
     fn predefined(index: usize) -> Option<Self> {
-        let [major, minor, patch] = release::version();
+        let [major, minor, patch] = release::program_version();
         let version = c_string(&format!("{major}.{minor}.{patch}"));
         (index == 0).then(|| Self { name: c"HDF5".into(), library: c"HDF5".into(), version })
     }

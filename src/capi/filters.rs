@@ -6,7 +6,7 @@ use std::rc::Rc;
 use h5keel_format::filter::foreign::{Class, Prelude};
 use h5keel_format::filter::{Filter, Pipeline, PluginSettings, Registry};
 
-use super::release::{release, stock_plugin_directory};
+use super::release::{program_release, stock_plugin_directory};
 use super::types::*;
 use super::{ApiError, Library, Major, Minor, Result, State};
 
@@ -25,7 +25,7 @@ impl State for Filters {
 
 pub fn filter_registry(lib: &Library) -> Rc<Registry> {
     // This is settled first: a plugin may bring in a stock library, which says nothing of the program.
-    release();
+    program_release();
     lib.state::<Filters>()
         .0
         .borrow_mut()

@@ -62,7 +62,7 @@ pub unsafe extern "C" fn H5is_library_threadsafe(is_ts: *mut bool) -> herr_t {
     api_call_keeping_errors("H5is_library_threadsafe", |_| unsafe { args::put(is_ts, false, "is_ts") })
 }
 
-/// Gives the version of HDF5 that the program was built for.
+/// Gives the version of HDF5 that the caller was built for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5get_libversion(majnum: *mut c_uint, minnum: *mut c_uint, relnum: *mut c_uint) -> herr_t {
     api_call("H5get_libversion", |_| {

@@ -26,6 +26,8 @@ mod ids;
 mod iteration;
 mod kind;
 mod library;
+/// cbindgen:ignore
+mod loaded;
 mod panics;
 pub mod release;
 mod shutdown;

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_long};
 
 use crate::capi::args::require;
-use crate::capi::release::{Release, release};
+use crate::capi::release::{Release, program_release};
 use crate::capi::types::*;
 use crate::capi::{Result, args};
 
@@ -31,7 +31,7 @@ impl ChunkCache {
 
 impl Default for ChunkCache {
     fn default() -> Self {
-        let (slots, bytes) = if release() >= Release::V2 { (8191, 8 << 20) } else { (521, 1 << 20) };
+        let (slots, bytes) = if program_release() >= Release::V2 { (8191, 8 << 20) } else { (521, 1 << 20) };
         Self { slots, bytes, preemption: 0.75 }
     }
 }

@@ -8,7 +8,7 @@ use h5keel_engine::properties::Driver;
 
 use super::file_access::{DriverInfo, FileAccessList};
 use crate::capi::Result;
-use crate::capi::release::{Release, release};
+use crate::capi::release::{Release, program_release};
 
 /// As in stock HDF5, the variables are read once, so that all new lists are alike.
 static CHOICE: LazyLock<Choice> = LazyLock::new(Choice::read);
@@ -28,7 +28,9 @@ fn variable(name: &str) -> String {
 fn driver_named(name: &str) -> Result<Driver, &'static str> {
     match &*name.to_ascii_lowercase() {
         "sec2" => Ok(Driver::Posix),
-        _ if release() < Release::V1_14 => Err("the program was built for an HDF5 before 1.14, which does not read it"),
+        _ if program_release() < Release::V1_14 => {
+            Err("the program was built for an HDF5 before 1.14, which does not read it")
+        }
         "stdio" => Ok(Driver::Stdio),
         "core" | "core_paged" => Ok(Driver::Core { increment: 1 << 20, backing_store: true }),
         "mpio" => Ok(Driver::Mpi),

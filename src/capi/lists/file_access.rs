@@ -16,7 +16,7 @@ use super::callback::Callback;
 use super::image::{ImageCallbacks, ProgramImage};
 use crate::capi::args::require;
 use crate::capi::h5fd::RegisteredDriver;
-use crate::capi::release::{Release, release};
+use crate::capi::release::{Release, program_release, release};
 use crate::capi::types::*;
 use crate::capi::{Result, args};
 
@@ -67,8 +67,9 @@ pub struct FileTuning {
 
 impl Default for FileAccessList {
     fn default() -> Self {
-        let oldest_format = if release() >= Release::V2 { FormatVersion::V1_8 } else { FormatVersion::Earliest };
-        let newest_format = FORMAT_VERSIONS[release().latest_format() as usize].1;
+        let oldest_format =
+            if program_release() >= Release::V2 { FormatVersion::V1_8 } else { FormatVersion::Earliest };
+        let newest_format = FORMAT_VERSIONS[program_release().latest_format() as usize].1;
         Self {
             engine: FileAccess { oldest_format, newest_format, ..FileAccess::default() },
             driver_info: DriverInfo::None,
