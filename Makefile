@@ -51,6 +51,8 @@ ARCHIVE := $(TARGET)/$(PROFILE_DIR)/libh5keel.a
 MPI_RPATH = $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter-out -L/usr/lib% -L/lib%,$(filter -L%,$(shell $(MPICC) -show 2>/dev/null))))
 comma := ,
 SYSTEM_LIBS := -lpthread -ldl -lm
+# The number in the sonames. It goes up when a program that was linked with the last release could not run on this one.
+SOVERSION := 0
 GENERATE := $(BUILD)/h5keel-generate
 HEADERS := $(patsubst %,$(BUILD)/%,$(wildcard include/*.h include/h5keel/*.h)) \
            $(patsubst %,$(BUILD)/include/h5keel/%.h,functions high_level globals versions)
@@ -114,12 +116,20 @@ $(BUILD)/keep.ld: $(BUILD)/defined.txt
 
 PARTS := $(BUILD)/keep.ld $(BUILD)/stubs.o $(BUILD)/unbuilt.o $(ARCHIVE)
 
+# The optimisation is needed, not chosen: see the file.
+$(BUILD)/loader.o: abi/loader.c
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -O2 -foptimize-sibling-calls -fPIC -c $< -o $@
+
 # It links no MPI: see crates/mpi/src/binding.rs. --as-needed is for systems whose `cc` is the MPI compiler.
 # Functions bind within the library. Variables must not, because executables keep their own copies.
-$(BUILD)/lib/libh5keel.so: $(PARTS) abi/exports.map
+$(BUILD)/lib/libh5keel.so.$(SOVERSION): $(BUILD)/loader.o $(PARTS) abi/exports.map
 	@mkdir -p $(@D)
 	$(CC) -shared -o $@ -Wl,--as-needed -Wl,-soname,$(@F) -Wl,--version-script=abi/exports.map -Wl,-Bsymbolic-functions \
-	    -Wl,--gc-sections -Wl,-z,defs -Wl,-z,nodelete $(LDFLAGS) $(PARTS) $(SYSTEM_LIBS)
+	    -Wl,--gc-sections -Wl,-z,defs -Wl,-z,nodelete $(LDFLAGS) $< $(PARTS) $(SYSTEM_LIBS)
+
+$(BUILD)/lib/libh5keel.so: $(BUILD)/lib/libh5keel.so.$(SOVERSION)
+	@ln -sf $(<F) $@
 
 # One object in which only HDF5's names are global, so that a program may hold its own Rust or libdeflate.
 $(BUILD)/lib/libh5keel.a: $(PARTS)
@@ -128,8 +138,8 @@ $(BUILD)/lib/libh5keel.a: $(PARTS)
 	@objcopy --wildcard --keep-global-symbol='H5*' --keep-global-symbol=HDfprintf --remove-section='.llvm[bc]*' $(BUILD)/h5keel.o
 	@$(AR) rcs $@ $(BUILD)/h5keel.o
 
-$(BUILD)/sonames: scripts/sonames | $(BUILD)/lib/libh5keel.so
-	@scripts/sonames $(BUILD)/lib $(MPICC) >$@
+$(BUILD)/sonames: scripts/sonames abi/functions.txt abi/globals.txt | $(BUILD)/lib/libh5keel.so
+	@scripts/sonames $(BUILD)/lib libh5keel.so.$(SOVERSION) $(MPICC) >$@
 
 ifneq ($(MPIFC),)
 include fortran/rules.mk
@@ -139,7 +149,7 @@ endif
 install stage uninstall: export PREFIX := $(PREFIX)
 install stage uninstall: export DESTDIR := $(DESTDIR)
 INSTALL_FILES = API='$(API)' MPICC='$(MPICC)' MPIFC='$(MPIFC)' MPI_RPATH='$(MPI_RPATH)' SYSTEM_LIBS='$(SYSTEM_LIBS)' \
-                LIBRARY_KINDS='$(LIBRARY_KINDS)' scripts/install $(BUILD) $(FORTRAN_BUILD)
+                LIBRARY_KINDS='$(LIBRARY_KINDS)' SOVERSION=$(SOVERSION) scripts/install $(BUILD) $(FORTRAN_BUILD)
 
 install: all
 	@$(INSTALL_FILES)

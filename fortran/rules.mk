@@ -40,8 +40,15 @@ $(F)/glue.o: fortran/glue.c fortran/glue.h $(F)/constants.inc $(HEADERS)
 	$(MPICC) $(CFLAGS) -fPIC -I$(BUILD)/include -I$(F) -c $< -o $@
 
 # Under MPICH it calls nothing of MPI, and so serves the whole family.
-$(F)/libh5keel_fortran.so: $(FORTRAN_OBJECTS) | $(BUILD)/lib/libh5keel.so
-	$(MPIFC) -shared -o $@ -Wl,--as-needed -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' $(MPI_RPATH) $(LDFLAGS) $^ -L$(BUILD)/lib -lh5keel
+# A Fortran program names nothing of the core, so the linker may leave that out of the program's own list of libraries,
+# and the stock HDF5 that another library needs would be searched first. An auxiliary library is searched in the place
+# of the library that names it.
+$(F)/libh5keel_fortran.so.$(SOVERSION): $(FORTRAN_OBJECTS) | $(BUILD)/lib/libh5keel.so
+	$(MPIFC) -shared -o $@ -Wl,--as-needed -Wl,-soname,$(@F) -Wl,--auxiliary=libh5keel.so.$(SOVERSION) \
+	    -Wl,-rpath,'$$ORIGIN' $(MPI_RPATH) $(LDFLAGS) $^ -L$(BUILD)/lib -lh5keel
+
+$(F)/libh5keel_fortran.so: $(F)/libh5keel_fortran.so.$(SOVERSION)
+	@ln -sf $(<F) $@
 
 $(F)/libh5keel_fortran.a: $(FORTRAN_OBJECTS)
 	@rm -f $@ && $(AR) rcs $@ $^

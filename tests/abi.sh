@@ -36,8 +36,8 @@ exports() {
         awk '!/^#/ { print $1 }' "$ROOT/abi/globals.txt"
     } | sort >listed
     # Equality also shows that no symbol has a version. The loader and stock's H5LT want the first two,
-    # and the h5keel command the others.
-    diff listed <(grep -vxE 'H5_lib_vers_info_g|HDfprintf|h5keel_tool|h5keel_unbuilt_names' exports)
+    # the h5keel command the next two, and programs that open stock by name the last.
+    diff listed <(grep -vxE 'H5_lib_vers_info_g|HDfprintf|h5keel_tool|h5keel_unbuilt_names|dlsym' exports)
 }
 
 # The lists have every function and variable that stock both declares and exports.

@@ -29,6 +29,9 @@ built_for_stock() {
     PATH=$PWD:$PATH doctor 0 prebuilt
     says "^Installation .*$ours" '^HDF5 +stock 1\.10\.[0-9]+, shared' "^MPI +the $ours family, shared: /.*libmpi" \
         'all built' '^Verdict .*h5keel run'
+    LD_LIBRARY_PATH=$H5KEEL_PREFIX/lib doctor 0 ./prebuilt
+    says '^HDF5 +h5keel, shared'
+    ! grep '^HDF5 *stock' chart
 }
 
 built_for_2_2() {

@@ -125,6 +125,64 @@ END
     runs_on_h5keel package/build/c "$prefix"
 }
 
+# An old project, which knows only FindHDF5's variables and takes them for paths, with the plain compilers.
+cmake_variables() {
+    mkdir old && cp hello.c hello.f90 old
+    cat >old/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.1)
+project(hello C Fortran)
+find_package(HDF5 REQUIRED ${MODE} COMPONENTS C Fortran HL)
+foreach(name INCLUDE_DIRS LIBRARY_DIRS LIBRARIES HL_LIBRARIES C_INCLUDE_DIRS C_LIBRARIES C_HL_LIBRARIES
+        C_COMPILER_EXECUTABLE Fortran_INCLUDE_DIRS Fortran_LIBRARIES Fortran_HL_LIBRARIES Fortran_COMPILER_EXECUTABLE)
+  list(GET HDF5_${name} 0 first)
+  if(NOT EXISTS "${first}" OR NOT first MATCHES "user's prefix")
+    message(FATAL_ERROR "HDF5_${name} is ${HDF5_${name}}")
+  endif()
+endforeach()
+if(NOT HDF5_IS_PARALLEL OR NOT EXISTS "${HDF5_INCLUDE_DIR}/H5pubconf.h")
+  message(FATAL_ERROR "HDF5 is not parallel, or not in ${HDF5_INCLUDE_DIR}")
+endif()
+include_directories(${HDF5_INCLUDE_DIRS})
+add_executable(c hello.c)
+target_link_libraries(c ${HDF5_C_HL_LIBRARIES})
+add_executable(fortran hello.f90)
+target_link_libraries(fortran ${HDF5_LIBRARIES})
+set(HDF5_LIBRARIES mine)
+if(NOT HDF5_LIBRARIES STREQUAL "mine")
+  message(FATAL_ERROR "the project's own value was replaced")
+endif()
+END
+    local mode
+    for mode in MODULE CONFIG; do
+        cmake -S old -B old/build -Werror=dev -DMODE=$mode -DCMAKE_PREFIX_PATH="$prefix"
+        cmake --build old/build
+        runs_on_h5keel old/build/c "$prefix"
+        runs_on_h5keel old/build/fortran "$prefix"
+    done
+}
+
+pkg_config_without_mpicc() {
+    eval "cc hello.c -o plain-c $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs hdf5_hl)"
+    runs_on_h5keel ./plain-c "$prefix"
+}
+
+# The first release's sonames had no number.
+sonames() {
+    "$prefix/bin/h5pcc" -c hello.c -o soname-c.o
+    "$prefix/bin/h5pfc" -c hello.f90 -o soname-fortran.o
+    "$prefix/bin/h5pcc" soname-c.o -o numbered
+    readelf -d numbered | grep -F '[libh5keel.so.0]'
+    mkdir first
+    echo 'int H5Tget_size(void) { return 0; } long H5T_STD_I16BE_g;' >first/core.c
+    nm -u soname-fortran.o | awk '$2 ~ /_MOD_h5t_/ { print "long " $2 ";"; next } $2 ~ /_MOD_/ { print "void " $2 "(void) {}" }' >first/fortran.c
+    cc -shared -fPIC first/core.c -Wl,-soname,libh5keel.so -o first/libh5keel.so
+    cc -shared -fPIC first/fortran.c -Wl,-soname,libh5keel_fortran.so -o first/libh5keel_fortran.so
+    cc soname-c.o first/libh5keel.so -Wl,-rpath,"$prefix/lib" -o early-c
+    "$MPIFC" soname-fortran.o first/libh5keel_fortran.so -o early-fortran
+    runs_on_h5keel ./early-c "$prefix"
+    LD_LIBRARY_PATH=$prefix/lib/h5keel ./early-fortran
+}
+
 modulefile() {
     need_lmod
     # Lmod cannot read a Tcl file whose own path has a space.
@@ -166,8 +224,8 @@ uninstall() {
 }
 
 for case in c_wrapper wrapper_options both_wrappers fortran_macros static_libraries stock_objects_relink \
-    stock_program_loads_us pkg_config find_hdf5 version_as_text cmake_package modulefile staged_without_fortran \
-    refusals uninstall; do
+    stock_program_loads_us pkg_config find_hdf5 version_as_text cmake_package cmake_variables \
+    pkg_config_without_mpicc sonames modulefile staged_without_fortran refusals uninstall; do
     tally "${case//_/ }" "$case"
 done
 summarize

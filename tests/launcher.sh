@@ -54,7 +54,7 @@ same_as_stock() {
 no_mpi_is_linked() {
     { readelf -dW "$library" "$h5keel" | grep NEEDED && nm -Du "$library" "$h5keel"; } >needs
     grep libc needs
-    ! grep -iE 'mpi|libh5keel.so]' needs
+    ! grep -iE 'mpi|libh5keel.so[.0-9]*]' needs
 }
 
 built_for_1_10() {
@@ -170,7 +170,7 @@ moved_and_broken_installs() {
     mkdir -p 'a b/bin' 'a b/lib'
     cp "$h5keel" 'a b/bin'
     { 'a b/bin/h5keel' run true 2>&1 || true; } | grep 'cannot read .*a b/lib/libh5keel.so'
-    cp -a "$library" "$H5KEEL_PREFIX/lib/h5keel" 'a b/lib'
+    cp -a "$library"* "$H5KEEL_PREFIX/lib/h5keel" 'a b/lib'
     'a b/bin/h5keel' run cat /proc/self/maps | grep 'a b/lib/libh5keel.so'
 }
 

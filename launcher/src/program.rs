@@ -13,6 +13,8 @@ use std::{env, error};
 use elf::ElfStream;
 use elf::endian::AnyEndian;
 
+const DT_FILTER: i64 = 0x7fff_ffff;
+
 /// Finds a program as a shell would.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {
     let is_program =
@@ -71,8 +73,13 @@ pub struct Binary {
 impl Binary {
     pub fn read(path: &Path) -> Result<Self, Box<dyn error::Error>> {
         let mut elf = ElfStream::<AnyEndian, _>::open_stream(File::open(path)?)?;
-        let is_dynamic = elf.dynamic()?.is_some_and(|table| table.iter().any(|it| it.d_tag == elf::abi::DT_NEEDED));
+        let tags: Vec<_> = elf.dynamic()?.iter().flat_map(|table| table.iter()).map(|entry| entry.d_tag).collect();
+        let is_dynamic = tags.contains(&elf::abi::DT_NEEDED);
         let mut binary = Self { path: path.into(), machine: elf.ehdr.e_machine, is_dynamic, ..Self::default() };
+        // The symbols of a filter, such as our stand-ins for Debian's libraries, are only for the linker.
+        if tags.contains(&DT_FILTER) {
+            return Ok(binary);
+        }
         // What is linked in statically shows only in the full table, until that is stripped.
         for is_full in [false, true] {
             let table = if is_full { elf.symbol_table()? } else { elf.dynamic_symbol_table()? };

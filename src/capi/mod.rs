@@ -66,6 +66,8 @@ pub mod h5t;
 pub mod h5vl;
 pub mod h5z;
 pub mod hl;
+/// cbindgen:ignore
+mod startup;
 mod tool;
 
 pub use call::{Reply, api_call, api_call_keeping_errors, api_call_or};

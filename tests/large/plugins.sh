@@ -35,8 +35,8 @@ check() {
         done
     done
     # h5py as a prebuilt program, which loads its library long after the start.
-    # Plugins that are told where h5py's library is must find a stand-in there, and not stock's.
-    for way in PLUGINS_UNTOLD=1 "LD_LIBRARY_PATH=$PWD/stand-in"; do
+    # Plugins that are told where h5py's library is find stock's there, or a stand-in.
+    for way in PLUGINS_UNTOLD=1 PLUGINS_TOLD=1 "LD_LIBRARY_PATH=$PWD/stand-in"; do
         echo "h5py with $way"
         "$H5KEEL_PREFIX/bin/h5keel" run env "$way" "${stock[@]}" read stock.h5 "$@"
         "$H5KEEL_PREFIX/bin/h5keel" run env "$way" "${stock[@]}" write ours.h5 "$@"

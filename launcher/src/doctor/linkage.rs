@@ -82,6 +82,11 @@ fn is_hdf5(binary: &Binary) -> bool {
     binary.defines.contains("H5Fcreate")
 }
 
+/// With or without the number of its soname.
+fn is_h5keel(binary: &Binary) -> bool {
+    binary.name().starts_with(library::NAME)
+}
+
 /// Stock's C, high-level, Fortran and C++ libraries, and ours.
 fn is_part_of_hdf5(binary: &Binary) -> bool {
     ["libhdf5", "libh5keel"].iter().any(|start| binary.name().starts_with(start))
@@ -129,7 +134,7 @@ impl Patient<'_> {
         for binary in self.binaries.iter().filter(|binary| is_hdf5(binary)) {
             let path = &binary.path;
             let name = binary.name();
-            if name == library::NAME {
+            if is_h5keel(binary) {
                 self.chart.fact("HDF5", format_args!("h5keel, shared: {}", path.display()));
                 let is_this = path.canonicalize().ok() == self.installation.library.path.canonicalize().ok();
                 way = way.or(Some(if is_this {
@@ -206,8 +211,7 @@ impl Patient<'_> {
     fn mpi(&mut self) {
         // A serial HDF5 never meets the program's MPI.
         let is_parallel = |it: &Binary| {
-            it.imports.contains("H5Pset_fapl_mpio")
-                || it.defines.contains("H5Pset_fapl_mpio") && it.name() != library::NAME
+            it.imports.contains("H5Pset_fapl_mpio") || it.defines.contains("H5Pset_fapl_mpio") && !is_h5keel(it)
         };
         let matters = self.binaries.iter().any(is_parallel);
         let mut families = BTreeSet::new();
