@@ -2,4 +2,5 @@
 
 pub mod report;
 pub mod settings;
+pub mod slurm;
 pub mod tool;

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::slurm;
+
 /// The name of a hint or a setting, and its value.
 pub type Pair = (String, String);
 
@@ -91,7 +93,7 @@ macro_rules! settings {
 }
 
 const SIZE: &str = "a size, such as 4MiB, 4M or 4194304";
-const SECONDS: &str = "seconds, such as 30 or 0.5, or a time such as 10min; 0 or off for never";
+const SECONDS: &str = "seconds, such as 30 or 0.5, or a time such as 10min, 01:30:00 or 2-12:00:00; 0 or off for never";
 const COUNT: &str = "a whole number above 0";
 
 const PREFIX: &str = "H5KEEL_";
@@ -165,6 +167,12 @@ impl Setting {
     pub fn takes(&self, value: &str) -> bool {
         (self.apply)(&mut Settings::default(), value).is_some()
     }
+
+    /// Why a `value` that it does not take is ignored.
+    pub fn refusal(&self, value: &str) -> String {
+        let ambiguity = slurm::ambiguity(value).filter(|_| self.values == SECONDS);
+        ambiguity.unwrap_or_else(|| format!("it takes {}", self.values))
+    }
 }
 
 impl Settings {
@@ -183,7 +191,7 @@ impl Settings {
             let text = bare(value);
             match TABLE.iter().find(|setting| setting.is_named(key)) {
                 Some(setting) if !text.is_empty() && (setting.apply)(&mut settings, text).is_none() => {
-                    complaints.push(format!("{key}={value:?} is ignored: it takes {}", setting.values));
+                    complaints.push(format!("{key}={value:?} is ignored: {}", setting.refusal(text)));
                 }
                 Some(_) => {}
                 None => complaints.extend(misspelt(key)),
@@ -260,11 +268,12 @@ fn backend(text: &str) -> Option<Backend> {
 }
 
 fn seconds(text: &str) -> Option<Option<Duration>> {
-    if is_among(text, &["never", "none"]) || switch(text) == Some(false) {
+    if is_among(text, &["never", "none", "unlimited", "infinite"]) || switch(text) == Some(false) {
         return Some(None);
     }
     let time = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
+        Err(_) if text.contains([':', '-']) => slurm::time(text)?,
         // Lower case also keeps 5M from being five months.
         Err(_) if is_one_number(text) => humantime::parse_duration(&text.to_ascii_lowercase()).ok()?,
         Err(_) => return None,
@@ -371,6 +380,30 @@ mod tests {
     }
 
     #[test]
+    fn every_time_takes_slurms_forms() {
+        for (value, seconds) in [
+            ("00:05:00", Some(300.0)),
+            (" '1:2:3'\r", Some(3723.0)),
+            ("48:00:00", Some(172_800.0)),
+            ("00:90:00", Some(5400.0)),
+            ("2-12:00:30", Some(216_030.0)),
+            ("0-10:30", Some(37_800.0)),
+            ("1-12", Some(129_600.0)),
+            ("30", Some(30.0)),
+            ("5e-1", Some(0.5)),
+            ("00:00:00", None),
+            ("0:00", None),
+            ("UNLIMITED", None),
+            ("infinite", None),
+        ] {
+            let times = TABLE.iter().filter(|setting| setting.values == SECONDS);
+            let (settings, complaints) = Settings::parse(times.map(|setting| (setting.name.into(), value.into())));
+            let read = [settings.commit_every, settings.warn_after, settings.timeout];
+            assert_eq!((read, complaints), ([seconds.map(Duration::from_secs_f64); 3], vec![]), "{value}");
+        }
+    }
+
+    #[test]
     fn a_stripe_count_of_minus_one_is_all_targets() {
         for (key, value) in [("striping_factor", "-1"), ("H5KEEL_STRIPE_COUNT", " -1"), ("H5KEEL_STRIPE_COUNT", "All")]
         {
@@ -408,7 +441,17 @@ mod tests {
             ("H5KEEL_SYNC", "maybe", "on or off"),
             ("H5KEEL_TIMEOUT", "1,5", "seconds"),
             ("H5KEEL_TIMEOUT", "-3", "seconds"),
-            ("H5KEEL_TIMEOUT", "00:05:00", "10min"),
+            ("H5KEEL_TIMEOUT", "10:30", "minutes and seconds, or hours and minutes: write 00:10:30 or 10:30:00"),
+            ("H5KEEL_COMMIT_EVERY", "'5:00'", "write 00:05:00 or 05:00:00"),
+            ("H5KEEL_TIMEOUT", "1:00:00:00", "2-12:00:00"),
+            ("H5KEEL_TIMEOUT", "-00:05:00", "seconds"),
+            ("H5KEEL_TIMEOUT", "00:+5:00", "seconds"),
+            ("H5KEEL_TIMEOUT", "1::0", "seconds"),
+            ("H5KEEL_TIMEOUT", "1-", "seconds"),
+            ("H5KEEL_TIMEOUT", "2026-12-31", "seconds"),
+            ("H5KEEL_TIMEOUT", "10:30:00 PM", "seconds"),
+            ("H5KEEL_TIMEOUT", "999999999999999999-00", "seconds"),
+            ("H5KEEL_AGGREGATORS", "10:30", "a whole number"),
             ("H5KEEL_TIMEOUT", "1 5s", "seconds"),
             ("H5KEEL_TIMEOUT", "nan", "seconds"),
             ("H5KEEL_STRIPE_SIZE", "1,5M", "a size"),

@@ -52,8 +52,11 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     size.filter(|size| *size >= 64 << 10).ok_or("it takes a size of 64K or more, such as 64M or 2.5G")
 }
 
-fn parse_time(text: &str) -> Result<Duration, &'static str> {
-    as_setting("H5KEEL_TIMEOUT", text).timeout.ok_or("it takes a time above 0, such as 90 or 10min")
+fn parse_time(text: &str) -> Result<Duration, String> {
+    let why = || {
+        h5keel_common::slurm::ambiguity(text).unwrap_or("it takes a time above 0, such as 90, 10min or 00:10:00".into())
+    };
+    as_setting("H5KEEL_TIMEOUT", text).timeout.ok_or_else(why)
 }
 
 pub fn main(arguments: &ArgMatches) -> ExitCode {

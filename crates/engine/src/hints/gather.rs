@@ -119,7 +119,7 @@ impl Gathered {
             }
             match setting {
                 Some(setting) if !setting.takes(hint.value) => {
-                    let why = format_args!("it takes {}", setting.values);
+                    let why = setting.refusal(hint.value);
                     self.notices.extend((!hint.is_passed_already()).then(|| hint.ignored(why)));
                     continue;
                 }
