@@ -39,6 +39,20 @@ records() {
     appears 0 'earlier run' table
 }
 
+series() {
+    job outputs.jsonl outputs
+    expect outputs outputs.jsonl
+    appears 1 '^  /t\*_E2x +write +200 +2.29 MiB ' <("$h5keel" report outputs.jsonl)
+}
+
+# Another program's lock is no fault of the file system's.
+locks() {
+    job locked.jsonl locked
+    "$h5keel" report locked.jsonl >out
+    appears 1 'locked by another process 2 times' out
+    appears 0 'operators|! Retries' out
+}
+
 names_stay_text() {
     "$h5keel" report run.jsonl --html
     /usr/bin/python3 - <<'END'
@@ -114,6 +128,7 @@ killed() {
     "$h5keel" report killed.jsonl >out
     appears 1 '^  /early +write +1 +120 B ' out
     appears 1 '! Not closed' out
+    appears 1 '^Trouble: Not closed \(killed.h5\)$' out
 }
 
 # What release 0.1.0 recorded must always read, and each file there has one poor habit.
@@ -133,6 +148,56 @@ END
     "$h5keel" report saved.jsonl | cmp - advised
 }
 
+# advised FILE CHANGE: the report of that file of format-1.jsonl, after a statement in Python has changed its record `r`.
+advised() {
+    /usr/bin/python3 -c 'import json, sys
+for r in map(json.loads, sys.stdin):
+    if r["file"] == sys.argv[1] and r["closed"]:
+        exec(sys.argv[2])
+        print(json.dumps(r))' "$1" "$2" <"$here/format-1.jsonl" >changed.jsonl
+    "$h5keel" report changed.jsonl >out
+}
+
+first_screen() {
+    "$h5keel" report "$here/format-1.jsonl" >all
+    head -n 24 all >out
+    appears 1 '^3 ranks on 1 node, 6 files$' out
+    appears 1 '^h5keel took 69% of the run.$' out
+    appears 1 '^Of that, 74% went to planning' out
+    appears 1 '^ +66.82 s +55% rows.h5 +/x +write plan 91%$' out
+    diff <(grep -oE '^  [0-9]\. [^:]*' out) - <<'END'
+  1. Many small calls, in rows.h5
+  2. Poor compression, in noise.h5
+  3. Short independent runs, in interleaved.h5
+END
+    advised noise.h5 'r["total"]["phases"] = {"wait": 3, "sync": 1}'
+    appears 1 '75% went to waiting for other ranks inside the call, whose main work was waiting for the disk' out
+    advised noise.h5 'r["process"]["started"] -= 3600'
+    appears 1 '^h5keel took 0% of the run, so I/O is not what made it slow' out
+    appears 1 'no change that would save 1% of the run' out
+}
+
+summary_names_stay_text() {
+    advised noise.h5 'r["file"] = r["datasets"][0]["name"] = "<u>\x1b"; r["closed"] = False'
+    "$h5keel" report changed.jsonl --html
+    appears 3 '^(Trouble:|  1\.| +7\.68 s) .*<u>\\u\{1b\}' out
+    appears 0 $'\e' out
+    appears 0 $'\e|<u>' changed.jsonl.html
+}
+
+advice_that_would_not_help() {
+    advised flushed.h5 'r["opened"] -= 300 * 60'
+    appears 0 'Frequent flushes' out
+    advised flushed.h5 'r["settings"]["H5KEEL_SYNC"] = "on"'
+    appears 0 'Waiting for the disk' out
+    advised flushed.h5 'r["operations"]["commit"] = r["operations"].pop("flush")'
+    appears 0 'Frequent' out
+    advised flushed.h5 'r["operations"]["commit"] = r["operations"].pop("flush"); r["settings"]["H5KEEL_COMMIT_EVERY"] = "0.01"'
+    appears 1 '! Frequent commits' out
+    advised noise.h5 'r["datasets"][0].update(writing=False, counts={"bytes": 1000, "decoded_bytes": 100000})'
+    appears 1 '! Chunks decoded for little \(a change could save 6.69 s\)' out
+}
+
 other_files() {
     refused 'cannot read nothing: No such file' nothing
     refused 'paths.h5 is an HDF5 file' paths.h5
@@ -144,7 +209,8 @@ other_files() {
     refused 'would overwrite the report' run.jsonl --html -o ./run.jsonl
 }
 
-for case in records names_stay_text runs_and_retries directory unwritable ranks_differ hints advice other_files; do
+for case in records series locks names_stay_text runs_and_retries directory unwritable ranks_differ hints advice first_screen \
+    summary_names_stay_text advice_that_would_not_help other_files; do
     tally "${case//_/ }" "$case"
 done
 wait "$killed" || true

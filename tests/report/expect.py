@@ -51,6 +51,16 @@ def crowd():
     assert all(row["counts"]["calls"] == 3 for (name, _), row in found.items() if name and name != "/large")
 
 
+def outputs():
+    found = {name: row["counts"] for (name, _), row in rows("outputs.h5").items()}
+    assert len(found) == 33
+    for axis in "xyz":
+        assert (found[f"/t*_E2{axis}"]["calls"], found[f"/t*_E2{axis}"]["bytes"]) == (600, 200 * 12000)
+    assert [found[f"/v{n}"]["calls"] for n in (1, 2, 3)] == [3, 3, 3]
+    assert (found["/part*"]["calls"], found["/part*"]["bytes"]) == (6, 6 * (4 << 22))
+    assert found[None]["bytes"] == 15 * 24000
+
+
 def apart():
     assert [files[f"{name}.h5"]["ranks"] for name in ("even", "odd", "rank0", "rank1", "rank2")] == [2, 1, 1, 1, 1]
     assert len({files[f"rank{rank}.h5"]["process"]["pid"] for rank in range(3)}) == 3

@@ -1,8 +1,10 @@
 /* job SCENE: runs whose reports are known. */
 #include "../../capi-tests/parallel.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST = 1 << 22 };
@@ -52,16 +54,52 @@ static void paths(void)
     CHECK(H5Fclose(file));
 }
 
-/* More datasets than are listed or have accounts, then one that matters, and that rank 0 never touches. */
+/* More datasets with unlike names than are listed or have accounts, then one that matters, and that rank 0 never touches. */
 static void crowd(void)
 {
     char name[32];
     hid_t file = open_together("crowd.h5", H5F_ACC_TRUNC);
-    for (int n = 0; n < 600; n++) sprintf(name, "small%d", n), write_one(file, name, H5P_DEFAULT, 1, 0, 0);
+    for (int n = 0; n < 600; n++) sprintf(name, "small_%c%c", 'a' + n / 26, 'a' + n % 26), write_one(file, name, H5P_DEFAULT, 1, 0, 0);
     hid_t dataset = create(file, "large", H5T_NATIVE_INT, MOST, 0);
     if (rank == ranks - 1) move(dataset, 1, H5P_DEFAULT, 0, 1, MOST);
     H5Dclose(dataset);
     CHECK(H5Fclose(file));
+}
+
+/* Output steps whose datasets are too many to have an account each, and are each lighter than 40 others. */
+static void outputs(void)
+{
+    char name[32];
+    hid_t file = open_together("outputs.h5", H5F_ACC_TRUNC);
+    for (int n = 1; n <= 3; n++) sprintf(name, "v%d", n), write_one(file, name, H5P_DEFAULT, MOST, 0, 0);
+    for (int n = 0; n < 40; n++) sprintf(name, "grid_%c%c", 'a' + n / 26, 'a' + n % 26), write_one(file, name, H5P_DEFAULT, 2000, 0, 0);
+    for (int step = 0; step < 200; step++)
+        for (const char *axis = "xyz"; *axis; axis++) sprintf(name, "t%d_E2%c", step, *axis), write_one(file, name, H5P_DEFAULT, 1000, 0, 0);
+    /* No rank writes enough of these to know them for a series. */
+    for (int n = 0; n < 2 * ranks; n++) {
+        sprintf(name, "part%d", n);
+        hid_t dataset = create(file, name, H5T_NATIVE_INT, MOST, 0);
+        if (n / 2 == rank) move(dataset, 1, H5P_DEFAULT, 0, 1, MOST);
+        H5Dclose(dataset);
+    }
+    CHECK(H5Fclose(file));
+}
+
+/* So many of the next locks are refused, as if another program held one. */
+static int refusals;
+
+int flock(int file, int operation)
+{
+    if (refusals == 0) return syscall(SYS_flock, file, operation);
+    refusals--, errno = EWOULDBLOCK;
+    return -1;
+}
+
+static void locked(void)
+{
+    CHECK(H5Fclose(open_together("locked.h5", H5F_ACC_TRUNC)));
+    refusals = rank == 0 ? 2 : 0;
+    CHECK(H5Fclose(open_together("locked.h5", H5F_ACC_RDONLY)));
 }
 
 /* A file for the even ranks, one for the odd, and one for each rank. */
@@ -168,6 +206,8 @@ int main(int argc, char **argv)
     for (char **scene = argv + 1; *scene; scene++) {
         if (!strcmp(*scene, "paths")) paths();
         if (!strcmp(*scene, "crowd")) crowd();
+        if (!strcmp(*scene, "outputs")) outputs();
+        if (!strcmp(*scene, "locked")) locked();
         if (!strcmp(*scene, "apart")) apart();
         if (!strcmp(*scene, "steps")) steps(12, 100);
         if (!strcmp(*scene, "names")) names();

@@ -282,7 +282,7 @@ impl Disk {
             let outcome = written.and(self.fence());
             match (&outcome, pauses.next()) {
                 (Err(Error::Io { cause, .. }), Some(pause)) if may_repeat && may_pass(cause) => {
-                    wait_to_retry(&self.meter, *pause)
+                    wait_to_retry(&self.meter, cause, *pause)
                 }
                 _ => return outcome,
             }
@@ -555,7 +555,7 @@ fn retry<T>(
     let _span = meter.phase(Phase::Io);
     for pause in pauses {
         match call() {
-            Err(error) if passing(&error) => wait_to_retry(meter, *pause),
+            Err(error) if passing(&error) => wait_to_retry(meter, &error, *pause),
             outcome => return outcome,
         }
     }
@@ -578,16 +578,18 @@ fn retry_ranges(
             left = pauses.iter();
         }
         match left.next() {
-            Some(pause) if may_pass(&cause) => wait_to_retry(meter, *pause),
+            Some(pause) if may_pass(&cause) => wait_to_retry(meter, &cause, *pause),
             _ => return Err(Stopped { at: from, cause }),
         }
     }
     Ok(())
 }
 
-fn wait_to_retry(meter: &Meter, milliseconds: u64) {
+fn wait_to_retry(meter: &Meter, cause: &io::Error, milliseconds: u64) {
     std::thread::sleep(Duration::from_millis(milliseconds));
-    meter.count(Count::Retries, 1);
+    // The system's own `EAGAIN` is of the same kind as a refused lock, but has a number.
+    let is_lock = cause.kind() == io::ErrorKind::WouldBlock && cause.raw_os_error().is_none();
+    meter.count_all([(Count::Retries, 1), (Count::LockRetries, is_lock.into())]);
 }
 
 #[cfg(test)]

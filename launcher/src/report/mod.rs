@@ -5,6 +5,7 @@ mod load;
 mod page;
 mod run;
 mod sum;
+mod summary;
 mod text;
 mod units;
 

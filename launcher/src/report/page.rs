@@ -4,8 +4,9 @@ use h5keel_common::report::Phase;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::advice;
-use super::run::{Files, Kind, Run};
+use super::run::{Files, Kind, Line, Run};
 use super::sum::{Sum, ratio};
+use super::summary::Summary;
 use super::units::{number, percent, plural, seconds};
 use crate::terminal::Plain;
 
@@ -26,12 +27,8 @@ pub fn page(runs: &[Run<'_>], earlier: usize, complaints: &[String]) -> Markup {
             body {
                 @for complaint in complaints { p.advice.fault { (Plain(complaint)) } }
                 @for run in runs {
-                    header {
-                        p.quiet { "h5keel report" }
-                        h1 { (Plain(&run.title)) }
-                        .figures { @for (label, value) in run.figures() { p { b { (value) } (label) } } }
-                    }
-                    @for files in &run.files { (section(files)) }
+                    (first_screen(run))
+                    @for files in &run.files { (section(run, files)) }
                 }
                 footer {
                     h3 { "Phases" }
@@ -47,7 +44,75 @@ pub fn page(runs: &[Run<'_>], earlier: usize, complaints: &[String]) -> Markup {
     }
 }
 
-fn section(files: &Files<'_>) -> Markup {
+fn first_screen(run: &Run<'_>) -> Markup {
+    let summary = Summary::of(run);
+    let longest = summary.heaviest.first().map_or(0.0, |(_, line)| line.sum.seconds());
+    let [share, cause] = summary.verdict();
+    html! {
+        header {
+            p.quiet { "h5keel report: " (summary.job()) }
+            h1 { (Plain(&run.title)) }
+            .figures { @for (label, value) in run.figures() { p { b { (value) } (label) } } }
+        }
+        section {
+            p.verdict { b { (share) } " " (cause) }
+            (phases(&summary.total))
+            @for fault in &summary.faults {
+                p.advice.fault { b { (fault.title) } ", in " span.name { (Plain(fault.place())) } }
+            }
+            @for change in &summary.changes {
+                .advice {
+                    h3 { (change.title) ", in " span.name { (Plain(change.place())) } }
+                    p {
+                        (change.remedy) " "
+                        b { "That could save " (seconds(change.saving)) ", " (summary.share(change.saving)) " of the run." }
+                    }
+                }
+            }
+            @if summary.changes.is_empty() { p.quiet { (Summary::nothing_to_change()) } }
+            .scrolls {
+                table {
+                    thead { tr {
+                        th { "File" } th colspan="2" { "Dataset" }
+                        th.number { "Time" } th.number { "Of run" } th { "Time by phase" }
+                    } }
+                    tbody { @for (files, line) in &summary.heaviest { tr {
+                        td.name { (Plain(&files.name)) }
+                        (label(line))
+                        td.number { (seconds(line.sum.seconds())) }
+                        td.number { (summary.share(line.sum.seconds())) }
+                        td.chart { (bar(&line.sum, longest)) }
+                    } } }
+                }
+            }
+        }
+    }
+}
+
+/// A bar of all the time, with its legend.
+fn phases(total: &Sum) -> Markup {
+    html! {
+        (bar(total, total.seconds()))
+        ul.legend {
+            @for phase in total.phases().into_iter().filter(|phase| total.share(*phase) >= 0.005) {
+                li title=(phase.meaning()) { (swatch(phase)) (phase.key()) " " b { (percent(total.share(phase))) } }
+            }
+        }
+    }
+}
+
+/// The two cells that say what a row is about.
+fn label(line: &Line) -> Markup {
+    html! {
+        @match line.kind {
+            Kind::Operation(kind) => td.quiet title=[kind.map(|kind| kind.meaning())] { (Plain(line.label())) },
+            Kind::Transfers { .. } => td.name { (Plain(line.label())) },
+        }
+        td { (line.verb()) }
+    }
+}
+
+fn section(run: &Run<'_>, files: &Files<'_>) -> Markup {
     let total = &files.total;
     let slowest = files.slowest(&files.total);
     let longest = files.lines.iter().map(|line| line.sum.seconds()).fold(0.0, f64::max);
@@ -55,17 +120,12 @@ fn section(files: &Files<'_>) -> Markup {
         section {
             h2 { span.name { (Plain(&files.name)) } span { (seconds(total.seconds())) } }
             p.quiet { (Plain(files.setting())) br; (files.traffic()) @if let Some(who) = &slowest { "; slowest: " (Plain(who)) } }
-            (bar(total, total.seconds()))
-            ul.legend {
-                @for phase in total.phases().into_iter().filter(|phase| total.share(*phase) >= 0.005) {
-                    li title=(phase.meaning()) { (swatch(phase)) (phase.key()) " " b { (percent(total.share(phase))) } }
-                }
-            }
-            @for advice in advice::of(files) {
-                .advice.fault[advice.stake.is_none()] {
-                    h3 { (advice.title) @if let Some(stake) = advice.stake { " " span.quiet { (seconds(stake)) } } }
+            (phases(total))
+            @for advice in advice::of(run, files) {
+                .advice.fault[advice.saving.is_none()] {
+                    h3 { (advice.title) }
                     p { (Plain(&advice.finding)) }
-                    p { (advice.remedy) }
+                    p { (advice.remedy) @if let Some(saving) = advice.saving { " That could save " (seconds(saving)) "." } }
                 }
             }
             .scrolls {
@@ -78,11 +138,7 @@ fn section(files: &Files<'_>) -> Markup {
                         th { "Path" }
                     } }
                     tbody { @for line in &files.lines { tr {
-                        @match line.kind {
-                            Kind::Operation(kind) => td.quiet title=[kind.map(|kind| kind.meaning())] { (Plain(line.label())) },
-                            Kind::Transfers { .. } => td.name { (Plain(line.label())) },
-                        }
-                        td { (line.verb()) }
+                        (label(line))
                         @for figure in line.figures() { td.number { (figure) } }
                         td.chart { (bar(&line.sum, longest)) }
                         @if slowest.is_some() { td { (Plain(files.slowest(&line.sum).unwrap_or_default())) } }

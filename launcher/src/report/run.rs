@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use h5keel_common::report::record::{Record, Transfers};
+use h5keel_common::report::series::{SERIES, pattern, shape};
 use h5keel_common::report::{Count, Operation, Way};
 
 use super::sum::{Sum, ratio};
 use super::units::{bytes, number, plural, seconds};
-
-/// So many names that differ only in their digits are a series. Fewer may well be the parts of a vector.
-const SERIES: usize = 5;
 
 pub struct Run<'a> {
     /// The programs, and when they ran.
@@ -61,45 +59,20 @@ pub fn separate(mut records: Vec<Record>) -> Vec<Vec<Record>> {
     runs
 }
 
-/// Gives each name itself, or the pattern of its series, and the number of names that share that.
-fn series<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, (String, usize)> {
-    let mut alike = BTreeMap::<Vec<&str>, BTreeSet<&str>>::new();
+/// Gives each name itself, or the pattern of its series. A name that the job has already made a pattern is a series.
+fn series<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, String> {
+    let mut alike = BTreeMap::<u64, BTreeSet<&str>>::new();
     for name in names {
-        alike
-            .entry(pieces(name).map(|piece| if is_number(piece) { "0" } else { piece }).collect())
-            .or_default()
-            .insert(name);
+        alike.entry(shape(name.as_bytes())).or_default().insert(name);
     }
     let mut labels = BTreeMap::new();
     for names in alike.into_values() {
-        // Digits that all have alike stay, such as that of `.h5`.
-        let mut pattern: Vec<_> = names.iter().take(1).flat_map(|name| pieces(name)).collect();
-        for name in &names {
-            pattern
-                .iter_mut()
-                .zip(pieces(name))
-                .filter(|(known, piece)| *known != piece)
-                .for_each(|(known, _)| *known = "*");
-        }
-        let label =
-            |name: &str| if names.len() < SERIES { (name.to_owned(), 1) } else { (pattern.concat(), names.len()) };
-        labels.extend(names.iter().map(|name| (*name, label(name))));
+        let is_series = names.len() >= SERIES || names.iter().any(|name| name.contains('*'));
+        let all = names.iter().map(|name| name.as_bytes().to_vec()).reduce(|all, name| pattern(&all, &name));
+        let all = String::from_utf8_lossy(all.as_deref().unwrap_or_default());
+        labels.extend(names.iter().map(|name| (*name, if is_series { all.to_string() } else { name.to_string() })));
     }
     labels
-}
-
-fn is_number(piece: &str) -> bool {
-    piece.starts_with(|c: char| c.is_ascii_digit())
-}
-
-/// Cuts a name where digits begin or end.
-fn pieces(mut rest: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let (piece, end);
-        end = rest.find(|c: char| c.is_ascii_digit() != is_number(rest)).unwrap_or(rest.len());
-        (piece, rest) = rest.split_at(end);
-        Some(piece).filter(|piece| !piece.is_empty())
-    })
 }
 
 impl<'a> Run<'a> {
@@ -107,7 +80,7 @@ impl<'a> Run<'a> {
         let labels = series(records.iter().map(|record| &*record.file));
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for record in records {
-            groups.entry((&labels[&*record.file].0, record.ranks)).or_default().push(record);
+            groups.entry((&labels[&*record.file], record.ranks)).or_default().push(record);
         }
         let mut files: Vec<_> =
             groups.into_iter().map(|((name, _), records)| Files::of(name.clone(), records)).collect();
@@ -145,7 +118,7 @@ impl<'a> Files<'a> {
         let mut transfers = BTreeMap::<_, Sum>::new();
         let mut operations = BTreeMap::<_, Sum>::new();
         for (record, Transfers { name, writing, row }) in datasets() {
-            let name = name.as_deref().map_or("(other datasets)", |name| &labels[name].0);
+            let name = name.as_deref().map_or("(other datasets)", |name| &labels[name]);
             transfers.entry((name, *writing)).or_default().add(record, row);
         }
         for record in &records {

@@ -108,6 +108,11 @@ impl Sum {
         self.longest.0.len()
     }
 
+    /// The names of those processes.
+    pub fn processes(&self) -> impl Iterator<Item = &str> {
+        self.longest.0.keys().map(String::as_str)
+    }
+
     pub fn share(&self, phase: Phase) -> f64 {
         ratio(self.phases.get(phase.key()), self.phases.total())
     }
@@ -163,10 +168,12 @@ impl Sum {
     /// The rank that the others most waited for, and the average rank's seconds of waiting that neither the agreements
     /// themselves nor a rank's longer work in h5keel can explain.
     pub fn latest(&self) -> (&str, f64) {
-        (
-            self.latest.greatest().unwrap_or_default().0,
-            self.latest.total() - (self.slowest.total() - self.work()).max(0.0),
-        )
+        (self.latest.greatest().unwrap_or_default().0, self.latest.total() - self.excess())
+    }
+
+    /// The seconds that the slowest rank worked longer than the average, summed over the recording processes.
+    pub fn excess(&self) -> f64 {
+        (self.slowest.total() - self.work()).max(0.0)
     }
 
     /// The average rank's seconds, waiting aside.

@@ -4,22 +4,12 @@ use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-
 use super::clock::Clock;
+use super::ledger::{Entry, Ledger};
 use super::terms::{Count, Operation, Phase, Way};
 
-/// The first so many subjects have accounts of their own. Later ones get one only for a large transfer.
-const ACCOUNTS: usize = 512;
-const ACCOUNTS_IF_LARGE: usize = 4096;
-const LARGE: u64 = 1 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Subject {
-    /// The dataset's address. `None` stands for all that have no account of their own.
-    pub dataset: Option<u64>,
-    pub writing: bool,
-}
+/// The accounts for reading and for writing the datasets that have none of their own follow those of the operations.
+const OTHERS: usize = Operation::ALL.len();
 
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Account {
@@ -44,13 +34,11 @@ struct Activity {
 struct Books {
     clock: Clock,
     activity: Cell<Activity>,
-    /// One for each [`Operation`], two for other datasets, and those of `subjects`.
+    /// One for each [`Operation`], two for other datasets, and those of the `ledger`.
     accounts: RefCell<Vec<Account>>,
-    subjects: RefCell<FxHashMap<Subject, u16>>,
-    /// Only the few that a record lists are ever looked up.
-    names: RefCell<Vec<(u64, Rc<[u8]>)>>,
-    /// The dataset that last got an account, until it is named.
-    nameless: Cell<Option<u64>>,
+    ledger: RefCell<Ledger>,
+    /// The dataset that the ledger was last told a name for.
+    named: Cell<Option<u64>>,
 }
 
 /// A stretch of time. When it ends, what it interrupted goes on.
@@ -90,33 +78,29 @@ impl Books {
         change(&mut self.accounts.borrow_mut()[usize::from(self.activity.get().account)]);
     }
 
-    fn account_of(&self, subject: Subject, bytes: u64) -> u16 {
-        let mut subjects = self.subjects.borrow_mut();
-        if let Some(account) = subjects.get(&subject) {
-            return *account;
-        }
-        if subjects.len() >= if bytes < LARGE { ACCOUNTS } else { ACCOUNTS_IF_LARGE } {
-            return Operation::ALL.len() as u16 + u16::from(subject.writing);
-        }
-        let mut accounts = self.accounts.borrow_mut();
-        let account = accounts.len() as u16;
-        accounts.push(Account::default());
-        subjects.insert(subject, account);
-        self.nameless.set(subject.dataset);
-        account
+    fn account_of(&self, addr: u64, writing: bool, bytes: u64) -> u16 {
+        let open = || {
+            let mut accounts = self.accounts.borrow_mut();
+            accounts.push(Account::default());
+            accounts.len() as u16 - 1
+        };
+        self.ledger.borrow_mut().account(addr, writing, bytes, open).unwrap_or(OTHERS as u16 + u16::from(writing))
+    }
+
+    fn rename(&self, addr: u64, name: Option<Rc<[u8]>>) {
+        self.named.set(name.is_some().then_some(addr));
+        self.ledger.borrow_mut().rename(addr, name);
     }
 }
 
 impl Meter {
     pub fn start() -> Self {
-        let others = [false, true].map(|writing| Subject { dataset: None, writing });
         Self(Some(Rc::new(Books {
             clock: Clock::start(),
             activity: Activity { account: Operation::Other as u16, phase: None, way: Way::Empty }.into(),
-            accounts: vec![Account::default(); Operation::ALL.len() + others.len()].into(),
-            subjects: RefCell::new(others.into_iter().zip(Operation::ALL.len() as u16..).collect()),
-            names: RefCell::default(),
-            nameless: None.into(),
+            accounts: vec![Account::default(); OTHERS + 2].into(),
+            ledger: RefCell::default(),
+            named: None.into(),
         })))
     }
 
@@ -164,8 +148,7 @@ impl Meter {
 
     #[inline]
     fn dataset(&self, addr: u64, writing: bool, bytes: u64) -> Span<'_> {
-        let subject = Subject { dataset: Some(addr), writing };
-        Span(self.0.as_deref().map(|books| books.span(books.account_of(subject, bytes), Phase::Plan)))
+        Span(self.0.as_deref().map(|books| books.span(books.account_of(addr, writing, bytes), Phase::Plan)))
     }
 
     /// Runs one call that transfers `bytes`. It goes `way`, unless [`Meter::take`] says otherwise.
@@ -212,29 +195,33 @@ impl Meter {
         self.count_all([(Count::Chunks, 1), (Count::ChunkBytes, before), (Count::StoredBytes, after)]);
     }
 
-    /// Follows a transfer. The engine knows datasets only by address.
+    /// A dataset has been opened. The engine otherwise knows datasets only by address.
     #[inline]
-    pub fn name(&self, addr: u64, name: impl FnOnce() -> Option<Rc<[u8]>>) {
-        if let Some(books) = self.0.as_deref().filter(|books| books.nameless.take() == Some(addr)) {
-            books.names.borrow_mut().extend(name().map(|name| (addr, name)));
+    pub fn opened(&self, addr: u64, name: &Option<Rc<[u8]>>) {
+        if let Some(books) = &self.0 {
+            books.rename(addr, name.clone());
         }
     }
 
-    pub fn name_of(&self, addr: u64) -> Option<Rc<[u8]>> {
-        self.0.as_ref()?.names.borrow().iter().rfind(|(named, _)| *named == addr).map(|(_, name)| name.clone())
+    /// Precedes a transfer, since the dataset may have got its name, or been forgotten, after it was opened.
+    #[inline]
+    pub fn name(&self, addr: u64, name: impl FnOnce() -> Option<Rc<[u8]>>) {
+        if let Some(books) = self.0.as_deref().filter(|books| books.named.get() != Some(addr)) {
+            books.rename(addr, name());
+        }
     }
 
     /// The accounts up to this moment. Nothing may be metered while they are held.
     pub fn accounts(&self) -> Option<Accounts<'_>> {
         let books = self.0.as_deref()?;
         books.charge(books.activity.get(), books.clock.exact_lap());
-        Some(Accounts { all: books.accounts.borrow(), subjects: books.subjects.borrow() })
+        Some(Accounts { all: books.accounts.borrow(), ledger: books.ledger.borrow() })
     }
 }
 
 pub struct Accounts<'a> {
     all: Ref<'a, Vec<Account>>,
-    subjects: Ref<'a, FxHashMap<Subject, u16>>,
+    ledger: Ref<'a, Ledger>,
 }
 
 impl Accounts<'_> {
@@ -243,7 +230,12 @@ impl Accounts<'_> {
         &self.all[..Operation::ALL.len()]
     }
 
-    pub fn transfers(&self) -> impl Iterator<Item = (Subject, &Account)> {
-        self.subjects.iter().map(|(subject, at)| (*subject, &self.all[usize::from(*at)]))
+    /// For reading and for writing the datasets that have no entry.
+    pub fn others(&self) -> [&Account; 2] {
+        [&self.all[OTHERS], &self.all[OTHERS + 1]]
+    }
+
+    pub fn transfers(&self) -> impl Iterator<Item = (&Entry, &Account)> {
+        self.ledger.entries().map(|entry| (entry, &self.all[usize::from(entry.account)]))
     }
 }

@@ -49,10 +49,10 @@ pub struct Process {
     pub started: f64,
 }
 
-/// The reads of a dataset, or its writes.
+/// The reads of a dataset or of a series, or its writes.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Transfers {
-    /// `None` for the sum of the datasets that are not listed.
+    /// A [series](super::series) has its pattern here. `None` for the sum of the datasets that are not listed.
     pub name: Option<String>,
     pub writing: bool,
     #[serde(flatten)]

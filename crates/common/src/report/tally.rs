@@ -1,16 +1,12 @@
 //! Accounts of many ranks as one, whose size does not depend on how many they are.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::meter::{Account, Subject};
+use super::meter::Account;
 use super::record::{Extreme, Row};
 use super::terms::{Count, Phase, Way};
-
-/// How many datasets a record lists, with reads and writes counted apart.
-pub const LISTED: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 struct Mark {
@@ -50,19 +46,6 @@ impl Account {
     fn time(&self) -> u64 {
         self.nanoseconds.iter().sum()
     }
-}
-
-/// The [`LISTED`] subjects with the greatest weight on any rank.
-pub fn heaviest(weights: impl IntoIterator<Item = (Subject, u64)>) -> Vec<(Subject, u64)> {
-    let mut weights: Vec<_> = weights.into_iter().collect();
-    weights.sort_unstable_by_key(|(subject, weight)| (Reverse(*weight), *subject));
-    let mut kept = Vec::<(Subject, u64)>::new();
-    for (subject, weight) in weights {
-        if kept.len() < LISTED && kept.iter().all(|(known, _)| *known != subject) {
-            kept.push((subject, weight));
-        }
-    }
-    kept
 }
 
 impl Tally {

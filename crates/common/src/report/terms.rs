@@ -50,6 +50,7 @@ terms! {
         StoredBytes = "stored_bytes", "their bytes after the filters";
         Decoded = "decoded_bytes", "bytes of chunks that were read and unfiltered";
         Retries = "retries", "calls to the file system that failed and were tried again";
+        LockRetries = "lock_retries", "those of the retries that met another program's lock";
         Rereads = "rereads", "metadata or chunks that seemed damaged and were read again";
     }
 

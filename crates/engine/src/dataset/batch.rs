@@ -121,6 +121,7 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
     ) -> Result<TransferReport, K::Error> {
         let dataset = &open.dataset;
         let flow = buffer.flow();
+        dataset.meter().name(dataset.node.addr, || open.place.borrow().path.clone());
         let mut refusal = None;
         let keep = |error: K::Error| refusal.insert(error).for_peers();
         let description = dataset.description();
@@ -143,7 +144,6 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
                 Buffer::Destination(bytes) => dataset.read(request.map(|request| (request, bytes)), transfer),
             }
         };
-        dataset.meter().name(dataset.node.addr, || open.place.borrow().path.clone());
         outcome.map_err(|error| refusal.unwrap_or_else(|| error.into()))
     }
 

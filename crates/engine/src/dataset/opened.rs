@@ -92,6 +92,7 @@ impl<K: Keeper> OpenDataset<K> {
         let file = &dataset.node.file;
         let cache_size = access.chunk_cache.or(file.setup.access.chunk_cache);
         file.local.chunks.open(dataset.node.addr, cache_size);
+        dataset.meter().opened(dataset.node.addr, &location.path);
         let (place, sources) = (KeptLocation::new(location), Sources::new());
         Ok(Self {
             place,

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use h5keel_common::report::record::{Record, Transfers, VERSION};
-use h5keel_common::report::{Account, Operation, Subject, Tally, heaviest};
+use h5keel_common::report::{Account, Candidate, Operation, Subject, Tally, heaviest, place, series};
 use h5keel_common::settings::{Settings, Warned};
 use h5keel_io::FileSystem;
 use h5keel_protocol::Team;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::report_file;
@@ -49,7 +48,23 @@ impl Reporter {
 struct Sheet {
     total: Tally,
     operations: Vec<Tally>,
-    datasets: Vec<(Option<String>, Tally)>,
+    /// The chosen datasets, and then the reads and the writes of all others.
+    datasets: Vec<(Name, Tally)>,
+}
+
+/// The name of a dataset or the pattern of a series, if a rank knows it.
+type Name = Option<Vec<u8>>;
+
+fn cover(one: Name, other: Name) -> Name {
+    one.into_iter().chain(other).reduce(|one, other| series::pattern(&one, &other))
+}
+
+fn label(subject: Subject, name: Name) -> String {
+    match (name, subject.member) {
+        (Some(name), _) => report_file::text(&name),
+        (None, Some(addr)) => format!("(the dataset at address {addr})"),
+        (None, None) => "(datasets without names)".into(),
+    }
 }
 
 impl Sheet {
@@ -58,7 +73,7 @@ impl Sheet {
         Self {
             total: self.total.merge(upper.total),
             operations: self.operations.into_iter().zip(upper.operations).map(|(a, b)| a.merge(b)).collect(),
-            datasets: datasets.map(|(lower, upper)| (lower.0.or(upper.0), lower.1.merge(upper.1))).collect(),
+            datasets: datasets.map(|(lower, upper)| (cover(lower.0, upper.0), lower.1.merge(upper.1))).collect(),
         }
     }
 }
@@ -73,17 +88,17 @@ impl Reporter {
     /// Follows an agreement. `closed` is the outcome of closing the file, if it has been closed. A report that cannot be
     /// written fails nothing.
     pub fn record(&self, team: &Team, name: &Path, settings: &Settings, closed: Option<&Result<()>>) {
-        let Some((subjects, sheet)) = sheet(team) else { return };
+        let Some((chosen, sheet)) = sheet(team) else { return };
         let Some(Sheet { total, operations, datasets }) = team.gather(sheet, Sheet::merge) else { return };
         let (age, Some(total)) = (team.meter.age(), total.row()) else { return };
         self.due.set(age + age.min(LAST_INTERVAL));
 
         let operations = Operation::ALL.iter().zip(operations);
-        let datasets =
-            subjects.into_iter().zip(datasets).filter_map(|(Subject { dataset, writing }, (name, tally))| {
-                let name = dataset.map(|addr| name.unwrap_or_else(|| format!("(the dataset at address {addr})")));
-                Some(Transfers { name, writing, row: tally.row()? })
-            });
+        let subjects = chosen.iter().map(|row| (Some(row.subject), row.subject.writing));
+        let rows = subjects.chain([(None, false), (None, true)]).zip(datasets);
+        let datasets = rows.filter_map(|((subject, writing), (name, tally))| {
+            Some(Transfers { name: subject.map(|subject| label(subject, name)), writing, row: tally.row()? })
+        });
         let record = Record {
             h5keel_report: VERSION,
             release: env!("CARGO_PKG_VERSION").into(),
@@ -109,29 +124,39 @@ impl Reporter {
 
 /// # Collective
 /// The ranks first choose which datasets to list, so that each row is the sum over all of them.
-fn sheet(team: &Team) -> Option<(Vec<Subject>, Sheet)> {
+fn sheet(team: &Team) -> Option<(Vec<Candidate>, Sheet)> {
     let (operations, mine) = {
         let accounts = team.meter.accounts()?;
-        let known = accounts.transfers().filter(|(subject, _)| subject.dataset.is_some());
-        (accounts.operations().to_vec(), heaviest(known.map(|(subject, account)| (subject, account.weight()))))
+        let candidates = accounts.transfers().map(|(entry, account)| Candidate {
+            subject: entry.subject,
+            addr: entry.addr,
+            weight: account.weight(),
+        });
+        (accounts.operations().to_vec(), heaviest(candidates.collect(), u64::saturating_add))
     };
-    let chosen = team.reduce(mine, |lower, upper| heaviest(lower.into_iter().chain(upper)));
-    let others = |writing| Subject { dataset: None, writing };
-    let subjects: Vec<_> = chosen.into_iter().map(|(subject, _)| subject).chain([true, false].map(others)).collect();
+    let chosen = team.reduce(mine, |lower, upper| heaviest([lower, upper].concat(), u64::max));
 
-    let mut total = Account::default();
-    let mut rows = vec![Account::default(); subjects.len()];
-    let places: FxHashMap<Subject, usize> = subjects.iter().copied().zip(0..).collect();
-    for (subject, account) in team.meter.accounts()?.transfers() {
-        rows[*places.get(&subject).unwrap_or_else(|| &places[&others(subject.writing)])].add(account);
+    let accounts = team.meter.accounts()?;
+    let mut rows = vec![(None, Account::default()); chosen.len()];
+    rows.extend(accounts.others().map(|account| (None, account.clone())));
+    for (entry, account) in accounts.transfers() {
+        match place(&chosen, entry) {
+            Some(at) => {
+                let (name, sum) = &mut rows[at];
+                *name = cover(name.take(), entry.name.as_deref().map(Vec::from));
+                sum.add(account);
+            }
+            None => rows[chosen.len() + usize::from(entry.subject.writing)].1.add(account),
+        }
     }
-    rows.iter().chain(&operations).for_each(|account| total.add(account));
+    drop(accounts);
+    let mut total = Account::default();
+    rows.iter().map(|(_, account)| account).chain(&operations).for_each(|account| total.add(account));
     let tally = |account| Tally::new(account, team.rank(), "");
-    let name = |subject: &Subject| Some(report_file::text(&team.meter.name_of(subject.dataset?)?));
     let sheet = Sheet {
         total: Tally::new(total, team.rank(), &team.host()),
         operations: operations.into_iter().map(tally).collect(),
-        datasets: subjects.iter().map(name).zip(rows.into_iter().map(tally)).collect(),
+        datasets: rows.into_iter().map(|(name, account)| (name, tally(account))).collect(),
     };
-    Some((subjects, sheet))
+    Some((chosen, sheet))
 }
