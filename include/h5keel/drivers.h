@@ -124,7 +124,7 @@ typedef struct H5FD_splitter_vfd_config_t {
 typedef struct H5FD_t H5FD_t;
 
 /* For H5FDregister. Only terminate, fapl_copy, fapl_free, open, close, get_eof, set_eoa, get_handle, read, write,
- * flush and truncate are called. */
+ * flush and truncate are called, and query by H5FDdriver_query. */
 typedef struct H5FD_class_t {
     unsigned version;
     H5FD_class_value_t value;

@@ -270,6 +270,54 @@ pub extern "C" fn H5FDunregister(driver_id: hid_t) -> herr_t {
     api_call("H5FDunregister", |lib| lib.close::<DriverClass>(driver_id))
 }
 
+/// The `H5FD_FEAT_*` bits that stock's driver of this kind has before a file is open.
+fn features(driver: &Driver) -> c_ulong {
+    const AGGREGATES: c_ulong = 0x11;
+    const ACCUMULATES: c_ulong = 0x06;
+    const DATA_SIEVE: c_ulong = 0x08;
+    const POSIX_HANDLE: c_ulong = 0x80;
+    const HAS_MPI: c_ulong = 0x100;
+    const ALLOCATES_EARLY: c_ulong = 0x200;
+    const TAKES_IMAGES: c_ulong = 0xc00;
+    const SWMR: c_ulong = 0x1000;
+    const PAGES_BY_KIND: c_ulong = 0x6000;
+    const ORDINARY_FILE: c_ulong = 0x8000;
+    const SERIAL: c_ulong = AGGREGATES | ACCUMULATES | DATA_SIEVE;
+    match driver {
+        Driver::Posix | Driver::Unsupported("log") => SERIAL | POSIX_HANDLE | SWMR | ORDINARY_FILE,
+        Driver::Stdio | Driver::Unsupported("direct") => SERIAL | ORDINARY_FILE,
+        Driver::Core { .. } => SERIAL | TAKES_IMAGES,
+        // A program that asks for subfiling gets a file of the MPI driver.
+        Driver::Mpi | Driver::Unsupported("subfiling") => {
+            AGGREGATES | HAS_MPI | ORDINARY_FILE | if release() < Release::V1_14 { ALLOCATES_EARLY } else { 0 }
+        }
+        Driver::Unsupported("ioc") => AGGREGATES | HAS_MPI,
+        Driver::Unsupported("family" | "mirror") => SERIAL,
+        Driver::Unsupported("multi") => 0x10 | DATA_SIEVE | PAGES_BY_KIND,
+        Driver::Unsupported("ros3" | "hdfs") => DATA_SIEVE,
+        Driver::Unsupported(_) | Driver::Registered => 0,
+    }
+}
+
+/// Gives the features of a driver, without a file.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5FDdriver_query(driver_id: hid_t, flags: *mut c_ulong) -> herr_t {
+    api_call("H5FDdriver_query", |lib| {
+        args::not_null(flags, "flags")?;
+        let mut found = 0;
+        match &*lib.get::<DriverClass>(driver_id)? {
+            DriverClass::Builtin(driver) => found = features(driver),
+            DriverClass::Registered(class) => {
+                // SAFETY: the contract of `H5FDregister`, by which the file may be null.
+                let status = class.operations.query.map(|query| unsafe { query(ptr::null(), &raw mut found) });
+                ApiError::check_callback("driver's query", status.unwrap_or(0))?;
+            }
+        }
+        // SAFETY: `flags` has room.
+        unsafe { args::put(flags, found, "flags") }
+    })
+}
+
 /// Tells whether a driver of some name has an identifier.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5FDis_driver_registered_by_name(driver_name: *const c_char) -> htri_t {
