@@ -15,7 +15,7 @@ use crate::capi::{Result, api_call, args};
 
 const H5F_ACC_DEFAULT: c_uint = 0xffff;
 
-const VIEWS: &[(c_int, VirtualView)] = &[(0, VirtualView::FirstMissing), (1, VirtualView::LastAvailable)];
+pub(super) const VIEWS: &[(c_int, VirtualView)] = &[(0, VirtualView::FirstMissing), (1, VirtualView::LastAvailable)];
 
 stored! {
     /// Sets whether stock HDF5 would index the mappings of a virtual dataset.
@@ -26,9 +26,7 @@ getters! {
     /// Gives how many soft and external links one path may pass through.
     H5Pget_nlinks(link: LinkAccess) { nlinks: size_t = link.max_links }
     /// Gives the flags that the files of external links are opened with.
-    H5Pget_elink_acc_flags(list: AccessList) {
-        flags: c_uint = list.engine.link.external_writable.map_or(H5F_ACC_DEFAULT, c_uint::from) | list.external_swmr,
-    }
+    H5Pget_elink_acc_flags(list: AccessList) { flags: c_uint = external_flags(list) }
     /// Gives the function that runs before an external link's file is opened.
     H5Pget_elink_cb(list: AccessList) {
         func: H5L_elink_traverse_t = list.external_callback.function,
@@ -85,17 +83,23 @@ pub extern "C" fn H5Pset_nlinks(plist_id: hid_t, nlinks: size_t) -> herr_t {
     })
 }
 
+pub(super) fn external_flags(list: &AccessList) -> c_uint {
+    list.engine.link.external_writable.map_or(H5F_ACC_DEFAULT, c_uint::from) | list.external_swmr
+}
+
+pub(super) fn set_external_flags(list: &mut AccessList, flags: c_uint) -> Result<()> {
+    let choices = [0, H5F_ACC_SWMR_READ, H5F_ACC_RDWR, H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE, H5F_ACC_DEFAULT];
+    require(choices.contains(&flags), "flags", "they are not flags for opening a file")?;
+    let given = (flags != H5F_ACC_DEFAULT).then_some(flags);
+    list.engine.link.external_writable = given.map(|flags| flags & H5F_ACC_RDWR != 0);
+    list.external_swmr = given.unwrap_or(0) & !H5F_ACC_RDWR;
+    Ok(())
+}
+
 /// Sets the flags that the files of external links are opened with.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pset_elink_acc_flags(lapl_id: hid_t, flags: c_uint) -> herr_t {
-    set("H5Pset_elink_acc_flags", lapl_id, |list: &mut AccessList| {
-        let choices = [0, H5F_ACC_SWMR_READ, H5F_ACC_RDWR, H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE, H5F_ACC_DEFAULT];
-        require(choices.contains(&flags), "flags", "they are not flags for opening a file")?;
-        let given = (flags != H5F_ACC_DEFAULT).then_some(flags);
-        list.engine.link.external_writable = given.map(|flags| flags & H5F_ACC_RDWR != 0);
-        list.external_swmr = given.unwrap_or(0) & !H5F_ACC_RDWR;
-        Ok(())
-    })
+    set("H5Pset_elink_acc_flags", lapl_id, |list| set_external_flags(list, flags))
 }
 
 /// Sets the function that runs before an external link's file is opened.

@@ -6,7 +6,7 @@ use crate::capi::args::require;
 use crate::capi::lists::{Callback, H5O_mcdt_search_cb_t, ObjectCopy};
 use crate::capi::types::*;
 
-const H5O_COPY_ALL: c_uint = 0x7f;
+pub(super) const H5O_COPY_ALL: c_uint = 0x7f;
 
 getters! {
     /// Gives the flags of a copy.

@@ -10,12 +10,12 @@ use crate::capi::types::*;
 use crate::capi::{Result, args};
 
 const H5P_CRT_ORDER_INDEXED: c_uint = 2;
-const CHARSETS: &[(c_int, Charset)] = &[(0, Charset::Ascii), (1, Charset::Utf8)];
+pub(super) const CHARSETS: &[(c_int, Charset)] = &[(0, Charset::Ascii), (1, Charset::Utf8)];
 
-const MAX_SHARING_INDEXES: c_uint = 8;
-const MAX_SHARING_LIST: c_uint = 5000;
+pub(super) const MAX_SHARING_INDEXES: c_uint = 8;
+pub(super) const MAX_SHARING_LIST: c_uint = 5000;
 /// `H5O_SHMESG_ALL_FLAG`.
-const ALL_SHARED_KINDS: c_uint = 0x182a;
+pub(super) const ALL_SHARED_KINDS: c_uint = 0x182a;
 
 stored! {
     /// Sets whether objects record when they were changed.

@@ -9,15 +9,16 @@ use crate::capi::args::{nth, require, require_range};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Result, args};
 
-const LAYOUTS: &[(c_int, Layout)] =
+pub(super) const LAYOUTS: &[(c_int, Layout)] =
     &[(0, Layout::Compact), (1, Layout::Contiguous), (2, Layout::Chunked), (3, Layout::Virtual)];
-const ALLOCATION_TIMES: &[(c_int, Option<AllocationTime>)] = &[
+pub(super) const ALLOCATION_TIMES: &[(c_int, Option<AllocationTime>)] = &[
     (0, None),
     (1, Some(AllocationTime::Early)),
     (2, Some(AllocationTime::Late)),
     (3, Some(AllocationTime::Incremental)),
 ];
-const FILL_TIMES: &[(c_int, FillTime)] = &[(0, FillTime::OnAllocation), (1, FillTime::Never), (2, FillTime::IfSet)];
+pub(super) const FILL_TIMES: &[(c_int, FillTime)] =
+    &[(0, FillTime::OnAllocation), (1, FillTime::Never), (2, FillTime::IfSet)];
 
 const H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS: c_uint = 2;
 

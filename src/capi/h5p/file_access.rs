@@ -9,7 +9,7 @@ use crate::capi::lists::{Callback, FORMAT_VERSIONS, FileAccessList, H5F_flush_cb
 use crate::capi::release::release;
 use crate::capi::types::*;
 
-const CLOSE_DEGREES: &[(c_int, CloseDegree)] =
+pub(super) const CLOSE_DEGREES: &[(c_int, CloseDegree)] =
     &[(0, CloseDegree::Default), (1, CloseDegree::Weak), (2, CloseDegree::Semi), (3, CloseDegree::Strong)];
 
 stored! {

@@ -29,7 +29,7 @@ fn is_numbered(name: &[u8], what: &'static str) -> Result<bool> {
     Ok(is_numbered)
 }
 
-fn check(mapping: &VirtualMapping) -> Result<()> {
+pub(super) fn check_mapping(mapping: &VirtualMapping) -> Result<()> {
     let VirtualMapping { selection, file, dataset, source } = mapping;
     if selection.kind() == Kind::Points || source.kind() == Kind::Points {
         return Err(ApiError::Unsupported("a point selection in a virtual dataset".into()));
@@ -59,7 +59,7 @@ pub unsafe extern "C" fn H5Pset_virtual(
             dataset: owned(src_dset_name, "src_dset_name")?,
             source: dataspace_of(lib, src_space_id)?,
         };
-        check(&mapping)?;
+        check_mapping(&mapping)?;
         edit_list(lib, dcpl_id, |dataset: &mut DatasetCreation| {
             if dataset.layout != Layout::Virtual {
                 reset_layout(dataset, Layout::Virtual);

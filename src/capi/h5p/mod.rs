@@ -11,6 +11,7 @@ mod copy;
 mod creation;
 pub(super) mod dataset;
 pub(super) mod drivers;
+mod encoding;
 mod file_access;
 pub(super) mod fill;
 pub(super) mod filters;

@@ -27,7 +27,7 @@ unsafe fn encode(lib: &Library, id: hid_t, buf: *mut c_void, size: *mut size_t, 
     Ok(())
 }
 
-const ANY_VINTAGE: [Vintage; 2] = [Vintage::V18, Vintage::V112];
+pub const ANY_VINTAGE: [Vintage; 2] = [Vintage::V18, Vintage::V112];
 
 /// HDF5 1.10's name for `H5Sencode1`.
 #[unsafe(no_mangle)]

@@ -194,9 +194,7 @@ pub unsafe extern "C" fn H5Tget_array_dims1(type_id: hid_t, dims: *mut hsize_t, 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Tencode(obj_id: hid_t, buf: *mut c_void, nalloc: *mut size_t) -> herr_t {
     api_call("H5Tencode", |lib| {
-        let datatype = datatype_of(lib, obj_id)?;
-        datatype.check_encodable()?;
-        let bytes = [&ENCODING[..], &datatype.encode(Widths::DEFAULT)].concat();
+        let bytes = encode_datatype(&datatype_of(lib, obj_id)?)?;
         // SAFETY: the caller's contract, by which `buf` is null or has `*nalloc` bytes.
         unsafe {
             if *args::input(nalloc, "nalloc")? < bytes.len() || buf.is_null() {
@@ -208,13 +206,21 @@ pub unsafe extern "C" fn H5Tencode(obj_id: hid_t, buf: *mut c_void, nalloc: *mut
     })
 }
 
+pub fn encode_datatype(datatype: &Datatype) -> Result<Vec<u8>> {
+    datatype.check_encodable()?;
+    Ok([&ENCODING[..], &datatype.encode(Widths::DEFAULT)].concat())
+}
+
+pub fn decode_datatype(bytes: &[u8]) -> Result<Datatype> {
+    let message =
+        bytes.strip_prefix(&ENCODING).ok_or_else(|| ApiError::bad_value("buf", "it is no encoded datatype"))?;
+    Datatype::decode_to_memory(message).context(Major::DATATYPE, Minor::CANTDECODE, "cannot decode the datatype")
+}
+
 unsafe fn decode(lib: &Library, buf: *const c_void, len: usize) -> Result<hid_t> {
     // SAFETY: the caller's contract.
     let bytes = unsafe { args::array(buf.cast::<u8>(), len, "buf") }?;
-    let message =
-        bytes.strip_prefix(&ENCODING).ok_or_else(|| ApiError::bad_value("buf", "it is no encoded datatype"))?;
-    let datatype = Datatype::decode_to_memory(message);
-    Ok(register_datatype(lib, datatype.context(Major::DATATYPE, Minor::CANTDECODE, "cannot decode the datatype")?))
+    Ok(register_datatype(lib, decode_datatype(bytes)?))
 }
 
 /// The length to assume where a call gives none. Decoding goes forward, and touches no byte past the encoding's end.

@@ -32,7 +32,7 @@ pub enum Settings {
 }
 
 impl Settings {
-    fn new(class: Builtin) -> Self {
+    pub fn new(class: Builtin) -> Self {
         match class {
             Builtin::DatasetCreate => Self::Dataset(Box::default()),
             Builtin::Transfer => Self::Transfer(Box::default()),

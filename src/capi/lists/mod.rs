@@ -37,7 +37,7 @@ pub use self::image::{
     H5FD_file_image_callbacks_t, ImageCallbacks, Occasion, PROPERTY_LIST_GET, PROPERTY_LIST_SET, ProgramImage,
 };
 pub use self::list::{
-    List, Part, check_list, create_list, edit_list, editable_list, inspect_list, introduce, not_found,
+    List, Part, Settings, check_list, create_list, edit_list, editable_list, inspect_list, introduce, not_found,
     register_settings, report_transfer, settings_of,
 };
 pub use self::properties::{

@@ -104,7 +104,7 @@ impl Dataspace {
     /// Reads a selection in `extent`. Without one, as in a virtual dataset's mapping, the extent is empty and has
     /// the selection's rank, or is null if the selection has none.
     pub fn decode_selection(d: &mut Decoder<'_>, extent: Option<Extent>) -> Result<Self> {
-        Reader(&mut |len| d.bytes(len)).selection(extent)
+        Reader(&mut |len| d.bytes(len)).selection(extent, false)
     }
 
     /// The extent and the selection, as `H5Sencode` gives them.
@@ -135,7 +135,7 @@ impl Dataspace {
         let len = reader.uint(4)?;
         FormatError::check_limit("the length of a dataspace message", len, 8 + 3 * 8 * MAX_RANK as u64)?;
         let extent = Extent::decode(reader.0(len)?, Widths { length, ..Widths::DEFAULT })?;
-        reader.selection(Some(extent))
+        reader.selection(Some(extent), true)
     }
 }
 
@@ -170,11 +170,17 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    fn selection(&mut self, extent: Option<Extent>) -> Result<Dataspace> {
+    /// Where nothing else shows the end of the bytes, `heeds_length` holds a list to the length that is stated for it.
+    fn selection(&mut self, extent: Option<Extent>, heeds_length: bool) -> Result<Dataspace> {
         let kind = self.uint(4)? as u32;
         let version = self.uint(4)?;
+        let mut most = u64::MAX;
         let (flags, width) = match (kind, version) {
-            (NONE | POINTS | HYPERSLABS | ALL, 1) => self.part(8).map(|_| (0, 4))?,
+            (NONE | POINTS | HYPERSLABS | ALL, 1) => {
+                let (_reserved, stated) = (self.uint(4)?, self.uint(4)?);
+                most = if heeds_length { stated } else { most };
+                (0, 4)
+            }
             (POINTS, 2) => (0, self.width()?),
             (HYPERSLABS, 2) => (self.part(5)?.flags(REGULAR)?, 8),
             (HYPERSLABS, 3) => (self.part(1)?.flags(REGULAR)?, self.width()?),
@@ -206,7 +212,8 @@ impl<'a> Reader<'_, 'a> {
         }
         let count = self.uint(width)?;
         let per_item = if kind == POINTS { rank } else { 2 * rank };
-        let len = count.checked_mul(per_item as u64 * u64::from(width)).ok_or_else(|| invalid("count", count))?;
+        let len = count.checked_mul(per_item as u64 * u64::from(width)).filter(|len| *len <= most);
+        let len = len.ok_or_else(|| invalid("count", count))?;
         let mut d = self.part(len)?;
         let numbers: Vec<u64> = (0..len / u64::from(width)).map(|_| d.uint(width)).collect::<Result<_>>()?;
         if kind == POINTS {
