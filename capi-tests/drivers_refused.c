@@ -51,10 +51,11 @@ int main(void)
     CHECK(H5Pget_fapl_subfiling(list, &subfiling)), CHECK(H5Pget_fapl_ioc(subfiling.ioc, &ioc));
     subfiling.stripes.count = 3, ioc.threads = 9;
     CHECK(H5Pset_fapl_ioc(subfiling.ioc, &ioc));
-    REFUSED("subfiling", H5Pset_fapl_subfiling(list, &subfiling));
+    CHECK(H5Pset_fapl_subfiling(list, &subfiling));
     CHECK(H5Pclose(subfiling.ioc)), CHECK(H5Pget_fapl_subfiling(list, &again));
     CHECK(H5Pget_fapl_ioc(again.ioc, &ioc)), EXPECT(again.stripes.count == 3 && ioc.threads == 9);
-    REFUSED("subfiling", H5Pset_fapl_subfiling(list, NULL));
+    /* subfiling.c has the file that this list gives once MPI runs. */
+    REFUSED("MPI", H5Pset_fapl_subfiling(list, NULL));
     REFUSED("ioc", H5Pset_fapl_ioc(list, NULL));
     return H5Pclose(list);
 }

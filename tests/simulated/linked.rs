@@ -77,6 +77,22 @@ fn a_write_to_a_virtual_dataset_reaches_sources_that_the_ranks_have_open() {
 }
 
 #[test]
+fn ranks_take_turns_to_write_to_sources_that_nobody_has_open() {
+    on_ranks(|process| {
+        process.make_series("a.h5", |_| 0);
+        process.make_series("b.h5", |_| 0);
+        let file = make_virtual(process, &["a.h5", "b.h5"]);
+        let all = process.dataset(&file, "all").unwrap();
+        // The share of rank 1 reaches over both sources.
+        let first = 2 * process.rank as i32;
+        process.write(&all, 2 * process.rank, &[first + 1, first + 2], Mode::Collective).unwrap();
+        assert_eq!(process.read(&all, 0, 6, Mode::Collective).unwrap(), [1, 2, 3, 4, 5, 6]);
+        process.close(file).unwrap();
+        assert_eq!([process.stored("a.h5", "data"), process.stored("b.h5", "data")], [[1, 2, 3], [4, 5, 6]]);
+    });
+}
+
+#[test]
 fn an_external_link_opens_its_file_on_all_ranks_for_as_long_as_an_object_is_open() {
     on_ranks(|process| {
         process.make_series("target.h5", |rank| 1 + rank);

@@ -222,6 +222,11 @@ impl DatasetHost<Plain> for Process {
         self.request(FileRequest::existing(path.as_os_str().as_bytes(), rights), &FileAccess::default())
     }
 
+    fn open_source_beside_peers(&self, path: &Path, rights: Rights) -> Result<PlainFile> {
+        let request = FileRequest::existing(path.as_os_str().as_bytes(), rights);
+        self.files.open(Ok(request), &parallel(CloseDegree::Weak), &Among(Rc::new(Solo)))
+    }
+
     fn for_each_dataset(&self, visit: &mut dyn FnMut(&PlainDataset)) {
         self.kept.borrow().iter().for_each(visit);
     }

@@ -68,6 +68,8 @@ pub struct Disk {
     resized: Cell<u64>,
     /// Tells the ranks that share this opening from those of any other.
     pub job: u32,
+    /// Another rank may open the file and write to it at any moment, so a look for other jobs proves nothing.
+    pub expects_peers: bool,
     unsynced: Cell<bool>,
     /// The offset of the first write that still needs a [`Disk::fence`].
     unfenced: Cell<Option<u64>>,
@@ -95,6 +97,7 @@ impl Disk {
             written: 0.into(),
             resized: 0.into(),
             job: 0,
+            expects_peers: false,
             unsynced: false.into(),
             unfenced: None.into(),
             reads: 0.into(),
@@ -321,8 +324,8 @@ impl Disk {
     /// The address from which bytes that nobody has selected may be read and written back.
     pub fn rewritable_from(&self) -> Result<u64> {
         Ok(match self.storage()?.rewritable_gaps(self.job) {
-            Gaps::Anywhere => 0,
-            Gaps::Unpublished => self.unpublished.get(),
+            Gaps::Anywhere if !self.expects_peers => 0,
+            Gaps::Anywhere | Gaps::Unpublished => self.unpublished.get(),
             Gaps::Nowhere => u64::MAX,
         })
     }

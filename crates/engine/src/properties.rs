@@ -279,6 +279,8 @@ pub struct FileAccess {
     pub read_attempts: Option<u32>,
     /// The bytes of each dataset's chunk cache, if the program said.
     pub chunk_cache: Option<u64>,
+    /// One rank opens the file for itself, and the program does not know that others may do so too.
+    pub expects_peers: bool,
 }
 
 impl Default for FileAccess {
@@ -295,6 +297,7 @@ impl Default for FileAccess {
             image: None,
             read_attempts: None,
             chunk_cache: None,
+            expects_peers: false,
         }
     }
 }

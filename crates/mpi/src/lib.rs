@@ -15,4 +15,4 @@ pub use error::MpiError;
 pub use file::{MpiFile, MpiIo};
 pub use hints::{hints_of, info_of};
 pub use mpi_sys::{MPI_Comm, MPI_Info};
-pub use process::{at_finalize, is_running, null_communicator, world_rank};
+pub use process::{at_finalize, is_running, null_communicator, world_communicator, world_rank};

@@ -36,6 +36,10 @@ pub fn null_communicator() -> Result<MPI_Comm> {
     Ok(Mpi::get()?.constants.null_communicator)
 }
 
+pub fn world_communicator() -> Result<MPI_Comm> {
+    Ok(Mpi::get()?.constants.world)
+}
+
 /// Has `MPI_Finalize` call `hook` first, while MPI still works.
 pub fn at_finalize(hook: fn()) -> Result<()> {
     unsafe extern "C" fn deleted(_: MPI_Comm, _: c_int, hook: *mut c_void, _: *mut c_void) -> c_int {

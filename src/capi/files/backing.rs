@@ -25,6 +25,7 @@ pub enum Backing {
 impl Backing {
     pub fn of(list: &FileAccessList) -> Result<Self> {
         match (&list.engine.driver, &list.driver_info) {
+            (Driver::Unsupported("subfiling"), _) => Ok(Self::Disk),
             (Driver::Unsupported(name), _) => Err(ApiError::Unsupported(format!("the {name} driver").into())),
             (&Driver::Core { increment, backing_store }, _) => {
                 Ok(Self::Core(Core::new(list, increment, backing_store)))

@@ -18,6 +18,6 @@ pub use self::flags::{
 };
 pub use self::fork::Closer;
 pub use self::keeper::{FileState, KeptLocation, Location, OpenFile};
-pub use self::open::{communicator, open_file, open_or_create, variables};
+pub use self::open::{communicator, open_alone, open_file, open_or_create, variables};
 pub use self::page_buffer::check_page_buffer_of_new;
 pub use self::table::Files;

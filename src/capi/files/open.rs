@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use h5keel_common::settings::{Log, Settings};
 use h5keel_engine::hints::{Gathered, HintsFile, Sources};
-use h5keel_engine::open_files::{FileRequest, Provider, Rights, close_degree, path_of};
-use h5keel_engine::properties::Driver;
+use h5keel_engine::open_files::{FileRequest, Provider, Rights, SharedFile, close_degree, path_of};
+use h5keel_engine::properties::{Driver, FileAccess};
 use h5keel_engine::{Environment, File, MpiAccess};
 use h5keel_mpi as mpi;
 use h5keel_mpi::MpiIo;
@@ -29,16 +29,24 @@ pub fn open_file(lib: &Library, name: &[u8], rights: Rights, access: &FileAccess
 /// # Collective
 /// A rank whose arguments were bad passes the error, so that the others do not wait for it.
 pub fn open_or_create(lib: &Library, request: Result<FileRequest<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
-    let (list, complaints) = list.for_opening();
-    Files::of(lib).open.open(request, &list.engine, &ByList { lib, list: &list, complaints })
+    let (list, complaints) = list.for_opening()?;
+    Files::of(lib).open.open(request, &list.engine, &ByList { lib, list: &list, complaints, is_alone: false })
+}
+
+/// Opens a file that exists for this rank alone, as if the communicator of `list` were `MPI_COMM_SELF`.
+pub fn open_alone(lib: &Library, name: &[u8], rights: Rights, list: &FileAccessList) -> Result<Rc<OpenFile>> {
+    let provider = ByList { lib, list, complaints: Vec::new(), is_alone: true };
+    let access = FileAccess { expects_peers: true, ..list.engine.clone() };
+    Files::of(lib).open.open(Ok(FileRequest::existing(name, rights)), &access, &provider)
 }
 
 /// Provides what a file access list asks for.
 struct ByList<'a> {
     lib: &'a Library,
     list: &'a FileAccessList,
-    /// A sentence for each environment variable that the file does not follow.
+    /// A sentence for each choice that the file does not follow.
     complaints: Vec<String>,
+    is_alone: bool,
 }
 
 impl Provider<FileState> for ByList<'_> {
@@ -47,7 +55,7 @@ impl Provider<FileState> for ByList<'_> {
     fn prepare(&self) -> Result<(Environment, Backing)> {
         let files = Files::of(self.lib);
         let backing = Backing::of(self.list)?;
-        let comm = communicator(self.list)?;
+        let comm = if self.is_alone { Rc::new(Solo) } else { communicator(self.list)? };
         let is_parallel = self.list.engine.driver == Driver::Mpi;
         if is_parallel && !files.watches_finalize.replace(true) {
             mpi::at_finalize(at_finalize)?;
@@ -95,6 +103,16 @@ impl Provider<FileState> for ByList<'_> {
         for (level, line) in notices {
             settings.say_once(level.max(least), &environment.warned, line);
         }
+    }
+
+    fn has_ranks_of(&self, file: &SharedFile<FileState>) -> bool {
+        if self.is_alone {
+            return file.model.ranks() == 1;
+        }
+        let access = file.keeper.access.borrow();
+        let (Some(ours), Some(theirs)) = (&self.list.parallel, &access.parallel) else { return false };
+        // A file that this rank has opened alone keeps the communicator of its list all the same.
+        file.model.ranks() == theirs.communicator.size() && ours.communicator.has_same_ranks(&theirs.communicator)
     }
 
     fn keeper(&self, backing: Backing, model: &File) -> Result<FileState> {

@@ -191,7 +191,7 @@ pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> h
         let settings = h5keel_common::settings::Settings::parse(variables()).0;
         let (warn_after, abort_after) = (settings.warn_after, settings.timeout);
         let watchdog = Watchdog { file: file.clone(), call: "H5Fdelete".into(), warn_after, abort_after };
-        let team = Team::new(communicator(&access)?, watchdog);
+        let team = Team::new(communicator(&access.for_opening()?.0)?, watchdog);
         // This agreement also keeps the file until every rank has finished with it.
         let mut call = Call::new(&team);
         call.attempt(|| name.as_ref().map_err(ApiError::for_peers));

@@ -219,7 +219,7 @@ pub unsafe extern "C" fn H5Pget_fapl_splitter(fapl_id: hid_t, config: *mut H5FD_
     })
 }
 
-/// Records the driver that stripes a file over several. Null stands for the defaults.
+/// Records the driver that stripes a file over several. Here the file stays whole. Null stands for the defaults.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Pset_fapl_subfiling(fapl_id: hid_t, config: *const H5FD_subfiling_config_t) -> herr_t {
     choose("H5Pset_fapl_subfiling", fapl_id, |lib| {

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use h5keel_common::settings::bare;
+use h5keel_common::settings::{Hints, bare};
 use h5keel_engine::properties::Driver;
+use h5keel_mpi::Communicator;
 
-use super::file_access::{DriverInfo, FileAccessList};
+use super::file_access::{DriverInfo, FileAccessList, Parallel};
 use crate::capi::Result;
 use crate::capi::release::{Release, program_release};
 
@@ -75,8 +76,9 @@ impl FileAccessList {
         self.engine.driver == Driver::Mpi && self.parallel.is_none() && CHOICE.driver == Some(Driver::Mpi)
     }
 
-    /// The list to open a file with, and a sentence for each variable that the file does not follow.
-    pub fn for_opening(&self) -> (Cow<'_, Self>, Vec<String>) {
+    /// The list to open a file with, and a sentence for each choice that the file does not follow. It is collective
+    /// for a list that asks for subfiling.
+    pub fn for_opening(&self) -> Result<(Cow<'_, Self>, Vec<String>)> {
         let mut list = Cow::Borrowed(self);
         let mut complaints = CHOICE.complaints.clone();
         if self.lacks_communicator() {
@@ -84,6 +86,17 @@ impl FileAccessList {
             let why = "each process opens those for itself, with sec2";
             complaints.push(format!("HDF5_DRIVER=\"mpio\" is ignored for files that have no communicator: {why}"));
         }
-        (list, complaints)
+        if self.engine.driver == Driver::Unsupported("subfiling") {
+            let list = list.to_mut();
+            (list.engine.driver, list.driver_info) = (Driver::Mpi, DriverInfo::None);
+            if list.parallel.is_none() {
+                // As in stock HDF5, all ranks share the file unless `H5Pset_mpi_params` has named others.
+                // SAFETY: the handle is MPI's own.
+                let communicator = unsafe { Communicator::duplicate(h5keel_mpi::world_communicator()?) }?.into();
+                list.parallel = Some(Parallel { communicator, hints: Hints::default() });
+            }
+            complaints.push("the program asks for subfiling, and gets one ordinary file with no subfiles".into());
+        }
+        Ok((list, complaints))
     }
 }

@@ -7,10 +7,10 @@ use std::rc::Rc;
 
 use h5keel_engine::dataset::{DatasetHost, OpenDataset};
 use h5keel_engine::open_files::{OpenFiles, Rights};
-use h5keel_engine::properties::DatasetAccess;
+use h5keel_engine::properties::{CloseDegree, DatasetAccess, Driver};
 use h5keel_engine::transfer::Run;
 
-use crate::capi::files::{FileState, Files, Location, OpenFile, open_file};
+use crate::capi::files::{FileState, Files, Location, OpenFile, open_alone, open_file};
 use crate::capi::lists::{AccessList, FileAccessList};
 use crate::capi::types::*;
 use crate::capi::{Kind, Library, Object, Result};
@@ -48,6 +48,12 @@ impl DatasetHost<FileState> for DatasetIds<'_> {
 
     fn open_source(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile>> {
         open_file(self.0, path.as_os_str().as_bytes(), rights, &FileAccessList::default())
+    }
+
+    fn open_source_beside_peers(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile>> {
+        let mut access = FileAccessList::default();
+        (access.engine.driver, access.engine.close_degree) = (Driver::Mpi, CloseDegree::Weak);
+        open_alone(self.0, path.as_os_str().as_bytes(), rights, &access)
     }
 
     fn for_each_dataset(&self, visit: &mut dyn FnMut(&OpenDataset<FileState>)) {

@@ -1,17 +1,21 @@
 //! Following a path from an identifier under a link access list, whose callbacks the engine cannot call.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use h5keel_engine::Scope;
-use h5keel_engine::open_files::{ExternalTerms, LinkHost, Navigator, Rights};
-use h5keel_engine::properties::LinkAccess;
+use h5keel_engine::error::Error;
+use h5keel_engine::open_files::{CallerError, ExternalTerms, LinkHost, Navigator, Rights};
+use h5keel_engine::properties::{Driver, FileAccess, LinkAccess};
 use h5keel_format::message::Link;
+use h5keel_mpi::Communicator;
 
 use super::file::location_of;
 use super::link_class::traverse_user_link;
 use crate::capi::args::Terminated;
 use crate::capi::files::{
-    FileState, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, Location, OpenFile, flags_of, open_file, rights_of,
+    FileState, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, Location, OpenFile, flags_of, open_alone,
+    open_file, rights_of,
 };
 use crate::capi::lists::{AccessList, Builtin, FileAccessList, inspect_list, register_settings, settings_of};
 use crate::capi::types::*;
@@ -23,13 +27,34 @@ pub struct LinkRules<'a> {
     lapl: hid_t,
 }
 
-impl LinkHost<FileState> for LinkRules<'_> {
-    type Access = FileAccessList;
+/// How the file of one external link is opened.
+pub struct LinkedAccess {
+    list: FileAccessList,
+    /// The list has the communicator of the link's own file, and the program did not choose that.
+    inherits_ranks: bool,
+    /// This rank does not wait for the others.
+    is_alone: Cell<bool>,
+}
 
-    fn terms(&self, group: &Location, name: &[u8], path: &[u8]) -> Result<ExternalTerms<FileAccessList>> {
+impl AsMut<FileAccess> for LinkedAccess {
+    fn as_mut(&mut self) -> &mut FileAccess {
+        &mut self.list.engine
+    }
+}
+
+fn communicator_of(list: &FileAccessList) -> Option<&Rc<Communicator>> {
+    list.parallel.as_ref().filter(|_| list.engine.driver == Driver::Mpi).map(|parallel| &parallel.communicator)
+}
+
+impl LinkHost<FileState> for LinkRules<'_> {
+    type Access = LinkedAccess;
+
+    fn terms(&self, group: &Location, name: &[u8], path: &[u8]) -> Result<ExternalTerms<LinkedAccess>> {
         let lib = self.lib;
         let list: AccessList = settings_of(lib, self.lapl)?;
+        let is_inherited = list.external_access.is_none();
         let mut access = list.external_access.map_or_else(|| group.file.keeper().access(), |access| *access);
+        let inherited = communicator_of(&access).filter(|_| is_inherited).cloned();
         let chosen = list.engine.link.external_writable.map(|writable| c_uint::from(writable) | list.external_swmr);
         let mut flags = chosen.unwrap_or(flags_of(group.file.rights()));
         if let Some(callback) = list.external_callback.function {
@@ -56,11 +81,25 @@ impl LinkHost<FileState> for LinkRules<'_> {
                 return Err(ApiError::bad_value("acc_flags", "a link cannot create or truncate a file"));
             }
         }
-        Ok(ExternalTerms { access, rights: rights_of(flags), prefix: list.engine.link.external_prefix })
+        let rights = rights_of(flags);
+        let inherits_ranks = inherited.zip(communicator_of(&access)).is_some_and(|(old, new)| Rc::ptr_eq(&old, new));
+        // Only changing a file needs all ranks, and they have parted ways if they reached the link's file alone.
+        let has_parted = group.file.model().ranks() == 1 && group.file.rights().write;
+        let is_alone = Cell::new(inherits_ranks && (!rights.write || has_parted));
+        let access = LinkedAccess { list: access, inherits_ranks, is_alone };
+        Ok(ExternalTerms { access, rights, prefix: list.engine.link.external_prefix })
     }
 
-    fn open(&self, name: &[u8], rights: Rights, access: &FileAccessList) -> Result<Rc<OpenFile>> {
-        open_file(self.lib, name, rights, access)
+    fn open(&self, name: &[u8], rights: Rights, access: &LinkedAccess) -> Result<Rc<OpenFile>> {
+        if !access.is_alone.get() {
+            match open_file(self.lib, name, rights, &access.list).map_err(CallerError::into_engine) {
+                Ok(file) => return Ok(file),
+                // All ranks have found that they follow different links, so each opens its own file.
+                Err(Ok(Error::Disagreement { .. })) if access.inherits_ranks => access.is_alone.set(true),
+                Err(error) => return Err(error.map_or_else(|own| own, ApiError::from)),
+            }
+        }
+        open_alone(self.lib, name, rights, &access.list)
     }
 
     fn follow_user_link(&self, group: &Location, link: &Link) -> Result<Location> {

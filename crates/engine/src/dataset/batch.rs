@@ -6,7 +6,7 @@ use h5keel_format::selection::Dataspace;
 
 use super::mapped::{Remainder, read_unmapped};
 use super::opened::{DatasetHost, OpenDataset};
-use crate::causes::{Misuse, Named};
+use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::header::Description;
 use crate::open_files::{CallerError, Keeper};
@@ -126,7 +126,11 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         let keep = |error: K::Error| refusal.insert(error).for_peers();
         let description = dataset.description();
         let outcome = if description.as_ref().is_ok_and(|it| matches!(it.layout, Layout::Virtual(_))) {
-            let run = |selections| self.run_through_sources(open, selections, buffer, transfer);
+            let run = |selections| {
+                let outcome = self.run_through_sources(open, selections, buffer, transfer);
+                open.drop_shared_sources();
+                outcome
+            };
             let report =
                 if transfer.collective { TransferReport::NotContiguousOrChunked } else { TransferReport::Independent };
             dataset.through_sources(flow, transfer, || selections.and_then(run).map_err(keep)).map(|()| report)
@@ -159,7 +163,7 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         let survey = open.survey_for(self.host, &in_file)?;
         let alone = Transfer { collective: false, ..transfer.clone() };
         let flow = buffer.flow();
-        if flow == Flow::Write && !open.dataset.node.file.is_writable() {
+        if flow == Flow::Write && !open.dataset.node.file.is_writable() && open.sources.parallel.is_none() {
             return Err(Error::ReadOnly.into());
         }
         for remainder in Remainder::of(&survey.extent, &in_file, &in_memory)? {
@@ -189,9 +193,9 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
                 }
             }
             for (piece, part) in writes {
-                let source =
-                    open.source(self.host, piece)?.ok_or_else(|| Error::not_found(Named::Source, &piece.dataset))?;
-                self.run_part(&source, Ok(part), buffer.reborrow(), &alone)?;
+                open.write_source(self.host, piece, |source| {
+                    self.run_part(source, Ok(part), buffer.reborrow(), &alone)
+                })?;
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ mod batch;
 mod create;
 mod extent;
 mod handle;
+mod loan;
 mod mapped;
 mod opened;
 mod sources;

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::handle::Dataset;
 use super::mapped::Mosaic;
 use crate::error::{Error, Result};
+use crate::file::File;
 use crate::open_files::{Keeper, KeptLocation, Location, OpenFile, OpenFiles, Rights, external_directory};
 use crate::properties::DatasetAccess;
 
@@ -21,6 +22,9 @@ pub trait DatasetHost<K: Keeper> {
 
     /// Opens the file of a virtual dataset's source for this rank alone, with the default properties.
     fn open_source(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile<K>>, K::Error>;
+
+    /// Opens it as a parallel file of one rank, which shuts out no peer and is not shut out by one.
+    fn open_source_beside_peers(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile<K>>, K::Error>;
 
     /// Visits the datasets that the program holds open, oldest first.
     fn for_each_dataset(&self, visit: &mut dyn FnMut(&OpenDataset<K>));
@@ -45,6 +49,8 @@ pub(super) struct Sources<K: Keeper> {
     pub depth: u32,
     /// How often the current source of the program's dataset has led on to virtual ones. All below it share the count.
     pub nested: Rc<Cell<u32>>,
+    /// The file of the program's dataset, if several ranks can write that and this is one of its sources.
+    pub parallel: Option<Rc<File>>,
     /// Whether a mapping is unlimited, once that has been looked up.
     pub follows: Cell<Option<bool>>,
     /// The extent that the sources gave when the program last asked. Until it asks, the stored extent holds.
@@ -64,6 +70,7 @@ impl<K: Keeper> Sources<K> {
         Self {
             depth: 0,
             nested: Rc::default(),
+            parallel: None,
             follows: Cell::default(),
             reported: RefCell::default(),
             survey: RefCell::default(),

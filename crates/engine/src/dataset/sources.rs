@@ -1,15 +1,18 @@
 //! Finding the sources of a virtual dataset, and the extent that they give it. Each rank does so alone.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
 use h5keel_format::{Extent, FormatError};
 
+use super::loan::Loan;
 use super::mapped::{Mosaic, has_unlimited_mapping};
 use super::opened::{DatasetHost, OpenDataset, SourceName};
-use crate::causes::Misuse;
+use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
+use crate::file::File;
 use crate::objects::Scope;
 use crate::open_files::{Keeper, Location, OpenFile, Rights, candidates};
 use crate::properties::DatasetAccess;
@@ -129,7 +132,72 @@ impl<K: Keeper> OpenDataset<K> {
     fn survey_with(&self, host: &dyn DatasetHost<K>, extent: Option<Extent>) -> Result<Rc<Mosaic>, K::Error> {
         let probe =
             &mut |piece: &VirtualMapping| self.source(host, piece)?.map(|source| source.extent(host)).transpose();
-        Ok(Rc::new(Mosaic::of::<K::Error>(&self.dataset, &self.access, extent, probe)?))
+        let survey = Mosaic::of::<K::Error>(&self.dataset, &self.access, extent, probe);
+        self.drop_shared_sources();
+        Ok(Rc::new(survey?))
+    }
+
+    /// The file through which the program came to this dataset, if other ranks can write to the sources through it.
+    fn parallel_file(&self) -> Option<Rc<File>> {
+        let own = &self.dataset.node.file;
+        self.sources.parallel.clone().or_else(|| (own.ranks() > 1 && own.is_writable()).then(|| own.clone()))
+    }
+
+    /// Lets go of the sources that a peer may change unseen, so that the next transfer opens them afresh.
+    pub(super) fn drop_shared_sources(&self) {
+        if self.parallel_file().is_some() {
+            let stays_current =
+                |source: &Self| source.dataset.node.file.is_writable() && source.is_virtual().is_ok_and(|it| !it);
+            self.sources.open.borrow_mut().retain(|_, source| stays_current(source));
+        }
+    }
+
+    /// Gives `write` the source of a piece. If peers may write to that too, it is opened for this one write.
+    pub(super) fn write_source<T>(
+        &self,
+        host: &dyn DatasetHost<K>,
+        piece: &VirtualMapping,
+        write: impl FnOnce(&Self) -> Result<T, K::Error>,
+    ) -> Result<T, K::Error> {
+        let source = self.source(host, piece)?.ok_or_else(|| Error::not_found(Named::Source, &piece.dataset))?;
+        let file = &source.dataset.node.file;
+        // A virtual source holds no elements, and takes the loans of its own sources one at a time.
+        let needs_loan = !file.is_writable() && !source.is_virtual()?;
+        let Some(parallel) = self.parallel_file().filter(|_| needs_loan) else { return write(&source) };
+        let path = file.path();
+        // A file's freed space is not reused while it has a reader.
+        drop(source);
+        self.drop_shared_sources();
+        host.files().close_released()?;
+
+        let loan = Loan::take(&parallel, &path)?;
+        let written = self.write_and_close(host, &path, piece, write);
+        let ended = loan.end();
+        written.and_then(|outcome| Ok(ended.map(|()| outcome)?))
+    }
+
+    fn write_and_close<T>(
+        &self,
+        host: &dyn DatasetHost<K>,
+        path: &Path,
+        piece: &VirtualMapping,
+        write: impl FnOnce(&Self) -> Result<T, K::Error>,
+    ) -> Result<T, K::Error> {
+        let root = Location::root(host.open_source_beside_peers(path, Rights::WRITE)?);
+        let node = root.node.resolve(&piece.dataset, &self.access.link, Scope::Private);
+        let source = node.and_then(|node| self.open_below(host, root.unnamed(node)));
+        let written = source.map_err(K::Error::from).and_then(|source| write(&source));
+        let closed = root.file.model().close();
+        written.and_then(|outcome| Ok(closed.map(|()| outcome)?))
+    }
+
+    fn open_below(&self, host: &dyn DatasetHost<K>, location: Location<K>) -> Result<Self> {
+        let access = DatasetAccess { chunk_cache: self.cache_size, ..self.access.clone() };
+        let mut source = Self::open(host, location, access)?;
+        source.sources.depth = self.sources.depth + 1;
+        source.sources.nested = self.sources.nested.clone();
+        source.sources.parallel = self.parallel_file();
+        Ok(source)
     }
 
     /// Catches up with other processes, in the sources too.
@@ -171,11 +239,7 @@ impl<K: Keeper> OpenDataset<K> {
             Err(Error::NotFound { .. }) => return Ok(None),
             found => found?,
         };
-        let access = DatasetAccess { chunk_cache: self.cache_size, ..self.access.clone() };
-        let mut source = Self::open(host, root.unnamed(node), access)?;
-        source.sources.depth = self.sources.depth + 1;
-        source.sources.nested = self.sources.nested.clone();
-        let source = Rc::new(source);
+        let source = Rc::new(self.open_below(host, root.unnamed(node))?);
         open.borrow_mut().insert(name, source.clone());
         Ok(Some(source))
     }
@@ -187,12 +251,16 @@ impl<K: Keeper> OpenDataset<K> {
         }
         let paths = candidates(name, &own, "HDF5_VDS_PREFIX", &self.access.virtual_prefix);
         let Some(path) = paths.into_iter().find(|path| path.is_file()) else { return Ok(None) };
-        if let Some(open) = host.files().join(&path) {
+        // What this process has open only to read would not show the writes of peers.
+        let has_peers = self.parallel_file().is_some();
+        if let Some(open) = host.files().join(&path, has_peers) {
             return Ok(Some(open));
         }
+        if has_peers {
+            return host.open_source_beside_peers(&path, own.rights().to_read()).map(Some);
+        }
         let to_read = || host.open_source(&path, own.rights().to_read());
-        // Ranks that each opened it to write would overwrite each other's changes.
-        let may_write = own.model().is_writable() && own.model().ranks() == 1;
+        let may_write = own.model().is_writable();
         if may_write { host.open_source(&path, Rights::WRITE).or_else(|_| to_read()) } else { to_read() }.map(Some)
     }
 }

@@ -228,6 +228,7 @@ impl Opener<'_> {
         let is_new = welcome.superblock.is_empty();
         disk.base = superblock.base;
         disk.job = welcome.job;
+        disk.expects_peers = self.access.expects_peers;
         if !is_new {
             disk.set_caching(Caching::bypassed_if(superblock.has_writer()));
         }

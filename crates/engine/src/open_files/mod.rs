@@ -16,6 +16,7 @@ mod mounting;
 mod opening;
 mod request;
 mod route;
+mod same_ranks;
 mod search;
 mod sharing;
 mod table;

@@ -25,6 +25,7 @@ impl Rights {
     }
 }
 
+#[derive(Clone)]
 pub struct FileRequest<'a> {
     pub name: &'a [u8],
     pub rights: Rights,

@@ -32,11 +32,10 @@ pub trait LinkHost<K: Keeper> {
     type Access: AsMut<FileAccess>;
 
     /// The terms for a link in `group` to the object at `path` of the file `name`. Unless the program has chosen
-    /// others, stock HDF5 takes those of the link's own file, and so opens collectively from a parallel one.
+    /// others, they are those of the link's own file.
     fn terms(&self, group: &Location<K>, name: &[u8], path: &[u8]) -> Result<ExternalTerms<Self::Access>, K::Error>;
 
-    /// # Collective
-    /// Opens a file that exists, or joins an opening of it.
+    /// Opens a file that exists, or joins an opening of it. This is collective if `access` says so.
     fn open(&self, name: &[u8], rights: Rights, access: &Self::Access) -> Result<Rc<OpenFile<K>>, K::Error>;
 
     /// The object that a user-defined link of `group` leads to.

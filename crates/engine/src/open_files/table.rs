@@ -10,6 +10,7 @@ use h5keel_io::{FileSystem, forget_names_beside};
 use super::keeper::{CallerError, Keeper, Provenance};
 use super::opening::{FileIdentity, OpenFile, Reminder, SharedFile};
 use super::request::{FileRequest, close_degree, path_of};
+use super::same_ranks::{Refused, Remedy, confer};
 use super::sharing::{admits, identity_in_memory, identity_of, identity_on_disk};
 use crate::error::{Error, Result};
 use crate::file::File;
@@ -26,6 +27,11 @@ pub trait Provider<K: Keeper> {
 
     /// Adds the settings that depend on the file's name. That is empty if this rank's request has been refused.
     fn adjust(&self, _environment: &mut Environment, _name: &[u8]) {}
+
+    /// Whether the parallel `file` belongs to exactly the ranks that are to open this one.
+    fn has_ranks_of(&self, _file: &SharedFile<K>) -> bool {
+        false
+    }
 
     /// The file has been opened, and is closed again if this fails.
     fn keeper(&self, prepared: Self::Prepared, model: &File) -> Result<K, K::Error>;
@@ -55,6 +61,51 @@ impl<K: Keeper> OpenFiles<K> {
     /// Opens or creates a file, or joins an opening of it. A rank whose arguments were bad passes the error as
     /// `request`, so that the others do not wait for it.
     pub fn open(
+        &self,
+        request: Result<FileRequest<'_>, K::Error>,
+        access: &FileAccess,
+        provider: &impl Provider<K>,
+    ) -> Result<Rc<OpenFile<K>>, K::Error> {
+        if access.driver != Driver::Mpi {
+            return self.open_once(request, access, provider);
+        }
+        let asked = request.as_ref().ok().cloned();
+        self.open_once(request, access, provider).or_else(|error| {
+            match (self.find_remedy(asked.as_ref(), access, provider), asked) {
+                (Remedy::CreateAgain, Some(request)) => self.open_once(Ok(request), access, provider),
+                (Remedy::Join(shared), Some(request)) => Ok(self.opening(request.name, shared)),
+                (Remedy::Report(disagreement), _) => Err(disagreement.into()),
+                _ => Err(error),
+            }
+        })
+    }
+
+    /// # Collective
+    /// Follows a parallel open that has failed, as it then has on all ranks.
+    fn find_remedy(
+        &self,
+        request: Option<&FileRequest<'_>>,
+        access: &FileAccess,
+        provider: &impl Provider<K>,
+    ) -> Remedy<K> {
+        let mut live = self.all();
+        live.retain(|file| !file.model.is_closed() && !file.is_inherited());
+        let ours: Vec<_> =
+            live.iter().filter(|file| file.is_parallel() && provider.has_ranks_of(file)).cloned().collect();
+        if ours.is_empty() {
+            return Remedy::None;
+        }
+        let Ok((Environment { comm, .. }, _)) = provider.prepare() else { return Remedy::None };
+        let refused = request.map(|request| {
+            let identity = (comm.rank() == 0).then(|| identity_of(request, access)).flatten();
+            live.retain(|file| identity.is_some() && file.identity == identity);
+            Refused { request, close_degree: close_degree(access), openings: live }
+        });
+        confer(comm, &ours, refused)
+    }
+
+    /// # Collective
+    fn open_once(
         &self,
         mut request: Result<FileRequest<'_>, K::Error>,
         access: &FileAccess,
@@ -123,11 +174,11 @@ impl<K: Keeper> OpenFiles<K> {
         Ok(None)
     }
 
-    /// Another opening of a file on disk that this process has open, however it was opened. It sends nothing.
-    pub(crate) fn join(&self, path: &Path) -> Option<Rc<OpenFile<K>>> {
+    /// Another opening of a file on disk that this process has open, with any driver. It sends nothing.
+    pub(crate) fn join(&self, path: &Path, must_be_writable: bool) -> Option<Rc<OpenFile<K>>> {
         let identity = Some(identity_on_disk(path)?);
         let is_current = |file: &SharedFile<K>| file.keeper.provenance() != Provenance::Inherited;
-        let mut open = self.all().into_iter();
+        let mut open = self.all().into_iter().filter(|file| !must_be_writable || file.rights.get().write);
         let shared = open.find(|file| file.identity == identity && !file.model.is_closed() && is_current(file))?;
         Some(self.opening(path.as_os_str().as_bytes(), shared))
     }
