@@ -20,6 +20,42 @@ declarations() {
     [[ ! -s differences ]]
 }
 
+# The other direction: we have every macro, type, enumerator and function that stock's headers have.
+completeness() {
+    need_stock2
+    "${STOCK2_CC[@]}" -E -dD headers.c | /usr/bin/python3 "$ROOT/tests/header_names.py" | sort -u >stock_names
+    "${H5PCC[@]}" -E -dD headers.c | /usr/bin/python3 "$ROOT/tests/header_names.py" | sort -u >our_names
+    (($(wc -l <stock_names) > 3000)) || fail "too few of stock's names were found"
+    awk 'NR == FNR { ours[$1]; next } !($1 in ours)' our_names stock_names >absent
+    awk '
+        $1 ~ /^H5.*_H$/ { next }                                      # include guards
+        $2 == "H5api_adpt.h" { next }                                 # how stock exports from its own libraries
+        $2 == "H5pubconf.h" && $1 !~ /^H5_SIZEOF_[A-Z]/ { next }      # what stock found as it was configured
+        $2 ~ /^H5(VLconnector(_passthru)?|VLnative|Mpublic)\.h$/ { next } # for the authors of connectors
+        $2 ~ /^H5FD(subfiling|ioc)\.h$/ { next }                      # this build of stock has no subfiling
+        { print }' absent | tee missing
+    [[ ! -s missing ]]
+}
+
+# An identifier's macro starts the library unless that is ready or closing, and names the variable itself.
+opening_macros() {
+    cat headers.c - >opening.c <<'EOF'
+hbool_t H5_libinit_g, H5_libterm_g;
+hid_t H5T_NATIVE_INT_g;
+herr_t H5open(void) { H5T_NATIVE_INT_g++; return 0; }
+int main(void) {
+    if (H5T_NATIVE_INT != 1) return 1;
+    H5_libterm_g = 1;
+    if (H5T_NATIVE_INT != 1) return 2;
+    H5_libterm_g = 0;
+    H5_libinit_g = 1;
+    return H5T_NATIVE_INT != 1 || &H5T_NATIVE_INT != &H5T_NATIVE_INT_g;
+}
+EOF
+    "$MPICC" -Wall -Werror -I"$H5KEEL_PREFIX/include" -o opening opening.c
+    ./opening
+}
+
 versioned_names() {
     need_stock2
     local choice
@@ -76,6 +112,8 @@ dialects() {
 }
 
 tally "declarations equal stock 2.2.0's" declarations
+tally "stock 2.2.0's names are declared" completeness
+tally "identifiers call H5open" opening_macros
 tally "versioned names map as in stock 2.2.0" versioned_names
 tally "exports are the lists" exports
 tally "variables are writable" writable_variables

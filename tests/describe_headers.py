@@ -16,13 +16,18 @@ from elftools.elf.elffile import ELFFile
 PROLOGUE = r"""
 #include <hdf5.h>
 #include <hdf5_hl.h>
+#include <string.h>
 static void text(const char *name, const char *value) { printf("%s = %s\n", name, value); }
 static void number(const char *name, long double value) { printf("%s = %.1Lf\n", name, value); }
 #define VALUE(x) _Generic(x, char *: text, default: number)(#x, x);
 #define SPELLING(x) QUOTE(x)
 #define QUOTE(...) #__VA_ARGS__
-#define GLOBAL(x) text(#x, strrchr(SPELLING(x), 'H'));
-char *strrchr(const char *, int);
+#define GLOBAL(x) variable(#x, SPELLING(x));
+#define MAP(x) for (int i = 0; i < H5FD_MEM_NTYPES; i++) printf("%s[%d] = %d\n", #x, i, ((H5FD_mem_t[])x)[i]);
+static void variable(const char *name, const char *spelling) {
+    const char *symbol = strrchr(spelling, 'H');
+    printf("%s = %.*s%s\n", name, (int)strcspn(symbol, ")"), symbol, strstr(spelling, "H5open") ? " after H5open" : "");
+}
 """
 
 
@@ -39,12 +44,13 @@ def type_of(entry):
     return describe(entry.get_DIE_from_attribute("DW_AT_type"))
 
 
-def points_to_driver_file(entry):
-    """H5FD_t and its class point to each other, so it is described under its own name alone."""
+def circular_target(entry):
+    """The name of a pointer's target, if that leads back to itself and so is described under its own name alone."""
     target = entry.get_DIE_from_attribute("DW_AT_type")
     if target.tag == "DW_TAG_const_type" and "DW_AT_type" in target.attributes:
-        return points_to_driver_file(target)
-    return attribute(target, "name") == "H5FD_t"
+        return circular_target(target)
+    name = attribute(target, "name")
+    return name if name in ("H5FD_t", "H5FD_free_t") else None
 
 
 def describe(entry):
@@ -65,8 +71,8 @@ def describe(entry):
         parts = [type_of(entry), *(str(attribute(child, "upper_bound")) for child in children)]
     elif kind == "subroutine":
         parts = [type_of(entry), *map(type_of, children)]
-    elif kind == "pointer" and "DW_AT_type" in entry.attributes and points_to_driver_file(entry):
-        parts = ["H5FD_t"]
+    elif kind == "pointer" and "DW_AT_type" in entry.attributes and circular_target(entry):
+        parts = [circular_target(entry)]
     elif kind in ("pointer", "const"):
         parts = [type_of(entry)]
     else:
@@ -75,14 +81,16 @@ def describe(entry):
 
 
 def statement(name, body):
-    if re.fullmatch(r"\(\w+_g\)", body):
+    if re.fullmatch(r"\(\*\(H5OPEN &\w+_g\)\)", body):
         return f"GLOBAL({name})"
+    if "_FLMAP_" in name:
+        return f"MAP({name})"
     return f"VALUE({name})"
 
 
 def main():
     names = Path(sys.argv[1]).read_text()
-    macros = dict(re.findall(r"^#define ((?:H5|HDF5_|HADDR|HSIZE|PRI.H)\w*) (.+)$", names, re.MULTILINE))
+    macros = dict(re.findall(r"^#define ((?:H5|HDF5_|HADDR|HSIZE|PRI.H|\w+_DEF\b)\w*) (.+)$", names, re.MULTILINE))
     functions = re.findall(r"^\w[\w *]*?(H5\w+)\(", names, re.MULTILINE)
 
     types = set(re.findall(r"\b(?:H5|HD|h)\w+_t(?:ype)?\b", names)) | {f"H5_function_{name}" for name in functions}
@@ -90,9 +98,10 @@ def main():
     def is_constant(name):
         body = macros[name]
         if body in macros:
-            return is_constant(body) and not macros[body].endswith("_g)")
-        not_a_value = r"_t$|^H5[A-Z]*[a-z]\w*\d$|MPI_|extern|__extension__|\?|;|H5KEEL"
-        return not re.search(not_a_value, body) and not re.search("KEEL|API_DEFAULT|LONG_LONG", name)
+            return is_constant(body) and "H5OPEN" not in macros[body]
+        not_a_value = r"_t$|^H5[A-Z]*[a-z]\w*\d$|MPI_|extern|__extension__|\?|;|,$|H5_NO_EXPAND|H5KEEL_(?!FLMAP)"
+        # Stock's H5FD_MIRROR misspells its value, and does not compile.
+        return not re.search(not_a_value, body) and not re.search("KEEL|API_DEFAULT|LONG_LONG|H5FD_MIRROR$", name)
 
     Path("probe.c").write_text(
         PROLOGUE

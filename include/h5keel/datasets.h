@@ -89,3 +89,12 @@ typedef enum H5D_selection_io_mode_t {
 #define H5D_SEL_IO_BKG_BUF_TOO_SMALL 0x100u
 #define H5D_SEL_IO_DEFAULT_OFF 0x200u
 #define H5D_MPIO_NO_SELECTION_IO_CAUSES 0x1e1u
+
+/* The transfer properties by which old releases moved whole chunks. Use H5Dwrite_chunk and H5Dread_chunk. */
+#define H5D_XFER_DIRECT_CHUNK_WRITE_FLAG_NAME "direct_chunk_flag"
+#define H5D_XFER_DIRECT_CHUNK_WRITE_FILTERS_NAME "direct_chunk_filters"
+#define H5D_XFER_DIRECT_CHUNK_WRITE_OFFSET_NAME "direct_chunk_offset"
+#define H5D_XFER_DIRECT_CHUNK_WRITE_DATASIZE_NAME "direct_chunk_datasize"
+#define H5D_XFER_DIRECT_CHUNK_READ_FLAG_NAME "direct_chunk_read_flag"
+#define H5D_XFER_DIRECT_CHUNK_READ_OFFSET_NAME "direct_chunk_read_offset"
+#define H5D_XFER_DIRECT_CHUNK_READ_FILTERS_NAME "direct_chunk_read_filters"

@@ -27,6 +27,15 @@ typedef int H5FD_class_value_t;
 #define H5FD_CORE_VALUE H5_VFD_CORE
 #define H5FD_LOG_VALUE H5_VFD_LOG
 #define H5FD_FAMILY_VALUE H5_VFD_FAMILY
+#define H5FD_SPLITTER_VALUE H5_VFD_SPLITTER
+#define H5FD_DIRECT_VALUE H5_VFD_DIRECT
+#define H5FD_ROS3_VALUE H5_VFD_ROS3
+#define H5FD_ONION_VALUE H5_VFD_ONION
+
+/* Drivers that cannot be chosen. */
+#define H5FD_HDFS (H5I_INVALID_HID)
+#define H5FD_HDFS_VALUE H5_VFD_INVALID
+#define H5FD_MIRROR (H5I_INVALID_HID)
 
 /* The bits of H5FDdriver_query. */
 #define H5FD_FEAT_AGGREGATE_METADATA 0x00001
@@ -72,12 +81,52 @@ typedef struct {
     void *udata;
 } H5FD_file_image_callbacks_t;
 
+/* The flags of H5Pset_fapl_log: single ones, and then their unions. */
+#define H5FD_LOG_TRUNCATE 0x00001
+#define H5FD_LOG_LOC_READ 0x00002
+#define H5FD_LOG_LOC_WRITE 0x00004
+#define H5FD_LOG_LOC_SEEK 0x00008
+#define H5FD_LOG_FILE_READ 0x00010
+#define H5FD_LOG_FILE_WRITE 0x00020
+#define H5FD_LOG_FLAVOR 0x00040
+#define H5FD_LOG_NUM_READ 0x00080
+#define H5FD_LOG_NUM_WRITE 0x00100
+#define H5FD_LOG_NUM_SEEK 0x00200
+#define H5FD_LOG_NUM_TRUNCATE 0x00400
+#define H5FD_LOG_TIME_OPEN 0x00800
+#define H5FD_LOG_TIME_STAT 0x01000
+#define H5FD_LOG_TIME_READ 0x02000
+#define H5FD_LOG_TIME_WRITE 0x04000
+#define H5FD_LOG_TIME_SEEK 0x08000
+#define H5FD_LOG_TIME_TRUNCATE 0x10000
+#define H5FD_LOG_TIME_CLOSE 0x20000
+#define H5FD_LOG_ALLOC 0x40000
+#define H5FD_LOG_FREE 0x80000
+#define H5FD_LOG_META_IO 0x00001
+#define H5FD_LOG_LOC_IO 0x0000e
+#define H5FD_LOG_FILE_IO 0x00030
+#define H5FD_LOG_NUM_IO 0x00780
+#define H5FD_LOG_TIME_IO 0x3f800
+#define H5FD_LOG_ALL 0xfffff
+
+/* The defaults of H5Pset_fapl_direct. */
+#define MBOUNDARY_DEF 4096
+#define FBSIZE_DEF 4096
+#define CBSIZE_DEF (16 * 1024 * 1024)
+
 /* The settings of drivers that can be chosen, and that open no file. */
 #define H5FD_CURR_ROS3_FAPL_T_VERSION 1
 #define H5FD_ROS3_MAX_REGION_LEN 32
 #define H5FD_ROS3_MAX_SECRET_ID_LEN 128
 #define H5FD_ROS3_MAX_SECRET_KEY_LEN 128
 #define H5FD_ROS3_MAX_SECRET_TOK_LEN 4096
+#define H5FD_ROS3_VFD_DEFAULT_LOG_FILE "hdf5_ros3_vfd.log"
+#define HDF5_ROS3_VFD_DEFAULT_BLOCK_SIZE 16777216
+#define HDF5_ROS3_VFD_DEFAULT_BLOCK_CACHE_SIZE 134217728
+#define HDF5_ROS3_VFD_DEBUG "HDF5_ROS3_VFD_DEBUG"
+#define HDF5_ROS3_VFD_FORCE_PATH_STYLE "HDF5_ROS3_VFD_FORCE_PATH_STYLE"
+#define HDF5_ROS3_VFD_LOG_FILE "HDF5_ROS3_VFD_LOG_FILE"
+#define HDF5_ROS3_VFD_LOG_LEVEL "HDF5_ROS3_VFD_LOG_LEVEL"
 
 typedef struct H5FD_ros3_fapl_t {
     int32_t version;
@@ -192,6 +241,14 @@ typedef int H5VL_class_value_t;
 #define H5_VOL_MAX 65535
 #define H5VL_NATIVE_NAME "native"
 #define H5VL_NATIVE_VALUE H5_VOL_NATIVE
+#define H5VL_PASSTHRU_NAME "pass_through"
+#define H5VL_PASSTHRU_VALUE 1
+#define H5VL_PASSTHRU_VERSION 0
+
+typedef struct H5VL_pass_through_info_t {
+    hid_t under_vol_id;
+    void *under_vol_info;
+} H5VL_pass_through_info_t;
 
 /* What a connector can do: see H5Pget_vol_cap_flags. */
 #define H5VL_CAP_FLAG_NONE 0x0

@@ -9,6 +9,21 @@
 #define H5_DLL H5KEEL_EXTENSION extern
 #define H5_DLLVAR extern
 
+#ifdef __GNUC__
+#define H5_HAVE_BUILTIN_EXPECT 1
+#define H5_LIKELY(condition) __builtin_expect((condition) ? 1 : 0, 1)
+#define H5_UNLIKELY(condition) __builtin_expect((condition) ? 1 : 0, 0)
+#else
+#define H5_LIKELY(condition) (condition)
+#define H5_UNLIKELY(condition) (condition)
+#endif
+
+/* Goes before an expression, as in (H5OPEN value), to start the library unless it is ready or closing. */
+#define H5OPEN (void)(H5_libinit_g || H5_libterm_g || H5open()),
+
+/* Names a function, and not the macro of the same name. */
+#define H5_NO_EXPAND(name) (name)
+
 #if (defined(__STDC_VERSION__) && __STDC_VERSION__ >= 199901L) || (defined(__cplusplus) && __cplusplus >= 201103L)
 #define H5KEEL_VARIADIC_MACROS 1
 #else
@@ -21,6 +36,8 @@
 #define H5KEEL_PRESENTED_KEY H5KEEL_VERSION_KEY(H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE)
 #define H5_VERSION_GE(major, minor, release) (H5KEEL_PRESENTED_KEY >= H5KEEL_VERSION_KEY(major, minor, release))
 #define H5_VERSION_LE(major, minor, release) (H5KEEL_PRESENTED_KEY <= H5KEEL_VERSION_KEY(major, minor, release))
+#define H5_VERS_STR_HELPER(first, second, third) #first "." #second "." #third
+#define H5_VERS_STR_CONCAT(first, second, third, suffix) H5_VERS_STR_HELPER(first, second, third) suffix
 #define H5check() H5check_version(H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE)
 
 /* Names of environment variables. */
@@ -29,6 +46,7 @@
 #define HDF5_NOCLEANUP "HDF5_NOCLEANUP"
 #define HDF5_PLUGIN_PATH "HDF5_PLUGIN_PATH"
 #define HDF5_PLUGIN_PRELOAD "HDF5_PLUGIN_PRELOAD"
+#define HDF5_PREFER_WINDOWS_CODE_PAGE "HDF5_PREFER_WINDOWS_CODE_PAGE"
 #define HDF5_USE_FILE_LOCKING "HDF5_USE_FILE_LOCKING"
 #define HDF5_VOL_CONNECTOR "HDF5_VOL_CONNECTOR"
 

@@ -56,6 +56,23 @@ typedef struct {
     H5L_query_func_t query_func;
 } H5L_class_t;
 
+/* The first version of a class, whose traversal has no transfer list. */
+#define H5L_LINK_CLASS_T_VERS_0 0
+
+typedef hid_t (*H5L_traverse_0_func_t)(const char *name, hid_t group, const void *value, size_t size, hid_t lapl);
+
+typedef struct {
+    int version;
+    H5L_type_t id;
+    const char *comment;
+    H5L_create_func_t create_func;
+    H5L_move_func_t move_func;
+    H5L_copy_func_t copy_func;
+    H5L_traverse_0_func_t trav_func;
+    H5L_delete_func_t del_func;
+    H5L_query_func_t query_func;
+} H5L_class_0_t;
+
 typedef enum H5G_storage_type_t {
     H5G_STORAGE_TYPE_UNKNOWN = -1, H5G_STORAGE_TYPE_SYMBOL_TABLE, H5G_STORAGE_TYPE_COMPACT, H5G_STORAGE_TYPE_DENSE
 } H5G_storage_type_t;

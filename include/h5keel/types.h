@@ -38,6 +38,7 @@ extern "C" {
 #include "links.h"
 #include "files.h"
 #include "drivers.h"
+#include "driver_authors.h"
 #include "properties.h"
 #ifdef __cplusplus
 }

@@ -18,7 +18,8 @@ impl Library {
     }
 }
 
-/// Declares the functions of one library. Each asynchronous one also gets a macro that passes the caller's place.
+/// Declares the functions of one library. Each asynchronous one also gets a macro that passes the caller's place,
+/// and one that lets a wrapper pass the place itself.
 pub fn functions(functions: &[Function], library: Library) -> String {
     let mut header = String::from(BANNER);
     let mut macros = String::new();
@@ -30,6 +31,7 @@ pub fn functions(functions: &[Function], library: Library) -> String {
         let name = &function.name;
         if is_async(name) {
             macros += &format!("#define {name}(...) {name}(__FILE__, __func__, __LINE__, __VA_ARGS__)\n");
+            header += &format!("#define {name}_wrap H5_NO_EXPAND({name})\n");
         }
     }
     if !macros.is_empty() {
@@ -38,12 +40,13 @@ pub fn functions(functions: &[Function], library: Library) -> String {
     header
 }
 
+/// Declares the variables. The macro of each starts the library, as stock's does, and is still an lvalue.
 pub fn globals(globals: &[Global]) -> String {
     let mut header = String::from(BANNER);
     for Global { symbol, alias, c_type } in globals {
         header += &format!("H5_DLLVAR {c_type} {symbol};\n");
         if let Some(alias) = alias {
-            header += &format!("#define {alias} ({symbol})\n");
+            header += &format!("#define {alias} (*(H5OPEN &{symbol}))\n");
         }
     }
     header
@@ -105,6 +108,7 @@ mod tests {
         let list = lists::functions(&Source::new("", text)).unwrap();
         let core = "\
 H5_DLL herr_t H5Fclose_async(hid_t);
+#define H5Fclose_async_wrap H5_NO_EXPAND(H5Fclose_async)
 H5_DLL herr_t H5Lmove(hid_t);
 
 #if H5KEEL_VARIADIC_MACROS
@@ -121,7 +125,7 @@ H5_DLL herr_t H5Lmove(hid_t);
             lists::globals(&Source::new("", "H5O_NONE_g H5O_NONE const H5O_token_t\nH5_on_g - hbool_t")).unwrap();
         let expected = "\
 H5_DLLVAR const H5O_token_t H5O_NONE_g;
-#define H5O_NONE (H5O_NONE_g)
+#define H5O_NONE (*(H5OPEN &H5O_NONE_g))
 H5_DLLVAR hbool_t H5_on_g;
 ";
         assert_eq!(globals(&list), format!("{BANNER}{expected}"));
