@@ -32,7 +32,6 @@ completeness() {
         $2 == "H5api_adpt.h" { next }                                 # how stock exports from its own libraries
         $2 == "H5pubconf.h" && $1 !~ /^H5_SIZEOF_[A-Z]/ { next }      # what stock found as it was configured
         $2 ~ /^H5(VLconnector(_passthru)?|VLnative|Mpublic)\.h$/ { next } # for the authors of connectors
-        $2 ~ /^H5FD(subfiling|ioc)\.h$/ { next }                      # this build of stock has no subfiling
         { print }' absent | tee missing
     [[ ! -s missing ]]
 }

@@ -174,6 +174,7 @@ sonames() {
     readelf -d numbered | grep -F '[libh5keel.so.0]'
     mkdir first
     echo 'int H5Tget_size(void) { return 0; } long H5T_STD_I16BE_g;' >first/core.c
+    echo 'int H5open(void) { return 0; } _Bool H5_libinit_g, H5_libterm_g;' >>first/core.c
     nm -u soname-fortran.o | awk '$2 ~ /_MOD_h5t_/ { print "long " $2 ";"; next } $2 ~ /_MOD_/ { print "void " $2 "(void) {}" }' >first/fortran.c
     cc -shared -fPIC first/core.c -Wl,-soname,libh5keel.so -o first/libh5keel.so
     cc -shared -fPIC first/fortran.c -Wl,-soname,libh5keel_fortran.so -o first/libh5keel_fortran.so

@@ -37,6 +37,12 @@ typedef int H5FD_class_value_t;
 #define H5FD_HDFS_VALUE H5_VFD_INVALID
 #define H5FD_MIRROR (H5I_INVALID_HID)
 
+/* As in a stock HDF5 that was built without subfiling, these two have names and no identifiers. */
+#define H5FD_SUBFILING (H5I_INVALID_HID)
+#define H5FD_SUBFILING_NAME "subfiling"
+#define H5FD_IOC (H5I_INVALID_HID)
+#define H5FD_IOC_NAME "ioc"
+
 /* The bits of H5FDdriver_query. */
 #define H5FD_FEAT_AGGREGATE_METADATA 0x00001
 #define H5FD_FEAT_ACCUMULATE_METADATA_WRITE 0x00002
