@@ -10,6 +10,7 @@ use h5keel_format::selection::{Coords, Dataspace};
 use crate::capi::files::Location;
 use crate::capi::filters::Preludes;
 use crate::capi::h5f::flush_object;
+use crate::capi::h5p::fill::apply_registered_conversion;
 use crate::capi::lists::{AccessList, Builtin, MemoryManager, check_list, register_settings, settings_of};
 use crate::capi::objects::{
     DatasetIds, DatasetObject, TypeObject, dataset_of, dataspace_of, location_of, register_dataset, register_dataspace,
@@ -34,7 +35,7 @@ struct Blueprint {
 
 impl Blueprint {
     fn new(lib: &Library, type_id: hid_t, space_id: hid_t, dcpl: hid_t) -> Result<Self> {
-        let datatype = lib.get(type_id)?;
+        let datatype: Rc<TypeObject> = lib.get(type_id)?;
         let extent = dataspace_of(lib, space_id)?.extent().clone();
         let mut creation: DatasetCreation = settings_of(lib, dcpl)?;
         let is_chunked = creation.layout == Layout::Chunked && !creation.chunk.is_empty();
@@ -45,6 +46,7 @@ impl Blueprint {
             lent.into_iter().try_for_each(|id| lib.force_close(id))?;
             creation = edited?;
         }
+        apply_registered_conversion(lib, &mut creation.fill, &datatype.datatype())?;
         Ok(Self { datatype, extent, creation })
     }
 

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use h5keel_engine::properties::{DatasetCreation, Element, Fill};
 use h5keel_format::datatype::{Conversion, Datatype, Heaps};
 
-use crate::capi::h5t::find_conversion;
+use crate::capi::h5t::{find_conversion, find_registered_conversion};
 use crate::capi::lists::{MemoryManager, edit_list, inspect_list};
 use crate::capi::objects::datatype_of;
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
-use crate::capi::{ApiError, Context, Major, Minor, Result, api_call, args};
+use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
 
 /// Frees what the pointers of an element lead to.
 struct Allocations {
@@ -46,6 +46,17 @@ unsafe fn convert(conversion: &Conversion, source: &[u8]) -> Result<Vec<u8>> {
     h5keel_engine::error::resize(&mut converted, conversion.dst_size() as u64)?;
     conversion.run(1, source, &mut converted, &mut Heaps { memory: Some(&memory), ..Heaps::default() })?;
     Ok(converted)
+}
+
+/// Converts a new dataset's fill value to its type where that needs a function of the program.
+/// The engine knows only the built-in conversions.
+pub fn apply_registered_conversion(lib: &Library, fill: &mut Fill, wanted: &Datatype) -> Result<()> {
+    let Fill::Value { datatype, bytes } = &*fill else { return Ok(()) };
+    if let Some(conversion) = find_registered_conversion(lib, datatype, wanted) {
+        // SAFETY: `bytes` keeps what its pointers lead to, and conversions allocate their results with `malloc`.
+        *fill = unsafe { owning_fill(wanted.clone(), convert(&conversion, bytes)?) };
+    }
+    Ok(())
 }
 
 getters! {

@@ -10,4 +10,4 @@ pub(super) mod properties;
 mod registry;
 
 pub use self::lifecycle::*;
-pub(super) use self::registry::find_conversion;
+pub(super) use self::registry::{find_conversion, find_registered_conversion};

@@ -212,11 +212,15 @@ impl UserConversion for Bound {
 struct Registered<'a> {
     lib: &'a Library,
     dxpl: hid_t,
+    /// Whether one of the program's functions has been chosen.
+    is_used: Cell<bool>,
 }
 
 impl Resolver for Registered<'_> {
     fn resolve(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn UserConversion>> {
-        Some(Rc::new(Bound { path: self.lib.state::<Conversions>().path(self.lib, src, dst)?, dxpl: self.dxpl }))
+        let path = self.lib.state::<Conversions>().path(self.lib, src, dst)?;
+        self.is_used.set(true);
+        Some(Rc::new(Bound { path, dxpl: self.dxpl }))
     }
 
     fn exception_handler(&self, src: &Datatype, dst: &Datatype) -> Option<Rc<dyn ExceptionHandler>> {
@@ -233,7 +237,13 @@ impl Resolver for Registered<'_> {
 ///
 /// Both this and running the result may call the program, which may call the library.
 pub fn find_conversion(lib: &Library, src: &Datatype, dst: &Datatype, dxpl: hid_t) -> Result<Conversion, TypeError> {
-    Conversion::with(src, dst, &Registered { lib, dxpl })
+    Conversion::with(src, dst, &Registered { lib, dxpl, is_used: Cell::new(false) })
+}
+
+/// The conversion between two types, if there is one and a function of the program takes part in it.
+pub fn find_registered_conversion(lib: &Library, src: &Datatype, dst: &Datatype) -> Option<Conversion> {
+    let registered = Registered { lib, dxpl: H5P_DEFAULT, is_used: Cell::new(false) };
+    Conversion::with(src, dst, &registered).ok().filter(|_| registered.is_used.get())
 }
 
 #[unsafe(no_mangle)]
