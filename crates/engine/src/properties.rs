@@ -273,6 +273,8 @@ pub struct FileAccess {
     /// As the program set it. `HDF5_USE_FILE_LOCKING` overrides both of these.
     pub use_locking: bool,
     pub ignore_disabled_locking: bool,
+    /// To join an opening that locks, `ignore_disabled_locking` must be as that opening has it.
+    pub matches_disabled_locking: bool,
     /// The contents that an in-memory file starts with.
     pub image: Option<Rc<[u8]>>,
     /// How often metadata that fails its checksum is read, if the program said.
@@ -294,6 +296,7 @@ impl Default for FileAccess {
             close_degree: CloseDegree::Default,
             use_locking: true,
             ignore_disabled_locking: true,
+            matches_disabled_locking: false,
             image: None,
             read_attempts: None,
             chunk_cache: None,

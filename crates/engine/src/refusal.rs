@@ -17,6 +17,8 @@ pub enum SharingRefusal {
     SwmrRead,
     #[error("file locking flag values don't match")]
     Locking,
+    #[error("file locking 'ignore disabled locks' flag values don't match")]
+    DisabledLocking,
     #[error("file close degree doesn't match")]
     CloseDegree,
 }

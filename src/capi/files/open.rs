@@ -18,7 +18,11 @@ use super::page_buffer::fit_page_buffer;
 use super::table::Files;
 use crate::capi::filters::filter_registry;
 use crate::capi::lists::FileAccessList;
+use crate::capi::release::version;
 use crate::capi::{ApiError, Library, Result, api_call};
+
+/// From this version on, two openings of a file must agree on whether to do without locks where there are none.
+const MATCHES_DISABLED_LOCKING: [u32; 3] = [1, 14, 4];
 
 /// # Collective
 /// Opens a file that exists, or joins an opening of it.
@@ -30,7 +34,8 @@ pub fn open_file(lib: &Library, name: &[u8], rights: Rights, access: &FileAccess
 /// A rank whose arguments were bad passes the error, so that the others do not wait for it.
 pub fn open_or_create(lib: &Library, request: Result<FileRequest<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
     let (list, complaints) = list.for_opening()?;
-    Files::of(lib).open.open(request, &list.engine, &ByList { lib, list: &list, complaints, is_alone: false })
+    let access = FileAccess { matches_disabled_locking: version() >= MATCHES_DISABLED_LOCKING, ..list.engine.clone() };
+    Files::of(lib).open.open(request, &access, &ByList { lib, list: &list, complaints, is_alone: false })
 }
 
 /// Opens a file that exists for this rank alone, as if the communicator of `list` were `MPI_COMM_SELF`.

@@ -42,6 +42,8 @@ pub(super) fn admits<K: Keeper>(
     // The ranks of a new parallel file may not be those of the old, so they share nothing.
     let is_alike = !file.is_parallel() && discriminant(&existing.driver) == discriminant(&access.driver);
     let is_copy = |driver: &Driver| matches!(driver, Driver::Core { backing_store: false, .. });
+    let follows_lists = existing.use_locking && file.model.setup.settings.locking.is_none();
+    let ignores_alike = access.ignore_disabled_locking == existing.ignore_disabled_locking;
     match file.keeper.provenance() {
         // A child of `fork` opens the file for itself, unless it would miss changes that were made before the fork.
         Provenance::Inherited => Ok(false),
@@ -56,6 +58,7 @@ pub(super) fn admits<K: Keeper>(
         _ if wanted.swmr_write && !held.swmr_write => Err(SharingRefusal::SwmrWrite),
         _ if wanted.swmr_read && !held.swmr_read && !held.write => Err(SharingRefusal::SwmrRead),
         _ if access.use_locking != existing.use_locking => Err(SharingRefusal::Locking),
+        _ if access.matches_disabled_locking && follows_lists && !ignores_alike => Err(SharingRefusal::DisabledLocking),
         _ if close_degree(access) != file.close_degree => Err(SharingRefusal::CloseDegree),
         _ => Ok(true),
     }
