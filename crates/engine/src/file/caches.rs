@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use h5keel_format::Addr;
 use h5keel_format::global_heap::Collection;
+use h5keel_format::message::{Link, Target};
 use rustc_hash::FxHashMap;
 
 use super::replica::TypeUses;
@@ -16,18 +17,32 @@ pub const CACHED_OBJECTS: usize = 8192;
 
 const COLLECTION_BYTES: usize = 16 << 20;
 
+const MOST_WAYS: usize = 1 << 20;
+
+/// A link's group and its name.
+type Way = (Addr, Box<[u8]>);
+
 #[derive(Default)]
 pub struct Caches {
     pub(crate) objects: RefCell<Cache<Addr, Rc<Object>, CACHED_OBJECTS>>,
     pub(crate) listings: Listings,
     pub(crate) collections: RefCell<Cache<Addr, Rc<Collection>, COLLECTION_BYTES>>,
-    /// For objects, the group and the name of a link that has led to each, once the program has asked for a path.
-    pub(crate) ways_up: RefCell<FxHashMap<Addr, (Addr, Box<[u8]>)>>,
+    /// A link that has led to each object. It is empty until the program asks for a path.
+    pub(crate) ways_up: RefCell<FxHashMap<Addr, Way>>,
     /// What the edits of attributes do to the counts of named datatypes, after the stamp at which that was so.
     pub type_uses: RefCell<Option<(u64, TypeUses)>>,
 }
 
 impl Caches {
+    pub(crate) fn note_way(&self, group: Addr, link: &Link) {
+        let mut ways = self.ways_up.borrow_mut();
+        if let Target::Hard(addr) = link.target
+            && ways.len() < MOST_WAYS
+        {
+            ways.insert(addr, (group, link.name[..].into()));
+        }
+    }
+
     pub fn clear(&self) {
         // A part that is added to the caches does not compile until it is named here.
         let Self { objects, listings, collections, ways_up, type_uses } = self;

@@ -3,7 +3,6 @@
 use h5keel_format::message::{Link, Message, Target};
 
 use super::counts::count_link;
-use super::naming::note_link;
 use super::node::{Node, Scope};
 use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
@@ -134,7 +133,9 @@ impl Node {
         link.order = info.order.is_tracked().then_some(info.next_order);
         count_link(change, self.addr, &link, 1)?;
         change.note(format_args!("created {:?}", String::from_utf8_lossy(&link.name)), (self.addr, &link));
-        note_link(self, &link);
+        if !self.file.caches.ways_up.borrow().is_empty() {
+            self.file.caches.note_way(self.addr, &link);
+        }
         self.change_links(change, Change::Added(link))
     }
 

@@ -11,9 +11,6 @@ use super::visit::Visit;
 use crate::error::Result;
 use crate::header::{Direction, Indexing};
 
-/// The most links that are remembered.
-const MOST_WAYS: usize = 1 << 20;
-
 /// A path from `root` to an `object`, if it has any: the first in stock's order.
 pub fn find_path(object: &Node, root: &Node, traversal: &dyn Traversal) -> Result<Option<Vec<u8>>> {
     let root = traversal.arrive(root.clone());
@@ -29,35 +26,19 @@ pub fn find_path(object: &Node, root: &Node, traversal: &dyn Traversal) -> Resul
     let mut visit = Visit::new(&root, Indexing { direction: Direction::Native, ..Indexing::BY_NAME });
     let mut steps = 0;
     while let Some(step) = visit.step_through(traversal)? {
-        remember(step.group, step.link);
+        step.group.file.caches.note_way(step.group.addr, step.link);
         steps += 1;
         if step.new.is_some_and(|node| node.is(object)) {
             let path = [b"/", step.path].concat();
             // Going as far again keeps a program that asks for each object in turn from repeating the visit for each.
             for _ in 0..steps {
                 let Ok(Some(step)) = visit.step_through(traversal) else { break };
-                remember(step.group, step.link);
+                step.group.file.caches.note_way(step.group.addr, step.link);
             }
             return Ok(Some(path));
         }
     }
     Ok(None)
-}
-
-/// Remembers a new `link` of `group`, if the program has asked for paths before.
-pub(super) fn note_link(group: &Node, link: &Link) {
-    if !group.file.caches.ways_up.borrow().is_empty() {
-        remember(group, link);
-    }
-}
-
-fn remember(group: &Node, link: &Link) {
-    let mut ways = group.file.caches.ways_up.borrow_mut();
-    if let Target::Hard(addr) = link.target
-        && ways.len() < MOST_WAYS
-    {
-        ways.insert(addr, (group.addr, link.name[..].into()));
-    }
 }
 
 /// The path by remembered links, if they are all still there, and no other path can exist.
