@@ -178,7 +178,8 @@ impl<'a> Reader<'_, 'a> {
         let (flags, width) = match (kind, version) {
             (NONE | POINTS | HYPERSLABS | ALL, 1) => {
                 let (_reserved, stated) = (self.uint(4)?, self.uint(4)?);
-                most = if heeds_length { stated } else { most };
+                // Stock never reads the length, so other writers may leave it out.
+                most = if heeds_length && stated > 0 { stated } else { most };
                 (0, 4)
             }
             (POINTS, 2) => (0, self.width()?),
