@@ -80,7 +80,9 @@ void unlink_object(int slot)
 static void relink(int slot)
 {
     int parent = parent_of(slot);
-    if (!model.objects[parent].id || (parent != ROOT && model.objects[slot].unlinked_at == model.step)) return;
+    /* Within one step, these would be committed as moves. */
+    bool would_move = parent != ROOT || model.objects[slot].layout == GROUP;
+    if (!model.objects[parent].id || (would_move && model.objects[slot].unlinked_at == model.step)) return;
     say("relink slot %d", slot);
     change(parent)->outline.members[slot] = model.objects[slot].id;
     if (job.is_live) CHECK(H5Olink(handle(slot), handle(parent), name_of(slot), H5P_DEFAULT, H5P_DEFAULT));
