@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use h5keel_format::Extent;
 use h5keel_format::filter::foreign::Class;
-use h5keel_format::message::Layout;
 use rustc_hash::FxHashMap;
 
 use super::handle::Dataset;
@@ -113,7 +112,7 @@ impl<K: Keeper> OpenDataset<K> {
     }
 
     pub(super) fn is_virtual(&self) -> Result<bool> {
-        Ok(matches!(self.dataset.description()?.layout, Layout::Virtual(_)))
+        Ok(self.dataset.target()?.is_virtual())
     }
 }
 

@@ -145,8 +145,7 @@ pub fn place_attributes(
 fn detached_again(file: &File, addr: Addr, name: &[u8]) -> Result<Option<Entry>> {
     let Some(message) = stored_attribute(file, &*file.private_object(addr)?, name)? else { return Ok(None) };
     let mut attribute = Attribute::decode(file, &message.body, None, Vec::new())?;
-    let (relocation, values) = (Conversion::relocating(&attribute.datatype)?, attribute.data.clone());
-    attribute.assign(file, &relocation, None, &values)?;
+    attribute.detach(file)?;
     let (body, order) = (attribute.encode(file)?, message.order);
     Ok(Some(Entry { body, order, blobs: attribute.blobs, ..Entry::default() }).filter(|entry| !entry.blobs.is_empty()))
 }
