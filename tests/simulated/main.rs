@@ -7,6 +7,7 @@ mod closing;
 mod cost;
 mod crowds;
 mod faults;
+mod gathering;
 mod growth;
 mod harness;
 mod job;

@@ -68,6 +68,7 @@ terms! {
         JournalHeap = "journal/variable-length", "variable-length data waits for its place in the file";
         JournalCompact = "journal/compact", "compact data lies in the dataset's header";
         JournalUnallocated = "journal/unallocated", "one rank alone cannot allocate storage";
+        JournalShortRuns = "journal/short-runs", "short runs wait to be joined with those of other ranks";
         Asked = "independent/asked", "the program did not ask for a collective transfer";
         Serial = "independent/serial", "the file has one rank";
         Different = "independent/different-datasets", "ranks named different datasets in one collective call";

@@ -9,7 +9,7 @@ use super::write::{Options, Share, write_together};
 use crate::error::Result;
 use crate::file::{Alone, claim_if_free};
 use crate::journal::{Audience, Outline};
-use crate::target::{AgreedTarget, Checked, Request, Target, missing};
+use crate::target::{AgreedTarget, Checked, Request, Target, gathers, missing};
 use crate::transfer::{Bytes, Company, Flow, Outgoing, direct};
 
 /// A serial file's filtered writes that the chunk cache has no room for wait in the journal if they are smaller than
@@ -59,7 +59,8 @@ pub fn write_alone(
     let skips_checksums = options.verify == Checksums::Skip;
     let outline = || Outline { summary: summary.clone(), has_stored_chunks: false, skips_checksums };
     let mapping = checked.mapping(&grid)?;
-    if must_wait || geometry.filtered || target.lacks_contiguous_storage() {
+    let has_no_place = must_wait || geometry.filtered || target.lacks_contiguous_storage();
+    if has_no_place || audience == Audience::Peers && gathers(&target, summary)? {
         target.write_to_journal((request, memory), (mapping, &grid), outline(), audience, |_| true)?;
         // The cache is closed to a dataset while it has a journal, and small transfers of these would be slow.
         return Alone::of(file).filter(|_| target.needs_journal()).map_or(Ok(()), |alone| replay(&alone.call()));

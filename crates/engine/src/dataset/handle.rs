@@ -73,7 +73,7 @@ impl Dataset {
     pub fn check_all_placed(&self) -> Result<()> {
         self.store_writes()?;
         let target = self.target()?;
-        if target.description.is_empty() {
+        if target.description.is_empty() || !target.has_no_place() && !target.may_have_holes() {
             return Ok(());
         }
         let dims = target.description.extent.dims();

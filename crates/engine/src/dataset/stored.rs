@@ -15,7 +15,7 @@ use crate::file::{Alone, in_turn, with_blobs};
 use crate::journal::Outline;
 use crate::lifecycle::tidy;
 use crate::properties::{self, DatasetCreation, Fill};
-use crate::target::{AgreedTarget, Borrowed, Checked, Present, Request, Target};
+use crate::target::{AgreedTarget, Borrowed, Checked, Present, Request, Target, is_gathering};
 use crate::transfer::plan::Summary;
 use crate::transfer::{Run, Window, Witness, parcel};
 
@@ -130,7 +130,7 @@ impl Dataset {
     pub fn stored_chunk(&self, number: u64) -> Result<Option<StoredChunk>> {
         let placed = self.chunks(number..number + 1)?.pop();
         let target = self.target()?;
-        if placed.is_none() || target.description.is_filtered() {
+        if placed.is_none() || target.description.is_filtered() || is_gathering(&target)? {
             target.hear_of_peers(&summary_of_chunk(&target, number))?;
         }
         Ok(pending_chunk(&target, number)?.or(placed.map(StoredChunk::Placed)))

@@ -1,6 +1,7 @@
 //! One rank's journal, with what it has learnt of its peers'.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::ops::{Range, RangeInclusive};
 
@@ -88,9 +89,12 @@ pub struct Journal {
     pub audience: Audience,
     rank: Rank,
     ranks: Rank,
-    epoch: u64,
+    /// How many replays there have been.
+    pub(super) epoch: u64,
     ticket: u64,
-    board: Disk,
+    pub(super) board: Disk,
+    /// The datasets whose beacons this rank has lit, or found lit.
+    pub(super) lit: RefCell<BTreeSet<Addr>>,
     /// What this rank has last pinned there, and how many blobs its records name.
     notice: Option<Notice>,
     recorded_blobs: usize,
@@ -119,6 +123,7 @@ impl Journal {
             epoch: 0,
             ticket: 0,
             board: file.beside(&format!(".journal-{:08x}", file.job)),
+            lit: RefCell::default(),
             notice: None,
             recorded_blobs: 0,
             peers: BTreeMap::new(),
@@ -240,7 +245,7 @@ impl Journal {
     /// All ranks call this alike, once their writes are in the file.
     pub fn clear(&mut self) {
         self.log.clear();
-        (self.datasets, self.blobs, self.notice) = Default::default();
+        (self.datasets, self.blobs, self.notice, self.lit) = Default::default();
         (self.epoch, self.ticket, self.recorded_blobs) = (self.epoch + 1, 0, 0);
     }
 

@@ -35,6 +35,7 @@ pub fn note_journal(target: &Target<'_>) {
         description if description.datatype.has_heap_data() => Way::JournalHeap,
         description if matches!(description.layout, Layout::Compact(_)) => Way::JournalCompact,
         description if description.is_filtered() => Way::JournalFiltered,
-        _ => Way::JournalUnallocated,
+        _ if target.lacks_contiguous_storage() || target.may_have_holes() => Way::JournalUnallocated,
+        _ => Way::JournalShortRuns,
     });
 }

@@ -2,6 +2,7 @@
 
 mod agreed;
 mod external;
+mod gathering;
 mod lookup;
 mod metered;
 mod pending;
@@ -10,6 +11,7 @@ mod request;
 
 pub use agreed::AgreedTarget;
 pub(crate) use external::list_message;
+pub(crate) use gathering::{gathers, is_gathering};
 pub(crate) use lookup::{Present, Survey, may_replicate, missing, survey};
 pub(crate) use metered::note_route;
 pub(crate) use pending::Borrowed;

@@ -8,6 +8,7 @@ use h5keel_format::filter::Checksums;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::{Grid, Mapping};
 
+use super::gathering::is_gathering;
 use super::lookup::missing;
 use super::metered::note_journal;
 use super::private::Target;
@@ -41,7 +42,7 @@ impl Target<'_> {
     }
 
     /// Whether every independent write goes through the journal.
-    fn has_no_place(&self) -> bool {
+    pub(crate) fn has_no_place(&self) -> bool {
         self.needs_journal() || self.description.is_filtered() || self.lacks_contiguous_storage()
     }
 
@@ -88,7 +89,7 @@ impl Target<'_> {
     /// Before an independent read: learns of the peers' journaled writes, if any can meet the selection.
     pub(crate) fn catch_up(&self, checked: &Checked) -> Result<()> {
         let Some(bounds) = checked.summary.bounds.as_ref().filter(|_| self.has_peers()) else { return Ok(()) };
-        if self.may_have_holes() && !self.has_no_place() {
+        if self.may_have_holes() && !self.has_no_place() && !is_gathering(self)? {
             let (grid, span) = self.description.grid(bounds)?;
             let mapping = checked.mapping(&grid)?;
             let directory = self.directory(&grid.region);
@@ -100,14 +101,14 @@ impl Target<'_> {
     }
 
     pub(crate) fn hear_of_peers(&self, summary: &Summary) -> Result<()> {
-        if !self.has_peers() || !(self.has_no_place() || self.may_have_holes()) {
+        if !self.has_peers() || !(self.has_no_place() || self.may_have_holes() || is_gathering(self)?) {
             return Ok(());
         }
         let busy = || Error::Unsupported(Feature::JournalReadFromCallback);
         self.file.local.journal.try_borrow_mut().map_err(|_| busy())?.catch_up(&self.file.disk(), self.addr, summary)
     }
 
-    fn has_peers(&self) -> bool {
+    pub(super) fn has_peers(&self) -> bool {
         self.file.local.journal.borrow().audience == Audience::Peers && self.file.is_writable()
     }
 

@@ -95,6 +95,14 @@ impl Site {
         if self.local { 32 << 10 } else { self.block.max(1 << 20) }.min(self.round())
     }
 
+    /// Whether an independent write costs less by way of the journal, where it is written twice, than with a call for each run.
+    pub fn gains_by_gathering(&self, summary: &Summary, geometry: Geometry) -> bool {
+        // Each journaled write takes three calls, and reads a notice of every rank.
+        let least_runs = 16 + u64::from(self.ranks) / 32;
+        let longest = if self.local { 2 << 10 } else { 32 << 10 };
+        summary.runs >= least_runs && geometry.bytes(summary.elements) / summary.runs <= longest
+    }
+
     /// Chooses a route for a collective transfer that touches `span`.
     pub fn route(&self, summary: &Summary, geometry: Geometry, span: &Range<u64>, flow: Flow) -> Route {
         let writing = flow == Flow::Write;
