@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from measure import (
+    BACKGROUND,
+    BP5,
     CASES,
     FLOOR,
     OURS,
     PATTERNS,
     PNETCDF,
+    STEPS,
     STOCKS,
     STORAGES,
     WAYS,
@@ -26,14 +29,17 @@ def shown(value: float | None, digits: int = 2) -> str:
     return "" if value is None else f"{value:.{digits}f}"
 
 
-def times(results: Results, way: str) -> dict[str, str]:
+def times(results: Results, way: str, are_steps: bool) -> dict[str, str]:
     turns = results[OURS, way]
     sizes = [ratio(results, [OURS], peers, way, "size") for peers in (STOCKS[:1], STOCKS)] if way == "write" else []
+    others = {"PnetCDF / h5keel": ([PNETCDF], [OURS]), "BP5 / h5keel": (BP5, [OURS])}
+    if are_steps:
+        others = {"h5keel / in the background": ([OURS], [BACKGROUND])}
     return {
         "Least s": shown(least(results, [OURS], way), 3),
         "Median s": shown(statistics.median(turn["seconds"] for turn in turns), 3),
         "Best stock / h5keel": shown(ratio(results, STOCKS, [OURS], way)),
-        "PnetCDF / h5keel": shown(ratio(results, [PNETCDF], [OURS], way)),
+        **{title: shown(ratio(results, above, below, way)) for title, (above, below) in others.items()},
         "h5keel / floor": shown(ratio(results, [OURS], [FLOOR], way)),
         "Extra MiB": shown(max(turn["extra_mib"] for turn in turns), 0),
         "Size / stock's, least": ", ".join(shown(size) for size in sizes if size),
@@ -73,8 +79,9 @@ def print_table(rows: Iterable[dict[str, str]]) -> None:
 def parse() -> argparse.Namespace:
     epilog = "With --habits as the first option, it runs the everyday habits instead, which have options of their own."
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__, epilog=epilog)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default h5load's; or of {', '.join(PATTERNS)}")
-    parser.add_argument("--patterns", action="store_true", help="run all of those others instead")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="by default h5load's")
+    parser.add_argument("--patterns", action="store_true", help=f"run {', '.join(PATTERNS)} instead")
+    parser.add_argument("--steps", action="store_true", help=f"run {', '.join(STEPS)} instead")
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--scale", type=float, default=1)
@@ -87,7 +94,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--growth", action="store_true", help="compare with h5keel itself at ten times the scale")
     parser.add_argument("--chart", type=Path, help="where to draw the cases, if all of h5load's are compared")
     options = parser.parse_args()
-    for case in set(options.cases) - {*CASES, *PATTERNS}:
+    for case in set(options.cases) - {*CASES, *PATTERNS, *STEPS}:
         parser.error(f"there is no case {case!r}")
     return options
 
@@ -97,11 +104,13 @@ def main() -> None:
     conditions = Conditions(
         options.turns, options.ranks, options.scale, options.storage, options.count, options.stock_file
     )
-    names = options.cases or (PATTERNS if options.patterns else CASES)
+    names = options.cases or (PATTERNS if options.patterns else STEPS if options.steps else CASES)
+    are_steps = set(names) <= set(STEPS)
     if options.growth:
         print_table({"Case": case} | growth(*conditions.measure_growth(case)) for case in names)
         return
-    wanted = [OURS] if options.alone else [OURS, *STOCKS] if options.stock_file else [OURS, *STOCKS, PNETCDF]
+    others = [] if options.stock_file else [BACKGROUND] if are_steps else [PNETCDF, *BP5]
+    wanted = [OURS] if options.alone else [OURS, *STOCKS, *others]
     for absent in sorted({peer.directory for peer in wanted if not Path(peer.directory).exists()}):
         print(f"{absent} is not installed, and is left out")
     cases: dict[str, Results] = {}
@@ -112,7 +121,7 @@ def main() -> None:
             results = cases[case] = conditions.measure(case, peers)
             for way in (way for way in WAYS if (OURS, way) in results):
                 operations = counts(results, way) if options.count else {}
-                yield {"Case": case, "": way} | times(results, way) | operations
+                yield {"Case": case, "": way} | times(results, way, are_steps) | operations
 
     print_table(rows())
     if options.chart and list(cases) == CASES and not options.alone:

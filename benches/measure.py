@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -15,25 +16,44 @@ CASES = [
 PATTERNS = [
     "bytes", "big-endian", "compound", "four-d", "uneven", "points", "small-calls", "other-split", "independent-rows",
 ]  # fmt: skip
+STEPS = ["boxes", "flushed-steps", "file-steps", "multi", "overlap"]
 WAYS = ("write", "read")
-FILE = Path("bench.h5")
+# A workload may write several files, or a directory.
+OUTPUT = Path("output")
+FILE = OUTPUT / "bench.h5"
 STORAGES = {"cached": {}, "synced": {"METER_SYNC": "1"}, "slow": {"METER_DELAY_US": "1000"}}
 
 
 class Peer(NamedTuple):
     directory: str
     tuned: bool = False
+    background: bool = False
 
     def runs(self, case: str) -> bool:
-        # PnetCDF has no filters, and takes more memory than the machine has on `interleaved`.
-        return self.directory != "pnetcdf" or not (case.endswith("deflate") or case in ["interleaved", *PATTERNS])
+        if self.background:
+            return case in STEPS
+        if self.directory in ("pnetcdf", "adios2") and (case.endswith("deflate") or case not in CASES):
+            return False
+        # PnetCDF takes more memory than the machine has on the first, and stock 1.10 lacks the call for the second.
+        return (self.directory, case) not in [("pnetcdf", "interleaved"), ("stock-1.10", "multi")]
 
 
 OURS, PNETCDF, FLOOR = Peer("h5keel"), Peer("pnetcdf"), Peer("floor")
+BACKGROUND = Peer("h5keel", background=True)
 STOCKS = [Peer("stock-2.2"), Peer("stock-2.2", tuned=True), Peer("stock-1.10", tuned=True)]
+BP5 = [Peer("adios2"), Peer("adios2", tuned=True)]
 
 Figures = dict[str, float]
 Results = dict[tuple[Peer, str], list[Figures]]
+
+
+def output() -> list[Path]:
+    return [path for path in OUTPUT.rglob("*") if path.is_file()]
+
+
+def remove_output() -> None:
+    shutil.rmtree(OUTPUT, ignore_errors=True)
+    OUTPUT.mkdir()
 
 
 @dataclass
@@ -48,6 +68,8 @@ class Conditions:
     def launch(self, peer: Peer, program: str, *arguments: str) -> Figures:
         """Runs a workload, and returns the figures that it prints, summed over its ranks."""
         variables = STORAGES[self.storage] | ({"H5LOAD_TUNED": "1"} if peer.tuned else {})
+        if peer.background:
+            variables["H5KEEL_BACKGROUND"] = "64MiB"
         if self.count or self.storage != "cached":
             variables["LD_PRELOAD"] = str(Path("metered_disk.so").resolve())
         command = [*Path(peer.directory, "launcher").read_text().split(), "-n", str(self.ranks), "env"]
@@ -63,11 +85,15 @@ class Conditions:
         return figures
 
     def transfer(self, peer: Peer, case: str, way: str) -> Figures:
-        if way == "read" and self.storage == "synced":
-            with FILE.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        figures = self.launch(peer, "patterns" if case in PATTERNS else "h5load", case, way, str(FILE), str(self.scale))
-        return figures | {"size": FILE.stat().st_size}
+        if way == "write":
+            remove_output()
+        elif self.storage == "synced":
+            for path in output():
+                with path.open("rb") as file:
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        program = "patterns" if case in PATTERNS else "picload" if case in STEPS else "h5load"
+        figures = self.launch(peer, program, case, way, str(FILE), str(self.scale))
+        return figures | {"size": sum(path.stat().st_size for path in output())}
 
     def measure(self, case: str, peers: list[Peer]) -> Results:
         results: Results = defaultdict(list)
@@ -80,9 +106,10 @@ class Conditions:
                 for way in ["read"] if self.stock_file else WAYS:
                     results[peer, way].append(self.transfer(peer, case, way))
             if not self.stock_file:
+                remove_output()
                 megabytes = max(results[OURS, "write"][0]["mb"], 1)
                 results[FLOOR, "write"].append(self.launch(FLOOR, "floor", str(FILE), str(megabytes), "fallocate"))
-        FILE.unlink()
+        remove_output()
         return dict(results)
 
     def measure_growth(self, case: str) -> list[Results]:

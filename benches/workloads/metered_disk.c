@@ -1,4 +1,4 @@
-/* metered_disk: preload it to count, slow or sync what a program does to *.h5 files through libc.
+/* metered_disk: preload it to count, slow or sync what a program does through libc to files with .h5 in their paths.
  *
  * METER_DELAY_US   every read, write, lock and change of size first waits this long
  * METER_SYNC       closing a file syncs it
@@ -22,7 +22,7 @@ static int is_metered(int fd) {
     char link[64], path[4096];
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     ssize_t length = readlink(link, path, sizeof path);
-    return length > 3 && !memcmp(path + length - 3, ".h5", 3);
+    return length > 0 && memmem(path, length, ".h5", 3);
 }
 
 /* An offset of -1 is the descriptor's own. */
