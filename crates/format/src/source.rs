@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::pipeline::Pipeline;
-use crate::{Addr, Cause, Damage, FormatError, Widths};
+use crate::{Addr, Cause, Damage, FormatError, PAGE, Widths};
 
 /// Where metadata is read from.
 pub trait Source {
@@ -38,8 +38,13 @@ pub trait Sink {
     /// Reserves `len` bytes of unused space, and returns their address.
     fn allocate(&mut self, len: u64) -> Addr;
 
-    /// Reserves space inside one [`PAGE`](crate::PAGE), for a block that later commits will patch.
+    /// Reserves space inside one [`PAGE`], for a block that later commits will patch.
     fn allocate_in_page(&mut self, len: u64) -> Addr;
+
+    /// How many bytes there are from `addr` to the end of its page. A user block moves the edges.
+    fn left_in_page(&self, addr: Addr) -> u64 {
+        PAGE - addr % PAGE
+    }
 
     /// Fills space that nothing committed leads to.
     fn write(&mut self, addr: Addr, bytes: &[u8]);

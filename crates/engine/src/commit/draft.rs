@@ -150,6 +150,10 @@ impl Sink for Commit<'_> {
         self.space.metadata(len, Inner::At(&[]), &|addr| rules.in_page(addr, len))
     }
 
+    fn left_in_page(&self, addr: Addr) -> u64 {
+        self.space.rules.left_in_page(addr)
+    }
+
     fn write(&mut self, addr: Addr, bytes: &[u8]) {
         self.echo.note(addr, bytes, true);
         self.gather(addr, bytes);

@@ -62,7 +62,7 @@ impl Kind {
             update.rebuild(sink, &old, &outgoing, incoming)
         } else if outgoing.is_empty() && incoming.is_empty() {
             Ok(addresses)
-        } else if !old.heap.is_appendable() || update.is_wasteful(&old, &outgoing)? {
+        } else if !old.heap.is_appendable(sink) || update.is_wasteful(&old, &outgoing)? {
             update.rebuild(sink, &old, &outgoing, incoming)
         } else {
             update.amend(sink, &old, orders, &outgoing, incoming)

@@ -11,7 +11,7 @@ use super::header::Header;
 use crate::btree2::{RecordType, Tree};
 use crate::checksum::lookup3;
 use crate::error::Result;
-use crate::{Addr, Damage, Decoder, FormatError, PAGE, Sink, Source, UNDEFINED, checksum};
+use crate::{Addr, Damage, Decoder, FormatError, Sink, Source, UNDEFINED, checksum};
 
 const ID: &str = "fractal heap identifier";
 const HUGE_OBJECT: &str = "huge fractal heap object";
@@ -294,10 +294,10 @@ impl Heap {
     /// Whether an [`Appender`](super::Appender) can take this heap on: one write must replace its header, an [`Id`]
     /// must hold its identifiers, huge objects' numbers must not have run out, and it must have no filters. Blocks far
     /// larger than stock's would make a small change cost much.
-    pub fn is_appendable(&self) -> bool {
+    pub fn is_appendable(&self, sink: &dyn Sink) -> bool {
         let header = &self.header;
         let managed_id_len = usize::from(1 + header.table.offset_width() + header.length_width());
-        self.addr % PAGE + Header::size(header.widths) <= PAGE
+        Header::size(header.widths) <= sink.left_in_page(self.addr)
             && (managed_id_len..=size_of::<Id>()).contains(&self.id_len())
             && !header.huge_numbers_wrapped()
             && header.filtering.is_none()
