@@ -13,9 +13,11 @@ mod rules;
 mod starts;
 #[cfg(test)]
 mod tests;
+mod trailer;
 
 pub use allocator::{Closing, Outlook, Space, Wish};
 pub use free::Inner;
 pub use record::Record;
 pub use retired::{Former, Retired};
 pub use rules::Rules;
+pub use trailer::Trailer;

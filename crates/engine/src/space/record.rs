@@ -2,28 +2,21 @@
 //!
 //! Nothing leads to the record or to the space that it lists, so other software takes both for space in use. Whatever
 //! stock does to the file, that space stays free. Once stock adds to the file, the record is no longer last, and is lost.
-//!
-//! The record is a [`Body`] in postcard's encoding, the body's length in 4 bytes, its XXH3 hash in 8, and a signature.
-//! The hash is seeded with the end address, so the record of a file that is stored inside another does not count.
 
 use std::cmp::Reverse;
 
 use h5keel_format::Addr;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::free::FreeList;
 use super::pool::Pool;
 use super::retired::Retired;
 use super::starts::{Starts, Stretch};
+use super::trailer::Trailer;
 use crate::error::Result;
 
-/// Another layout of the body would take another last byte.
-const SIGNATURE: &[u8; 8] = b"h5keelF1";
-const TRAILER_LEN: u64 = 20;
-
-/// Most records are shorter, and then take one read.
-const FIRST_READ: u64 = 4096;
+/// It follows a [`Body`], which the limits below keep far shorter than the longest that is read.
+const TRAILER: Trailer = Trailer(b"h5keelF1");
 
 /// Of each list, this many entries are always kept, and at most [`MOST_ENTRIES`].
 const FEW_ENTRIES: usize = 64;
@@ -31,9 +24,6 @@ const MOST_ENTRIES: usize = 1 << 16;
 
 /// A list of forbidden starts or of small pieces has at most one entry for this many bytes of the file.
 const BYTES_PER_ENTRY: u64 = 256;
-
-/// The limits above keep a body far shorter.
-const MOST_BYTES: u64 = 32 << 20;
 
 /// Smaller pieces are mostly kept only among the [`FEW_ENTRIES`].
 const WORTHWHILE: u64 = 256;
@@ -104,35 +94,18 @@ impl Record {
     }
 
     pub(super) fn len(&self) -> u64 {
-        self.0.len() as u64 + TRAILER_LEN
+        self.0.len() as u64 + Trailer::LEN
     }
 
     /// The last bytes of a file that has this `end` address.
     pub fn sealed(self, end: Addr) -> Vec<u8> {
-        let hash = xxh3_64_with_seed(&self.0, end);
-        [&self.0, &(self.0.len() as u32).to_le_bytes()[..], &hash.to_le_bytes(), SIGNATURE].concat()
+        TRAILER.seal(&self.0, end)
     }
 
     /// The record of a file with this `end` address, if it has one.
     pub fn read(end: Addr, read: impl Fn(Addr, &mut [u8]) -> Result<()>) -> Result<Option<Found>> {
-        let last = |len: u64| {
-            let mut bytes = vec![0; len as usize];
-            read(end - len, &mut bytes).map(|()| bytes)
-        };
-        let mut bytes = last(FIRST_READ.min(end))?;
-        let trailer = bytes.strip_suffix(SIGNATURE).and_then(|rest| {
-            let (rest, hash) = rest.split_last_chunk()?;
-            Some((u64::from(u32::from_le_bytes(*rest.last_chunk()?)) + TRAILER_LEN, u64::from_le_bytes(*hash)))
-        });
-        let Some((len, hash)) = trailer.filter(|(len, _)| *len <= end.min(MOST_BYTES)) else { return Ok(None) };
-        if len > FIRST_READ {
-            bytes = last(len)?;
-        }
-        let bytes = bytes.split_off(bytes.len() - len as usize);
-        let body = &bytes[..bytes.len() - TRAILER_LEN as usize];
-        let body = (xxh3_64_with_seed(body, end) == hash).then(|| postcard::from_bytes::<Body>(body).ok()).flatten();
-        let body = body.filter(|body| body.end <= end - len);
-        Ok(body.and_then(|body| Some(Found { end: body.end, pool: body.into_pool()?, bytes })))
+        let found = TRAILER.read::<Body>(end, read)?.filter(|(body, bytes)| body.end <= end - bytes.len() as u64);
+        Ok(found.and_then(|(body, bytes)| Some(Found { end: body.end, pool: body.into_pool()?, bytes })))
     }
 }
 
