@@ -23,6 +23,19 @@ statuses() {
     { "$h5keel" check --json absent.h5 || true; } | /usr/bin/python3 -m json.tool | grep '"status": "error"'
 }
 
+# tests/simulated/torn.rs has the files that need it.
+nothing_to_mend() {
+    echo text >text.h5 && : >empty.h5 && cp -p plain.h5 same.h5
+    "$h5keel" mend same.h5 | grep -Fx 'same.h5: nothing to mend'
+    cmp plain.h5 same.h5
+    local file
+    for file in text.h5 empty.h5 absent.h5 .; do
+        exits_with 2 "$h5keel" mend "$file" 2>log
+        grep -F "cannot mend $file" log
+    done
+    [[ ! -s empty.h5 && ! -e absent.h5 ]]
+}
+
 # Stock's writer holds an exclusive lock, so a check that asked for any would be refused.
 beside_a_writer() {
     cp -p plain.h5 before.h5
@@ -38,7 +51,7 @@ progress_bar() {
     grep -a 'MiB of 4.00 MiB' screen
 }
 
-for case in samples statuses beside_a_writer progress_bar; do tally "${case//_/ }" "$case"; done
+for case in samples statuses nothing_to_mend beside_a_writer progress_bar; do tally "${case//_/ }" "$case"; done
 for case in halves checksums indexes rules absent_filter names; do
     tally "${case//_/ }" /usr/bin/python3 "$ROOT/tests/check/damage.py" "$h5keel" "$case"
 done

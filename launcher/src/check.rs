@@ -12,7 +12,7 @@ use indicatif::{BinaryBytes, ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::library::Library;
-use crate::terminal::{self, COULD_NOT, Plain};
+use crate::terminal::{self, COULD_NOT, Plain, counted};
 
 const DAMAGED: u8 = 1;
 
@@ -130,10 +130,6 @@ impl Output {
         };
         self.write(line + "\n");
     }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// JSON itself lets some characters stand that a terminal would act on.

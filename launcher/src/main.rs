@@ -4,6 +4,7 @@ mod check;
 mod doctor;
 mod library;
 mod list;
+mod mend;
 mod program;
 mod report;
 mod run;
@@ -20,6 +21,7 @@ type Subcommand = (fn() -> Command, fn(&ArgMatches) -> ExitCode);
 const SUBCOMMANDS: &[Subcommand] = &[
     (run::command, run::main),
     (check::command, check::main),
+    (mend::command, mend::main),
     (doctor::command, doctor::main),
     (selftest::command, selftest::main),
     (report::command, report::main),

@@ -43,3 +43,7 @@ impl<T: Display> Display for Plain<T> {
         f.pad(&shown)
     }
 }
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -7,9 +7,11 @@ use std::rc::Rc;
 
 use h5keel_common::settings::{Backend, Settings};
 use h5keel_common::tool::{Entry, Listener, Reply, Request};
+use h5keel_engine::Environment;
 use h5keel_engine::check::check;
 use h5keel_io::{FileSystem, Mount, Posix};
 use h5keel_mpi::BUILT_FOR_OPEN_MPI;
+use h5keel_protocol::Solo;
 
 use super::files::variables;
 use super::filters::filter_registry;
@@ -49,6 +51,7 @@ fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply
     match request {
         Request::Check { file, data } => check(Rc::new(Posix), file.as_ref(), &filter_registry(lib), data, tell)
             .map_or_else(|error| Reply::Failed(error.to_string()), Reply::Checked),
+        Request::Mend(file) => mend(lib, file.as_ref()),
         Request::Family => Reply::Family { is_open_mpi: BUILT_FOR_OPEN_MPI },
         Request::Release(name) => Reply::Release(Release::of_library(&name).map(|release| {
             let [major, minor, _] = release.newest_version();
@@ -57,6 +60,14 @@ fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply
         Request::Directory(path) => directory(&path),
         Request::SelfTest(_) => unreachable!("it is answered outside a call"),
     }
+}
+
+fn mend(lib: &Library, file: &Path) -> Reply {
+    let (volume, mpi, warned) = Default::default();
+    let environment =
+        Environment { comm: Rc::new(Solo), volume, variables: variables(), mpi, filters: filter_registry(lib), warned };
+    h5keel_engine::mend(environment, file)
+        .map_or_else(|error| Reply::Failed(error.to_string()), |count| Reply::Mended { headers: count as u64 })
 }
 
 fn directory(name: &OsStr) -> Reply {

@@ -5,14 +5,18 @@ LOG is from recording_disk.c, FINAL is the file that the job left and START the 
 keeps a random part of the pages that their own process had not synced, in a random order.
 Every JUDGE is a command to which `judge` is added, such as a build of outputs.c. It gets its own copy of every file,
 and so does `H5KEEL check`. After a failure, left.h5 is the file as the job left it.
+With --mend, the last JUDGE is h5keel. If the check finds a header of stock's half written, that judge gets the file as it
+is, and the others get it after `H5KEEL mend`.
 """
 
 import argparse
 import random
+import re
 import shlex
 import struct
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 WRITE, RESIZE, SYNC, PRINT, CUT = range(5)
@@ -81,6 +85,23 @@ def check(h5keel, *paths):
     return subprocess.run([h5keel, "check", "--data", *paths], capture_output=True, text=True, check=False)
 
 
+def mend(h5keel, findings, history, paths):
+    """Mends the files if the check's only faults are halves of writes that the job made across the edge of a page."""
+    torn = [int(address) for address in re.findall(r"header at address (\d+) is half written", findings)]
+    if not torn or f"with {len(torn)} fault" not in findings:
+        return False
+    crossing = {
+        first[2]
+        for first, second in pairwise(history)
+        if first[0] == second[0] == WRITE and first[2] + len(first[3]) == second[2] and second[2] % PAGE == 0
+    }
+    if not crossing.issuperset(torn):
+        return False
+    for path in paths:
+        subprocess.run([h5keel, "mend", path], stdout=subprocess.DEVNULL, check=True)
+    return True
+
+
 def await_verdicts(judges, what):
     for judge in judges:
         if judge.stdout.readline() != "sound\n":
@@ -97,6 +118,7 @@ def parse_arguments():
     parser.add_argument("judges", nargs="+", type=shlex.split)
     parser.add_argument("--most", type=int, help="judge a random sample of this many files")
     parser.add_argument("--relay", type=int, help="pass each copy on to this many more judges, and check it after each")
+    parser.add_argument("--mend", action="store_true", help="mend half-written headers for all judges but the last")
     return parser.parse_args()
 
 
@@ -119,16 +141,18 @@ def main(arguments):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     judges = [subprocess.Popen([*command, "judge"], **pipes) for command in arguments.judges]
     copies = [f"left{number}.h5" for number in range(len(judges))]
-    count = 0
+    count = mended = 0
     for moment, left, safe in chosen:
         what = f"the file left at {moment}, with {safe} steps safe"
         for path in ["left.h5", *copies]:
             # A new file each time: ext4 writes one out at close if it was truncated.
             Path(path).unlink(missing_ok=True)
             Path(path).write_bytes(left)
+        checked = check(arguments.h5keel, "left.h5")
+        if arguments.mend and mend(arguments.h5keel, checked.stdout, history, copies[:-1]):
+            checked, mended = check(arguments.h5keel, *copies[:-1]), mended + 1
         for judge, path in zip(judges, copies):
             judge.stdin.write(f"{path} {safe}\n")
-        checked = check(arguments.h5keel, "left.h5")
         await_verdicts(judges, what)
         is_unsaved = not safe and "never flushed or closed" in checked.stdout and "with 1 fault " in checked.stdout
         if checked.returncode and not is_unsaved:
@@ -145,7 +169,8 @@ def main(arguments):
         judge.communicate()
     if count == 0:
         sys.exit("the job never said that its file was safe")
-    print(f"{count} of {total} files were judged, and are sound" if arguments.most else f"{count} files are sound")
+    verdict = f"{count} of {total} files were judged, and are sound" if arguments.most else f"{count} files are sound"
+    print(verdict + (f" ({mended} of them for stock only after h5keel mend)" if mended else ""))
 
 
 main(parse_arguments())

@@ -77,7 +77,7 @@ cut_short() {
     for program in "$SCRATCH"/histories-* "$keel"; do judges+=("${program@Q} $history"); done
     [[ $2 != power || $3 != 0 ]] || sync=on
     record "$3" H5KEEL_SYNC=$sync "$keel" "$history" record job.h5
-    judge_record "$2" 3 "${judges[@]}" "${@:5}"
+    judge_record "$2" 3 "${judges[@]}" --mend "${@:5}"
 }
 
 # The judges must be able to fail.

@@ -37,22 +37,25 @@ impl Seat {
         Self { comm, volume, settings: vec![("H5KEEL_WARN_AFTER", "off".into())], access: FileAccess::default() }
     }
 
-    pub fn open(&self, path: impl AsRef<Path>, how: Open) -> Result<Rc<File>> {
-        let environment = Environment {
+    pub fn environment(&self) -> Environment {
+        Environment {
             comm: self.comm.clone(),
             volume: Some(self.volume.clone()),
             variables: self.settings.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
             mpi: None,
             filters: Rc::default(),
             warned: Default::default(),
-        };
+        }
+    }
+
+    pub fn open(&self, path: impl AsRef<Path>, how: Open) -> Result<Rc<File>> {
         let properties = &FileCreation::default();
         let intent = match how {
             Open::Create => Intent::Create { properties, exclusive: false },
             Open::Write => Intent::Write,
             Open::Read => Intent::Read { beside_writer: false },
         };
-        h5keel_engine::open(environment, Ok((path.as_ref(), intent)), &self.access)
+        h5keel_engine::open(self.environment(), Ok((path.as_ref(), intent)), &self.access)
     }
 }
 

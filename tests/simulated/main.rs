@@ -24,4 +24,5 @@ mod readers;
 mod scale;
 mod stopped;
 mod striped;
+mod torn;
 mod watched;

@@ -14,6 +14,8 @@ pub type Entry = unsafe extern "C" fn(request: *const u8, len: usize, listener: 
 pub enum Request {
     /// Any number of [`Reply::Progress`] and [`Reply::Finding`] come before the [`Reply::Checked`].
     Check { file: OsString, data: bool },
+    /// Finishes the half-written object headers of this file.
+    Mend(OsString),
     /// The MPI family that the library was built for.
     Family,
     /// The release that the library takes a stock library of this name to be.
@@ -69,6 +71,9 @@ pub enum Reply {
     },
     Finding(Finding),
     Checked(Totals),
+    Mended {
+        headers: u64,
+    },
     Family {
         is_open_mpi: bool,
     },

@@ -37,7 +37,7 @@ pub use copy::{CopyOptions, Merging};
 pub use dataset::Dataset;
 pub use file::{Attribute, File};
 pub use header::{AttributeName, Body, Direction, Footprint, Indexing, Key, Kind, Links, Listing, Object};
-pub use lifecycle::{Environment, Intent, MpiAccess, is_hdf5, open};
+pub use lifecycle::{Environment, Intent, MpiAccess, is_hdf5, mend, open};
 pub use metadata::CacheFigures;
 pub use objects::{HeaderSize, LinkStorage, Node, Scope, Spot, Traversal, Visit, components, find_path};
 pub use save::Durability;

@@ -16,6 +16,7 @@ use super::extents::Extents;
 use super::findings;
 use super::findings::Findings;
 use crate::cache::Cache;
+use crate::commit::Tear;
 use crate::error::{Error, Result};
 use crate::metadata::Metadata;
 
@@ -61,6 +62,13 @@ impl Checker<'_> {
             self.say(Severity::Damage, 0, text.to_owned());
         } else if superblock.is_being_changed() {
             self.note(0, "it was never closed: its writer is still at work, or was stopped after its last flush");
+        }
+        for Tear { addr, .. } in &self.metadata.tears {
+            let text = format!(
+                "the object header at address {addr} is half written. Nothing is lost, and h5keel reads it: \
+                 run h5keel mend on the file before stock HDF5 opens it"
+            );
+            self.say(Severity::Damage, *addr, text);
         }
         self.claim("superblock", 0, superblock.encoded_len());
         if superblock.extension != UNDEFINED

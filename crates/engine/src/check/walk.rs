@@ -13,6 +13,7 @@ use h5keel_io::{Mode, Opening, Volume};
 use super::census::{Census, FILE};
 use super::checker::Checker;
 use super::findings::Findings;
+use crate::commit::Tear;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::metadata::{Metadata, check_readable};
@@ -43,7 +44,9 @@ pub fn check(
     let present = disk.end()?;
     // Stock's SWMR writer lets the superblock's end address fall behind.
     let end = if superblock.is_marked_open() { present } else { present.min(superblock.end) };
-    let metadata = Metadata::new(disk, superblock.widths, end, filters.clone());
+    let tears = Tear::find_all(&disk, &superblock)?;
+    let mut metadata = Metadata::new(disk, superblock.widths, end, filters.clone());
+    metadata.tears = tears;
     let (extension, fault) = match metadata.read_extension(&metadata.reader(end), &superblock) {
         Ok(extension) => (extension, None),
         Err(Error::Format(error)) => {

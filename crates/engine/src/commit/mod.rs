@@ -6,7 +6,9 @@
 mod draft;
 mod publication;
 mod steps;
+mod tears;
 
 pub use draft::Commit;
 pub use publication::{Ending, Publication, mark};
 pub use steps::{Echo, SENT_AHEAD, Stage, Step, Written};
+pub use tears::Tear;

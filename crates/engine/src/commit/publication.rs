@@ -5,9 +5,10 @@ use h5keel_format::superblock::{BEING_CHANGED, Origin, Superblock};
 
 use super::draft::Commit;
 use super::steps::{Echo, Stage, Step};
+use super::tears::{note, room_for_note};
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::space::{Closing, Space};
+use crate::space::{Closing, Rules, Space};
 
 /// A superblock begins at a multiple of this, so no page ends inside as many bytes.
 const SECTOR: usize = 512;
@@ -37,7 +38,11 @@ impl Publication<'_> {
         commit.space.check()?;
         commit.drain()?;
         let Commit { space, hash, mut in_place, echo, .. } = commit;
-        let (disk, is_new, reach) = (self.disk, self.stored.end == 0, space.end());
+        let tidying = in_place.remove(&Stage::Tidied).unwrap_or_default();
+        let steps: Vec<_> = in_place.into_values().collect();
+        let room = steps.iter().map(|step| room_for_note(space.rules, step)).max().unwrap_or(0);
+        space.check_room(room)?;
+        let (disk, is_new, reach) = (self.disk, self.stored.end == 0, space.end() + room);
         let may_recycle = self.ending != Ending::Unfinished
             && space.pool.may_recycle(self.ending == Ending::Closed, || has_company(disk));
         let is_prompt = may_recycle && space.pool.frees_much();
@@ -51,7 +56,7 @@ impl Publication<'_> {
             Some(closing) => closing.end,
             // No reader can come to need more of a new file, whose root is empty.
             None if is_new => space.first_end(),
-            None => space.next_open_end(self.stored.end),
+            None => space.next_open_end(self.stored.end.max(reach - 1)),
         };
         match self.ending {
             Ending::Flushed => disk.extend_to(space.rules.open_len(end))?,
@@ -60,8 +65,6 @@ impl Publication<'_> {
         }
         (self.fence)()?;
 
-        let tidying = in_place.remove(&Stage::Tidied).unwrap_or_default();
-        let steps: Vec<_> = in_place.into_values().collect();
         let is_simple = !is_new && self.ending != Ending::Unfinished && tidying.is_empty() && !is_prompt;
         let root = if is_simple && end >= reach { self.lone_root(&steps)? } else { None };
         if root.is_none() {
@@ -70,7 +73,7 @@ impl Publication<'_> {
                 if number > 0 {
                     (self.fence)()?;
                 }
-                write(disk, step)?;
+                self.take_step(space.rules, step)?;
             }
         }
         let mut last = self.stored.clone();
@@ -156,6 +159,19 @@ impl Publication<'_> {
         raised.end = end;
         self.write_superblock(raised, &[])?;
         if is_needed { (self.fence)() } else { Ok(()) }
+    }
+
+    /// A step that can be torn has its note below the end address until it is safely in the file. Nothing is allocated
+    /// there yet, so the place must read as zeros again.
+    fn take_step(&self, rules: Rules, step: &Step) -> Result<()> {
+        let (disk, end) = (self.disk, self.stored.end);
+        let Some(note) = note(disk, rules, step, end)? else { return write(disk, step) };
+        let place = end - note.len() as u64;
+        disk.write(place, &note)?;
+        (self.fence)()?;
+        write(disk, step)?;
+        (self.fence)()?;
+        disk.write(place, &vec![0; note.len()])
     }
 
     /// The only write in place, if it follows the superblock in the same sector. One write then makes the whole commit.

@@ -68,5 +68,5 @@ pub use owner::{File, Setup};
 pub use replica::{History, Replica, Tenure, TypeUses};
 pub(crate) use report::Reporter;
 pub use structural::Structural;
-pub(crate) use tenure::{check_superblock, check_tenure, claim, claim_if_free};
+pub(crate) use tenure::{Takeover, check_superblock, check_tenure, claim, claim_if_free, keep_others_out};
 pub(crate) use turns::{check_turns_reach, in_turn};

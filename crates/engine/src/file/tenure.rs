@@ -14,7 +14,7 @@ use super::collective::Collective;
 use super::owner::File;
 use super::replica::Tenure;
 use super::structural::Structural;
-use crate::commit;
+use crate::commit::{self, Tear};
 use crate::error::{Error, Result};
 use crate::metadata::present_superblock;
 use crate::properties::Driver;
@@ -22,7 +22,7 @@ use crate::space::Outlook;
 
 /// Whether to claim a file that has the mark of another writer, which may or may not have been killed.
 #[derive(PartialEq)]
-enum Takeover {
+pub enum Takeover {
     Always,
     OnlyIfSure,
 }
@@ -110,13 +110,11 @@ pub fn check_superblock(file: &File) -> Result<()> {
     }
 }
 
-/// Returns whether a lock keeps others out, and what the file's record says of its space.
-fn claim_on_root(change: Structural<'_>, takeover: Takeover) -> Result<(bool, Outlook)> {
-    let file = change.file();
+/// On rank 0: fails unless the file is as it was opened and has no other writer. Returns whether a lock keeps it so.
+pub fn keep_others_out(file: &File, takeover: Takeover) -> Result<bool> {
     let disk = file.disk();
-    let mut space = change.space();
     let check_unchanged = || match check_superblock(file) {
-        Ok(()) if !space.predates_open(disk.end()?.saturating_sub(1)) => Err(Error::Changed),
+        Ok(()) if !file.space().predates_open(disk.end()?.saturating_sub(1)) => Err(Error::Changed),
         outcome => outcome,
     };
     // A program that is sure to be refused must not keep the lock from others.
@@ -130,10 +128,21 @@ fn claim_on_root(change: Structural<'_>, takeover: Takeover) -> Result<(bool, Ou
     };
     // A mark that is there already may be a killed job's, or that of a job which no lock shows. The token tells
     // such a job to stop.
-    let mut superblock = file.superblock().clone();
-    if takeover == Takeover::OnlyIfSure && !is_sure && superblock.is_being_changed() {
+    if takeover == Takeover::OnlyIfSure && !is_sure && file.superblock().is_being_changed() {
         return Err(Error::SecondWriter);
     }
+    Ok(is_sure)
+}
+
+/// Returns whether a lock keeps others out, and what the file's record says of its space.
+fn claim_on_root(change: Structural<'_>, takeover: Takeover) -> Result<(bool, Outlook)> {
+    let file = change.file();
+    let is_sure = keep_others_out(file, takeover)?;
+    let disk = file.disk();
+    let mut space = change.space();
+    let mut superblock = file.superblock().clone();
+    // The mark moves the end address away from a killed writer's note, which may be later than the open.
+    Tear::mend_all(&disk, &disk.afresh(|| Tear::find_all(&disk, &superblock))?)?;
     // The record is taken from the server, since the client may have cached what lay there before.
     let read = |addr, bytes: &mut [u8]| disk.read(addr, bytes);
     let record = disk.afresh(|| space.recall((superblock.end, superblock.is_being_changed()), read))?;

@@ -3,6 +3,7 @@
 mod attach;
 mod calls;
 mod deletion;
+mod mend;
 mod open;
 mod request;
 mod root;
@@ -11,5 +12,6 @@ mod site;
 mod welcome;
 
 pub(crate) use calls::{begin, tidy};
+pub use mend::mend;
 pub use open::{is_hdf5, open};
 pub use request::{Environment, Intent, MpiAccess};

@@ -233,7 +233,8 @@ impl Opener<'_> {
             disk.set_caching(Caching::bypassed_if(superblock.has_writer()));
         }
         let readable = if is_new { 0 } else { readable_end(&superblock, welcome.size) };
-        let metadata = Metadata::new(disk, superblock.widths, readable, self.environment.filters.clone());
+        let mut metadata = Metadata::new(disk, superblock.widths, readable, self.environment.filters.clone());
+        metadata.tears = welcome.tears.clone();
         let extension = self.read_extension(call, &metadata, &superblock)?;
         if !is_new {
             metadata.watch.replace(Some(Watch::new(superblock.clone())?));

@@ -12,6 +12,7 @@ use super::attach::Hold;
 use super::request::Intent;
 use super::site::Medium;
 use crate::causes::Misuse;
+use crate::commit::Tear;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::metadata::find_superblock;
@@ -24,6 +25,7 @@ pub struct Welcome {
     /// Empty for a new file.
     pub superblock: ByteBuf,
     pub size: u64,
+    pub tears: Vec<Tear>,
     /// A lock keeps other writers from a new file.
     pub is_locked: bool,
     /// Tells this opening from any other.
@@ -41,7 +43,7 @@ pub fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Resu
     if disk.is_writable() {
         storage.announce(job);
     }
-    let empty = Welcome { medium, hold, base: 0, superblock, size: 0, is_locked: false, job };
+    let empty = Welcome { medium, hold, base: 0, superblock, size: 0, tears: Vec::new(), is_locked: false, job };
     // Stock makes a new file of an empty one that is opened to write.
     if matches!(intent, Intent::Create { .. }) || matches!(intent, Intent::Write) && disk.end()? == 0 {
         return match storage.take_writer_lock() {
@@ -67,5 +69,6 @@ pub fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Resu
     if size < expected && !beside_writer {
         return Err(Error::Truncated { len: size, expected });
     }
-    Ok(Welcome { base: superblock.base, superblock: superblock.encode()?.into(), size, ..empty })
+    let tears = Tear::find_all(disk, &superblock)?;
+    Ok(Welcome { base: superblock.base, superblock: superblock.encode()?.into(), size, tears, ..empty })
 }

@@ -15,7 +15,7 @@ use super::overlay::Overlay;
 use super::recent::Recent;
 use super::watch::Watch;
 use crate::cache::Cache;
-use crate::commit::{Echo, Written};
+use crate::commit::{Echo, Tear, Written};
 use crate::disk::Disk;
 use crate::error::{Error, Result, resize};
 
@@ -72,6 +72,8 @@ pub struct Metadata {
     /// Stock's cache image, until the first change has put its blocks where they belong.
     pub image: RefCell<Option<CacheImage>>,
     pub withheld: RefCell<Overlay>,
+    /// What a killed writer had left half written when the file was opened.
+    pub tears: Vec<Tear>,
     /// For as long as another program may be the one that changes the file.
     pub watch: RefCell<Option<Watch>>,
     /// A read has failed in a file that has moved on, so what this rank has kept of its objects leads nowhere.
@@ -117,6 +119,7 @@ impl Metadata {
             end: end.into(),
             image: RefCell::default(),
             withheld: RefCell::default(),
+            tears: Vec::new(),
             watch: RefCell::default(),
             is_outdated: false.into(),
             length: 0.into(),
@@ -301,6 +304,7 @@ impl Metadata {
             let mut bytes = Vec::new();
             resize(&mut bytes, len)?;
             self.disk.borrow().read(addr, &mut bytes)?;
+            self.tears.iter().for_each(|tear| tear.overlay(addr, &mut bytes));
             self.image.borrow().iter().for_each(|image| image.overlay(addr, &mut bytes));
             self.withheld.borrow().apply(addr, &mut bytes);
             Ok(bytes)
