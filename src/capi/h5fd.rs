@@ -271,7 +271,7 @@ pub extern "C" fn H5FDunregister(driver_id: hid_t) -> herr_t {
 }
 
 /// The `H5FD_FEAT_*` bits that stock's driver of this kind has before a file is open.
-fn features(driver: &Driver) -> c_ulong {
+pub(super) fn features(driver: &Driver) -> c_ulong {
     const AGGREGATES: c_ulong = 0x11;
     const ACCUMULATES: c_ulong = 0x06;
     const DATA_SIEVE: c_ulong = 0x08;

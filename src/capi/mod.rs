@@ -54,6 +54,7 @@ pub mod h5d;
 pub mod h5e;
 pub mod h5es;
 pub mod h5f;
+pub mod h5fd_io;
 pub mod h5g;
 pub mod h5i;
 pub mod h5l;
