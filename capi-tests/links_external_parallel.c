@@ -70,6 +70,15 @@ int main(void)
     if (is_last) expect_value(head, "0/u", reading, P, 10);
     MPI_Barrier(MPI_COMM_WORLD);
 
+    /* With the right to write, it goes alone once the others are in a collective call on the link's file. They may be
+     * ahead by a new object, and one of them may have failed. */
+    if (is_last) expect_value(head, "0/u", P, P, 10), expect_value(head, "0/u", P, P, 10);
+    hid_t here = create(head, "here", 60);
+    CHECK(H5Fflush(head, H5F_SCOPE_LOCAL));
+    if (rank == 0) CHECK(H5Dclose(create(head, "0/lone", 70)));
+    FAILS_WITH("null pointer", H5Dread(here, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, together, is_last ? NULL : &(int){0}));
+    CHECK(H5Dclose(here));
+
     /* Each holds two objects through a link of its own, and then all through the same. */
     hid_t one = create(head, named("%d/own", rank), 20 + rank), two = create(head, named("%d/more", rank), 30 + rank);
     CHECK(H5Dclose(one)), CHECK(H5Dclose(two));
@@ -81,6 +90,7 @@ int main(void)
     FAILS_WITH("absent", H5Dopen2(head, "nowhere/u", P));
     if (is_last) FAILS_WITH("absent", H5Dopen2(head, "nowhere/u", reading));
     CHECK(H5Ldelete(head, "nowhere", P));
+    if (rank == 0) expect_value(head, "0/lone", P, P, 70);
     CHECK(H5Fclose(head));
 
     head = open_together("head.h5", H5F_ACC_RDONLY);

@@ -101,11 +101,29 @@ impl<'a, E: Fault> Call<'a, E> {
 
     /// # Collective
     /// [`Call::check`] and a reduction in one.
-    pub fn agree<T: Wire>(&mut self, value: T, mut combine: impl FnMut(T, T) -> T) -> (T, Result<(), E>) {
-        let ballot = (self.failure(), value);
-        let (failure, value) =
-            self.team.reduce(ballot, |lower, upper| (lower.0.or(upper.0), combine(lower.1, upper.1)));
+    pub fn agree<T: Wire>(&mut self, value: T, combine: impl FnMut(T, T) -> T) -> (T, Result<(), E>) {
+        let (failure, value) = self.poll(value, combine);
         (value, self.verdict(failure))
+    }
+
+    /// # Collective
+    /// [`Call::agree`], repeated until its value `stands`. A failure is kept until then.
+    pub fn agree_until<T: Wire>(
+        &mut self,
+        value: impl Fn() -> T,
+        mut combine: impl FnMut(T, T) -> T,
+        stands: impl Fn(&T) -> bool,
+    ) -> (T, Result<(), E>) {
+        loop {
+            let (failure, value) = self.poll(value(), &mut combine);
+            if stands(&value) {
+                return (value, self.verdict(failure));
+            }
+        }
+    }
+
+    fn poll<T: Wire>(&self, value: T, mut combine: impl FnMut(T, T) -> T) -> (Option<Failure>, T) {
+        self.team.reduce((self.failure(), value), |lower, upper| (lower.0.or(upper.0), combine(lower.1, upper.1)))
     }
 
     /// # Collective

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use h5keel_engine::Scope;
 use h5keel_engine::error::Error;
+use h5keel_engine::file::all_follow_link;
 use h5keel_engine::open_files::{CallerError, ExternalTerms, LinkHost, Navigator, Rights};
 use h5keel_engine::properties::{Driver, FileAccess, LinkAccess};
 use h5keel_format::message::Link;
@@ -85,7 +86,8 @@ impl LinkHost<FileState> for LinkRules<'_> {
         let inherits_ranks = inherited.zip(communicator_of(&access)).is_some_and(|(old, new)| Rc::ptr_eq(&old, new));
         // Only changing a file needs all ranks, and they have parted ways if they reached the link's file alone.
         let has_parted = group.file.model().ranks() == 1 && group.file.rights().write;
-        let is_alone = Cell::new(inherits_ranks && (!rights.write || has_parted));
+        let is_alone = inherits_ranks && (!rights.write || has_parted || !all_follow_link(group.file.model())?);
+        let is_alone = Cell::new(is_alone);
         let access = LinkedAccess { list: access, inherits_ranks, is_alone };
         Ok(ExternalTerms { access, rights, prefix: list.engine.link.external_prefix })
     }

@@ -23,6 +23,8 @@ pub enum Purpose {
     Grow,
     Copy,
     Pool,
+    /// Not a call of its own: a rank asks whether its peers follow an external link too.
+    Link,
 }
 
 impl Purpose {
@@ -35,6 +37,7 @@ impl Purpose {
             Self::Load => "a call that creates, links, deletes or extends",
             Self::Fill => "a call that creates or extends, finding space or writing the fill value",
             Self::Pool => "H5Ocopy or H5Zunregister",
+            Self::Link => "a call that follows an external link with the right to write",
             Self::Copy => "H5Ocopy",
             Self::Grow => "H5Dset_extent, growing",
             Self::Shrink => "H5Dset_extent, shrinking",
@@ -57,7 +60,7 @@ impl From<Addr> for Subject {
 }
 
 /// The dataset of a transfer, and what is selected in it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Vote {
     pub subject: Spread<Subject>,
     pub summary: Summary,
@@ -79,6 +82,8 @@ pub struct Ballot {
     pub digest: Spread<u64>,
     /// Some rank is closing the file.
     pub closing: bool,
+    /// Some rank has come only to follow an external link.
+    pub follows_link: bool,
     /// Some rank has writes in its journal or its chunk cache.
     pub journaled: bool,
     /// Some rank has opened the board of the journals.
@@ -104,6 +109,7 @@ impl Ballot {
             purpose: self.purpose.merge(upper.purpose),
             digest: self.digest.merge(upper.digest),
             closing: self.closing | upper.closing,
+            follows_link: self.follows_link | upper.follows_link,
             journaled: self.journaled | upper.journaled,
             dirty: self.dirty | upper.dirty,
             uses_board: self.uses_board | upper.uses_board,
@@ -119,6 +125,11 @@ impl Ballot {
     /// What the ranks of a transfer select, all together.
     pub fn summary(&self) -> Summary {
         self.transfer.as_ref().map(|vote| vote.summary.clone()).unwrap_or_default()
+    }
+
+    /// Whether some rank of a transfer selects an element.
+    pub fn selects_any(&self) -> bool {
+        self.transfer.as_ref().is_some_and(|vote| vote.summary.elements > 0)
     }
 
     /// The dataset of a transfer, if all ranks have named the same version of the same one.

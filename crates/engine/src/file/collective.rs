@@ -67,9 +67,10 @@ impl<'f> Arrival<'f> {
         let team = &file.team;
         file.check_team()?;
         team.watchdog.call.set(purpose.name());
-        let mine = ballot_of(file, purpose, transfer);
+        let mine = || ballot_of(file, purpose, transfer.clone());
         let waiting = (!team.is_solo()).then(|| team.meter.phase(Phase::Arrival));
-        let (ballot, outcome) = call.agree(mine, Ballot::merge);
+        // A rank that follows a link has yet to reach this call, and now knows that it must go alone.
+        let (ballot, outcome) = call.agree_until(mine, Ballot::merge, |ballot| !ballot.follows_link);
         drop(waiting);
 
         let ballot = Agreed(ballot);
@@ -85,6 +86,19 @@ impl<'f> Arrival<'f> {
     }
 }
 
+/// Whether all ranks are about to follow an external link of `file`. It waits until each has come either to such a
+/// link, or to the agreement that opens a call.
+pub fn all_follow_link(file: &File) -> Result<bool> {
+    file.check_open()?;
+    // A callback cannot ask in the middle of a transfer's own messages.
+    let Ok(_busy) = file.occupy() else { return Ok(true) };
+    file.check_team()?;
+    file.team.watchdog.call.set(Purpose::Link.name());
+    // A peer's failure belongs to its own call.
+    let (ballot, _) = Call::new(&file.team).agree(ballot_of(file, Purpose::Link, None), Ballot::merge);
+    Ok(ballot.purpose.other.is_none())
+}
+
 fn ballot_of(file: &File, purpose: Purpose, transfer: Option<Vote>) -> Ballot {
     let rank = file.team.rank();
     let local = &file.local;
@@ -93,6 +107,7 @@ fn ballot_of(file: &File, purpose: Purpose, transfer: Option<Vote>) -> Ballot {
         purpose: Spread::new(rank, purpose),
         digest: Spread::new(rank, file.digest.borrow().value),
         closing: purpose == Purpose::Close,
+        follows_link: purpose == Purpose::Link,
         journaled: local.has_waiting_writes(),
         dirty: file.has_changes(),
         uses_board: journal.uses_board(),
