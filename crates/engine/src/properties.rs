@@ -364,15 +364,36 @@ impl Default for Transfer {
 }
 
 /// How a transfer went, which the program can ask of the property list that it passed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum TransferReport {
-    /// The list has not been used.
-    #[default]
-    None,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TransferReport {
+    pub manner: Manner,
+    pub holding: Holding,
+    /// The file was opened through MPI.
+    pub is_parallel: bool,
+    /// The dataset has a null dataspace.
+    pub is_null: bool,
+    /// Raw data was read, written or allocated: by this rank, or by any if the transfer was collective.
+    pub has_moved_data: bool,
+}
+
+/// Whether the ranks made a transfer together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
     /// The program asked for independent I/O, or the file is serial.
     Independent,
-    /// The program asked for collective I/O, which this layout has no use for.
-    NotContiguousOrChunked,
-    CollectiveContiguous,
-    CollectiveChunked,
+    /// The ranks of a collective call named different datasets, so each moved its own elements.
+    Apart,
+    Collective,
+}
+
+/// Where the elements of a transfer are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    Contiguous,
+    Chunks,
+    FilteredChunks,
+    /// In the dataset's header.
+    Compact,
+    /// In other datasets.
+    Virtual,
 }

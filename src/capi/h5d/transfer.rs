@@ -13,7 +13,7 @@ use h5keel_format::selection::Dataspace;
 use crate::capi::files::FileState;
 use crate::capi::h5s::{H5S_ALL, H5S_BLOCK, H5S_PLIST};
 use crate::capi::h5t::find_conversion;
-use crate::capi::lists::{TransferList, report_transfer, settings_of};
+use crate::capi::lists::{TransferList, TransferOutcome, report_transfer, settings_of};
 use crate::capi::objects::{DatasetIds, DatasetObject, dataset_of, dataspace_of, datatype_of};
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
@@ -99,12 +99,16 @@ unsafe fn transfer<'a>(lib: &Library, dxpl: hid_t, mut moves: impl Iterator<Item
         let heap = unsafe { ProgramMemory::new(list.memory) }.for_file(&object.open.place.borrow().file);
         Ok(Member { arguments: MoveArguments { lib, ids, object, dxpl, list, heap }, buffer })
     });
+    let mut so_far = TransferOutcome::default();
     transfer_batch(&DatasetIds(lib), members, &list.engine, |flow, outcome| {
         let (minor, text) = match flow {
             Flow::Write => (Minor::WRITEERROR, "can't synchronously write data"),
             Flow::Read => (Minor::READERROR, "can't synchronously read data"),
         };
-        outcome.synchronously(Major::DATASET, minor, text).map(|report| report_transfer(lib, dxpl, report))
+        outcome.synchronously(Major::DATASET, minor, text).map(|report| {
+            so_far.add(report, list.tuning.selection_io);
+            report_transfer(lib, dxpl, so_far);
+        })
     })
 }
 

@@ -1,6 +1,6 @@
 //! The properties of a read or a write.
 
-use h5keel_engine::properties::{Transfer, TransferReport};
+use h5keel_engine::properties::Transfer;
 use h5keel_format::datatype::Transform;
 use h5keel_format::selection::Dataspace;
 use h5keel_format::{Extent, MAX_RANK};
@@ -41,26 +41,18 @@ getters! {
     /// Gives whether transfers are collective.
     H5Pget_dxpl_mpio(transfer: Transfer) { xfer_mode: c_int = transfer.collective.into() }
     /// Gives whether the last transfer with this list was collective, and of which layout.
-    H5Pget_mpio_actual_io_mode(list: TransferList) {
-        actual_io_mode: c_int = match list.report {
-            TransferReport::CollectiveChunked => 2,
-            TransferReport::CollectiveContiguous => 4,
-            _ => 0,
-        },
-    }
+    H5Pget_mpio_actual_io_mode(list: TransferList) { actual_io_mode: c_int = list.outcome.io_mode }
     /// Gives `H5D_MPIO_LINK_CHUNK` after a collective transfer of chunks, which always move together.
-    H5Pget_mpio_actual_chunk_opt_mode(list: TransferList) {
-        mode: c_int = (list.report == TransferReport::CollectiveChunked).into(),
-    }
-    /// Gives why the last transfer with this list was not collective.
+    H5Pget_mpio_actual_chunk_opt_mode(list: TransferList) { mode: c_int = list.outcome.has_linked_chunks().into() }
+    /// Gives why the last transfer with this list was not collective. No cause holds for one rank only.
     H5Pget_mpio_no_collective_cause(list: TransferList) {
-        local_cause: u32 = no_collective_cause(list.report),
-        global_cause: u32 = no_collective_cause(list.report),
+        local_cause: u32 = list.outcome.no_collective_cause,
+        global_cause: u32 = list.outcome.no_collective_cause,
     }
-    /// Gives `H5D_SCALAR_IO` after a transfer: storage is given plain ranges of bytes.
-    H5Pget_actual_selection_io_mode(list: TransferList) { mode: u32 = (list.report != TransferReport::None).into() }
-    /// Gives `H5D_SEL_IO_NO_VECTOR_OR_SELECTION_IO_CB` after a transfer: storage is given plain ranges of bytes.
-    H5Pget_no_selection_io_cause(list: TransferList) { cause: u32 = if list.report == TransferReport::None { 0 } else { 8 } }
+    /// Gives the kinds of I/O by which the last transfer with this list moved raw data.
+    H5Pget_actual_selection_io_mode(list: TransferList) { mode: u32 = list.outcome.selection_io_mode }
+    /// Gives why the last transfer with this list did not count as selection or vector I/O.
+    H5Pget_no_selection_io_cause(list: TransferList) { cause: u32 = list.outcome.no_selection_io_cause }
     /// Gives what `H5Pset_btree_ratios` set.
     H5Pget_btree_ratios(list: TransferList) {
         left: c_double = list.tuning.split_ratios[0],
@@ -69,15 +61,6 @@ getters! {
     }
     /// Gives what `H5Pset_hyper_vector_size` set.
     H5Pget_hyper_vector_size(list: TransferList) { size: size_t = list.tuning.vector_size }
-}
-
-/// The bits of `H5D_mpio_no_collective_cause_t`.
-fn no_collective_cause(report: TransferReport) -> u32 {
-    match report {
-        TransferReport::Independent => 0x01,
-        TransferReport::NotContiguousOrChunked => 0x20,
-        _ => 0,
-    }
 }
 
 /// Sets whether all ranks make each transfer together.

@@ -12,6 +12,7 @@ use super::access::{AccessList, DatasetTuning};
 use super::class::{Builtin, Class};
 use super::copy::ObjectCopy;
 use super::file_access::FileAccessList;
+use super::outcome::TransferOutcome;
 use super::properties::{Properties, close_all, created};
 use super::transfer::TransferList;
 use crate::capi::kind::predefined_index;
@@ -202,9 +203,9 @@ pub fn create_list(lib: &Library, class: Rc<Class>) -> Result<hid_t> {
 }
 
 /// Leaves word of how a transfer went in the list that it was given, unless that is a default one.
-pub fn report_transfer(lib: &Library, dxpl_id: hid_t, report: TransferReport) {
+pub fn report_transfer(lib: &Library, dxpl_id: hid_t, outcome: TransferOutcome) {
     if dxpl_id != H5P_DEFAULT {
         // A callback may have closed the list, and then nobody can ask.
-        let _ = edit_list(lib, dxpl_id, |list: &mut TransferList| Ok(std::mem::replace(&mut list.report, report)));
+        let _ = edit_list(lib, dxpl_id, |list: &mut TransferList| Ok(std::mem::replace(&mut list.outcome, outcome)));
     }
 }

@@ -16,6 +16,7 @@ mod default_driver;
 mod file_access;
 mod image;
 mod list;
+mod outcome;
 mod properties;
 mod transfer;
 
@@ -40,6 +41,7 @@ pub use self::list::{
     List, Part, Settings, check_list, create_list, edit_list, editable_list, inspect_list, introduce, not_found,
     register_settings, report_transfer, settings_of,
 };
+pub use self::outcome::TransferOutcome;
 pub use self::properties::{
     H5P_prp_cb1_t, H5P_prp_cb2_t, H5P_prp_compare_func_t, Properties, Property, PropertyHooks, copied,
 };

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use h5keel_engine::properties::{Transfer, TransferReport};
+use h5keel_engine::properties::Transfer;
 use h5keel_format::selection::Dataspace;
 
 use super::callback::Callback;
+use super::outcome::TransferOutcome;
 use crate::capi::types::*;
 
 pub type H5T_conv_except_func_t = Option<
@@ -32,7 +33,7 @@ pub struct TransferList {
     pub memory: MemoryManager,
     /// What `H5S_PLIST` stands for.
     pub selection: Option<Selection>,
-    pub report: TransferReport,
+    pub outcome: TransferOutcome,
     pub tuning: TransferTuning,
 }
 

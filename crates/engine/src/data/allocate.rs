@@ -1,20 +1,21 @@
-//! Giving unfiltered data its place in the file. All ranks work out the same addresses, and share any filling.
+//! Giving data a place in the file before it is written. All ranks learn the same addresses, and share any filling.
 
 use std::ops::Range;
 
 use h5keel_format::Addr;
-use h5keel_format::message::{ChunkIndex, Layout};
+use h5keel_format::message::{ChunkIndex, LARGEST_CHUNK, Layout};
 use h5keel_format::selection::Region;
 use h5keel_protocol::Rank;
+use serde_bytes::ByteBuf;
 
-use crate::error::Result;
-use crate::file::{Allotment, Collective, Purpose, Structural};
+use crate::error::{Result, resize};
+use crate::file::{Allotment, Collective, Purpose, Structural, claim};
 use crate::space::{Former, Retired};
 use crate::target::AgreedTarget;
 use crate::transfer::course::Course;
 use crate::transfer::plan::Schedule;
 use crate::transfer::stripes::Density;
-use crate::transfer::{Geometry, Run, spread};
+use crate::transfer::{Geometry, Run, TOLD_STARTS, spread};
 
 /// The least that one rank fills, and the size of its writes.
 const FILL_PIECE: u64 = 1 << 20;
@@ -47,10 +48,12 @@ impl Fresh {
 }
 
 impl AgreedTarget<'_> {
-    /// Allocates all of a new dataset. Filtered chunks have no size until they are written.
+    /// Allocates all of a new dataset.
     pub(crate) fn allocate_early(&mut self) -> Result<()> {
         let fresh = match self.description.chunked().map(|chunked| chunked.index) {
-            _ if self.description.is_filtered() => None,
+            _ if self.description.is_filtered() => {
+                return self.allocate_filtered([self.description.grid_of_all().region]);
+            }
             None => self.allocate_contiguous()?,
             Some(index) => {
                 let whole = self.description.grid_of_all().region;
@@ -68,6 +71,69 @@ impl AgreedTarget<'_> {
             }
         };
         self.fill_after_agreeing(fresh.as_slice())
+    }
+
+    /// # Collective
+    /// Allocates every chunk before the first write, if the dataset's allocation time is late.
+    pub(crate) fn allocate_late(&self, call: &mut Collective<'_>) -> Result<()> {
+        if !self.awaits_late_allocation() {
+            return Ok(());
+        }
+        claim(call)?;
+        let whole = self.description.grid_of_all().region;
+        if self.description.is_filtered() {
+            return self.store_blank_chunks(call, &[whole]);
+        }
+        let fresh = self.allocate_chunks(&whole, std::slice::from_ref(&(0..whole.count())))?;
+        self.fill(call, fresh.as_slice())
+    }
+
+    /// # Structural
+    /// Allocates the chunks of some `regions` of a filtered dataset, which has none there.
+    pub(crate) fn allocate_filtered(&self, regions: impl IntoIterator<Item = Region>) -> Result<()> {
+        let regions: Vec<_> = regions.into_iter().filter(|region| region.count() > 0).collect();
+        if regions.is_empty() {
+            return Ok(());
+        }
+        self.store_blank_chunks(&mut Collective::begin(self.file, Purpose::Fill)?, &regions)
+    }
+
+    /// A filtered chunk of fill values, and its mask. `None` if the filters are missing or refuse it: the program may
+    /// mean to store chunks that it has filtered itself.
+    fn blank_chunk(&self) -> Result<Option<(ByteBuf, u32)>> {
+        let Ok(Some(mut codec)) = self.writing_codec() else { return Ok(None) };
+        let geometry = self.description.geometry();
+        let (mut elements, mut stored) = (Vec::new(), Vec::new());
+        resize(&mut elements, geometry.bytes(geometry.chunk))?;
+        spread(self.description.fill_element(), &mut elements);
+        let mask = codec.encode(&elements, &mut stored).ok();
+        Ok(mask.filter(|_| (1..=LARGEST_CHUNK).contains(&(stored.len() as u64))).map(|mask| (stored.into(), mask)))
+    }
+
+    /// # Collective
+    /// Rank 0 filters one chunk of fill values, and the ranks write a copy of it for each chunk of the `regions`.
+    fn store_blank_chunks(&self, call: &mut Collective<'_>, regions: &[Region]) -> Result<()> {
+        let change = self.structural();
+        let count: u64 = regions.iter().map(Region::count).sum();
+        claim(call)?;
+        let placed = call.by_root(|| {
+            let Some((chunk, mask)) = self.blank_chunk()? else { return Ok(None) };
+            let (size, space) = (chunk.len() as u64, &mut *change.space());
+            space.check_room(count.saturating_mul(size))?;
+            let starts: Vec<_> = (0..count).take(TOLD_STARTS).map(|number| number * size).collect();
+            Ok(Some((space.filtered(count * size, &starts), space.end(), chunk, mask)))
+        })?;
+        let Some((mut addr, end, chunk, mask)) = placed else { return Ok(()) };
+        change.space().follow(end);
+        let size = chunk.len() as u64;
+        let block = Fresh { addr, is_stale: false, count: 1, len: count * size, pitch: count * size };
+        self.write_copies(call, &[&block], &chunk)?;
+        for region in regions {
+            let run = Run { first: 0, count: region.count(), addr, size, mask };
+            self.place(|placed| placed.add(region.clone(), vec![run], |addr, len| discard(change, addr, len)))?;
+            addr = run.addr_of(run.end());
+        }
+        Ok(())
     }
 
     /// `None` unless the dataset is contiguous and had no storage.
@@ -122,8 +188,6 @@ impl AgreedTarget<'_> {
     pub(crate) fn fill(&self, call: &mut Collective<'_>, fresh: &[Fresh]) -> Result<()> {
         let is_zero = self.description.fill_element().is_empty();
         let element = if is_zero { &[0] } else { self.description.fill_element() };
-        let site = &self.file.setup.site;
-        let rank = call.team.rank();
         let mut fresh: Vec<_> = fresh.iter().filter(|block| self.needs_filling(block)).collect();
         let has_old_bytes = fresh.iter().any(|block| block.is_stale);
         let failed = |error: &_| {
@@ -143,6 +207,14 @@ impl AgreedTarget<'_> {
         if fresh.is_empty() {
             return Ok(());
         }
+        self.write_copies(call, &fresh, element).inspect_err(failed)
+    }
+
+    /// # Collective
+    /// Covers the `fresh` blocks with copies of `element`.
+    fn write_copies(&self, call: &mut Collective<'_>, fresh: &[&Fresh], element: &[u8]) -> Result<()> {
+        let site = &self.file.setup.site;
+        let rank = call.team.rank();
         call.attempt(|| {
             let disk = self.file.disk();
             let mut pattern = Vec::new();
@@ -174,7 +246,7 @@ impl AgreedTarget<'_> {
             }
             Ok(())
         });
-        call.check().inspect_err(failed)
+        call.check()
     }
 }
 

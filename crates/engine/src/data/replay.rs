@@ -59,7 +59,9 @@ pub fn replay(call: &Collective<'_>) -> Result<()> {
 fn prepare<'f>(call: &mut Collective<'f>, dataset: Addr, heap: &mut HeapData<'f>) -> Result<()> {
     call.file().check_writable()?;
     claim(call)?;
-    heap.add(call, AgreedTarget::load(call.structural(), dataset)?)
+    let target = AgreedTarget::load(call.structural(), dataset)?;
+    target.allocate_late(call)?;
+    heap.add(call, target)
 }
 
 /// # Collective

@@ -91,12 +91,7 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
     #[inline]
     fn run(&self, buffer: Buffer<'_>, transfer: &Transfer) -> Result<TransferReport, K::Error> {
         let open = self.arguments.dataset();
-        let report = self.run_part(open, self.arguments.selections(), buffer, transfer)?;
-        // One rank takes the serial path, but programs check that they got the mode that they asked for.
-        if transfer.collective && open.dataset.node.file.ranks() == 1 && open.place.borrow().file.is_parallel() {
-            return Ok(open.dataset.collective_report()?);
-        }
-        Ok(report)
+        self.run_part(open, self.arguments.selections(), buffer, transfer)
     }
 
     fn request(
@@ -126,14 +121,13 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         let keep = |error: K::Error| refusal.insert(error).for_peers();
         let description = dataset.description();
         let outcome = if description.as_ref().is_ok_and(|it| matches!(it.layout, Layout::Virtual(_))) {
-            let run = |selections| {
+            let run = |selections: [Dataspace; 2]| {
+                let is_busy = selections[0].selected() > 0;
                 let outcome = self.run_through_sources(open, selections, buffer, transfer);
                 open.drop_shared_sources();
-                outcome
+                outcome.map(|()| is_busy)
             };
-            let report =
-                if transfer.collective { TransferReport::NotContiguousOrChunked } else { TransferReport::Independent };
-            dataset.through_sources(flow, transfer, || selections.and_then(run).map_err(keep)).map(|()| report)
+            dataset.through_sources(flow, transfer, || selections.and_then(run).map_err(keep))
         } else {
             // The description is let go before the transfer, which would have to copy it to change it.
             let mut kept = None;

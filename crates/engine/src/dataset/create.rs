@@ -80,7 +80,8 @@ impl Dataset {
         );
         committed.map_or(Ok(()), |addr| adjust_link_count(change, addr, 1))?;
         let addr = change.add_object(Object::new(&creation.object, messages, Body::Dataset(Rc::new(description))))?;
-        if allocation == AllocationTime::Early {
+        // A copy is about to be given the filtered chunks of its original.
+        if allocation == AllocationTime::Early && (!creation.filters_fitted || creation.pipeline.is_empty()) {
             AgreedTarget::load(change, addr)?.allocate_early()?;
         }
         Ok(Self { node: near.at(addr) })

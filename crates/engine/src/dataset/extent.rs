@@ -43,6 +43,7 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
     // Ranks that write independently cannot allocate, so a parallel file's chunks are all there beforehand.
     let early = !file.team.is_solo() || description.fill.allocation == AllocationTime::Early;
     let allocates = early && !description.is_filtered();
+    let allocates_filtered = description.is_filtered() && description.fill.allocation == AllocationTime::Early;
     let kept: Coords = old.iter().zip(dims).map(|(old, new)| *old.min(new)).collect();
     let is_indexed = description.chunked().is_some_and(|chunked| chunked.addr != UNDEFINED);
     let along = || old.iter().zip(dims).zip(description.chunk());
@@ -98,5 +99,6 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
         fresh.extend(target.allocate_chunks(&part, std::slice::from_ref(&(0..part.count())))?);
     }
     target.fill_after_agreeing(&fresh)?;
+    target.allocate_filtered(whole.beyond(&kept).filter(|_| allocates_filtered))?;
     tidy(file)
 }

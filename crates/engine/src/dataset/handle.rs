@@ -14,7 +14,6 @@ use crate::error::{Error, Result};
 use crate::file::{Alone, Structural};
 use crate::header::Description;
 use crate::objects::Node;
-use crate::properties::TransferReport;
 use crate::target::Target;
 use crate::transfer::Run;
 use crate::transfer::plan::Summary;
@@ -37,11 +36,6 @@ impl Dataset {
 
     pub fn meter(&self) -> &Meter {
         &self.node.file.team.meter
-    }
-
-    /// What a collective transfer of this dataset reports.
-    pub fn collective_report(&self) -> Result<TransferReport> {
-        Ok(self.target()?.collective_report())
     }
 
     /// # Structural

@@ -10,11 +10,11 @@ use h5keel_io::Turn;
 use super::handle::Dataset;
 use crate::data::{Options, Share, read_alone, read_together, replay, write_alone, write_together};
 use crate::error::Result;
-use crate::file::{Arrival, Ballot, Fetcher, Purpose, Vote, in_turn};
+use crate::file::{Alone, Arrival, Ballot, Fetcher, Purpose, Vote, in_turn};
 use crate::header::Description;
 use crate::journal::Audience;
 use crate::lifecycle::{begin, tidy};
-use crate::properties::{Transfer, TransferReport};
+use crate::properties::{Driver, Manner, Transfer, TransferReport};
 use crate::target::{
     AgreedTarget, Borrowed, Checked, Request, Target, check_selections, chunk_selection, placed_selection,
     skips_unwritten,
@@ -48,6 +48,12 @@ impl Dataset {
         transfer.collective && !self.node.file.team.is_solo()
     }
 
+    /// The manner of a transfer in which no two ranks name different datasets. One rank is a whole team.
+    fn manner(&self, transfer: &Transfer) -> Manner {
+        let is_parallel = self.node.file.setup.access.driver == Driver::Mpi;
+        if transfer.collective && is_parallel { Manner::Collective } else { Manner::Independent }
+    }
+
     fn try_write(&self, request: Result<(&Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let file = &*self.node.file;
         let options = Options { verify: verify_of(transfer), existing_only: false };
@@ -71,21 +77,32 @@ impl Dataset {
         if !self.has_company(transfer) {
             let (request, memory, target, checked) = checked.ok_or_else(|| arrival.take_error())?;
             let audience = file.local.journal.borrow().audience;
-            let write = || write_alone(target, request, memory, checked, options, audience);
+            let is_busy = checked.summary.elements > 0;
+            let mut report = target.report(Flow::Write, self.manner(transfer), is_busy);
+            let write = || {
+                if let Some(alone) = Alone::of(file).filter(|_| target.awaits_late_allocation()) {
+                    AgreedTarget::alone(alone, target.clone()).allocate_late(&mut alone.call())?;
+                    report.has_moved_data = true;
+                }
+                write_alone(target, request, memory, checked, options, audience)
+            };
             arrival.attempt(|| in_turn(file, Turn::Exclusive, write)).ok_or_else(|| arrival.take_error())?;
             drop(busy);
-            return tidy(file).map(|()| TransferReport::Independent);
+            return tidy(file).map(|()| report);
         }
 
-        let checked = checked.map(|(request, memory, _, checked)| (request, memory, checked));
+        let checked = checked.map(|(request, memory, target, checked)| {
+            (request, memory, target.report(Flow::Write, Manner::Apart, checked.summary.elements > 0), checked)
+        });
         let mine = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
         let vote = Vote::new(file.team.rank(), self.node.addr.into(), mine);
         let (mut call, ballot) = begin(arrival, Purpose::Write, Some(vote))?;
-        let (request, memory, checked) = checked.expect("no rank has failed");
-        let mut report = TransferReport::Independent;
+        let (request, memory, mut report, checked) = checked.expect("no rank has failed");
         if let Some(addr) = ballot.common_dataset() {
             let mut target = AgreedTarget::load(call.structural(), addr)?;
-            report = target.collective_report();
+            let allocates = target.awaits_late_allocation();
+            report = target.report(Flow::Write, Manner::Collective, allocates || ballot.selects_any());
+            target.allocate_late(&mut call)?;
             // Where atomic writes overlap, one rank's must win throughout, as in a replay.
             if !target.needs_journal() && !ballot.is_atomic {
                 let converter = &mut request.converter(self.meter(), Flow::Write, Heaps::default());
@@ -119,11 +136,12 @@ impl Dataset {
             let (request, memory, target, checked) = check()?;
             let heaps = Heaps { memory: request.memory_heap, source: Some(source), sink: None };
             let converter = &mut request.converter(self.meter(), Flow::Read, heaps);
+            let report = target.report(Flow::Read, self.manner(transfer), checked.summary.elements > 0);
             let read = || {
                 target.catch_up(&checked)?;
                 read_alone(target, &checked, memory, converter, borrowed, (verify, busy.is_some()))
             };
-            return in_turn(file, Turn::Shared, read).map(|()| TransferReport::Independent);
+            return in_turn(file, Turn::Shared, read).map(|()| report);
         }
 
         let _busy = file.occupy()?;
@@ -143,7 +161,10 @@ impl Dataset {
         }
         let target = target.expect("no rank has failed");
         let agreed = AgreedTarget::confirm(&call, &ballot, &target);
-        let report = agreed.as_ref().map_or(TransferReport::Independent, |target| target.collective_report());
+        let report = match agreed {
+            Some(_) => target.report(Flow::Read, Manner::Collective, ballot.selects_any()),
+            None => target.report(Flow::Read, Manner::Apart, checked.summary.elements > 0),
+        };
         match agreed {
             Some(target) if matches!(target.description.layout, Layout::Chunked(_) | Layout::Contiguous { .. }) => {
                 read_together(&mut call, &target, &ballot.map(Ballot::summary), &checked, memory, converter, verify)?;
@@ -158,19 +179,22 @@ impl Dataset {
     }
 
     /// Runs this rank's own transfers through the sources of a virtual dataset. If `transfer` is collective, all ranks
-    /// get one outcome.
+    /// get one outcome. `alone` tells whether it has selected anything.
     pub(super) fn through_sources(
         &self,
         flow: Flow,
         transfer: &Transfer,
-        alone: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
+        alone: impl FnOnce() -> Result<bool>,
+    ) -> Result<TransferReport> {
         let file = &*self.node.file;
         let (turn, purpose) = match flow {
             Flow::Write => (Turn::Exclusive, Purpose::Write),
             Flow::Read => (Turn::Shared, Purpose::Read),
         };
-        let alone = || in_turn(file, turn, alone);
+        let alone = || {
+            let is_busy = in_turn(file, turn, alone)?;
+            Ok(self.target()?.report(flow, self.manner(transfer), is_busy))
+        };
         if !self.has_company(transfer) {
             return alone();
         }
@@ -183,10 +207,11 @@ impl Dataset {
             call.check()?;
         }
         drop(busy);
-        call.attempt(alone);
+        let report = call.attempt(alone);
         let _busy = file.occupy();
         let outcome = call.check();
-        outcome.and(if flow == Flow::Write { replay(&call) } else { Ok(()) })
+        outcome.and(if flow == Flow::Write { replay(&call) } else { Ok(()) })?;
+        Ok(report.expect("no rank has failed"))
     }
 
     /// Narrows a read's selections, in the file and in memory, to the elements that it must set. If the dataset has no

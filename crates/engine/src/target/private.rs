@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use h5keel_format::filter::Codec;
-use h5keel_format::message::Layout;
-use h5keel_format::{Addr, UNDEFINED};
+use h5keel_format::message::{AllocationTime, Layout};
+use h5keel_format::{Addr, Extent, UNDEFINED};
 use h5keel_io::{Memory, Mode};
 use rustc_hash::FxBuildHasher;
 
@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::file::{File, Subject, heap_object};
 use crate::header::{Description, decode_mappings};
 use crate::index::Placed;
-use crate::properties::{TransferReport, VirtualMapping};
+use crate::properties::{Driver, Holding, Manner, TransferReport, VirtualMapping};
 use crate::transfer::Flow;
 use crate::transfer::direct::Walk;
 
@@ -112,11 +112,33 @@ impl<'f> Target<'f> {
         Walk { span, round: self.file.setup.site.round() }
     }
 
-    pub(crate) fn collective_report(&self) -> TransferReport {
-        match self.description.layout {
-            Layout::Chunked(_) => TransferReport::CollectiveChunked,
-            Layout::Contiguous { .. } => TransferReport::CollectiveContiguous,
-            _ => TransferReport::NotContiguousOrChunked,
+    /// Whether it is chunked, and is sure to have no chunk.
+    pub(crate) fn lacks_chunks(&self) -> bool {
+        self.description.chunked().is_some_and(|chunked| chunked.addr == UNDEFINED)
+            && self.placed().is_none_or(|placed| placed.is_void())
+    }
+
+    /// Whether the next write is to allocate every chunk.
+    pub(crate) fn awaits_late_allocation(&self) -> bool {
+        self.description.fill.allocation == AllocationTime::Late && !self.description.is_empty() && self.lacks_chunks()
+    }
+
+    /// What a transfer reports. It `is_busy` if it selects elements, or has allocated storage.
+    pub(crate) fn report(&self, flow: Flow, manner: Manner, is_busy: bool) -> TransferReport {
+        let holding = match self.description.layout {
+            Layout::Chunked(_) if self.description.is_filtered() => Holding::FilteredChunks,
+            Layout::Chunked(_) => Holding::Chunks,
+            Layout::Contiguous { .. } => Holding::Contiguous,
+            Layout::Compact(_) => Holding::Compact,
+            Layout::Virtual(_) => Holding::Virtual,
+        };
+        let is_only_fill = || flow == Flow::Read && (self.lacks_chunks() || self.lacks_contiguous_storage());
+        TransferReport {
+            manner,
+            holding,
+            is_parallel: self.file.setup.access.driver == Driver::Mpi,
+            is_null: self.description.extent == Extent::Null,
+            has_moved_data: is_busy && holding != Holding::Compact && !is_only_fill(),
         }
     }
 }
