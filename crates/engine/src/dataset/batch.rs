@@ -6,6 +6,7 @@ use h5keel_format::selection::Dataspace;
 
 use super::mapped::{Remainder, read_unmapped};
 use super::opened::{DatasetHost, OpenDataset};
+use super::sources::Deferred;
 use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::header::Description;
@@ -160,6 +161,7 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         if flow == Flow::Write && !open.dataset.node.file.is_writable() && open.sources.parallel.is_none() {
             return Err(Error::ReadOnly.into());
         }
+        let deferred = &mut Deferred::default();
         for remainder in Remainder::of(&survey.extent, &in_file, &in_memory)? {
             let mut remainder = remainder?;
             let mut writes = Vec::new();
@@ -186,12 +188,12 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
                     )?;
                 }
             }
-            for (piece, part) in writes {
-                open.write_source(self.host, piece, |source| {
-                    self.run_part(source, Ok(part), buffer.reborrow(), &alone)
-                })?;
-            }
+            let write = &mut |source: &_, part| self.run_part(source, Ok(part), buffer.reborrow(), &alone).map(drop);
+            writes
+                .into_iter()
+                .try_for_each(|(piece, part)| open.write_source(self.host, (piece, part), deferred, write))?;
         }
-        Ok(())
+        let write = &mut |source: &_, part| self.run_part(source, Ok(part), buffer.reborrow(), &alone).map(drop);
+        open.write_deferred(self.host, deferred, write)
     }
 }

@@ -1,6 +1,7 @@
 //! Finding the sources of a virtual dataset, and the extent that they give it. Each rank does so alone.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use h5keel_format::message::Layout;
@@ -27,6 +28,21 @@ const MOST_NESTED: u32 = 1 << 12;
 
 /// How many sources of one dataset stay open.
 const KEPT_OPEN: usize = 64;
+
+/// How many parts of one write wait for their files. A selection of points has a part for each.
+const MOST_DEFERRED: usize = 1 << 12;
+
+/// The selections in one source and in memory.
+type Part = [Dataspace; 2];
+
+type Writer<'a, K> = &'a mut dyn FnMut(&OpenDataset<K>, Part) -> Result<(), <K as Keeper>::Error>;
+
+/// The parts of one write whose files must be taken on loan, by file, each with the name of its dataset.
+#[derive(Default)]
+pub(super) struct Deferred {
+    parts: BTreeMap<PathBuf, Vec<(Vec<u8>, Part)>>,
+    count: usize,
+}
 
 impl<K: Keeper> OpenDataset<K> {
     /// Whether the extent follows the sources. It may do so from its maximum too.
@@ -152,43 +168,61 @@ impl<K: Keeper> OpenDataset<K> {
         }
     }
 
-    /// Gives `write` the source of a piece. If peers may write to that too, it is opened for this one write.
-    pub(super) fn write_source<T>(
+    /// Gives `write` the source of a piece, with its `part` of the transfer. If peers may write to that source too, the
+    /// part joins the `deferred` ones instead.
+    pub(super) fn write_source(
         &self,
         host: &dyn DatasetHost<K>,
-        piece: &VirtualMapping,
-        write: impl FnOnce(&Self) -> Result<T, K::Error>,
-    ) -> Result<T, K::Error> {
+        (piece, part): (&VirtualMapping, Part),
+        deferred: &mut Deferred,
+        write: Writer<'_, K>,
+    ) -> Result<(), K::Error> {
         let source = self.source(host, piece)?.ok_or_else(|| Error::not_found(Named::Source, &piece.dataset))?;
         let file = &source.dataset.node.file;
         // A virtual source holds no elements, and takes the loans of its own sources one at a time.
-        let needs_loan = !file.is_writable() && !source.is_virtual()?;
-        let Some(parallel) = self.parallel_file().filter(|_| needs_loan) else { return write(&source) };
-        let path = file.path();
-        // A file's freed space is not reused while it has a reader.
+        if self.parallel_file().is_none() || file.is_writable() || source.is_virtual()? {
+            return write(&source, part);
+        }
+        deferred.parts.entry(file.path()).or_default().push((piece.dataset.clone(), part));
+        deferred.count += 1;
         drop(source);
-        self.drop_shared_sources();
-        host.files().close_released()?;
-
-        let loan = Loan::take(&parallel, &path)?;
-        let written = self.write_and_close(host, &path, piece, write);
-        let ended = loan.end();
-        written.and_then(|outcome| Ok(ended.map(|()| outcome)?))
+        if deferred.count < MOST_DEFERRED { Ok(()) } else { self.write_deferred(host, deferred, write) }
     }
 
-    fn write_and_close<T>(
+    /// Opens each file once, for all of its parts.
+    pub(super) fn write_deferred(
+        &self,
+        host: &dyn DatasetHost<K>,
+        deferred: &mut Deferred,
+        write: Writer<'_, K>,
+    ) -> Result<(), K::Error> {
+        let Some(parallel) = self.parallel_file().filter(|_| deferred.count > 0) else { return Ok(()) };
+        // A file's freed space is not reused while it has a reader.
+        self.drop_shared_sources();
+        host.files().close_released()?;
+        for (path, parts) in std::mem::take(deferred).parts {
+            let loan = Loan::take(&parallel, &path)?;
+            let written = self.write_and_close(host, &path, parts, write);
+            let ended = loan.end();
+            written.and(ended.map_err(K::Error::from))?;
+        }
+        Ok(())
+    }
+
+    fn write_and_close(
         &self,
         host: &dyn DatasetHost<K>,
         path: &Path,
-        piece: &VirtualMapping,
-        write: impl FnOnce(&Self) -> Result<T, K::Error>,
-    ) -> Result<T, K::Error> {
+        parts: Vec<(Vec<u8>, Part)>,
+        write: Writer<'_, K>,
+    ) -> Result<(), K::Error> {
         let root = Location::root(host.open_source_beside_peers(path, Rights::WRITE)?);
-        let node = root.node.resolve(&piece.dataset, &self.access.link, Scope::Private);
-        let source = node.and_then(|node| self.open_below(host, root.unnamed(node)));
-        let written = source.map_err(K::Error::from).and_then(|source| write(&source));
+        let written = parts.into_iter().try_for_each(|(dataset, part)| {
+            let node = root.node.resolve(&dataset, &self.access.link, Scope::Private)?;
+            write(&self.open_below(host, root.unnamed(node))?, part)
+        });
         let closed = root.file.model().close();
-        written.and_then(|outcome| Ok(closed.map(|()| outcome)?))
+        written.and(closed.map_err(K::Error::from))
     }
 
     fn open_below(&self, host: &dyn DatasetHost<K>, location: Location<K>) -> Result<Self> {
