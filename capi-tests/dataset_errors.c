@@ -28,8 +28,8 @@ static void files(void)
     CHECK(H5Fclose(open_together("deleted", H5F_ACC_TRUNC)));
     CHECK(H5Fdelete("deleted", fapl));
     FAILS_WITH("No such file or directory", H5Fis_accessible("deleted", fapl));
-    CHECK(H5Pset_fapl_family(fapl, 1 << 20, H5P_DEFAULT));
-    FAILS_WITH("the family driver is not supported", H5Fcreate("part%d", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    CHECK(H5Pset_fapl_log(fapl, NULL, 0, 0));
+    FAILS_WITH("the log driver is not supported", H5Fcreate("logged", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
 }
 
 static void transfers(hid_t file, hid_t dataset, H5FD_mpio_xfer_t mode)

@@ -27,9 +27,6 @@ int main(void)
 {
     hid_t list = H5Pcreate(H5P_FILE_ACCESS);
     CHECK(H5Fclose(H5Fcreate("plain.h5", H5F_ACC_TRUNC, P, P)));
-    REFUSED("family", H5Pset_fapl_family(list, 1 << 20, P));
-    REFUSED("multi", H5Pset_fapl_multi(list, NULL, NULL, NULL, NULL, 0));
-    REFUSED("multi", H5Pset_fapl_split(list, NULL, P, NULL, P));
     REFUSED("log", H5Pset_fapl_log(list, NULL, 0, 0));
     REFUSED("direct", H5Pset_fapl_direct(list, 0, 0, 0));
     REFUSED("ros3", H5Pset_fapl_ros3(list, &(H5FD_ros3_fapl_t){.version = 1}));

@@ -70,12 +70,12 @@ has() {
 sources_and_patterns() {
     mkdir run
     printf '\357\273\277cb_nodes 3\r\nstriping_factor\t-1\r\nromio_ds_write disable\r\ndirect_write true\r\n' >hints
-    export ROMIO_HINTS=hints HDF5_DO_MPI_FILE_SYNC=TRUE HDF5_VOL_CONNECTOR='async under_vol=0' HDF5_DRIVER=family
+    export ROMIO_HINTS=hints HDF5_DO_MPI_FILE_SYNC=TRUE HDF5_VOL_CONNECTOR='async under_vol=0' HDF5_DRIVER=onion
     export MPICH_MPIIO_HINTS='*dump[0-4].h?:cb_nodes=2:striping_factor=4,*:cray_cb_write_lock_mode=2'
     run "${MPIEXEC[@]}" -n 2 ./opens world run/dump3.h5 run/dump5.h5 plot.h5
     has run/dump3.h5 AGGREGATORS=2 STORAGE=careful STRIPE_COUNT=4
     has run/dump5.h5 AGGREGATORS=1 STORAGE=careful STRIPE_COUNT=-1
-    said direct_write cray_cb_write_lock_mode 'HDF5_VOL_CONNECTOR="async"' 'HDF5_DRIVER="family"'
+    said direct_write cray_cb_write_lock_mode 'HDF5_VOL_CONNECTOR="async"' 'HDF5_DRIVER="onion"'
     passes_check run/dump3.h5 plot.h5
 
     run "${MPIEXEC[@]}" -n 2 ./opens self a.h5 b.h5
@@ -99,7 +99,7 @@ drivers_are_those_of_stock() {
     need_stock2
     "${STOCK2_CC[@]}" -o opens-stock opens.c
     export HDF5_DRIVER_CONFIG='a b' HDF5_VOL_CONNECTOR=native HDF5_DRIVER
-    for HDF5_DRIVER in '' stdio core; do
+    for HDF5_DRIVER in '' stdio core family split multi; do
         run "${TIMEOUT[@]}" ./opens default "ours-$HDF5_DRIVER"
         said
         diff out <("${TIMEOUT[@]}" ./opens-stock default theirs)

@@ -35,8 +35,8 @@ drivers! {
     0 "sec2" H5FD_SEC2_id_g, H5FD_sec2_init => Driver::Posix;
     1 "core" H5FD_CORE_id_g, H5FD_core_init => Driver::Core { increment: 1 << 20, backing_store: true };
     2 "log" H5FD_LOG_id_g, H5FD_log_init => Driver::Unsupported("log");
-    3 "family" H5FD_FAMILY_id_g, H5FD_family_init => Driver::Unsupported("family");
-    4 "multi" H5FD_MULTI_id_g, H5FD_multi_init => Driver::Unsupported("multi");
+    3 "family" H5FD_FAMILY_id_g, H5FD_family_init => Driver::Family;
+    4 "multi" H5FD_MULTI_id_g, H5FD_multi_init => Driver::Multi;
     5 "stdio" H5FD_STDIO_id_g, H5FD_stdio_init => Driver::Stdio;
     6 "splitter" H5FD_SPLITTER_id_g, H5FD_splitter_init => Driver::Unsupported("splitter");
     7 "mpio" H5FD_MPIO_id_g, H5FD_mpio_init => Driver::Mpi;
@@ -292,8 +292,8 @@ pub(super) fn features(driver: &Driver) -> c_ulong {
             AGGREGATES | HAS_MPI | ORDINARY_FILE | if release() < Release::V1_14 { ALLOCATES_EARLY } else { 0 }
         }
         Driver::Unsupported("ioc") => AGGREGATES | HAS_MPI,
-        Driver::Unsupported("family" | "mirror") => SERIAL,
-        Driver::Unsupported("multi") => 0x10 | DATA_SIEVE | PAGES_BY_KIND,
+        Driver::Family | Driver::Unsupported("mirror") => SERIAL,
+        Driver::Multi => 0x10 | DATA_SIEVE | PAGES_BY_KIND,
         Driver::Unsupported("ros3" | "hdfs") => DATA_SIEVE,
         Driver::Unsupported(_) | Driver::Registered => 0,
     }

@@ -84,7 +84,7 @@ pub enum Feature {
     JournalReadFromCallback,
     #[error("atomic transfers on a file system whose locks do not reach other nodes")]
     AtomicityWithoutLocks,
-    #[error("a file that the family, multi or split driver wrote in several parts")]
+    #[error("opening a part of a family, multi or split file without its driver")]
     FileInParts,
     #[error("following an external or user-defined link in this call")]
     LeavingTheFile,

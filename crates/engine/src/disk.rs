@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use h5keel_common::report::{Count, Meter, Phase};
 use h5keel_io::{
-    Bypass, Caching, Clients, FileSystem, Gaps, Identity, Likeness, Lock, MAX_FILE_LEN, Memory, Mode, Opening, Stopped,
-    Storage, Turn, Volume, WriterLock,
+    Bypass, Caching, Clients, FileSystem, Gaps, Identity, Likeness, Lock, MAX_FILE_LEN, Memory, Mode, Opening, Seams,
+    Stopped, Storage, Turn, Volume, WriterLock,
 };
 use smallvec::SmallVec;
 
@@ -351,8 +351,36 @@ impl Disk {
         Ok(self.run(Attempt::Stat, 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
     }
 
+    pub fn seams(&self) -> Seams {
+        self.storage.get().map_or(Seams::None, |storage| storage.seams())
+    }
+
+    /// The address from which the members of a multi file have ends of their own.
+    pub fn far(&self) -> u64 {
+        Some(self.seams().far()).filter(|far| *far < u64::MAX).map_or(u64::MAX, |far| far.saturating_sub(self.base))
+    }
+
+    /// [`Disk::end`], or from [`Disk::far`] on the end of the member that holds `addr`.
+    pub fn end_at(&self, addr: u64) -> Result<u64> {
+        let offset = self.base.saturating_add(addr);
+        Ok(self.run(Attempt::Stat, 0, &PAUSES, |storage| storage.end_at(offset))?.saturating_sub(self.base))
+    }
+
+    /// [`Disk::extend_to`], for a member from [`Disk::far`] on.
+    pub fn extend_member_to(&self, end: u64) -> Result<()> {
+        if self.end_at(end - 1)? >= end {
+            return Ok(());
+        }
+        let size = self.offset(end, 0)?;
+        self.unsynced.set(true);
+        self.run(Attempt::Resize, size, &PAUSES, |storage| storage.set_size(size))
+    }
+
     /// As [`Disk::end`], but an answer below `wanted` is checked with the server first.
     pub fn end_for(&self, wanted: u64) -> Result<u64> {
+        if wanted > self.far() {
+            return self.end_at(wanted - 1);
+        }
         match self.end()? {
             end if end >= wanted => Ok(end),
             // It may sync, so it is not tried again.
@@ -434,7 +462,7 @@ impl Disk {
     fn offset(&self, addr: u64, len: usize) -> Result<u64> {
         let end = u128::from(self.base) + u128::from(addr) + len as u128;
         let limit = MAX_FILE_LEN;
-        if end > limit.into() {
+        if end > limit.into() && (end >= u64::MAX.into() || addr < self.far()) {
             Err(Error::Limit { what: "a file offset", value: end, limit })
         } else {
             Ok(self.base + addr)

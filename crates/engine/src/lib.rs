@@ -20,6 +20,7 @@ pub mod hints;
 pub mod index;
 pub mod journal;
 mod lifecycle;
+pub mod members;
 mod metadata;
 mod objects;
 pub mod open_files;

@@ -228,6 +228,10 @@ pub enum Driver {
         increment: usize,
         backing_store: bool,
     },
+    /// In members of one size.
+    Family,
+    /// With members for different kinds of data.
+    Multi,
     /// Shared by the ranks of a communicator, which is given separately.
     Mpi,
     /// One that the program registered, whose storage is given separately.
@@ -283,6 +287,19 @@ pub struct FileAccess {
     pub chunk_cache: Option<u64>,
     /// One rank opens the file for itself, and the program does not know that others may do so too.
     pub expects_peers: bool,
+    /// Set for each opening under the family and multi drivers.
+    pub members: Option<Rc<Membership>>,
+}
+
+/// What the engine must know of a file that is to lie in several members.
+#[derive(Debug, PartialEq)]
+pub struct Membership {
+    /// What a new file records.
+    pub info: h5keel_format::driver_info::DriverInfo,
+    /// The member whose identity is that of the file.
+    pub first: std::path::PathBuf,
+    /// A member is in memory, and only a sync saves it.
+    pub holds_writes: bool,
 }
 
 impl Default for FileAccess {
@@ -301,6 +318,7 @@ impl Default for FileAccess {
             read_attempts: None,
             chunk_cache: None,
             expects_peers: false,
+            members: None,
         }
     }
 }

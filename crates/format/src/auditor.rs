@@ -42,6 +42,10 @@ impl Source for Claiming<'_> {
         self.0.end()
     }
 
+    fn end_at(&self, addr: Addr) -> Addr {
+        self.0.end_at(addr)
+    }
+
     fn filters(&self) -> Rc<dyn Filters> {
         self.0.filters()
     }

@@ -38,7 +38,7 @@ impl CacheImage {
             d.skip(usize::from(parents) * usize::from(widths.offset))?;
             let start = d.position();
             d.skip(len)?;
-            if addr.saturating_add(len) > source.end() {
+            if addr.saturating_add(len) > source.end_at(addr) {
                 return Err(d.invalid("block's address", addr));
             }
             entries.push((addr, start..d.position()));

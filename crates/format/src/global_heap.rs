@@ -52,7 +52,8 @@ impl Collection {
     pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
         let widths = source.widths();
         let header_len = header_len(source.widths());
-        let mut bytes = source.block(WHAT, addr, source.end().saturating_sub(addr).clamp(header_len, MIN_LEN))?;
+        let mut bytes =
+            source.block(WHAT, addr, source.end_at(addr).saturating_sub(addr).clamp(header_len, MIN_LEN))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         d.signature(SIGNATURE)?;
         d.version(1..=1)?;

@@ -101,7 +101,7 @@ pub fn pad_anchor(anchor: &mut Vec<u8>, addr: Addr) {
 impl Header {
     pub fn read(source: &(impl Source + ?Sized), addr: Addr) -> Result<Self, FormatError> {
         let widths = source.widths();
-        let mut bytes = source.block(WHAT, addr, source.end().saturating_sub(addr).clamp(1, ANCHOR_LEN))?;
+        let mut bytes = source.block(WHAT, addr, source.end_at(addr).saturating_sub(addr).clamp(1, ANCHOR_LEN))?;
         let mut d = Decoder::new(WHAT, &bytes, widths).at(addr);
         let mut header = Self::decode_prefix(&mut d)?;
         let prefix_len = d.position();

@@ -12,6 +12,7 @@ pub mod chunks;
 pub mod codec;
 pub mod datatype;
 pub mod dense;
+pub mod driver_info;
 mod error;
 mod extent;
 pub mod filter;

@@ -28,6 +28,10 @@ impl Source for Meter<'_> {
         self.source.end()
     }
 
+    fn end_at(&self, addr: Addr) -> Addr {
+        self.source.end_at(addr)
+    }
+
     fn filters(&self) -> Rc<dyn Filters> {
         self.source.filters()
     }

@@ -9,10 +9,15 @@ use crate::{Addr, Cause, Damage, FormatError, PAGE, Widths};
 pub trait Source {
     fn widths(&self) -> Widths;
 
-    /// The end of the file's address space.
+    /// The end of the file's address space. If the multi driver has given it several, it is the sum of their lengths.
     fn end(&self) -> Addr;
 
-    /// Reads exactly `len` bytes. It fails, without allocating, if they pass [`Source::end`].
+    /// The end of the address space that `addr` lies in.
+    fn end_at(&self, _addr: Addr) -> Addr {
+        self.end()
+    }
+
+    /// Reads exactly `len` bytes. It fails, without allocating, if they pass [`Source::end_at`].
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError>;
 
     /// The filters for a fractal heap that has any.

@@ -2,6 +2,7 @@
 
 use super::cache_image::CacheImage;
 use super::codec::max_of_width;
+use super::driver_info::DriverInfo;
 use super::header::{Block, Header};
 use super::message::{self, BtreeK, FileSpaceInfo, Message, SharedTable, kind};
 use super::{Addr, Damage, Decoder, Encoder, FormatError, Source, UNDEFINED, Widths};
@@ -27,7 +28,6 @@ pub const ORIGIN_LEN: u64 = 16;
 const ORIGIN_SIGNATURE: &[u8; 7] = b"h5keel\0";
 
 const WHAT: &str = "superblock";
-const DRIVER_INFO: &str = "driver information block";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Superblock {
@@ -269,24 +269,28 @@ impl Superblock {
         place.map(|place| CacheImage::read(source, place)).transpose()
     }
 
+    pub fn read_driver_info(&self, source: &(impl Source + ?Sized)) -> Result<Option<DriverInfo>, FormatError> {
+        if self.driver_info != UNDEFINED {
+            return DriverInfo::read_block(source, self.driver_info).map(Some);
+        }
+        if self.extension == UNDEFINED {
+            return Ok(None);
+        }
+        let header = Header::read(source, self.extension)?;
+        header.find(kind::DRIVER_INFO).map(|message| DriverInfo::decode_message(&message.body)).transpose()
+    }
+
     /// The file-wide facts that lie outside the superblock, or their defaults.
     pub fn read_extension(&self, source: &(impl Source + ?Sized)) -> Result<Extension, FormatError> {
         let mut found = Extension {
             k: self.k,
-            driver: None,
+            driver: self.read_driver_info(source)?,
             file_space: None,
             shared: None,
             cache_image: None,
             forbidding: None,
             wants_mark: false,
         };
-        if self.driver_info != UNDEFINED {
-            let bytes = source.block(DRIVER_INFO, self.driver_info, 16)?;
-            let mut d = Decoder::new(DRIVER_INFO, &bytes, self.widths).at(self.driver_info);
-            d.version(0..=0)?;
-            d.skip(7)?;
-            found.driver = Some(d.array()?);
-        }
         if self.extension == UNDEFINED {
             return Ok(found);
         }
@@ -298,7 +302,6 @@ impl Superblock {
             let body = &entry.body;
             match entry.kind {
                 kind::BTREE_K => found.k = BtreeK::decode(body)?,
-                kind::DRIVER_INFO => found.driver = Some(message::decode_driver_name(body)?),
                 // Stock ignores one that a release which did not know it has edited the file under.
                 kind::FILE_SPACE_INFO if entry.flags & message::flag::WAS_UNKNOWN == 0 => {
                     found.file_space = Some(FileSpaceInfo::decode(body, self.widths)?);
@@ -316,8 +319,8 @@ impl Superblock {
 pub struct Extension {
     /// The values in force, wherever they were stored.
     pub k: BtreeK,
-    /// The name of the driver that split the file into several, such as `NCSAfami` or `NCSAmult`.
-    pub driver: Option<[u8; 8]>,
+    /// How a driver has spread the file over several, as of the open.
+    pub driver: Option<DriverInfo>,
     pub file_space: Option<FileSpaceInfo>,
     pub shared: Option<SharedTable>,
     /// Where the [`CacheImage`] is. All other metadata must be read through it.

@@ -5,6 +5,7 @@ use std::os::fd::RawFd;
 
 use crate::identity::Identity;
 use crate::layout::Layout;
+use crate::seams::Seams;
 
 /// No file is longer: POSIX's and MPI's offsets are signed.
 pub const MAX_FILE_LEN: u64 = i64::MAX as u64;
@@ -121,7 +122,17 @@ pub trait Storage: Send + Sync {
         self.size()
     }
 
+    /// A `size` past [`Seams::far`] is the end of the member there, and leaves the others as they are.
     fn set_size(&self, size: u64) -> io::Result<()>;
+
+    fn seams(&self) -> Seams {
+        Seams::None
+    }
+
+    /// [`Storage::size`], or from [`Seams::far`] on the end of the member that holds `offset`.
+    fn end_at(&self, _offset: u64) -> io::Result<u64> {
+        self.size()
+    }
 
     /// Makes this rank's writes survive a power loss.
     fn sync(&self) -> io::Result<()>;

@@ -52,7 +52,7 @@ pub fn check_message(kind: u16, body: &[u8], source: &dyn Source) -> Result<()> 
         kind::OLD_FILL => FillValue::decode_old(body).map(drop),
         kind::TIME => decode_time(body).map(drop),
         kind::OLD_TIME => decode_old_time(body).map(drop),
-        kind::DRIVER_INFO => decode_driver_name(body).map(drop),
+        kind::DRIVER_INFO => h5keel_format::driver_info::DriverInfo::decode_message(body).map(drop),
         kind::FILE_SPACE_INFO => FileSpaceInfo::decode(body, widths).map(drop),
         kind::EXTERNAL_FILES => ExternalFile::read_list(source, body).map(drop),
         kind::SHARED_TABLE => SharedTable::read(source, body).map(drop),

@@ -6,8 +6,9 @@ use std::os::unix::ffi::OsStringExt;
 use h5keel_engine::open_files::{Keeper, Provenance};
 use h5keel_engine::{Durability, File, open_files};
 
-use super::backing::{Backing, DriverHandle};
+use super::backing::Backing;
 use super::fork::{Closer, Forks};
+use super::handle::DriverHandle;
 use crate::capi::lists::FileAccessList;
 use crate::capi::panics::catch;
 use crate::capi::types::*;
@@ -75,6 +76,9 @@ impl Keeper for FileState {
             return self.forks.report_unsaved(model, Closer::Library);
         }
         self.handle.get().inspect(|handle| handle.close());
+        if let Backing::Divided(divided) = &self.backing {
+            divided.close_handles();
+        }
         let closed = catch(|| Ok(model.close()?));
         closed.map(|()| self.forks.count_save()).context(Major::FILE, Minor::CANTCLOSEFILE, "unable to close file")
     }

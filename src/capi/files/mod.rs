@@ -5,19 +5,24 @@ mod confined;
 mod core;
 mod flags;
 mod fork;
+mod handle;
 mod keeper;
+mod member_names;
+mod members;
 mod open;
 mod page_buffer;
 mod registered;
 mod table;
 
-pub use self::backing::{Backing, DriverHandle};
+pub use self::backing::Backing;
 pub use self::flags::{
     H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, H5F_ACC_TRUNC, flags_of,
     rights_of,
 };
 pub use self::fork::Closer;
+pub use self::handle::DriverHandle;
 pub use self::keeper::{FileState, KeptLocation, Location, OpenFile};
+pub use self::members::Divided;
 pub use self::open::{communicator, open_alone, open_file, open_or_create, variables};
 pub use self::page_buffer::check_page_buffer_of_new;
 pub use self::table::Files;

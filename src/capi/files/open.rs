@@ -14,10 +14,11 @@ use h5keel_protocol::{Comm, Solo};
 
 use super::backing::Backing;
 use super::keeper::{FileState, OpenFile};
+use super::members::Divided;
 use super::page_buffer::fit_page_buffer;
 use super::table::Files;
 use crate::capi::filters::filter_registry;
-use crate::capi::lists::FileAccessList;
+use crate::capi::lists::{DriverInfo, FileAccessList};
 use crate::capi::release::version;
 use crate::capi::{ApiError, Library, Result, api_call};
 
@@ -34,14 +35,21 @@ pub fn open_file(lib: &Library, name: &[u8], rights: Rights, access: &FileAccess
 /// A rank whose arguments were bad passes the error, so that the others do not wait for it.
 pub fn open_or_create(lib: &Library, request: Result<FileRequest<'_>>, list: &FileAccessList) -> Result<Rc<OpenFile>> {
     let (list, complaints) = list.for_opening()?;
-    let access = FileAccess { matches_disabled_locking: version() >= MATCHES_DISABLED_LOCKING, ..list.engine.clone() };
-    Files::of(lib).open.open(request, &access, &ByList { lib, list: &list, complaints, is_alone: false })
+    let divided = request.as_ref().map_or(Ok(None), |request| Divided::of(&list, request.name))?;
+    let access = FileAccess {
+        matches_disabled_locking: version() >= MATCHES_DISABLED_LOCKING,
+        members: divided.as_ref().map(|divided| divided.membership().into()),
+        ..list.engine.clone()
+    };
+    Files::of(lib).open.open(request, &access, &ByList { lib, list: &list, divided, complaints, is_alone: false })
 }
 
 /// Opens a file that exists for this rank alone, as if the communicator of `list` were `MPI_COMM_SELF`.
 pub fn open_alone(lib: &Library, name: &[u8], rights: Rights, list: &FileAccessList) -> Result<Rc<OpenFile>> {
-    let provider = ByList { lib, list, complaints: Vec::new(), is_alone: true };
-    let access = FileAccess { expects_peers: true, ..list.engine.clone() };
+    let divided = Divided::of(list, name)?;
+    let members = divided.as_ref().map(|divided| divided.membership().into());
+    let provider = ByList { lib, list, divided, complaints: Vec::new(), is_alone: true };
+    let access = FileAccess { expects_peers: true, members, ..list.engine.clone() };
     Files::of(lib).open.open(Ok(FileRequest::existing(name, rights)), &access, &provider)
 }
 
@@ -49,6 +57,7 @@ pub fn open_alone(lib: &Library, name: &[u8], rights: Rights, list: &FileAccessL
 struct ByList<'a> {
     lib: &'a Library,
     list: &'a FileAccessList,
+    divided: Option<Divided>,
     /// A sentence for each choice that the file does not follow.
     complaints: Vec<String>,
     is_alone: bool,
@@ -59,7 +68,7 @@ impl Provider<FileState> for ByList<'_> {
 
     fn prepare(&self) -> Result<(Environment, Backing)> {
         let files = Files::of(self.lib);
-        let backing = Backing::of(self.list)?;
+        let backing = Backing::of(self.list, self.divided.clone())?;
         let comm = if self.is_alone { Rc::new(Solo) } else { communicator(self.list)? };
         let is_parallel = self.list.engine.driver == Driver::Mpi;
         if is_parallel && !files.watches_finalize.replace(true) {
@@ -123,6 +132,9 @@ impl Provider<FileState> for ByList<'_> {
     fn keeper(&self, backing: Backing, model: &File) -> Result<FileState> {
         let mut access = self.list.without_image();
         access.engine.close_degree = close_degree(&access.engine);
+        if let (Some(divided), DriverInfo::Family { member_size, .. }) = (&self.divided, &mut access.driver_info) {
+            *member_size = divided.member_size().unwrap_or(*member_size);
+        }
         fit_page_buffer(&mut access, model.setup.extension.file_space)?;
         Ok(FileState::new(access, backing))
     }

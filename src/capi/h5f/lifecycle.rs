@@ -10,8 +10,8 @@ use h5keel_io::Posix;
 use h5keel_protocol::{Team, Watchdog};
 
 use crate::capi::files::{
-    Backing, Files, H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, H5F_ACC_TRUNC,
-    check_page_buffer_of_new, communicator, open_or_create, rights_of, variables,
+    Backing, Divided, Files, H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE,
+    H5F_ACC_TRUNC, check_page_buffer_of_new, communicator, open_or_create, rights_of, variables,
 };
 use crate::capi::lists::{FileAccessList, settings_of};
 use crate::capi::objects::{DatasetObject, FileObject, containing_file, file_of, id_of_file};
@@ -150,7 +150,8 @@ pub extern "C" fn H5Iget_file_id(id: hid_t) -> hid_t {
 }
 
 fn is_hdf5(name: &[u8], access: &FileAccessList) -> h5keel_engine::error::Result<bool> {
-    let volume = Backing::of(access).map_err(|error| error.for_peers())?.volume();
+    let backing = Divided::of(access, name).and_then(|divided| Backing::of(access, divided));
+    let volume = backing.map_err(|error| error.for_peers())?.volume();
     h5keel_engine::is_hdf5(volume.unwrap_or_else(|| Rc::new(Posix)), path_of(name))
 }
 
@@ -197,8 +198,9 @@ pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> h
         call.attempt(|| name.as_ref().map_err(ApiError::for_peers));
         let agreed = call.check();
         let name = name?;
+        let paths = Divided::of(&access, name)?.map_or_else(|| vec![path_of(name).into()], |divided| divided.paths());
         let delete = || match is_hdf5(name, &access)? {
-            true => std::fs::remove_file(path_of(name)).map_err(|cause| Error::Io {
+            true => paths.iter().try_for_each(std::fs::remove_file).map_err(|cause| Error::Io {
                 operation: Attempt::Delete,
                 offset: 0,
                 path: file,

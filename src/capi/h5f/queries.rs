@@ -8,7 +8,7 @@ use h5keel_format::UNDEFINED;
 use h5keel_format::superblock::Superblock;
 
 use crate::capi::files::{Backing, DriverHandle, OpenFile, flags_of};
-use crate::capi::lists::{Builtin, register_settings};
+use crate::capi::lists::{Builtin, FileAccessList, register_settings, settings_of};
 use crate::capi::objects::{Access, FileObject, TypeObject, containing_file, file_of, place_of};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Kind, Library, Major, Minor, Result, api_call, args};
@@ -107,6 +107,9 @@ pub extern "C" fn H5Fget_create_plist(file_id: hid_t) -> hid_t {
 pub unsafe extern "C" fn H5Fget_file_image(file_id: hid_t, buf_ptr: *mut c_void, buf_len: size_t) -> ssize_t {
     api_call("H5Fget_file_image", |lib| {
         let file = file_of(lib, file_id)?;
+        if matches!(file.keeper().backing, Backing::Divided(_)) {
+            return Err(ApiError::refused(Major::FILE, Minor::BADVALUE, "a file in several members has no image"));
+        }
         // One rank may ask alone, so a parallel file is given as of its last commit.
         if file.model().ranks() == 1 {
             file.model().flush(Durability::KilledProcess)?;
@@ -232,6 +235,7 @@ pub unsafe extern "C" fn H5Fget_vfd_handle(file_id: hid_t, fapl: hid_t, file_han
             _ if file.model().is_closed() => return Err(h5keel_engine::error::Error::Closed.into()),
             (Backing::Core(core), _) => Ok(core.handle()),
             (Backing::Registered(registered), _) => registered.handle(fapl),
+            (Backing::Divided(divided), _) => divided.handle(&settings_of::<FileAccessList>(lib, fapl)?.tuning),
             (Backing::Disk, Some(handle)) => Ok(handle.as_ptr()),
             (Backing::Disk, None) => DriverHandle::open(file.model(), file.keeper().access())
                 .map(|handle| file.keeper().handle.get_or_init(|| handle).as_ptr()),

@@ -3,21 +3,17 @@
 //! A driver that this library lacks can be chosen and asked about, since clients do that as they start. Opening a
 //! file with it fails by name.
 
-use std::ffi::{CStr, CString};
 use std::rc::Rc;
-use std::{array, mem, ptr};
+use std::{mem, ptr};
 
 use h5keel_engine::properties::{Driver, FileAccess};
 use h5keel_mpi as mpi;
 use h5keel_mpi::{Communicator, MPI_Comm, MPI_Info};
 
 use super::accessors::get;
-use crate::capi::args::{require, require_range};
+use crate::capi::args::require;
 use crate::capi::h5fd::{DriverClass, RegisteredDriver};
-use crate::capi::lists::{
-    Builtin, DriverInfo, FileAccessList, MEMORY_TYPES, MultiMember, Parallel, edit_list, inspect_list,
-    register_settings, settings_of,
-};
+use crate::capi::lists::{Builtin, DriverInfo, FileAccessList, Parallel, edit_list, inspect_list, register_settings};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, api_call, args, h5fd};
 
@@ -233,34 +229,6 @@ pub extern "C" fn H5Pset_fapl_log(fapl_id: hid_t, _logfile: *const c_char, _flag
     choose("H5Pset_fapl_log", fapl_id, |_| Ok((Driver::Unsupported("log"), DriverInfo::None)))
 }
 
-/// Records the driver that cuts a file into members of one size.
-#[unsafe(no_mangle)]
-pub extern "C" fn H5Pset_fapl_family(fapl_id: hid_t, memb_size: hsize_t, memb_fapl_id: hid_t) -> herr_t {
-    choose("H5Pset_fapl_family", fapl_id, |lib| {
-        let member = Rc::new(settings_of(lib, memb_fapl_id)?);
-        Ok((Driver::Unsupported("family"), DriverInfo::Family { member_size: memb_size, member }))
-    })
-}
-
-/// Gives what `H5Pset_fapl_family` set. The caller closes the members' list.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn H5Pget_fapl_family(
-    fapl_id: hid_t,
-    memb_size: *mut hsize_t,
-    memb_fapl_id: *mut hid_t,
-) -> herr_t {
-    api_call("H5Pget_fapl_family", |lib| {
-        let DriverInfo::Family { member_size, member } = driver_info(lib, fapl_id)? else {
-            return Err(other_driver("family"));
-        };
-        // SAFETY: each is null or has room.
-        unsafe {
-            args::put_optional(memb_size, member_size);
-            put_list(lib, memb_fapl_id, &member)
-        }
-    })
-}
-
 /// # Safety
 /// `out` is null or has room.
 pub(super) unsafe fn put_list(lib: &Library, out: *mut hid_t, list: &FileAccessList) -> Result<()> {
@@ -270,112 +238,6 @@ pub(super) unsafe fn put_list(lib: &Library, out: *mut hid_t, list: &FileAccessL
         unsafe { out.write(id) };
     }
     Ok(())
-}
-
-/// Records the driver that keeps each kind of data in a file of its own.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn H5Pset_fapl_multi(
-    fapl_id: hid_t,
-    memb_map: *const c_int,
-    memb_fapl: *const hid_t,
-    memb_name: *const *const c_char,
-    memb_addr: *const haddr_t,
-    relax: bool,
-) -> herr_t {
-    const NAMES: [&CStr; MEMORY_TYPES] =
-        [c"%s-X.h5", c"%s-s.h5", c"%s-b.h5", c"%s-r.h5", c"%s-g.h5", c"%s-l.h5", c"%s-o.h5"];
-    choose("H5Pset_fapl_multi", fapl_id, |lib| {
-        let members = array::from_fn(|kind| {
-            let share = (HADDR_UNDEF - 1) / (MEMORY_TYPES as u64 - 1);
-            // SAFETY: each array is null or has a member for each kind, and each name is null or a string.
-            unsafe {
-                MultiMember {
-                    kept_with: item(memb_map, kind).unwrap_or(0),
-                    // Programs leave the lists of unused members invalid.
-                    access: item(memb_fapl, kind).and_then(|id| settings_of(lib, id).ok()).unwrap_or_default(),
-                    name: item(memb_name, kind)
-                        .map_or(Some(NAMES[kind]), |name| args::optional_string(name))
-                        .map(CString::from),
-                    addr: item(memb_addr, kind).unwrap_or(kind.saturating_sub(1) as u64 * share),
-                }
-            }
-        });
-        let is_known = |member: &MultiMember| (0..MEMORY_TYPES as c_int).contains(&member.kept_with);
-        require_range(members.iter().all(is_known), "memb_map", "it names an unknown kind of data")?;
-        Ok((Driver::Unsupported("multi"), DriverInfo::Multi { members: Rc::new(members), relax }))
-    })
-}
-
-/// # Safety
-/// `array` is null or has more than `index` members.
-unsafe fn item<T: Copy>(array: *const T, index: usize) -> Option<T> {
-    // SAFETY: the caller's contract.
-    (!array.is_null()).then(|| unsafe { *array.add(index) })
-}
-
-/// Records the multi driver with two files: one for metadata and one for raw data.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn H5Pset_fapl_split(
-    fapl: hid_t,
-    meta_ext: *const c_char,
-    meta_plist_id: hid_t,
-    raw_ext: *const c_char,
-    raw_plist_id: hid_t,
-) -> herr_t {
-    const SUPERBLOCK: usize = 1;
-    const RAW_DATA: usize = 3;
-    const GLOBAL_HEAP: usize = 4;
-    choose("H5Pset_fapl_split", fapl, |lib| {
-        let mut members = array::from_fn(|kind| {
-            let kept_with = if matches!(kind, RAW_DATA | GLOBAL_HEAP) { RAW_DATA } else { SUPERBLOCK } as c_int;
-            MultiMember { kept_with, access: FileAccessList::default(), name: None, addr: HADDR_UNDEF }
-        });
-        let files = [
-            (SUPERBLOCK, meta_ext, c".meta", meta_plist_id, 0),
-            (RAW_DATA, raw_ext, c".raw", raw_plist_id, HADDR_UNDEF / 2),
-        ];
-        for (kind, extension, default, list, addr) in files {
-            // SAFETY: each extension is null or a string.
-            let extension = unsafe { args::optional_string(extension) }.unwrap_or(default).to_bytes();
-            let stem: &[u8] = if extension.windows(2).any(|pair| pair == b"%s") { b"" } else { b"%s" };
-            let name = CString::new([stem, extension].concat()).ok();
-            members[kind] = MultiMember { kept_with: kind as c_int, access: settings_of(lib, list)?, name, addr };
-        }
-        Ok((Driver::Unsupported("multi"), DriverInfo::Multi { members: Rc::new(members), relax: true }))
-    })
-}
-
-/// Gives what `H5Pset_fapl_multi` set. The caller closes the lists and frees the names.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn H5Pget_fapl_multi(
-    fapl_id: hid_t,
-    memb_map: *mut c_int,
-    memb_fapl: *mut hid_t,
-    memb_name: *mut *mut c_char,
-    memb_addr: *mut haddr_t,
-    relax: *mut bool,
-) -> herr_t {
-    api_call("H5Pget_fapl_multi", |lib| {
-        let DriverInfo::Multi { members, relax: is_relaxed } = driver_info(lib, fapl_id)? else {
-            return Err(other_driver("multi"));
-        };
-        // SAFETY: each array is null or has room for each kind, and `relax` is null or has room.
-        unsafe {
-            args::put_array(memb_map, &(*members).each_ref().map(|member| member.kept_with));
-            args::put_array(memb_addr, &(*members).each_ref().map(|member| member.addr));
-            args::put_optional(relax, is_relaxed);
-            for (kind, member) in members.iter().enumerate() {
-                if !memb_fapl.is_null() {
-                    put_list(lib, memb_fapl.add(kind), &member.access)?;
-                }
-                if !memb_name.is_null() {
-                    let name = member.name.as_ref().map(|name| args::allocated_string(name.to_bytes())).transpose()?;
-                    memb_name.add(kind).write(name.unwrap_or_default());
-                }
-            }
-        }
-        Ok(())
-    })
 }
 
 /// Records the driver that bypasses the page cache. Zero stands for a default.

@@ -19,4 +19,5 @@ mod generic;
 pub(super) mod image;
 pub(super) mod list;
 mod mappings;
+mod member_drivers;
 mod transfer;

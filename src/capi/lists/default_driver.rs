@@ -17,6 +17,7 @@ static CHOICE: LazyLock<Choice> = LazyLock::new(Choice::read);
 #[derive(Default)]
 struct Choice {
     driver: Option<Driver>,
+    is_split: bool,
     configuration: String,
     complaints: Vec<String>,
 }
@@ -34,8 +35,12 @@ fn driver_named(name: &str) -> Result<Driver, &'static str> {
         }
         "stdio" => Ok(Driver::Stdio),
         "core" | "core_paged" => Ok(Driver::Core { increment: 1 << 20, backing_store: true }),
+        "family" => Ok(Driver::Family),
+        "multi" | "split" => Ok(Driver::Multi),
         "mpio" => Ok(Driver::Mpi),
-        _ => Err("h5keel has only the drivers sec2, stdio, core and mpio, and the default stays sec2"),
+        _ => Err(
+            "h5keel has only the drivers sec2, stdio, core, family, multi, split and mpio, and the default stays sec2",
+        ),
     }
 }
 
@@ -44,6 +49,7 @@ impl Choice {
         let mut choice = Self::default();
         let driver = variable("HDF5_DRIVER");
         let connector = variable("HDF5_VOL_CONNECTOR");
+        choice.is_split = driver.eq_ignore_ascii_case("split");
         match (!driver.is_empty()).then(|| driver_named(&driver)) {
             Some(Ok(driver)) => (choice.driver, choice.configuration) = (Some(driver), variable("HDF5_DRIVER_CONFIG")),
             Some(Err(why)) => choice.complaints.push(format!("HDF5_DRIVER={driver:?} is ignored: {why}")),
@@ -65,7 +71,9 @@ impl FileAccessList {
         if let Some(driver) = &CHOICE.driver {
             list.engine.driver = driver.clone();
         }
-        if !CHOICE.configuration.is_empty() {
+        if CHOICE.is_split && CHOICE.driver.is_some() {
+            list.driver_info = DriverInfo::split(Default::default());
+        } else if !CHOICE.configuration.is_empty() {
             list.driver_info = DriverInfo::Configuration(&CHOICE.configuration);
         }
         list

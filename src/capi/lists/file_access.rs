@@ -1,10 +1,11 @@
 //! What a file access list holds. The settings of some drivers contain further lists.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::rc::Rc;
 
 use h5keel_common::settings::Hints;
 use h5keel_engine::properties::{FileAccess, FormatVersion};
+use h5keel_format::driver_info::{GLOBAL_HEAP, RAW_DATA, SUPERBLOCK};
 use h5keel_mpi::Communicator;
 
 use super::absent_drivers::{
@@ -168,6 +169,40 @@ pub struct MultiMember {
     pub access: FileAccessList,
     pub name: Option<CString>,
     pub addr: haddr_t,
+}
+
+impl MultiMember {
+    /// Each kind in a file of its own, with an equal share of the addresses.
+    pub fn defaults() -> [Self; MEMORY_TYPES] {
+        const NAMES: [&CStr; MEMORY_TYPES] =
+            [c"%s-X.h5", c"%s-s.h5", c"%s-b.h5", c"%s-r.h5", c"%s-g.h5", c"%s-l.h5", c"%s-o.h5"];
+        let share = (HADDR_UNDEF - 1) / (MEMORY_TYPES as u64 - 1);
+        std::array::from_fn(|kind| Self {
+            kept_with: 0,
+            access: FileAccessList::default(),
+            name: Some(NAMES[kind].into()),
+            addr: kind.saturating_sub(1) as u64 * share,
+        })
+    }
+}
+
+impl DriverInfo {
+    /// The multi driver with one file for metadata and one for raw data, each with its extension and its list.
+    pub fn split([meta, raw]: [(Option<&CStr>, FileAccessList); 2]) -> Self {
+        let mut members = std::array::from_fn(|kind| {
+            let kept_with = if matches!(kind as u8, RAW_DATA | GLOBAL_HEAP) { RAW_DATA } else { SUPERBLOCK }.into();
+            MultiMember { kept_with, access: FileAccessList::default(), name: None, addr: HADDR_UNDEF }
+        });
+        for (kind, (extension, access), default, addr) in
+            [(SUPERBLOCK, meta, c".meta", 0), (RAW_DATA, raw, c".raw", HADDR_UNDEF / 2)]
+        {
+            let extension = extension.unwrap_or(default).to_bytes();
+            let stem: &[u8] = if extension.windows(2).any(|pair| pair == b"%s") { b"" } else { b"%s" };
+            let name = CString::new([stem, extension].concat()).ok();
+            members[usize::from(kind)] = MultiMember { kept_with: kind.into(), access, name, addr };
+        }
+        Self::Multi { members: Rc::new(members), relax: true }
+    }
 }
 
 /// The identifiers of lists within a structure are replaced by `H5P_DEFAULT`, and the lists kept beside it.

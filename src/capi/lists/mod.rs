@@ -31,8 +31,8 @@ pub use self::callback::Callback;
 pub use self::class::{Builtin, Class, Derived, H5P_cls_close_func_t, H5P_cls_copy_func_t, H5P_cls_create_func_t};
 pub use self::copy::{H5O_mcdt_search_cb_t, ObjectCopy};
 pub use self::file_access::{
-    Absent, DriverInfo, FORMAT_VERSIONS, FileAccessList, H5F_flush_cb_t, MEMORY_TYPES, MultiMember, Parallel,
-    format_bounds,
+    Absent, DriverInfo, FORMAT_VERSIONS, FileAccessList, FileTuning, H5F_flush_cb_t, MEMORY_TYPES, MultiMember,
+    Parallel, format_bounds,
 };
 pub use self::image::{
     H5FD_file_image_callbacks_t, ImageCallbacks, Occasion, PROPERTY_LIST_GET, PROPERTY_LIST_SET, ProgramImage,

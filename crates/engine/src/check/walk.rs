@@ -56,7 +56,7 @@ pub fn check(
         }
         Err(other) => return Err(other),
     };
-    check_readable(&extension)?;
+    check_readable(&extension, &metadata.disk.borrow())?;
     let checker = Checker {
         metadata,
         extension,

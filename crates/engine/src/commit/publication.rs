@@ -8,6 +8,7 @@ use super::steps::{Echo, Stage, Step};
 use super::tears::{note, room_for_note};
 use crate::disk::Disk;
 use crate::error::Result;
+use crate::members::record_ends;
 use crate::space::{Closing, Rules, Space};
 
 /// A superblock begins at a multiple of this, so no page ends inside as many bytes.
@@ -38,10 +39,11 @@ impl Publication<'_> {
         commit.space.check()?;
         commit.drain()?;
         let Commit { space, hash, mut in_place, echo, .. } = commit;
+        let renews_extension = in_place.contains_key(&Stage::Extension);
         let tidying = in_place.remove(&Stage::Tidied).unwrap_or_default();
         let steps: Vec<_> = in_place.into_values().collect();
         let room = steps.iter().map(|step| room_for_note(space.rules, step)).max().unwrap_or(0);
-        space.check_room(room)?;
+        space.rules.check_end(u128::from(space.end()) + u128::from(room))?;
         let (disk, is_new, reach) = (self.disk, self.stored.end == 0, space.end() + room);
         let may_recycle = self.ending != Ending::Unfinished
             && space.pool.may_recycle(self.ending == Ending::Closed, || has_company(disk));
@@ -63,9 +65,13 @@ impl Publication<'_> {
             Ending::Closed if end >= self.stored.end.max(reach) => disk.resize(end)?,
             _ => disk.extend_to(end.max(reach))?,
         }
+        let widest = end.max(reach).max(self.stored.end);
+        space.grown_apart().map(|end| disk.extend_member_to(end)).transpose()?;
+        record_ends(disk, self.stored, widest)?;
         (self.fence)()?;
 
-        let is_simple = !is_new && self.ending != Ending::Unfinished && tidying.is_empty() && !is_prompt;
+        let is_simple =
+            !is_new && self.ending != Ending::Unfinished && tidying.is_empty() && !is_prompt && !renews_extension;
         let root = if is_simple && end >= reach { self.lone_root(&steps)? } else { None };
         if root.is_none() {
             self.raise_end(end.max(reach), self.stored.end < reach && !steps.is_empty())?;
@@ -74,6 +80,9 @@ impl Publication<'_> {
                     (self.fence)()?;
                 }
                 self.take_step(space.rules, step)?;
+                if number == 0 && renews_extension {
+                    record_ends(disk, self.stored, widest)?;
+                }
             }
         }
         let mut last = self.stored.clone();
@@ -205,6 +214,7 @@ impl Publication<'_> {
 
     /// Writes a superblock with the bytes that `follow` it.
     fn write_superblock(&mut self, superblock: Superblock, follow: &[u8]) -> Result<()> {
+        record_ends(self.disk, &superblock, superblock.end)?;
         self.disk.write(0, &[&superblock.encode()?, follow].concat())?;
         *self.stored = superblock;
         Ok(())

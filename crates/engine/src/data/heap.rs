@@ -106,7 +106,7 @@ fn allocate(call: &Collective<'_>, plan: &Plan) -> Addr {
     let space = &mut *call.structural().space();
     let place = |(len, starts): &Stretch| {
         let inner = starts.as_deref().map_or(Inner::Unknown, Inner::At);
-        (if *len > 0 { space.metadata(*len, inner, &|addr| addr) } else { 0 }, space.end())
+        (if *len > 0 { space.elements(*len, inner) } else { 0 }, space.end())
     };
     let split = |(addr, end): (Addr, Addr), lower: &Stretch, _: &_| ((addr, end), (addr.saturating_add(lower.0), end));
     let (addr, end) = call.team.scan(mine, join, place, split);

@@ -41,6 +41,10 @@ impl Structural<'_> {
     }
 
     pub(crate) fn allot(self, len: u64) -> Result<Allotment> {
+        if self.space().apart.is_some() {
+            self.claim()?;
+            return Ok(Allotment { addr: self.space().raw_apart(len)?, is_stale: false });
+        }
         let cleared = || self.space().cleared(len).map(|addr| Allotment { addr, is_stale: false });
         if let Some(allotment) = cleared() {
             return Ok(allotment);

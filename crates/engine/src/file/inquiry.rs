@@ -72,9 +72,11 @@ impl File {
     }
 
     /// The size of the file, user block included, once all that has been allocated is written. It leaves out the
-    /// spare room that an open file has at its end.
+    /// spare room that an open file has at its end. As in stock, that of a split file is where its raw data ends.
     pub fn size(&self) -> u64 {
-        self.superblock().base + self.space().end()
+        let space = self.space();
+        let apart = space.apart.as_ref().filter(|apart| apart.end > apart.span.start);
+        self.superblock().base.saturating_add(apart.map_or(space.end(), |apart| apart.end))
     }
 
     /// The bytes that nothing leads to, and the address and the length of the pieces that they make up. What the

@@ -144,6 +144,12 @@ impl File {
     /// Fails if raw data is said to lie outside the file. Another program may have lengthened that since the open,
     /// and stock's SWMR writer does so late.
     pub(crate) fn check_inside(&self, what: &'static str, addr: Addr, len: u64) -> Result<()> {
+        if self.metadata.is_far(addr) {
+            // A commit that has the allocator deals only in what has passed this check, or what it has allocated itself.
+            let Ok(space) = self.space.try_borrow() else { return Ok(()) };
+            let known = space.apart_at(addr).map_or(0, |apart| apart.end);
+            return Ok(FormatError::check_inside(what, addr, len, self.disk().end_at(addr)?.max(known))?);
+        }
         let known = self.allocated_end();
         if addr.saturating_add(len) <= known {
             return Ok(());

@@ -29,6 +29,10 @@ impl Source for Claims<'_> {
         self.source.end()
     }
 
+    fn end_at(&self, addr: Addr) -> Addr {
+        self.source.end_at(addr)
+    }
+
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
         self.source.read(addr, len)
     }

@@ -3,22 +3,19 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use h5keel_format::FormatError;
-use h5keel_format::superblock::Superblock;
 use h5keel_io::{Caching, FileSystem, Identity, Likeness, Loan, Lock, Mode, Mount, Opening, Storage, Volume};
 use h5keel_protocol::{Rank, Team};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::Disk;
 use crate::error::{Call, Result};
+use crate::members::superblock_in;
 
 /// About how many nodes open a file at the same time.
 const NODES_AT_ONCE: Rank = 512;
 
 fn bears_writers_mark(file: &dyn Storage, len: u64) -> bool {
-    let read =
-        |offset, bytes: &mut [u8]| file.read_at(offset, bytes).map_err(|cause| FormatError::Source(cause.into()));
-    Superblock::find(len, read).is_ok_and(|superblock| superblock.is_being_changed())
+    superblock_in(file, len).is_some_and(|superblock| superblock.is_being_changed())
 }
 
 /// What the first rank of a node has found, on opening the file.

@@ -5,10 +5,13 @@ use std::rc::Rc;
 
 use h5keel_common::report::{Meter, Operation};
 use h5keel_common::settings::{Backend, Hints, Log, Settings, spell_stripe_count};
+use h5keel_format::driver_info::{DriverInfo, RAW_DATA};
 use h5keel_format::message::FileSpaceInfo;
 use h5keel_format::superblock::{BEING_CHANGED, Extension, ORIGIN_LEN, Superblock};
 use h5keel_format::{FormatError, Source};
-use h5keel_io::{Caching, FileSystem, Lock, Mode, OneMount, Opening, SKEW, Volume, Wish, has_driver_prefix};
+use h5keel_io::{
+    Caching, FileSystem, Lock, MAX_FILE_LEN, Mode, OneMount, Opening, SKEW, Seams, Volume, Wish, has_driver_prefix,
+};
 use h5keel_protocol::{Spread, Team, Watchdog};
 
 use super::attach::Attachment;
@@ -24,7 +27,7 @@ use crate::file::{Collective, File, History, Local, Replica, Reporter, Setup, St
 use crate::journal::Journal;
 use crate::metadata::{Metadata, Watch, check_readable, find_superblock, readable_end};
 use crate::properties::{Driver, FileAccess, FileCreation, FormatVersion};
-use crate::space::{Rules, Space};
+use crate::space::{Apart, Rules, Space};
 use crate::transfer::plan::Site;
 
 /// Whether the file has an HDF5 signature. Fails if it cannot be read.
@@ -212,10 +215,11 @@ impl Opener<'_> {
         metadata.share(blocks.unwrap_or_default());
         let mut extension = metadata.read(read)?;
         if let Intent::Create { properties, .. } = self.intent {
+            extension.driver = self.access.members.as_ref().map(|members| members.info.clone());
             extension.k = properties.btree_k;
             extension.file_space = Some(properties.space.unbinding()).filter(|space| *space != FileSpaceInfo::DEFAULT);
         }
-        check_readable(&extension)?;
+        check_readable(&extension, &metadata.disk.borrow())?;
         if let (Intent::Write, Some(kind)) = (self.intent, extension.forbidding) {
             return Err(FormatError::UnknownMessage(kind).into());
         }
@@ -239,11 +243,12 @@ impl Opener<'_> {
         if !is_new {
             metadata.watch.replace(Some(Watch::new(superblock.clone())?));
         }
-        Ok(Found { superblock, metadata, extension })
+        let apart = raw_member(&metadata.disk.borrow(), &superblock, &extension)?;
+        Ok(Found { superblock, metadata, extension, apart })
     }
 
     /// The replica and the allocator that every rank starts with.
-    fn replica(&self, superblock: &Superblock, welcome: &Welcome, site: &Site) -> (Replica, Space) {
+    fn replica(&self, superblock: &Superblock, welcome: &Welcome, site: &Site, seams: Seams) -> (Replica, Space) {
         let rules = Rules {
             base: superblock.base,
             limit: superblock.max_end(),
@@ -252,6 +257,7 @@ impl Opener<'_> {
             alignment: self.access.alignment,
             threshold: self.access.alignment_threshold,
             may_have_readers: matches!(self.access.driver, Driver::Posix | Driver::Stdio | Driver::Mpi),
+            seams,
         };
         let (end, history) = if welcome.superblock.is_empty() {
             let tenure = Tenure::Owner { is_sure: welcome.is_locked };
@@ -270,9 +276,10 @@ impl Opener<'_> {
         (Replica::new(history, self.access.oldest_format, self.access.newest_format), Space::new(rules, end))
     }
 
-    fn assemble(self, Found { superblock, metadata, extension }: Found, welcome: &Welcome) -> File {
+    fn assemble(self, Found { superblock, metadata, extension, apart }: Found, welcome: &Welcome) -> File {
         let site = site(&self.team, &self.settings, self.access, &welcome.medium);
-        let (replica, space) = self.replica(&superblock, welcome, &site);
+        let (replica, mut space) = self.replica(&superblock, welcome, &site, metadata.disk.borrow().seams());
+        space.apart = apart;
         let Self { environment, team, settings, name, intent, access } = self;
         metadata.disk.borrow().unpublished.set(space.end());
         let file_system = welcome.medium.file_system;
@@ -295,6 +302,18 @@ struct Found {
     superblock: Superblock,
     metadata: Metadata,
     extension: Extension,
+    apart: Option<Apart>,
+}
+
+/// The member that a multi file keeps raw data in, unless that is its first.
+fn raw_member(disk: &Disk, superblock: &Superblock, extension: &Extension) -> Result<Option<Apart>> {
+    let Some(DriverInfo::Multi(multi)) = &extension.driver else { return Ok(None) };
+    let member = multi.member(RAW_DATA);
+    let Some(start) = member.start.checked_sub(disk.base).filter(|_| member.start > 0) else { return Ok(None) };
+    let limit = (disk.seams().member(member.start).1.end - disk.base).min(start.saturating_add(MAX_FILE_LEN));
+    // A killed writer leaves data past the recorded end. A reader may do without the member.
+    let written = if disk.is_writable() { disk.end_at(start)? } else { start };
+    Ok(Some(Apart::new(start..limit.min(superblock.max_end()), written.max(start.saturating_add(member.len)))))
 }
 
 /// The hints, with any striping that came from the environment.

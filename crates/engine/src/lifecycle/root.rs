@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
+use h5keel_format::driver_info::{DriverInfo, HEADERS, RAW_DATA};
 use h5keel_format::header::{ANCHOR_LEN, Block, Prefix};
 use h5keel_format::message::{BtreeK, Link, Message, Order, PhaseChange, Target, flag, kind};
 use h5keel_format::superblock::Extension;
-use h5keel_format::{Addr, Source};
+use h5keel_format::{Addr, FormatError, Source};
 use rustc_hash::FxHashSet;
 
 use super::calls::commit;
@@ -56,11 +57,11 @@ pub fn load_root(call: &mut Collective<'_>) -> Result<()> {
 fn create_extension(change: Structural<'_>) -> Result<()> {
     let file = change.file();
     let widths = file.widths();
-    let Extension { k, file_space, .. } = &file.setup.extension;
+    let Extension { k, file_space, driver, .. } = &file.setup.extension;
     let k = (*k != BtreeK::DEFAULT).then(|| Message::build(kind::BTREE_K, flag::CONSTANT, widths, |e| k.encode(e)));
     let space =
         file_space.map(|space| Message::build(kind::FILE_SPACE_INFO, flag::DONT_SHARE, widths, |e| space.encode(e)));
-    let messages: Vec<_> = k.into_iter().chain(space).collect();
+    let messages: Vec<_> = k.into_iter().chain(driver.as_ref().map(DriverInfo::message)).chain(space).collect();
     if messages.is_empty() {
         return Ok(());
     }
@@ -71,13 +72,25 @@ fn create_extension(change: Structural<'_>) -> Result<()> {
         times: None,
     };
     let len = prefix.body_len(&messages);
-    let addr = change.write_for_all(ANCHOR_LEN + len, |addr| {
+    let build = |addr: Addr| {
         let mut header = prefix.encode_anchor(Block { addr: addr + ANCHOR_LEN, len }, ANCHOR_LEN, widths)?;
         let mut body = Vec::new();
         header.resize(ANCHOR_LEN as usize, 0);
         prefix.encode_body(&messages, &mut body)?;
         Ok((addr, [header, body].concat()))
-    })?;
+    };
+    let addr = match driver {
+        // Stock reads the extension before it knows the members, and looks for it only in the one for headers.
+        Some(DriverInfo::Multi(multi)) if multi.member(HEADERS).start > 0 => {
+            let addr = match multi.member(HEADERS) {
+                member if member == multi.member(RAW_DATA) => change.space().raw_apart(ANCHOR_LEN + len)?,
+                member => member.start.saturating_sub(file.disk().base),
+            };
+            FormatError::check_limit("the address of a member", addr, file.superblock().max_end())?;
+            build(addr).and_then(|(addr, bytes)| file.disk().write(addr, &bytes).map(|()| addr))?
+        }
+        _ => change.write_for_all(ANCHOR_LEN + len, build)?,
+    };
     file.local.superblock.borrow_mut().extension = addr;
     Ok(())
 }

@@ -69,6 +69,8 @@ pub struct Metadata {
     pub widths: Widths,
     /// How far the metadata that has been written reaches.
     pub end: Cell<Addr>,
+    /// [`Disk::far`]. What lies from there on is bounded by the length of its member, and is not read ahead.
+    far: Addr,
     /// Stock's cache image, until the first change has put its blocks where they belong.
     pub image: RefCell<Option<CacheImage>>,
     pub withheld: RefCell<Overlay>,
@@ -114,6 +116,7 @@ pub struct Reader<'a> {
 impl Metadata {
     pub fn new(disk: Disk, widths: Widths, end: Addr, filters: Rc<Registry>) -> Self {
         Self {
+            far: disk.far(),
             disk: disk.into(),
             widths,
             end: end.into(),
@@ -140,6 +143,11 @@ impl Metadata {
             self.forget_private();
         }
         Ok(watch.has_moved.get())
+    }
+
+    /// Whether `addr` lies in a later member of a multi file.
+    pub fn is_far(&self, addr: Addr) -> bool {
+        (self.far..Addr::MAX).contains(&addr)
     }
 
     pub fn is_watched(&self) -> bool {
@@ -309,7 +317,7 @@ impl Metadata {
             self.withheld.borrow().apply(addr, &mut bytes);
             Ok(bytes)
         };
-        if len > STRETCH || matches!(way, Way::Uncached) {
+        if len > STRETCH || matches!(way, Way::Uncached) || self.is_far(addr) {
             return read(addr, len).map(Rc::from);
         }
         let cache = if is_index { &self.indexes } else { &self.private };
@@ -328,16 +336,34 @@ impl Metadata {
     }
 }
 
+impl Reader<'_> {
+    /// The end of the file, or of its first member.
+    fn near_end(&self) -> Addr {
+        match (&self.way, &*self.metadata.watch.borrow()) {
+            (Way::Any | Way::Index | Way::Uncached, Some(watch)) => self.end.max(watch.reach.get()),
+            _ => self.end,
+        }
+    }
+}
+
 impl Source for Reader<'_> {
     fn widths(&self) -> Widths {
         self.metadata.widths
     }
 
     fn end(&self) -> Addr {
-        match (&self.way, &*self.metadata.watch.borrow()) {
-            (Way::Any | Way::Index | Way::Uncached, Some(watch)) => self.end.max(watch.reach.get()),
-            _ => self.end,
+        if self.metadata.far == Addr::MAX {
+            return self.near_end();
         }
+        let disk = self.metadata.disk.borrow();
+        let len =
+            |start: u64| self.end_at(start.saturating_sub(disk.base)).saturating_sub(start.saturating_sub(disk.base));
+        disk.seams().far_starts().map(len).fold(self.near_end(), u64::saturating_add)
+    }
+
+    /// A member that is missing holds nothing.
+    fn end_at(&self, addr: Addr) -> Addr {
+        if self.metadata.is_far(addr) { self.metadata.disk.borrow().end_at(addr).unwrap_or(0) } else { self.near_end() }
     }
 
     fn filters(&self) -> Rc<dyn Filters> {
@@ -345,7 +371,7 @@ impl Source for Reader<'_> {
     }
 
     fn read(&self, addr: Addr, len: u64) -> Result<Rc<[u8]>, FormatError> {
-        let reach = self.end();
+        let reach = self.end_at(addr);
         let past_end = FormatError::PastEnd { addr, len, end: reach };
         if addr.checked_add(len).is_none_or(|end| end > reach) {
             return Err(past_end);
@@ -362,7 +388,7 @@ impl Source for Reader<'_> {
             (None, way) => {
                 let carried = |error: Error| FormatError::Source(Box::new(error));
                 // A file that is open beside its writer need not be as long as its superblock says.
-                if len > STRETCH && addr + len > self.metadata.length.get() {
+                if len > STRETCH && addr + len > self.metadata.length.get() && !self.metadata.is_far(addr) {
                     let end = self.metadata.disk.borrow().end().map_err(carried)?;
                     self.metadata.length.set(end);
                     if addr + len > end {

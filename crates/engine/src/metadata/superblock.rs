@@ -9,13 +9,16 @@ use h5keel_io::MAX_FILE_LEN;
 use crate::causes::Feature;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
+use crate::members::seams_of;
 
 /// A read that races the writer can find half of each version, though hardly several times running.
 const TRIES: usize = 4;
 
 /// A superblock that a writer is changing can fail its checksum, once.
 pub fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
-    let find = || Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes));
+    let find = || {
+        Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes)).and_then(|it| in_first_member(disk, it))
+    };
     find().or_else(|error| if matches!(error, Error::Format(_)) { find() } else { Err(error) }).map_err(|error| {
         match error {
             Error::Format(FormatError::NotHdf5) => Error::NotHdf5(name.display().to_string()),
@@ -31,8 +34,17 @@ pub fn readable_end(superblock: &Superblock, size: u64) -> Addr {
     superblock.end.max(written).min(MAX_FILE_LEN)
 }
 
-pub fn check_readable(extension: &Extension) -> Result<()> {
-    if extension.driver.is_some() {
+/// HDF5 1.6 stored the end of a multi file's last member, where later releases store that of its first.
+fn in_first_member(disk: &Disk, mut superblock: Superblock) -> Result<Superblock> {
+    if superblock.end > disk.seams().far() {
+        superblock.end = (disk.base + disk.end()?).saturating_sub(superblock.base);
+    }
+    Ok(superblock)
+}
+
+/// Fails unless the file has been opened in the members that it says it has.
+pub fn check_readable(extension: &Extension, disk: &Disk) -> Result<()> {
+    if extension.driver.as_ref().is_some_and(|info| seams_of(info) != Some(disk.seams())) {
         return Err(Error::Unsupported(Feature::FileInParts));
     }
     Ok(())
@@ -43,9 +55,9 @@ pub fn present_superblock(disk: &Disk, known: &Superblock) -> Result<Superblock>
     let mut bytes = [0; h5keel_format::superblock::MAX_LEN];
     for _ in 0..TRIES {
         disk.read(0, &mut bytes)?;
-        match Superblock::decode(&bytes, known.base) {
+        match Superblock::decode(&bytes, known.base).map_err(Error::from).and_then(|it| in_first_member(disk, it)) {
             Ok(present) if known.may_have_become(&present) => return Ok(present),
-            Ok(_) | Err(FormatError::NotHdf5) => return Err(Error::CreatedAnew),
+            Ok(_) | Err(Error::Format(FormatError::NotHdf5)) => return Err(Error::CreatedAnew),
             Err(_) => {}
         }
     }

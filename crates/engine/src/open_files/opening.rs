@@ -150,8 +150,10 @@ impl<K: Keeper> OpenFile<K> {
     /// # Collective
     pub fn flush(&self) -> Result<(), K::Error> {
         // Syncing is also what makes a driver hand on what it holds.
-        let durability = match self.model().setup.access.driver {
-            Driver::Posix | Driver::Stdio => Durability::KilledProcess,
+        let access = &self.model().setup.access;
+        let durability = match (&access.driver, &access.members) {
+            (Driver::Posix | Driver::Stdio, _) => Durability::KilledProcess,
+            (_, Some(members)) if !members.holds_writes => Durability::KilledProcess,
             _ => Durability::PowerLoss,
         };
         self.keeper().flush(self.model(), durability)

@@ -26,7 +26,7 @@ pub(super) fn identity_of(request: &FileRequest<'_>, access: &FileAccess) -> Opt
         Driver::Core { backing_store: false, .. } if request.creation.is_some() || access.image.is_some() => {
             identity_in_memory(request.name, access)
         }
-        _ => identity_on_disk(path_of(request.name)),
+        _ => identity_on_disk(access.members.as_ref().map_or(path_of(request.name), |members| &members.first)),
     }
 }
 

@@ -194,7 +194,7 @@ pub fn cover(call: &mut Collective<'_>) -> Result<()> {
     call.attempt(fence);
     call.check()?;
     call.by_root(|| {
-        if file.superblock().end >= space.end() {
+        if file.superblock().end >= space.end() && space.grown_apart().is_none() {
             return Ok(());
         }
         check_superblock(file)?;

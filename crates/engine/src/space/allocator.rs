@@ -6,6 +6,7 @@ use h5keel_format::header::ANCHOR_LEN;
 use h5keel_format::{Addr, PAGE};
 use serde::{Deserialize, Serialize};
 
+use super::apart::Apart;
 use super::free::{FreeList, Inner};
 use super::pool::Pool;
 use super::record::{Found, Record};
@@ -84,6 +85,8 @@ pub struct Space {
     recalled: Option<Closing>,
     pub pool: Pool,
     pub reuses: bool,
+    /// Where raw data goes, if not among the metadata. All else here is about the first member of a multi file.
+    pub apart: Option<Apart>,
 }
 
 /// What all ranks do alike.
@@ -104,27 +107,41 @@ impl Space {
             recalled: None,
             pool: Pool::default(),
             reuses: true,
+            apart: None,
         }
     }
 
     /// Whether a commit can have led to this anchor, or to this unfiltered data.
     pub fn is_public(&self, addr: Addr) -> bool {
+        if self.rules.is_far(addr) {
+            return self.apart_at(addr).is_none_or(|apart| addr < apart.committed_end);
+        }
         addr < self.committed_end && !self.unpublished.meets(addr..addr + 1)
     }
 
     /// Whether the file reached past `addr` when it was opened.
     pub fn predates_open(&self, addr: Addr) -> bool {
-        addr < self.floor
+        addr < self.floor || self.rules.is_far(addr) && self.apart_at(addr).is_none_or(|apart| addr < apart.floor)
+    }
+
+    pub fn apart_at(&self, addr: Addr) -> Option<&Apart> {
+        self.apart.as_ref().filter(|apart| apart.span.contains(&addr))
+    }
+
+    /// The end of the raw data that lies apart, if that has grown since the last commit.
+    pub fn grown_apart(&self) -> Option<Addr> {
+        self.apart.as_ref().filter(|apart| apart.end > apart.committed_end).map(|apart| apart.end)
     }
 
     /// Whether the next commit must raise the end address.
     pub fn has_grown(&self) -> bool {
-        self.end > self.committed_end
+        self.end > self.committed_end || self.grown_apart().is_some()
     }
 
     /// All ranks call this after a commit.
     pub fn note_commit(&mut self) {
         (self.committed_end, self.unpublished) = (self.end, FreeList::default());
+        self.apart.iter_mut().for_each(|apart| apart.committed_end = apart.end);
         [&self.slab, &self.arena].iter().for_each(|rest| self.unpublished.add(rest.start, rest.end - rest.start));
     }
 
@@ -147,8 +164,19 @@ impl Space {
         &self.outlook
     }
 
+    /// Fails unless `len` more bytes of raw data would fit.
     pub fn check_room(&self, len: u64) -> Result<()> {
-        self.rules.check_end(u128::from(self.end) + u128::from(len))
+        match &self.apart {
+            Some(apart) => apart.check_end(u128::from(apart.end) + u128::from(len)),
+            None => self.rules.check_end(u128::from(self.end) + u128::from(len)),
+        }
+    }
+
+    /// [`Space::raw`], in the member for raw data if there is one.
+    pub fn raw_apart(&mut self, len: u64) -> Result<Addr> {
+        let Some(apart) = &mut self.apart else { return self.raw(len) };
+        let start = self.rules.for_raw(apart.end, len);
+        apart.check_end(u128::from(start) + u128::from(len)).map(|()| apart.take(start, len))
     }
 
     /// Space that has never been written, and so reads as zeros.
@@ -200,8 +228,9 @@ impl Space {
     /// The address of a new object. Anchors lie together, and none crosses a page.
     pub fn anchor(&mut self) -> Addr {
         if self.slab.is_empty() {
-            let len = self.slab_len();
-            let start = self.grow_at(self.rules.aligned(self.end, ANCHOR_LEN), len);
+            let start = self.rules.in_page(self.rules.aligned(self.end, ANCHOR_LEN), ANCHOR_LEN);
+            let len = self.slab_len().min((self.rules.left_in_member(start) / ANCHOR_LEN).max(1) * ANCHOR_LEN);
+            self.grow_at(start, len);
             self.slab = start..start + len;
         }
         self.anchors += 1;
@@ -298,7 +327,7 @@ impl Space {
 
     /// Fails if its own allocations have run out of addresses.
     pub fn check(&self) -> Result<()> {
-        self.check_room(0)
+        self.rules.check_end(self.end.into()).and(self.check_room(0))
     }
 
     /// Space for metadata. `place` gives the first address from a given one on that would do.
@@ -306,10 +335,21 @@ impl Space {
         self.take(Family::Metadata, (len, inner), place, 0)
     }
 
+    /// Space for the collections that hold a dataset's variable-length elements.
+    pub fn elements(&mut self, len: u64, inner: Inner<'_>) -> Addr {
+        match &mut self.apart {
+            Some(apart) => apart.take(apart.end, len),
+            None => self.metadata(len, inner, &|addr| addr),
+        }
+    }
+
     /// Space for filtered chunks, of which some begin at these `offsets`.
     pub fn filtered(&mut self, len: u64, offsets: &[u64]) -> Addr {
         let rules = self.rules;
         let alignment = if rules.aligns(len) { rules.alignment } else { 1 };
+        if let Some(apart) = &mut self.apart {
+            return apart.take(rules.aligned(apart.end, alignment), len);
+        }
         let room = room_ahead(len, self.pool.free.bytes());
         let place = &|addr| rules.aligned(addr, alignment);
         self.pool.take_for_chunks((len, Inner::At(offsets)), place).unwrap_or_else(|| {
@@ -333,7 +373,9 @@ impl Space {
 
     /// Frees space that no commit has led to.
     pub fn discard(&mut self, blocks: Retired) {
-        self.pool.release(blocks);
+        if !self.rules.is_far(blocks.addr) {
+            self.pool.release(blocks);
+        }
     }
 
     /// Frees space that the commit in progress makes unreachable. It is reused once [`Space::recycle`] has passed it.

@@ -5,6 +5,7 @@
 //! gives the ranks an [`Outlook`], from which they can tell alike whether it is worth asking it for freed space.
 
 mod allocator;
+mod apart;
 mod free;
 mod pool;
 mod record;
@@ -16,6 +17,7 @@ mod tests;
 mod trailer;
 
 pub use allocator::{Closing, Outlook, Space, Wish};
+pub use apart::Apart;
 pub use free::Inner;
 pub use record::Record;
 pub use retired::{Former, Retired};

@@ -1,7 +1,7 @@
 //! Where blocks of each kind may lie in one file, and how far its end runs ahead.
 
 use h5keel_format::{Addr, PAGE};
-use h5keel_io::MAX_FILE_LEN;
+use h5keel_io::{MAX_FILE_LEN, Seams};
 
 use crate::error::{Error, Result};
 
@@ -33,6 +33,8 @@ pub struct Rules {
     pub threshold: u64,
     /// Another program may read the file while it is being written.
     pub may_have_readers: bool,
+    /// In a file of several members, pages and alignment count from the start of each.
+    pub seams: Seams,
 }
 
 impl Rules {
@@ -48,7 +50,21 @@ impl Rules {
 
     /// The first address from `addr` on that lies at a multiple of `alignment` in the file.
     pub fn aligned(&self, addr: Addr, alignment: u64) -> Addr {
-        self.base.saturating_add(addr).checked_next_multiple_of(alignment).unwrap_or(u64::MAX) - self.base
+        let offset = self.base.saturating_add(addr);
+        let (_, member) = self.seams.member(offset);
+        let inside = (offset - member.start).checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
+        member.start.saturating_add(inside).min(member.end) - self.base
+    }
+
+    /// Whether `addr` lies in a later member of a multi file.
+    pub fn is_far(&self, addr: Addr) -> bool {
+        (self.seams.far()..u64::MAX).contains(&self.base.saturating_add(addr))
+    }
+
+    /// How many bytes from `addr` on its member can hold.
+    pub fn left_in_member(&self, addr: Addr) -> u64 {
+        let offset = self.base.saturating_add(addr);
+        self.seams.member(offset).1.end - offset
     }
 
     /// The first address from `addr` on at which unfiltered data of `len` bytes may begin.
@@ -59,17 +75,26 @@ impl Rules {
             Self { skew, .. } if len >= LARGE => (PAGE, skew),
             _ => (element_alignment(len), 0),
         };
-        self.aligned(addr.saturating_sub(skew), alignment).saturating_add(skew)
+        let start = self.seams.member(self.base.saturating_add(addr)).1.start.saturating_sub(self.base);
+        self.aligned(addr.saturating_sub(skew).max(start), alignment).saturating_add(skew)
     }
 
     /// How many bytes there are from `addr` to the end of its page.
     pub fn left_in_page(&self, addr: Addr) -> u64 {
-        PAGE - self.base.wrapping_add(addr) % PAGE
+        let offset = self.base.wrapping_add(addr);
+        let (_, member) = self.seams.member(offset);
+        (PAGE - (offset - member.start) % PAGE).min(member.end - offset).max(1)
     }
 
     /// `addr` if `len` bytes from there lie inside a page, and otherwise the start of a page.
     pub fn in_page(&self, addr: Addr, len: u64) -> Addr {
-        if len <= self.left_in_page(addr) { addr } else { self.aligned(addr, PAGE) }
+        if len <= self.left_in_page(addr) {
+            return addr;
+        }
+        // The last page of a member may be a short one.
+        let page = self.aligned(addr, PAGE);
+        let next = page.saturating_add(self.left_in_page(page));
+        if len > self.left_in_page(page) && len <= self.left_in_page(next) { next } else { page }
     }
 
     /// Stock refuses whatever lies past the end address that it saw as it opened the file. A reader cannot always be
@@ -86,7 +111,7 @@ impl Rules {
     }
 
     pub fn within_limit(&self, end: Addr) -> Addr {
-        end.min(self.limit).min(MAX_FILE_LEN - self.base)
+        end.min(self.limit).min(MAX_FILE_LEN.min(self.seams.far()).saturating_sub(self.base))
     }
 
     pub fn check_end(&self, end: u128) -> Result<()> {

@@ -9,8 +9,16 @@ use proptest::prelude::*;
 use super::*;
 use crate::testing::seeded;
 
-const RULES: Rules =
-    Rules { base: 0, limit: u64::MAX - 1, block: PAGE, skew: 0, alignment: 1, threshold: 1, may_have_readers: true };
+const RULES: Rules = Rules {
+    base: 0,
+    limit: u64::MAX - 1,
+    block: PAGE,
+    skew: 0,
+    alignment: 1,
+    threshold: 1,
+    may_have_readers: true,
+    seams: h5keel_io::Seams::None,
+};
 
 #[derive(Clone, Copy, Debug)]
 enum Step {

@@ -198,7 +198,7 @@ pub(super) fn visit_implicit(
 ) -> Result<()> {
     let slots = Slots::new(index, wanted.region.clone(), &limits(index))?;
     let len = slots.run(wanted.end - 1).slots.end.saturating_mul(size);
-    FormatError::check_inside("implicit chunk index", index.addr, len, source.end())?;
+    FormatError::check_inside("implicit chunk index", index.addr, len, source.end_at(index.addr))?;
     while !wanted.is_done() {
         let run = slots.run(wanted.next);
         for (number, slot) in (run.number..).zip(run.slots) {

@@ -80,10 +80,3 @@ impl FileSpaceInfo {
         e.u8(1).u8(self.strategy).u8(0).length(threshold).length(page_size).u16(0).addr(UNDEFINED);
     }
 }
-
-/// The name in a driver info message.
-pub fn decode_driver_name(body: &[u8]) -> Result<[u8; 8], FormatError> {
-    let mut d = Decoder::new("driver info message", body, Widths::DEFAULT);
-    d.version(0..=0)?;
-    d.array()
-}

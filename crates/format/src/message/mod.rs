@@ -22,7 +22,7 @@ pub use attribute::Attribute;
 pub use charset::Charset;
 pub use envelope::{MAX_MESSAGE_LEN, Message};
 pub use external::ExternalFile;
-pub use file::{BtreeK, FileSpaceInfo, decode_driver_name};
+pub use file::{BtreeK, FileSpaceInfo};
 pub use fill::{AllocationTime, Fill, FillTime, FillValue};
 pub use group::{AttributeInfo, GroupInfo, Info, LinkInfo, Order, PhaseChange};
 pub use layout::{ChunkIndex, Chunked, LARGEST_CHUNK, Layout};
