@@ -7,12 +7,8 @@
 /* Stock declares these only where it was built with them, so our headers leave them out. */
 typedef struct { int32_t version; char node[129]; int32_t port; char user[129], tickets[129]; int32_t buffer; } hdfs_t;
 typedef struct { uint32_t magic, version; int port; char address[46]; } mirror_t;
-typedef struct { uint32_t magic, version; int32_t threads; } ioc_t;
-typedef struct { uint32_t magic, version; hid_t ioc; bool needs_ioc; struct { int how; int64_t size; int32_t count; } stripes; } subfiling_t;
 herr_t H5Pset_fapl_hdfs(hid_t, hdfs_t *), H5Pget_fapl_hdfs(hid_t, hdfs_t *);
 herr_t H5Pset_fapl_mirror(hid_t, mirror_t *), H5Pget_fapl_mirror(hid_t, mirror_t *);
-herr_t H5Pset_fapl_ioc(hid_t, ioc_t *), H5Pget_fapl_ioc(hid_t, ioc_t *);
-herr_t H5Pset_fapl_subfiling(hid_t, subfiling_t *), H5Pget_fapl_subfiling(hid_t, subfiling_t *);
 herr_t H5Pset_fapl_direct(hid_t, size_t, size_t, size_t);
 
 #define REFUSED(name, choice) \
@@ -43,14 +39,16 @@ int main(void)
     FAILS_WITH("hdfs", H5Pget_fapl_hdfs(list, &hdfs));
 
     /* Programs fetch the defaults, change some, and set them. */
-    subfiling_t subfiling, again;
-    ioc_t ioc;
-    CHECK(H5Pget_fapl_subfiling(list, &subfiling)), CHECK(H5Pget_fapl_ioc(subfiling.ioc, &ioc));
-    subfiling.stripes.count = 3, ioc.threads = 9;
-    CHECK(H5Pset_fapl_ioc(subfiling.ioc, &ioc));
-    CHECK(H5Pset_fapl_subfiling(list, &subfiling));
-    CHECK(H5Pclose(subfiling.ioc)), CHECK(H5Pget_fapl_subfiling(list, &again));
-    CHECK(H5Pget_fapl_ioc(again.ioc, &ioc)), EXPECT(again.stripes.count == 3 && ioc.threads == 9);
+    H5FD_subfiling_config_t subfiling, again;
+    H5FD_ioc_config_t ioc;
+    CHECK(H5Pget_fapl_subfiling(list, &subfiling)), CHECK(H5Pget_fapl_ioc(subfiling.ioc_fapl_id, &ioc));
+    EXPECT(subfiling.magic == H5FD_SUBFILING_FAPL_MAGIC && subfiling.shared_cfg.stripe_size == H5FD_SUBFILING_DEFAULT_STRIPE_SIZE);
+    EXPECT(ioc.magic == H5FD_IOC_FAPL_MAGIC && ioc.thread_pool_size == H5FD_IOC_DEFAULT_THREAD_POOL_SIZE);
+    subfiling.shared_cfg.stripe_count = 3, ioc.thread_pool_size = 9;
+    CHECK(H5Pset_fapl_ioc(subfiling.ioc_fapl_id, &ioc));
+    CHECK(H5Pset_fapl_subfiling(list, &subfiling)), EXPECT(H5Pget_driver(list) == H5FD_SUBFILING);
+    CHECK(H5Pclose(subfiling.ioc_fapl_id)), CHECK(H5Pget_fapl_subfiling(list, &again));
+    CHECK(H5Pget_fapl_ioc(again.ioc_fapl_id, &ioc)), EXPECT(again.shared_cfg.stripe_count == 3 && ioc.thread_pool_size == 9);
     /* subfiling.c has the file that this list gives once MPI runs. */
     REFUSED("MPI", H5Pset_fapl_subfiling(list, NULL));
     REFUSED("ioc", H5Pset_fapl_ioc(list, NULL));

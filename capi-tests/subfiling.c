@@ -2,11 +2,10 @@
  * ranks: 1 3
  * only: h5keel */
 #include "parallel.h"
+#include <H5FDioc.h>
+#include <H5FDsubfiling.h>
 #include <glob.h>
 #include <unistd.h>
-
-/* Stock declares this only where it was built with it, so our headers leave it out. */
-herr_t H5Pset_fapl_subfiling(hid_t, const void *);
 
 static void write_and_read(const char *name, hid_t fapl, int me, int members)
 {

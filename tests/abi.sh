@@ -11,7 +11,8 @@ exported() { nm -D --defined-only "$@" | awk 'NF == 3 { print $3 }' | sort -u; }
 # Every constant, enumerator, structure layout, callback type and prototype that we declare is stock's.
 declarations() {
     need_stock2
-    "${H5PCC[@]}" -E -dD headers.c >names
+    # Stock declares subfiling only where it was built with it. capi-tests/drivers_refused.c uses our declarations.
+    "${H5PCC[@]}" -E -dD headers.c | grep -viE 'H5\w*_(subfiling|ioc)' >names
     /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${H5PCC[@]}" | sort >ours
     /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${STOCK2_CC[@]}" | sort >stock
     (($(wc -l <ours) > 1500)) || fail "too little was described"

@@ -37,10 +37,10 @@ typedef int H5FD_class_value_t;
 #define H5FD_HDFS_VALUE H5_VFD_INVALID
 #define H5FD_MIRROR (H5I_INVALID_HID)
 
-/* As in a stock HDF5 that was built without subfiling, these two have names and no identifiers. */
-#define H5FD_SUBFILING (H5I_INVALID_HID)
+/* A program that asks for subfiling gets one ordinary file. So that none is led to ask, H5_HAVE_SUBFILING_VFD is not defined. */
+#define H5FD_SUBFILING (H5FD_subfiling_init())
 #define H5FD_SUBFILING_NAME "subfiling"
-#define H5FD_IOC (H5I_INVALID_HID)
+#define H5FD_IOC (H5FD_ioc_init())
 #define H5FD_IOC_NAME "ioc"
 
 /* The bits of H5FDdriver_query. */
@@ -173,6 +173,46 @@ typedef struct H5FD_splitter_vfd_config_t {
     char log_file_path[H5FD_SPLITTER_PATH_MAX + 1];
     hbool_t ignore_wo_errs;
 } H5FD_splitter_vfd_config_t;
+
+#define H5FD_SUBFILING_CURR_FAPL_VERSION 1
+#define H5FD_SUBFILING_FAPL_MAGIC 0xFED01331
+#define H5FD_SUBFILING_DEFAULT_STRIPE_SIZE (32 * 1024 * 1024)
+#define H5FD_SUBFILING_DEFAULT_STRIPE_COUNT (-1)
+#define H5FD_SUBFILING_FILENAME_TEMPLATE "%s.subfile_%" PRIu64 "_%0*d_of_%d"
+#define H5FD_SUBFILING_CONFIG_FILENAME_TEMPLATE "%s.subfile_%" PRIu64 ".config"
+#define H5FD_IOC_CURR_FAPL_VERSION 1
+#define H5FD_IOC_FAPL_MAGIC 0xFED21331
+#define H5FD_IOC_DEFAULT_THREAD_POOL_SIZE 4
+
+/* The names of the variables that stock's subfiling reads. */
+#define H5FD_SUBFILING_STRIPE_SIZE "H5FD_SUBFILING_STRIPE_SIZE"
+#define H5FD_SUBFILING_IOC_PER_NODE "H5FD_SUBFILING_IOC_PER_NODE"
+#define H5FD_SUBFILING_IOC_SELECTION_CRITERIA "H5FD_SUBFILING_IOC_SELECTION_CRITERIA"
+#define H5FD_SUBFILING_SUBFILE_PREFIX "H5FD_SUBFILING_SUBFILE_PREFIX"
+#define H5FD_SUBFILING_CONFIG_FILE_PREFIX "H5FD_SUBFILING_CONFIG_FILE_PREFIX"
+#define H5FD_IOC_THREAD_POOL_SIZE "H5FD_IOC_THREAD_POOL_SIZE"
+
+typedef enum H5FD_subfiling_ioc_select_t {
+    SELECT_IOC_ONE_PER_NODE, SELECT_IOC_EVERY_NTH_RANK, SELECT_IOC_WITH_CONFIG, SELECT_IOC_TOTAL, ioc_selection_options
+} H5FD_subfiling_ioc_select_t;
+
+typedef struct H5FD_subfiling_params_t {
+    H5FD_subfiling_ioc_select_t ioc_selection;
+    int64_t stripe_size;
+    int32_t stripe_count;
+} H5FD_subfiling_params_t;
+
+typedef struct H5FD_subfiling_config_t {
+    uint32_t magic, version;
+    hid_t ioc_fapl_id;
+    hbool_t require_ioc;
+    H5FD_subfiling_params_t shared_cfg;
+} H5FD_subfiling_config_t;
+
+typedef struct H5FD_ioc_config_t {
+    uint32_t magic, version;
+    int32_t thread_pool_size;
+} H5FD_ioc_config_t;
 
 #define H5FD_CLASS_VERSION 0x01
 
