@@ -29,6 +29,14 @@ int main(void)
     REFUSED("onion", H5Pset_fapl_onion(list, &(H5FD_onion_fapl_info_t){.version = 1, .page_size = 512}));
     REFUSED("splitter", H5Pset_fapl_splitter(list, &(H5FD_splitter_vfd_config_t){H5FD_SPLITTER_MAGIC, 1}));
 
+    hid_t creation = H5Pcreate(H5P_FILE_CREATE), members = H5Pcreate(H5P_FILE_ACCESS);
+    CHECK(H5Pset_fapl_split(members, NULL, list, NULL, P));
+    FAILS_WITH("a member with a driver other than", H5Fcreate("new", H5F_ACC_TRUNC, P, members));
+    CHECK(H5Pset_fapl_split(members, "%s%n", P, NULL, P));
+    FAILS_WITH("no other conversion", H5Fcreate("new", H5F_ACC_TRUNC, P, members));
+    CHECK(H5Pset_userblock(creation, 512)), CHECK(H5Pset_fapl_family(members, 1 << 20, P));
+    FAILS_WITH("user block", H5Fcreate("new%d", H5F_ACC_TRUNC, creation, members));
+
     hdfs_t hdfs;
     REFUSED("hdfs", H5Pset_fapl_hdfs(list, &(hdfs_t){.version = 1, .user = "someone", .buffer = 2048}));
     CHECK(H5Pget_fapl_hdfs(list, &hdfs)), EXPECT(!strcmp(hdfs.user, "someone") && hdfs.buffer == 2048);

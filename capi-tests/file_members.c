@@ -97,6 +97,11 @@ int main(void)
 {
     hid_t list = H5Pcreate(H5P_FILE_ACCESS);
     FAILS(H5Pset_fapl_multi(list, NULL, NULL, (const char *[]){"a", "b", "c", NULL, "e", "f", "g"}, NULL, 0));
+
+    /* A driver that keeps nothing on disk deletes nothing there. */
+    CHECK(H5Fclose(H5Fcreate("kept.h5", H5F_ACC_TRUNC, P, P)));
+    CHECK(H5Pset_fapl_core(list, 4096, 0)), CHECK(H5Fdelete("kept.h5", list)), EXPECT(access("kept.h5", F_OK) == 0);
+
     family(), split(), delete(filled("multi"));
     return H5Pclose(list);
 }

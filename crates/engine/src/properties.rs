@@ -240,6 +240,13 @@ pub enum Driver {
     Unsupported(&'static str),
 }
 
+impl Driver {
+    /// Whether it leaves any file on disk as it is.
+    pub fn is_only_in_memory(&self) -> bool {
+        matches!(self, Self::Core { backing_store: false, .. })
+    }
+}
+
 /// The HDF5 release that introduced a version of the format. Numbered as `H5F_libver_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FormatVersion {

@@ -124,7 +124,7 @@ impl Forks {
     pub fn before_fork(&self, model: &File) {
         let is_closed = !model.is_in_use() && model.is_closed();
         // A file that is only in memory is copied by the fork, and each process may do with its copy as it likes.
-        let is_copied = matches!(model.setup.access.driver, Driver::Core { backing_store: false, .. });
+        let is_copied = model.setup.access.driver.is_only_in_memory();
         if !is_closed && !self.is_inherited() && !is_copied {
             self.bequest.replace(Some(self.bequeath(model)));
         }

@@ -111,12 +111,14 @@ impl Divided {
         if let Stored::Family { member_size } = *self.0.info.borrow() { Some(member_size) } else { None }
     }
 
-    /// The members that exist, beginning with the one that holds the superblock.
-    pub fn paths(&self) -> Vec<PathBuf> {
-        self.0
-            .paths()
-            .take_while(|path| self.member_size().is_none() || path.exists())
-            .filter(|it| it.exists())
+    /// The members that the driver keeps on disk, beginning with the one that holds the superblock.
+    pub fn stored_paths(&self) -> Vec<PathBuf> {
+        let members = self.0.paths().take_while(|path| self.member_size().is_none() || path.exists());
+        let drivers = self.0.scheme.drivers().cycle();
+        members
+            .zip(drivers)
+            .filter(|(path, driver)| path.exists() && !driver.is_only_in_memory())
+            .map(|it| it.0)
             .collect()
     }
 
@@ -185,7 +187,7 @@ impl Divided {
 }
 
 impl Scheme {
-    fn drivers(&self) -> impl Iterator<Item = &Driver> {
+    fn drivers(&self) -> impl Iterator<Item = &Driver> + Clone {
         let lists = match self {
             Self::Family { list, .. } => vec![&**list],
             Self::Multi { given, asked, .. } => {

@@ -60,6 +60,12 @@ unsafe fn create(lib: &Library, name: *const c_char, flags: c_uint, fcpl: hid_t,
         };
         check_swmr(flags, &access)?;
         let creation: FileCreation = settings_of(lib, fcpl)?;
+        if creation.user_block > 0 && access.engine.driver == Driver::Family {
+            return Err(ApiError::bad_value(
+                "fcpl_id",
+                "a family cannot have a user block: stock HDF5 could not open it",
+            ));
+        }
         check_page_buffer_of_new(&access, &creation.space)?;
         let rights = rights_of(flags | H5F_ACC_RDWR);
         Ok(FileRequest { name, rights, creation: Some(creation), is_exclusive: flags & H5F_ACC_EXCL != 0 })
@@ -198,7 +204,11 @@ pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> h
         call.attempt(|| name.as_ref().map_err(ApiError::for_peers));
         let agreed = call.check();
         let name = name?;
-        let paths = Divided::of(&access, name)?.map_or_else(|| vec![path_of(name).into()], |divided| divided.paths());
+        let paths = match Divided::of(&access, name)? {
+            Some(divided) => divided.stored_paths(),
+            None if access.engine.driver.is_only_in_memory() => Vec::new(),
+            None => vec![path_of(name).into()],
+        };
         let delete = || match is_hdf5(name, &access)? {
             true => paths.iter().try_for_each(std::fs::remove_file).map_err(|cause| Error::Io {
                 operation: Attempt::Delete,

@@ -41,7 +41,7 @@ pub(super) fn admits<K: Keeper>(
     let existing = &file.model.setup.access;
     // The ranks of a new parallel file may not be those of the old, so they share nothing.
     let is_alike = !file.is_parallel() && discriminant(&existing.driver) == discriminant(&access.driver);
-    let is_copy = |driver: &Driver| matches!(driver, Driver::Core { backing_store: false, .. });
+    let is_copy = Driver::is_only_in_memory;
     let follows_lists = existing.use_locking && file.model.setup.settings.locking.is_none();
     let ignores_alike = access.ignore_disabled_locking == existing.ignore_disabled_locking;
     match file.keeper.provenance() {
