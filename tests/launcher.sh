@@ -106,6 +106,14 @@ END
     # shellcheck disable=SC2046 # Several flags.
     "mpicxx.$H5KEEL_TEST_MPI" objects.cpp -o objects "-lhdf5_${H5KEEL_TEST_MPI}_cpp" $(pkg-config --cflags --libs "hdf5-$H5KEEL_TEST_MPI")
     same_as_stock "${TIMEOUT[@]}" -- ./objects
+
+    # Relinked, with h5keel ahead of the stock that the C++ library brings.
+    # shellcheck disable=SC2046 # Several flags.
+    "mpicxx.$H5KEEL_TEST_MPI" objects.cpp -o objects -Wl,--no-as-needed,-rpath,"$H5KEEL_PREFIX/lib" "$H5KEEL_PREFIX/lib/libhdf5.so" \
+        "-lhdf5_${H5KEEL_TEST_MPI}_cpp" $(pkg-config --cflags --libs "hdf5-$H5KEEL_TEST_MPI")
+    rm rows.h5
+    H5KEEL_LOG=info "${TIMEOUT[@]}" ./objects 2>&1 | grep '^h5keel: .*rows.h5'
+    "$H5DUMP" rows.h5 | diff expected -
 }
 
 # Packagers build stock to look for plugins beside itself.
