@@ -120,8 +120,8 @@ fn readable_on_ceph(file: &File, offset: u64, len: usize) -> io::Result<usize> {
 fn statx(file: &File, freshness: libc::c_int, mask: libc::c_uint) -> io::Result<Facts> {
     let flags = libc::AT_EMPTY_PATH | freshness;
     let mut facts = MaybeUninit::<libc::statx>::uninit();
-    // SAFETY: the name is terminated, and the description has room.
-    if unsafe { libc::statx(file.as_raw_fd(), c"".as_ptr(), flags, mask, facts.as_mut_ptr()) } != 0 {
+    // SAFETY: the name is terminated, and the description has room. Before 2.28 glibc has no function for this call.
+    if unsafe { libc::syscall(libc::SYS_statx, file.as_raw_fd(), c"".as_ptr(), flags, mask, facts.as_mut_ptr()) } != 0 {
         // Cray's DVS, for one, has no such call.
         return remembered(file);
     }
