@@ -4,14 +4,20 @@
 # make bench       time h5keel against stock and PnetCDF
 # make test-filesystems, make bench-filesystems       as root: on real NFS, CephFS, GlusterFS and MooseFS
 # make dist        a source archive, with its crates, that installs offline
+# make binary, make wheel                             for machines with no Rust, and a glibc as old as 2.17
 # make docs        rewrite docs/functions.md            make uninstall, make clean
 
 PREFIX ?= /usr/local
 DESTDIR ?=
+# The library serves every MPI. This one is the default of h5pcc, pkg-config and CMake. If it is empty, they have none.
 MPICC ?= mpicc
+MPI_FAMILY := $(if $(MPICC),$(shell scripts/mpi-family $(MPICC)))
+# Not empty to compile that MPI's header in, through mpi-sys, because it has none of the known binary interfaces.
+SITE_MPI ?= $(filter site,$(MPI_FAMILY))
 # An empty MPIFC leaves Fortran out. By default it is the sibling of MPICC: mpicc.mpich gives mpif90.mpich.
 sibling = $(if $(filter mpicc mpicc.%,$(notdir $(MPICC))),$(patsubst %$(notdir $(MPICC)),%,$(MPICC))$(1)$(suffix $(notdir $(MPICC))),$(1))
-MPIFC ?= $(call sibling,mpif90)
+# The standard ABI has no Fortran library yet.
+MPIFC ?= $(if $(MPICC),$(if $(filter standard,$(MPI_FAMILY)),,$(call sibling,mpif90)))
 # What versioned names such as H5Oget_info mean by default: v16, v18, v110, v112, v114 or v200.
 API ?= v200
 # Cargo's profile: release, or dev for a quick build.
@@ -21,29 +27,27 @@ GB := 0.1
 DEMO_FILE := build/demo.h5
 MPIEXEC ?= $(call sibling,mpiexec)
 CARGO ?= cargo
+# The old C library that `make binary` and `make wheel` link against. By default micromamba fetches glibc 2.17.
+SYSROOT ?=
 CFLAGS ?= -O2
 # The Fortran modules only pass arguments on, and compile several times faster like this.
 FFLAGS ?= -O0
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: all install uninstall dist stage stage-path cargo-test docs docs-check setup demo lint clean FORCE
+.PHONY: all install uninstall dist binary wheel stage stage-path cargo-test docs docs-check setup demo lint clean mpi-found FORCE
 .PHONY: test test-large test-filesystems bench bench-filesystems
 
-# mpi-sys does not rebuild when MPICC changes, so each MPI has its own directories, named for what
-# its compiler says it does. A dev build for plain `mpicc` shares `target/` with plain `cargo`.
-mpi_key = $(shell { $(1) -show || { command -v $(1) && $(1) --version; }; } 2>/dev/null | cksum | cut -d' ' -f1)
-MPI_KEY := $(call mpi_key,$(MPICC))
-BUILD := build/$(MPI_KEY)-$(PROFILE)
-ifeq ($(PROFILE) $(MPI_KEY),dev $(call mpi_key,mpicc))
-TARGET := target
-cargo = env -u MPICC $(CARGO) $(1) --target-dir $(TARGET) --profile $(PROFILE)
-else
-TARGET := target/mpi-$(MPI_KEY)
+# The Rust is built once for every MPI. What an MPI's compiler builds has its own directory, named for what that says it does.
+MPI_KEY := $(if $(MPICC),$(shell { $(MPICC) -show || { command -v $(MPICC) && $(MPICC) --version; }; } 2>/dev/null | cksum | cut -d' ' -f1),plain)
+BUILD := build/$(MPI_KEY)-$(PROFILE)$(if $(SITE_MPI),-site)
+COMMON_TARGET := target
+# mpi-sys does not rebuild when MPICC changes.
+TARGET := $(if $(SITE_MPI),target/mpi-$(MPI_KEY),$(COMMON_TARGET))
 # Cargo runs build scripts in other directories.
-MPICC_PATH = $(abspath $(shell command -v $(MPICC)))
+MPICC_PATH = $(if $(MPICC),$(abspath $(shell command -v $(MPICC))))
 cargo = MPICC='$(MPICC_PATH)' $(CARGO) $(1) --target-dir $(TARGET) --profile $(PROFILE)
-endif
+MPI_HELPER := $(if $(MPICC),$(BUILD)/libexec/$(if $(SITE_MPI),site,$(MPI_FAMILY)).so)
 PROFILE_DIR := $(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 ARCHIVE := $(TARGET)/$(PROFILE_DIR)/libh5keel.a
 
@@ -63,12 +67,12 @@ update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 # The dev profile leaves out the static libraries, for a quicker turn.
 LIBRARY_KINDS := so $(if $(filter dev,$(PROFILE)),,a)
 
-all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(BUILD)/bin/h5keel $(BUILD)/libexec/mpi.so $(HEADERS)
+all: $(LIBRARY_KINDS:%=$(BUILD)/lib/libh5keel.%) $(BUILD)/sonames $(BUILD)/bin/h5keel $(MPI_HELPER) $(HEADERS)
 
 # It runs for moments, so it is built unoptimised whatever PROFILE is. The copy is safe from other runs of Cargo.
 $(GENERATE): $(shell find crates/generate/src -type f) crates/generate/Cargo.toml Cargo.toml Cargo.lock | $(TARGET)/$(PROFILE_DIR)
-	$(CARGO) build --package h5keel-generate --target-dir target
-	@mkdir -p $(@D) && rm -f $@ && cp target/debug/h5keel-generate $@
+	$(CARGO) build --package h5keel-generate --target-dir $(COMMON_TARGET)
+	@mkdir -p $(@D) && rm -f $@ && cp $(COMMON_TARGET)/debug/h5keel-generate $@
 
 $(BUILD)/include/%.h: include/%.h
 	@mkdir -p $(@D) && cp $< $@
@@ -81,19 +85,21 @@ $(BUILD)/include/h5keel/%.h: abi/%.txt $(GENERATE)
 
 $(TARGET)/$(PROFILE_DIR):
 	@command -v $(firstword $(CARGO)) >/dev/null || { echo "$(CARGO) was not found: run 'make setup'" >&2; exit 1; }
-	@command -v $(firstword $(MPICC)) >/dev/null || { echo "$(MPICC) was not found: run 'make setup', or set MPICC" >&2; exit 1; }
-	@scripts/seed-target $(TARGET) $(PROFILE_DIR) $(PROFILE) $(CARGO)
+	@$(if $(SITE_MPI),scripts/seed-target $(TARGET) $(PROFILE_DIR) $(PROFILE) $(CARGO))
 
-$(ARCHIVE): FORCE | $(TARGET)/$(PROFILE_DIR)
-	$(call cargo,build --lib)
+# Before anything that takes long.
+mpi-found:
+	@$(if $(MPICC),$(if $(MPI_FAMILY),,echo "$(MPICC) was not found, or finds no mpi.h: run 'make setup', or set MPICC" >&2; exit 1))
 
-# It is the same for every MPI, so it is built in one place.
+$(ARCHIVE): FORCE | mpi-found $(TARGET)/$(PROFILE_DIR)
+	$(call cargo,build --lib $(if $(SITE_MPI),--features h5keel-mpi/site))
+
 $(BUILD)/bin/h5keel: $(shell find launcher crates/common -type f) Cargo.toml Cargo.lock | $(ARCHIVE)
-	$(CARGO) build --package h5keel-launcher --target-dir target --profile $(PROFILE)
-	@mkdir -p $(@D) && rm -f $@ && cp target/$(PROFILE_DIR)/h5keel $@
+	$(CARGO) build --package h5keel-launcher --target-dir $(COMMON_TARGET) --profile $(PROFILE)
+	@mkdir -p $(@D) && rm -f $@ && cp $(COMMON_TARGET)/$(PROFILE_DIR)/h5keel $@
 
-# `h5keel selftest` loads this to have an MPI, which neither the command nor the library links.
-$(BUILD)/libexec/mpi.so: launcher/mpi.c
+# `h5keel selftest` may load this to have an MPI, which neither the command nor the library links.
+$(BUILD)/libexec/%.so: launcher/mpi.c | mpi-found
 	@mkdir -p $(@D)
 	$(MPICC) $(CFLAGS) -shared -fPIC -o $@ $< $(MPI_RPATH) $(LDFLAGS)
 
@@ -106,10 +112,10 @@ $(BUILD)/stubs.c: $(BUILD)/defined.txt abi/functions.txt abi/globals.txt $(GENER
 	@$(GENERATE) $(@F) $< abi/functions.txt abi/globals.txt >$@.new && $(update)
 
 $(BUILD)/stubs.o: $(BUILD)/stubs.c $(HEADERS)
-	$(MPICC) $(CFLAGS) -O0 -fPIC -I$(BUILD)/include -c $< -o $@
+	$(CC) $(CFLAGS) -O0 -fPIC -Iabi/opaque -I$(BUILD)/include -c $< -o $@
 
 $(BUILD)/unbuilt.o: abi/unbuilt.c $(HEADERS)
-	$(MPICC) $(CFLAGS) -fPIC -I$(BUILD)/include -c $< -o $@
+	$(CC) $(CFLAGS) -fPIC -Iabi/opaque -I$(BUILD)/include -c $< -o $@
 
 $(BUILD)/keep.ld: $(BUILD)/defined.txt
 	@sed 's/.*/EXTERN(&)/' $< >$@
@@ -122,10 +128,11 @@ $(BUILD)/loader.o: abi/loader.c
 	$(CC) $(CFLAGS) -O2 -foptimize-sibling-calls -fPIC -c $< -o $@
 
 # It links no MPI: see crates/mpi/src/binding.rs. --as-needed is for systems whose `cc` is the MPI compiler.
+# Only a site's MPI is linked, and only if its predefined handles are the addresses of its variables.
 # Functions bind within the library. Variables must not, because executables keep their own copies.
 $(BUILD)/lib/libh5keel.so.$(SOVERSION): $(BUILD)/loader.o $(PARTS) abi/exports.map
 	@mkdir -p $(@D)
-	$(CC) -shared -o $@ -Wl,--as-needed -Wl,-soname,$(@F) -Wl,--version-script=abi/exports.map -Wl,-Bsymbolic-functions \
+	$(if $(SITE_MPI),$(MPICC) $(MPI_RPATH),$(CC)) -shared -o $@ -Wl,--as-needed -Wl,-soname,$(@F) -Wl,--version-script=abi/exports.map -Wl,-Bsymbolic-functions \
 	    -Wl,--gc-sections -Wl,-z,defs -Wl,-z,nodelete $(LDFLAGS) $< $(PARTS) $(SYSTEM_LIBS)
 
 $(BUILD)/lib/libh5keel.so: $(BUILD)/lib/libh5keel.so.$(SOVERSION)
@@ -139,7 +146,7 @@ $(BUILD)/lib/libh5keel.a: $(PARTS)
 	@$(AR) rcs $@ $(BUILD)/h5keel.o
 
 $(BUILD)/sonames: scripts/sonames abi/functions.txt abi/globals.txt | $(BUILD)/lib/libh5keel.so
-	@scripts/sonames $(BUILD)/lib libh5keel.so.$(SOVERSION) $(MPICC) >$@
+	@CC='$(CC)' scripts/sonames $(BUILD)/lib libh5keel.so.$(SOVERSION) >$@
 
 ifneq ($(MPIFC),)
 include fortran/rules.mk
@@ -148,7 +155,7 @@ endif
 # The install script takes its settings from the environment, where no character needs quoting.
 install stage uninstall: export PREFIX := $(PREFIX)
 install stage uninstall: export DESTDIR := $(DESTDIR)
-INSTALL_FILES = API='$(API)' MPICC='$(MPICC)' MPIFC='$(MPIFC)' MPI_RPATH='$(MPI_RPATH)' SYSTEM_LIBS='$(SYSTEM_LIBS)' \
+INSTALL_FILES = API='$(API)' MPICC='$(MPICC)' MPIFC='$(MPIFC)' MPI_HELPER='$(MPI_HELPER)' SYSTEM_LIBS='$(SYSTEM_LIBS)' \
                 LIBRARY_KINDS='$(LIBRARY_KINDS)' SOVERSION=$(SOVERSION) scripts/install $(BUILD) $(FORTRAN_BUILD)
 
 install: all
@@ -159,6 +166,9 @@ uninstall:
 
 dist:
 	@scripts/dist build $(CARGO)
+
+binary wheel:
+	@PROFILE='$(PROFILE)' API='$(API)' SYSROOT='$(SYSROOT)' CC='$(CC)' MAKE='$(MAKE)' scripts/portable $@
 
 # An installation inside the build directory, which the tests and the demo use.
 stage: all

@@ -21,27 +21,7 @@ foreach(_h5keel_feature ENABLE_Z_LIB_SUPPORT PROVIDES_ZLIB_SUPPORT BUILD_HL_LIB 
   set(HDF5_${_h5keel_feature} ON)
 endforeach()
 
-# hdf5.h includes mpi.h. Unless the project has chosen its MPI, it gets the one that h5keel was built with.
-get_property(_h5keel_languages GLOBAL PROPERTY ENABLED_LANGUAGES)
-set(_h5keel_mpi "")
-set(_h5keel_mpi_includes "")
-set(_h5keel_mpi_libraries "")
-foreach(_h5keel_language C Fortran)
-  list(FIND _h5keel_languages ${_h5keel_language} _h5keel_place)
-  if(_h5keel_place GREATER -1 AND H5KEEL_MPI_${_h5keel_language}_COMPILER)
-    if(NOT TARGET MPI::MPI_${_h5keel_language})
-      if(NOT DEFINED MPI_${_h5keel_language}_COMPILER)
-        set(MPI_${_h5keel_language}_COMPILER "${H5KEEL_MPI_${_h5keel_language}_COMPILER}" CACHE FILEPATH "MPI compiler")
-      endif()
-      find_package(MPI QUIET COMPONENTS ${_h5keel_language})
-    endif()
-    if(TARGET MPI::MPI_${_h5keel_language} AND NOT _h5keel_mpi)
-      set(_h5keel_mpi MPI::MPI_${_h5keel_language})
-      set(_h5keel_mpi_includes ${MPI_${_h5keel_language}_INCLUDE_DIRS})
-      set(_h5keel_mpi_libraries ${MPI_${_h5keel_language}_LIBRARIES})
-    endif()
-  endif()
-endforeach()
+include("${CMAKE_CURRENT_LIST_DIR}/mpi.cmake")
 
 # Defines the target for one component, if its library was installed.
 macro(_h5keel_component component target library needs)

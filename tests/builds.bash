@@ -36,6 +36,7 @@ END
 # loads_only_h5keel PROGRAM PREFIX
 loads_only_h5keel() {
     ldd "$1" >libraries
-    grep -F "$2/lib/libh5keel.so" libraries
+    # pkg-config spells the directory from the place of its own file.
+    sed 's,/lib/pkgconfig/\.\./\.\.,,' libraries | grep -F "$2/lib/libh5keel.so"
     ! grep hdf5 libraries
 }

@@ -27,7 +27,7 @@ says() { for pattern; do grep -qE -- "$pattern" chart || fail "it does not say: 
 
 built_for_stock() {
     PATH=$PWD:$PATH doctor 0 prebuilt
-    says "^Installation .*$ours" '^HDF5 +stock 1\.10\.[0-9]+, shared' "^MPI +the $ours family, shared: /.*libmpi" \
+    says "^Serves .*$ours" '^HDF5 +stock 1\.10\.[0-9]+, shared' "^MPI +the $ours family, shared: /.*libmpi" \
         'all built' '^Verdict .*h5keel run'
     LD_LIBRARY_PATH=$H5KEEL_PREFIX/lib doctor 0 ./prebuilt
     says '^HDF5 +h5keel, shared'
@@ -37,7 +37,7 @@ built_for_stock() {
 built_for_2_2() {
     need_stock2
     "${STOCK2_CC[@]}" sim.c -o newest
-    doctor "$([[ $ours == MPICH ]] && echo 0 || echo 1)" newest
+    doctor 0 newest
     says '^HDF5 +stock 2\.2\.0, shared' '^MPI +the MPICH family'
 }
 
@@ -49,8 +49,17 @@ built_for_us() {
 
 other_family() {
     "h5pcc.$other_mpi" -shlib sim.c -o other
-    doctor 1 ./other
-    says "^MPI +the $theirs family" "PROBLEM .*is for the $ours family" 'What to do .*MPICC=' 'cannot serve'
+    doctor 0 ./other
+    says "^MPI +the $theirs family" 'can serve it'
+}
+
+unknown_mpi() {
+    echo 'int PMPI_Init(void) { return 0; }' >site.c
+    echo 'int PMPI_Init(void), H5Pset_fapl_mpio(void); int main(void) { return PMPI_Init() + H5Pset_fapl_mpio(); }' >sited.c
+    cc -shared -fPIC site.c -o libmpi_site.so
+    cc sited.c "$PWD/libmpi_site.so" -L"$H5KEEL_PREFIX/lib" -Wl,-rpath,"$H5KEEL_PREFIX/lib" -lhdf5 -o sited
+    doctor 1 ./sited
+    says '^MPI +of no known family' 'What to do .*MPICC=.*SITE_MPI=yes' 'cannot serve'
 }
 
 static_hdf5() {
@@ -123,8 +132,8 @@ variables() {
         '^4 problems'
 }
 
-for case in built_for_stock built_for_2_2 built_for_us other_family static_hdf5 functions_that_we_lack old_or_absent_hdf5 \
-    not_programs directories variables; do
+for case in built_for_stock built_for_2_2 built_for_us other_family unknown_mpi static_hdf5 functions_that_we_lack \
+    old_or_absent_hdf5 not_programs directories variables; do
     tally "${case//_/ }" "$case"
 done
 summarize

@@ -6,7 +6,6 @@
 # Settings, from the environment:
 #   H5KEEL_TEST_MPI mpich or openmpi. Default: the one that plain `mpicc` is.
 #   H5KEEL_PROFILE  Cargo's profile. Default: dev; `make test` sets release.
-#   H5KEEL_TEST_DEV_MPI  an MPI that takes the dev profile all the same.
 #   H5KEEL_STOCK2   prefix of a parallel stock HDF5 2.2.0 with its own MPICH. Default: the one from `make setup`.
 #   H5KEEL_SHARED   sample files and workloads. Default: ../shared beside the checkout.
 #   H5KEEL_TEST_TIMEOUT  seconds for one run of a program. Default: 120.
@@ -19,7 +18,7 @@
 #   STOCK1_CC[], STOCK1_FC[]               Debian's HDF5 1.10 on the same MPI
 #   STOCK2_CC[], STOCK2_FC[], STOCK2_MPIEXEC[]   stock 2.2.0; H5KEEL_STOCK2 is empty when it is absent
 #   H5DUMP                                 the newest stock h5dump
-#   use_mpi FAMILY                         switches all of these to another MPI
+#   use_mpi FAMILY                         switches all of these to another MPI. The Rust is not built again.
 #   keel_make ARGUMENT...                  make, in the checkout, for the current MPI and profile
 #   passes_check FILE...                   `h5keel check --data`, for every file that stock judges
 #   was_never_flushed FILE                 the same, for a file whose job saved nothing
@@ -105,9 +104,7 @@ summarize() {
 }
 
 keel_make() {
-    local profile=$H5KEEL_PROFILE
-    [[ $H5KEEL_TEST_MPI != "${H5KEEL_TEST_DEV_MPI:-}" ]] || profile=dev
-    MAKEFLAGS='' make --silent --no-print-directory -C "$ROOT" PROFILE="$profile" MPICC="$MPICC" MPIFC="$MPIFC" "$@"
+    MAKEFLAGS='' make --silent --no-print-directory -C "$ROOT" PROFILE="$H5KEEL_PROFILE" MPICC="$MPICC" MPIFC="$MPIFC" "$@"
 }
 
 use_mpi() {

@@ -205,7 +205,8 @@ modulefile() {
 staged_without_fortran() {
     keel_make install DESTDIR="$PWD/root" PREFIX=/opt/h5keel MPIFC= API=v110
     [[ -z $(find root -name '*fortran*' -o -name '*.mod' -o -name h5pfc) ]]
-    [[ $(root/opt/h5keel/bin/h5pcc -show) == *' -I/opt/h5keel/include '* ]]
+    [[ $(root/opt/h5keel/bin/h5pcc -show) == *" -I$PWD/root/opt/h5keel/include "* ]]
+    if grep -rlIF "$PWD/root" root; then fail "DESTDIR is recorded"; fi
     printf '#include <hdf5.h>\nmeans H5Oget_info\n' >api.c
     "$MPICC" -E -Iroot/opt/h5keel/include api.c | grep 'means H5Oget_info1'
     "$MPICC" -E -Iroot/opt/h5keel/include -DH5_USE_114_API api.c | grep 'means H5Oget_info3'

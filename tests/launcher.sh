@@ -4,8 +4,6 @@
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/harness.bash"
 h5keel=$H5KEEL_PREFIX/bin/h5keel library=$H5KEEL_PREFIX/lib/libh5keel.so
-other_mpi=openmpi
-[[ $H5KEEL_TEST_MPI != openmpi ]] || other_mpi=mpich
 
 cat >write.c <<'END'
 #include "check.h"
@@ -138,13 +136,12 @@ END
     [[ $("${run[@]}" env HDF5_PLUGIN_PATH=/chosen ./path) == /chosen ]]
 }
 
-wrong_family() {
-    "h5pcc.$other_mpi" -shlib "${source[@]}" -o other
-    local status=0
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "${TIMEOUT[@]}" "$h5keel" run ./other 2>log || status=$?
+# Open MPI under a name that h5keel does not know. It must not guess.
+unknown_mpi() {
+    h5pcc.openmpi -shlib "${source[@]}" "$ROOT/tests/mpis/disguise.c" -o other
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 exits_with 1 "${TIMEOUT[@]}" "$h5keel" run ./other 2>log
     cat log
-    ((status == 1))
-    [[ $(grep -c 'was built for the .* family, but the program runs on .*MPI' log) == 1 ]]
+    [[ $(grep -c 'runs on Site MPI 1.0, which has the binary interface of neither .*SITE_MPI=yes' log) == 1 ]]
 }
 
 without_mpi() {
@@ -196,7 +193,7 @@ settings() {
     grep 'it takes on or off' log
 }
 
-for case in no_mpi_is_linked built_for_1_10 built_for_2_2 loaded_late stock_cpp_library packaged_plugins wrong_family \
+for case in no_mpi_is_linked built_for_1_10 built_for_2_2 loaded_late stock_cpp_library packaged_plugins unknown_mpi \
     without_mpi passes_through moved_and_broken_installs static_hdf5_is_noticed settings; do
     tally "${case//_/ }" "$case"
 done

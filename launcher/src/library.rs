@@ -12,19 +12,24 @@ use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_NOW};
 pub const NAME: &str = "libh5keel.so";
 
 /// The installation's `lib`, which is found from where this program is.
+///
+/// A wheel puts only the command in an environment's `bin`, and the installation in `opt/h5keel`: the environment's own
+/// `lib` may hold a stock HDF5.
 pub fn directory() -> Result<PathBuf, String> {
     let this = env::current_exe().map_err(|error| format!("cannot tell where h5keel is installed: {error}"))?;
-    Ok(this.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib"))
+    let prefix = this.ancestors().nth(2).unwrap_or(Path::new("/"));
+    let (own, of_wheel) = (prefix.join("lib"), prefix.join("opt/h5keel/lib"));
+    Ok(if !own.join(NAME).exists() && of_wheel.join(NAME).exists() { of_wheel } else { own })
 }
 
-/// Loads one of the installation's shared objects. It is global so that a filter's plugin calls h5keel, and not the
+/// Loads h5keel's library, or an MPI. It is global so that a filter's plugin calls h5keel, and not the
 /// stock HDF5 that the plugin may bring along, and so that MPI's own plugins find MPI.
 pub fn load(path: &Path) -> Result<unix::Library, String> {
-    // SAFETY: the installation's own libraries are trusted.
+    // SAFETY: the installation's own libraries are trusted, and so is the user's MPI.
     unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL) }.map_err(|error| unusable(path, &error))
 }
 
-pub fn unusable(path: &Path, error: &libloading::Error) -> String {
+fn unusable(path: &Path, error: &libloading::Error) -> String {
     let cause = std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string);
     format!("cannot load {}: {cause}", path.display())
 }

@@ -15,6 +15,9 @@ use elf::endian::AnyEndian;
 
 const DT_FILTER: i64 = 0x7fff_ffff;
 
+/// How the symbols begin that tell of HDF5, of MPI and of its family.
+const KEPT: &[&str] = &["H5", "PMPI_Init", "ompi_mpi_init", "MPIR_Dup_fn", "MPI_Abi_get_version"];
+
 /// Finds a program as a shell would.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {
     let is_program =
@@ -86,7 +89,7 @@ impl Binary {
             let Some((symbols, names)) = table else { continue };
             for symbol in symbols.iter().filter(|symbol| !(is_full && symbol.is_undefined())) {
                 let name = names.get_raw(symbol.st_name as usize)?;
-                if [&b"H5"[..], b"PMPI_Init", b"ompi_mpi_init"].iter().any(|start| name.starts_with(start)) {
+                if KEPT.iter().any(|start| name.starts_with(start.as_bytes())) {
                     let set = if symbol.is_undefined() { &mut binary.imports } else { &mut binary.defines };
                     set.insert(String::from_utf8_lossy(name).into_owned());
                 }

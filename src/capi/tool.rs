@@ -10,7 +10,7 @@ use h5keel_common::tool::{Entry, Listener, Reply, Request};
 use h5keel_engine::Environment;
 use h5keel_engine::check::check;
 use h5keel_io::{FileSystem, Mount, Posix};
-use h5keel_mpi::BUILT_FOR_OPEN_MPI;
+use h5keel_mpi as mpi;
 use h5keel_protocol::Solo;
 
 use super::files::variables;
@@ -34,10 +34,20 @@ pub unsafe extern "C" fn h5keel_tool(request: *const u8, len: usize, listener: L
     };
     // SAFETY: the caller's contract.
     let Ok(request) = postcard::from_bytes(unsafe { std::slice::from_raw_parts(request, len) }) else { return };
-    if let Request::SelfTest(plan) = request {
-        // Outside any call, because it uses the library as a program does.
-        let last = crate::selftest::run(plan, variables(), &mut |news| tell(Reply::News(news)));
-        return tell(last);
+    // Outside any call, because these use the library and MPI as a program does.
+    match request {
+        Request::SelfTest(plan) => {
+            let last = crate::selftest::run(plan, variables(), &mut |news| tell(Reply::News(news)));
+            return tell(last);
+        }
+        Request::StartMpi => {
+            return tell(match mpi::start() {
+                Ok((rank, ranks, version)) => Reply::Started { rank, ranks, version },
+                Err(error) => Reply::Failed(error.to_string()),
+            });
+        }
+        Request::EndMpi => return mpi::end(),
+        _ => {}
     }
     // Inside a call, because a filter's plugin may use the library.
     api_call_or("h5keel_tool", (), |lib| {
@@ -52,13 +62,13 @@ fn answer(lib: &Library, request: Request, tell: &mut dyn FnMut(Reply)) -> Reply
         Request::Check { file, data } => check(Rc::new(Posix), file.as_ref(), &filter_registry(lib), data, tell)
             .map_or_else(|error| Reply::Failed(error.to_string()), Reply::Checked),
         Request::Mend(file) => mend(lib, file.as_ref()),
-        Request::Family => Reply::Family { is_open_mpi: BUILT_FOR_OPEN_MPI },
+        Request::SiteMpi => Reply::SiteMpi(mpi::SERVES_SITE_MPI),
         Request::Release(name) => Reply::Release(Release::of_library(&name).map(|release| {
             let [major, minor, _] = release.newest_version();
             if major == 1 { format!("1.{minor}") } else { format!("{major}.x") }
         })),
         Request::Directory(path) => directory(&path),
-        Request::SelfTest(_) => unreachable!("it is answered outside a call"),
+        Request::SelfTest(_) | Request::StartMpi | Request::EndMpi => unreachable!("it is answered outside a call"),
     }
 }
 

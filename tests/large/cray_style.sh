@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds with stand-ins for Cray's cc and ftn, which have no -show and find libraries only through modules and
-# pkg-config. It has never been run on a Cray. It is among the large tests because it compiles the crate again.
+# pkg-config. It has never been run on a Cray. It is among the large tests because it compiles the Fortran modules again.
 
 export H5KEEL_TEST_MPI=mpich
 # shellcheck source=tests/harness.bash

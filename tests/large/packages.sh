@@ -50,7 +50,7 @@ columns() {
         "$1/bin/h5keel" doctor "./$program" | grep 'linked with this installation'
         loads_only_h5keel "./$program" "$1"
         # Nor did either rank load one later.
-        (($(grep -lF "calling init: $1/lib/libh5keel.so" loader.* | wc -l) == 2))
+        (($(grep -lF -e "calling init: $1/lib/libh5keel.so" -e "calling init: $1/lib/pkgconfig/../../lib/libh5keel.so" loader.* | wc -l) == 2))
         if grep libhdf5 loader.*; then return 1; fi
     done
 }

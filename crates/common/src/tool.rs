@@ -16,14 +16,18 @@ pub enum Request {
     Check { file: OsString, data: bool },
     /// Finishes the half-written object headers of this file.
     Mend(OsString),
-    /// The MPI family that the library was built for.
-    Family,
+    /// Whether the library was built to serve a site's own MPI as well.
+    SiteMpi,
     /// The release that the library takes a stock library of this name to be.
     Release(String),
     /// How files in a directory would be treated, in this environment.
     Directory(OsString),
     /// Every rank asks this once MPI runs. Any number of [`Reply::News`] come before the [`Reply::Tested`].
     SelfTest(Plan),
+    /// Every rank asks this once it has loaded an MPI.
+    StartMpi,
+    /// It has no reply.
+    EndMpi,
 }
 
 /// All ranks follow rank 0's.
@@ -74,8 +78,11 @@ pub enum Reply {
     Mended {
         headers: u64,
     },
-    Family {
-        is_open_mpi: bool,
+    SiteMpi(bool),
+    Started {
+        rank: u32,
+        ranks: u32,
+        version: String,
     },
     Release(Option<String>),
     Directory {

@@ -7,17 +7,14 @@ use std::ffi::c_int;
 use std::time::Duration;
 
 use h5keel_protocol::{Comm, LEAST_SEND, Rank, Tag};
-use mpi_sys::{MPI_Comm, MPI_Request};
 
-use crate::binding::{Functions, Mpi, check, output, text};
+use crate::binding::{Mpi, check, output, text};
 use crate::error::{MpiError, Result};
+use crate::functions::{Functions, MPI_Comm, MPI_Request};
 use crate::process::is_running;
 
 /// Buffers of this size or more are worth keeping, since fresh pages cost a fault each.
 const WORTH_KEEPING: std::ops::Range<usize> = 64 << 10..9 << 20;
-
-/// `MPI_CONGRUENT`, in both families. Only `MPI_IDENT` is less.
-const CONGRUENT: c_int = 1;
 
 /// A send that MPI may still be reading.
 #[derive(Debug)]
@@ -48,7 +45,7 @@ impl Communicator {
         let mpi = Mpi::get()?;
         // SAFETY: the caller's contract.
         unsafe {
-            if comm == mpi.constants.null_communicator {
+            if mpi.constants.width.value(comm) == mpi.constants.null_communicator {
                 return Err(MpiError::NullCommunicator);
             }
             // Its ranks would count one group, and its messages go to the other.
@@ -80,7 +77,8 @@ impl Communicator {
     pub fn has_same_ranks(&self, other: &Self) -> bool {
         // SAFETY: both handles are live while MPI runs.
         let compare = |relation| unsafe { self.mpi.MPI_Comm_compare(self.raw, other.raw, relation) };
-        self.raw == other.raw || is_running() && output("MPI_Comm_compare", compare).is_ok_and(|it| it <= CONGRUENT)
+        let congruent = self.mpi.constants.congruent;
+        self.raw == other.raw || is_running() && output("MPI_Comm_compare", compare).is_ok_and(|it| it == congruent)
     }
 
     /// Gives the handle to a caller who will free it.
@@ -171,7 +169,7 @@ impl Comm for Communicator {
             if found == 0 {
                 return None;
             }
-            let from = status.MPI_SOURCE;
+            let from = status.0[self.mpi.constants.source_in_status];
             let bytes = self.mpi.constants.byte;
             let len = Self::must(output("MPI_Get_count", |len| self.mpi.MPI_Get_count(&status, bytes, len)));
             message.clear();

@@ -9,10 +9,13 @@ pub enum MpiError {
     Call { call: &'static str, message: String },
     #[error("MPI is not running: parallel files are used between MPI_Init and MPI_Finalize")]
     NotRunning,
+    #[error("the library that was loaded is not an MPI")]
+    NotLoaded,
     #[error(
-        "this h5keel was built for the {built_for} family, but the program runs on {found}: use the install for that MPI"
+        "the program runs on {0}, which has the binary interface of neither MPICH, Open MPI nor the MPI 5 standard: \
+         install h5keel from source, with that MPI's compiler as MPICC and SITE_MPI=yes"
     )]
-    WrongFamily { built_for: &'static str, found: String },
+    UnknownInterface(String),
     #[error("the communicator is MPI_COMM_NULL")]
     NullCommunicator,
     #[error("the communicator is an intercommunicator")]

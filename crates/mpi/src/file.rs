@@ -12,9 +12,10 @@ use h5keel_common::settings::Hints;
 use h5keel_io::{
     Caching, FileSystem, Gaps, Mode, Opening, Posix, Storage, Volume, WriterLock, has_driver_prefix, repeat,
 };
-use mpi_sys as sys;
 
+use crate::abi::Status;
 use crate::binding::{Mpi, check, output};
+use crate::functions::MPI_File;
 use crate::hints::info_of;
 
 /// The most that one call moves.
@@ -43,7 +44,7 @@ impl MpiIo {
         (prefix, self.directory.join(OsStr::from_bytes(rest)))
     }
 
-    fn open_absolute(&self, path: &Path, flags: u32) -> io::Result<MpiFile> {
+    fn open_absolute(&self, path: &Path, flags: c_int) -> io::Result<MpiFile> {
         let (prefix, rest) = self.split(path);
         self.open_with(Path::new(OsStr::from_bytes(&[prefix, rest.as_os_str().as_bytes()].concat())), flags)
     }
@@ -54,7 +55,7 @@ impl MpiIo {
 /// The program may have started MPI for one thread only, so this storage is for [`h5keel_io::Threads::Program`].
 #[derive(Default)]
 #[repr(transparent)]
-pub struct MpiFile(sys::MPI_File);
+pub struct MpiFile(MPI_File);
 
 // SAFETY: the handle is a name that only MPI looks into, and MPI ties no handle to the thread that made it. Which threads
 // may call MPI, and whether at once, is a rule for the whole process that moving a handle does not change: any thread can
@@ -66,11 +67,12 @@ unsafe impl Sync for MpiFile {}
 
 impl MpiIo {
     pub fn open_file(&self, path: &Path, mode: Mode) -> io::Result<MpiFile> {
+        let modes = &running()?.constants.modes;
         let flags = match mode {
-            Mode::Read => sys::MPI_MODE_RDONLY,
-            Mode::Write => sys::MPI_MODE_RDWR,
-            Mode::Truncate => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE,
-            Mode::CreateNew => sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE | sys::MPI_MODE_EXCL,
+            Mode::Read => modes.read_only,
+            Mode::Write => modes.read_write,
+            Mode::Truncate => modes.read_write | modes.create,
+            Mode::CreateNew => modes.read_write | modes.create | modes.exclusive,
         };
         // The program may have made MPI-IO's errors fatal, and creating a striped file expects this one.
         if mode == Mode::CreateNew && !has_driver_prefix(path) && path.symlink_metadata().is_ok() {
@@ -83,14 +85,14 @@ impl MpiIo {
         Ok(file)
     }
 
-    fn open_with(&self, path: &Path, flags: u32) -> io::Result<MpiFile> {
+    fn open_with(&self, path: &Path, flags: c_int) -> io::Result<MpiFile> {
         let name = CString::new(path.as_os_str().as_bytes())?;
         let mpi = running()?;
         let mut info = info_of(&self.hints).map_err(io::Error::other)?;
         // SAFETY: MPI runs, since it made `info`, which is ours to free.
         unsafe {
             let opened = output("MPI_File_open", |file| {
-                mpi.MPI_File_open(mpi.constants.alone, name.as_ptr(), flags as c_int, info, file)
+                mpi.MPI_File_open(mpi.constants.alone, name.as_ptr(), flags, info, file)
             });
             if info != mpi.constants.null_info {
                 mpi.MPI_Info_free(&mut info);
@@ -106,14 +108,16 @@ impl Volume for MpiIo {
     }
 
     fn open_beside(&self, path: &Path, _: Caching) -> io::Result<Box<dyn Storage>> {
-        Ok(Box::new(self.open_absolute(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_CREATE)?))
+        let modes = &running()?.constants.modes;
+        Ok(Box::new(self.open_absolute(path, modes.read_write | modes.create)?))
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {
         // ROMIO can open no file once `MPI_Finalize` has begun, so it is asked only about names that it alone knows.
         match std::fs::remove_file(self.split(path).1) {
             Err(_) if has_driver_prefix(path) => {
-                self.open_absolute(path, sys::MPI_MODE_RDWR | sys::MPI_MODE_DELETE_ON_CLOSE)?.release()
+                let modes = &running()?.constants.modes;
+                self.open_absolute(path, modes.read_write | modes.delete_on_close)?.release()
             }
             outcome => outcome,
         }
@@ -126,7 +130,7 @@ impl Volume for MpiIo {
 
 impl MpiFile {
     /// Runs a read or a write, and returns how many bytes it moved.
-    fn moved(call: &'static str, transfer: impl FnOnce(*mut sys::MPI_Status) -> c_int) -> io::Result<usize> {
+    fn moved(call: &'static str, transfer: impl FnOnce(*mut Status) -> c_int) -> io::Result<usize> {
         let mpi = running()?;
         let status = output(call, transfer).map_err(io::Error::other)?;
         // SAFETY: the status was just filled.

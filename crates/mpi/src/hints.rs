@@ -5,12 +5,12 @@
 use std::ffi::{CString, c_int};
 
 use h5keel_common::settings::Hints;
-use mpi_sys::MPI_Info;
 
 use crate::binding::{Mpi, c_string, check, output};
 use crate::error::Result;
+use crate::functions::MPI_Info;
 
-/// MPICH's `MPI_MAX_INFO_VAL`, the larger of the families'. It leaves out the terminator, and too little room is fatal.
+/// MPICH's `MPI_MAX_INFO_VAL`, the largest of any interface. It leaves out the terminator, and too little room is fatal.
 const LONGEST_HINT: c_int = 1024;
 
 /// The contents of an `MPI_Info`, which the caller may free at once. A hint that is not UTF-8 is left out:
@@ -21,7 +21,7 @@ pub unsafe fn hints_of(info: MPI_Info) -> Result<Hints> {
     let mpi = Mpi::get()?;
     // SAFETY: the caller's contract; `c_string` passes buffers longer than any key or value.
     unsafe {
-        if info == mpi.constants.null_info {
+        if mpi.constants.width.value(info) == mpi.constants.null_info {
             return Ok(Hints::default());
         }
         let pair = |index| {

@@ -27,7 +27,3 @@ impl Chart {
         self.fact("  What to do", advice);
     }
 }
-
-pub fn family(is_open_mpi: bool) -> &'static str {
-    if is_open_mpi { "the Open MPI family" } else { "the MPICH family" }
-}

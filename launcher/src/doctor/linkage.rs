@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use h5keel_common::tool::{Reply, Request};
 
-use super::chart::{Chart, family};
+use super::chart::Chart;
 use crate::library::{self, Library};
 use crate::program::{self, Binary};
 
@@ -18,7 +18,7 @@ const MOST_NAMED: usize = 40;
 pub struct Installation<'a> {
     pub library: &'a Library,
     pub prefix: &'a Path,
-    pub is_open_mpi: bool,
+    pub serves_site_mpi: bool,
 }
 
 struct Patient<'a> {
@@ -92,6 +92,18 @@ fn is_part_of_hdf5(binary: &Binary) -> bool {
     ["libhdf5", "libh5keel"].iter().any(|start| binary.name().starts_with(start))
 }
 
+/// The binary interface of an MPI library, by a name that only such libraries export.
+fn mpi_interface(binary: &Binary) -> Option<&'static str> {
+    let defines = |name| binary.defines.contains(name);
+    if binary.name().starts_with("libmpi_abi") {
+        defines("MPI_Abi_get_version").then_some("the standard ABI of MPI 5")
+    } else if defines("ompi_mpi_init") {
+        Some("the Open MPI family")
+    } else {
+        defines("MPIR_Dup_fn").then_some("the MPICH family")
+    }
+}
+
 fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     let names: Vec<_> = names.into_iter().map(String::as_str).collect();
     match names.split_at_checked(MOST_NAMED) {
@@ -136,7 +148,9 @@ impl Patient<'_> {
             let name = binary.name();
             if is_h5keel(binary) {
                 self.chart.fact("HDF5", format_args!("h5keel, shared: {}", path.display()));
-                let is_this = path.canonicalize().ok() == self.installation.library.path.canonicalize().ok();
+                // A wheel cannot hold links, so there each name of the library is a file of its own.
+                let directory = |path: &Path| Some(path.canonicalize().ok()?.parent()?.to_owned());
+                let is_this = directory(path) == directory(&self.installation.library.path);
                 way = way.or(Some(if is_this {
                     "It is linked with this installation, and needs no launcher."
                 } else {
@@ -215,27 +229,18 @@ impl Patient<'_> {
         };
         let matters = self.binaries.iter().any(is_parallel);
         let mut families = BTreeSet::new();
-        let ours = self.installation.is_open_mpi;
         for (place, binary) in self.binaries.iter().enumerate().filter(|(_, it)| it.defines.contains("PMPI_Init")) {
-            let is_open_mpi = binary.defines.contains("ompi_mpi_init");
-            let path = binary.path.display();
-            families.insert(is_open_mpi);
-            if binary.name().starts_with("libmpi_abi") {
-                self.chart.fact("MPI", format_args!("the standard ABI of MPI 5, shared: {path}"));
-                self.chart.problem("h5keel is not built for that ABI.", "Link the program with its MPI's own library.");
-                continue;
-            }
-            let form = if place == 0 { "static".to_owned() } else { format!("shared: {path}") };
-            self.chart.fact("MPI", format_args!("{}, {form}", family(is_open_mpi)));
+            let interface = mpi_interface(binary);
+            families.insert(interface);
+            let form = if place == 0 { "static".to_owned() } else { format!("shared: {}", binary.path.display()) };
+            self.chart.fact("MPI", format_args!("{}, {form}", interface.unwrap_or("of no known family")));
             if matters && place == 0 {
                 self.chart.problem("h5keel cannot find a static MPI.", "Link the program with a shared MPI library.");
-            } else if matters && is_open_mpi != ours {
+            } else if matters && interface.is_none() && !self.installation.serves_site_mpi {
                 self.chart.problem(
-                    format_args!("This installation is for {}, so H5Pset_fapl_mpio would fail.", family(ours)),
-                    "Make another with that MPI's compiler, and use it: make install PREFIX=... MPICC=...",
+                    "This installation does not know that MPI's binary interface, so H5Pset_fapl_mpio would fail.",
+                    "Install from source with that MPI's compiler: make install PREFIX=... MPICC=... SITE_MPI=yes",
                 );
-            } else if is_open_mpi != ours {
-                self.chart.fact("", "That is not this installation's family, which matters only to parallel files.");
             }
         }
         match families.len() {

@@ -12,7 +12,7 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use h5keel_common::settings::TABLE;
 use h5keel_common::tool::{Reply, Request};
 
-use self::chart::{Chart, family};
+use self::chart::Chart;
 use crate::library::Library;
 use crate::list::environment;
 use crate::terminal;
@@ -44,15 +44,17 @@ pub fn main(arguments: &ArgMatches) -> ExitCode {
 fn examine(arguments: &ArgMatches) -> Result<Chart, String> {
     let library = Library::load()?;
     let mut chart = Chart::default();
-    let is_open_mpi = match library.ask(&Request::Family) {
-        Reply::Family { is_open_mpi } => is_open_mpi,
+    let serves_site_mpi = match library.ask(&Request::SiteMpi) {
+        Reply::SiteMpi(serves) => serves,
         other => return Err(other.complaint()),
     };
     let prefix = library.path.ancestors().nth(2).unwrap_or(Path::new("/"));
     let version = env!("CARGO_PKG_VERSION");
-    chart.fact("Installation", format_args!("h5keel {version} in {}, for {}", prefix.display(), family(is_open_mpi)));
+    chart.fact("Installation", format_args!("h5keel {version} in {}", prefix.display()));
+    let site = if serves_site_mpi { ", and the MPI that it was built with" } else { "" };
+    chart.fact("Serves", format_args!("the MPICH family, the Open MPI family, the standard ABI of MPI 5{site}"));
     if let Some(program) = arguments.get_one::<OsString>("PROGRAM") {
-        linkage::examine(&mut chart, &linkage::Installation { library: &library, prefix, is_open_mpi }, program)?;
+        linkage::examine(&mut chart, &linkage::Installation { library: &library, prefix, serves_site_mpi }, program)?;
     }
     directory(&mut chart, &library, arguments.get_one::<PathBuf>("DIR").expect("it has a default"))?;
     variables(&mut chart);

@@ -30,6 +30,9 @@ pub fn command() -> Command {
     let report =
         Arg::new("FILE").long("report").help("A new file for the report [default: h5keel-selftest-TIME-PID.txt]");
     let patience = Arg::new("TIME").long("patience").help("How long one call may take before the test is called stuck");
+    let mpi = Arg::new("LIBRARY").long("mpi").help(
+        "The MPI library to use, by name or path, such as libmpi_abi.so.1 [default: that of the mpiexec which started it]",
+    );
     Command::new("selftest")
         .about("Tries h5keel on a file system, and writes a report")
         .after_help(
@@ -39,6 +42,7 @@ pub fn command() -> Command {
         .arg(directory.value_parser(value_parser!(OsString)))
         .arg(size.value_parser(parse_size))
         .arg(report.value_parser(value_parser!(PathBuf)))
+        .arg(mpi.value_parser(value_parser!(PathBuf)))
         .arg(patience.value_parser(parse_time).default_value("3min"))
 }
 
@@ -65,7 +69,8 @@ pub fn main(arguments: &ArgMatches) -> ExitCode {
 
 fn test(arguments: &ArgMatches) -> Result<ExitCode, String> {
     let watch = Watch::start(*arguments.get_one("TIME").expect("it has a default"))?;
-    let (library, mpi) = (Library::load()?, Mpi::start()?);
+    let library = Library::load()?;
+    let mpi = Mpi::start(&library, arguments.get_one("LIBRARY"))?;
     let opened = watch.take_part(mpi.rank == 0, arguments.get_one("FILE"));
     if opened.is_ok() {
         let prefix = library.path.ancestors().nth(2).unwrap_or(&library.path);
@@ -87,6 +92,6 @@ fn test(arguments: &ArgMatches) -> Result<ExitCode, String> {
     });
     // Before MPI ends, because a rank that exits with a failure can have the others killed.
     let status = watch.conclude(last);
-    mpi.end();
+    library.ask(&Request::EndMpi);
     Ok(status)
 }

@@ -1,65 +1,90 @@
-//! The installation's MPI, which `launcher/mpi.c` brings into this process. The library then finds it as in any program.
-
-#![allow(unsafe_code)]
+//! Chooses an MPI and brings it into this process. The library then finds it as in any program.
 
 use std::env;
-use std::ffi::{CStr, c_char, c_int};
+use std::os::unix::process::parent_id;
+use std::path::{Path, PathBuf};
 
-use crate::library;
+use h5keel_common::tool::{Reply, Request};
+
+use crate::library::{self, Library};
+use crate::program::locate;
 
 /// How launchers tell a process the size of its job.
 const JOB_SIZES: &[&str] = &["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
 
+struct Family {
+    /// As `scripts/mpi-family` prints it.
+    name: &'static str,
+    /// A variable that only this family's `mpiexec` sets. Slurm's launcher serves them all.
+    mark: Option<&'static str>,
+    libraries: &'static [&'static str],
+}
+
+const FAMILIES: &[Family] = &[
+    Family { name: "openmpi", mark: Some("OMPI_COMM_WORLD_SIZE"), libraries: &["libmpi.so.40"] },
+    Family { name: "mpich", mark: Some("MPI_LOCALNRANKS"), libraries: &["libmpi.so.12", "libmpich.so.12"] },
+    Family { name: "standard", mark: None, libraries: &["libmpi_abi.so.1"] },
+];
+
+/// The libraries to try, the likeliest first. A name without a directory is left to the loader's search.
+fn candidates() -> Result<Vec<PathBuf>, String> {
+    let launched_by = FAMILIES.iter().find(|family| family.mark.and_then(env::var_os).is_some());
+    let families = launched_by.map_or(FAMILIES, std::slice::from_ref);
+    let names = || families.iter().flat_map(|family| family.libraries);
+    let beside = |program: Option<PathBuf>| {
+        let prefix = program.and_then(|program| Some(program.canonicalize().ok()?.ancestors().nth(2)?.to_owned()));
+        Vec::from_iter(prefix.iter().flat_map(|prefix| names().map(|name| prefix.join("lib").join(name))))
+    };
+    // `launcher/mpi.c`, if the installation was built with an MPI of this family.
+    let helpers = library::directory()?.with_file_name("libexec/h5keel");
+    let own = |family: &str| helpers.join(format!("{family}.so"));
+
+    let mut paths = vec![own("site")];
+    paths.extend(beside(launched_by.map(|_| format!("/proc/{}/exe", parent_id()).into())));
+    paths.extend(families.iter().map(|family| own(family.name)));
+    paths.extend(beside(locate("mpiexec".as_ref())));
+    paths.retain(|path| path.exists());
+    paths.extend(names().map(PathBuf::from));
+    Ok(paths)
+}
+
+/// MPI leaves threads and exit handlers behind, so it is never unloaded.
+fn load(path: &Path) -> Result<(), String> {
+    library::load(path).map(std::mem::forget)
+}
+
+fn load_likeliest() -> Result<(), String> {
+    let mut first_failure = None;
+    for path in candidates()? {
+        let Err(why) = load(&path) else { return Ok(()) };
+        first_failure.get_or_insert(why);
+    }
+    let advice = "The self-test needs an MPI: load its module, or name its library with --mpi.";
+    Err(format!("{}. {advice}", first_failure.unwrap_or_default()))
+}
+
 pub struct Mpi {
-    pub rank: c_int,
-    ranks: c_int,
+    pub rank: u32,
+    ranks: u32,
     pub version: String,
-    end: unsafe extern "C" fn(),
 }
 
 impl Mpi {
     /// # Collective
-    pub fn start() -> Result<Self, String> {
-        let path = library::directory()?.with_file_name("libexec/h5keel/mpi.so");
-        let loaded = library::load(&path).map_err(|why| {
-            format!("{why}. The self-test needs the MPI that h5keel was built with: load its module.")
-        })?;
-        let failed = |error| library::unusable(&path, &error);
-        let mut rank = 0;
-        let mut ranks = 0;
-        let mut version = vec![0u8; 8193];
-        // SAFETY: `launcher/mpi.c` gives the symbols these types. No MPI's version is longer than 8,192 bytes.
-        let end = unsafe {
-            type Start = unsafe extern "C" fn(*mut c_int, *mut c_int, *mut c_char) -> c_int;
-            if loaded.get::<Start>(c"h5keel_start_mpi").map_err(failed)?(
-                &mut rank,
-                &mut ranks,
-                version.as_mut_ptr().cast(),
-            ) != 0
-            {
-                return Err("MPI could not be started".into());
-            }
-            *loaded.get(c"h5keel_end_mpi").map_err(failed)?
-        };
-        // MPI leaves threads and exit handlers behind, so it is never unloaded.
-        loaded.into_raw();
-        let version = CStr::from_bytes_until_nul(&version).unwrap_or_default().to_string_lossy();
-        let version = Vec::from_iter(version.lines().next().unwrap_or_default().split_whitespace()).join(" ");
-        Ok(Self { rank, ranks, version, end })
+    pub fn start(library: &Library, chosen: Option<&PathBuf>) -> Result<Self, String> {
+        chosen.map_or_else(load_likeliest, |path| load(path))?;
+        match library.ask(&Request::StartMpi) {
+            Reply::Started { rank, ranks, version } => Ok(Self { rank, ranks, version }),
+            other => Err(other.complaint()),
+        }
     }
 
     /// Under another MPI's launcher, every process takes itself for a whole job, and would pass alone.
     pub fn mismatch(&self) -> Option<String> {
         let started = JOB_SIZES.iter().find_map(|name| env::var(name).ok()?.parse::<u32>().ok())?;
         (self.ranks == 1 && started > 1).then(|| {
-            let advice = "Use the mpiexec of the MPI that h5keel was built with, or srun's --mpi option for it.";
-            format!("{started} processes were started, but MPI sees only one. {advice}")
+            let advice = "Name the launcher's MPI library with --mpi, or give srun the --mpi option for this one";
+            format!("{started} processes were started, but MPI sees only one. {advice}: {}", self.version)
         })
-    }
-
-    /// # Collective
-    pub fn end(self) {
-        // SAFETY: MPI runs, and this is the thread that started it.
-        unsafe { (self.end)() }
     }
 }

@@ -96,10 +96,10 @@ unsafe fn put_parallel(lib: &Library, fapl_id: hid_t, comm: *mut MPI_Comm, info:
     unsafe {
         if !comm.is_null() {
             let copy = parallel.as_ref().map(|parallel| parallel.communicator.try_clone()).transpose()?;
-            comm.write(copy.map_or_else(mpi::null_communicator, |copy| Ok(copy.into_raw()))?);
+            mpi::put_handle(comm, copy.map_or_else(mpi::null_communicator, |copy| Ok(copy.into_raw()))?)?;
         }
         if !info.is_null() {
-            info.write(mpi::info_of(&parallel.map(|parallel| parallel.hints).unwrap_or_default())?);
+            mpi::put_handle(info, mpi::info_of(&parallel.map(|parallel| parallel.hints).unwrap_or_default())?)?;
         }
     }
     Ok(())
