@@ -50,7 +50,7 @@ same_as_stock() {
 }
 
 no_mpi_is_linked() {
-    { readelf -dW "$library" "$h5keel" | grep NEEDED && nm -Du "$library" "$h5keel"; } >needs
+    { readelf -dW "$library" "$h5keel" | grep NEEDED && nm -Du "$library" && nm -Du "$h5keel"; } >needs
     grep libc needs
     ! grep -iE 'mpi|libh5keel.so[.0-9]*]' needs
 }
