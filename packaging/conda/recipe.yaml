@@ -14,6 +14,7 @@ build:
     env:
       PROFILE: ${{ env.get("PROFILE", default="release") }}
     content:
+      - export RUSTFLAGS="-C linker=$CC"
       - make install PREFIX="$PREFIX/opt/h5keel" MPICC= MPIFC=
       - python packaging/python/notices.py >NOTICES
       - mkdir -p "$PREFIX/bin"
