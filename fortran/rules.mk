@@ -9,13 +9,16 @@ FORTRAN_OBJECTS := $(patsubst fortran/%.f90.in,$(F)/%.o,$(wildcard fortran/*.f90
 # Compilers disagree on the flag that places modules, and agree on the current directory.
 fortran = cd $(F) && $(if $(filter-out /%,$(firstword $(MPIFC))),$(if $(findstring /,$(firstword $(MPIFC))),"$$OLDPWD"/))$(MPIFC)
 
-all: $(LIBRARY_KINDS:%=$(F)/libh5keel_fortran.%)
+all: $(LIBRARY_KINDS:%=$(F)/libh5keel_fortran.%) $(F)/config.inc
 
 $(F)/kinds.txt: fortran/kinds.f90
 	@command -v $(firstword $(MPIFC)) >/dev/null || { echo "$(MPIFC) was not found: set MPIFC, or leave Fortran out with MPIFC=" >&2; exit 1; }
 	@mkdir -p $(F)
 	@$(MPIFC) $(FFLAGS) $(MPI_RPATH) -o $(F)/kinds $< && $(F)/kinds >$@ $(if $(AS_1_10),&& echo $(AS_1_10) >>$@)
 	@printf 'use mpi_f08\nend\n' >$(F)/f08.f90 && if ($(fortran) $(FFLAGS) -c f08.f90) >/dev/null 2>&1; then echo mpi_f08 yes >>$@; fi
+
+$(F)/config.inc: fortran/config.f90 $(F)/kinds.txt
+	@$(MPIFC) $(FFLAGS) $(MPI_RPATH) -o $(F)/config $< && $(F)/config >$@
 
 .PRECIOUS: $(F)/%.f90
 $(F)/%.f90: fortran/%.f90.in $(GENERATE) fortran/glue.h fortran/constants.txt abi/functions.txt $(F)/kinds.txt

@@ -64,6 +64,11 @@ fortran_macros() {
     printf '%s\n' '#include <H5config_f.inc>' '#if defined(H5_HAVE_PARALLEL) && H5_VERSION_GE(1, 14, 3)' \
         '#if H5_VERSION_LE(2, 2, 0) && !H5_VERSION_GE(2, 2, 1)' chosen '#endif' '#endif' >asks.F90
     "$prefix/bin/h5fc" -E asks.F90 | grep -x chosen
+    printf '%s\n' '#include <H5config_f.inc>' 'use iso_fortran_env' H5_H5CONFIG_F_NUM_RKIND H5_H5CONFIG_F_RKIND \
+        'if (any(rkind /= real_kinds) .or. H5_PAC_FC_MAX_REAL_PRECISION < precision(1d0)) stop 1' \
+        'if (H5_HAVE_Fortran_INTEGER_SIZEOF_16 /= count(integer_kinds == 16)) stop 2' end >kinds.F90
+    "$prefix/bin/h5fc" -o kinds kinds.F90
+    ./kinds
 }
 
 both_wrappers() { builds by_wrapper "$prefix"; }
