@@ -9,6 +9,7 @@ program config
   call define('H5_FORTRAN_C_LONG_DOUBLE_IS_UNIQUE', merge(1, 0, c_long_double > 0 .and. c_long_double /= c_double))
   if (c_bool /= kind(.true.)) call define('H5_FORTRAN_C_BOOL_IS_UNIQUE', 1)
   call define('H5_HAVE_Fortran_INTEGER_SIZEOF_16', merge(1, 0, selected_int_kind(36) > 0))
+  call define('H5_SIZEOF_DOUBLE', storage_size(0.0_c_double) / 8)
   call define('H5_PAC_FC_MAX_REAL_PRECISION', precision(real(0, widest)))
   if (precision(real(0, widest)) == 33) call define('H5_HAVE_FLOAT128', 1)
   call declare('RKIND', 'rkind', real_kinds)
