@@ -1,4 +1,4 @@
-/* Data transforms on the way in and out, in integers and in doubles. */
+/* Data transforms on the way in and out, in integers, doubles and long doubles. */
 #include "check.h"
 
 int main(void)
@@ -11,13 +11,16 @@ int main(void)
     for (size_t n = 0; n < sizeof expressions / sizeof *expressions; n++) {
         double found[5];
         short narrow[5];
+        long double wide[5];
         hid_t dataset = CHECK(H5Dcreate2(file, (char[]){'a' + n, 0}, H5T_IEEE_F32BE, space, H5P_DEFAULT, H5P_DEFAULT,
                                          H5P_DEFAULT));
         CHECK(H5Pset_data_transform(dxpl, expressions[n]));
         CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, given));
         CHECK(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, dxpl, found));
         CHECK(H5Dread(dataset, H5T_NATIVE_SHORT, H5S_ALL, H5S_ALL, dxpl, narrow));
-        for (int i = 0; i < 5; i++) printf("%s of %d: %.12g, %d\n", expressions[n], given[i], found[i], narrow[i]);
+        CHECK(H5Dread(dataset, H5T_NATIVE_LDOUBLE, H5S_ALL, H5S_ALL, dxpl, wide));
+        for (int i = 0; i < 5; i++)
+            printf("%s of %d: %.12g, %d, %La\n", expressions[n], given[i], found[i], narrow[i], wide[i]);
         CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, dxpl, given));
         CHECK(H5Dclose(dataset));
     }

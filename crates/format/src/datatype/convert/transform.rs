@@ -6,12 +6,15 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, FloatConvert};
+
 use super::batch::BLOCK;
 use super::callbacks::UserConversion;
 use super::conversion::{Conversion, Step};
 use super::heap::Heaps;
 use crate::datatype::tree::Result;
-use crate::datatype::{Datatype, Sign, TypeError};
+use crate::datatype::{ByteOrder, Datatype, FloatFields, Sign, TypeError};
 
 /// The most signs and parentheses around one operand.
 const DEEPEST: usize = 256;
@@ -133,6 +136,9 @@ impl Parser<'_> {
 
 /// A native number.
 trait Number: Copy {
+    /// The bytes of an element.
+    const SIZE: usize = size_of::<Self>();
+
     fn from_real(value: f64) -> Self;
     fn to_real(self) -> f64;
     fn combine(self, operator: u8, other: Self) -> Option<Self>;
@@ -169,6 +175,43 @@ macro_rules! numbers {
 numbers!(i8, u8, i16, u16, i32, u32, i64, u64 => i128, whole);
 numbers!(f32, f64 => f64, |operator, a, b| Some(real(operator, a, b)));
 
+/// C's `long double`, which Rust lacks.
+#[cfg(target_arch = "x86_64")]
+type LongDouble = rustc_apfloat::ieee::X87DoubleExtended;
+#[cfg(not(target_arch = "x86_64"))]
+type LongDouble = rustc_apfloat::ieee::Quad;
+
+impl Number for LongDouble {
+    const SIZE: usize = size_of::<u128>();
+
+    fn from_real(value: f64) -> Self {
+        Double::from_bits(value.to_bits().into()).convert(&mut false).value
+    }
+
+    fn to_real(self) -> f64 {
+        let narrow: Double = self.convert(&mut false).value;
+        f64::from_bits(narrow.to_bits() as u64)
+    }
+
+    fn combine(self, operator: u8, other: Self) -> Option<Self> {
+        let result = match operator {
+            b'+' => self + other,
+            b'-' => self - other,
+            b'*' => self * other,
+            _ => self / other,
+        };
+        Some(result.value)
+    }
+
+    fn load(bytes: &[u8]) -> Self {
+        Self::from_bits(u128::from_ne_bytes(bytes.as_chunks().0[0]) & u128::MAX >> (128 - Self::BITS))
+    }
+
+    fn store(self, bytes: &mut [u8]) {
+        bytes.copy_from_slice(&self.to_bits().to_ne_bytes());
+    }
+}
+
 enum Value<T> {
     Typed(T),
     Constant(f64),
@@ -196,7 +239,7 @@ impl Transform {
 
     fn run<T: Number>(&self, elements: &mut [u8]) -> Option<()> {
         let mut stack = Vec::new();
-        for element in elements.chunks_exact_mut(size_of::<T>()) {
+        for element in elements.chunks_exact_mut(T::SIZE) {
             for token in &self.0 {
                 let value = match *token {
                     Token::Operator(operator) => Value::Typed(match (stack.pop()?, stack.pop()?) {
@@ -218,7 +261,7 @@ impl Transform {
     /// `conversion` with this applied on its side that is `in_memory`: the source's, if `writing`.
     pub fn around(self, conversion: Conversion, in_memory: &Datatype, writing: bool) -> Result<Conversion> {
         let integer = Datatype::native_integer;
-        let kernels: [(Datatype, Kernel); 10] = [
+        let kernels: [(Datatype, Kernel); 11] = [
             (integer(1, Sign::Signed), Self::run::<i8>),
             (integer(1, Sign::Unsigned), Self::run::<u8>),
             (integer(2, Sign::Signed), Self::run::<i16>),
@@ -229,8 +272,10 @@ impl Transform {
             (integer(8, Sign::Unsigned), Self::run::<u64>),
             (Datatype::native_f32(), Self::run::<f32>),
             (Datatype::native_f64(), Self::run::<f64>),
+            (Datatype::float(FloatFields::LONG_DOUBLE, ByteOrder::NATIVE), Self::run::<LongDouble>),
         ];
-        let unsupported = TypeError::Unsupported("a data transform of other than native integers, floats and doubles");
+        let unsupported =
+            TypeError::Unsupported("a data transform of other than native integers, float, double and long double");
         let (_, kernel) = kernels.into_iter().find(|(native, _)| native.equivalent(in_memory)).ok_or(unsupported)?;
         let transformed =
             Transformed { transform: self, kernel, conversion: conversion.clone(), writing, copy: RefCell::default() };
