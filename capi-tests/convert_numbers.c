@@ -69,7 +69,7 @@ int main(void)
         NAMED(H5T_STD_U32LE), NAMED(H5T_STD_I64LE), NAMED(H5T_STD_U64LE), NAMED(H5T_STD_I8BE), NAMED(H5T_STD_I16BE),
         NAMED(H5T_STD_U32BE), NAMED(H5T_STD_I64BE), NAMED(H5T_IEEE_F32LE), NAMED(H5T_IEEE_F64LE),
         NAMED(H5T_NATIVE_LDOUBLE), NAMED(H5T_IEEE_F32BE), NAMED(H5T_IEEE_F64BE),
-        NAMED(small_float(H5T_IEEE_F32LE, 5, 10)), NAMED(small_float(H5T_IEEE_F32BE, 8, 7)),
+        NAMED(small_float(H5T_IEEE_F32BE, 5, 10)), NAMED(small_float(H5T_IEEE_F32LE, 8, 7)),
         NAMED(three_bytes), NAMED(part_of(H5T_STD_U16LE, 11, 2))};
 
     for (size_t from = 0; from < COUNT(types); from++) {

@@ -118,6 +118,12 @@ static inline void describe(hid_t type)
     putchar(')');
 }
 
+/* Whether this is IEEE's 16-bit float, or is made of it. */
+static inline int is_half(hid_t type)
+{
+    return H5Tget_precision(type) == 16 && H5Tget_ebias(type) == 15;
+}
+
 /* Prints a type, its native counterpart, and what its encoding decodes to. */
 static inline void report(struct named type)
 {
@@ -136,7 +142,8 @@ static inline void report(struct named type)
     print_bytes(bytes, size);
     free(bytes);
     printf("\n  decodes equal: %d\n  native: ", H5Tequal(type.id, decoded));
-    if (native >= 0) describe(native);
+    /* The native type of a 16-bit float depends on how stock was built: datatype_half.c checks ours. */
+    if (native >= 0 && !is_half(type.id)) describe(native);
     putchar('\n');
 }
 

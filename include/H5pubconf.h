@@ -22,6 +22,14 @@
 #define H5_HAVE_C99_COMPLEX_NUMBERS 1
 #define H5_INCLUDE_HL 1
 
+/* H5T_NATIVE_FLOAT16 works with any compiler. These tell a program that it can name the C type too. */
+#ifdef __FLT16_MANT_DIG__
+#define H5_HAVE__FLOAT16 1
+#define H5_SIZEOF__FLOAT16 2
+#else
+#define H5_SIZEOF__FLOAT16 0
+#endif
+
 /* h5keel runs on LP64 systems only. */
 #define H5_SIZEOF_BOOL 1
 #define H5_SIZEOF_CHAR 1

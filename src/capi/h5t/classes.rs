@@ -1,12 +1,13 @@
 //! How datatypes look to a program that was written for stock HDF5.
 
-use std::sync::OnceLock;
-
-use h5keel_format::datatype::{Class, Datatype, Sign};
+use h5keel_format::datatype::{ByteOrder, Class, Datatype, Sign};
 
 use crate::capi::types::*;
 
 pub type H5T_class_t = c_int;
+pub(super) const H5T_INTEGER: H5T_class_t = 0;
+pub(super) const H5T_FLOAT: H5T_class_t = 1;
+pub(super) const H5T_TIME: H5T_class_t = 2;
 pub(super) const H5T_STRING: H5T_class_t = 3;
 pub(super) const H5T_OPAQUE: H5T_class_t = 5;
 pub(super) const H5T_COMPOUND: H5T_class_t = 6;
@@ -21,14 +22,6 @@ pub(super) fn public_class(datatype: &Datatype) -> H5T_class_t {
 }
 
 /// A variable-length string is a sequence of these, to the calls that look beneath it.
-pub(super) fn character() -> Datatype {
-    Datatype::native_integer(1, Sign::Unsigned)
-}
-
-/// Whether the program was built for a stock library that has `_Float16`, and so expects that for 16-bit floats.
-pub(super) fn stock_has_half() -> bool {
-    static HAS_HALF: OnceLock<bool> = OnceLock::new();
-    // SAFETY: the name is only looked up. Stock exports it if it was built with the type, and h5keel never does.
-    *HAS_HALF
-        .get_or_init(|| !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"H5T_NATIVE_FLOAT16_POS_INF_g".as_ptr()) }.is_null())
+pub(super) fn character(order: ByteOrder) -> Datatype {
+    Datatype::integer(1, Sign::Unsigned, order)
 }

@@ -1,8 +1,7 @@
 //! H5T: converting a program's buffer in place.
 
-use h5keel_format::datatype::{Class, Conversion, Heaps, is_native_pair};
+use h5keel_format::datatype::{Class, Conversion, Heaps};
 
-use super::classes::stock_has_half;
 use super::registry::{Conversions, H5T_BKG_NO, H5T_BKG_YES, H5T_CONV_CONV, H5T_cdata_t, H5T_conv_t, find_conversion};
 use crate::capi::lists::MemoryManager;
 use crate::capi::objects::datatype_of;
@@ -140,7 +139,7 @@ pub extern "C" fn H5Tcompiler_conv(src_id: hid_t, dst_id: hid_t) -> htri_t {
             return Ok(false);
         }
         let (src, dst) = (datatype_of(lib, src_id)?, datatype_of(lib, dst_id)?);
-        let is_native = is_native_pair(&src, &dst, stock_has_half());
-        Ok(lib.state::<Conversions>().path(lib, &src, &dst).map_or(is_native, |path| path.is_hard()))
+        let registry = lib.state::<Conversions>();
+        Ok(registry.path(lib, &src, &dst).map_or(registry.casts(&src, &dst), |path| path.is_hard()))
     })
 }

@@ -1,13 +1,14 @@
 //! H5T: making, copying, comparing, encoding and closing datatypes.
 
-use h5keel_format::datatype::{Class, Datatype, Sign, Text};
+use h5keel_format::datatype::{Bits, ByteOrder, Class, Datatype, FloatFields, Sign, Text};
 use h5keel_format::{MAX_RANK, Widths};
 
 use super::classes::{
-    H5T_COMPOUND, H5T_ENUM, H5T_NCLASSES, H5T_OPAQUE, H5T_STRING, H5T_VARIABLE, H5T_class_t, character, public_class,
-    stock_has_half,
+    H5T_COMPOUND, H5T_ENUM, H5T_FLOAT, H5T_INTEGER, H5T_NCLASSES, H5T_OPAQUE, H5T_STRING, H5T_TIME, H5T_VARIABLE,
+    H5T_class_t, character, public_class,
 };
 use crate::capi::objects::{Access, DatasetObject, TypeObject, datatype_of, register_datatype};
+use crate::capi::release::has_half;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Context, Library, Major, Minor, Result, api_call, args};
 
@@ -17,19 +18,20 @@ const ENCODING: [u8; 2] = [3, 0];
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Tcreate(r#type: H5T_class_t, size: size_t) -> hid_t {
     api_call("H5Tcreate", |lib| {
+        let bits = Bits::low(size.saturating_mul(8), ByteOrder::NATIVE);
         let datatype = match (r#type, size) {
+            (H5T_INTEGER, _) => Datatype::new(size, Class::Integer { bits, signed: false })?,
+            (H5T_TIME, _) => Datatype::new(size, Class::Time(bits))?,
+            (H5T_FLOAT, ..4) => Datatype::float(FloatFields::F16, bits.order).with_size(Some(size))?,
+            (H5T_FLOAT, ..8) => Datatype::native_f32().with_size(Some(size))?,
+            (H5T_FLOAT, _) => Datatype::native_f64().with_size(Some(size))?,
             (H5T_COMPOUND, _) => Datatype::compound(size)?,
             (H5T_OPAQUE, _) => Datatype::opaque(size, b"")?,
             (H5T_STRING, H5T_VARIABLE) => Datatype::var_string(Text::C),
             (H5T_STRING, _) => Datatype::string(size, Text::C)?,
             (H5T_ENUM, 1 | 2 | 4 | 8) => Datatype::enumeration(Datatype::native_integer(size as u8, Sign::Signed))?,
             (H5T_ENUM, _) => return Err(ApiError::bad_value("size", format!("no native integer has {size} bytes"))),
-            _ => {
-                return Err(ApiError::bad_value(
-                    "type",
-                    "only compound, opaque, enumeration and string types begin here",
-                ));
-            }
+            _ => return Err(ApiError::bad_value("type", "this class begins with H5Tcopy or a function of its own")),
         };
         Ok(register_datatype(lib, datatype))
     })
@@ -116,7 +118,7 @@ pub extern "C" fn H5Tget_super(r#type: hid_t) -> hid_t {
     api_call("H5Tget_super", |lib| {
         let datatype = datatype_of(lib, r#type)?;
         let base = match datatype.class() {
-            Class::VarString { .. } => character(),
+            Class::VarString { order, .. } => character(*order),
             _ => datatype.base().ok_or_else(|| datatype.wrong_class("a base type"))?.clone(),
         };
         Ok(register_datatype(lib, base))
@@ -129,7 +131,7 @@ pub extern "C" fn H5Tget_native_type(type_id: hid_t, direction: c_int) -> hid_t 
     api_call("H5Tget_native_type", |lib| {
         let datatype = datatype_of(lib, type_id)?;
         args::choice(direction, &[(0, ()), (1, ()), (2, ())], "direction")?;
-        Ok(register_datatype(lib, datatype.native(stock_has_half())?))
+        Ok(register_datatype(lib, datatype.native(has_half())?))
     })
 }
 

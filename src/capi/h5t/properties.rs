@@ -27,7 +27,7 @@ const STRING_PADS: &[(c_int, StringPad)] =
 /// The type whose bits answer for `datatype`.
 fn atom(datatype: &Datatype) -> Datatype {
     let inner = datatype.innermost();
-    if matches!(inner.class(), Class::VarString { .. }) { character() } else { inner.clone() }
+    if let Class::VarString { order, .. } = inner.class() { character(*order) } else { inner.clone() }
 }
 
 fn bits(lib: &Library, id: hid_t) -> Result<Bits> {

@@ -1,7 +1,8 @@
 //! H5T: the conversion functions that a program registers.
 //!
 //! A hard function serves one pair of types. A soft one is offered every pair of its two classes, newest first, and
-//! declines by failing to initialise. Only a hard one displaces the built-in casts between native numbers.
+//! declines by failing to initialise. Only a hard one displaces the built-in casts between native numbers, unless the
+//! program has unregistered those.
 
 use std::cell::{Cell, RefCell};
 use std::ptr;
@@ -12,9 +13,9 @@ use h5keel_format::datatype::{
 };
 use rustc_hash::FxHashMap;
 
-use super::classes::stock_has_half;
 use super::exception::OnException;
 use crate::capi::objects::{datatype_of, with_datatype_ids};
+use crate::capi::release::has_half;
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Result, State, api_call, api_call_keeping_errors, args};
 
@@ -82,6 +83,8 @@ pub(super) struct Conversions {
     soft: RefCell<Vec<Registration>>,
     /// What the soft functions made of each pair that they were offered.
     answers: RefCell<FxHashMap<Pair, Option<Rc<Path>>>>,
+    /// The pairs whose built-in casts are unregistered. `None` stands for any type.
+    without_casts: RefCell<Vec<[Option<Datatype>; 2]>>,
     /// What `H5Tfind` points to for a built-in conversion, without and with a background.
     pub(super) built_in_cdata: [Cell<H5T_cdata_t>; 2],
 }
@@ -138,6 +141,13 @@ impl Drop for Path {
 }
 
 impl Conversions {
+    /// Whether this pair of types has a built-in cast.
+    pub(super) fn casts(&self, src: &Datatype, dst: &Datatype) -> bool {
+        let names = |named: &Option<Datatype>, datatype| named.as_ref().is_none_or(|named| named.equivalent(datatype));
+        is_native_pair(src, dst, has_half)
+            && !self.without_casts.borrow().iter().any(|[from, to]| names(from, src) && names(to, dst))
+    }
+
     /// The program's function for this pair of types, if it has one.
     pub(super) fn path(&self, lib: &Library, src: &Datatype, dst: &Datatype) -> Option<Rc<Path>> {
         let serves = |path: &&Rc<Path>| path.registration.src.equivalent(src) && path.registration.dst.equivalent(dst);
@@ -147,7 +157,7 @@ impl Conversions {
         let classes = |src: &Datatype, dst: &Datatype| (src.class().number(), dst.class().number());
         let applies = |soft: &&Registration| classes(&soft.src, &soft.dst) == classes(src, dst);
         let candidates: Vec<_> = self.soft.borrow().iter().filter(applies).cloned().collect();
-        if candidates.is_empty() || is_native_pair(src, dst, stock_has_half()) {
+        if candidates.is_empty() || self.casts(src, dst) {
             return None;
         }
         let pair = (src.clone(), dst.clone());
@@ -172,6 +182,7 @@ impl Conversions {
 impl State for Conversions {
     fn reset(&self) {
         self.soft.take();
+        self.without_casts.take();
         self.remove(|_| true);
     }
 }
@@ -227,8 +238,8 @@ impl Resolver for Registered<'_> {
         OnException::of(self.lib, self.dxpl, [src, dst])
     }
 
-    fn has_half(&self) -> bool {
-        stock_has_half()
+    fn casts(&self, src: &Datatype, dst: &Datatype) -> bool {
+        self.lib.state::<Conversions>().casts(src, dst)
     }
 }
 
@@ -303,6 +314,11 @@ pub unsafe extern "C" fn H5Tunregister(
         let registry = lib.state::<Conversions>();
         registry.soft.borrow_mut().retain(|old| !is_named(old, |a, b| a.class().number() == b.class().number()));
         registry.remove(|old| old.is_some_and(|old| is_named(old, Datatype::equivalent)));
+        if pers != H5T_PERS_SOFT && name.is_empty() && func.is_none() {
+            let (mut pairs, pair) = (registry.without_casts.borrow_mut(), [src, dst]);
+            pairs.retain(|other| *other != pair);
+            pairs.push(pair);
+        }
         Ok(())
     })
 }

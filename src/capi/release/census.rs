@@ -16,18 +16,23 @@ pub struct Build {
     /// The soname of the stock library that they were linked with, or `None` for h5keel.
     library: Option<String>,
     version: OnceLock<Version>,
+    has_half: OnceLock<bool>,
 }
 
 impl Build {
+    fn new(release: Release, library: Option<String>) -> Self {
+        Self { release, library, version: OnceLock::new(), has_half: OnceLock::new() }
+    }
+
     fn ours() -> Self {
-        Self { release: Release::V2, library: None, version: OnceLock::new() }
+        Self::new(Release::V2, None)
     }
 
     fn linked_with(name: &str) -> Option<Self> {
         if name.starts_with("libh5keel") {
             return Some(Self::ours());
         }
-        Some(Self { release: Release::of_library(name)?, library: Some(name.to_owned()), version: OnceLock::new() })
+        Some(Self::new(Release::of_library(name)?, Some(name.to_owned())))
     }
 
     /// One of HDF5's own libraries is of the release that its name says, and any other of the first that it needs.
@@ -49,6 +54,13 @@ impl Build {
             let stated = self.library.as_ref().and_then(|name| stated_version(&loaded::modules(), name, self.release));
             stated.unwrap_or(self.release.newest_version())
         })
+    }
+
+    /// Our headers have `_Float16`. Stock exports this name if it was built with that type, and a stand-in never does.
+    pub fn has_half(&self) -> bool {
+        let Some(name) = &self.library else { return true };
+        let exports = |module: &Module| module.name == *name && module.find(c"H5T_NATIVE_FLOAT16_POS_INF_g").is_some();
+        *self.has_half.get_or_init(|| loaded::modules().iter().any(exports))
     }
 }
 

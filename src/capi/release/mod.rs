@@ -24,6 +24,11 @@ pub fn version() -> Version {
     caller().version()
 }
 
+/// Whether the code which made this call has `_Float16` among its native types.
+pub fn has_half() -> bool {
+    caller().has_half()
+}
+
 /// The release of the program, or else of the first of its libraries that uses HDF5. It never changes.
 pub fn program_release() -> Release {
     program().release

@@ -72,6 +72,7 @@ pub(super) fn read(d: &mut Decoder<'_>, depth: usize) -> Result<Datatype> {
         3 => Class::String(flags.text(d, 0)?),
         4 => Class::Bitfield(read_bits(d, flags)?),
         5 => Class::Opaque { tag: d.bytes(flags.field(0, 8))?.iter().copied().take_while(|&byte| byte != 0).collect() },
+        6 if flags.field(0, 16) == 0 => return Err(d.damaged(Damage::Holds("a compound without members"))),
         6 => {
             let members = (0..flags.field(0, 16)).map(|_| read_member(d, version, size, depth));
             Class::Compound(members.collect::<Result<_>>()?)
@@ -93,7 +94,8 @@ pub(super) fn read(d: &mut Decoder<'_>, depth: usize) -> Result<Datatype> {
         9 => {
             let base = read(d, depth + 1)?;
             if flags.choose(d, "kind of variable-length type", 0, 4, &[false, true])? {
-                Class::VarString { text: flags.text(d, 4)?, form: Form::File }
+                let order = base.class().bits().map_or(ByteOrder::Little, |bits| bits.order);
+                Class::VarString { text: flags.text(d, 4)?, order, form: Form::File }
             } else {
                 Class::Sequence { base, form: Form::File }
             }

@@ -121,6 +121,10 @@ impl Datatype {
                 }
             } else if let (Some(bits), Some(order)) = (class.bits_mut(), order) {
                 bits.order = order;
+            } else if let (Class::VarString { order: own, .. }, Some(order @ (ByteOrder::Little | ByteOrder::Big))) =
+                (&mut class, order)
+            {
+                *own = order;
             }
             Self::new(inner.size(), class)
         })

@@ -109,7 +109,7 @@ fn write(datatype: &Datatype, least: u8, e: &mut Encoder<'_>) {
             members.iter().for_each(|member| _ = e.bytes(&member.value));
         }
         Class::Sequence { base, .. } | Class::Complex(base) => write(base, least, e),
-        Class::VarString { .. } => write(&Datatype::integer(1, Sign::Unsigned, ByteOrder::Little), least, e),
+        Class::VarString { order, .. } => write(&Datatype::integer(1, Sign::Unsigned, *order), least, e),
         Class::Array { base, dims } => {
             e.u8(dims.len() as u8).zeros(padding(3));
             dims.iter().for_each(|&dim| _ = e.u32(dim as u32));

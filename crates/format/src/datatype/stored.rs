@@ -74,7 +74,9 @@ impl Datatype {
         let form = if address.is_some() { Form::File } else { Form::Memory };
         let size_or = |in_memory| address.map_or(in_memory, |address| LENGTH_AND_INDEX + address);
         match self.class() {
-            &Class::VarString { text, .. } => Self::new(size_or(POINTER), Class::VarString { text, form }),
+            &Class::VarString { text, order, .. } => {
+                Self::new(size_or(POINTER), Class::VarString { text, order, form })
+            }
             Class::Sequence { base, .. } => {
                 Self::new(size_or(SEQUENCE_IN_MEMORY), Class::Sequence { base: base.reshaped(address)?, form })
             }

@@ -236,7 +236,7 @@ impl Datatype {
 
     /// A `char *`.
     pub fn var_string(text: Text) -> Self {
-        Self::trusted(POINTER, Class::VarString { text, form: Form::Memory })
+        Self::trusted(POINTER, Class::VarString { text, order: ByteOrder::Little, form: Form::Memory })
     }
 
     pub fn opaque(size: usize, tag: &[u8]) -> Result<Self> {
@@ -351,6 +351,8 @@ pub enum Class {
     },
     VarString {
         text: Text,
+        /// That of its characters. It can be set and is stored, though a byte has none.
+        order: ByteOrder,
         form: Form,
     },
     Array {

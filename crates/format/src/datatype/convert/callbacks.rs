@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::native::is_native_pair;
 use crate::datatype::Datatype;
 use crate::datatype::tree::Result;
 
@@ -24,9 +25,9 @@ pub trait Resolver {
         None
     }
 
-    /// Whether the program's compiler has a 16-bit float, which then rounds and overflows as the other native types do.
-    fn has_half(&self) -> bool {
-        false
+    /// Whether one number becomes the other as by a C cast, and so rounds and overflows as the processor does.
+    fn casts(&self, src: &Datatype, dst: &Datatype) -> bool {
+        is_native_pair(src, dst, || false)
     }
 }
 

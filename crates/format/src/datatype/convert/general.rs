@@ -3,11 +3,12 @@
 //! Each element is loaded into 128 bits, taken apart into a [`Value`], and put together in the other layout.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::batch::Batch;
 use super::callbacks::{Exception, ExceptionHandler};
-use super::native::{CASTS_WRAP, is_native_pair, nan_as_integer};
+use super::native::{CASTS_WRAP, nan_as_integer};
 use crate::datatype::tree::Result;
 use crate::datatype::{Bits, ByteOrder, Class, Datatype, FloatFields, Norm, Pad, TypeError};
 
@@ -56,7 +57,10 @@ enum Kind {
 }
 
 struct Layout {
+    /// The bytes that are loaded: all of them, or the lowest 16.
     size: usize,
+    /// The bytes above those, which are padding.
+    excess: usize,
     bits: Bits,
     kind: Kind,
 }
@@ -86,10 +90,10 @@ impl General {
         src: &Datatype,
         dst: &Datatype,
         handler: Option<Rc<dyn ExceptionHandler>>,
-        has_half: bool,
+        is_cast: bool,
     ) -> Result<Self> {
         let rounding = match src.class() {
-            _ if is_native_pair(src, dst, has_half) => Rounding::Hardware,
+            _ if is_cast => Rounding::Hardware,
             Class::Float { .. } => Rounding::TiesAway,
             _ => Rounding::TiesToEven,
         };
@@ -107,8 +111,8 @@ impl General {
     }
 
     pub fn apply(&self, batch: Batch<'_>) -> Result<()> {
-        for (src, dst) in batch.pairs(self.src.size, self.dst.size) {
-            let value = self.src.value(self.src.load(src));
+        for (src, dst) in batch.pairs(self.src.size + self.src.excess, self.dst.size + self.dst.excess) {
+            let value = self.src.value(self.src.load(&src[self.src.loaded()]));
             if let Some(handler) = &self.handler
                 && let Some(exception) = self.exception(value)
                 && handler.handle(exception, src, dst)?
@@ -121,7 +125,10 @@ impl General {
                 Kind::Bitfield => (whole_part(value) & ones(precision)) << offset,
                 Kind::Float(fields) => self.float(value, fields),
             };
-            self.dst.store(word | self.padding, dst);
+            if self.dst.excess > 0 {
+                dst.fill(if self.dst.bits.high_pad == Pad::One { u8::MAX } else { 0 });
+            }
+            self.dst.store(word | self.padding, &mut dst[self.dst.loaded()]);
         }
         Ok(())
     }
@@ -265,8 +272,20 @@ impl Layout {
             }
             _ => return Err(datatype.wrong_class("numeric conversion")),
         };
-        TypeError::check_limit("the size of a number to convert", datatype.size(), size_of::<u128>())?;
-        Ok(Self { size: datatype.size(), bits, kind })
+        let end = match kind {
+            _ if bits.order == ByteOrder::Vax || bits.high_pad == Pad::Background => 8 * datatype.size(),
+            Kind::Float(fields) => fields.end().max(bits.offset + bits.precision),
+            _ => bits.offset + bits.precision,
+        };
+        TypeError::check_limit("the number of bits of a number to convert", end, u128::BITS as usize)?;
+        let size = datatype.size().min(size_of::<u128>());
+        Ok(Self { size, excess: datatype.size() - size, bits, kind })
+    }
+
+    #[inline]
+    fn loaded(&self) -> Range<usize> {
+        let start = if self.bits.order == ByteOrder::Big { self.excess } else { 0 };
+        start..start + self.size
     }
 
     #[inline]

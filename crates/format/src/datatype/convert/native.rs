@@ -69,11 +69,11 @@ fn scalar(datatype: &Datatype) -> Option<(Scalar, bool)> {
 }
 
 /// Whether stock converts between these with a C cast. It calls such a conversion "hard", and rounds it as the
-/// processor does. `has_half` says whether its compiler has a 16-bit float.
-pub fn is_native_pair(src: &Datatype, dst: &Datatype, has_half: bool) -> bool {
+/// processor does. `has_half` says whether its compiler has a 16-bit float, and is asked only if that matters.
+pub fn is_native_pair(src: &Datatype, dst: &Datatype, has_half: impl Fn() -> bool) -> bool {
     [src, dst].into_iter().all(|datatype| match datatype.class() {
         Class::Float { fields: FloatFields::F16, .. } => {
-            has_half && *datatype == Datatype::float(FloatFields::F16, ByteOrder::NATIVE)
+            *datatype == Datatype::float(FloatFields::F16, ByteOrder::NATIVE) && has_half()
         }
         Class::Complex(half) => matches!(scalar(half), Some((_, false))),
         _ => matches!(scalar(datatype), Some((_, false))),

@@ -70,10 +70,14 @@ impl Planner<'_> {
         match (src.class(), dst.class()) {
             (Integer { .. } | Float { .. }, Integer { .. } | Float { .. }) | (Bitfield(_), Bitfield(_)) => {
                 let handler = self.resolver.and_then(|resolver| resolver.exception_handler(src, dst));
-                let has_half = self.resolver.is_some_and(Resolver::has_half);
-                simple(match native::fast_loop(src, dst) {
+                let is_cast = match self.resolver {
+                    Some(resolver) => resolver.casts(src, dst),
+                    None => native::is_native_pair(src, dst, || false),
+                };
+                let fast = native::fast_loop(src, dst).filter(|fast| is_cast || !matches!(fast, FastLoop::Cast(_)));
+                simple(match fast {
                     Some(fast) if handler.is_none() || matches!(fast, FastLoop::Reverse) => Step::Fast(fast),
-                    _ => Step::General(Rc::new(General::new(src, dst, handler, has_half)?)),
+                    _ => Step::General(Rc::new(General::new(src, dst, handler, is_cast)?)),
                 })
             }
             (Class::String(from), Class::String(to)) if from.charset == to.charset => {

@@ -147,8 +147,8 @@ fn a_native_half_rounds_to_even_and_overflows_to_infinity() {
             None
         }
 
-        fn has_half(&self) -> bool {
-            true
+        fn casts(&self, src: &Datatype, dst: &Datatype) -> bool {
+            is_native_pair(src, dst, || true)
         }
     }
     let convert = |src: Datatype, bytes: &[u8]| {
