@@ -47,7 +47,7 @@ pub enum Misuse {
     ExternalTooSmall,
     #[error("the new extent has another rank than the dataset")]
     ExtentRank,
-    #[error("only a chunked, virtual or external dataset can change its extent")]
+    #[error("only a chunked or virtual dataset can change its extent, or an external one its first dimension")]
     FixedExtent,
     #[error("the dataset has no elements to select")]
     NoElements,

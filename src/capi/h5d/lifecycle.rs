@@ -5,6 +5,8 @@ use std::rc::Rc;
 use h5keel_engine::properties::{DatasetCreation, Layout};
 use h5keel_engine::{Dataset, Scope};
 use h5keel_format::Extent;
+use h5keel_format::datatype::{Class, Datatype};
+use h5keel_format::filter::{Filter, Pipeline};
 use h5keel_format::selection::{Coords, Dataspace};
 
 use crate::capi::files::Location;
@@ -33,12 +35,24 @@ struct Blueprint {
     creation: DatasetCreation,
 }
 
+/// Stock lets a program use one list with optional filters for all its datasets, and passes over them for these.
+fn has_no_use_for_filters(datatype: &Datatype, extent: &Extent) -> bool {
+    extent.rank() == 0 || matches!(datatype.class(), Class::Sequence { .. } | Class::VarString { .. })
+}
+
 impl Blueprint {
-    fn new(lib: &Library, type_id: hid_t, space_id: hid_t, dcpl: hid_t) -> Result<Self> {
+    fn new(lib: &Library, type_id: hid_t, space_id: hid_t, dcpl: hid_t, access: &AccessList) -> Result<Self> {
         let datatype: Rc<TypeObject> = lib.get(type_id)?;
         let extent = dataspace_of(lib, space_id)?.extent().clone();
         let mut creation: DatasetCreation = settings_of(lib, dcpl)?;
         let is_chunked = creation.layout == Layout::Chunked && !creation.chunk.is_empty();
+        if is_chunked {
+            access.dataset.check_append_boundary(&extent)?;
+        } else if has_no_use_for_filters(&datatype.datatype(), &extent)
+            && creation.pipeline.0.iter().all(Filter::is_optional)
+        {
+            creation.pipeline = Pipeline::default();
+        }
         if let Some(preludes) = Preludes::find(lib, &creation.pipeline).filter(|_| is_chunked) {
             let chunk = Dataspace::new(Extent::fixed(&creation.chunk));
             let lent = [register_settings(lib, Builtin::DatasetCreate, creation)?, register_dataspace(lib, chunk)];
@@ -78,7 +92,7 @@ unsafe fn create(
     // SAFETY: the caller's contract.
     let name = unsafe { args::name(name, "name") }?;
     let access = dataset_access(lib, dapl)?;
-    let created = Blueprint::new(lib, what[0], what[1], what[2]).and_then(|blueprint| {
+    let created = Blueprint::new(lib, what[0], what[1], what[2], &access).and_then(|blueprint| {
         route.create(name, &settings_of(lib, lcpl)?, |parent| Ok(blueprint.build(parent, name)?.node))
     });
     register_dataset(lib, unable_to_create(created)?, access)
@@ -146,7 +160,8 @@ pub extern "C" fn H5Dcreate_anon(
     api_call("H5Dcreate_anon", |lib| {
         let near = location_of(lib, loc_id)?;
         let access = dataset_access(lib, dapl_id)?;
-        let created = Blueprint::new(lib, type_id, space_id, dcpl_id).and_then(|blueprint| blueprint.build(&near, b""));
+        let created =
+            Blueprint::new(lib, type_id, space_id, dcpl_id, &access).and_then(|blueprint| blueprint.build(&near, b""));
         let dataset = created.context(Major::DATASET, Minor::CANTINIT, "unable to create dataset")?;
         register_dataset(lib, near.unnamed(dataset.node), access)
     })

@@ -57,7 +57,7 @@ pub extern "C" fn H5Dget_access_plist(dset_id: hid_t) -> hid_t {
         let object = dataset_of(lib, dset_id)?;
         let mut access = object.access.clone();
         let file = object.open.place.borrow().file.clone();
-        access.dataset.inherit_cache(&file.keeper().access());
+        access.dataset.chunk_cache = access.dataset.chunk_cache.or(file.keeper().access.borrow().caches.chunks);
         let prefix = &mut access.engine.external_file_prefix;
         *prefix = external_directory(&file, prefix).into_os_string().into_encoded_bytes();
         register_settings(lib, Builtin::DatasetAccess, access)

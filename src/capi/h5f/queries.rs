@@ -89,7 +89,13 @@ file_getters! {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fget_access_plist(file_id: hid_t) -> hid_t {
     api_call("H5Fget_access_plist", |lib| {
-        register_settings(lib, Builtin::FileAccess, file_of(lib, file_id)?.keeper().access())
+        const SWMR_READ_ATTEMPTS: u32 = 100;
+        let file = file_of(lib, file_id)?;
+        let mut access = file.keeper().access();
+        if file.rights().swmr_read || file.rights().swmr_write {
+            access.engine.read_attempts.get_or_insert(SWMR_READ_ATTEMPTS);
+        }
+        register_settings(lib, Builtin::FileAccess, access)
     })
 }
 

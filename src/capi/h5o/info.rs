@@ -15,6 +15,8 @@ use crate::capi::objects::{locate, location_of, route_from};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Library, Major, Minor, Result, args};
 
+const H5O_TYPE_UNKNOWN: c_int = -1;
+
 const H5O_INFO_BASIC: c_uint = 0x01;
 const H5O_INFO_TIME: c_uint = 0x02;
 const H5O_INFO_NUM_ATTRS: c_uint = 0x04;
@@ -71,7 +73,7 @@ pub struct H5O_info2_t {
 
 type Operator<I> = Option<unsafe extern "C" fn(hid_t, *const c_char, *const I, *mut c_void) -> herr_t>;
 
-/// Fields that were not asked for are zero, except that the basic ones are always given.
+/// Fields that were not asked for are zero, and the type unknown, but the file and the address are always given.
 trait Info: Sized {
     fn of(object: &Location, fields: c_uint) -> Result<Self>;
 }
@@ -81,7 +83,7 @@ impl Info for ObjectFacts {
         let object = node.object()?;
         let times = if fields & H5O_INFO_TIME != 0 { node.times()? } else { Default::default() };
         Ok(Self {
-            r#type: object.kind() as c_int,
+            r#type: if fields & H5O_INFO_BASIC != 0 { object.kind() as c_int } else { H5O_TYPE_UNKNOWN },
             rc: if fields & H5O_INFO_BASIC != 0 { node.hard_links()? } else { 0 },
             times: [times.access, times.modification, times.change, times.birth].map(i64::from),
             num_attrs: if fields & H5O_INFO_NUM_ATTRS != 0 { node.attribute_count()? } else { 0 },

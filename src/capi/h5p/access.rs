@@ -34,9 +34,9 @@ getters! {
     }
     /// Gives the size of a dataset's chunk cache.
     H5Pget_chunk_cache(dataset: DatasetTuning) {
-        rdcc_nslots: size_t = dataset.chunk_cache.slots,
-        rdcc_nbytes: size_t = dataset.chunk_cache.bytes,
-        rdcc_w0: c_double = dataset.chunk_cache.preemption,
+        rdcc_nslots: size_t = dataset.chunk_cache.or(ChunkCache::default()).slots,
+        rdcc_nbytes: size_t = dataset.chunk_cache.or(ChunkCache::default()).bytes,
+        rdcc_w0: c_double = dataset.chunk_cache.or(ChunkCache::default()).preemption,
     }
     /// Gives how far an unlimited virtual dataset reaches.
     H5Pget_virtual_view(dataset: DatasetAccess) { view: c_int = args::code_of(dataset.virtual_view, VIEWS) }
@@ -155,7 +155,7 @@ pub unsafe extern "C" fn H5Pget_all_coll_metadata_ops(plist_id: hid_t, is_collec
 }
 
 /// Sets the size of a dataset's chunk cache. The other two values are only recorded.
-/// The largest sizes, and a negative `rdcc_w0`, stand for the default.
+/// The largest sizes, and a negative `rdcc_w0`, stand for the file's.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Pset_chunk_cache(
     dapl_id: hid_t,
@@ -164,11 +164,9 @@ pub extern "C" fn H5Pset_chunk_cache(
     rdcc_w0: c_double,
 ) -> herr_t {
     set("H5Pset_chunk_cache", dapl_id, |dataset: &mut DatasetTuning| {
-        let default = ChunkCache::default();
-        let size = |given, default| if given == size_t::MAX { default } else { given };
-        let preemption = if rdcc_w0 < 0.0 { default.preemption } else { rdcc_w0 };
-        dataset.chunk_cache =
-            ChunkCache::new(size(rdcc_nslots, default.slots), size(rdcc_nbytes, default.bytes), preemption)?;
+        require(rdcc_w0 <= 1.0, "rdcc_w0", "it must be at most 1")?;
+        let preemption = if rdcc_w0 < 0.0 { ChunkCache::INHERITED.preemption } else { rdcc_w0 };
+        dataset.chunk_cache = ChunkCache { slots: rdcc_nslots, bytes: rdcc_nbytes, preemption };
         Ok(())
     })
 }

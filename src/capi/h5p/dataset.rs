@@ -22,9 +22,22 @@ pub(super) const FILL_TIMES: &[(c_int, FillTime)] =
 
 const H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS: c_uint = 2;
 
-stored! {
-    /// Sets whether a dataset's header should leave no room for attributes.
-    H5Pset_dset_no_attrs_hint, H5Pget_dset_no_attrs_hint(DatasetCreation) { minimize: bool => expects_no_attributes }
+/// Sets whether a dataset's header should leave no room for attributes.
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Pset_dset_no_attrs_hint(dcpl_id: hid_t, minimize: bool) -> herr_t {
+    set("H5Pset_dset_no_attrs_hint", dcpl_id, |dataset: &mut DatasetCreation| {
+        dataset.expects_no_attributes = minimize;
+        Ok(())
+    })
+}
+
+/// Gives what `H5Pset_dset_no_attrs_hint` set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Pget_dset_no_attrs_hint(dcpl_id: hid_t, minimize: *mut bool) -> herr_t {
+    // SAFETY: `minimize` is null or has room.
+    get("H5Pget_dset_no_attrs_hint", dcpl_id, |dataset: &DatasetCreation| unsafe {
+        args::put(minimize, dataset.expects_no_attributes, "minimize")
+    })
 }
 
 getters! {

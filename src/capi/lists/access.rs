@@ -1,11 +1,13 @@
 //! What a link access list holds, and the lists of the classes derived from that.
 
 use h5keel_engine::properties::DatasetAccess;
-use h5keel_format::Coords;
+use h5keel_format::{Coords, Extent};
 
 use super::caches::ChunkCache;
 use super::callback::Callback;
 use super::file_access::FileAccessList;
+use crate::capi::Result;
+use crate::capi::args::require;
 use crate::capi::types::*;
 
 pub type H5L_elink_traverse_t = Option<
@@ -47,17 +49,20 @@ pub struct DatasetTuning {
 }
 
 impl DatasetTuning {
-    /// A dataset that was given no cache of its own has its file's.
-    pub fn inherit_cache(&mut self, file: &FileAccessList) {
-        if self.chunk_cache == ChunkCache::default() {
-            self.chunk_cache = file.caches.chunks;
-        }
+    /// Fails unless a chunked dataset of this `extent` can grow to each boundary.
+    pub fn check_append_boundary(&self, extent: &Extent) -> Result<()> {
+        let boundary = &self.append_boundary;
+        let fits = boundary.is_empty() || boundary.len() == extent.rank();
+        require(fits, "dapl_id", "its append boundary has another rank than the dataset")?;
+        let mut along = boundary.iter().zip(extent.dims()).zip(extent.max());
+        let can_grow = along.all(|((boundary, dim), max)| *boundary == 0 || dim < max);
+        require(can_grow, "dapl_id", "it has an append boundary for a dimension that cannot grow")
     }
 }
 
 impl Default for DatasetTuning {
     fn default() -> Self {
         let (append_boundary, append_callback) = Default::default();
-        Self { chunk_cache: ChunkCache::default(), append_boundary, append_callback, spatial_tree: true }
+        Self { chunk_cache: ChunkCache::INHERITED, append_boundary, append_callback, spatial_tree: true }
     }
 }

@@ -18,14 +18,24 @@ pub struct ChunkCache {
 }
 
 impl ChunkCache {
+    /// In a dataset's list, each of these values stands for that of the dataset's file.
+    pub const INHERITED: Self = Self { slots: size_t::MAX, bytes: size_t::MAX, preemption: -1.0 };
+
     pub fn new(slots: size_t, bytes: size_t, preemption: c_double) -> Result<Self> {
         require((0.0..=1.0).contains(&preemption), "rdcc_w0", "it must be from 0 to 1")?;
         Ok(Self { slots, bytes, preemption })
     }
 
+    /// This with the values of `other` in place of those that it inherits.
+    pub fn or(self, other: Self) -> Self {
+        let size = |own, other| if own == size_t::MAX { other } else { own };
+        let preemption = if self.preemption < 0.0 { other.preemption } else { self.preemption };
+        Self { slots: size(self.slots, other.slots), bytes: size(self.bytes, other.bytes), preemption }
+    }
+
     /// The size to give the engine. Programs often set what they have just been told, which asks for nothing.
     pub fn chosen_size(&self) -> Option<u64> {
-        (self.bytes != Self::default().bytes).then_some(self.bytes as u64)
+        (![Self::INHERITED.bytes, Self::default().bytes].contains(&self.bytes)).then_some(self.bytes as u64)
     }
 }
 

@@ -1,19 +1,20 @@
 //! What a dataset identifier names.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::rc::Rc;
 
+use h5keel_engine::Dataset;
 use h5keel_engine::dataset::{DatasetHost, OpenDataset};
 use h5keel_engine::open_files::{OpenFiles, Rights};
 use h5keel_engine::properties::{CloseDegree, DatasetAccess, Driver};
 use h5keel_engine::transfer::Run;
 
 use crate::capi::files::{FileState, Files, Location, OpenFile, open_alone, open_file};
-use crate::capi::lists::{AccessList, FileAccessList};
+use crate::capi::lists::{AccessList, DatasetTuning, FileAccessList};
 use crate::capi::types::*;
-use crate::capi::{Kind, Library, Object, Result};
+use crate::capi::{Kind, Library, Object, Result, State};
 
 pub struct DatasetObject {
     pub open: OpenDataset<FileState>,
@@ -32,10 +33,42 @@ impl Object for DatasetObject {
 }
 
 /// Opens the dataset at `location`. Fails if that is another kind of object.
-pub fn register_dataset(lib: &Library, location: Location, access: AccessList) -> Result<hid_t> {
+pub fn register_dataset(lib: &Library, location: Location, mut access: AccessList) -> Result<hid_t> {
     let engine = DatasetAccess { chunk_cache: access.dataset.chunk_cache.chosen_size(), ..access.engine.clone() };
     let open = OpenDataset::open(&DatasetIds(lib), location, engine)?;
-    Ok(lib.register(DatasetObject { open, access, listed_chunks: None.into() }))
+    let appenders = lib.state::<Appenders>();
+    appenders.fit(lib, &open.dataset, &mut access.dataset)?;
+    let appends = !access.dataset.append_boundary.is_empty();
+    let id = lib.register(DatasetObject { open, access, listed_chunks: None.into() });
+    appenders.0.borrow_mut().extend(appends.then_some(id));
+    Ok(id)
+}
+
+/// The identifiers of the datasets that were opened with an append boundary.
+#[derive(Default)]
+struct Appenders(RefCell<Vec<hid_t>>);
+
+impl State for Appenders {
+    fn reset(&self) {
+        self.0.take();
+    }
+}
+
+impl Appenders {
+    /// Leaves in `tuning` the boundary and the callback that hold for `dataset`, which are its first opening's.
+    fn fit(&self, lib: &Library, dataset: &Dataset, tuning: &mut DatasetTuning) -> Result<()> {
+        let mut ids = self.0.borrow_mut();
+        ids.retain(|&id| lib.find::<DatasetObject>(id).is_some());
+        let mut others = ids.iter().filter_map(|&id| lib.find::<DatasetObject>(id));
+        let description = dataset.description()?;
+        (tuning.append_boundary, tuning.append_callback) =
+            match others.find(|other| other.open.dataset.node.is(&dataset.node)) {
+                Some(first) => (first.access.dataset.append_boundary.clone(), first.access.dataset.append_callback),
+                None if description.chunked().is_some() => return tuning.check_append_boundary(&description.extent),
+                None => Default::default(),
+            };
+        Ok(())
+    }
 }
 
 /// Shows the engine the datasets that have identifiers, and opens the sources of virtual ones.

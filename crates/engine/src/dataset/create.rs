@@ -68,6 +68,7 @@ impl Dataset {
             pipeline,
             layout,
             external: creation.external.clone(),
+            source_extents: creation.mappings.iter().map(|mapping| mapping.source.extent().clone()).collect(),
         };
         lay_out(change, &name, &mut description, creation)?;
 

@@ -76,6 +76,9 @@ impl Dataset {
             external: description.external.clone(),
             ..DatasetCreation::default()
         };
+        for (mapping, extent) in creation.mappings.iter_mut().zip(&description.source_extents) {
+            mapping.source.set_extent(extent.clone());
+        }
         creation.alloc_time = Some(description.fill.allocation).filter(|time| *time != creation.allocation());
         Ok(creation)
     }

@@ -33,6 +33,8 @@ pub struct Description {
     pub pipeline: Pipeline,
     pub layout: Layout,
     pub external: Vec<ExternalFile>,
+    /// Of each mapping's source, for a virtual dataset that this program has created. The file has no place for them.
+    pub source_extents: Vec<Extent>,
 }
 
 impl Description {
@@ -71,6 +73,7 @@ impl Description {
             layout,
             external: find(kind::EXTERNAL_FILES)?
                 .map_or(Ok(Vec::new()), |(body, _)| ExternalFile::read_list(sharing.source, &body))?,
+            source_extents: Vec::new(),
         };
         description.check_consistent()?;
         Ok(description)

@@ -7,13 +7,13 @@ use h5keel_format::datatype::Datatype;
 use h5keel_format::dense::Dense;
 use h5keel_format::global_heap::HeapId;
 use h5keel_format::header::{ANCHOR_LEN, Header, MAX_MESSAGE_LEN, Times};
-use h5keel_format::message::{self, Message, flag, kind};
+use h5keel_format::message::{self, Layout, Message, flag, kind};
 use h5keel_format::selection::Dataspace;
-use h5keel_format::{Addr, Decoder, Encoder, FormatError};
+use h5keel_format::{Addr, Decoder, Encoder, FormatError, UNDEFINED};
 
 use super::counts::{adjust_link_count, pending_uses};
 use crate::error::Result;
-use crate::file::{File, Structural};
+use crate::file::{File, Structural, heap_object};
 use crate::header::{Body, Kind, Object, Place, Table};
 use crate::lifecycle::tidy;
 use crate::properties::ObjectCreation;
@@ -213,6 +213,7 @@ impl Node {
     }
 
     /// The bytes in the indexes and in the heap of dense links, and of dense attributes, as of the last commit.
+    /// A virtual dataset has its list of mappings in place of the first heap.
     pub fn dense_sizes(&self) -> Result<[[u64; 2]; 2]> {
         let object = self.object()?;
         let measure = |table: &Table| match table.place {
@@ -221,6 +222,14 @@ impl Node {
             }
             _ => Ok([0; 2]),
         };
-        Ok([object.links().map_or(Ok([0; 2]), |links| measure(&links.table))?, measure(&object.attributes)?])
+        let mut mappings = Vec::new();
+        if let Body::Dataset(description) = &object.body
+            && let Layout::Virtual(id) = description.layout
+            && id.collection != UNDEFINED
+        {
+            heap_object(&self.file, id, &mut mappings)?;
+        }
+        let own = object.links().map_or(Ok([0, mappings.len() as u64]), |links| measure(&links.table))?;
+        Ok([own, measure(&object.attributes)?])
     }
 }

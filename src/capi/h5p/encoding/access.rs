@@ -38,8 +38,8 @@ properties! {
         "vds_printf_gap" => wire.sized(&mut dataset.virtual_printf_gap),
     }
     tuning: DatasetTuning {
-        "rdcc_nslots" => wire.sized_or(&mut tuning.chunk_cache.slots, Some(ChunkCache::default().slots)),
-        "rdcc_nbytes" => wire.sized_or(&mut tuning.chunk_cache.bytes, Some(ChunkCache::default().bytes)),
+        "rdcc_nslots" => wire.sized_or(&mut tuning.chunk_cache.slots, Some(ChunkCache::INHERITED.slots)),
+        "rdcc_nbytes" => wire.sized_or(&mut tuning.chunk_cache.bytes, Some(ChunkCache::INHERITED.bytes)),
         "rdcc_w0" => preemption(wire, &mut tuning.chunk_cache.preemption),
         "tree" if !tuning.spatial_tree => wire.byte(&mut tuning.spatial_tree),
     }
@@ -89,13 +89,9 @@ fn external_access(wire: &mut Wire, access: &mut Option<Box<FileAccessList>>) ->
     Ok(())
 }
 
-/// A negative value stands for the default.
 fn preemption(wire: &mut Wire, preemption: &mut f64) -> Result<()> {
-    let default = ChunkCache::default().preemption;
-    let mut value = if *preemption == default { -1.0 } else { *preemption };
-    wire.double(&mut value)?;
-    *preemption = if value < 0.0 { default } else { value };
-    wire.require(value <= 1.0, "the preemption of its chunk cache is above 1")
+    wire.double(preemption)?;
+    wire.require(*preemption <= 1.0, "the preemption of its chunk cache is above 1")
 }
 
 fn transform(wire: &mut Wire, transfer: &mut Transfer) -> Result<()> {
