@@ -69,6 +69,13 @@ static void own_class(hid_t file)
     CHECK(H5Ldelete(file, "moved", P)), CHECK(H5Ldelete(file, "own", P));
     CHECK(H5Lunregister(OWN_CLASS));
     SHOW(H5Lis_registered(OWN_CLASS));
+
+    /* An external link whose value is nonsense leads nowhere, and does the rest of its group no harm. */
+    CHECK(H5Lcreate_ud(file, "nonsense", H5L_TYPE_EXTERNAL, "nowhere", 8, P, P)), CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+    SHOW(H5Lexists(file, "nonsense", P));
+    FAILS(H5Oopen(file, "nonsense", P));
+    CHECK(H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, 0, value, sizeof value, P)), puts(value);
+    CHECK(H5Ldelete(file, "nonsense", P));
 }
 
 int main(void)

@@ -155,7 +155,7 @@ pub(in crate::capi) unsafe fn relink(
     let spot = destination.prepare(new, &creation)?;
     let renamed = Link::new(spot.name(), link.target.clone());
     let announce = |parent| class::announce(lib, class::Event::Relinked(how), &destination.locate(parent), &renamed);
-    class::check_registered(lib, &link)?;
+    class::check_registered(lib, &link.target)?;
     if how == Relinking::Copy {
         return announce(spot.copy_link(&group.node, &link)?);
     }
@@ -220,7 +220,7 @@ pub unsafe extern "C" fn H5Lcopy(
 }
 
 fn remove(lib: &Library, group: &Location, link: &Link) -> Result<()> {
-    class::check_registered(lib, link)?;
+    class::check_registered(lib, &link.target)?;
     class::announce(lib, class::Event::Deleting, group, link)?;
     Ok(group.node.unlink(&link.name).map(drop)?)
 }

@@ -2,7 +2,6 @@
 
 use h5keel_format::message::{Link, Target};
 
-use super::external;
 use crate::capi::args::Terminated;
 use crate::capi::files::Location;
 use crate::capi::objects::{H5L_class_t, LinkClasses, id_of_file, register_group, unregistered};
@@ -22,18 +21,14 @@ fn number(id: c_int) -> Result<u8> {
 
 /// What `H5Lcreate_ud` links to.
 pub(super) fn target(lib: &Library, id: c_int, data: &[u8]) -> Result<Target> {
-    if number(id)? == Target::EXTERNAL {
-        let [file, path] = external::unpack(data)?.map(|name| name.to_bytes().to_vec());
-        return Ok(Target::External { file, path });
-    }
-    let target = Target::User { class: number(id)?, data: data.to_vec() };
-    if lib.state::<LinkClasses>().of(&target).is_some() { Ok(target) } else { Err(unregistered()) }
+    let target = Target::of_class(number(id)?, data);
+    check_registered(lib, &target).map(|()| target)
 }
 
 /// Only its class knows what else must change with a user-defined link, such as the count of its target.
-pub(super) fn check_registered(lib: &Library, link: &Link) -> Result<()> {
-    let is_unknown =
-        matches!(link.target, Target::User { .. }) && lib.state::<LinkClasses>().of(&link.target).is_none();
+pub(super) fn check_registered(lib: &Library, target: &Target) -> Result<()> {
+    let is_user_defined = matches!(target, Target::User { class, .. } if *class != Target::EXTERNAL);
+    let is_unknown = is_user_defined && lib.state::<LinkClasses>().of(target).is_none();
     if is_unknown { Err(unregistered()) } else { Ok(()) }
 }
 

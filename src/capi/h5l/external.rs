@@ -1,19 +1,9 @@
 //! H5L: the value of an external link.
 
-use std::ffi::CStr;
+use h5keel_format::message::Target;
 
 use crate::capi::types::*;
-use crate::capi::{ApiError, Result, api_call, args};
-
-/// The file's name and the object's in the value of an external link.
-pub(super) fn unpack(value: &[u8]) -> Result<[&CStr; 2]> {
-    let string = |bytes| CStr::from_bytes_until_nul(bytes).ok();
-    let names = value.strip_prefix(&[0]).and_then(|rest| {
-        let file = string(rest)?;
-        Some([file, string(&rest[file.count_bytes() + 1..])?])
-    });
-    names.ok_or_else(|| ApiError::bad_value("ext_linkval", "it is not the whole value of an external link"))
-}
+use crate::capi::{ApiError, api_call, args};
 
 /// Points into the value of an external link, as `H5Lget_val` gave it.
 #[unsafe(no_mangle)]
@@ -26,7 +16,8 @@ pub unsafe extern "C" fn H5Lunpack_elink_val(
 ) -> herr_t {
     // SAFETY: the export's contract.
     api_call("H5Lunpack_elink_val", |_| unsafe {
-        let [file, path] = unpack(args::array(ext_linkval.cast(), link_size, "ext_linkval")?)?;
+        let [file, path] = Target::external_names(args::array(ext_linkval.cast(), link_size, "ext_linkval")?)
+            .ok_or_else(|| ApiError::bad_value("ext_linkval", "it is not the whole value of an external link"))?;
         args::put_optional(flags, 0);
         args::put_optional(filename, file.as_ptr());
         args::put_optional(obj_path, path.as_ptr());

@@ -61,6 +61,7 @@ pub(in crate::capi) fn value_size(lib: &Library, link: &Link) -> Result<usize> {
         Target::Hard(_) => Ok(0),
         Target::Soft(path) => Ok(path.len() + 1),
         Target::External { file, path } => Ok(file.len() + path.len() + 3),
+        Target::User { class: Target::EXTERNAL, data } => Ok(data.len()),
         // SAFETY: null is allowed.
         Target::User { .. } => unsafe { class::query(lib, link, std::ptr::null_mut(), 0) },
     }
@@ -83,6 +84,9 @@ pub(in crate::capi) unsafe fn put_value(lib: &Library, link: &Link, buf: *mut c_
             Target::External { file, path } => {
                 let value = [&[0][..], file, &[0], path, &[0]].concat();
                 args::put_array(buf.cast(), &value[..value.len().min(size)]);
+            }
+            Target::User { class: Target::EXTERNAL, data } => {
+                args::put_array(buf.cast(), &data[..data.len().min(size)])
             }
             Target::User { .. } => _ = class::query(lib, link, buf, size)?,
         }

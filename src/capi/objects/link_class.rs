@@ -60,6 +60,9 @@ pub fn unregistered() -> ApiError {
 }
 
 pub fn traverse_user_link(lib: &Library, group: &Location, link: &Link, lapl: hid_t) -> Result<Location> {
+    if link.target.class() == Target::EXTERNAL {
+        return Err(ApiError::refused(Major::LINK, Minor::CANTDECODE, "its value does not name a file and a path"));
+    }
     let (class, data) = lib.state::<LinkClasses>().of(&link.target).ok_or_else(unregistered)?;
     let traverse = class.trav_func.ok_or_else(unregistered)?;
     if lib.depth.get() > MOST_NESTED {

@@ -1,5 +1,7 @@
 //! The link message (specification, IV.A.2.g).
 
+use std::ffi::CStr;
+
 use super::charset::{Charset, decode_charset};
 use crate::codec::{short_len, width_of};
 use crate::{Addr, Damage, Decoder, Encoder, FormatError, Widths};
@@ -28,7 +30,7 @@ pub enum Target {
         file: Vec<u8>,
         path: Vec<u8>,
     },
-    /// `class` is above [`Target::EXTERNAL`].
+    /// `class` is above [`Target::EXTERNAL`], or is that and has a value which names no file and path.
     User {
         class: u8,
         data: Vec<u8>,
@@ -50,6 +52,22 @@ impl Target {
         }
     }
 
+    /// A link of a class from [`Target::EXTERNAL`] on. Stock stores any bytes as an external link's value, and objects
+    /// only once the link is followed, so such a link must not spoil its group.
+    pub fn of_class(class: u8, value: &[u8]) -> Self {
+        match Self::external_names(value).filter(|_| class == Self::EXTERNAL) {
+            Some([file, path]) => Self::External { file: file.to_bytes().into(), path: path.to_bytes().into() },
+            None => Self::User { class, data: value.to_vec() },
+        }
+    }
+
+    /// The file's name and the object's in the value of an external link.
+    pub fn external_names(value: &[u8]) -> Option<[&CStr; 2]> {
+        let rest = value.strip_prefix(&[0])?;
+        let file = CStr::from_bytes_until_nul(rest).ok()?;
+        Some([file, CStr::from_bytes_until_nul(&rest[file.count_bytes() + 1..]).ok()?])
+    }
+
     fn decode(d: &mut Decoder<'_>, class: u8) -> Result<Self, FormatError> {
         if class == Self::HARD {
             return d.addr().map(Self::Hard);
@@ -58,12 +76,8 @@ impl Target {
         let mut value = d.take(len)?;
         match class {
             Self::SOFT => Ok(Self::Soft(value.rest().to_vec())),
-            Self::EXTERNAL => {
-                value.expect_u8("external link version and flags", 0)?;
-                Ok(Self::External { file: value.c_string()?.to_vec(), path: value.c_string()?.to_vec() })
-            }
             ..Self::EXTERNAL => Err(d.invalid("link type", class)),
-            _ => Ok(Self::User { class, data: value.rest().to_vec() }),
+            _ => Ok(Self::of_class(class, value.rest())),
         }
     }
 
