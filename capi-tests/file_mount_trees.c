@@ -122,10 +122,40 @@ static void names_and_visits(void)
     CHECK(H5Gclose(point)), CHECK(H5Gclose(under)), CHECK(H5Gclose(early)), CHECK(H5Fclose(top)), CHECK(H5Fclose(middle));
 }
 
+/* A move renames what is open, from whichever root either was named. A mount hides a name, whatever other links there are. */
+static void names_after_changes(void)
+{
+    hid_t top = open_with("top.h5", H5F_CLOSE_WEAK), middle = open_with("middle.h5", H5F_CLOSE_WEAK);
+    hid_t bottom = open_with("bottom.h5", H5F_CLOSE_WEAK);
+    hid_t own = CHECK(H5Gopen2(middle, "own", P)), early = CHECK(H5Gopen2(middle, "own/leaf", P));
+    hid_t under = CHECK(H5Gopen2(top, "point/under", P));
+    CHECK(H5Lcreate_hard(top, "point/under", top, "also", P, P));
+    CHECK(H5Fmount(top, "point", middle, P)), CHECK(H5Fmount(top, "point/point", bottom, P));
+    hid_t late = CHECK(H5Gopen2(top, "point/own/leaf", P)), deep = CHECK(H5Gopen2(top, "point/point/own", P));
+    show_name(under);
+    CHECK(H5Lmove(top, "/point/own/leaf", top, "/point/own/twig", P, P));
+    show_name(early), show_name(late);
+    CHECK(H5Lmove(own, "twig", own, "leaf", P, P));
+    show_name(early), show_name(late);
+
+    /* The lower two files stay joined, and their names now start at the middle one. */
+    CHECK(H5Funmount(top, "point"));
+    show_name(under), show_name(deep);
+    hid_t leaf = CHECK(H5Gopen2(deep, "leaf", P));
+    show_name(leaf), show_name(deep);
+
+    hid_t linked = CHECK(H5Gopen2(top, "shortcut/under", P));
+    CHECK(H5Lmove(top, "point", top, "elsewhere", P, P));
+    show_name(linked), show_name(under);
+    hid_t groups[] = {own, early, under, late, deep, leaf, linked};
+    for (int i = 0; i < 7; i++) CHECK(H5Gclose(groups[i]));
+    CHECK(H5Fclose(top)), CHECK(H5Fclose(middle)), CHECK(H5Fclose(bottom));
+}
+
 int main(void)
 {
-    void (*steps[])(void) = {outlives_identifiers, close_degrees, names_and_visits};
+    void (*steps[])(void) = {outlives_identifiers, close_degrees, names_and_visits, names_after_changes};
     expect_all_closed();
-    for (int i = 0; i < 3; i++) steps[i](), expect_all_closed();
+    for (int i = 0; i < 4; i++) steps[i](), expect_all_closed();
     return 0;
 }

@@ -173,18 +173,10 @@ pub(in crate::capi) unsafe fn relink(
     Ok(())
 }
 
-/// Spares `H5Iget_name` a search of the file.
 fn rename_open_objects(lib: &Library, near: &Location, old: &[u8], new: &[u8]) {
-    for (_, place) in open_places(lib) {
-        let Location { file, path, .. } = place.location();
-        let below = path
-            .as_ref()
-            .and_then(|path| path.strip_prefix(old))
-            .filter(|rest| matches!(rest.first(), None | Some(b'/')));
-        if let Some(rest) = below.filter(|_| file.topmost().number() == near.file.topmost().number()) {
-            place.set_path(Some([new, rest].concat().into()));
-        }
-    }
+    let top = near.file.topmost().number();
+    let affected = open_places(lib).filter(|(_, place)| place.borrow().file.topmost().number() == top);
+    affected.for_each(|(_, place)| place.follow_move(old, new));
 }
 
 #[unsafe(no_mangle)]

@@ -20,7 +20,10 @@ pub fn find_path(object: &Node, root: &Node, traversal: &dyn Traversal) -> Resul
     if object.object()?.prefix.link_count == 0 {
         return Ok(None);
     }
-    if let Some(path) = only_path(object, &root, traversal) {
+    // Remembered links do not cross mounts.
+    if object.shares_file_with(&root)
+        && let Some(path) = only_path(object, &root, traversal)
+    {
         return Ok(Some(path));
     }
     let mut visit = Visit::new(&root, Indexing { direction: Direction::Native, ..Indexing::BY_NAME });

@@ -13,6 +13,7 @@ mod keeper;
 mod location;
 mod mounted;
 mod mounting;
+mod names;
 mod opening;
 mod request;
 mod route;

@@ -1,4 +1,4 @@
-//! Following paths through mounts, and finding the path that leads through them to an object.
+//! Following paths through mounts.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -10,17 +10,24 @@ use super::location::Location;
 use super::opening::OpenFile;
 use crate::causes::Feature;
 use crate::error::{Error, Result};
-use crate::objects::{Node, Scope, Traversal, find_path};
+use crate::objects::{Node, Scope, Traversal};
 
 /// Follows paths through mounts, and holds the files that they enter.
 pub struct Mounted<K: Keeper> {
     start: Rc<OpenFile<K>>,
     entered: RefCell<Vec<Rc<OpenFile<K>>>>,
+    /// If set, only the mounts on the way to this file count.
+    goal: Option<Rc<OpenFile<K>>>,
 }
 
 impl<K: Keeper> Mounted<K> {
     pub fn new(start: &Rc<OpenFile<K>>) -> Self {
-        Self { start: start.clone(), entered: RefCell::default() }
+        Self { start: start.clone(), entered: RefCell::default(), goal: None }
+    }
+
+    /// Passes beneath every mount that does not lead to `goal`.
+    pub(super) fn towards(start: &Rc<OpenFile<K>>, goal: &Rc<OpenFile<K>>) -> Self {
+        Self { goal: Some(goal.clone()), ..Self::new(start) }
     }
 
     /// Adds a file that a link has led to.
@@ -33,6 +40,16 @@ impl<K: Keeper> Mounted<K> {
         let entered = self.entered.borrow();
         let file = entered.iter().rev().chain([&self.start]).find(|file| Rc::ptr_eq(file.model(), &node.file));
         Location { file: file.expect("every file that a path enters is held").clone(), node, path: None }
+    }
+
+    /// What stands for the root of the starting file.
+    pub(super) fn origin(&self) -> Node {
+        self.arrive(self.start.model().root())
+    }
+
+    /// Whether an absolute `path` leads `to` an object, if it is taken from [`Self::origin`].
+    pub(super) fn leads(&self, path: &[u8], to: &Node) -> bool {
+        self.origin().resolve(&[b".", path].concat(), self, Scope::Private).is_ok_and(|node| node.is(to))
     }
 
     fn enter(&self, file: Rc<OpenFile<K>>) -> Node {
@@ -53,32 +70,12 @@ impl<K: Keeper> Traversal for Mounted<K> {
 
     fn arrive(&self, node: Node) -> Node {
         let child = self.locate(node.clone()).file.mounted_on(node.addr);
+        let child = child.filter(|child| self.goal.as_ref().is_none_or(|goal| child.leads_to(goal)));
         child.map_or(node, |child| self.arrive(self.enter(child)))
     }
 
     fn root(&self, node: &Node) -> Node {
         let file = self.locate(node.clone()).file;
         if file.parent().is_some() { self.enter(file.topmost()) } else { node.file.root() }
-    }
-}
-
-impl<K: Keeper> Location<K> {
-    /// A path that leads here now, or an empty one. The path by which the program came may have been deleted, or be
-    /// covered by a mounted file.
-    pub fn current_path(&self) -> Result<Vec<u8>> {
-        let files = Mounted::new(&self.file);
-        let here = files.arrive(self.node.clone());
-        let leads_here = |from: &Rc<OpenFile<K>>, path: &[u8]| {
-            let walk = Mounted::new(from);
-            let root = walk.arrive(from.model().root());
-            root.resolve(&[b".", path].concat(), &walk, Scope::Private).is_ok_and(|node| node.is(&here))
-        };
-        // A path from before a mount starts at the root of a file on the way up, and stays the object's name.
-        let mut upwards = std::iter::successors(Some(self.file.clone()), |file| file.parent());
-        if let Some(path) = self.path.as_deref().filter(|path| upwards.any(|file| leads_here(&file, path))) {
-            return Ok(path.to_vec());
-        }
-        let top = self.file.topmost();
-        Ok(find_path(&self.node, &top.model().root(), &Mounted::new(&top))?.unwrap_or_default())
     }
 }
