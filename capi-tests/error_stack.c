@@ -54,7 +54,7 @@ static void handlers(void)
     CHECK(H5Eget_auto2(H5E_DEFAULT, &standard, &standard_data));
     EXPECT(standard && !standard_data);
     CHECK(H5Eget_auto1(&old, &data));
-    EXPECT(old);
+    EXPECT(old == (H5E_auto1_t)H5Eprint1);
 
     CHECK(H5Eset_auto2(H5E_DEFAULT, count_report, &reports));
     CHECK(H5Eget_auto2(H5E_DEFAULT, &current, &data));
@@ -73,10 +73,17 @@ static void handlers(void)
     FILE *printed = tmpfile();
     CHECK(H5Eset_auto2(H5E_DEFAULT, standard, printed));
     CHECK(H5Eget_auto1(&old, &data));
+    EXPECT(old == count_old_report);
     SHOW(H5Pclose(77));
     SHOW(ftell(printed) > 0);
     CHECK(H5Eset_auto2(H5E_DEFAULT, NULL, NULL));
     fclose(printed);
+
+    /* Asking about another stack empties the current one. */
+    hid_t other = CHECK(H5Ecreate_stack());
+    EXPECT(H5Pclose(77) < 0 && H5Eget_num(H5E_DEFAULT) > 0);
+    EXPECT(H5Eget_num(other) == 0 && H5Eget_num(H5E_DEFAULT) == 0);
+    CHECK(H5Eclose_stack(other));
 }
 
 static void library_errors(void)

@@ -66,6 +66,8 @@ pub struct Stack {
     pub handler_data: Cell<*mut c_void>,
     /// Whether the handler was last set through the version 1 interface.
     pub is_v1: Cell<bool>,
+    /// What that interface last set. It still reports this once the other has put the library's handler back.
+    pub latest_v1: Cell<Option<H5E_auto1_t>>,
     /// Whether another rank prints the latest failure.
     pub is_quiet: Cell<bool>,
     pub pauses: Cell<u32>,
@@ -101,6 +103,7 @@ impl Stack {
         self.handler.take();
         self.handler_data.set(ptr::null_mut());
         self.is_v1.set(false);
+        self.latest_v1.take();
     }
 
     /// Prints in one write, so that the stacks of several ranks do not mix.

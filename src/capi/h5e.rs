@@ -1,8 +1,8 @@
 //! H5E: the error stack.
 
 use std::ffi::{CStr, CString};
-use std::ptr;
 use std::rc::Rc;
+use std::{mem, ptr};
 
 use libc::FILE;
 
@@ -51,12 +51,15 @@ pub type H5E_walk1_t =
 pub type H5E_walk2_t =
     Option<unsafe extern "C" fn(n: c_uint, err_desc: *const H5E_error2_t, client_data: *mut c_void) -> herr_t>;
 
-/// Runs an export on the stack that `id` names, leaving the current stack as it is.
+/// Runs an export on the stack that `id` names. As in stock HDF5, naming another stack empties the current one.
 #[track_caller]
 fn on_stack<T: Reply>(name: &'static str, id: hid_t, body: impl FnOnce(&Library, &Stack) -> Result<T>) -> T::C {
     api_call_keeping_errors(name, |lib| match id {
         H5E_DEFAULT => body(lib, &lib.errors),
-        _ => body(lib, &*lib.get::<Stack>(id)?),
+        _ => {
+            lib.errors.clear();
+            body(lib, &*lib.get::<Stack>(id)?)
+        }
     })
 }
 
@@ -157,11 +160,12 @@ fn append(destination: &Stack, source: &Stack) {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Eget_current_stack() -> hid_t {
     api_call_keeping_errors("H5Eget_current_stack", |lib| {
-        let Stack { handler, handler_data, is_v1, .. } = &lib.errors;
+        let Stack { handler, handler_data, is_v1, latest_v1, .. } = &lib.errors;
         let copy = Stack::default();
         copy.handler.set(handler.get());
         copy.handler_data.set(handler_data.get());
         copy.is_v1.set(is_v1.get());
+        copy.latest_v1.set(latest_v1.get());
         append(&copy, &lib.errors);
         lib.errors.clear();
         Ok(lib.register(copy))
@@ -375,15 +379,14 @@ unsafe extern "C" fn print_v2(stack: hid_t, stream: *mut c_void) -> herr_t {
     unsafe { H5Eprint2(stack, stream.cast()) }
 }
 
-/// As [`print_v2`], for the version 1 interface.
-unsafe extern "C" fn print_v1(stream: *mut c_void) -> herr_t {
-    // SAFETY: as in `print_v2`.
-    unsafe { H5Eprint1(stream.cast()) }
-}
-
 /// Unlike an ordinary function's address, a static's contents are the same at every use.
-static PRINT_V1: H5E_auto1_t = Some(print_v1);
 static PRINT_V2: H5E_auto2_t = Some(print_v2);
+
+/// The version 1 interface documents its standard handler as `H5Eprint1` itself.
+// SAFETY: the two types differ only in what their argument points to.
+static PRINT_V1: H5E_auto1_t = Some(unsafe {
+    mem::transmute::<unsafe extern "C" fn(*mut FILE) -> herr_t, unsafe extern "C" fn(*mut c_void) -> herr_t>(H5Eprint1)
+});
 
 fn set_handler(stack: &Stack, handler: Handler, data: *mut c_void) -> Result<()> {
     let is_print = match handler {
@@ -392,6 +395,9 @@ fn set_handler(stack: &Stack, handler: Handler, data: *mut c_void) -> Result<()>
         Handler::Print => true,
     };
     stack.is_v1.set(matches!(handler, Handler::V1(_)));
+    if let Handler::V1(function) = handler {
+        stack.latest_v1.set(Some(function));
+    }
     stack.handler.set(if is_print { Handler::Print } else { handler });
     stack.handler_data.set(data);
     Ok(())
@@ -445,7 +451,7 @@ pub unsafe extern "C" fn H5Eget_auto2(
 pub unsafe extern "C" fn H5Eget_auto1(func: *mut H5E_auto1_t, client_data: *mut *mut c_void) -> herr_t {
     on_stack("H5Eget_auto1", H5E_DEFAULT, |_, stack| {
         let found = match stack.handler.get() {
-            Handler::Print => Some(PRINT_V1),
+            Handler::Print => Some(stack.latest_v1.get().unwrap_or(PRINT_V1)),
             Handler::V1(function) => Some(function),
             Handler::V2(_) => None,
         };
