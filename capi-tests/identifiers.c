@@ -84,16 +84,52 @@ static void use_at_exit(void)
     SHOW(H5Pclose(H5Pcreate(H5P_DATASET_XFER)));
 }
 
+#if H5_VERSION_GE(1, 14, 0)
+static int made, discarded;
+
+static herr_t make_space(void *rank, hid_t *actual)
+{
+    made++;
+    return (*actual = H5Screate_simple(*(int *)rank, DIMS(2, 3, 4), NULL)) < 0 ? -1 : 0;
+}
+
+static herr_t discard(void *rank)
+{
+    discarded += rank != NULL;
+    return 0;
+}
+
+/* It prints nothing, since 1.10 has no such identifiers. */
+static void futures(void)
+{
+    int rank = 2;
+    FAILS(H5Iregister_future(H5I_DATASPACE, &rank, NULL, discard));
+    FAILS(H5Iregister_future(H5I_BADID, &rank, make_space, discard));
+    hid_t space = CHECK(H5Iregister_future(H5I_DATASPACE, &rank, make_space, discard));
+    EXPECT(made == 0);
+    rank = 3;
+    EXPECT(H5Sget_simple_extent_npoints(space) == 24 && H5Sget_simple_extent_ndims(space) == 3);
+    EXPECT(made == 1 && discarded == 1);
+    CHECK(H5Sclose(space));
+    EXPECT(H5Idec_ref(CHECK(H5Iregister_future(H5I_DATASPACE, &rank, make_space, discard))) == 0 && discarded == 2);
+}
+#else
+static void futures(void) {}
+#endif
+
 int main(void)
 {
     atexit(use_at_exit);
     counts();
     own_type();
+    futures();
 
+    CHECK(H5Pregister2(H5P_OBJECT_CREATE, "ours", 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
     hid_t space = CHECK(H5Screate(H5S_SCALAR));
     CHECK(H5close());
     CHECK(H5open());
     SHOW(H5Iis_valid(space));
+    SHOW(H5Pexist(H5P_OBJECT_CREATE, "ours"));
     SHOW(H5Tget_size(H5T_NATIVE_DOUBLE));
 
     char *memory = H5allocate_memory(8, 1);

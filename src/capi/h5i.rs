@@ -6,6 +6,7 @@ use std::ptr;
 use std::rc::Rc;
 
 use super::kind::Found;
+use super::library::Future;
 use super::objects::{location_of, place_of};
 use super::release::release;
 use super::types::*;
@@ -19,6 +20,11 @@ pub const H5I_BADID: H5I_type_t = -1;
 pub type H5I_free_t = Option<unsafe extern "C" fn(obj: *mut c_void, request: *mut *mut c_void) -> herr_t>;
 pub type H5I_search_func_t = Option<unsafe extern "C" fn(obj: *mut c_void, id: hid_t, key: *mut c_void) -> c_int>;
 pub type H5I_iterate_func_t = Option<unsafe extern "C" fn(id: hid_t, udata: *mut c_void) -> herr_t>;
+pub type H5I_future_realize_func_t = Option<unsafe extern "C" fn(future: *mut c_void, actual: *mut hid_t) -> herr_t>;
+pub type H5I_future_discard_func_t = Option<unsafe extern "C" fn(future: *mut c_void) -> herr_t>;
+
+/// Stock's types of identifier all have lower numbers.
+const TYPE_LIMIT: c_int = 127;
 
 /// The kinds that the program has registered.
 #[derive(Default)]
@@ -112,7 +118,8 @@ pub extern "C" fn H5Idec_ref(id: hid_t) -> c_int {
 pub unsafe extern "C" fn H5Iregister_type2(_reserved: c_uint, free_func: H5I_free_t) -> H5I_type_t {
     api_call("H5Iregister_type2", |lib| {
         let mut kinds = lib.state::<UserKinds>().0.borrow_mut();
-        let free = Kind::all().find(|kind| *kind >= Kind::FIRST_USER && !kinds.contains_key(kind));
+        let mut possible = Kind::all().filter(|kind| *kind >= Kind::FIRST_USER && kind.number() < TYPE_LIMIT);
+        let free = possible.find(|kind| !kinds.contains_key(kind));
         let kind = free.ok_or(ApiError::refused(Major::ID, Minor::NOSPACE, "every type of identifier is in use"))?;
         kinds.insert(kind, UserKind { free: free_func, references: 1 });
         Ok(kind.number())
@@ -139,6 +146,50 @@ pub unsafe extern "C" fn H5Iregister(r#type: H5I_type_t, object: *const c_void) 
     api_call("H5Iregister", |lib| {
         let (kind, UserKind { free, .. }) = lib.state::<UserKinds>().get(r#type)?;
         Ok(lib.register_as(kind, Rc::new(UserObject { pointer: object.cast_mut(), free })))
+    })
+}
+
+/// The program's stand-in for an object. It is discarded once that is made, or if the identifier closes first.
+struct StandIn {
+    pointer: *mut c_void,
+    realize: unsafe extern "C" fn(*mut c_void, *mut hid_t) -> herr_t,
+    discard: unsafe extern "C" fn(*mut c_void) -> herr_t,
+}
+
+impl StandIn {
+    fn realize(&self) -> Option<hid_t> {
+        let mut actual = H5I_INVALID_HID;
+        // SAFETY: the contract of `H5Iregister_future`.
+        (unsafe { (self.realize)(self.pointer, &raw mut actual) } >= 0).then_some(actual)
+    }
+}
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        // SAFETY: the contract of `H5Iregister_future`.
+        unsafe { (self.discard)(self.pointer) };
+    }
+}
+
+/// Returns an identifier whose object `realize_cb` makes when a call first needs it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Iregister_future(
+    r#type: H5I_type_t,
+    object: *const c_void,
+    realize_cb: H5I_future_realize_func_t,
+    discard_cb: H5I_future_discard_func_t,
+) -> hid_t {
+    api_call("H5Iregister_future", |lib| {
+        let realize = realize_cb.ok_or(ApiError::Null("realize_cb"))?;
+        let discard = discard_cb.ok_or(ApiError::Null("discard_cb"))?;
+        let kind = match release().kind_from_c(r#type).filter(|kind| *kind < Kind::FIRST_USER) {
+            // An open file knows its own identifier.
+            Some(Kind::FILE) => return Err(ApiError::Unsupported("a future identifier of a file".into())),
+            Some(kind) => kind,
+            None => lib.state::<UserKinds>().get(r#type)?.0,
+        };
+        let stand_in = StandIn { pointer: object.cast_mut(), realize, discard };
+        Ok(lib.register_as(kind, Rc::new(Future(Box::new(move || stand_in.realize())))))
     })
 }
 

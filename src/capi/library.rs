@@ -55,6 +55,14 @@ pub trait Object: Any + Sized {
     }
 }
 
+/// Stands for an object that is made when a call first needs it. The function gives an identifier of the same kind,
+/// whose object then takes this one's place.
+pub struct Future(pub Box<dyn Fn() -> Option<hid_t>>);
+
+impl Object for Future {
+    const KIND: Kind = Kind::FIRST_USER;
+}
+
 /// The methods of [`Object`], for an object whose type the table has forgotten.
 struct Hooks {
     check: fn(&dyn Any, &Library) -> Result<()>,
@@ -99,7 +107,8 @@ impl Library {
     /// The object that `id` names, if it is a `T`.
     pub fn find<T: Object>(&self, id: hid_t) -> Option<Rc<T>> {
         let Some(index) = predefined_index(id) else {
-            return self.ids.borrow().entry(id)?.object.clone().downcast().ok();
+            let object = self.ids.borrow().entry(id)?.object.clone();
+            return object.downcast().or_else(|other| self.realize(id, other).ok_or(())?.downcast().map_err(drop)).ok();
         };
         if Kind::of(id) != Some(T::KIND) {
             return None;
@@ -109,6 +118,19 @@ impl Library {
         }
         let object = Rc::new(T::predefined(index)?);
         self.ids.borrow_mut().predefined.insert(id, object.clone());
+        Some(object)
+    }
+
+    /// Gives `id` its real object, if it has a [`Future`] that can make one.
+    #[cold]
+    fn realize(&self, id: hid_t, future: Rc<dyn Any>) -> Option<Rc<dyn Any>> {
+        let made =
+            future.downcast_ref::<Future>()?.0().filter(|made| *made != id && Kind::of(*made) == Kind::of(id))?;
+        let references = self.references(id).ok()?;
+        let entry = Entry { references, ..self.take(made)? };
+        let object = entry.object.clone();
+        // `future` outlives the borrow, since dropping it runs the program's code.
+        self.ids.borrow_mut().entries_mut(id)?.insert(id, entry);
         Some(object)
     }
 
@@ -180,6 +202,11 @@ impl Library {
     /// Removes `id` without running [`Object::close`].
     pub fn forget(&self, id: hid_t) {
         self.take(id);
+    }
+
+    /// Undoes what the program has done to the objects of a kind's constant identifiers.
+    pub(super) fn renew_predefined(&self, kind: Kind) {
+        self.ids.borrow_mut().predefined.retain(|id, _| Kind::of(*id) != Some(kind));
     }
 
     /// Lets `id` name its object again while `act` runs, for a callback that is given it from [`Object::close`].

@@ -25,6 +25,8 @@ pub fn shut_down(lib: &Library) -> Result<()> {
         outcome = outcome.and(lib.tidy());
     }
     lib.states.iter().for_each(State::reset);
+    // The properties that the program has registered go too. A default list holds its class.
+    [Kind::PROPERTY_CLASS, Kind::PROPERTY_LIST].into_iter().for_each(|kind| lib.renew_predefined(kind));
     // A program that has silenced errors should still hear that a file could not be saved.
     lib.errors.reset_handler();
     lib.is_terminating.set(false);
