@@ -123,14 +123,14 @@ static int live_images;
 
 static void *allocate_image(size_t size, H5FD_file_image_op_t occasion, void *data)
 {
-    (void)occasion, (void)data;
+    printf("allocated on occasion %d\n", occasion);
     live_images++;
     return malloc(size);
 }
 
 static herr_t free_image(void *image, H5FD_file_image_op_t occasion, void *data)
 {
-    (void)occasion, (void)data;
+    printf("freed on occasion %d\n", occasion);
     live_images--;
     free(image);
     return 0;
@@ -152,7 +152,7 @@ static void images(void)
         FAILS(H5Pset_file_image(list, NULL, 3));
         FAILS(H5Pset_file_image_callbacks(list, &callbacks));
         hid_t copy = CHECK(H5Pcopy(list));
-        CHECK(H5Pclose(list));
+        CHECK(H5Pset_file_image(list, NULL, 0)), CHECK(H5Pclose(list));
         CHECK(H5Pget_file_image(copy, &image, &size));
         CHECK(H5Pclose(copy));
         printf("%s of %zu bytes, %d left to free\n", (char *)image, size, live_images);

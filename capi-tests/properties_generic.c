@@ -143,10 +143,39 @@ static void derived_class(void)
     SHOW(value);
 }
 
+static int comparisons;
+
+static int compare_counting(const void *a, const void *b, size_t size)
+{
+    comparisons++;
+    return memcmp(a, b, size);
+}
+
+static herr_t print_name(hid_t list, const char *name, void *data)
+{
+    return puts(name) < 0;
+}
+
+/* A list's own properties come before its class's, and two lists of one class compare each value once. */
+static void order_and_comparison(void)
+{
+    int value = 1;
+    hid_t class = CHECK(H5Pcreate_class(H5P_ROOT, "ordered", NULL, NULL, NULL, NULL, NULL, NULL));
+    CHECK(H5Pregister2(class, "a", sizeof value, &value, NULL, NULL, NULL, NULL, NULL, compare_counting, NULL));
+    hid_t list = CHECK(H5Pcreate(class));
+    CHECK(H5Pinsert2(list, "z", sizeof value, &value, NULL, NULL, NULL, NULL, NULL, NULL));
+    CHECK(H5Piterate(list, NULL, print_name, NULL));
+    CHECK(H5Pset(list, "a", &value));
+    hid_t copy = CHECK(H5Pcopy(list));
+    comparisons = 0;
+    SHOW(H5Pequal(list, copy)), SHOW(comparisons);
+}
+
 int main(void)
 {
     builtin_classes();
     own_class();
     derived_class();
+    order_and_comparison();
     return 0;
 }

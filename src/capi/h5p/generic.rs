@@ -1,7 +1,7 @@
 //! Properties that a program adds by name to a list or a class.
 
 use std::cell::RefCell;
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 
 use crate::capi::lists::{
     Class, H5P_prp_cb1_t, H5P_prp_cb2_t, H5P_prp_compare_func_t, List, Properties, Property, PropertyHooks,
@@ -12,12 +12,16 @@ use crate::capi::{ApiError, Library, Major, Minor, Reply, Result, api_call, args
 
 pub type H5P_iterate_t = Option<unsafe extern "C" fn(id: hid_t, name: *const c_char, data: *mut c_void) -> herr_t>;
 
-/// The properties of a list, or those that a new list of a class would have.
-fn visible(lib: &Library, id: hid_t) -> Result<Properties> {
-    match lib.find::<Class>(id) {
-        Some(class) => Ok(class.inherited_properties(lib)),
-        None => Ok(lib.get::<List>(id)?.properties.borrow().clone()),
+/// The names of a list's properties, first those that its class lacks, or of those that a new list of a class would have.
+fn visible(lib: &Library, id: hid_t) -> Result<Vec<CString>> {
+    if let Some(class) = lib.find::<Class>(id) {
+        return Ok(class.inherited_properties(lib).into_keys().collect());
     }
+    let list = lib.get::<List>(id)?;
+    let inherited = list.class.inherited_properties(lib);
+    let mut names: Vec<_> = list.properties.borrow().keys().cloned().collect();
+    names.sort_by_key(|name| inherited.contains_key(name));
+    Ok(names)
 }
 
 fn missing(name: &CStr) -> ApiError {
@@ -246,7 +250,7 @@ pub unsafe extern "C" fn H5Pget_nprops(id: hid_t, nprops: *mut size_t) -> herr_t
     })
 }
 
-/// Calls `iter_func` for each added property from `*idx` on, by name, until it returns other than zero.
+/// Calls `iter_func` for each added property from `*idx` on, until it returns other than zero.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Piterate(id: hid_t, idx: *mut c_int, iter_func: H5P_iterate_t, data: *mut c_void) -> c_int {
     api_call("H5Piterate", |lib| {
@@ -256,7 +260,7 @@ pub unsafe extern "C" fn H5Piterate(id: hid_t, idx: *mut c_int, iter_func: H5P_i
         unsafe {
             let first = idx.as_ref().map_or(0, |&first| first.max(0) as usize);
             let mut results =
-                properties.keys().enumerate().skip(first).map(|(i, name)| (i, visit(id, name.as_ptr(), data)));
+                properties.iter().enumerate().skip(first).map(|(i, name)| (i, visit(id, name.as_ptr(), data)));
             let (stop, status) = results.find(|&(_, status)| status != 0).unwrap_or((properties.len(), 0));
             args::put_optional(idx, stop as c_int);
             Ok(status)

@@ -28,11 +28,12 @@ pub unsafe extern "C" fn H5Pset_file_image(fapl_id: hid_t, buf_ptr: *mut c_void,
             new.engine.image = Some(unsafe { args::array::<u8>(buf_ptr.cast(), buf_len, "buf_ptr") }?.into());
             if let Some(callbacks) = new.image_callbacks.clone() {
                 // SAFETY: as above.
-                let memory = unsafe { callbacks.copy(buf_ptr, buf_len, PROPERTY_LIST_SET) }?;
-                new.program_image = Some(Rc::new(ProgramImage { memory, callbacks }));
+                new.program_image = Some(unsafe { ProgramImage::new(callbacks, buf_ptr, buf_len, PROPERTY_LIST_SET) }?);
             }
         }
-        edit_list(lib, fapl_id, |list| Ok(mem::replace(list, new))).map(drop)
+        let old = edit_list(lib, fapl_id, |list| Ok(mem::replace(list, new)))?;
+        old.program_image.inspect(|image| image.end.set(PROPERTY_LIST_SET));
+        Ok(())
     })
 }
 

@@ -1,7 +1,7 @@
 //! The calls that take a list of any class.
 
 use crate::capi::api_call;
-use crate::capi::lists::{Class, List, copied, create_list, introduce};
+use crate::capi::lists::{Class, List, Settings, copied, create_list, introduce};
 use crate::capi::types::*;
 
 /// Creates a property list with the defaults of a class.
@@ -21,8 +21,12 @@ pub extern "C" fn H5Pcopy(plist_id: hid_t) -> hid_t {
             return Ok(lib.register(Class::clone(&class)));
         }
         let list = lib.get::<List>(plist_id)?;
+        let mut settings = list.settings.clone();
+        if let Settings::FileAccess(access) = settings.get_mut() {
+            access.copy_managed_image()?;
+        }
         let properties = copied(list.properties.clone().into_inner())?.into();
-        introduce(lib, List { class: list.class.clone(), settings: list.settings.clone(), properties }, |class, id| {
+        introduce(lib, List { class: list.class.clone(), settings, properties }, |class, id| {
             let copy = class.derived.as_ref()?.copy;
             // SAFETY: the contract of `H5Pcreate_class`.
             Some(unsafe { copy.function?(id, plist_id, copy.data) })

@@ -118,9 +118,11 @@ impl Object for Class {
 
 impl PartialEq for Class {
     fn eq(&self, other: &Self) -> bool {
-        self.builtin == other.builtin
-            && self.derived == other.derived
-            && (self.derived.is_none() || self.properties == other.properties)
+        // Comparing properties runs the program's code, which a class and itself give no cause for.
+        std::ptr::eq(self, other)
+            || self.builtin == other.builtin
+                && self.derived == other.derived
+                && (self.derived.is_none() || self.properties == other.properties)
     }
 }
 

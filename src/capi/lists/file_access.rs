@@ -14,7 +14,7 @@ use super::absent_drivers::{
 };
 use super::caches::Caches;
 use super::callback::Callback;
-use super::image::{ImageCallbacks, ProgramImage};
+use super::image::{ImageCallbacks, PROPERTY_LIST_COPY, ProgramImage};
 use crate::capi::args::require;
 use crate::capi::h5fd::RegisteredDriver;
 use crate::capi::release::{Release, program_release, release};
@@ -99,6 +99,18 @@ pub fn format_bounds(low: c_int, high: c_int) -> Result<(FormatVersion, FormatVe
 }
 
 impl FileAccessList {
+    /// Gives a list that `H5Pcopy` has made its own copies of what the program's callbacks manage.
+    pub fn copy_managed_image(&mut self) -> Result<()> {
+        let Some(shared) = &self.image_callbacks else { return Ok(()) };
+        // SAFETY: the callbacks were checked when they were set.
+        let callbacks = Rc::new(ImageCallbacks(unsafe { shared.0.duplicate() }?));
+        // SAFETY: the image has that size.
+        let copy = |(image, size)| unsafe { ProgramImage::new(callbacks.clone(), image, size, PROPERTY_LIST_COPY) };
+        self.program_image = self.image().map(copy).transpose()?;
+        self.image_callbacks = Some(callbacks);
+        Ok(())
+    }
+
     /// Where the image is, as the program's callbacks know it, and its size.
     pub fn image(&self) -> Option<(*const c_void, usize)> {
         let bytes = self.engine.image.as_ref()?;

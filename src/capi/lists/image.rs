@@ -1,5 +1,6 @@
 //! The program's functions for managing the memory of a file's image, and the image as they hold it.
 
+use std::cell::Cell;
 use std::ptr;
 use std::rc::Rc;
 
@@ -9,6 +10,7 @@ use crate::capi::{ApiError, Major, Minor, Result, args};
 /// `H5FD_file_image_op_t`: why a callback is being run.
 pub type Occasion = c_int;
 pub const PROPERTY_LIST_SET: Occasion = 1;
+pub(super) const PROPERTY_LIST_COPY: Occasion = 2;
 pub const PROPERTY_LIST_GET: Occasion = 3;
 const PROPERTY_LIST_CLOSE: Occasion = 4;
 
@@ -94,15 +96,38 @@ impl Drop for ImageCallbacks {
 }
 
 /// The image as the program's callbacks hold it. They count on being told when the last list lets go.
-#[derive(PartialEq)]
 pub struct ProgramImage {
     pub memory: *mut c_void,
     pub callbacks: Rc<ImageCallbacks>,
+    /// What the callback that frees it is told.
+    pub end: Cell<Occasion>,
+}
+
+impl ProgramImage {
+    /// # Safety
+    /// `source` has `size` bytes.
+    pub unsafe fn new(
+        callbacks: Rc<ImageCallbacks>,
+        source: *const c_void,
+        size: size_t,
+        occasion: Occasion,
+    ) -> Result<Rc<Self>> {
+        // SAFETY: the caller's contract.
+        let memory = unsafe { callbacks.copy(source, size, occasion) }?;
+        Ok(Rc::new(Self { memory, callbacks, end: PROPERTY_LIST_CLOSE.into() }))
+    }
+}
+
+/// A list compares the image's bytes, wherever they are.
+impl PartialEq for ProgramImage {
+    fn eq(&self, other: &Self) -> bool {
+        self.callbacks == other.callbacks
+    }
 }
 
 impl Drop for ProgramImage {
     fn drop(&mut self) {
         // SAFETY: the memory came from these callbacks.
-        unsafe { self.callbacks.free(self.memory, PROPERTY_LIST_CLOSE) };
+        unsafe { self.callbacks.free(self.memory, self.end.get()) };
     }
 }
