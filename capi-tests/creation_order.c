@@ -18,7 +18,10 @@ static void show_attributes(hid_t object, int count)
         int value = -1;
         H5A_info_t info;
         hid_t attribute = CHECK(H5Aopen_by_idx(object, ".", H5_INDEX_CRT_ORDER, H5_ITER_INC, index, P, P));
-        CHECK(H5Aread(attribute, H5T_NATIVE_INT, &value)), CHECK(H5Aclose(attribute));
+        CHECK(H5Aread(attribute, H5T_NATIVE_INT, &value)), CHECK(H5Aget_info(attribute, &info));
+        EXPECT(info.corder_valid && info.corder == index);
+        FAILS(H5Aget_name(attribute, 8, NULL));
+        CHECK(H5Aclose(attribute));
         CHECK(H5Aget_info_by_idx(object, ".", H5_INDEX_CRT_ORDER, H5_ITER_DEC, index, &info, P));
         printf("%d/%u ", value, info.corder);
     }

@@ -213,6 +213,7 @@ pub extern "C" fn H5Aget_create_plist(attr_id: hid_t) -> hid_t {
 pub unsafe extern "C" fn H5Aget_name(attr_id: hid_t, buf_size: size_t, buf: *mut c_char) -> ssize_t {
     // SAFETY: the export's contract.
     api_call("H5Aget_name", |lib| unsafe {
+        args::require(!buf.is_null() || buf_size == 0, "buf", "it is null, but its size is not zero")?;
         Ok(args::put_string(buf, buf_size, &lib.get::<AttributeObject>(attr_id)?.known().name))
     })
 }

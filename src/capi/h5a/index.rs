@@ -9,6 +9,7 @@ use crate::capi::files::Location;
 use crate::capi::h5o::open_object;
 use crate::capi::iteration::{indexing, iterate};
 use crate::capi::objects::{AttributeObject, locate, location_of};
+use crate::capi::release::{Release, release};
 use crate::capi::types::*;
 use crate::capi::{ApiError, Major, Minor, Result, api_call, args};
 
@@ -36,6 +37,11 @@ fn info(attribute: &Attribute) -> H5A_info_t {
     }
 }
 
+/// [`listed_info`] for an attribute that was found by its name.
+fn named_info(object: &Location, attribute: &Attribute) -> Result<H5A_info_t> {
+    listed_info(object, attribute, Indexing::BY_NAME, 0)
+}
+
 /// [`info`] for an attribute that was found at `index` of `indexing`. As in stock HDF5, its place in the stored order
 /// stands in for a creation order that is not tracked.
 fn listed_info(object: &Location, attribute: &Attribute, indexing: Indexing, index: u64) -> Result<H5A_info_t> {
@@ -56,7 +62,8 @@ fn nth_name(object: &Location, idx_type: H5_index_t, order: H5_iter_order_t, n: 
 pub unsafe extern "C" fn H5Aget_info(attr_id: hid_t, ainfo: *mut H5A_info_t) -> herr_t {
     // SAFETY: the export's contract.
     api_call("H5Aget_info", |lib| unsafe {
-        args::put(ainfo, info(&lib.get::<AttributeObject>(attr_id)?.known()), "ainfo")
+        let open = lib.get::<AttributeObject>(attr_id)?;
+        args::put(ainfo, named_info(&open.place.location(), &open.known())?, "ainfo")
     })
 }
 
@@ -70,11 +77,8 @@ pub unsafe extern "C" fn H5Aget_info_by_name(
 ) -> herr_t {
     // SAFETY: the export's contract.
     DESCRIBE.call("H5Aget_info_by_name", |lib| unsafe {
-        args::put(
-            ainfo,
-            info(&find(&locate(lib, loc_id, obj_name, lapl)?, args::name(attr_name, "attr_name")?)?),
-            "ainfo",
-        )
+        let object = locate(lib, loc_id, obj_name, lapl)?;
+        args::put(ainfo, named_info(&object, &find(&object, args::name(attr_name, "attr_name")?)?)?, "ainfo")
     })
 }
 
@@ -111,6 +115,8 @@ pub unsafe extern "C" fn H5Aget_name_by_idx(
         Failure::new(Major::ATTR, Minor::CANTGET, "unable to get name").formerly(Minor::CANTOPENOBJ);
     // SAFETY: the export's contract.
     FAILURE.call("H5Aget_name_by_idx", |lib| unsafe {
+        let is_allowed = !name.is_null() || size == 0 || release() == Release::V1_10;
+        args::require(is_allowed, "name", "it is null, but its size is not zero")?;
         Ok(args::put_string(name, size, &nth_name(&locate(lib, loc_id, obj_name, lapl)?, idx_type, order, n)?))
     })
 }
