@@ -154,6 +154,10 @@ static void shapes(void)
         for (int j = 0; j < count; j++) printf(" %d", H5Sselect_shape_same(spaces[i], spaces[j]));
         printf("\n");
     }
+    hid_t endless = new_hyperslab(1, DIMS(9), DIMS(1), DIMS(3), DIMS(H5S_UNLIMITED), DIMS(2));
+    SHOW(H5Sselect_shape_same(endless, CHECK(H5Scopy(endless))));
+    SHOW(H5Sselect_shape_same(endless, new_hyperslab(1, DIMS(9), DIMS(2), DIMS(3), DIMS(H5S_UNLIMITED), DIMS(2))));
+    SHOW(H5Sselect_shape_same(endless, new_hyperslab(1, DIMS(9), DIMS(1), DIMS(4), DIMS(H5S_UNLIMITED), DIMS(2))));
 }
 
 int main(void)

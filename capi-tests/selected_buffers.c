@@ -98,6 +98,7 @@ int main(void)
     hid_t type = H5T_NATIVE_INT;
     FAILS(H5Dfill(&fail, type, NULL, type, space));
     FAILS(H5Dfill(&fail, H5T_C_S1, buffer, type, space));
+    FAILS(H5Dfill(&fail, type, buffer, type, CHECK(H5Screate(H5S_SIMPLE))));
     FAILS(H5Diterate(buffer, type, space, NULL, NULL));
     FAILS(H5Diterate(NULL, type, space, visit, &fail));
     FAILS(H5Diterate(buffer, type, H5S_ALL, visit, &fail));

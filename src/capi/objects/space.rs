@@ -69,7 +69,7 @@ pub fn space_copy(lib: &Library, id: hid_t) -> Result<Dataspace> {
 
 /// The runs of a dataspace's selection, once sure that their offsets in bytes are those of a possible buffer.
 pub fn sequences(lib: &Library, id: hid_t, element_size: usize) -> Result<Sequences> {
-    let space = space_copy(lib, id)?;
+    let space = dataspace_of(lib, id)?;
     let sequences = Sequences::new(&space)?;
     let bytes =
         space.extent().elements().and_then(|count| isize::try_from(count.checked_mul(element_size as u64)?).ok());

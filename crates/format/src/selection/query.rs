@@ -126,6 +126,9 @@ impl Dataspace {
         if count != other.selected() || count <= 1 {
             return Ok(count == other.selected());
         }
+        if let (Selection::Unlimited(a), Selection::Unlimited(b)) = (&self.selection, &other.selection) {
+            return Ok(endless_shape(a).eq(endless_shape(b)));
+        }
         let (listed, other) = if self.kind() == Kind::Points { (self, other) } else { (other, self) };
         if listed.kind() != Kind::Points {
             let shape = |space: &Self| space.tree()?.map(|node| node.shape()).transpose();
@@ -138,6 +141,14 @@ impl Dataspace {
         let tree = other.tree()?.filter(|node| node.blocks == count);
         Ok(tree.is_some_and(|node| same_steps(listed.points(), (0..count).map(|number| node.block(number).0))))
     }
+}
+
+/// The stripes of an unlimited hyperslab, less the leading ones that hold a single index. As in stock HDF5, the start
+/// counts in the unlimited dimension only.
+fn endless_shape(slab: &Slab) -> impl Iterator<Item = Stripe> {
+    let start = |stripe: &Stripe| if stripe.is_unlimited() { stripe.start } else { 0 };
+    let stripes = slab.iter().map(move |stripe| Stripe { start: start(stripe), ..stripe.simplified() });
+    stripes.skip_while(|stripe| (stripe.count, stripe.block) == (1, 1))
 }
 
 /// Whether two equally long lists of points differ only by a move and by leading dimensions that never change.
