@@ -170,6 +170,33 @@ static void creation(void)
     CHECK(H5Fclose(file));
 }
 
+static void settings_and_size(void)
+{
+    hsize_t before, after;
+    H5F_info2_t info;
+    hid_t fcpl = CHECK(H5Pcreate(H5P_FILE_CREATE));
+    CHECK(H5Pset_shared_mesg_nindexes(fcpl, 2));
+    for (int index = 0; index < 2; index++) CHECK(H5Pset_shared_mesg_index(fcpl, index, H5O_SHMESG_FILL_FLAG, 16));
+    FAILS(H5Fcreate("twice.h5", H5F_ACC_TRUNC, fcpl, H5P_DEFAULT));
+    remove("twice.h5");
+
+    /* A file that is made for SWMR has the format that lets a later run go on in that mode. */
+    hid_t file = CHECK(H5Fcreate("longer.h5", H5F_ACC_TRUNC | H5F_ACC_SWMR_WRITE, H5P_DEFAULT, H5P_DEFAULT));
+    CHECK(H5Fget_info2(file, &info)), SHOW(info.super.version);
+    FAILS(H5Fget_dset_no_attrs_hint(file, NULL));
+    CHECK(H5Fclose(file));
+    file = CHECK(H5Fopen("longer.h5", H5F_ACC_RDWR, H5P_DEFAULT));
+#if !H5_VERSION_GE(2, 0, 0)
+    H5F_libver_t oldest;
+    CHECK(H5Pget_libver_bounds(CHECK(H5Fget_access_plist(file)), &oldest, NULL));
+    EXPECT(oldest == H5F_LIBVER_V110);
+#endif
+    CHECK(H5Fget_filesize(file, &before)), CHECK(H5Fincrement_filesize(file, 3000)), CHECK(H5Fclose(file));
+    file = CHECK(H5Fopen("longer.h5", H5F_ACC_RDONLY, H5P_DEFAULT));
+    CHECK(H5Fget_filesize(file, &after)), CHECK(H5Fclose(file));
+    EXPECT(after >= before + 3000 && after < before + 3200);
+}
+
 int main(void)
 {
     flags();
@@ -178,6 +205,7 @@ int main(void)
     degree(H5F_CLOSE_SEMI, "semi.h5");
     degree(H5F_CLOSE_STRONG, "strong.h5");
     creation();
+    settings_and_size();
 
     make_dataset(CHECK(H5Fcreate("left_at_close.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)), "saved", 1);
     CHECK(H5close());

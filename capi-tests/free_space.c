@@ -40,6 +40,10 @@ static void expect_free(hid_t file, haddr_t gone, haddr_t kept)
     ssize_t count = CHECK(H5Fget_free_sections(file, H5FD_MEM_DEFAULT, 64, sections));
     EXPECT(total >= BYTES && total < BYTES + SLACK && count <= 64);
     EXPECT(H5Fget_free_sections(file, H5FD_MEM_DEFAULT, 0, NULL) == count);
+    ssize_t by_type = 0;
+    for (H5F_mem_t type = H5FD_MEM_SUPER; type < H5FD_MEM_NTYPES; type++)
+        by_type += CHECK(H5Fget_free_sections(file, type, 0, NULL));
+    EXPECT(by_type == count);
     for (H5F_sect_info_t *section = sections; section < sections + count; section++) {
         EXPECT(section->addr + section->size <= kept || section->addr >= kept + BYTES);
         holders += section->addr <= gone && section->addr + section->size >= gone + BYTES;

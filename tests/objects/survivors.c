@@ -95,6 +95,9 @@ int main(int argc, char **argv)
             CHECK(H5Pset_shared_mesg_index(fcpl, 0, H5O_SHMESG_ALL_FLAG, 1));
         }
         hid_t file = CHECK(*argv[1] == 'm' ? H5Fcreate(name, H5F_ACC_TRUNC, fcpl, P) : H5Fopen(name, H5F_ACC_RDWR, P));
+        unsigned indexes;
+        CHECK(H5Pget_shared_mesg_nindexes(CHECK(H5Fget_create_plist(file)), &indexes));
+        EXPECT(indexes == (cases[i] == shared_messages));
         cases[i](argv[1], file);
         CHECK(H5Fclose(file));
     }

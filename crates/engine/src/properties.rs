@@ -11,7 +11,7 @@ use h5keel_format::Widths;
 use h5keel_format::datatype::Datatype;
 use h5keel_format::filter::Pipeline;
 use h5keel_format::message::{
-    AllocationTime, BtreeK, Charset, ExternalFile, FileSpaceInfo, FillTime, GroupInfo, Order, PhaseChange,
+    AllocationTime, BtreeK, Charset, ExternalFile, FileSpaceInfo, FillTime, GroupInfo, Order, PhaseChange, SharedTable,
 };
 use h5keel_format::selection::{Coords, Dataspace};
 
@@ -90,6 +90,21 @@ pub struct SharingIndex {
     /// A bit for each type of message.
     pub kinds: u32,
     pub min_size: u32,
+}
+
+impl Sharing {
+    /// The settings that stock made a table with.
+    pub fn of(SharedTable(stored): &SharedTable) -> Self {
+        let Some(first) = stored.first() else { return Self::default() };
+        let indexes =
+            stored.iter().map(|index| SharingIndex { kinds: index.kinds.into(), min_size: index.min_message_len });
+        Self { indexes: indexes.collect(), max_list: first.max_list.into(), min_btree: first.min_btree.into() }
+    }
+
+    /// Whether no type of message is in two indexes.
+    pub fn is_disjoint(&self) -> bool {
+        self.indexes.iter().try_fold(0, |seen, index| (seen & index.kinds == 0).then_some(seen | index.kinds)).is_some()
+    }
 }
 
 impl Default for Sharing {
@@ -307,6 +322,15 @@ pub struct Membership {
     pub first: std::path::PathBuf,
     /// A member is in memory, and only a sync saves it.
     pub holds_writes: bool,
+}
+
+impl FileAccess {
+    /// Makes the oldest format at least `needed`, if the newest allows that.
+    pub fn raise_oldest_format(&mut self, needed: FormatVersion) {
+        if self.newest_format >= needed {
+            self.oldest_format = self.oldest_format.max(needed);
+        }
+    }
 }
 
 impl Default for FileAccess {

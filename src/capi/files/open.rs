@@ -6,7 +6,7 @@ use std::rc::Rc;
 use h5keel_common::settings::{Log, Settings};
 use h5keel_engine::hints::{Gathered, HintsFile, Sources};
 use h5keel_engine::open_files::{FileRequest, Provider, Rights, SharedFile, close_degree, path_of};
-use h5keel_engine::properties::{Driver, FileAccess};
+use h5keel_engine::properties::{Driver, FileAccess, FormatVersion};
 use h5keel_engine::{Environment, File, MpiAccess};
 use h5keel_mpi as mpi;
 use h5keel_mpi::MpiIo;
@@ -19,7 +19,7 @@ use super::page_buffer::fit_page_buffer;
 use super::table::Files;
 use crate::capi::filters::filter_registry;
 use crate::capi::lists::{DriverInfo, FileAccessList};
-use crate::capi::release::version;
+use crate::capi::release::{Release, release, version};
 use crate::capi::{ApiError, Library, Result, api_call};
 
 /// From this version on, two openings of a file must agree on whether to do without locks where there are none.
@@ -134,6 +134,9 @@ impl Provider<FileState> for ByList<'_> {
         access.engine.close_degree = close_degree(&access.engine);
         if let (Some(divided), DriverInfo::Family { member_size, .. }) = (&self.divided, &mut access.driver_info) {
             *member_size = divided.member_size().unwrap_or(*member_size);
+        }
+        if model.superblock().version >= 3 && release() < Release::V2 {
+            access.engine.raise_oldest_format(FormatVersion::V1_10);
         }
         fit_page_buffer(&mut access, model.setup.extension.file_space)?;
         Ok(FileState::new(access, backing))

@@ -49,7 +49,11 @@ fn check_swmr(flags: c_uint, access: &FileAccessList) -> Result<()> {
 }
 
 unsafe fn create(lib: &Library, name: *const c_char, flags: c_uint, fcpl: hid_t, fapl: hid_t) -> Result<hid_t> {
-    let access: FileAccessList = settings_of(lib, fapl)?;
+    let mut access: FileAccessList = settings_of(lib, fapl)?;
+    if flags & H5F_ACC_SWMR_WRITE != 0 {
+        // Stock writes in that mode only to a file with the superblock of 1.10.
+        access.engine.raise_oldest_format(FormatVersion::V1_10);
+    }
     let request = || {
         // SAFETY: the caller's contract.
         let name = unsafe { args::name(name, "filename") }?;
@@ -67,6 +71,7 @@ unsafe fn create(lib: &Library, name: *const c_char, flags: c_uint, fcpl: hid_t,
             ));
         }
         check_page_buffer_of_new(&access, &creation.space)?;
+        args::require(creation.sharing.is_disjoint(), "fcpl_id", "a type of shared message is in two indexes")?;
         let rights = rights_of(flags | H5F_ACC_RDWR);
         Ok(FileRequest { name, rights, creation: Some(creation), is_exclusive: flags & H5F_ACC_EXCL != 0 })
     };

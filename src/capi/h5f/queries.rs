@@ -210,17 +210,22 @@ pub struct H5F_sect_info_t {
     pub size: hsize_t,
 }
 
-/// Lists the pieces of free space, and returns how many there are. Any of them can take any `_type` of block.
+/// `H5FD_MEM_DEFAULT`, which stands for all types of block, and `H5FD_MEM_DRAW`.
+const TYPES_WITH_SECTIONS: [c_int; 2] = [0, 3];
+
+/// Lists the pieces of free space, and returns how many there are. Any of them can take any block, so all count as
+/// raw data, and a sum over the types has each once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn H5Fget_free_sections(
     file_id: hid_t,
-    _type: c_int,
+    r#type: c_int,
     nsects: size_t,
     sect_info: *mut H5F_sect_info_t,
 ) -> ssize_t {
     api_call("H5Fget_free_sections", |lib| {
-        let (_, pieces) = file_of(lib, file_id)?.model().free_space()?;
-        args::require(sect_info.is_null() || nsects > 0, "nsects", "it must be positive")?;
+        let (_, mut pieces) = file_of(lib, file_id)?.model().free_space()?;
+        pieces.retain(|_| TYPES_WITH_SECTIONS.contains(&r#type));
+        args::require(sect_info.is_null() || nsects > 0 || pieces.is_empty(), "nsects", "it must be positive")?;
         for (at, &(addr, size)) in pieces.iter().enumerate().take(if sect_info.is_null() { 0 } else { nsects }) {
             // SAFETY: `sect_info` has room for `nsects` entries.
             unsafe { sect_info.add(at).write(H5F_sect_info_t { addr, size }) };

@@ -27,8 +27,6 @@ file_getters! {
     }
     /// Gives false for both: the cache is never logged.
     H5Fget_mdc_logging_status(_file) { is_enabled: bool = false, is_currently_logging: bool = false }
-    /// Gives what `H5Fset_dset_no_attrs_hint` set.
-    H5Fget_dset_no_attrs_hint(file) { minimize: bool = file.keeper().expects_no_attributes.get() }
     /// Gives what `H5Fset_mpi_atomicity` set.
     H5Fget_mpi_atomicity(file) { flag: bool = check_parallel(&file).map(|()| file.model().is_atomic())? }
 }
@@ -50,12 +48,29 @@ pub extern "C" fn H5Fset_mpi_atomicity(file_id: hid_t, flag: bool) -> herr_t {
     })
 }
 
+/// Gives what `H5Fset_dset_no_attrs_hint` set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn H5Fget_dset_no_attrs_hint(file_id: hid_t, minimize: *mut bool) -> herr_t {
+    // SAFETY: `minimize` is null or has room.
+    api_call("H5Fget_dset_no_attrs_hint", |lib| unsafe {
+        args::put(minimize, file_of(lib, file_id)?.keeper().expects_no_attributes.get(), "minimize")
+    })
+}
+
 /// Records that new datasets will have no attributes. Headers are never padded for any.
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Fset_dset_no_attrs_hint(file_id: hid_t, minimize: bool) -> herr_t {
     api_call("H5Fset_dset_no_attrs_hint", |lib| {
         file_of(lib, file_id).map(|file| file.keeper().expects_no_attributes.set(minimize))
     })
+}
+
+/// Adds space that nothing uses to the end of the file.
+///
+/// # Collective
+#[unsafe(no_mangle)]
+pub extern "C" fn H5Fincrement_filesize(file_id: hid_t, increment: hsize_t) -> herr_t {
+    api_call("H5Fincrement_filesize", |lib| Ok(file_of(lib, file_id)?.model().lengthen(increment)?))
 }
 
 /// Gives the configuration of the metadata cache.

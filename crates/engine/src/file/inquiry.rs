@@ -28,7 +28,7 @@ impl File {
             widths: self.widths(),
             btree_k: self.setup.extension.k,
             space: self.setup.extension.file_space.unwrap_or(FileSpaceInfo::DEFAULT),
-            sharing: Sharing::default(),
+            sharing: self.setup.extension.shared.as_ref().map(Sharing::of).unwrap_or_default(),
         }
     }
 

@@ -112,6 +112,15 @@ impl File {
     }
 
     /// # Structural
+    /// Moves the end of the space in use on by `len` bytes, which nothing will use.
+    pub fn lengthen(&self, len: u64) -> Result<()> {
+        let change = Structural::begin(self)?;
+        change.note(format_args!("lengthened the file"), len);
+        change.claim()?;
+        change.space().skip(len)
+    }
+
+    /// # Structural
     /// From now on no space is reused, so that a slow reader always finds what it was led to.
     pub fn keep_freed_space(&self) {
         Structural::enter(self).space().reuses = false;

@@ -188,6 +188,11 @@ impl Space {
         Ok(self.grow_at(start, len))
     }
 
+    /// Takes exactly `len` bytes at the end.
+    pub fn skip(&mut self, len: u64) -> Result<()> {
+        self.check_room(len).map(|()| _ = self.grow_at(self.end, len))
+    }
+
     /// Freed space that reads as zeros, if the ranks have been handed enough.
     pub fn cleared(&mut self, len: u64) -> Option<Addr> {
         let start = self.rules.aligned(self.arena.start, element_alignment(len));
