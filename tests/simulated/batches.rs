@@ -52,6 +52,23 @@ fn one_ranks_bad_member_fails_that_member_on_all_ranks_and_no_other() {
 }
 
 #[test]
+fn a_dataset_that_is_named_twice_keeps_its_later_values() {
+    on_ranks(|process| {
+        let file = process.create("file.h5", &parallel(CloseDegree::Default)).unwrap();
+        let datasets = NAMES.map(|name| process.new_dataset(&file, name));
+        let values = [10, 20, 30, 40].map(|base| bytes(&[base + process.rank as i32]));
+        let members = [0, 1, 0, 2].into_iter().zip(&values).enumerate().map(|(number, (dataset, value))| {
+            let start = (process.rank + number as u64) % RANKS;
+            let arguments = Stretch { dataset: &datasets[dataset], start, count: 1 };
+            Member { arguments, buffer: Buffer::Source(value[..].into()) }
+        });
+        process.batch(members.collect(), Mode::Collective).0.unwrap();
+        assert_eq!(read_all(process, &datasets), [[31, 32, 30], [22, 20, 21], [40, 41, 42]]);
+        process.close(file).unwrap();
+    });
+}
+
+#[test]
 fn a_bad_member_of_an_independent_batch_fails_on_its_own_rank_alone() {
     on_ranks(|process| {
         let file = process.create("file.h5", &parallel(CloseDegree::Default)).unwrap();

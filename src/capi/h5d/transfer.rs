@@ -87,7 +87,11 @@ impl<H: MemoryHeap> Arguments<FileState> for MoveArguments<'_, H> {
 /// # Safety
 /// The pointers in the elements of each source buffer are valid.
 #[inline]
-unsafe fn transfer<'a>(lib: &Library, dxpl: hid_t, mut moves: impl Iterator<Item = (Move, Buffer<'a>)>) -> Result<()> {
+unsafe fn transfer<'a>(
+    lib: &Library,
+    dxpl: hid_t,
+    mut moves: impl ExactSizeIterator<Item = (Move, Buffer<'a>)>,
+) -> Result<()> {
     let list = &match settings_of::<TransferList>(lib, dxpl) {
         Ok(list) => list,
         // A bad dataset is reported before a bad list, and an empty batch has no use for a list.
@@ -130,7 +134,7 @@ unsafe fn destination<'a>(buf: *mut c_void) -> Buffer<'a> {
 ///
 /// # Safety
 /// Each array is null or has `count` members.
-unsafe fn listed_moves(count: size_t, ids: [*mut hid_t; 4]) -> Result<impl Iterator<Item = Move>> {
+unsafe fn listed_moves(count: size_t, ids: [*mut hid_t; 4]) -> Result<impl ExactSizeIterator<Item = Move>> {
     // SAFETY: the caller's contract.
     let array = |index: usize, name| unsafe { args::array(ids[index], count, name) };
     let datasets = array(0, "dset_id")?;

@@ -146,8 +146,9 @@ impl Meter {
         self.dataset(addr, true, 0)
     }
 
+    /// Work for a dataset whose calls are counted apart from it.
     #[inline]
-    fn dataset(&self, addr: u64, writing: bool, bytes: u64) -> Span<'_> {
+    pub fn dataset(&self, addr: u64, writing: bool, bytes: u64) -> Span<'_> {
         Span(self.0.as_deref().map(|books| books.span(books.account_of(addr, writing, bytes), Phase::Plan)))
     }
 

@@ -64,6 +64,7 @@ terms! {
         Filtered = "exchange/filtered", "each filtered chunk is handled by one rank";
         Members = "exchange/members", "ranks write some members of a compound";
         LargeIndex = "exchange/large-index", "the chunk index is too large to send to every rank";
+        Joined = "exchange/joined", "small datasets of one call move together";
         JournalFiltered = "journal/filtered", "filtered data waits until other writes to its chunks are known";
         JournalHeap = "journal/variable-length", "variable-length data waits for its place in the file";
         JournalCompact = "journal/compact", "compact data lies in the dataset's header";

@@ -1,9 +1,14 @@
 //! The entry for a program's reads and writes: a batch, each member of which moves elements of one dataset.
 
+use std::rc::Rc;
+
 use h5keel_format::datatype::{Conversion, Datatype, MemoryHeap};
 use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
+use rustc_hash::FxHashSet;
 
+use super::handle::Dataset;
+use super::joint::{Candidate, Fate, move_jointly};
 use super::mapped::{Remainder, read_unmapped};
 use super::opened::{DatasetHost, OpenDataset};
 use super::sources::Deferred;
@@ -13,31 +18,7 @@ use crate::header::Description;
 use crate::open_files::{CallerError, Keeper};
 use crate::properties::{Transfer, TransferReport};
 use crate::target::Request;
-use crate::transfer::{Bytes, BytesMut, Flow};
-
-/// The program's memory in one transfer.
-pub enum Buffer<'a> {
-    /// The elements to write.
-    Source(Bytes<'a>),
-    /// The room for the elements that are read.
-    Destination(BytesMut<'a>),
-}
-
-impl Buffer<'_> {
-    fn flow(&self) -> Flow {
-        match self {
-            Self::Source(_) => Flow::Write,
-            Self::Destination(_) => Flow::Read,
-        }
-    }
-
-    fn reborrow(&mut self) -> Buffer<'_> {
-        match self {
-            Self::Source(bytes) => Buffer::Source(*bytes),
-            Self::Destination(bytes) => Buffer::Destination(bytes.reborrow()),
-        }
-    }
-}
+use crate::transfer::{Buffer, Flow};
 
 /// What one member of a batch moves. An error from any of these is carried into the collective call, since peers may
 /// already be waiting for this rank.
@@ -61,7 +42,8 @@ pub struct Member<'a, A> {
 }
 
 /// # Collective
-/// Moves the members of a batch in turn, all ranks together if `transfer` says so.
+/// Moves the members of a batch, all ranks together if `transfer` says so. Then the small ones move jointly, and the
+/// rest in turn.
 ///
 /// Each member's outcome passes through `conclude`, and the first error that comes out is returned. A failure does not
 /// stop the later members, since peers may not share it. A member that is an error names no dataset, and so no file
@@ -69,16 +51,55 @@ pub struct Member<'a, A> {
 #[inline]
 pub fn transfer_batch<'a, K: Keeper, A: Arguments<K>>(
     host: &dyn DatasetHost<K>,
-    members: impl IntoIterator<Item = Result<Member<'a, A>, K::Error>>,
+    members: impl IntoIterator<Item = Result<Member<'a, A>, K::Error>, IntoIter: ExactSizeIterator>,
     transfer: &Transfer,
     mut conclude: impl FnMut(Flow, Result<TransferReport, K::Error>) -> Result<(), K::Error>,
 ) -> Result<(), K::Error> {
-    let outcomes = members.into_iter().map(|member| {
+    let mut finish = |member: Result<Member<'a, A>, K::Error>, fate| {
         let Member { arguments, buffer } = member?;
-        let flow = buffer.flow();
-        conclude(flow, Whole { host, arguments: &arguments }.run(buffer, transfer))
+        match fate {
+            Fate::Left => conclude(buffer.flow(), Whole { host, arguments: &arguments }.run(buffer, transfer)),
+            Fate::Done(outcome) => conclude(buffer.flow(), outcome.map_err(Into::into)),
+            Fate::Lost => Ok(()),
+        }
+    };
+    let members = members.into_iter();
+    if members.len() < 2 || !transfer.collective {
+        return members.map(|member| finish(member, Fate::Left)).fold(Ok(()), Result::and);
+    }
+    let mut members: Vec<_> = members.collect();
+    let mut fates = join(host, &mut members).into_iter();
+    members.into_iter().map(|member| finish(member, fates.next().unwrap_or(Fate::Left))).fold(Ok(()), Result::and)
+}
+
+/// # Collective
+/// Moves jointly what can be so moved of the members in the first one's file. Those past the last fate are left.
+fn join<K: Keeper, A: Arguments<K>>(
+    host: &dyn DatasetHost<K>,
+    members: &mut [Result<Member<'_, A>, K::Error>],
+) -> Vec<Fate> {
+    let first = members.iter().flatten().next();
+    let first = first.map(|member| (member.arguments.dataset().dataset.node.file.clone(), member.buffer.flow()));
+    let Some((file, flow)) = first.filter(|(file, _)| !file.team.is_solo()) else { return Vec::new() };
+    // A member may not overtake an earlier one that can touch the same elements.
+    let (mut named, mut has_virtual) = (FxHashSet::default(), false);
+    let candidates = members.iter_mut().map(|member| {
+        let Member { arguments, buffer } = member.as_mut().ok()?;
+        let (whole, open) = (Whole { host, arguments: &*arguments }, arguments.dataset());
+        let (node, description) = (&open.dataset.node, open.dataset.description().ok()?);
+        has_virtual |= matches!(description.layout, Layout::Virtual(_));
+        if has_virtual || !Rc::ptr_eq(&node.file, &file) || !named.insert(node.addr) {
+            return None;
+        }
+        open.dataset.meter().name(node.addr, || open.place.borrow().path.clone());
+        let request = whole.narrowed_request(&open.dataset, &description, arguments.selections().ok()?, flow).ok()?;
+        Candidate::new(&open.dataset, request, buffer.reborrow())
     });
-    outcomes.fold(Ok(()), Result::and)
+    move_jointly(&file, flow, candidates.collect()).unwrap_or_else(|error| {
+        let mut error = Some(error);
+        let fate = |member: &Result<_, _>| error.take_if(|_| member.is_ok()).map(Err).map_or(Fate::Lost, Fate::Done);
+        members.iter().map(fate).collect()
+    })
 }
 
 /// What all parts of one member's transfer have in common. That of a virtual dataset has a part in each source.
@@ -87,7 +108,7 @@ struct Whole<'a, K: Keeper, A> {
     arguments: &'a A,
 }
 
-impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
+impl<'a, K: Keeper, A: Arguments<K>> Whole<'a, K, A> {
     /// # Collective
     #[inline]
     fn run(&self, buffer: Buffer<'_>, transfer: &Transfer) -> Result<TransferReport, K::Error> {
@@ -100,10 +121,23 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         description: &Description,
         selections: [Dataspace; 2],
         flow: Flow,
-    ) -> Result<Request<'_>, K::Error> {
+    ) -> Result<Request<'a>, K::Error> {
         let [file_space, memory_space] = selections;
         let conversion = self.arguments.conversion(&description.datatype, flow)?;
         Ok(Request { conversion, file_space, memory_space, memory_heap: self.arguments.memory_heap() })
+    }
+
+    /// [`Whole::request`], without the elements that a read passes over.
+    #[inline]
+    fn narrowed_request(
+        &self,
+        dataset: &Dataset,
+        description: &Description,
+        given: [Dataspace; 2],
+        flow: Flow,
+    ) -> Result<Request<'a>, K::Error> {
+        let selections = if flow == Flow::Read { dataset.narrow_read(description, given)? } else { given };
+        self.request(description, selections, flow)
     }
 
     /// # Collective
@@ -132,11 +166,8 @@ impl<K: Keeper, A: Arguments<K>> Whole<'_, K, A> {
         } else {
             // The description is let go before the transfer, which would have to copy it to change it.
             let mut kept = None;
-            let request = selections.and_then(|given| {
-                let description = description?;
-                let selections = if flow == Flow::Read { dataset.narrow_read(&description, given)? } else { given };
-                Ok(&*kept.insert(self.request(&description, selections, flow)?))
-            });
+            let request = selections
+                .and_then(|given| Ok(&*kept.insert(self.narrowed_request(dataset, &*description?, given, flow)?)));
             let request = request.map_err(keep);
             match buffer {
                 Buffer::Source(bytes) => dataset.write(request.map(|request| (request, bytes)), transfer),

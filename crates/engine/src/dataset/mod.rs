@@ -7,6 +7,7 @@ mod batch;
 mod create;
 mod extent;
 mod handle;
+mod joint;
 mod loan;
 mod mapped;
 mod opened;
@@ -14,7 +15,7 @@ mod sources;
 mod stored;
 mod transfers;
 
-pub use batch::{Arguments, Buffer, Member, transfer_batch};
+pub use batch::{Arguments, Member, transfer_batch};
 pub use handle::Dataset;
 pub use mapped::{Mosaic, Remainder};
 pub use opened::{DatasetHost, OpenDataset};
@@ -22,3 +23,4 @@ pub use stored::StoredChunk;
 
 pub use crate::header::Description;
 pub use crate::target::Request;
+pub use crate::transfer::Buffer;

@@ -54,6 +54,19 @@ impl Dataset {
         if transfer.collective && is_parallel { Manner::Collective } else { Manner::Independent }
     }
 
+    /// Fails if this rank may not write to the dataset.
+    pub(super) fn target_to_write(&self) -> Result<Target<'_>> {
+        let (file, object) = (&*self.node.file, self.node.object()?);
+        let target = Target { file, addr: self.node.addr, description: object.description()?.clone() };
+        file.check_writable()?;
+        object.check_editable()?;
+        // The filters were found fit when the waiting writes were made.
+        if !file.local.chunks.has_writes_to(target.addr) {
+            target.writing_codec()?;
+        }
+        target.check_tenure().map(|()| target)
+    }
+
     fn try_write(&self, request: Result<(&Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let file = &*self.node.file;
         let options = Options { verify: verify_of(transfer), existing_only: false };
@@ -61,15 +74,7 @@ impl Dataset {
         let mut arrival = Arrival::new(file);
         let checked = arrival.attempt(|| {
             let (request, memory) = request?;
-            let object = self.node.object()?;
-            let target = Target { file, addr: self.node.addr, description: object.description()?.clone() };
-            file.check_writable()?;
-            object.check_editable()?;
-            // The filters were found fit when the waiting writes were made.
-            if !file.local.chunks.has_writes_to(target.addr) {
-                target.writing_codec()?;
-            }
-            target.check_tenure()?;
+            let target = self.target_to_write()?;
             let written = request.written(Flow::Write);
             let checked = Checked::for_buffer(&target, request, memory.is_null(), written.as_deref())?;
             Ok((request, memory, target, checked))
@@ -160,7 +165,7 @@ impl Dataset {
             call.check()?;
         }
         let target = target.expect("no rank has failed");
-        let agreed = AgreedTarget::confirm(&call, &ballot, &target);
+        let agreed = AgreedTarget::confirm(&call, ballot.map(Ballot::common_dataset), &target);
         let report = match agreed {
             Some(_) => target.report(Flow::Read, Manner::Collective, ballot.selects_any()),
             None => target.report(Flow::Read, Manner::Apart, checked.summary.elements > 0),

@@ -14,6 +14,8 @@ pub const MOST_DIRTY: usize = 64 << 20;
 pub enum Purpose {
     Write,
     Read,
+    WriteBatch,
+    ReadBatch,
     Flush,
     Close,
     /// A structural call needs metadata that the ranks do not all have.
@@ -32,6 +34,8 @@ impl Purpose {
         match self {
             Self::Write => "H5Dwrite",
             Self::Read => "H5Dread",
+            Self::WriteBatch => "H5Dwrite_multi",
+            Self::ReadBatch => "H5Dread_multi",
             Self::Flush => "H5Fflush",
             Self::Close => "H5Fclose",
             Self::Load => "a call that creates, links, deletes or extends",
@@ -71,8 +75,15 @@ impl Vote {
         Self { subject: Spread::new(rank, subject), summary }
     }
 
-    fn merge(self, upper: Self) -> Self {
-        Self { subject: self.subject.merge(upper.subject), summary: self.summary.merge(upper.summary) }
+    /// `None` unless both sides have a vote.
+    fn merge(lower: Option<Self>, upper: Option<Self>) -> Option<Self> {
+        let (lower, upper) = lower.zip(upper)?;
+        Some(Self { subject: lower.subject.merge(upper.subject), summary: lower.summary.merge(upper.summary) })
+    }
+
+    /// The dataset, if all ranks have named the same version of the same one.
+    pub fn common_dataset(&self) -> Option<Addr> {
+        self.subject.other.is_none().then_some(self.subject.first.1.addr)
     }
 }
 
@@ -101,6 +112,8 @@ pub struct Ballot {
     /// Some rank has asked for atomic transfers.
     pub is_atomic: bool,
     pub transfer: Option<Vote>,
+    /// A vote for each member of a batch that may move with others.
+    pub batch: Vec<Option<Vote>>,
 }
 
 impl Ballot {
@@ -118,7 +131,8 @@ impl Ballot {
             report_due: self.report_due,
             spill_due: self.spill_due | upper.spill_due,
             is_atomic: self.is_atomic | upper.is_atomic,
-            transfer: self.transfer.zip(upper.transfer).map(|(lower, upper)| lower.merge(upper)),
+            transfer: Vote::merge(self.transfer, upper.transfer),
+            batch: self.batch.into_iter().zip(upper.batch).map(|(lower, upper)| Vote::merge(lower, upper)).collect(),
         }
     }
 
@@ -132,9 +146,7 @@ impl Ballot {
         self.transfer.as_ref().is_some_and(|vote| vote.summary.elements > 0)
     }
 
-    /// The dataset of a transfer, if all ranks have named the same version of the same one.
     pub fn common_dataset(&self) -> Option<Addr> {
-        let subject = &self.transfer.as_ref()?.subject;
-        subject.other.is_none().then_some(subject.first.1.addr)
+        self.transfer.as_ref()?.common_dataset()
     }
 }

@@ -15,6 +15,7 @@ use crate::error::{Call, Error, Result};
 pub struct Arrival<'f> {
     file: &'f File,
     call: Call<'f>,
+    batch: Vec<Option<Vote>>,
 }
 
 /// This rank in a call that all ranks are known to be in, having made the same structural calls.
@@ -43,7 +44,11 @@ impl<'f> Alone<'f> {
 
 impl<'f> Arrival<'f> {
     pub fn new(file: &'f File) -> Self {
-        Self { file, call: Call::new(&file.team) }
+        Self::for_batch(file, Vec::new())
+    }
+
+    pub fn for_batch(file: &'f File, batch: Vec<Option<Vote>>) -> Self {
+        Self { file, call: Call::new(&file.team), batch }
     }
 
     pub fn file(&self) -> &'f File {
@@ -63,11 +68,11 @@ impl<'f> Arrival<'f> {
     /// # Collective
     /// Succeeds if all ranks are in the same call, have made the same structural calls, and none has failed.
     pub fn agree(self, purpose: Purpose, transfer: Option<Vote>) -> Result<(Collective<'f>, Agreed<Ballot>)> {
-        let Self { file, mut call } = self;
+        let Self { file, mut call, batch } = self;
         let team = &file.team;
         file.check_team()?;
         team.watchdog.call.set(purpose.name());
-        let mine = || ballot_of(file, purpose, transfer.clone());
+        let mine = || ballot_of(file, purpose, transfer.clone(), batch.clone());
         let waiting = (!team.is_solo()).then(|| team.meter.phase(Phase::Arrival));
         // A rank that follows a link has yet to reach this call, and now knows that it must go alone.
         let (ballot, outcome) = call.agree_until(mine, Ballot::merge, |ballot| !ballot.follows_link);
@@ -95,11 +100,11 @@ pub fn all_follow_link(file: &File) -> Result<bool> {
     file.check_team()?;
     file.team.watchdog.call.set(Purpose::Link.name());
     // A peer's failure belongs to its own call.
-    let (ballot, _) = Call::new(&file.team).agree(ballot_of(file, Purpose::Link, None), Ballot::merge);
+    let (ballot, _) = Call::new(&file.team).agree(ballot_of(file, Purpose::Link, None, Vec::new()), Ballot::merge);
     Ok(ballot.purpose.other.is_none())
 }
 
-fn ballot_of(file: &File, purpose: Purpose, transfer: Option<Vote>) -> Ballot {
+fn ballot_of(file: &File, purpose: Purpose, transfer: Option<Vote>, batch: Vec<Option<Vote>>) -> Ballot {
     let rank = file.team.rank();
     let local = &file.local;
     let journal = local.journal.borrow();
@@ -117,6 +122,7 @@ fn ballot_of(file: &File, purpose: Purpose, transfer: Option<Vote>) -> Ballot {
         spill_due: local.weight() > MOST_DIRTY,
         is_atomic: local.is_atomic.get(),
         transfer,
+        batch,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use h5keel_format::datatype::Datatype;
+use h5keel_format::datatype::{Datatype, Sign};
 use h5keel_format::filter::Pipeline;
 use h5keel_format::message::{
     AllocationTime, Chunked, ExternalFile, Fill, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, decode_pipeline,
@@ -77,6 +77,20 @@ impl Description {
         };
         description.check_consistent()?;
         Ok(description)
+    }
+
+    /// The first `len` bytes of a file, as if they were a dataset.
+    pub(crate) fn of_bytes(len: u64) -> Self {
+        Self {
+            datatype: Datatype::native_integer(1, Sign::Unsigned),
+            committed: None,
+            extent: Extent::fixed(&[len]),
+            fill: Fill { allocation: AllocationTime::Early, time: FillTime::IfSet, value: FillValue::Default },
+            pipeline: Pipeline::default(),
+            layout: Layout::Contiguous { addr: 0, len },
+            external: Vec::new(),
+            source_extents: Default::default(),
+        }
     }
 
     /// What the transfer layer relies on.

@@ -3,11 +3,11 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use h5keel_format::Addr;
+use h5keel_format::{Addr, UNDEFINED};
 
 use super::private::Target;
 use crate::error::Result;
-use crate::file::{Agreed, Alone, Ballot, Collective, Structural};
+use crate::file::{Agreed, Alone, Collective, Structural};
 use crate::header::Description;
 use crate::index::Placed;
 
@@ -24,10 +24,16 @@ impl<'f> AgreedTarget<'f> {
         Ok(Self { target: Target { file: change.file(), addr, description }, change })
     }
 
-    /// For a dataset that each rank has read alone. `None` unless the `ballot` shows that all have read the same.
-    pub fn confirm(call: &Collective<'f>, ballot: &Agreed<Ballot>, target: &Target<'f>) -> Option<Self> {
-        (ballot.common_dataset() == Some(target.addr))
-            .then(|| Self { target: target.clone(), change: call.structural() })
+    /// For a dataset that each rank has read alone. `None` unless it is the `common` one, of which all have read the same.
+    pub fn confirm(call: &Collective<'f>, common: Agreed<Option<Addr>>, target: &Target<'f>) -> Option<Self> {
+        (*common == Some(target.addr)).then(|| Self { target: target.clone(), change: call.structural() })
+    }
+
+    /// All that is allocated in the file, as contiguous bytes that belong to no object.
+    pub(crate) fn whole_file(call: &Collective<'f>) -> Self {
+        let file = call.file();
+        let description = Rc::new(Description::of_bytes(file.allocated_end()));
+        Self { target: Target { file, addr: UNDEFINED, description }, change: call.structural() }
     }
 
     pub fn alone(alone: Alone<'f>, target: Target<'f>) -> Self {

@@ -39,5 +39,7 @@ pub fn is_gathering(target: &Target<'_>) -> Result<bool> {
 pub fn gathers(target: &Target<'_>, summary: &Summary) -> Result<bool> {
     let gains = || target.file.setup.site.gains_by_gathering(summary, target.description.geometry());
     Ok(is_gathering(target)?
-        || may_gather(target) && gains() && target.file.local.journal.borrow().light(&target.file.disk(), target.addr)?)
+        || may_gather(target)
+            && gains()
+            && target.file.local.journal.borrow().light(&target.file.disk(), target.addr)?)
 }

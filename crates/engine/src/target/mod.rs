@@ -13,7 +13,7 @@ pub use agreed::AgreedTarget;
 pub(crate) use external::list_message;
 pub(crate) use gathering::{gathers, is_gathering};
 pub(crate) use lookup::{Present, Survey, may_replicate, missing, survey};
-pub(crate) use metered::note_route;
+pub(crate) use metered::{note_route, note_selection};
 pub(crate) use pending::Borrowed;
 pub use private::Target;
 pub use request::{Checked, Request};

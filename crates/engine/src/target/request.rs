@@ -129,11 +129,18 @@ impl Checked {
             bounds,
             elements,
             runs,
+            most_elements: elements,
             most_runs: runs,
             fingerprint,
             partial: written.is_some(),
         };
         Ok(checked)
+    }
+
+    /// For a rank that takes part with no elements.
+    pub fn nothing() -> Self {
+        let space = Dataspace::new(Extent::Null);
+        Self { file_space: space.clone(), memory_space: space, summary: Summary::default() }
     }
 
     pub fn for_buffer(

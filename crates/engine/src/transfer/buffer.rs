@@ -5,9 +5,40 @@ use std::ops::Range;
 use h5keel_format::selection::{Mapping, Tile};
 
 use super::parcel::{PARCEL, Ship};
-use super::strided::{Passage, for_each_start};
-use super::{Bytes, BytesMut, Converter, Window, parcel};
+use super::strided::{Passage, footprint, for_each_start};
+use super::{Bytes, BytesMut, Converter, Flow, Window, parcel};
 use crate::error::Result;
+
+/// The program's memory in one transfer.
+pub enum Buffer<'a> {
+    /// The elements to write.
+    Source(Bytes<'a>),
+    /// The room for the elements that are read.
+    Destination(BytesMut<'a>),
+}
+
+impl Buffer<'_> {
+    pub(crate) fn flow(&self) -> Flow {
+        match self {
+            Self::Source(_) => Flow::Write,
+            Self::Destination(_) => Flow::Read,
+        }
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        match self {
+            Self::Source(bytes) => bytes.is_null(),
+            Self::Destination(bytes) => bytes.is_null(),
+        }
+    }
+
+    pub(crate) fn reborrow(&mut self) -> Buffer<'_> {
+        match self {
+            Self::Source(bytes) => Buffer::Source(*bytes),
+            Self::Destination(bytes) => Buffer::Destination(bytes.reborrow()),
+        }
+    }
+}
 
 /// Elements that this rank has to write.
 pub trait Supply {
@@ -59,6 +90,19 @@ fn try_runs(mapping: &Mapping, range: Range<u64>, mut each: impl FnMut(u64, usiz
     })
 }
 
+/// The selected positions of `range`, in stretches that come in any order and may meet.
+pub fn runs_of(mapping: &Mapping, range: Range<u64>) -> Result<Vec<Range<u64>>> {
+    let mut runs = Vec::new();
+    try_tiles(mapping, range, |tile| {
+        let tile = footprint(tile);
+        for_each_start(&tile.loops, tile.file, 0, &mut |position, _| {
+            runs.push(position..position + tile.run);
+            Ok(())
+        })
+    })?;
+    Ok(runs)
+}
+
 /// The first stretch of `range`, no longer than a parcel, that begins with a selected element.
 fn parcel_range(mapping: &Mapping, range: Range<u64>, element: usize) -> Option<Range<u64>> {
     let start = mapping.next(range.start).filter(|start| *start < range.end)?;
@@ -66,6 +110,13 @@ fn parcel_range(mapping: &Mapping, range: Range<u64>, element: usize) -> Option<
 }
 
 impl Outgoing<'_, '_> {
+    /// Puts what this rank has of `range` in `bytes`, which are those of that range.
+    pub fn insert(&mut self, range: Range<u64>, bytes: &mut [u8]) -> Result<()> {
+        try_tiles(&self.mapping, range.clone(), |tile| {
+            self.converter.shuttle(tile, range.start, Passage::ToFile, self.memory, &mut (&mut *bytes).into())
+        })
+    }
+
     /// Gives each run of `range`, with its position, as it lies in the caller's buffer.
     pub(super) fn runs<'s>(
         &'s self,

@@ -41,11 +41,8 @@ impl Chunks<'_> {
     /// The allocated stretches of `positions`, each with its address. For unfiltered data.
     pub fn segments(&self, positions: Range<u64>) -> Result<impl Iterator<Item = (Range<u64>, Addr)> + use<>> {
         let geometry = self.geometry;
-        Ok(self.directory.find(geometry.numbers(&positions))?.into_iter().map(move |run| {
-            let whole = geometry.positions(run.first..run.end());
-            let part = overlap(&whole, &positions);
-            (part.clone(), run.addr.saturating_add(geometry.bytes(part.start - whole.start)))
-        }))
+        let runs = self.directory.find(geometry.numbers(&positions))?;
+        Ok(runs.into_iter().map(move |run| run.part_of(&positions, geometry)))
     }
 
     /// The offset in the file of an element, or 0 if it has none.

@@ -20,7 +20,7 @@ pub mod stripes;
 mod terms;
 mod window;
 
-pub use buffer::{Incoming, Outgoing, Supply};
+pub use buffer::{Buffer, Incoming, Outgoing, Supply, runs_of};
 pub use cache::{Cell, ChunkCache, Key, Loan, Shelf};
 pub use chunks::{Chunks, spread};
 pub use packed::TOLD_STARTS;

@@ -26,6 +26,8 @@ pub struct Summary {
     pub bounds: Option<(Coords, Coords)>,
     pub elements: u64,
     pub runs: u64,
+    /// The most that any one rank has.
+    pub most_elements: u64,
     pub most_runs: u64,
     /// Set if all those ranks select the same.
     pub fingerprint: Option<u64>,
@@ -46,6 +48,7 @@ impl Summary {
             bounds: Some((pick(low, upper_low, u64::min), pick(high, upper_high, u64::max))),
             elements: self.elements.saturating_add(upper.elements),
             runs: self.runs.saturating_add(upper.runs),
+            most_elements: self.most_elements.max(upper.most_elements),
             most_runs: self.most_runs.max(upper.most_runs),
             fingerprint: self.fingerprint.filter(|_| self.fingerprint == upper.fingerprint),
             partial: self.partial | upper.partial,
@@ -95,6 +98,10 @@ impl Site {
         if self.local { 32 << 10 } else { self.block.max(1 << 20) }.min(self.round())
     }
 
+    pub fn has_short_runs(&self, summary: &Summary, geometry: Geometry) -> bool {
+        geometry.bytes(summary.elements) / summary.runs.max(1) < self.long_run()
+    }
+
     /// Whether an independent write costs less by way of the journal, where it is written twice, than with a call for each run.
     pub fn gains_by_gathering(&self, summary: &Summary, geometry: Geometry) -> bool {
         // Each journaled write takes three calls, and reads a notice of every rank.
@@ -108,7 +115,6 @@ impl Site {
         let writing = flow == Flow::Write;
         let alike = summary.fingerprint.is_some();
         let runs = summary.runs.max(1);
-        let long = self.long_run();
         let scattered = geometry.bytes(span.end - span.start) / runs >= self.round();
         let few = self.local && self.round.is_none() && summary.most_runs <= 16;
         // Ranks that write different members of the same elements would undo each other.
@@ -118,7 +124,7 @@ impl Site {
             Route::Single(summary.lowest)
         } else if alike && summary.ranks == self.ranks && !self.local {
             Route::Broadcast
-        } else if !geometry.filtered && (geometry.bytes(summary.elements) / runs >= long || scattered || few) {
+        } else if !geometry.filtered && (!self.has_short_runs(summary, geometry) || scattered || few) {
             Route::Direct
         } else {
             Route::Exchange

@@ -60,6 +60,13 @@ impl Run {
         (first < end).then(|| Self { first, count: end - first, addr: self.addr_of(first), ..*self })
     }
 
+    /// Those of `positions` that lie in these unfiltered chunks, and the address of the first.
+    pub fn part_of(&self, positions: &Range<u64>, geometry: Geometry) -> (Range<u64>, Addr) {
+        let whole = geometry.positions(self.first..self.end());
+        let part = whole.start.max(positions.start)..whole.end.min(positions.end);
+        (part.clone(), self.addr.saturating_add(geometry.bytes(part.start - whole.start)))
+    }
+
     /// Each chunk as a run of its own.
     pub fn singly(self) -> impl Iterator<Item = Self> {
         (self.first..self.end()).map(move |first| Self { first, count: 1, addr: self.addr_of(first), ..self })
