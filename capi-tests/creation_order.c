@@ -54,6 +54,27 @@ static void attributes(void)
     CHECK(H5Fclose(file));
 }
 
+/* A copy has no order where the original has none, whatever the format of its own file. */
+static void copy_without_order(void)
+{
+    char name[16];
+    H5A_info_t original, copy;
+    hid_t latest = CHECK(H5Pcreate(H5P_FILE_ACCESS)), space = CHECK(H5Screate(H5S_SCALAR));
+    CHECK(H5Pset_libver_bounds(latest, H5F_LIBVER_V18, H5F_LIBVER_LATEST));
+    hid_t from = CHECK(H5Fcreate("original.h5", H5F_ACC_TRUNC, P, latest)), to = CHECK(H5Fcreate("copy.h5", H5F_ACC_TRUNC, P, P));
+    hid_t group = CHECK(H5Gcreate2(from, "group", P, P, P));
+    for (int i = 0; i < 12; i++) {
+        snprintf(name, sizeof name, "a%d", i);
+        CHECK(H5Aclose(CHECK(H5Acreate2(group, name, H5T_NATIVE_INT, space, P, P))));
+    }
+    CHECK(H5Gclose(group)), CHECK(H5Fflush(from, H5F_SCOPE_LOCAL)), CHECK(H5Ocopy(from, "group", to, "group", P, P));
+    for (int round = 0; round < 2; round++, CHECK(H5Fflush(to, H5F_SCOPE_LOCAL))) {
+        CHECK(H5Aget_info_by_name(from, "group", "a5", &original, P)), CHECK(H5Aget_info_by_name(to, "group", "a5", &copy, P));
+        SHOW(original.corder_valid), SHOW(copy.corder_valid);
+    }
+    CHECK(H5Fclose(from)), CHECK(H5Fclose(to));
+}
+
 static void links(int count)
 {
     char name[16];
@@ -116,6 +137,7 @@ static void times(void)
 int main(void)
 {
     attributes();
+    copy_without_order();
     links(3), links(40);
     tracked_attributes(3), tracked_attributes(40);
     times();

@@ -14,7 +14,7 @@ use super::pieces::{copies_verbatim_to, copy_chunk, each_piece, read_values, wri
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::file::{Arrival, Attribute, File, Purpose};
-use crate::header::{Body, Description, Direction, Indexing, Key, Kind};
+use crate::header::{Body, Description, Direction, Indexing, Key, Kind, UNNUMBERED};
 use crate::journal::Audience;
 use crate::lifecycle::{begin, tidy};
 use crate::objects::{Node, Scope, Spot, Traversal, Visit};
@@ -207,15 +207,17 @@ impl Copier<'_> {
     }
 
     fn copy_attributes(&mut self, original: &Node, copy: &Node, depth: u32) -> Result<()> {
-        for attribute in all_attributes(original, in_creation_order(true))? {
+        for (attribute, index) in all_attributes(original, in_creation_order(true))?.zip(0..) {
             let attribute = attribute?;
+            // The order of hashes must not pass for the order of creation in the copy.
+            let has_no_place = attribute.order.is_none() && original.attribute_place(&attribute.name, index)?.is_none();
             let mut values = Values::of_attribute(&original.file, &attribute)?;
             let committed = self.copy_of_type(original, attribute.committed)?;
             self.redirect(original, &mut values, depth)?;
             let datatype = values.datatype.to_file(copy.file.widths())?;
             let conversion = Conversion::new(&values.datatype, &datatype)?;
             let mut new = Attribute::new(&attribute.name, attribute.charset, datatype, committed, attribute.extent)?;
-            new.order = attribute.order;
+            new.order = if has_no_place { Some(UNNUMBERED) } else { attribute.order };
             new.assign(&copy.file, &conversion, Some(&values.stored), &values.bytes)?;
             copy.create_written_attribute(&mut new)?;
         }

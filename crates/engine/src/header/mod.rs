@@ -12,6 +12,6 @@ pub use listing::{AttributeName, Change, Direction, Indexing, Key, Listing, List
 pub use mappings::{check_holds, decode_mappings, reach};
 pub use object::{Body, Footprint, Links, Object, now};
 pub use sharing::SharedMessages;
-pub use table::{Edits, Entry, Place, Reuse, Table, link_message};
+pub use table::{Edits, Entry, Place, Reuse, Table, UNNUMBERED, link_message};
 
 pub use crate::causes::Kind;

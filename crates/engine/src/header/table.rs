@@ -64,6 +64,9 @@ pub struct Entry {
     pub written: bool,
 }
 
+/// The order of an attribute that has no known place among the others, as stock stores it.
+pub const UNNUMBERED: u16 = u16::MAX;
+
 /// By name. `None` removes what the file holds.
 pub type Edits = BTreeMap<Vec<u8>, Option<Entry>>;
 

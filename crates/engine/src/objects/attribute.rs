@@ -7,7 +7,7 @@ use super::node::Node;
 use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
 use crate::file::Attribute;
-use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Sort};
+use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Sort, UNNUMBERED};
 use crate::lifecycle::tidy;
 use crate::save::stored_attribute;
 
@@ -18,9 +18,9 @@ fn weight(entry: &Entry) -> usize {
     128 + entry.body.len() + entry.blobs.iter().map(|blob| 32 + blob.len()).sum::<usize>()
 }
 
-/// Whether these are the places that a commit gives to attributes whose order is not tracked. Attributes without one have 0, or 65,535 from stock.
+/// Whether these are the places that a commit gives to attributes whose order is not tracked. Attributes without one have 0 or [`UNNUMBERED`].
 fn are_numbered(orders: impl Iterator<Item = u16> + Clone) -> bool {
-    orders.clone().filter(|order| *order == 0).count() < 2 && orders.into_iter().all(|order| order != u16::MAX)
+    orders.clone().filter(|order| *order == 0).count() < 2 && orders.into_iter().all(|order| order != UNNUMBERED)
 }
 
 /// None of these is collective.
@@ -71,8 +71,9 @@ impl Node {
     /// tracked. `None` if the stored order is only that of the names' hashes. `likely` is tried first.
     pub fn attribute_place(&self, name: &[u8], likely: u64) -> Result<Option<u64>> {
         let stored = self.listed_attributes(Indexing { key: Key::Creation, ..Indexing::BY_NAME })?;
-        let first_numbers = (0..2).filter_map(|index| stored.get(index)).map(|listed| listed.order);
-        if self.object()?.has_unordered_dense_attributes() && !are_numbered(first_numbers) {
+        let mut first_numbers = (0..2).filter_map(|index| stored.get(index)).map(|listed| listed.order);
+        let is_by_hash = self.object()?.has_unordered_dense_attributes() && !are_numbered(first_numbers.clone());
+        if is_by_hash || first_numbers.any(|order| order == UNNUMBERED) {
             return Ok(None);
         }
         let mut places = [likely].into_iter().chain(0..stored.count().min(MOST_SEARCHED));

@@ -13,7 +13,7 @@ use super::deletions::list_attribute_data;
 use crate::commit::Commit;
 use crate::error::Result;
 use crate::file::{Attribute, Attributes, Collective, File, TypeUses, relocate, with_blobs};
-use crate::header::{Edits, Entry, Object, Reuse};
+use crate::header::{Edits, Entry, Object, Reuse, UNNUMBERED};
 use crate::properties::FormatVersion;
 use crate::space::Inner;
 
@@ -71,7 +71,8 @@ pub fn stored_attribute(file: &File, object: &Object, name: &[u8]) -> Result<Opt
 /// sorts by it too, so this keeps that order.
 fn number_attributes(file: &File, addr: Addr, edits: &mut Edits) -> Result<()> {
     let object = file.private_object(addr)?;
-    let mut created: Vec<_> = edits.values_mut().flatten().filter(|entry| entry.created).collect();
+    let mut created: Vec<_> =
+        edits.values_mut().flatten().filter(|entry| entry.created && entry.order != UNNUMBERED).collect();
     if created.is_empty() || object.attribute_info.order.is_tracked() {
         return Ok(());
     }
@@ -82,7 +83,7 @@ fn number_attributes(file: &File, addr: Addr, edits: &mut Edits) -> Result<()> {
     }
     created.sort_by_key(|entry| entry.serial);
     for (entry, place) in created.into_iter().zip(stored..) {
-        entry.order = place.try_into().unwrap_or(u16::MAX);
+        entry.order = place.try_into().unwrap_or(UNNUMBERED);
     }
     Ok(())
 }
