@@ -13,6 +13,9 @@ use crate::volume::Mode;
 /// Opens the member of some number.
 pub type OpenMember = Box<dyn Fn(usize, Mode) -> io::Result<Box<dyn Storage>> + Send + Sync>;
 
+/// The members after the first. `None` is one that is missing.
+type Later = Vec<Option<Box<dyn Storage>>>;
+
 /// The first member stands for the file wherever other programs are concerned.
 ///
 /// Writes reach the members in the order in which they are made, and a sync covers all that have changed. So whatever
@@ -49,13 +52,13 @@ impl Member {
 
 impl Members {
     /// Members that begin where the `seams` say, in that order.
-    pub fn apart(seams: Seams, first: Box<dyn Storage>, later: Vec<Option<Box<dyn Storage>>>) -> Self {
+    pub fn apart(seams: Seams, first: Box<dyn Storage>, later: Later) -> Self {
         let later = later.into_iter().map(|storage| storage.map(Member::new)).collect::<Vec<_>>().into();
         Self { seams, first: Member::new(first), later, more: None }
     }
 
     /// Gives back what [`Members::apart`] took.
-    pub fn into_members(self) -> (Box<dyn Storage>, Vec<Option<Box<dyn Storage>>>) {
+    pub fn into_members(self) -> (Box<dyn Storage>, Later) {
         (self.first.storage, self.later.into_inner().into_iter().map(|member| Some(member?.storage)).collect())
     }
 

@@ -66,10 +66,7 @@ fn family(list: &FileAccessList, name: &[u8]) -> Result<(Scheme, Stored)> {
 }
 
 fn multi(list: &FileAccessList, name: &[u8]) -> Result<(Scheme, Stored)> {
-    let (given, relax) = match &list.driver_info {
-        DriverInfo::Multi { members, relax } => (members.clone(), *relax),
-        _ => (Rc::new(MultiMember::defaults()), true),
-    };
+    let (given, relax) = list.multi_members();
     let map = std::array::from_fn(|index| given[index + 1].kept_with as u8);
     let member = |kind: u8| {
         let MultiMember { name, addr, .. } = &given[usize::from(kind)];
@@ -201,7 +198,7 @@ impl Scheme {
 /// The members of a multi file by their kinds, or why they could not be opened.
 type ByKind = BTreeMap<u8, io::Result<Box<dyn Storage>>>;
 
-/// Takes the members of `multi` in the order of their addresses. Returns their kinds too.
+/// Takes the members of `multi` in the order of their addresses, and returns their kinds in that order too.
 fn arrange(
     multi: &Multi,
     mut take: impl FnMut(&Member) -> io::Result<Option<Box<dyn Storage>>>,

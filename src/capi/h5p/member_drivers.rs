@@ -7,7 +7,7 @@ use h5keel_engine::properties::Driver;
 
 use super::drivers::{choose, driver_info, other_driver, put_list};
 use crate::capi::args::{require, require_range};
-use crate::capi::lists::{DriverInfo, FileAccessList, MEMORY_TYPES, MultiMember, settings_of};
+use crate::capi::lists::{DriverInfo, FileAccessList, MEMORY_TYPES, MultiMember, inspect_list, settings_of};
 use crate::capi::types::*;
 use crate::capi::{Library, Result, api_call, args};
 
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn H5Pset_fapl_split(
         // SAFETY: each extension is null or a string.
         let (meta, raw) = unsafe { (args::optional_string(meta_ext), args::optional_string(raw_ext)) };
         let files = [(meta, member_list(lib, meta_plist_id)?), (raw, member_list(lib, raw_plist_id)?)];
-        Ok((Driver::Multi, DriverInfo::split(files)))
+        Ok((Driver::Multi, DriverInfo::Multi { members: MultiMember::split(files).into(), relax: true }))
     })
 }
 
@@ -112,9 +112,9 @@ pub unsafe extern "C" fn H5Pget_fapl_multi(
     relax: *mut bool,
 ) -> herr_t {
     api_call("H5Pget_fapl_multi", |lib| {
-        let DriverInfo::Multi { members, relax: is_relaxed } = driver_info(lib, fapl_id)? else {
-            return Err(other_driver("multi"));
-        };
+        let (members, is_relaxed) = inspect_list(lib, fapl_id, |list: &FileAccessList| {
+            if list.engine.driver == Driver::Multi { Ok(list.multi_members()) } else { Err(other_driver("multi")) }
+        })?;
         // SAFETY: each array is null or has room for each kind, and `relax` is null or has room.
         unsafe {
             args::put_array(memb_map, &(*members).each_ref().map(|member| member.kept_with));

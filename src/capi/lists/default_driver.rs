@@ -1,13 +1,14 @@
 //! The driver and the connector that the environment gives to a new file access list.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use h5keel_common::settings::{Hints, bare};
 use h5keel_engine::properties::Driver;
 use h5keel_mpi::Communicator;
 
-use super::file_access::{DriverInfo, FileAccessList, Parallel};
+use super::file_access::{DriverInfo, FileAccessList, MEMORY_TYPES, MultiMember, Parallel};
 use crate::capi::Result;
 use crate::capi::release::{Release, program_release};
 
@@ -71,12 +72,19 @@ impl FileAccessList {
         if let Some(driver) = &CHOICE.driver {
             list.engine.driver = driver.clone();
         }
-        if CHOICE.is_split && CHOICE.driver.is_some() {
-            list.driver_info = DriverInfo::split(Default::default());
-        } else if !CHOICE.configuration.is_empty() {
+        if !CHOICE.configuration.is_empty() {
             list.driver_info = DriverInfo::Configuration(&CHOICE.configuration);
         }
         list
+    }
+
+    /// The members of a list that has the multi driver, and whether a reader can do without some.
+    pub fn multi_members(&self) -> (Rc<[MultiMember; MEMORY_TYPES]>, bool) {
+        match &self.driver_info {
+            DriverInfo::Multi { members, relax } => (members.clone(), *relax),
+            _ if CHOICE.is_split => (MultiMember::split(Default::default()).into(), true),
+            _ => (MultiMember::defaults().into(), true),
+        }
     }
 
     /// `HDF5_DRIVER=mpio` names no communicator. Stock then starts MPI, or aborts if the program has started it.

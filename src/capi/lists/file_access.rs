@@ -196,11 +196,9 @@ impl MultiMember {
             addr: kind.saturating_sub(1) as u64 * share,
         })
     }
-}
 
-impl DriverInfo {
-    /// The multi driver with one file for metadata and one for raw data, each with its extension and its list.
-    pub fn split([meta, raw]: [(Option<&CStr>, FileAccessList); 2]) -> Self {
+    /// One file for metadata and one for raw data, each with its extension and its list.
+    pub fn split([meta, raw]: [(Option<&CStr>, FileAccessList); 2]) -> [Self; MEMORY_TYPES] {
         let mut members = std::array::from_fn(|kind| {
             let kept_with = if matches!(kind as u8, RAW_DATA | GLOBAL_HEAP) { RAW_DATA } else { SUPERBLOCK }.into();
             MultiMember { kept_with, access: FileAccessList::default(), name: None, addr: HADDR_UNDEF }
@@ -213,7 +211,7 @@ impl DriverInfo {
             let name = CString::new([stem, extension].concat()).ok();
             members[usize::from(kind)] = MultiMember { kept_with: kind.into(), access, name, addr };
         }
-        Self::Multi { members: Rc::new(members), relax: true }
+        members
     }
 }
 
