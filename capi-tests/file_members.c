@@ -83,6 +83,13 @@ static void split(void)
     CHECK(H5Fclose(file));
     FAILS(H5Fopen("x.meta", H5F_ACC_RDONLY, P));
 
+    /* The source of a virtual dataset is opened with the same driver. */
+    hid_t row = H5Screate_simple(1, DIMS(ROW), NULL), mapping = H5Pcreate(H5P_DATASET_CREATE);
+    CHECK(H5Pset_virtual(mapping, row, "x", "step2/row", row));
+    file = CHECK(H5Fcreate("view", H5F_ACC_TRUNC, P, list));
+    move_row(CHECK(H5Dcreate2(file, "row", H5T_NATIVE_INT, row, P, mapping, P)), 2, 0);
+    CHECK(H5Fclose(file));
+
     /* The metadata can be read alone. */
     CHECK(rename("x.raw", "aside"));
     FAILS(H5Fopen("x", H5F_ACC_RDWR, list));

@@ -11,7 +11,7 @@ use h5keel_engine::open_files::{OpenFiles, Rights};
 use h5keel_engine::properties::{CloseDegree, DatasetAccess, Driver};
 use h5keel_engine::transfer::Run;
 
-use crate::capi::files::{FileState, Files, Location, OpenFile, open_alone, open_file};
+use crate::capi::files::{Divided, FileState, Files, Location, OpenFile, open_alone, open_file};
 use crate::capi::lists::{AccessList, DatasetTuning, FileAccessList};
 use crate::capi::types::*;
 use crate::capi::{Kind, Library, Object, Result, State};
@@ -81,6 +81,16 @@ impl DatasetHost<FileState> for DatasetIds<'_> {
 
     fn open_source(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile>> {
         open_file(self.0, path.as_os_str().as_bytes(), rights, &FileAccessList::default())
+    }
+
+    fn open_source_in_members(&self, own: &OpenFile, path: &Path, rights: Rights) -> Result<Option<Rc<OpenFile>>> {
+        if own.model().setup.access.members.is_none() {
+            return Ok(None);
+        }
+        let (name, access) = (path.as_os_str().as_bytes(), own.keeper().access());
+        // A name that the driver cannot use may still be that of a plain file.
+        let is_there = Divided::of(&access, name).is_ok_and(|it| it.is_some_and(|it| it.membership().first.is_file()));
+        is_there.then(|| open_file(self.0, name, rights, &access)).transpose()
     }
 
     fn open_source_beside_peers(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile>> {

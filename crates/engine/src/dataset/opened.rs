@@ -22,6 +22,17 @@ pub trait DatasetHost<K: Keeper> {
     /// Opens the file of a virtual dataset's source for this rank alone, with the default properties.
     fn open_source(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile<K>>, K::Error>;
 
+    /// Opens a source with the family or multi driver of the virtual dataset's `own` file, as stock does. `None` if
+    /// `own` has another driver, or no such members are there.
+    fn open_source_in_members(
+        &self,
+        _own: &OpenFile<K>,
+        _path: &Path,
+        _rights: Rights,
+    ) -> Result<Option<Rc<OpenFile<K>>>, K::Error> {
+        Ok(None)
+    }
+
     /// Opens it as a parallel file of one rank, which shuts out no peer and is not shut out by one.
     fn open_source_beside_peers(&self, path: &Path, rights: Rights) -> Result<Rc<OpenFile<K>>, K::Error>;
 

@@ -284,6 +284,14 @@ impl<K: Keeper> OpenDataset<K> {
             return Ok(Some(own));
         }
         let paths = candidates(name, &own, "HDF5_VDS_PREFIX", &self.access.virtual_prefix);
+        let may_write = own.model().is_writable();
+        for path in &paths {
+            let to_read = || host.open_source_in_members(&own, path, own.rights().to_read());
+            let to_write = || host.open_source_in_members(&own, path, Rights::WRITE).or_else(|_| to_read());
+            if let Some(file) = if may_write { to_write() } else { to_read() }? {
+                return Ok(Some(file));
+            }
+        }
         let Some(path) = paths.into_iter().find(|path| path.is_file()) else { return Ok(None) };
         // What this process has open only to read would not show the writes of peers.
         let has_peers = self.parallel_file().is_some();
@@ -294,7 +302,6 @@ impl<K: Keeper> OpenDataset<K> {
             return host.open_source_beside_peers(&path, own.rights().to_read()).map(Some);
         }
         let to_read = || host.open_source(&path, own.rights().to_read());
-        let may_write = own.model().is_writable();
         if may_write { host.open_source(&path, Rights::WRITE).or_else(|_| to_read()) } else { to_read() }.map(Some)
     }
 }
