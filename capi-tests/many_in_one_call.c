@@ -12,6 +12,9 @@ enum share { ROW_BLOCKS, COLUMNS, EVERYTHING, LAST_RANK_ONLY, POINTS, SHARES };
 static hid_t datasets[DATASETS], types[DATASETS], in_memory[DATASETS], in_file[DATASETS], collective;
 static void *buffers[DATASETS];
 
+/* Stock cannot both convert and filter in one call. */
+static int is_filtering;
+
 static hsize_t row_of(int number) { return number % LAYOUTS == LARGE ? LONG_ROW : SHORT_ROW; }
 
 static hid_t create(hid_t file, const char *name, int number)
@@ -19,9 +22,9 @@ static hid_t create(hid_t file, const char *name, int number)
     enum layout layout = number % LAYOUTS;
     hid_t space = CHECK(H5Screate_simple(2, DIMS(ROWS, row_of(number)), NULL)), dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE));
     if (layout == CHUNKED || layout == FILTERED) CHECK(H5Pset_chunk(dcpl, 2, DIMS(4, 5)));
-    if (layout == FILTERED) CHECK(H5Pset_deflate(dcpl, 1));
+    if (layout == FILTERED && is_filtering) CHECK(H5Pset_deflate(dcpl, 1));
     CHECK(H5Pset_fill_value(dcpl, H5T_NATIVE_INT, &(int){layout == FILLED ? FILL : 0}));
-    hid_t type = layout == SWAPPED ? H5T_STD_I32BE : layout == DOUBLES ? H5T_IEEE_F64LE : H5T_NATIVE_INT;
+    hid_t type = is_filtering ? H5T_NATIVE_INT : layout == SWAPPED ? H5T_STD_I32BE : layout == DOUBLES ? H5T_IEEE_F64LE : H5T_NATIVE_INT;
     hid_t dataset = CHECK(H5Dcreate2(file, name, type, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
     CHECK(H5Pclose(dcpl));
     CHECK(H5Sclose(space));
@@ -64,8 +67,10 @@ int main(void)
     collective = CHECK(H5Pcreate(H5P_DATASET_XFER));
     CHECK(H5Pset_dxpl_mpio(collective, H5FD_MPIO_COLLECTIVE));
     const unsigned openings[] = {H5F_ACC_TRUNC, H5F_ACC_RDWR, H5F_ACC_RDONLY};
-    for (int turn = 0; turn < 3; turn++) {
-        hid_t file = open_together("many.h5", openings[turn]);
+    for (int round = 0; round < 6; round++) {
+        int turn = round % 3;
+        is_filtering = round >= 3;
+        hid_t file = open_together(is_filtering ? "filtered.h5" : "converted.h5", openings[turn]);
         for (int number = 0; number < DATASETS; number++) {
             char name[16];
             sprintf(name, "%02d", number);
