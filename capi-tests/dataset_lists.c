@@ -1,4 +1,4 @@
-/* What a dataset makes of the lists that it is created and opened with, and what it then reports. */
+/* What a dataset makes of the lists that it is created and opened with, and what it and its file then report. */
 #include "check.h"
 
 #define P H5P_DEFAULT
@@ -76,6 +76,17 @@ static void mapped(void)
     CHECK(H5Dclose(dataset));
 }
 
+/* A comment that fills its buffer has no terminator. */
+static void comment(void)
+{
+    CHECK(H5Oset_comment(file, "four"));
+    for (size_t size = 3; size <= 5; size++) {
+        char text[] = "......";
+        SHOW(H5Oget_comment(file, text, size));
+        puts(text);
+    }
+}
+
 int main(void)
 {
     unsigned attempts;
@@ -93,16 +104,19 @@ int main(void)
     boundaries();
     scalar_with_filters();
     mapped();
+    comment();
     CHECK(H5Fclose(file));
 
     file = CHECK(H5Fopen("lists.h5", H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, P));
     CHECK(H5Pget_metadata_read_attempts(CHECK(H5Fget_access_plist(file)), &attempts));
     SHOW(attempts);
-#if H5_VERSION_GE(1, 12, 0)
+#if H5_VERSION_GE(1, 14, 0)
     H5O_native_info_t native;
     H5O_info2_t info;
     CHECK(H5Oget_info_by_name3(file, "table", &info, H5O_INFO_TIME, P));
     EXPECT(info.type == H5O_TYPE_UNKNOWN);
+    CHECK(H5Oget_info_by_name_async(file, "table", &info, H5O_INFO_BASIC, P, H5I_INVALID_HID));
+    EXPECT(info.type == H5O_TYPE_DATASET);
     CHECK(H5Oget_native_info_by_name(file, "virtual", &native, H5O_NATIVE_INFO_META_SIZE, P));
     EXPECT(native.meta_size.obj.heap_size == 62);
 #endif

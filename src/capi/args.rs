@@ -142,6 +142,19 @@ pub unsafe fn put_string(buffer: *mut c_char, size: size_t, text: &[u8]) -> ssiz
     text.len() as ssize_t
 }
 
+/// As [`put_string`], but a `text` that fills the buffer gets no terminator. Stock's Fortran library counts on that.
+///
+/// # Safety
+/// `buffer` is null or has room for `size` bytes.
+pub unsafe fn put_comment(buffer: *mut c_char, size: size_t, text: &[u8]) -> ssize_t {
+    // SAFETY: neither writes more than `size` bytes.
+    match text.get(..size) {
+        Some(kept) => unsafe { put_array(buffer.cast(), kept) },
+        None => _ = unsafe { put_string(buffer, size, text) },
+    }
+    text.len() as ssize_t
+}
+
 /// A terminated copy that the caller releases with `H5free_memory` or `free`.
 pub fn allocated_string(text: &[u8]) -> Result<*mut c_char> {
     let size = text.len() + 1;

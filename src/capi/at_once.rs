@@ -17,7 +17,8 @@ macro_rules! at_once {
             $($argument: $type,)*
             es_id: hid_t,
         ) -> $result {
-            match api_call(stringify!($name), |lib| check_event_set(lib, es_id)) {
+            // Stock's Fortran library passes -1 where it has no event set.
+            match api_call(stringify!($name), |lib| if es_id == -1 { Ok(()) } else { check_event_set(lib, es_id) }) {
                 // SAFETY: the same contract.
                 0 => unsafe { $($plain)::+($($argument),*) },
                 _ => -1,

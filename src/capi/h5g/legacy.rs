@@ -136,7 +136,7 @@ pub unsafe extern "C" fn H5Gget_comment(
     const FAILURE: Failure = Failure::new(Major::SYM, Minor::CANTGET, "unable to get comment value");
     // SAFETY: the export's contract.
     FAILURE.call("H5Gget_comment", |lib| unsafe {
-        Ok(args::put_string(buf, bufsize, locate(lib, loc_id, name, H5P_DEFAULT)?.node.object()?.comment()) as c_int)
+        Ok(args::put_comment(buf, bufsize, locate(lib, loc_id, name, H5P_DEFAULT)?.node.object()?.comment()) as c_int)
     })
 }
 

@@ -177,7 +177,7 @@ pub unsafe extern "C" fn H5Oset_comment_by_name(
 pub unsafe extern "C" fn H5Oget_comment(obj_id: hid_t, comment: *mut c_char, bufsize: size_t) -> ssize_t {
     // SAFETY: the export's contract.
     GET_COMMENT.call("H5Oget_comment", |lib| unsafe {
-        Ok(args::put_string(comment, bufsize, location_of(lib, obj_id)?.node.object()?.comment()))
+        Ok(args::put_comment(comment, bufsize, location_of(lib, obj_id)?.node.object()?.comment()))
     })
 }
 
@@ -191,7 +191,7 @@ pub unsafe extern "C" fn H5Oget_comment_by_name(
 ) -> ssize_t {
     // SAFETY: the export's contract.
     GET_COMMENT.call("H5Oget_comment_by_name", |lib| unsafe {
-        Ok(args::put_string(comment, bufsize, locate(lib, loc_id, name, lapl)?.node.object()?.comment()))
+        Ok(args::put_comment(comment, bufsize, locate(lib, loc_id, name, lapl)?.node.object()?.comment()))
     })
 }
 
