@@ -148,9 +148,11 @@ pub unsafe fn put_string(buffer: *mut c_char, size: size_t, text: &[u8]) -> ssiz
 /// `buffer` is null or has room for `size` bytes.
 pub unsafe fn put_comment(buffer: *mut c_char, size: size_t, text: &[u8]) -> ssize_t {
     // SAFETY: neither writes more than `size` bytes.
-    match text.get(..size) {
-        Some(kept) => unsafe { put_array(buffer.cast(), kept) },
-        None => _ = unsafe { put_string(buffer, size, text) },
+    unsafe {
+        match text.get(..size) {
+            Some(kept) => put_array(buffer.cast(), kept),
+            None => _ = put_string(buffer, size, text),
+        }
     }
     text.len() as ssize_t
 }

@@ -72,7 +72,8 @@ fn fast_loops_agree_with_the_general_one() {
             if !matches!(fast.step, Step::Fast(FastLoop::Cast(_) | FastLoop::Swapped(_))) {
                 continue;
             }
-            let step = Step::General(Rc::new(general::General::new(src, dst, None, false).unwrap()));
+            let is_cast = is_native_pair(src, dst, || false);
+            let step = Step::General(Rc::new(general::General::new(src, dst, None, is_cast).unwrap()));
             let [expected, found] = [Conversion { step, ..fast.clone() }, fast].map(|conversion| {
                 let mut out = vec![0; COUNT * dst.size()];
                 conversion.run(COUNT, &bytes, &mut out, &mut Heaps::default()).unwrap();
