@@ -36,21 +36,26 @@ git() {
     PROFILE=dev MAKEFLAGS='' git/bin/pip install --no-index "git+file://$ROOT"
 }
 
-# On the loader and the C library of glibc 2.17 itself. conda-forge builds its MPICH and libgcc_s for that.
+# On the loader and the C library of glibc 2.17 itself, which no MPI here can run on. conda-forge's libgcc_s can.
 old_glibc() {
-    local old=("${XDG_CACHE_HOME:-$HOME/.cache}"/h5keel/glibc-2.17/*/sysroot/lib64)
-    use_interface standard
+    need_stock2
+    local old=("${XDG_CACHE_HOME:-$HOME/.cache}"/h5keel/glibc-2.17/*/sysroot/lib64) cc=("$ROOT"/build/portable/*/cc)
     local loader=("${old[0]}"/ld-linux*.so.? --library-path "${old[0]}:$H5KEEL_STOCK2/lib")
-    local cc=("$ROOT"/build/portable/*/cc)
-    cat >lookup.c <<'END'
+    cat >old.c <<'END'
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
-#include <stdio.h>
-__attribute__((constructor)) static void look_up(void) { printf("glibc %s %d\n", gnu_get_libc_version(), !!dlsym(dlopen(0, RTLD_NOW), "H5open")); }
+#include <hdf5_hl.h>
+int main(void)
+{
+    void *self = dlopen(NULL, RTLD_NOW);
+    hid_t file = H5Fcreate("old.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    puts(gnu_get_libc_version());
+    return !dlsym(self, "H5open") || !dlsym(self, "puts") || H5LTmake_dataset_string(file, "text", "old") || H5Fclose(file);
+}
 END
-    MPICH_CC=${cc[0]} HDF5_CC=$COMPILER archive/bin/h5pcc "$ROOT/examples/rows.c" lookup.c -o old
-    "${LAUNCHER[@]}" -n 2 "${loader[@]}" ./old old.h5 1000 | grep -x 'glibc 2.17 1'
-    passes_check old.h5
+    HDF5_CC=${cc[0]} archive/bin/h5pcc -I"$ROOT/abi/opaque" old.c -o old
+    "${loader[@]}" ./old | grep -x 2.17
+    "$H5DUMP" old.h5 | grep '"old"'
     "${loader[@]}" archive/bin/h5keel --version
 }
 

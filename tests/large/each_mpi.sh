@@ -6,10 +6,11 @@
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/../harness.bash"
 
-# writes_with SONAME: with the current MPICC, MPIFC and MPIEXEC.
+# writes_with SONAME [DIRECTORY]: with the current MPICC, MPIFC and MPIEXEC.
 writes_with() {
     keel_make install PREFIX="$PWD/prefix"
-    keel_make cargo-test PROFILE=dev SITE_MPI=yes CARGO_TESTS='--package h5keel-mpi' | grep -E 'ok\. [1-9][0-9]* passed'
+    LD_LIBRARY_PATH=${2:-} keel_make cargo-test PROFILE=dev SITE_MPI=yes CARGO_TESTS='--package h5keel-mpi' |
+        grep -E 'ok\. [1-9][0-9]* passed'
     unset MPICH_CC MPICH_FC
     prefix/bin/h5pcc -o rows "$ROOT/examples/rows.c"
     prefix/bin/h5pfc -o columns columns.f90
@@ -30,7 +31,7 @@ conda_forge() {
     need_stock2
     export MPICH_CC=gcc MPICH_FC=gfortran
     MPICC=$H5KEEL_STOCK2/bin/mpicc MPIFC=$H5KEEL_STOCK2/bin/mpif90 MPIEXEC=("${STOCK2_MPIEXEC[@]}")
-    writes_with libmpi.so.12
+    writes_with libmpi.so.12 "$H5KEEL_STOCK2/lib"
 }
 
 # Open MPI, under a name that only a build with its header will serve.
