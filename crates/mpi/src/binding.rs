@@ -103,8 +103,8 @@ impl Loaded {
     fn known_constants(&self) -> Option<Constants> {
         match self.standard_version() {
             Some(major) => (major == 1).then_some(abi::STANDARD),
-            // SAFETY: the name is only looked up.
             None if is_open_mpi(&self.version()) => {
+                // SAFETY: the name is only looked up.
                 abi::open_mpi(|name| unsafe { libc::dlsym(self.scope, name.as_ptr()) })
             }
             // `MPI_DUP_FN` stands for this function, so every library with MPICH's interface exports it.
