@@ -43,7 +43,7 @@ impl<'a> Job<'a> {
         if let Some(objection) = plan.objection {
             return Err(objection);
         }
-        team.discover();
+        team.discover(&Default::default());
         let rank = team.rank();
         let topology = team.topology;
         let candidate = Vec::from_iter((topology.nodes == 1 || topology.leader == rank).then_some(rank));

@@ -24,5 +24,6 @@ mod readers;
 mod scale;
 mod stopped;
 mod striped;
+mod threads;
 mod torn;
 mod watched;

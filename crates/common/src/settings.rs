@@ -58,6 +58,7 @@ pub struct Settings {
     pub storage: Backend,
     pub round_size: Option<u64>,
     pub aggregators: Option<u64>,
+    pub threads: Option<u64>,
     pub stripe_size: Option<u64>,
     pub stripe_count: Option<u64>,
     pub locking: Option<bool>,
@@ -114,6 +115,7 @@ settings! {
     "H5KEEL_STORAGE", None, storage, backend, "auto, careful, coherent, nfs or mpiio", "Overrules what is known of the file system, or sends all I/O through MPI-IO. Default: auto, or careful for a parallel file if HDF5_DO_MPI_FILE_SYNC is on.";
     "H5KEEL_ROUND_SIZE", Some("cb_buffer_size"), round_size, size, SIZE, "The most that an aggregator handles in one round, up to 16 MiB. Default: by the job.";
     "H5KEEL_AGGREGATORS", Some("cb_nodes"), aggregators, count, COUNT, "How many ranks do the I/O of an exchange. Default: by the job.";
+    "H5KEEL_THREADS", None, threads, count, COUNT, "How many threads of a rank compress, decompress and convert, up to 16. Default: one for each core that the rank has to itself.";
     "H5KEEL_STRIPE_SIZE", Some("striping_unit"), stripe_size, size, SIZE, "The stripe size of a new file, and the edges at which writes are cut.";
     "H5KEEL_STRIPE_COUNT", Some("striping_factor"), stripe_count as spell_stripe_count, stripe_count, "a whole number above 0, or -1 for all", "The number of storage targets of a new file. Default: on Lustre, by the job.";
     "H5KEEL_LOCKING", Some("HDF5_USE_FILE_LOCKING"), locking, locking, "on, off or best_effort", "Takes a shared lock, which keeps stock's writers out. Default: on.";

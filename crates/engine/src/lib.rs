@@ -10,6 +10,7 @@ pub mod causes;
 pub mod check;
 pub mod commit;
 mod copy;
+pub mod cores;
 pub mod data;
 pub mod dataset;
 pub mod disk;

@@ -27,6 +27,7 @@ pub use members::{Members, OpenMember};
 pub use memory::{Memory, read_padded};
 pub use mount::{Mount, has_driver_prefix};
 pub use posix::{OneMount, Posix, forget_names_beside, open_or_create};
+pub use pulse::without_signals;
 pub use seams::Seams;
 pub use storage::{Caching, Gaps, MAX_FILE_LEN, Stopped, Storage, Threads, Turn, WriterLock};
 pub use volume::{Lock, Mode, Opening, Volume};

@@ -4,6 +4,7 @@
 mod agreement;
 mod alarm;
 mod comm;
+mod core_set;
 mod discovery;
 mod outbox;
 mod post;
@@ -13,6 +14,7 @@ mod watchdog;
 
 pub use agreement::{Call, Failure, Fault, Spread, caught, panic_text};
 pub use comm::{Comm, LEAST_SEND, ROOM, Rank, Solo, Tag};
+pub use core_set::CoreSet;
 pub use post::{Inbox, Post};
 pub use team::{Team, Wire};
 pub use topology::Topology;

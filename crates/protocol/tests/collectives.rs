@@ -1,6 +1,6 @@
 //! The collective operations, on simulated ranks.
 
-use h5keel_protocol::{Rank, Team, Topology, Watchdog, panic_text};
+use h5keel_protocol::{CoreSet, Rank, Team, Topology, Watchdog, panic_text};
 use h5keel_sim::{Order, Simulation};
 
 /// The length at which the tree cuts a value into several messages.
@@ -52,7 +52,7 @@ fn every_parcel_arrives_once_and_relays_save_messages() {
     let messages = [false, true].map(|relaying| {
         let outcomes = Simulation::new(24).ranks_per_node(8).run(move |comm| {
             let mut team = Team::new(comm, Watchdog::default());
-            team.discover();
+            team.discover(&CoreSet::default());
             for round in 0..3 {
                 let (mut post, mut seen) = (team.post(), Vec::new());
                 let inbox = &mut |from: Rank, parcel: &[u8]| {
@@ -83,7 +83,7 @@ fn parcels_keep_their_order_and_few_wait_however_ranks_are_scheduled() {
         let simulation = Simulation::new(size).ranks_per_node(random.u32(1..size)).dealt_out(random.bool());
         let outcomes = simulation.room(ROOM).order(order).seed(seed).run(move |comm| {
             let mut team = Team::new(comm, Watchdog::default());
-            team.discover();
+            team.discover(&CoreSet::default());
             let mut random = fastrand::Rng::with_seed(seed << 32 | u64::from(team.rank()));
             for _ in 0..2 {
                 let (mut post, mut latest, mut count) = (team.post(), vec![0; size as usize], 0);
@@ -112,7 +112,7 @@ fn ranks_find_their_nodes() {
         let simulation = Simulation::new(size).ranks_per_node(per_node).dealt_out(is_dealt_out).room(4);
         let found = simulation.run(|comm| {
             let mut team = Team::new(comm, Watchdog::default());
-            team.discover();
+            team.discover(&CoreSet::default());
             (team.host(), team.topology)
         });
         let nodes = size.div_ceil(per_node);
@@ -120,6 +120,26 @@ fn ranks_find_their_nodes() {
             let peers: Vec<_> = (0..size).filter(|rank| found[*rank as usize].value.0 == *host).collect();
             let blocked = !is_dealt_out || nodes == 1;
             assert_eq!(*topology, Topology { leader: peers[0], members: peers.len() as Rank, nodes, blocked });
+        }
+    }
+}
+
+#[test]
+fn a_rank_owns_the_cores_that_no_other_of_its_node_may_run_on() {
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (size, per_node, is_dealt_out) = (random.u32(1..24), random.u32(1..9), random.bool());
+        let found = Simulation::new(size).ranks_per_node(per_node).dealt_out(is_dealt_out).run(move |comm| {
+            let mut team = Team::new(comm, Watchdog::default());
+            let mut random = fastrand::Rng::with_seed(100 * seed + u64::from(team.rank()));
+            let first = random.usize(..70);
+            let mask = first..first + random.usize(..30);
+            (team.host(), team.discover(&mask.clone().collect()), mask)
+        });
+        let found: Vec<_> = found.into_iter().map(|outcome| outcome.value).collect();
+        for (host, own, mask) in &found {
+            let users = |core: &usize| found.iter().filter(|peer| peer.0 == *host && peer.2.contains(core)).count();
+            assert!(own.iter().eq(mask.clone().filter(|core| users(core) == 1)), "seed {seed}");
         }
     }
 }

@@ -33,7 +33,7 @@ pub fn write_alone(
     // Once a filtered dataset has a journal, all its writes go there, or the replay would undo them.
     let is_journaled = file.local.journal.borrow().datasets.contains_key(&target.addr);
     let must_wait = target.needs_journal() || geometry.filtered && is_journaled;
-    let converter = || request.converter(&file.team.meter, Flow::Write, Heaps::default());
+    let converter = || request.converter(file, Flow::Write, Heaps::default());
     if let Some(alone) = Alone::of(file) {
         if must_wait || geometry.filtered {
             target.description.check_indexable()?;

@@ -1,13 +1,25 @@
 //! Reading: by one rank alone, which sees the journals, or by all together.
 
+use std::ops::Range;
+
 use h5keel_format::filter::Checksums;
 
 use super::cached::Cached;
 use crate::error::Result;
 use crate::file::{Agreed, Collective};
 use crate::target::{AgreedTarget, Borrowed, Checked, Survey, Target, note_route, survey};
+use crate::transfer::direct::Walk;
 use crate::transfer::plan::{Route, Summary};
-use crate::transfer::{BytesMut, Converter, Flow, Incoming, direct, exchange};
+use crate::transfer::{BytesMut, Chunks, Converter, Flow, Incoming, direct, exchange};
+
+/// A rank's own read takes windows that feed its threads, unless the user has set their size.
+fn walk(target: &Target<'_>, chunks: &Chunks<'_>, span: Range<u64>, checked: &Checked) -> Walk {
+    let mut walk = target.walk(span);
+    if target.file.setup.site.round.is_none() {
+        walk.round = walk.round.max(chunks.appetite(Flow::Read, checked.summary.elements));
+    }
+    walk
+}
 
 /// Unless it `may_store`, it changes nothing in the file, not even to make room in the chunk cache.
 pub(crate) fn read_alone(
@@ -34,7 +46,7 @@ pub(crate) fn read_alone(
         target.with_pending(&grid, span.clone(), borrowed, |pending| {
             let overlay = pending.map(|pending| (pending as _, target.description.cell()));
             target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
-                direct::read(incoming, chunks, &target.walk(span), overlay)
+                direct::read(incoming, chunks, &walk(target, chunks, span, checked), overlay)
             })
         })?;
     }
@@ -74,12 +86,16 @@ pub(crate) fn read_together(
                         }
                         false => site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
                     });
+                    let appetite = |elements| chunks.appetite(Flow::Read, elements);
+                    let plan = exchange::widen(call.team, site, plan, (geometry, summary.elements), appetite);
                     exchange::read(call, &plan, incoming.as_mut(), chunks);
                 }
                 (Route::Broadcast, incoming) => {
                     exchange::broadcast(call, span, site.round(), incoming.as_mut(), chunks)
                 }
-                (_, Some(incoming)) => _ = call.attempt(|| direct::read(incoming, chunks, &target.walk(span), None)),
+                (_, Some(incoming)) => {
+                    _ = call.attempt(|| direct::read(incoming, chunks, &walk(target, chunks, span, checked), None))
+                }
                 (_, None) => {}
             }
         });

@@ -19,7 +19,9 @@ use crate::transfer::exchange::{self, Filtered, Storing};
 use crate::transfer::packed::{Batches, Placement};
 use crate::transfer::plan::{Plan, Route, Schedule, Summary};
 use crate::transfer::stripes::Density;
-use crate::transfer::{Bytes, Chunks, Company, Converter, Flow, Outgoing, Run, Supply, TOLD_STARTS, direct};
+use crate::transfer::{
+    Bytes, Chunks, Company, Converter, Flow, MOST_HELD, Outgoing, Run, Supply, TOLD_STARTS, Window, direct,
+};
 
 /// The most filtered chunks that one rank writes before they are entered in the index.
 const CHUNKS_PER_PASS: u64 = 1 << 16;
@@ -307,6 +309,14 @@ impl AgreedTarget<'_> {
                 ),
                 None => file.setup.site.plan(geometry, span.clone(), None, chunks.offset_of(span.start).unwrap_or(0)),
             });
+            let room = match job.by_time {
+                // All of such a window is read, and a wider one could meet a damaged chunk that nobody writes.
+                _ if job.summary.partial => 0,
+                true => Window::share_by_time(MOST_HELD, geometry.element),
+                false => MOST_HELD,
+            };
+            let appetite = |elements| chunks.appetite(Flow::Write, elements).min(room);
+            let plan = exchange::widen(team, &file.setup.site, plan, (geometry, job.summary.elements), appetite);
             follow(&plan, chunks);
             Some(plan)
         })

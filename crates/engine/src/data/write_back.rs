@@ -12,7 +12,7 @@ use crate::file::Alone;
 use crate::journal::{Audience, Outline};
 use crate::target::{AgreedTarget, Target};
 use crate::transfer::plan::Summary;
-use crate::transfer::{Cell, Company, Flow, Key, Run, Shelf, TOLD_STARTS};
+use crate::transfer::{Cell, Company, Flow, Key, MOST_HELD, Queue, Run, Shelf, TOLD_STARTS};
 
 /// Unfiltered data is cached in slices of this many bytes: on a local file system, and on a shared one.
 const LOCAL_SLICE: u64 = 16 << 10;
@@ -103,44 +103,46 @@ fn store_plain(alone: Alone<'_>, target: &mut AgreedTarget<'_>, cells: &mut [(Ke
     Ok(())
 }
 
-/// A chunk that a filter refuses is left out, so that the others are not lost with it. The first refusal is returned.
+/// A chunk that a filter refuses is left out, so that the others are not lost with it. One refusal is returned.
 fn store_filtered(target: &AgreedTarget<'_>, cells: &mut [(Key, Cell)]) -> Result<()> {
     let description = &target.description;
     let whole = &description.grid_of_all().region;
     let (mut batch, mut runs, mut refusal) = (Vec::new(), Vec::new(), None);
     let mut is_amended = false;
-    target.with_chunks(None, (&Vec::new(), whole), Checksums::Verify, |chunks| {
-        let count = cells.len();
-        for (number, (key, cell)) in cells.iter_mut().enumerate() {
-            let written: u64 = cell.window.marked().map(|elements| elements.end - elements.start).sum();
-            is_amended |= written < description.box_of_chunk(&key.0).1.iter().product();
-            let verify = if cell.skips_checksums { Checksums::Skip } else { Checksums::Verify };
-            let addr = batch.len() as u64;
-            let encoded = match load(target, key, cell, verify) {
-                Ok(()) => chunks.encode_one(cell.window.bytes(), &mut batch),
-                Err(error @ Error::Chunk { .. }) => Err(error),
-                Err(error) => return Err(error),
-            };
-            // A lossy filter gives back other values than it was given.
-            cell.is_loaded = description.pipeline.0.iter().all(|filter| filter.is_lossless());
-            match encoded {
-                Ok(mask) => {
-                    runs.push(Run {
-                        first: whole.count_before(&key.0),
-                        count: 1,
-                        addr,
-                        size: batch.len() as u64 - addr,
-                        mask,
-                    });
-                }
-                Err(error) => {
-                    batch.truncate(addr as usize);
-                    refusal.get_or_insert(error);
+    target.with_chunks(None, (&Vec::new(), whole), Checksums::Verify, |chunks| -> Result<()> {
+        let geometry = chunks.geometry;
+        for group in cells.chunks_mut((MOST_HELD / geometry.bytes(geometry.chunk)).max(1) as usize) {
+            let mut loaded = Vec::new();
+            for (key, cell) in group {
+                let verify = if cell.skips_checksums { Checksums::Skip } else { Checksums::Verify };
+                let written: u64 = cell.window.marked().map(|elements| elements.end - elements.start).sum();
+                let is_partial = written < description.box_of_chunk(&key.0).1.iter().product();
+                match load(target, key, cell, verify) {
+                    Err(error @ Error::Chunk { .. }) => _ = refusal.get_or_insert(error),
+                    outcome => {
+                        outcome?;
+                        // A lossy filter gives back other values than it was given.
+                        cell.is_loaded = description.pipeline.0.iter().all(|filter| filter.is_lossless());
+                        loaded.push((whole.count_before(&key.0), is_partial, cell.window.bytes()));
+                    }
                 }
             }
-            if !runs.is_empty() && (batch.len() >= BATCH || number + 1 == count) {
-                enter_batch(target, whole, (&batch, std::mem::take(&mut runs)), is_amended)?;
-                batch.clear();
+            let mut queue: Queue<'_> = loaded.iter().map(|(.., elements)| *elements).collect();
+            chunks.filters().work_ahead(std::slice::from_mut(&mut queue))?;
+            for (number, &(first, is_partial, _)) in loaded.iter().enumerate() {
+                is_amended |= is_partial;
+                let addr = batch.len() as u64;
+                match chunks.encode_next(&mut queue, &mut batch) {
+                    Ok(mask) => runs.push(Run { first, count: 1, addr, size: batch.len() as u64 - addr, mask }),
+                    Err(error) => {
+                        batch.truncate(addr as usize);
+                        refusal.get_or_insert(error);
+                    }
+                }
+                if !runs.is_empty() && (batch.len() >= BATCH || number + 1 == loaded.len()) {
+                    enter_batch(target, whole, (&batch, std::mem::take(&mut runs)), is_amended)?;
+                    batch.clear();
+                }
             }
         }
         Ok(())

@@ -47,7 +47,8 @@ impl<'a> Candidate<'a> {
         meter.transfer(target.addr, flow == Flow::Write, bytes, Way::Joined, || {
             note_selection(target, &checked.summary);
             let Some((mapping, places)) = strand.places(skein) else { return Ok(()) };
-            let (converter, mut places) = (&mut request.converter(meter, flow, Heaps::default()), places.into_iter());
+            let (converter, mut places) =
+                (&mut request.converter(target.file, flow, Heaps::default()), places.into_iter());
             match buffer.reborrow() {
                 Buffer::Source(memory) => {
                     let mut outgoing = Outgoing { mapping, memory, converter };

@@ -312,7 +312,7 @@ pub(super) fn read_unmapped(
         target,
         &checked,
         memory,
-        &mut request.converter(dataset.meter(), Flow::Read, heaps),
+        &mut request.converter(&dataset.node.file, Flow::Read, heaps),
         &Default::default(),
         (Checksums::Skip, false),
     )

@@ -110,7 +110,7 @@ impl Dataset {
             target.allocate_late(&mut call)?;
             // Where atomic writes overlap, one rank's must win throughout, as in a replay.
             if !target.needs_journal() && !ballot.is_atomic {
-                let converter = &mut request.converter(self.meter(), Flow::Write, Heaps::default());
+                let converter = &mut request.converter(&self.node.file, Flow::Write, Heaps::default());
                 let share = Share { checked, memory, converter };
                 write_together(&mut call, &mut target, &ballot.map(Ballot::summary), Some(share), options)?;
                 return Ok(report);
@@ -140,7 +140,7 @@ impl Dataset {
             let busy = file.occupy().ok();
             let (request, memory, target, checked) = check()?;
             let heaps = Heaps { memory: request.memory_heap, source: Some(source), sink: None };
-            let converter = &mut request.converter(self.meter(), Flow::Read, heaps);
+            let converter = &mut request.converter(&self.node.file, Flow::Read, heaps);
             let report = target.report(Flow::Read, self.manner(transfer), checked.summary.elements > 0);
             let read = || {
                 target.catch_up(&checked)?;
@@ -158,7 +158,7 @@ impl Dataset {
         let (mut call, ballot) = begin(arrival, Purpose::Read, Some(Vote::new(file.team.rank(), subject, mine)))?;
         let (request, memory, checked) = checked.expect("no rank has failed");
         let heaps = Heaps { memory: request.memory_heap, source: Some(source), sink: None };
-        let converter = &mut request.converter(self.meter(), Flow::Read, heaps);
+        let converter = &mut request.converter(&self.node.file, Flow::Read, heaps);
         // Every rank has just described the dataset, and reads it again only if the agreement led to a commit or a replay.
         let target = call.attempt(|| self.target());
         if ballot.journaled || saves != file.replica().history.saves {

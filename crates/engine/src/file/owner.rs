@@ -20,6 +20,7 @@ use super::local::Local;
 use super::replica::{Replica, Tenure};
 use super::report::Reporter;
 use crate::causes::Feature;
+use crate::cores::Cores;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::header::{Body, Object, SharedMessages};
@@ -54,6 +55,7 @@ pub struct Setup {
     pub extension: Extension,
     pub filters: Rc<Registry>,
     pub site: Site,
+    pub cores: Cores,
 }
 
 /// Marks the file busy while it lives.

@@ -21,6 +21,7 @@ use super::root::{create_root, load_root};
 use super::settings::Proposal;
 use super::site::site;
 use super::welcome::{Welcome, welcome};
+use crate::cores::{self, Cores};
 use crate::disk::Disk;
 use crate::error::{Call, Error, Result};
 use crate::file::{Collective, File, History, Local, Replica, Reporter, Setup, Structural, Tenure};
@@ -50,7 +51,9 @@ pub fn open(environment: Environment, request: Result<(&Path, Intent<'_>)>, acce
     let _span = meter.operation(Operation::Open);
     team.watchdog = watchdog(&name, &settings);
     team.meter = meter.clone();
-    team.discover();
+    let mask = cores::mask();
+    let own = team.discover(&mask);
+    let cores = Cores::new(mask, own, team.topology.members, settings.threads);
 
     let defaults = FileCreation::default();
     let mut opener = Opener { environment, team, settings, name, intent, access };
@@ -63,7 +66,7 @@ pub fn open(environment: Environment, request: Result<(&Path, Intent<'_>)>, acce
     let found = opener.read_metadata(&mut call, disk, &welcome)?;
     drop(call);
     let intent = opener.intent;
-    let file = Rc::new(opener.assemble(found, &welcome));
+    let file = Rc::new(opener.assemble(found, &welcome, cores));
 
     let mut call = Collective::following(&file, &Structural::enter(&file).vouch(welcome.job));
     match intent {
@@ -276,7 +279,12 @@ impl Opener<'_> {
         (Replica::new(history, self.access.oldest_format, self.access.newest_format), Space::new(rules, end))
     }
 
-    fn assemble(self, Found { superblock, metadata, extension, apart }: Found, welcome: &Welcome) -> File {
+    fn assemble(
+        self,
+        Found { superblock, metadata, extension, apart }: Found,
+        welcome: &Welcome,
+        cores: Cores,
+    ) -> File {
         let site = site(&self.team, &self.settings, self.access, &welcome.medium);
         let (replica, mut space) = self.replica(&superblock, welcome, &site, metadata.disk.borrow().seams());
         space.apart = apart;
@@ -292,7 +300,8 @@ impl Opener<'_> {
         }
         let local = Local::new(superblock, Journal::new(&metadata.disk.borrow(), team.rank(), team.size()));
         let reporter = Reporter::new(&settings, file_system, team.meter.age(), environment.warned);
-        let setup = Setup { name, access: access.clone(), settings, extension, filters: environment.filters, site };
+        let setup =
+            Setup { name, access: access.clone(), settings, extension, filters: environment.filters, site, cores };
         File::new(setup, team, metadata, (replica, space), local, reporter, tear_down)
     }
 }

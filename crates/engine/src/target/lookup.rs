@@ -21,7 +21,7 @@ use crate::file::{Collective, check_tenure};
 use crate::header::{Description, Object};
 use crate::index::{self, Placed, Stored};
 use crate::transfer::plan::{Plan, SHARE};
-use crate::transfer::{Chunks, Directory, Flow, Geometry, Run, Witness, runs_within};
+use crate::transfer::{Chunks, Directory, Filters, Flow, Geometry, Run, Witness, runs_within};
 
 /// The most runs that rank 0 looks up for one pass of a transfer.
 const RUNS_PER_PASS: usize = 1 << 17;
@@ -244,14 +244,15 @@ impl Target<'_> {
         job: impl FnOnce(&mut Chunks<'_>) -> T,
     ) -> T {
         let disk = self.file.disk();
-        let mut codec = self.codec();
-        let mut loan = codec.as_ref().and_then(|_| self.file.local.chunks.lend(self.addr));
+        let geometry = self.description.geometry();
+        let (cores, chunk) = (&self.file.setup.cores, geometry.bytes(geometry.chunk) as usize);
+        let mut loan = geometry.filtered.then(|| self.file.local.chunks.lend(self.addr)).flatten();
         job(&mut Chunks {
             disk: medium.unwrap_or(&disk),
-            geometry: self.description.geometry(),
+            geometry,
             directory,
             fill: self.description.fill_element(),
-            codec: codec.as_mut(),
+            filters: self.codec().map(|codec| Filters { codec, cores, chunk }),
             verify,
             shelf: loan.as_deref_mut().filter(|shelf| !shelf.has_writes()),
             region,

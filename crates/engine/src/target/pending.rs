@@ -79,11 +79,7 @@ impl Target<'_> {
             Ok(journal.blobs.len() - 1)
         });
         let heaps = Heaps { memory: request.memory_heap, source: None, sink: Some(sink) };
-        job(&mut Outgoing {
-            mapping,
-            memory,
-            converter: &mut request.converter(&self.file.team.meter, Flow::Write, heaps),
-        })
+        job(&mut Outgoing { mapping, memory, converter: &mut request.converter(self.file, Flow::Write, heaps) })
     }
 
     /// Before an independent read: learns of the peers' journaled writes, if any can meet the selection.

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use h5keel_common::report::{Meter, Phase};
+use h5keel_common::report::Phase;
 use h5keel_format::Extent;
 use h5keel_format::datatype::{Conversion, Heaps, MemoryHeap};
 use h5keel_format::message::{AllocationTime, FillTime, FillValue};
@@ -14,9 +14,13 @@ use super::metered::note_selection;
 use super::private::Target;
 use crate::causes::Misuse;
 use crate::error::{Error, Result};
+use crate::file::File;
 use crate::header::Description;
 use crate::transfer::plan::Summary;
 use crate::transfer::{Converter, Flow, Run};
+
+/// Converting this many elements bit by bit takes several times as long as starting a thread.
+const THREAD_SHARE: usize = 32 << 10;
 
 pub struct Request<'a> {
     /// From the memory type to the dataset's for a write, and back for a read.
@@ -174,7 +178,7 @@ impl Request<'_> {
         }
     }
 
-    pub(crate) fn converter<'c>(&'c self, meter: &'c Meter, flow: Flow, mut heaps: Heaps<'c>) -> Converter<'c> {
+    pub(crate) fn converter<'c>(&'c self, file: &'c File, flow: Flow, mut heaps: Heaps<'c>) -> Converter<'c> {
         let conversion = &self.conversion;
         let written = self.written(flow);
         if conversion.is_identity() {
@@ -182,10 +186,22 @@ impl Request<'_> {
         }
         // Stale bytes in the gaps between members would make files differ, and compress worse.
         let has_gaps = written.is_none() && conversion.written().is_some();
-        let convert = move |count, from: &[u8], to: &mut [u8]| {
-            let _span = meter.phase(Phase::Convert);
+        let convert = move |count: usize, from: &[u8], to: &mut [u8]| {
+            let _span = file.team.meter.phase(Phase::Convert);
             if has_gaps {
                 to.fill(0);
+            }
+            if count >= 2 * THREAD_SHARE
+                && let Some(convert) = conversion.portable()
+                && let helpers @ 1.. = file.setup.cores.threads().min(count / THREAD_SHARE) - 1
+            {
+                let (from, to) = (&from[..count * conversion.src_size()], &mut to[..count * conversion.dst_size()]);
+                let from = from.chunks(THREAD_SHARE / 4 * conversion.src_size());
+                let mut tasks: Vec<_> = from.zip(to.chunks_mut(THREAD_SHARE / 4 * conversion.dst_size())).collect();
+                return file
+                    .setup
+                    .cores
+                    .share(helpers, &mut tasks, (&mut (), || ()), |(), (from, to)| convert(from, to));
             }
             Ok(conversion.run(count, from, to, &mut heaps)?)
         };

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use h5keel_common::report::{Count, Phase};
-use h5keel_format::filter::{Checksums, Codec};
+use h5keel_format::filter::Checksums;
 use h5keel_format::{Addr, Damage, FormatError, Region};
 
 use super::coverage::Coverage;
-use super::{Cell, Company, Directory, Geometry, Run, Shelf, Window, Witness, parcel};
+use super::window::EncodedChunk;
+use super::{Cell, Company, Directory, Filters, Flow, Geometry, Queue, Run, Shelf, Window, Witness, parcel};
 use crate::disk::{Disk, Writes};
 use crate::error::{Error, Result, resize};
 
@@ -26,7 +27,7 @@ pub struct Chunks<'a> {
     pub directory: &'a dyn Directory,
     /// The element that chunks hold until they are allocated. If it is empty, they hold zeros.
     pub fill: &'a [u8],
-    pub codec: Option<&'a mut Codec>,
+    pub filters: Option<Filters<'a>>,
     pub verify: Checksums,
     /// Keeps the filtered chunks of which a part was read. It has no writes.
     pub shelf: Option<&'a mut Shelf>,
@@ -37,7 +38,25 @@ pub struct Chunks<'a> {
     pub scratch: Vec<u8>,
 }
 
-impl Chunks<'_> {
+/// The chunks that some part of a window has to store.
+#[derive(Default)]
+pub(super) struct Ready {
+    /// The number of each, and its stored form if the program has given that.
+    chunks: Vec<(u64, Option<EncodedChunk>)>,
+    /// Why a chunk that is written in part is left out.
+    refusal: Option<Error>,
+}
+
+impl<'a> Chunks<'a> {
+    pub fn filters(&mut self) -> &mut Filters<'a> {
+        self.filters.as_mut().expect("filtered data has filters")
+    }
+
+    /// As [`Filters::appetite`], for a count of elements.
+    pub fn appetite(&self, flow: Flow, elements: u64) -> u64 {
+        self.filters.as_ref().map_or(0, |filters| filters.appetite(flow, self.geometry.bytes(elements)))
+    }
+
     /// The allocated stretches of `positions`, each with its address. For unfiltered data.
     pub fn segments(&self, positions: Range<u64>) -> Result<impl Iterator<Item = (Range<u64>, Addr)> + use<>> {
         let geometry = self.geometry;
@@ -144,39 +163,37 @@ impl Chunks<'_> {
                 window.stored.insert(start, stored);
                 continue;
             }
-            let codec = self.codec.as_mut().expect("filtered data has a codec");
             let count = self.geometry.chunk;
-            let decode = |elements: &mut [u8]| Ok(codec.decode(&stored.bytes, stored.mask, elements, self.verify)?);
-            parcel::deposit(
-                &parcel::of_elements((start, stored.time), count, self.geometry.bytes(count), decode)?,
-                window,
-            )?;
+            let (len, verify) = (self.geometry.bytes(count), self.verify);
+            let codec = &mut self.filters().codec;
+            let decode = |elements: &mut [u8]| Ok(codec.decode(&stored.bytes, stored.mask, elements, verify)?);
+            parcel::deposit(&parcel::of_elements((start, stored.time), count, len, decode)?, window)?;
         }
         Ok(())
     }
 
-    /// Filters each chunk of the window that has a mark, onto `packed`. The runs' addresses count from its start.
-    /// A chunk that a filter refuses is left out, so that the others are not lost with it. The first refusal is returned.
-    pub fn encode(
+    /// Makes each chunk of the window that has a mark whole, and has threads filter them if that gains.
+    /// Returns them in parts of `part` elements.
+    pub(super) fn prepare<'w>(
         &mut self,
-        window: &mut Window,
+        window: &'w mut Window,
+        part: u64,
         existing_only: bool,
-        packed: &mut Vec<u8>,
-        runs: &mut Vec<Run>,
-    ) -> Result<Option<Error>> {
+    ) -> Result<Vec<(Ready, Queue<'w>)>> {
         let _span = self.disk.meter.phase(Phase::Filter);
         let range = window.range.clone();
         let geometry = self.geometry;
+        let within = |number| shift(geometry.positions(number..number + 1), range.start);
         let mut old = Vec::new();
         let mut stored = std::mem::take(&mut window.stored);
-        let mut refusal = None;
+        let mut parts = Vec::new();
+        parts.resize_with((range.end - range.start).div_ceil(part) as usize, Ready::default);
         let (bytes, coverage) = window.parts();
         for number in geometry.numbers(&range) {
-            let chunk = shift(geometry.positions(number..number + 1), range.start);
-            let addr = packed.len() as u64;
+            let chunk = within(number);
+            let ready = &mut parts[(chunk.start / part) as usize];
             if let Some(stored) = stored.remove(&(number * geometry.chunk)) {
-                packed.extend_from_slice(&stored.bytes);
-                runs.push(Run { first: number, count: 1, addr, size: stored.bytes.len() as u64, mask: stored.mask });
+                ready.chunks.push((number, Some(stored)));
                 continue;
             }
             if !coverage.any(chunk.clone()) || existing_only && self.directory.find(number..number + 1)?.is_empty() {
@@ -186,15 +203,45 @@ impl Chunks<'_> {
                 resize(&mut old, geometry.bytes(geometry.chunk))?;
                 match self.read(number * geometry.chunk, &mut old) {
                     Err(error @ Error::Chunk { .. }) => {
-                        refusal.get_or_insert(error);
+                        ready.refusal.get_or_insert(error);
                         continue;
                     }
                     outcome => outcome?,
                 }
                 let elements = &mut bytes[byte_range(chunk.clone(), geometry.element)];
-                close_gaps(elements, coverage, chunk.clone(), &old, geometry.element);
+                close_gaps(elements, coverage, chunk, &old, geometry.element);
             }
-            match self.encode_one(&bytes[byte_range(chunk, geometry.element)], packed) {
+            ready.chunks.push((number, None));
+        }
+        let window = &*window;
+        let queue = |ready: &Ready| {
+            let unfiltered = ready.chunks.iter().filter(|(_, stored)| stored.is_none());
+            unfiltered.map(|(number, _)| window.elements(within(*number))).collect()
+        };
+        let mut queues: Vec<_> = parts.iter().map(queue).collect();
+        self.filters().work_ahead(&mut queues)?;
+        Ok(parts.into_iter().zip(queues).collect())
+    }
+
+    /// Filters one part of a window onto `packed`. The runs' addresses count from its start.
+    /// A chunk that a filter refuses is left out, so that the others are not lost with it. One refusal is returned.
+    pub(super) fn encode(
+        &mut self,
+        (Ready { chunks, mut refusal }, mut queue): (Ready, Queue<'_>),
+        packed: &mut Vec<u8>,
+        runs: &mut Vec<Run>,
+    ) -> Option<Error> {
+        let _span = self.disk.meter.phase(Phase::Filter);
+        for (number, stored) in chunks {
+            let addr = packed.len() as u64;
+            let encoded = match stored {
+                Some(stored) => {
+                    packed.extend_from_slice(&stored.bytes);
+                    Ok(stored.mask)
+                }
+                None => self.encode_next(&mut queue, packed),
+            };
+            match encoded {
                 Ok(mask) => runs.push(Run { first: number, count: 1, addr, size: packed.len() as u64 - addr, mask }),
                 Err(error) => {
                     packed.truncate(addr as usize);
@@ -202,13 +249,13 @@ impl Chunks<'_> {
                 }
             }
         }
-        Ok(refusal)
+        refusal
     }
 
-    /// Returns the filter mask.
-    pub fn encode_one(&mut self, elements: &[u8], packed: &mut Vec<u8>) -> Result<u32> {
+    /// Filters the `queue`'s next chunk onto `packed`, and returns its filter mask.
+    pub fn encode_next(&mut self, queue: &mut Queue<'_>, packed: &mut Vec<u8>) -> Result<u32> {
         let start = packed.len();
-        let mask = self.codec.as_mut().expect("filtered data has a codec").encode(elements, packed)?;
+        let mask = self.filters().encode_next(queue, packed)?;
         let size = (packed.len() - start) as u64;
         if size > u32::MAX.into() {
             return Err(Error::Limit {
@@ -217,7 +264,7 @@ impl Chunks<'_> {
                 limit: u32::MAX.into(),
             });
         }
-        self.disk.meter.filtered(elements.len() as u64, size);
+        self.disk.meter.filtered(self.geometry.bytes(self.geometry.chunk), size);
         Ok(mask)
     }
 
@@ -262,6 +309,9 @@ impl Chunks<'_> {
         let geometry = self.geometry;
         let size = self.geometry.element;
         let mut batch = Vec::<Run>::new();
+        let mut stored = 0;
+        // Threads take chunks together that do not lie end to end.
+        let appetite = self.appetite(Flow::Read, range.end - range.start);
         for chunk in runs.iter().flat_map(|run| run.singly()) {
             let whole = geometry.positions(chunk.first..chunk.end());
             let part = overlap(&whole, &range);
@@ -273,15 +323,18 @@ impl Chunks<'_> {
             let in_use =
                 wanted.is_some_and(|coverage| !coverage.all(local.clone())) && geometry.bytes(geometry.chunk) >= 4096;
             if part != whole || in_use {
-                self.through_cache(&chunk, shift(part, whole.start), &mut bytes[byte_range(local, size)])?;
+                let copied = self.through_cache(&chunk, shift(part, whole.start), &mut bytes[byte_range(local, size)]);
+                // The error is that of the first bad chunk, however they are batched.
+                copied.or_else(|error| self.decode_batch(&batch, range.start, bytes).and(Err(error)))?;
                 continue;
             }
-            if let (Some(first), Some(last)) = (batch.first(), batch.last())
-                && (last.addr_of(last.end()) != chunk.addr || chunk.addr - first.addr >= BATCH)
+            if batch.last().is_some_and(|last| appetite == 0 && !adjoin(last, &chunk)) || stored >= BATCH.max(appetite)
             {
                 self.decode_batch(&batch, range.start, bytes)?;
                 batch.clear();
+                stored = 0;
             }
+            stored = chunk.size.saturating_add(stored);
             batch.push(chunk);
         }
         self.decode_batch(&batch, range.start, bytes)
@@ -307,11 +360,12 @@ impl Chunks<'_> {
     /// Fails for a chunk that cannot hold as much as it claims, before room is found for that.
     pub fn check_decodable(&self, chunk: &Run) -> Result<()> {
         let len = self.geometry.bytes(self.geometry.chunk);
-        let check = self.codec.as_ref().map_or(Ok(()), |codec| codec.check_decodable(chunk.size, chunk.mask, len));
+        let check =
+            self.filters.as_ref().map_or(Ok(()), |filters| filters.codec.check_decodable(chunk.size, chunk.mask, len));
         check.map_err(|cause| Error::Chunk { addr: chunk.addr, cause })
     }
 
-    /// Decodes chunks that lie end to end. Bytes that do not decode are read once more, in case they were stale.
+    /// Decodes single chunks, given in the order of their numbers. Bytes that do not decode are read once more, in case they were stale.
     fn decode_batch(&mut self, batch: &[Run], start: u64, bytes: &mut [u8]) -> Result<()> {
         if batch.is_empty() {
             return Ok(());
@@ -330,18 +384,21 @@ impl Chunks<'_> {
     fn read_and_decode(&mut self, batch: &[Run], start: u64, bytes: &mut [u8]) -> Result<()> {
         let first = batch[0];
         let last = batch[batch.len() - 1];
-        self.read_stored(first.addr, last.addr_of(last.end()) - first.addr)?;
+        let mut filled = 0;
+        for stretch in batch.chunk_by(adjoin) {
+            let len = stretch.iter().fold(0, |len, chunk| chunk.size.saturating_add(len));
+            filled = self.read_stored(stretch[0].addr, len, filled)?;
+        }
         // A writer may have given the space of a chunk that it replaced to anything else.
         let present = self.witness.map(|witness| witness.present(first.first..last.end())).transpose()?.flatten();
         let is_there = |chunk: &&Run| {
             present.as_ref().is_none_or(|runs| super::runs_within(runs, chunk.first..chunk.end()).eq([**chunk]))
         };
-        for chunk in batch.iter().filter(is_there) {
-            self.decode_one(chunk, chunk.addr - first.addr, start, bytes)?;
-        }
+        let offsets = batch.iter().scan(0, |end, chunk| Some(std::mem::replace(end, *end + chunk.size as usize)));
+        self.decode_read((batch.iter().zip(offsets).filter(|(chunk, _)| is_there(chunk)), batch.len()), start, bytes)?;
         for chunk in batch.iter().filter(|chunk| !is_there(chunk)) {
             let moved = self.follow(chunk.first)?;
-            self.decode_one(&moved, 0, start, bytes)?;
+            self.decode_read(([(&moved, 0)].into_iter(), 1), start, bytes)?;
         }
         Ok(())
     }
@@ -355,29 +412,43 @@ impl Chunks<'_> {
             if read.replace(present) == Some(present) {
                 return Ok(present);
             }
-            self.read_stored(present.addr, present.size)?;
+            self.read_stored(present.addr, present.size, 0)?;
         }
         Err(Error::Changed)
     }
 
-    fn read_stored(&mut self, addr: Addr, len: u64) -> Result<()> {
+    /// Reads to `offset` of the scratch buffer, and returns where that ends.
+    fn read_stored(&mut self, addr: Addr, len: u64, offset: usize) -> Result<usize> {
         let end = addr.saturating_add(len);
         if len > 2 * BATCH && self.disk.end_for(end)? < end || end == u64::MAX {
             return Err(FormatError::damaged("chunk", addr, Damage::PastEnd { len, end: self.disk.end()? }).into());
         }
-        resize(&mut self.scratch, len)?;
-        self.disk.read(addr, &mut self.scratch)
+        let filled = len.saturating_add(offset as u64);
+        if filled > self.scratch.len() as u64 {
+            resize(&mut self.scratch, filled)?;
+        }
+        self.disk.read(addr, &mut self.scratch[offset..filled as usize]).map(|()| filled as usize)
     }
 
-    /// Decodes the chunk that lies at `offset` of what was read last.
-    fn decode_one(&mut self, chunk: &Run, offset: u64, start: u64, bytes: &mut [u8]) -> Result<()> {
-        let stored = &self.scratch[offset as usize..][..chunk.size as usize];
-        let raw = byte_range(shift(self.geometry.positions(chunk.first..chunk.end()), start), self.geometry.element);
-        let codec = self.codec.as_mut().expect("filtered data has a codec");
-        codec
-            .decode(stored, chunk.mask, &mut bytes[raw], self.verify)
-            .map_err(|cause| Error::Chunk { addr: chunk.addr, cause })
+    /// Decodes at most `count` chunks, each of which lies at an offset of the scratch buffer.
+    fn decode_read<'r>(
+        &mut self,
+        (chunks, count): (impl Iterator<Item = (&'r Run, usize)>, usize),
+        start: u64,
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        let mut rest = Unlent::new(bytes, self.geometry.element);
+        let chunks = chunks.map(|(chunk, offset)| {
+            let raw = rest.take(shift(self.geometry.positions(chunk.first..chunk.end()), start));
+            (*chunk, &self.scratch[offset..][..chunk.size as usize], raw)
+        });
+        self.filters.as_mut().expect("filtered data has filters").decode((chunks, count), self.verify)
     }
+}
+
+/// Whether `next` lies right after `chunk` in the file.
+fn adjoin(chunk: &Run, next: &Run) -> bool {
+    chunk.addr_of(chunk.end()) == next.addr
 }
 
 /// Repeats one element over `bytes`. An empty one means zeros.

@@ -12,7 +12,7 @@ use serde_bytes::ByteBuf;
 use super::packed::{self, Placement};
 use super::plan::{Plan, Schedule, Site};
 use super::rounds::Rounds;
-use super::{Chunks, Company, Incoming, Run, Supply, Window, parcel};
+use super::{Chunks, Company, Geometry, Incoming, Run, Supply, Window, parcel};
 use crate::error::{Call, Error, Result};
 
 /// Parcels below this size gain by being joined with their node's others.
@@ -54,7 +54,7 @@ pub struct Storing<'a> {
     pub by_time: bool,
     /// Filtered chunks that are not allocated stay so.
     pub existing_only: bool,
-    /// Collective, and called once a round for filtered data: finds room for this rank's chunks, which lie end to end.
+    /// Collective, and called for each part of a round of filtered data: finds room for this rank's chunks, which lie end to end.
     pub place: &'a mut dyn FnMut(&[Run]) -> Placement,
     pub site: &'a Site,
     pub filtered: &'a mut Filtered,
@@ -66,6 +66,22 @@ pub struct Filtered {
     pub written: Vec<Run>,
     /// The first error with which a filter refused a chunk. That chunk is not among the written.
     pub refusal: Option<Error>,
+}
+
+/// # Collective
+/// Joins the rounds of a `plan` for filtered `elements`, as far as every rank has the `appetite` to feed its threads.
+pub fn widen(
+    team: &Team,
+    site: &Site,
+    plan: Plan,
+    (geometry, elements): (Geometry, u64),
+    appetite: impl FnOnce(u64) -> u64,
+) -> Plan {
+    let each = elements / plan.aggregators;
+    if !geometry.filtered || site.round.is_some() || !plan.is_worth_widening(each) {
+        return plan;
+    }
+    plan.widened(team.reduce(appetite(each), u64::min))
 }
 
 /// # Collective
@@ -127,20 +143,25 @@ pub fn write(
         }
         call.attempt(|| chunks.open_overwritten(&mut window).and_then(|()| parcel::deposit_held(&mut window)));
         if chunks.geometry.filtered {
-            let Filtered { written, refusal } = &mut *storing.filtered;
-            let known = written.len();
-            batch.clear();
-            let encode = || chunks.encode(&mut window, storing.existing_only, &mut batch, written);
-            match begun.then(|| call.attempt(encode)).flatten() {
-                Some(refused) => *refusal = refusal.take().or(refused),
-                None => {
-                    written.truncate(known);
-                    batch.clear();
+            let (count, part) = plan.parts(round.number);
+            let window = Some(&mut window).filter(|_| begun);
+            let parts = window.and_then(|window| call.attempt(|| chunks.prepare(window, part, storing.existing_only)));
+            let mut parts = parts.unwrap_or_default().into_iter();
+            for _ in 0..count {
+                let Filtered { written, refusal } = &mut *storing.filtered;
+                let known = written.len();
+                batch.clear();
+                match parts.next().and_then(|part| call.attempt(|| Ok(chunks.encode(part, &mut batch, written)))) {
+                    Some(refused) => *refusal = refusal.take().or(refused),
+                    None => {
+                        written.truncate(known);
+                        batch.clear();
+                    }
                 }
+                let placement = (storing.place)(&written[known..]);
+                written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
+                packed::write(call, storing.site, chunks.disk, placement, &mut batch);
             }
-            let placement = (storing.place)(&written[known..]);
-            written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
-            packed::write(call, storing.site, chunks.disk, placement, &mut batch);
         } else if begun {
             let disk = chunks.disk;
             call.attempt(|| disk.fenced(|| chunks.store(&mut window, Company::None)));
@@ -149,10 +170,13 @@ pub fn write(
 }
 
 /// # Collective
+/// A chunk that cannot be decoded stops only its aggregator's replies. So the error is that of the first such chunk,
+/// however wide the windows are.
 pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming<'_, '_>>, chunks: &mut Chunks<'_>) {
     let team = call.team;
     let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
     let mut window = Window::new(chunks.geometry.element);
+    let mut damage = None;
     let mut rounds = Rounds::new(plan);
     while let Some(round) = rounds.begin(call, |from| incoming.as_ref()?.mapping.next(from)) {
         // A request ends with the rank that relays its reply, or with the sender's own.
@@ -179,16 +203,20 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
                 .split_last_chunk()
                 .map(|(request, via)| (*from, Some(Rank::from_le_bytes(*via)).filter(|via| via != from), request))
         });
-        if let Some(range) =
-            plan.window_of(team.rank(), round.number).filter(|_| own || requests.clone().next().is_some())
-        {
+        let is_wanted = damage.is_none() && (own || requests.clone().next().is_some());
+        if let Some(range) = plan.window_of(team.rank(), round.number).filter(|_| is_wanted) {
             call.attempt(|| {
                 window.begin(range)?;
                 requests.clone().try_for_each(|(_, _, request)| parcel::mark(request, &mut window))?;
                 incoming.as_deref().map_or(Ok(()), |incoming| incoming.mark(&mut window))?;
-                chunks.load(&mut window)
+                match chunks.load(&mut window) {
+                    Err(error @ Error::Chunk { .. }) => damage = Some(error),
+                    outcome => outcome?,
+                }
+                Ok(())
             });
         }
+        own &= damage.is_none();
         // Where every rank reads its own window there are no replies to wait for.
         if !ending.has_parcels {
             if let Some(incoming) = incoming.as_deref_mut().filter(|_| own) {
@@ -204,7 +232,7 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
         let unpack = |incoming: &mut Incoming<'_, '_>, reply: &[u8]| {
             incoming.unpack(reply, plan.window_at(parcel::origin(reply)).end)
         };
-        for (to, via, request) in requests {
+        for (to, via, request) in requests.filter(|_| damage.is_none()) {
             let mut reply = post.blank();
             if call.attempt(|| parcel::answer(request, &window, &mut reply)).is_some() {
                 post.send(to, via, reply, &mut |_, reply| take(&mut |incoming| unpack(incoming, reply)));
@@ -216,6 +244,7 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
         post.finish((), |(), ()| (), &mut |_, reply| take(&mut |incoming| unpack(incoming, reply)));
         call.absorb(receiving);
     }
+    call.attempt(|| damage.map_or(Ok(()), Err));
 }
 
 /// # Collective

@@ -8,7 +8,7 @@ use h5keel_io::Layout;
 use h5keel_protocol::{Rank, Topology};
 use serde::{Deserialize, Serialize};
 
-use super::{Flow, Geometry};
+use super::{Flow, Geometry, MOST_HELD};
 
 /// An aggregator serves no more ranks than this, unless the user says so or there is too little data to divide.
 pub const SHARE: u64 = 1024;
@@ -155,7 +155,18 @@ impl Site {
         let window = share.div_ceil(share.div_ceil(round.into()).max(1)).div_ceil(grain).max(1) * grain;
         let rounds = (bytes + lead).div_ceil(window).div_ceil(aggregators.into()).max(1) as u64;
         let spaced = self.topology.blocked;
-        Plan { span, element, window, lead, aggregators, rounds, ranks, spaced }
+        Plan {
+            span,
+            element,
+            window,
+            part: window,
+            stretch: window * u128::from(rounds),
+            lead,
+            aggregators,
+            rounds,
+            ranks,
+            spaced,
+        }
     }
 }
 
@@ -166,6 +177,12 @@ pub trait Schedule {
 
     /// Finds the windows of `round` that hold a selected position. `next` gives the first from a position on.
     fn errands(&self, round: u64, next: &dyn Fn(u64) -> Option<u64>) -> Errands;
+
+    /// How many parts the windows of `round` have, and the elements of one. The filtered chunks of each part get their
+    /// places as if it were a round.
+    fn parts(&self, _round: u64) -> (u64, u64) {
+        (1, u64::MAX)
+    }
 }
 
 /// Gives each aggregator one stretch of the span, which is mostly its own data when ranks hold stretches too.
@@ -175,6 +192,9 @@ pub struct Plan {
     element: u128,
     /// In bytes, so that edges stay on the file's blocks whatever the size of an element.
     window: u128,
+    /// The bytes of a window before it was widened, and of all an aggregator's windows.
+    part: u128,
+    stretch: u128,
     /// The bytes of window 0 that lie before the span.
     lead: u128,
     pub aggregators: u64,
@@ -221,9 +241,25 @@ impl Schedule for Plan {
         }
         errands
     }
+
+    fn parts(&self, round: u64) -> (u64, u64) {
+        let len = self.window.min(self.stretch - u128::from(round) * self.window);
+        ((len / self.part) as u64, (self.part / self.element) as u64)
+    }
 }
 
 impl Plan {
+    /// Whether aggregators that have this many elements `each` would fill wider windows, and have room for them.
+    pub(super) fn is_worth_widening(&self, each: u64) -> bool {
+        self.rounds > 1 && u128::from(each) * self.element > self.window && 2 * self.window <= MOST_HELD.into()
+    }
+
+    /// Joins rounds into windows of at most `bytes`. Each aggregator keeps its stretch.
+    pub(super) fn widened(self, bytes: u64) -> Self {
+        let window = self.part * (u128::from(bytes) / self.part).max(1);
+        Self { window, rounds: self.stretch.div_ceil(window) as u64, ..self }
+    }
+
     /// Where the windows of `rank` and all higher ranks begin.
     pub fn start_for(&self, rank: Rank) -> u64 {
         self.edge(self.index(self.aggregator_from(rank).min(self.aggregators), 0))
@@ -240,11 +276,13 @@ impl Plan {
     }
 
     fn index_at(&self, position: u64) -> u64 {
-        ((u128::from(position - self.span.start) * self.element + self.lead) / self.window) as u64
+        let bytes = u128::from(position - self.span.start) * self.element + self.lead;
+        self.index((bytes / self.stretch) as u64, (bytes % self.stretch / self.window) as u64)
     }
 
     fn edge(&self, window: u64) -> u64 {
-        let elements = (u128::from(window) * self.window).saturating_sub(self.lead).div_ceil(self.element);
+        let bytes = u128::from(window / self.rounds) * self.stretch + u128::from(window % self.rounds) * self.window;
+        let elements = bytes.saturating_sub(self.lead).div_ceil(self.element);
         self.span.start + elements.min((self.span.end - self.span.start).into()) as u64
     }
 
@@ -303,6 +341,7 @@ mod tests {
             len in (0..1u64 << 24, 1..100_000u64).prop_map(|(most, divisor)| 1 + most / divisor),
             offset in 0..1u64 << 40,
             points in vec(any::<u64>(), 0..30),
+            wider in 0..100_000u64,
         ) {
             let mut site = Site { round, aggregators, ..site(ranks, per_node) };
             site.topology.blocked = blocked;
@@ -312,6 +351,9 @@ mod tests {
             points.sort_unstable();
             points.dedup();
             serve(&plan, &points);
+            let wide = plan.clone().widened(wider);
+            serve(&wide, &points);
+            assert!((0..ranks).all(|rank| wide.start_for(rank) == plan.start_for(rank)));
         }
     }
 

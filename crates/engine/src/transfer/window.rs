@@ -50,6 +50,11 @@ impl Window {
         Self { times: Some(Vec::new()), ..Self::new(element) }
     }
 
+    /// How many of `bytes` are left for elements of this size in a window that goes by time.
+    pub fn share_by_time(bytes: u64, element: usize) -> u64 {
+        bytes * element as u64 / (element + size_of::<u64>()) as u64
+    }
+
     pub fn begin(&mut self, range: Range<u64>) -> Result<()> {
         let len = (range.end - range.start).saturating_mul(self.element as u64).saturating_add(LINE as u64);
         if len > self.buffer.len() as u64 {

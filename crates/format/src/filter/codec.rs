@@ -1,6 +1,6 @@
 //! Runs a pipeline over chunks.
 
-use super::deflate::Deflate;
+use super::deflate::{self, Deflate};
 use super::error::{FilterError, Result};
 use super::foreign::Foreign;
 use super::registry::Registry;
@@ -16,6 +16,15 @@ pub struct Codec {
     stages: Vec<Stage>,
     /// The output of the latest stage, and room for that of the next.
     scratch: [Vec<u8>; 2],
+}
+
+/// What another thread needs to make a [`Codec`] that gives the same results.
+pub struct Recipe(Pipeline);
+
+impl Recipe {
+    pub fn codec(&self) -> Codec {
+        Codec::new(&self.0, &Registry::default())
+    }
 }
 
 struct Stage {
@@ -100,6 +109,37 @@ impl Codec {
     pub fn new(pipeline: &Pipeline, registry: &Registry) -> Self {
         let stages = pipeline.0.iter().take(Pipeline::MAX_FILTERS).map(|filter| Stage::new(filter, registry));
         Self { stages: stages.collect(), scratch: Default::default() }
+    }
+
+    /// `None` if a filter is not our own code, which alone may leave the program's thread, or if none compresses:
+    /// the others are as quick as a copy.
+    pub fn recipe(&self) -> Option<Recipe> {
+        let compresses = |filter: &Filter| matches!(filter.id, Filter::DEFLATE | Filter::NBIT | Filter::SCALE_OFFSET);
+        let is_ours = |filter: &Filter| compresses(filter) || matches!(filter.id, Filter::SHUFFLE | Filter::FLETCHER32);
+        let filters = || self.stages.iter().map(|stage| &stage.filter);
+        (filters().all(is_ours) && filters().any(compresses)).then(|| Recipe(Pipeline(filters().cloned().collect())))
+    }
+
+    /// About the most memory that it takes for chunks of `len` bytes.
+    pub fn memory(&self, len: usize) -> usize {
+        const TABLES: usize = 704 << 10;
+        let last = self.stages.iter().rposition(|stage| !stage.is_checksum()).unwrap_or(0);
+        Self::room(&self.stages[..last], len).saturating_mul(last.min(2)).saturating_add(TABLES)
+    }
+
+    /// From here on it encodes as a new codec would. Otherwise a chunk's stored form can depend on the chunks before it.
+    pub fn restart(&mut self) {
+        for stage in &mut self.stages {
+            if let Action::Transform(transform) = &mut stage.action {
+                transform.restart();
+            }
+        }
+    }
+
+    /// How many chunks of `len` make about `bytes`, and may be followed by a restart at no cost.
+    pub fn streak(len: usize, bytes: usize) -> usize {
+        let period = if len <= deflate::SHORT { deflate::CHUNKS_PER_TRIAL as usize + 1 } else { 1 };
+        bytes.div_ceil(len.max(1)).next_multiple_of(period)
     }
 
     /// Fails if a mandatory filter is missing, so that a write can stop before it moves any data.

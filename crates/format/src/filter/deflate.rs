@@ -10,10 +10,10 @@ use zlib_rs::{DeflateConfig, DeflateFlush, Status};
 use super::transform::{Checksums, Failure, Outcome, Transform, append, grow};
 
 /// The longest chunk that zlib-rs may take.
-const SHORT: usize = 512;
+pub(super) const SHORT: usize = 512;
 
 /// After both compressors have been tried on a short chunk, this many more go to the one that was chosen.
-const CHUNKS_PER_TRIAL: u32 = 31;
+pub(super) const CHUNKS_PER_TRIAL: u32 = 31;
 
 /// What a zlib stream adds to a short chunk that it holds uncompressed.
 const STORED_OVERHEAD: usize = 11;
@@ -85,6 +85,10 @@ impl Transform for Deflate {
             return append(out, stream);
         }
         self.compress(input, out).map(drop)
+    }
+
+    fn restart(&mut self) {
+        self.chunks_until_trial = 0;
     }
 
     fn decode(&mut self, input: &[u8], out: &mut [u8], _: Checksums) -> Outcome<usize> {

@@ -19,7 +19,7 @@ mod shuffle;
 mod szip;
 mod transform;
 
-pub use codec::Codec;
+pub use codec::{Codec, Recipe};
 pub use error::{FilterError, Label};
 pub use facts::ChunkFacts;
 pub use registry::{Abilities, PluginSettings, Registry};

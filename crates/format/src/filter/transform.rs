@@ -8,6 +8,9 @@ pub(super) trait Transform {
     /// Returns how much of `out` it filled. A result that does not fit is a failure.
     fn decode(&mut self, input: &[u8], out: &mut [u8], checksums: Checksums) -> Outcome<usize>;
 
+    /// Forgets what earlier chunks have taught it.
+    fn restart(&mut self) {}
+
     /// Whether it drops bits that it takes to be an element's least important, and so must be given real elements.
     fn drops_bits(&self) -> bool {
         false

@@ -277,3 +277,15 @@ fn a_plugin_is_found_and_run() {
     drop(codec);
     assert!(!registry.is_in_use(300));
 }
+
+#[test]
+fn only_our_own_compressing_filters_may_leave_the_thread() {
+    let may_leave = |ids: &[u16]| {
+        let filters = ids.iter().map(|id| Filter::new(*id, Filter::OPTIONAL, &[4])).collect();
+        Codec::new(&Pipeline(filters), &Registry::default()).recipe().is_some()
+    };
+    assert!(may_leave(&[Filter::SHUFFLE, Filter::DEFLATE, Filter::FLETCHER32]));
+    assert!(!may_leave(&[Filter::SHUFFLE, Filter::FLETCHER32]));
+    assert!(!may_leave(&[Filter::DEFLATE, Filter::SZIP]));
+    assert!(!may_leave(&[32_015, Filter::DEFLATE]));
+}

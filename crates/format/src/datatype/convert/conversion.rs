@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::batch::{BLOCK, Batch, copy_padded};
-use super::callbacks::UserConversion;
+use super::callbacks::{ExceptionHandler, UserConversion};
 use super::heap::{Heaps, Slot, read_old_reference, read_reference, read_sequence, write_reference, write_sequence};
 use super::{general, native};
 use crate::datatype::properties::{LENGTH_AND_INDEX, REFERENCE_HEADER};
@@ -29,7 +29,7 @@ pub(super) enum Step {
     Copy,
     Zero,
     Fast(native::FastLoop),
-    General(Rc<general::General>),
+    General(Rc<general::General>, Option<Rc<dyn ExceptionHandler>>),
     String {
         src: StringPad,
         dst: StringPad,
@@ -95,6 +95,17 @@ impl Conversion {
         self.apply(Batch { count, src, src_stride: self.src_size, dst, dst_stride: self.dst_size }, heaps)
     }
 
+    /// Converts packed elements on any thread, if this goes bit by bit and calls nothing of the program's.
+    /// Casts and swaps of bytes are as quick as memory, and gain nothing by threads.
+    pub fn portable(&self) -> Option<impl Fn(&[u8], &mut [u8]) + Sync> {
+        let Step::General(general, None) = &self.step else { return None };
+        let (general, src_stride, dst_stride) = (&**general, self.src_size, self.dst_size);
+        Some(move |src: &[u8], dst: &mut [u8]| {
+            let batch = Batch { count: src.len() / src_stride, src, src_stride, dst, dst_stride };
+            general.apply(batch, None).expect("only a handler can fail");
+        })
+    }
+
     fn apply(&self, mut batch: Batch<'_>, heaps: &mut Heaps<'_>) -> Result<()> {
         let (src_size, dst_size) = (self.src_size, self.dst_size);
         match &self.step {
@@ -102,7 +113,7 @@ impl Conversion {
             Step::Copy => batch.pairs(src_size, dst_size).for_each(|(src, dst)| copy_padded(src, dst, 0)),
             Step::Zero => batch.pairs(0, dst_size).for_each(|(_, dst)| dst.fill(0)),
             Step::Fast(fast) => fast.apply(batch, src_size, dst_size),
-            Step::General(general) => general.apply(batch)?,
+            Step::General(general, handler) => general.apply(batch, handler.as_deref())?,
             &Step::String { src: from, dst: to } => {
                 batch.pairs(src_size, dst_size).for_each(|(src, dst)| convert_string(src, from, dst, to));
             }

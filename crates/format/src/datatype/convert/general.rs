@@ -4,7 +4,6 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
-use std::rc::Rc;
 
 use super::batch::Batch;
 use super::callbacks::{Exception, ExceptionHandler};
@@ -82,16 +81,10 @@ pub(super) struct General {
     rounding: Rounding,
     /// The destination's bits outside its precision.
     padding: u128,
-    handler: Option<Rc<dyn ExceptionHandler>>,
 }
 
 impl General {
-    pub fn new(
-        src: &Datatype,
-        dst: &Datatype,
-        handler: Option<Rc<dyn ExceptionHandler>>,
-        is_cast: bool,
-    ) -> Result<Self> {
+    pub fn new(src: &Datatype, dst: &Datatype, is_cast: bool) -> Result<Self> {
         let rounding = match src.class() {
             _ if is_cast => Rounding::Hardware,
             Class::Float { .. } => Rounding::TiesAway,
@@ -107,13 +100,13 @@ impl General {
                 _ => {}
             }
         }
-        Ok(Self { src, dst, rounding, padding, handler })
+        Ok(Self { src, dst, rounding, padding })
     }
 
-    pub fn apply(&self, batch: Batch<'_>) -> Result<()> {
+    pub fn apply(&self, batch: Batch<'_>, handler: Option<&dyn ExceptionHandler>) -> Result<()> {
         for (src, dst) in batch.pairs(self.src.size + self.src.excess, self.dst.size + self.dst.excess) {
             let value = self.src.value(self.src.load(&src[self.src.loaded()]));
-            if let Some(handler) = &self.handler
+            if let Some(handler) = handler
                 && let Some(exception) = self.exception(value)
                 && handler.handle(exception, src, dst)?
             {

@@ -77,7 +77,7 @@ impl Planner<'_> {
                 let fast = native::fast_loop(src, dst).filter(|fast| is_cast || !matches!(fast, FastLoop::Cast(_)));
                 simple(match fast {
                     Some(fast) if handler.is_none() || matches!(fast, FastLoop::Reverse) => Step::Fast(fast),
-                    _ => Step::General(Rc::new(General::new(src, dst, handler, is_cast)?)),
+                    _ => Step::General(Rc::new(General::new(src, dst, is_cast)?), handler),
                 })
             }
             (Class::String(from), Class::String(to)) if from.charset == to.charset => {

@@ -73,7 +73,7 @@ fn fast_loops_agree_with_the_general_one() {
                 continue;
             }
             let is_cast = is_native_pair(src, dst, || false);
-            let step = Step::General(Rc::new(general::General::new(src, dst, None, is_cast).unwrap()));
+            let step = Step::General(Rc::new(general::General::new(src, dst, is_cast).unwrap()), None);
             let [expected, found] = [Conversion { step, ..fast.clone() }, fast].map(|conversion| {
                 let mut out = vec![0; COUNT * dst.size()];
                 conversion.run(COUNT, &bytes, &mut out, &mut Heaps::default()).unwrap();
