@@ -98,7 +98,7 @@ impl Case {
 
 #[test]
 fn short_chunks_are_the_same_with_any_threads() {
-    Case { ranks: 1, chunk: 100, piece: 140_000, each: 140_000, collective: true }.check();
+    Case { ranks: 1, chunk: 100, piece: 210_000, each: 210_000, collective: true }.check();
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::transfer::{BytesMut, Chunks, Converter, Flow, Incoming, direct, excha
 fn walk(target: &Target<'_>, chunks: &Chunks<'_>, span: Range<u64>, checked: &Checked) -> Walk {
     let mut walk = target.walk(span);
     if target.file.setup.site.round.is_none() {
-        walk.round = walk.round.max(chunks.appetite(Flow::Read, checked.summary.elements));
+        walk.round = walk.round.max(chunks.appetite_at(walk.span.start, checked.summary.elements));
     }
     walk
 }

@@ -7,6 +7,7 @@ use h5keel_format::filter::Checksums;
 use h5keel_format::{Addr, Damage, FormatError, Region};
 
 use super::coverage::Coverage;
+use super::filtering::decoding_shares;
 use super::window::EncodedChunk;
 use super::{Cell, Company, Directory, Filters, Flow, Geometry, Queue, Run, Shelf, Window, Witness, parcel};
 use crate::disk::{Disk, Writes};
@@ -55,6 +56,13 @@ impl<'a> Chunks<'a> {
     /// As [`Filters::appetite`], for a count of elements.
     pub fn appetite(&self, flow: Flow, elements: u64) -> u64 {
         self.filters.as_ref().map_or(0, |filters| filters.appetite(flow, self.geometry.bytes(elements)))
+    }
+
+    /// The appetite for reading `elements` from `start` on, if the first chunks show that threads would gain.
+    pub fn appetite_at(&self, start: u64, elements: u64) -> u64 {
+        let appetite = self.appetite(Flow::Read, elements);
+        let first = || self.directory.find(self.geometry.numbers(&(start..start + self.geometry.elements(appetite))));
+        if appetite > 0 && first().is_ok_and(|runs| decoding_shares(&runs) > 1) { appetite } else { 0 }
     }
 
     /// The allocated stretches of `positions`, each with its address. For unfiltered data.
@@ -395,10 +403,10 @@ impl<'a> Chunks<'a> {
             present.as_ref().is_none_or(|runs| super::runs_within(runs, chunk.first..chunk.end()).eq([**chunk]))
         };
         let offsets = batch.iter().scan(0, |end, chunk| Some(std::mem::replace(end, *end + chunk.size as usize)));
-        self.decode_read((batch.iter().zip(offsets).filter(|(chunk, _)| is_there(chunk)), batch.len()), start, bytes)?;
+        self.decode_read((batch.iter().zip(offsets).filter(|(chunk, _)| is_there(chunk)), batch), start, bytes)?;
         for chunk in batch.iter().filter(|chunk| !is_there(chunk)) {
             let moved = self.follow(chunk.first)?;
-            self.decode_read(([(&moved, 0)].into_iter(), 1), start, bytes)?;
+            self.decode_read(([(&moved, 0)].into_iter(), &[]), start, bytes)?;
         }
         Ok(())
     }
@@ -430,10 +438,10 @@ impl<'a> Chunks<'a> {
         self.disk.read(addr, &mut self.scratch[offset..filled as usize]).map(|()| filled as usize)
     }
 
-    /// Decodes at most `count` chunks, each of which lies at an offset of the scratch buffer.
+    /// Decodes `chunks` of a `batch`, each of which lies at an offset of the scratch buffer.
     fn decode_read<'r>(
         &mut self,
-        (chunks, count): (impl Iterator<Item = (&'r Run, usize)>, usize),
+        (chunks, batch): (impl Iterator<Item = (&'r Run, usize)>, &[Run]),
         start: u64,
         bytes: &mut [u8],
     ) -> Result<()> {
@@ -442,7 +450,7 @@ impl<'a> Chunks<'a> {
             let raw = rest.take(shift(self.geometry.positions(chunk.first..chunk.end()), start));
             (*chunk, &self.scratch[offset..][..chunk.size as usize], raw)
         });
-        self.filters.as_mut().expect("filtered data has filters").decode((chunks, count), self.verify)
+        self.filters.as_mut().expect("filtered data has filters").decode((chunks, batch), self.verify)
     }
 }
 

@@ -9,13 +9,26 @@ use crate::cores::Cores;
 use crate::error::{Error, Result};
 
 /// The most that a rank takes in at a time to feed its threads. The stored form may take as much again.
-pub const MOST_HELD: u64 = 16 << 20;
+pub const MOST_HELD: u64 = 8 << 20;
 
 /// The most that the codecs of all further threads take.
 const CODEC_MEMORY: usize = 16 << 20;
 
 /// Threads take chunks in *pieces* of about this many bytes.
 const PIECE: usize = 32 << 10;
+
+/// Compressing this many bytes, or decoding this many stored ones, takes several times as long as starting a thread.
+const WRITE_SHARE: u64 = 128 << 10;
+const READ_SHARE: u64 = 256 << 10;
+
+/// Beginning to decode a chunk takes about as long as this many stored bytes.
+const CHUNK_COST: u64 = 256;
+
+/// How many threads would gain in decoding these chunks. What was compressed well is decoded as quickly as it is copied.
+pub(super) fn decoding_shares(runs: &[Run]) -> u64 {
+    let cost = |run: &Run| run.count.saturating_mul(run.size.saturating_add(CHUNK_COST));
+    runs.iter().map(cost).fold(0, u64::saturating_add) / READ_SHARE
+}
 
 /// The filters of one transfer.
 pub struct Filters<'a> {
@@ -31,15 +44,14 @@ pub(super) type Decoding<'a> = (Run, &'a [u8], &'a mut [u8]);
 impl Filters<'_> {
     /// How many bytes of elements it wants at a time, of `total`, to keep its threads busy. Without threads it is 0.
     pub fn appetite(&self, flow: Flow, total: u64) -> u64 {
-        let Some((_, helpers)) = self.helpers(flow, total) else { return 0 };
+        let share = if flow == Flow::Write { WRITE_SHARE } else { READ_SHARE };
+        let Some((_, helpers)) = self.helpers(total / share, total / self.chunk.max(1) as u64) else { return 0 };
         (((helpers + 1) * (2 * self.chunk).max(1 << 20)) as u64).min(MOST_HELD).min(total)
     }
 
-    /// How many further threads are worth starting for `total` bytes of elements, if any are.
-    fn helpers(&self, flow: Flow, total: u64) -> Option<(Recipe, usize)> {
-        // This takes several times as long as starting a thread and its codec.
-        let share = if flow == Flow::Write { 128 << 10 } else { 256 << 10 };
-        let shares = usize::try_from(total).unwrap_or(usize::MAX) / self.chunk.max(share);
+    /// How many further threads are worth starting for so many `shares` of work in so many `chunks`, if any are.
+    fn helpers(&self, shares: u64, chunks: u64) -> Option<(Recipe, usize)> {
+        let shares = shares.min(chunks) as usize;
         let recipe = (shares > 1).then(|| self.codec.recipe())??;
         let helpers = (shares.min(self.cores.threads()) - 1).min(CODEC_MEMORY / self.codec.memory(self.chunk));
         (helpers > 0).then_some((recipe, helpers))
@@ -52,8 +64,10 @@ impl Filters<'_> {
 
     /// Has threads filter the `queues`, if that gains. Otherwise each chunk is filtered when its turn comes.
     pub fn work_ahead(&mut self, queues: &mut [Queue<'_>]) -> Result<()> {
-        let total = queues.iter().map(|queue| (queue.chunks.len() * self.chunk) as u64).sum();
-        let Some((recipe, helpers)) = self.helpers(Flow::Write, total) else { return Ok(()) };
+        let count: u64 = queues.iter().map(|queue| queue.chunks.len() as u64).sum();
+        let Some((recipe, helpers)) = self.helpers(count * self.chunk as u64 / WRITE_SHARE, count) else {
+            return Ok(());
+        };
         let len = self.piece();
         let mut tasks: Vec<_> =
             queues.iter().flat_map(|queue| queue.chunks.chunks(len)).map(|raw| (raw, None)).collect();
@@ -80,16 +94,16 @@ impl Filters<'_> {
         Ok(self.codec.encode(queue.chunks[number], packed)?)
     }
 
-    /// Decodes at most `count` chunks. The error is that of the first one that fails.
+    /// Decodes some or all of a `batch`. The error is that of the first one that fails.
     pub(super) fn decode<'c>(
         &mut self,
-        (mut chunks, count): (impl Iterator<Item = Decoding<'c>>, usize),
+        (mut chunks, batch): (impl Iterator<Item = Decoding<'c>>, &[Run]),
         verify: Checksums,
     ) -> Result<()> {
         let decode = |codec: &mut Codec, (chunk, stored, raw): &mut Decoding<'_>| {
             codec.decode(stored, chunk.mask, raw, verify).map_err(|cause| (chunk.addr, cause))
         };
-        let outcome = match self.helpers(Flow::Read, (count * self.chunk) as u64) {
+        let outcome = match self.helpers(decoding_shares(batch), batch.len() as u64) {
             None => chunks.try_for_each(|mut chunk| decode(&mut self.codec, &mut chunk)),
             Some((recipe, helpers)) => {
                 let mut chunks = Vec::from_iter(chunks);
