@@ -1,6 +1,7 @@
-//! The `_async` forms of calls. Each has finished when it returns, and adds nothing to its event set.
+//! The `_async` forms of calls, but for those in `overlapping.rs`. Each has finished when it returns, and adds
+//! nothing to its event set.
 
-use super::h5es::check_event_set;
+use super::event_set::check_event_set;
 use super::objects::H5R_ref_t;
 use super::types::*;
 use super::{api_call, args, h5a, h5d, h5f, h5g, h5l, h5o, h5r, h5t};
@@ -50,7 +51,6 @@ at_once! {
         loc_id: hid_t, obj_name: *const c_char, old_name: *const c_char, new_name: *const c_char, lapl: hid_t
     ) -> herr_t;
     H5Awrite_async = h5a::H5Awrite(attr_id: hid_t, type_id: hid_t, buf: *const c_void) -> herr_t;
-    H5Dclose_async = h5d::H5Dclose(dset_id: hid_t) -> herr_t;
     H5Dcreate_async = h5d::H5Dcreate2(
         loc_id: hid_t, name: *const c_char, type_id: hid_t, space_id: hid_t, lcpl_id: hid_t, dcpl_id: hid_t,
         dapl_id: hid_t
@@ -65,17 +65,7 @@ at_once! {
         file_space_id: *mut hid_t, dxpl_id: hid_t, buf: *mut *mut c_void
     ) -> herr_t;
     H5Dset_extent_async = h5d::H5Dset_extent(dset_id: hid_t, size: *const hsize_t) -> herr_t;
-    H5Dwrite_async = h5d::transfer::H5Dwrite(
-        dataset: hid_t, memory_type: hid_t, memory_space: hid_t, file_space: hid_t, dxpl_id: hid_t, buf: *const c_void
-    ) -> herr_t;
-    H5Dwrite_multi_async = h5d::transfer::H5Dwrite_multi(
-        count: size_t, dset_id: *mut hid_t, mem_type_id: *mut hid_t, mem_space_id: *mut hid_t,
-        file_space_id: *mut hid_t, dxpl_id: hid_t, buf: *mut *const c_void
-    ) -> herr_t;
-    H5Fclose_async = h5f::H5Fclose(file_id: hid_t) -> herr_t;
-    H5Fcreate_async = h5f::H5Fcreate(filename: *const c_char, flags: c_uint, fcpl_id: hid_t, fapl_id: hid_t) -> hid_t;
     H5Fflush_async = h5f::H5Fflush(object_id: hid_t, scope: c_int) -> herr_t;
-    H5Fopen_async = h5f::H5Fopen(filename: *const c_char, flags: c_uint, fapl_id: hid_t) -> hid_t;
     H5Freopen_async = h5f::H5Freopen(file_id: hid_t) -> hid_t;
     H5Gclose_async = h5g::H5Gclose(group_id: hid_t) -> herr_t;
     H5Gcreate_async = h5g::H5Gcreate2(

@@ -95,8 +95,12 @@ extern "C" fn at_exit() {
         return;
     }
     // Another thread may be waiting for peers inside a call, and `exit` must not wait with it.
-    if let Some(_held) = LIBRARY.try_lock_for(Duration::from_secs(1)) {
-        api_call("H5close", |lib| if lib.stays_open_at_exit.get() { Ok(()) } else { shut_down(lib) });
+    let Some(held) = LIBRARY.try_lock_for(Duration::from_secs(1)) else { return };
+    api_call("H5close", |lib| if lib.stays_open_at_exit.get() { lib.states.finish(Ok(())) } else { shut_down(lib) });
+    if held.0.states.iter().any(State::has_lost_data) {
+        drop(held);
+        // SAFETY: glibc lets a handler call `exit`. It then runs the handlers that are left, and takes the new status.
+        unsafe { libc::exit(libc::EXIT_FAILURE) };
     }
 }
 

@@ -157,7 +157,9 @@ fn library_codes(error: &Error, subject: Major) -> (Major, Minor) {
         Error::Panic(_) => (Major::INTERNAL, Minor::SYSTEM),
         Error::Open { .. } | Error::ExternalFile { .. } => (Major::FILE, Minor::CANTOPENFILE),
         Error::Io { operation: Attempt::Read, .. } => (Major::IO, Minor::READERROR),
-        Error::Io { .. } | Error::Broken { .. } | Error::Incomplete(_) => (Major::IO, Minor::WRITEERROR),
+        Error::Io { .. } | Error::Broken { .. } | Error::Incomplete(_) | Error::Background(_) => {
+            (Major::IO, Minor::WRITEERROR)
+        }
         Error::NotHdf5(_) => (Major::FILE, Minor::NOTHDF5),
         Error::Truncated { .. } => (Major::FILE, Minor::TRUNCATED),
         Error::SecondWriter => (Major::FILE, Minor::CANTLOCKFILE),

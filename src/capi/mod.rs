@@ -43,6 +43,7 @@ pub mod h5fd;
 mod lists;
 
 // What identifiers name, and the program's memory.
+mod event_set;
 mod objects;
 pub mod vlen;
 
@@ -67,6 +68,7 @@ pub mod h5t;
 pub mod h5vl;
 pub mod h5z;
 pub mod hl;
+mod overlapping;
 /// cbindgen:ignore
 mod startup;
 mod tool;

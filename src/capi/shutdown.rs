@@ -24,6 +24,7 @@ pub fn shut_down(lib: &Library) -> Result<()> {
         }
         outcome = outcome.and(lib.tidy());
     }
+    let outcome = lib.states.finish(outcome);
     lib.states.iter().for_each(State::reset);
     // The properties that the program has registered go too. A default list holds its class.
     [Kind::PROPERTY_CLASS, Kind::PROPERTY_LIST].into_iter().for_each(|kind| lib.renew_predefined(kind));

@@ -14,7 +14,7 @@ pub enum ForkSide {
 
 /// The state of one interface. The library holds at most one value of each such type, and never drops it.
 ///
-/// The last three methods are the steps of `H5close`, in order. The identifiers close between the last two.
+/// The last four methods are the steps of `H5close`, in order. The identifiers close after the first two.
 pub trait State: Any {
     /// Finishes what calls have left due. It runs at the end of a call, if the library's reminder is set.
     fn tidy(&self) -> Result<()> {
@@ -25,6 +25,11 @@ pub trait State: Any {
 
     fn after_fork(&self, _side: ForkSide) {}
 
+    /// Whether data is missing that the program takes for written. The process then exits with a failing status.
+    fn has_lost_data(&self) -> bool {
+        false
+    }
+
     /// Gives up the identifiers that the interface holds for the program.
     fn release_ids(&self) {}
 
@@ -32,6 +37,11 @@ pub trait State: Any {
     /// Closes what all ranks must close together, whichever identifiers each has left open.
     fn close_together(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// Waits for work that has outlasted its call. It passes on the outcome of the steps before, or a failure of its own.
+    fn finish(&self, closed: Result<()>) -> Result<()> {
+        closed
     }
 
     /// Forgets what the program has registered.
@@ -63,6 +73,10 @@ impl States {
 
     pub fn iter(&self) -> impl Iterator<Item = &dyn State> {
         std::iter::successors(self.0.get(), |listed| listed.rest.0.get()).map(|listed| &*listed.state)
+    }
+
+    pub fn finish(&self, closed: Result<()>) -> Result<()> {
+        self.iter().fold(closed, |outcome, state| state.finish(outcome))
     }
 
     /// One failure does not keep the other states from their turn.

@@ -63,6 +63,10 @@ pub struct Settings {
     pub stripe_count: Option<u64>,
     pub locking: Option<bool>,
     pub report: Option<PathBuf>,
+    /// The memory for writes that wait for the thread.
+    pub background: Option<u64>,
+    /// The file is opened by an `_async` call. No name sets this.
+    pub is_async: bool,
 }
 
 /// The warnings about settings that have been given. A program may open thousands of files with the same mistake.
@@ -105,6 +109,9 @@ const NOT_SETTINGS: &[&str] = &["DEFINITIONS", "INTEL_MPIS", "OTHER_STOCKS", "PR
 /// Where the report goes if it is only switched on.
 const REPORT: &str = "h5keel-report.jsonl";
 
+/// The memory for writing in the background, if no size is given.
+pub const BACKGROUND: u64 = 64 << 20;
+
 settings! {
     "H5KEEL_LOG", None, log, log, "off, warn or info", "What h5keel prints on standard error. Default: warn.";
     "H5KEEL_REPORT", None, report, report, "the name of a file or directory in UTF-8, on or off", "Records what the run's I/O did, for `h5keel report`. Default: off.";
@@ -113,6 +120,7 @@ settings! {
     "H5KEEL_WARN_AFTER", None, warn_after, seconds, SECONDS, "A rank that waits this long for others says so. Default: 60.";
     "H5KEEL_TIMEOUT", None, timeout, seconds, SECONDS, "A rank that waits this long for others aborts the job. Default: never.";
     "H5KEEL_STORAGE", None, storage, backend, "auto, careful, coherent, nfs or mpiio", "Overrules what is known of the file system, or sends all I/O through MPI-IO. Default: auto, or careful for a parallel file if HDF5_DO_MPI_FILE_SYNC is on.";
+    "H5KEEL_BACKGROUND", None, background, background, "a size, such as 64MiB, or on or off", "Lets H5Dwrite and H5Fclose return while a thread writes, from a copy of at most this size a rank. Default: off.";
     "H5KEEL_ROUND_SIZE", Some("cb_buffer_size"), round_size, size, SIZE, "The most that an aggregator handles in one round, up to 16 MiB. Default: by the job.";
     "H5KEEL_AGGREGATORS", Some("cb_nodes"), aggregators, count, COUNT, "How many ranks do the I/O of an exchange. Default: by the job.";
     "H5KEEL_THREADS", None, threads, count, COUNT, "How many threads of a rank compress, decompress and convert, up to 16. Default: one for each core that the rank has to itself.";
@@ -258,6 +266,10 @@ fn report(text: &str) -> Option<Option<PathBuf>> {
     }
 }
 
+fn background(text: &str) -> Option<Option<u64>> {
+    switch(text).map(|on| on.then_some(BACKGROUND)).or_else(|| size(text))
+}
+
 fn backend(text: &str) -> Option<Backend> {
     match &*text.to_ascii_lowercase() {
         "auto" => Some(Backend::Auto),
@@ -376,6 +388,9 @@ mod tests {
         }
         for (value, path) in [(" Run 1.JSONL\r", Some("Run 1.JSONL")), ("YES", Some(REPORT)), ("0", None)] {
             assert_eq!(parse("H5KEEL_REPORT", value).0.report, path.map(PathBuf::from));
+        }
+        for (value, size) in [("1", Some(BACKGROUND)), ("on", Some(BACKGROUND)), ("1G", Some(1 << 30)), ("off", None)] {
+            assert_eq!(parse("H5KEEL_BACKGROUND", value).0.background, size, "{value}");
         }
         assert_eq!(parse("H5KEEL_WARN_AFTER", "off").0.warn_after, None);
         assert_eq!(parse("H5KEEL_SYNC", ""), parse("PATH", "/bin"));

@@ -1,14 +1,14 @@
 //! One rank's access to a file. It opens the file when it is first needed, turns addresses into offsets, retries calls
-//! that may succeed the next time, and gives errors the path and the offset.
+//! that may succeed the next time, and gives errors the path and the offset. If the file has a [`Backlog`], each call
+//! here either joins that, or first waits for the writes that it must follow.
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsStr;
 use std::io;
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::Duration;
+use std::sync::Arc;
 
 use h5keel_common::report::{Count, Meter, Phase};
 use h5keel_io::{
@@ -17,11 +17,10 @@ use h5keel_io::{
 };
 use smallvec::SmallVec;
 
+use crate::background::{Backlog, Deed, SharedStorage};
 use crate::causes::Attempt;
 use crate::error::{Error, Result};
-
-/// The pauses before each new try, in milliseconds.
-const PAUSES: [u64; 3] = [0, 10, 100];
+use crate::retry::{PAUSES, may_pass, pieces, retry, retry_ranges, wait_to_retry};
 
 /// An NFS client remembers for up to a minute that a name was absent, or which file had it.
 const PAUSES_FOR_A_NAME: [u64; 8] = [1, 10, 100, 400, 1500, 3000, 10_000, 45_000];
@@ -52,7 +51,8 @@ pub struct Disk {
     volume: Rc<dyn Volume>,
     path: PathBuf,
     opening: Opening,
-    storage: OnceCell<Box<dyn Storage>>,
+    storage: OnceCell<SharedStorage>,
+    pub(crate) backlog: OnceCell<Backlog>,
     /// Where address 0 lies: after the user block.
     pub base: u64,
     file_system: FileSystem,
@@ -89,6 +89,7 @@ impl Disk {
             path,
             opening,
             storage: OnceCell::new(),
+            backlog: OnceCell::new(),
             base: 0,
             file_system: FileSystem::Local,
             expected: None,
@@ -206,8 +207,12 @@ impl Disk {
 
     /// Opens the file now, if it is not open.
     pub fn storage(&self) -> Result<&dyn Storage> {
+        Ok(&***self.shared_storage()?)
+    }
+
+    pub(crate) fn shared_storage(&self) -> Result<&SharedStorage> {
         match self.storage.get() {
-            Some(storage) => Ok(&**storage),
+            Some(storage) => Ok(storage),
             None if !self.file_system.is_coherent() && !self.has_waited.replace(true) => {
                 self.open_with(&PAUSES_FOR_A_NAME, |error| error.kind() == io::ErrorKind::NotFound)
             }
@@ -217,9 +222,10 @@ impl Disk {
 
     pub fn read(&self, addr: u64, buffer: &mut [u8]) -> Result<()> {
         let start = self.offset(addr, buffer.len())?;
+        self.settle([(start, buffer.len() as u64)])?;
         self.fence_before_reading()?;
         self.reads.set(self.reads.get() + 1);
-        for (offset, part) in pieces(start, buffer.len()) {
+        for (offset, part) in pieces(start, buffer.len(), PIECE) {
             let piece = &mut buffer[part];
             self.meter.count_all([(Count::Reads, 1), (Count::ReadBytes, piece.len() as u64)]);
             self.run(Attempt::Read, offset, &PAUSES, |storage| storage.read_at(offset, piece))?;
@@ -234,8 +240,12 @@ impl Disk {
 
     /// Other nodes see the bytes once this returns.
     pub fn write(&self, addr: u64, bytes: &[u8]) -> Result<()> {
-        let pauses = self.pauses_for_writes();
-        for (offset, part) in pieces(self.offset(addr, bytes.len())?, bytes.len()) {
+        let (start, pauses) = (self.offset(addr, bytes.len())?, self.pauses_for_writes());
+        if let Some(backlog) = self.deferring() {
+            return self.write_later(backlog, start, bytes);
+        }
+        self.settle([(start, bytes.len() as u64)])?;
+        for (offset, part) in pieces(start, bytes.len(), PIECE) {
             let piece = &bytes[part];
             self.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, piece.len() as u64)]);
             self.run(Attempt::Write, offset, pauses, |storage| {
@@ -247,6 +257,15 @@ impl Disk {
         Ok(())
     }
 
+    /// [`Disk::write`] for raw data, which may be written in the background.
+    pub fn write_raw(&self, addr: u64, bytes: &[u8]) -> Result<()> {
+        let start = self.offset(addr, bytes.len())?;
+        match self.taking(start, bytes.len() as u64) {
+            Some(backlog) => self.write_later(backlog, start, bytes),
+            None => self.write(addr, bytes),
+        }
+    }
+
     /// Reads the ranges that `job` lists, many in a call. Those that it lists before it fails are still read.
     pub fn read_many<'a>(&'a self, job: impl FnOnce(&mut Reads<'a>) -> Result<()>) -> Result<()> {
         let mut reads = Reads { disk: self, pending: SmallVec::new() };
@@ -255,7 +274,7 @@ impl Disk {
     }
 
     /// Writes the ranges that `job` lists, many in a call. Those that it lists before it fails are still written.
-    /// Other nodes are sure to see them only after [`Disk::fence`].
+    /// Other nodes are sure to see them only after [`Disk::fence`]. They are raw data, as for [`Disk::write_raw`].
     pub fn write_many<'a>(&'a self, job: impl FnOnce(&mut Writes<'a>) -> Result<()>) -> Result<()> {
         let mut writes = Writes { disk: self, pending: SmallVec::new() };
         let listed = job(&mut writes);
@@ -299,9 +318,14 @@ impl Disk {
 
     /// Says that the range is about to be written, if it is large enough to gain by it.
     pub fn reserve(&self, addr: u64, len: u64) {
-        if let (true, Ok(storage)) = (len >= Self::WORTH_RESERVING, self.storage()) {
+        if let (true, Ok(storage)) = (len >= Self::WORTH_RESERVING, self.shared_storage()) {
             let _span = self.meter.phase(Phase::Io);
-            storage.reserve(self.base.saturating_add(addr), len);
+            let offset = self.base.saturating_add(addr);
+            match self.taking(offset, len) {
+                // The write that follows meets the same failure.
+                Some(backlog) => drop(backlog.add(storage, Deed::Reserve { offset, len })),
+                None => storage.reserve(offset, len),
+            }
         }
     }
 
@@ -309,7 +333,8 @@ impl Disk {
     pub fn punch(&self, addr: u64, len: u64) -> bool {
         let _span = self.meter.phase(Phase::Io);
         self.unsynced.set(true);
-        self.storage().is_ok_and(|storage| storage.punch(self.base.saturating_add(addr), len))
+        let offset = self.base.saturating_add(addr);
+        self.settle([(offset, len)]).and(self.storage()).is_ok_and(|storage| storage.punch(offset, len))
     }
 
     pub fn has_readers(&self) -> bool {
@@ -324,7 +349,8 @@ impl Disk {
     /// The address from which bytes that nobody has selected may be read and written back.
     pub fn rewritable_from(&self) -> Result<u64> {
         Ok(match self.storage()?.rewritable_gaps(self.job) {
-            Gaps::Anywhere if !self.expects_peers => 0,
+            // Another job may come between the read and a write that is made later.
+            Gaps::Anywhere if !self.expects_peers && self.backlog.get().is_none() => 0,
             Gaps::Anywhere | Gaps::Unpublished => self.unpublished.get(),
             Gaps::Nowhere => u64::MAX,
         })
@@ -346,8 +372,9 @@ impl Disk {
         self.run(Attempt::Lock, 0, &[], |storage| storage.is_turn_taken())
     }
 
-    /// The address just past the last byte. It may lag a little behind the writes of other nodes.
+    /// The address just past the last byte. It may lag behind the writes of other nodes, and those in the background.
     pub fn end(&self) -> Result<u64> {
+        self.backlog.get().map_or(Ok(()), Backlog::settle_length)?;
         Ok(self.run(Attempt::Stat, 0, &PAUSES, |storage| storage.size())?.saturating_sub(self.base))
     }
 
@@ -383,19 +410,25 @@ impl Disk {
         }
         match self.end()? {
             end if end >= wanted => Ok(end),
-            // It may sync, so it is not tried again.
-            _ => Ok(self.run(Attempt::Stat, 0, &[], |storage| storage.present_size())?.saturating_sub(self.base)),
+            _ => {
+                self.settle([(self.base.saturating_add(wanted - 1), 1)])?;
+                // It may sync, so it is not tried again.
+                Ok(self.run(Attempt::Stat, 0, &[], |storage| storage.present_size())?.saturating_sub(self.base))
+            }
         }
     }
 
     /// Whether something has cut off bytes that this rank wrote past `end`.
     pub fn has_lost_bytes_past(&self, end: u64) -> Result<bool> {
-        let written = self.written.get().saturating_sub(self.base);
+        let written = self.written.get().max(self.backlog.get().map_or(0, Backlog::written)).saturating_sub(self.base);
         Ok(written > end && self.end_for(written)? < written)
     }
 
     /// Makes the file reach `end`. It never shrinks.
     pub fn extend_to(&self, end: u64) -> Result<()> {
+        if let Some(backlog) = self.deferring() {
+            return self.change_later(backlog, Deed::Extend(self.offset(end, 0)?));
+        }
         // Elsewhere no lock keeps stock from cutting the file short.
         let is_known =
             self.file_system == FileSystem::Local && self.opening.lock != Lock::None && self.resized.get() >= end;
@@ -407,6 +440,11 @@ impl Disk {
         self.unsynced.set(true);
         self.written.set(self.written.get().min(size));
         self.resized.set(0);
+        if let Some(backlog) = self.deferring() {
+            return self.change_later(backlog, Deed::Resize(size));
+        }
+        self.catch_up()?;
+        self.backlog.get().inspect(|backlog| backlog.note_cut(size));
         self.run(Attempt::Resize, size, &PAUSES, |storage| storage.set_size(size)).map(|()| self.resized.set(end))
     }
 
@@ -416,6 +454,10 @@ impl Disk {
             return Ok(());
         }
         self.meter.count(Count::Syncs, 1);
+        if let Some(backlog) = self.deferring() {
+            return backlog.add(self.shared_storage()?, Deed::Sync);
+        }
+        self.catch_up()?;
         self.run(Attempt::Sync, 0, &[], |storage| {
             let _span = self.meter.phase(Phase::Sync);
             storage.sync()
@@ -424,14 +466,62 @@ impl Disk {
 
     /// Brings out the errors that a file system keeps for `close`, and leaves the file open.
     pub fn collect_errors(&self) -> Result<()> {
-        if self.unsynced.get() { self.run(Attempt::Close, 0, &[], |storage| storage.collect_errors()) } else { Ok(()) }
+        match self.deferring() {
+            _ if !self.unsynced.get() => Ok(()),
+            Some(backlog) => backlog.add(self.shared_storage()?, Deed::CollectErrors),
+            None => self.catch_up().and_then(|()| self.run(Attempt::Close, 0, &[], |storage| storage.collect_errors())),
+        }
+    }
+
+    /// Waits until all that this rank has left to the background is done. Fails if any of that has.
+    pub fn catch_up(&self) -> Result<()> {
+        self.backlog.get().map_or(Ok(()), Backlog::catch_up)
     }
 
     pub fn close(&mut self) -> Result<()> {
         let _span = self.meter.phase(Phase::Io);
-        self.storage
-            .take()
-            .map_or(Ok(()), |storage| storage.close().map_err(|cause| self.failed(Attempt::Close, 0, cause)))
+        let finished = self.backlog.take().map_or(Ok(()), Backlog::finish);
+        let storage = self.storage.take().and_then(Arc::into_inner);
+        finished.and(storage.map_or(Ok(()), |it| it.close().map_err(|cause| self.failed(Attempt::Close, 0, cause))))
+    }
+
+    /// Gives up what a close in the background needs.
+    pub(crate) fn hand_over(&mut self) -> Option<(Backlog, Option<SharedStorage>)> {
+        Some((self.backlog.take()?, self.storage.take()))
+    }
+
+    /// The backlog, if all changes join it because the close returns early.
+    pub(crate) fn deferring(&self) -> Option<&Backlog> {
+        self.backlog.get().filter(|backlog| backlog.takes_all())
+    }
+
+    /// The backlog, if raw data of this size joins it.
+    fn taking(&self, offset: u64, len: u64) -> Option<&Backlog> {
+        self.backlog.get().filter(|backlog| backlog.takes(offset, len))
+    }
+
+    fn write_later(&self, backlog: &Backlog, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.fence_before_reading()?;
+        self.unsynced.set(true);
+        backlog.write(self.shared_storage()?, offset, bytes, self.pauses_for_writes())
+    }
+
+    fn change_later(&self, backlog: &Backlog, deed: Deed) -> Result<()> {
+        self.unsynced.set(true);
+        backlog.add(self.shared_storage()?, deed)
+    }
+
+    /// Waits for the writes that any rank has left to the background, in the `ranges` or between them.
+    #[inline]
+    fn settle(&self, ranges: impl IntoIterator<Item = (u64, u64)>) -> Result<()> {
+        let Some(backlog) = self.backlog.get() else { return Ok(()) };
+        // A call of ours could be given the error of one of the thread's, and a retry would lose that.
+        if self.keeps_writes_back() && !self.errors_come_late() {
+            backlog.catch_up()?;
+        }
+        let ranges = ranges.into_iter().filter(|(_, len)| *len > 0).map(|(at, len)| at..at.saturating_add(len));
+        let hull = ranges.reduce(|one, other| one.start.min(other.start)..one.end.max(other.end));
+        hull.map_or(Ok(()), |hull| backlog.settle(hull))
     }
 
     fn caching(&self) -> Caching {
@@ -442,7 +532,7 @@ impl Disk {
         if self.errors_come_late() { &[] } else { &PAUSES }
     }
 
-    fn open_with(&self, pauses: &[u64], passing: fn(&io::Error) -> bool) -> Result<&dyn Storage> {
+    fn open_with(&self, pauses: &[u64], passing: fn(&io::Error) -> bool) -> Result<&SharedStorage> {
         let open = || {
             let storage = self.volume.open(&self.path, self.opening)?;
             let is_another = |(expected, likeness): (Identity, _)| {
@@ -456,7 +546,7 @@ impl Disk {
         };
         let storage = retry(&self.meter, pauses, |error| may_pass(error) || passing(error), open)
             .map_err(|cause| Error::Open { path: self.path.display().to_string(), cause })?;
-        Ok(&**self.storage.get_or_init(|| storage))
+        Ok(self.storage.get_or_init(|| Arc::new(storage)))
     }
 
     fn offset(&self, addr: u64, len: usize) -> Result<u64> {
@@ -495,7 +585,7 @@ impl<'a> Reads<'a> {
     pub fn add(&mut self, addr: u64, mut buffer: &'a mut [u8]) -> Result<()> {
         let start = self.disk.offset(addr, buffer.len())?;
         self.disk.reads.set(self.disk.reads.get() + 1);
-        for (offset, part) in pieces(start, buffer.len()) {
+        for (offset, part) in pieces(start, buffer.len(), PIECE) {
             if self.pending.len() == RANGES {
                 self.flush()?;
             }
@@ -509,7 +599,8 @@ impl<'a> Reads<'a> {
         if pending.is_empty() {
             return Ok(());
         }
-        let outcome = disk.fence_before_reading().and(disk.storage()).and_then(|storage| {
+        let settled = disk.settle(pending.iter().map(|(offset, buffer)| (*offset, buffer.len() as u64)));
+        let outcome = settled.and_then(|()| disk.fence_before_reading()).and(disk.storage()).and_then(|storage| {
             let outcome = retry_ranges(&disk.meter, &PAUSES, |from| storage.read_ranges(&mut pending[from..]));
             let tried = outcome.as_ref().map_or_else(|stopped| stopped.at + 1, |()| pending.len());
             for (_, buffer) in &pending[..tried] {
@@ -530,7 +621,11 @@ pub struct Writes<'a> {
 
 impl<'a> Writes<'a> {
     pub fn add(&mut self, addr: u64, bytes: &'a [u8]) -> Result<()> {
-        for (offset, part) in pieces(self.disk.offset(addr, bytes.len())?, bytes.len()) {
+        let start = self.disk.offset(addr, bytes.len())?;
+        if let Some(backlog) = self.disk.taking(start, bytes.len() as u64) {
+            return self.flush().and_then(|()| self.disk.write_later(backlog, start, bytes));
+        }
+        for (offset, part) in pieces(start, bytes.len(), PIECE) {
             if self.pending.len() == RANGES {
                 self.flush()?;
             }
@@ -543,7 +638,8 @@ impl<'a> Writes<'a> {
     pub fn flush(&mut self) -> Result<()> {
         let Self { disk, pending } = self;
         let Some(&(first, _)) = pending.first() else { return Ok(()) };
-        let outcome = disk.storage().and_then(|storage| {
+        let settled = disk.settle(pending.iter().map(|(offset, bytes)| (*offset, bytes.len() as u64)));
+        let outcome = settled.and(disk.storage()).and_then(|storage| {
             disk.unsynced.set(true);
             disk.unfenced.set(disk.unfenced.get().or(Some(first)));
             let pauses = if disk.keeps_writes_back() { &[] } else { disk.pauses_for_writes() };
@@ -563,69 +659,9 @@ impl<'a> Writes<'a> {
     }
 }
 
-/// The file offset and the place in the buffer of each call. A transfer that needs several has them meet at block edges.
-fn pieces(start: u64, len: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
-    let lead = if len > PIECE { start as usize % PIECE } else { 0 };
-    let part = move |edge: usize| edge.saturating_sub(lead)..len.min(edge + PIECE - lead);
-    (0..lead + len).step_by(PIECE).map(part).map(move |part| (start + part.start as u64, part))
-}
-
-/// Whether a new try may succeed. That is so for a refused lock too, because a writer holds an exclusive one for a
-/// moment while it looks for readers.
-fn may_pass(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::WouldBlock
-        || matches!(error.raw_os_error(), Some(libc::EIO | libc::ETIMEDOUT | libc::ESTALE | libc::ENOBUFS))
-}
-
-fn retry<T>(
-    meter: &Meter,
-    pauses: &[u64],
-    passing: impl Fn(&io::Error) -> bool,
-    mut call: impl FnMut() -> io::Result<T>,
-) -> io::Result<T> {
-    let _span = meter.phase(Phase::Io);
-    for pause in pauses {
-        match call() {
-            Err(error) if passing(&error) => wait_to_retry(meter, &error, *pause),
-            outcome => return outcome,
-        }
-    }
-    call()
-}
-
-/// Moves many ranges. `call` moves those from an index on. Each range gets as many tries as it would alone, and none that
-/// has succeeded is repeated.
-fn retry_ranges(
-    meter: &Meter,
-    pauses: &[u64],
-    mut call: impl FnMut(usize) -> std::result::Result<(), Stopped>,
-) -> std::result::Result<(), Stopped> {
-    let _span = meter.phase(Phase::Io);
-    let mut from = 0;
-    let mut left = pauses.iter();
-    while let Err(Stopped { at, cause }) = call(from) {
-        if at > 0 {
-            from += at;
-            left = pauses.iter();
-        }
-        match left.next() {
-            Some(pause) if may_pass(&cause) => wait_to_retry(meter, &cause, *pause),
-            _ => return Err(Stopped { at: from, cause }),
-        }
-    }
-    Ok(())
-}
-
-fn wait_to_retry(meter: &Meter, cause: &io::Error, milliseconds: u64) {
-    std::thread::sleep(Duration::from_millis(milliseconds));
-    // The system's own `EAGAIN` is of the same kind as a refused lock, but has a number.
-    let is_lock = cause.kind() == io::ErrorKind::WouldBlock && cause.raw_os_error().is_none();
-    meter.count_all([(Count::Retries, 1), (Count::LockRetries, is_lock.into())]);
-}
-
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
+    use std::ops::Range;
 
     use parking_lot::Mutex;
 

@@ -70,6 +70,9 @@ pub enum Error {
     Broken { why: String, quiet: bool },
     #[error("an earlier write to this file failed, so some data is missing: {0}")]
     Incomplete(String),
+    /// What the thread met. It leaves all that follows undone.
+    #[error("writing in the background has failed, and the file keeps its last commit: {0}")]
+    Background(String),
     #[error("the chunk at address {addr} cannot be decoded: {cause}")]
     Chunk { addr: u64, cause: FilterError },
 
@@ -132,7 +135,12 @@ impl Error {
             Self::Agreed { cause, .. } => cause.as_deref().is_some_and(Self::is_mishap),
             _ => matches!(
                 self,
-                Self::Open { .. } | Self::Io { .. } | Self::Journal { .. } | Self::Memory(_) | Self::Panic(_)
+                Self::Open { .. }
+                    | Self::Io { .. }
+                    | Self::Journal { .. }
+                    | Self::Background(_)
+                    | Self::Memory(_)
+                    | Self::Panic(_)
             ),
         }
     }

@@ -5,6 +5,7 @@
 //! Opening objects, reading metadata and all work on attributes are *private*: one rank may do them alone, so what they
 //! learn must never steer a message or an allocation. The types in [`file`] make the compiler hold to that.
 
+pub mod background;
 mod cache;
 pub mod causes;
 pub mod check;
@@ -28,6 +29,7 @@ pub mod open_files;
 pub mod properties;
 pub mod reference;
 pub mod refusal;
+mod retry;
 mod save;
 pub mod space;
 pub mod target;
@@ -39,7 +41,7 @@ pub use copy::{CopyOptions, Merging};
 pub use dataset::Dataset;
 pub use file::{Attribute, File};
 pub use header::{AttributeName, Body, Direction, Footprint, Indexing, Key, Kind, Links, Listing, Object};
-pub use lifecycle::{Environment, Intent, MpiAccess, is_hdf5, mend, open};
+pub use lifecycle::{Environment, Intent, MpiAccess, is_hdf5, mend, open, start_background};
 pub use metadata::CacheFigures;
 pub use objects::{HeaderSize, LinkStorage, Node, Scope, Spot, Traversal, Visit, components, find_path};
 pub use save::Durability;

@@ -309,6 +309,8 @@ pub struct FileAccess {
     pub chunk_cache: Option<u64>,
     /// One rank opens the file for itself, and the program does not know that others may do so too.
     pub expects_peers: bool,
+    /// An `_async` call opens the file.
+    pub is_async: bool,
     /// Set for each opening under the family and multi drivers.
     pub members: Option<Rc<Membership>>,
 }
@@ -349,6 +351,7 @@ impl Default for FileAccess {
             read_attempts: None,
             chunk_cache: None,
             expects_peers: false,
+            is_async: false,
             members: None,
         }
     }

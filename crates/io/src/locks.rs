@@ -18,6 +18,9 @@ const OPENED: libc::off_t = libc::off_t::MAX - 1;
 /// Held from the first change.
 const CHANGING: libc::off_t = libc::off_t::MAX - 3;
 
+/// Held from a close that has returned early until the file is whole.
+const CLOSING: libc::off_t = libc::off_t::MAX - 5;
+
 /// Every job that has the file open for writing holds one byte of these, chosen by its number.
 const JOBS: Range<libc::off_t> = 1 << 62..(1 << 62) + (1 << 32) + 2;
 
@@ -93,13 +96,33 @@ pub(super) fn take_writer_lock(file: &File, locks: Locks) -> WriterLock {
     }
 }
 
-pub(super) fn take_turn(file: &File, turn: Turn) -> io::Result<()> {
-    let kind = match turn {
+/// Returns whether every other program can see it.
+pub(super) fn announce_close(file: &File, locks: Locks) -> bool {
+    matches!(locks, Locks::Everywhere | Locks::Records)
+        && record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, CLOSING).is_some()
+}
+
+/// Closing would not release that lock while another process shares the opening. Whoever waits for it opens the file at
+/// once, so the others go too, and first.
+pub(super) fn end_close(file: &File) {
+    let _ = file.unlock();
+    range_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, 0..libc::off_t::MAX);
+}
+
+pub(super) fn is_being_closed(file: &File) -> bool {
+    is_held_by_another(file, CLOSING..CLOSING + 1)
+}
+
+fn kind_of(turn: Turn) -> libc::c_int {
+    match turn {
         Turn::Shared => libc::F_RDLCK,
         Turn::Exclusive => libc::F_WRLCK,
         Turn::Over => libc::F_UNLCK,
-    };
-    while record_lock(file, libc::F_OFD_SETLKW, kind, 0).is_none() {
+    }
+}
+
+pub(super) fn take_turn(file: &File, turn: Turn) -> io::Result<()> {
+    while record_lock(file, libc::F_OFD_SETLKW, kind_of(turn), 0).is_none() {
         let error = io::Error::last_os_error();
         if error.kind() != io::ErrorKind::Interrupted {
             return Err(error);
@@ -108,13 +131,25 @@ pub(super) fn take_turn(file: &File, turn: Turn) -> io::Result<()> {
     Ok(())
 }
 
+pub(super) fn try_lock(file: &File, bytes: Range<u64>, turn: Turn) -> io::Result<bool> {
+    let (Ok(start), Ok(end)) = (bytes.start.try_into(), bytes.end.try_into()) else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    // To the system, a length of 0 means all that follows.
+    while !bytes.is_empty() && range_lock(file, libc::F_OFD_SETLK, kind_of(turn), start..end).is_none() {
+        let error = io::Error::last_os_error();
+        match error.raw_os_error() {
+            Some(libc::EAGAIN | libc::EACCES) => return Ok(false),
+            Some(libc::EINTR) => {}
+            _ => return Err(error),
+        }
+    }
+    Ok(true)
+}
+
 /// Tries to take the lock, because some file systems answer `F_OFD_GETLK` from what this node alone knows.
 pub(super) fn is_turn_taken(file: &File) -> io::Result<bool> {
-    if record_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, 0).is_some() {
-        return take_turn(file, Turn::Over).map(|()| false);
-    }
-    let error = io::Error::last_os_error();
-    if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) { Ok(true) } else { Err(error) }
+    if try_lock(file, 0..1, Turn::Shared)? { take_turn(file, Turn::Over).map(|()| false) } else { Ok(true) }
 }
 
 /// The only way to learn of another's `flock` is to ask for an exclusive one. `held` is the lock that we have now.

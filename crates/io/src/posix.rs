@@ -49,6 +49,12 @@ pub fn forget_names_beside(path: &Path) {
     drop(Path::new(".").join(path).parent().map(File::open));
 }
 
+/// Whether an opening of the file has made [`Storage::announce_close`], and is still there.
+pub fn is_being_closed(path: &Path) -> bool {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+    file.is_ok_and(|file| locks::is_being_closed(&file))
+}
+
 /// Opens a file that other nodes may be creating at the same moment. MooseFS fails the creation on all but one of them,
 /// although none has asked for a new file.
 pub fn open_or_create(path: &Path, options: &OpenOptions) -> io::Result<File> {

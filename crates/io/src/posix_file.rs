@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
@@ -41,6 +42,7 @@ pub(super) struct PosixFile {
     /// The program allows locks, and here they do no harm to other openings.
     pub may_lock: bool,
     pub was_emptied: bool,
+    has_announced_close: OnceLock<bool>,
     /// The directory of a new file, until its entry for the file has been synced.
     pub directory: Mutex<Option<PathBuf>>,
 }
@@ -55,6 +57,7 @@ impl PosixFile {
             opener,
             may_lock: false,
             was_emptied: false,
+            has_announced_close: OnceLock::new(),
             directory: None.into(),
         }
     }
@@ -155,6 +158,9 @@ impl Storage for PosixFile {
     fn close(self: Box<Self>) -> io::Result<()> {
         drop(self.pulse);
         let refreshed = self.cache.refresh_at_close(&self.file);
+        if self.has_announced_close.get() == Some(&true) {
+            locks::end_close(&self.file);
+        }
         cache::close(self.file).and(refreshed)
     }
 
@@ -221,6 +227,14 @@ impl Storage for PosixFile {
 
     fn is_turn_taken(&self) -> io::Result<bool> {
         locks::is_turn_taken(&self.file)
+    }
+
+    fn try_lock(&self, bytes: Range<u64>, turn: Turn) -> io::Result<bool> {
+        locks::try_lock(&self.file, bytes, turn)
+    }
+
+    fn announce_close(&self) -> bool {
+        *self.has_announced_close.get_or_init(|| locks::announce_close(&self.file, self.locks()))
     }
 
     fn reserve(&self, offset: u64, len: u64) {

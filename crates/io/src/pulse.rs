@@ -8,11 +8,12 @@
 
 use std::fs::File;
 use std::io;
-use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
+
+use crate::threads::without_signals;
 
 const BEAT: Duration = Duration::from_secs(2);
 
@@ -29,20 +30,6 @@ pub(super) struct Pulse {
     running: Option<(Sender<()>, JoinHandle<()>)>,
     /// A child of `fork` has this value, but not the thread.
     process: u32,
-}
-
-/// Runs `spawn` with all signals blocked, so that the program's handlers never run on the new thread.
-pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
-    let mut all = MaybeUninit::uninit();
-    let mut former = MaybeUninit::uninit();
-    // SAFETY: each set is filled before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), former.as_mut_ptr());
-        let spawned = spawn();
-        libc::pthread_sigmask(libc::SIG_SETMASK, former.as_ptr(), std::ptr::null_mut());
-        spawned
-    }
 }
 
 impl Pulse {

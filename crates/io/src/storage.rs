@@ -1,6 +1,7 @@
 //! What the library needs of one open file.
 
 use std::io;
+use std::ops::Range;
 use std::os::fd::RawFd;
 
 use crate::identity::Identity;
@@ -187,6 +188,16 @@ pub trait Storage: Send + Sync {
     /// Whether another opening is seen to hold an exclusive turn.
     fn is_turn_taken(&self) -> io::Result<bool> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Locks or unlocks some `bytes` for this opening, without waiting. Returns false if another opening is in the way.
+    fn try_lock(&self, _bytes: Range<u64>, _turn: Turn) -> io::Result<bool> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Lets other programs learn that this opening is about to be closed. Returns whether they can.
+    fn announce_close(&self) -> bool {
+        false
     }
 
     /// Says that the range is about to be written.

@@ -1,5 +1,6 @@
 //! What the C interface adds to the engine's open files: property lists, drivers, communicators and forks.
 
+mod background;
 mod backing;
 mod confined;
 mod core;
@@ -14,6 +15,7 @@ mod page_buffer;
 mod registered;
 mod table;
 
+pub use self::background::Background;
 pub use self::backing::Backing;
 pub use self::flags::{
     H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE, H5F_ACC_TRUNC, flags_of,

@@ -7,11 +7,12 @@ use h5keel_common::settings::{Log, Settings};
 use h5keel_engine::hints::{Gathered, HintsFile, Sources};
 use h5keel_engine::open_files::{FileRequest, Provider, Rights, SharedFile, close_degree, path_of};
 use h5keel_engine::properties::{Driver, FileAccess, FormatVersion};
-use h5keel_engine::{Environment, File, MpiAccess};
+use h5keel_engine::{Environment, File, MpiAccess, start_background};
 use h5keel_mpi as mpi;
 use h5keel_mpi::MpiIo;
 use h5keel_protocol::{Comm, Solo};
 
+use super::background::Background;
 use super::backing::Backing;
 use super::keeper::{FileState, OpenFile};
 use super::members::Divided;
@@ -28,6 +29,7 @@ const MATCHES_DISABLED_LOCKING: [u32; 3] = [1, 14, 4];
 /// # Collective
 /// Opens a file that exists, or joins an opening of it.
 pub fn open_file(lib: &Library, name: &[u8], rights: Rights, access: &FileAccessList) -> Result<Rc<OpenFile>> {
+    Background::wait_for_file(lib, name);
     open_or_create(lib, Ok(FileRequest::existing(name, rights)), access)
 }
 
@@ -37,6 +39,7 @@ pub fn open_or_create(lib: &Library, request: Result<FileRequest<'_>>, list: &Fi
     let (list, complaints) = list.for_opening()?;
     let divided = request.as_ref().map_or(Ok(None), |request| Divided::of(&list, request.name))?;
     let access = FileAccess {
+        is_async: lib.state::<Background>().writer.is_asked(),
         matches_disabled_locking: version() >= MATCHES_DISABLED_LOCKING,
         members: divided.as_ref().map(|divided| divided.membership().into()),
         ..list.engine.clone()
@@ -46,6 +49,7 @@ pub fn open_or_create(lib: &Library, request: Result<FileRequest<'_>>, list: &Fi
 
 /// Opens a file that exists for this rank alone, as if the communicator of `list` were `MPI_COMM_SELF`.
 pub fn open_alone(lib: &Library, name: &[u8], rights: Rights, list: &FileAccessList) -> Result<Rc<OpenFile>> {
+    Background::wait_for_file(lib, name);
     let divided = Divided::of(list, name)?;
     let members = divided.as_ref().map(|divided| divided.membership().into());
     let provider = ByList { lib, list, divided, complaints: Vec::new(), is_alone: true };
@@ -130,6 +134,15 @@ impl Provider<FileState> for ByList<'_> {
     }
 
     fn keeper(&self, backing: Backing, model: &File) -> Result<FileState> {
+        let settings = &model.setup.settings;
+        if (settings.background.is_some() || settings.is_async)
+            && let Err(why) = start_background(model, &self.lib.state::<Background>().writer)
+            && is_first_of_job()
+        {
+            let level = if settings.background.is_some() { Log::Warn } else { Log::Info };
+            let line = format!("some files are not written in the background, because {why}");
+            settings.say_once(level, &Files::of(self.lib).warned, line);
+        }
         let mut access = self.list.without_image();
         access.engine.close_degree = close_degree(&access.engine);
         if let (Some(divided), DriverInfo::Family { member_size, .. }) = (&self.divided, &mut access.driver_info) {
@@ -172,5 +185,5 @@ fn is_first_of_job() -> bool {
 }
 
 fn at_finalize() {
-    api_call("MPI_Finalize", |lib| Files::of(lib).open.close_parallel());
+    api_call("MPI_Finalize", |lib| lib.state::<Background>().wait_for_all(Files::of(lib).open.close_parallel()));
 }

@@ -10,8 +10,8 @@ use h5keel_io::Posix;
 use h5keel_protocol::{Team, Watchdog};
 
 use crate::capi::files::{
-    Backing, Divided, Files, H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ, H5F_ACC_SWMR_WRITE,
-    H5F_ACC_TRUNC, check_page_buffer_of_new, communicator, open_or_create, rights_of, variables,
+    Background, Backing, Divided, Files, H5F_ACC_CREAT, H5F_ACC_EXCL, H5F_ACC_RDWR, H5F_ACC_SWMR_READ,
+    H5F_ACC_SWMR_WRITE, H5F_ACC_TRUNC, check_page_buffer_of_new, communicator, open_or_create, rights_of, variables,
 };
 use crate::capi::lists::{FileAccessList, settings_of};
 use crate::capi::objects::{DatasetObject, FileObject, containing_file, file_of, id_of_file};
@@ -57,6 +57,7 @@ unsafe fn create(lib: &Library, name: *const c_char, flags: c_uint, fcpl: hid_t,
     let request = || {
         // SAFETY: the caller's contract.
         let name = unsafe { args::name(name, "filename") }?;
+        Background::admit(lib, name)?;
         let flags = match flags & !H5F_ACC_SWMR_WRITE {
             H5F_ACC_TRUNC => flags,
             0 | H5F_ACC_EXCL => flags | H5F_ACC_EXCL,
@@ -91,6 +92,7 @@ unsafe fn open(lib: &Library, name: *const c_char, flags: c_uint, fapl: hid_t) -
     let request = || {
         // SAFETY: the caller's contract.
         let name = unsafe { args::name(name, "filename") }?;
+        Background::admit(lib, name)?;
         let why = match (flags & H5F_ACC_RDWR != 0, flags & !(H5F_ACC_RDWR | H5F_ACC_CREAT)) {
             (_, 0) | (true, H5F_ACC_SWMR_WRITE) | (false, H5F_ACC_SWMR_READ) => {
                 return check_swmr(flags, &access).map(|()| FileRequest::existing(name, rights_of(flags)));
@@ -170,6 +172,7 @@ unsafe fn is_accessible(lib: &Library, name: *const c_char, fapl: hid_t) -> Resu
     // SAFETY: the caller's contract.
     let name = unsafe { args::name(name, "name") }?;
     let access: FileAccessList = settings_of(lib, fapl)?;
+    Background::wait_for_file(lib, name);
     let found =
         if Files::of(lib).open.is_open_in_memory(name, &access.engine) { Ok(true) } else { is_hdf5(name, &access) };
     found.context(Major::FILE, Minor::NOTHDF5, "unable to determine if file is accessible as HDF5")
@@ -199,6 +202,7 @@ pub unsafe extern "C" fn H5Fdelete(filename: *const c_char, fapl_id: hid_t) -> h
         }
         // SAFETY: `filename` is null or a string.
         let name = unsafe { args::name(filename, "filename") };
+        name.iter().for_each(|name| Background::wait_for_file(lib, name));
         let file = name.as_ref().map_or(String::new(), |name| path_of(name).display().to_string());
         let settings = h5keel_common::settings::Settings::parse(variables()).0;
         let (warn_after, abort_after) = (settings.warn_after, settings.timeout);

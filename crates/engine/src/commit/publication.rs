@@ -94,7 +94,7 @@ impl Publication<'_> {
         last.end = last.end.max(end);
         // Only a reader that has come since the switches began can still need what they have freed.
         let mut recycle_at_once = |space: &mut Space| {
-            let is_done = is_prompt && !has_company(disk);
+            let is_done = is_prompt && disk.catch_up().is_ok() && !has_company(disk);
             spoiled.extend(is_done.then(|| space.recycle()).into_iter().flatten());
             is_done
         };

@@ -161,7 +161,7 @@ pub fn enter_batch(
     let change = target.structural();
     let starts: Vec<_> = runs.iter().take(TOLD_STARTS).map(|run| run.addr).collect();
     let start = change.space().filtered(batch.len() as u64, &starts);
-    target.file.disk().write(start, batch)?;
+    target.file.disk().write_raw(start, batch)?;
     runs.iter_mut().for_each(|run| run.addr += start);
     target.place(|placed| {
         placed.is_amended |= is_amended;

@@ -72,6 +72,10 @@ impl<'f> Arrival<'f> {
         let team = &file.team;
         file.check_team()?;
         team.watchdog.call.set(purpose.name());
+        // A close must go on, and meets the failure in its commit.
+        if let Some(backlog) = file.disk().backlog.get().filter(|_| purpose != Purpose::Close) {
+            call.attempt(|| backlog.check());
+        }
         let mine = || ballot_of(file, purpose, transfer.clone(), batch.clone());
         let waiting = (!team.is_solo()).then(|| team.meter.phase(Phase::Arrival));
         // A rank that follows a link has yet to reach this call, and now knows that it must go alone.

@@ -66,7 +66,7 @@ pub(crate) use heap::{Detacher, Fetcher, collection, heap_object, list_owned, re
 pub use local::{Attributes, Local, Unsynced};
 pub use owner::{File, Setup};
 pub use replica::{History, Replica, Tenure, TypeUses};
-pub(crate) use report::Reporter;
+pub(crate) use report::{Reporter, Sequel};
 pub use structural::Structural;
 pub(crate) use tenure::{Takeover, check_superblock, check_tenure, claim, claim_if_free, keep_others_out};
 pub(crate) use turns::{check_turns_reach, in_turn};

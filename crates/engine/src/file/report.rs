@@ -86,11 +86,11 @@ impl Reporter {
 
     /// # Collective
     /// Follows an agreement. `closed` is the outcome of closing the file, if it has been closed. A report that cannot be
-    /// written fails nothing.
-    pub fn record(&self, team: &Team, name: &Path, settings: &Settings, closed: Option<&Result<()>>) {
-        let Some((chosen, sheet)) = sheet(team) else { return };
-        let Some(Sheet { total, operations, datasets }) = team.gather(sheet, Sheet::merge) else { return };
-        let (age, Some(total)) = (team.meter.age(), total.row()) else { return };
+    /// written fails nothing. Rank 0 gets the means to record a close that ends later.
+    pub fn record(&self, team: &Team, name: &Path, settings: &Settings, closed: Option<&Result<()>>) -> Option<Sequel> {
+        let (chosen, sheet) = sheet(team)?;
+        let Sheet { total, operations, datasets } = team.gather(sheet, Sheet::merge)?;
+        let (age, total) = (team.meter.age(), total.row()?);
         self.due.set(age + age.min(LAST_INTERVAL));
 
         let operations = Operation::ALL.iter().zip(operations);
@@ -116,8 +116,31 @@ impl Reporter {
             operations: operations.filter_map(|(kind, tally)| Some((kind.key().to_owned(), tally.row()?))).collect(),
             datasets: datasets.collect(),
         };
-        if let Err(error) = report_file::append(&self.path, &record) {
-            settings.warn_once(&self.warned, format!("H5KEEL_REPORT: cannot write {:?}: {error}", self.path));
+        let sequel =
+            Sequel { record, path: self.path.clone(), settings: settings.clone(), warned: self.warned.clone() };
+        sequel.append();
+        Some(sequel)
+    }
+}
+
+/// A file's latest record, and where it went.
+pub struct Sequel {
+    record: Record,
+    path: PathBuf,
+    settings: Settings,
+    warned: Warned,
+}
+
+impl Sequel {
+    /// Records the file once more, with the `outcome` of a close that has returned early.
+    pub fn record_close(mut self, outcome: &Result<()>) {
+        (self.record.closed, self.record.error) = (true, outcome.as_ref().err().map(Error::to_string));
+        self.append();
+    }
+
+    fn append(&self) {
+        if let Err(error) = report_file::append(&self.path, &self.record) {
+            self.settings.warn_once(&self.warned, format!("H5KEEL_REPORT: cannot write {:?}: {error}", self.path));
         }
     }
 }

@@ -6,12 +6,13 @@ use std::time::Instant;
 use h5keel_common::report::Operation;
 use h5keel_format::Addr;
 
+use super::background::{close_later, plan_close};
 use super::deletion::{doom, sweep};
 use crate::commit::Ending;
 use crate::data::{clear_after_shrinks, replay};
 use crate::error::{Call, Error, Result};
 use crate::file::{
-    Agreed, Alone, Arrival, Ballot, Collective, File, MOST_DIRTY, Purpose, Structural, Vote, check_turns_reach,
+    Agreed, Alone, Arrival, Ballot, Collective, File, MOST_DIRTY, Purpose, Sequel, Structural, Vote, check_turns_reach,
     claim_if_free,
 };
 use crate::header::Edits;
@@ -46,6 +47,11 @@ impl File {
         let _span = self.team.meter.operation(Operation::Close);
         let (_call, ballot) = Arrival::new(self).agree(Purpose::Close, None)?;
         tear_down(self, &ballot)
+    }
+
+    /// Waits for what this rank has left to the background. A failure is left for the next call that uses the file.
+    pub fn catch_up(&self) {
+        let _ = self.metadata.disk.try_borrow().map(|disk| disk.catch_up());
     }
 
     /// # Collective
@@ -255,7 +261,9 @@ fn commit_and_clear(call: &Collective<'_>, terms: Agreed<Terms>, doomed: &BTreeS
 /// Follows an agreement in which some rank was closing the file.
 pub fn tear_down(file: &File, ballot: &Agreed<Ballot>) -> Result<()> {
     let mut call = Collective::following(file, ballot);
+    let is_early = plan_close(&call);
     let written = write_out(&call, ballot, Durability::by_setting(file));
+    let follow = (is_early && written.is_ok()).then(|| close_later(file));
     call.attempt(|| file.metadata.disk.borrow_mut().close());
     call.structural().replica().empty();
     file.local.close();
@@ -271,13 +279,15 @@ pub fn tear_down(file: &File, ballot: &Agreed<Ballot>) -> Result<()> {
     call.attempt(|| file.local.incomplete.take().map_or(Ok(()), |why| Err(Error::Incomplete(why))));
     // Nobody returns while another rank still has the file open: the program may hand it to someone else.
     let closed = written.and(call.check());
-    report(file, Some(&closed));
+    let sequel = report(file, Some(&closed).filter(|closed| follow.is_none() || closed.is_err()));
+    if let Some(follow) = follow {
+        let sequel = sequel.filter(|_| closed.is_ok());
+        follow(Box::new(|outcome| sequel.into_iter().for_each(|sequel| sequel.record_close(outcome))));
+    }
     closed
 }
 
 /// # Collective
-fn report(file: &File, closed: Option<&Result<()>>) {
-    if let Some(reporter) = &file.reporter {
-        reporter.record(&file.team, &file.setup.name, &file.setup.settings, closed);
-    }
+fn report(file: &File, closed: Option<&Result<()>>) -> Option<Sequel> {
+    file.reporter.as_ref()?.record(&file.team, &file.setup.name, &file.setup.settings, closed)
 }

@@ -1,6 +1,7 @@
 //! The calls that act on a file as a whole: opening it, saving its changes, and closing it.
 
 mod attach;
+mod background;
 mod calls;
 mod deletion;
 mod mend;
@@ -11,6 +12,7 @@ mod settings;
 mod site;
 mod welcome;
 
+pub use background::start_background;
 pub(crate) use calls::{begin, tidy};
 pub use mend::mend;
 pub use open::{is_hdf5, open};

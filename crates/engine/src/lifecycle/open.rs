@@ -15,6 +15,7 @@ use h5keel_io::{
 use h5keel_protocol::{Spread, Team, Watchdog};
 
 use super::attach::Attachment;
+use super::background::await_close;
 use super::calls::tear_down;
 use super::request::{Environment, Intent};
 use super::root::{create_root, load_root};
@@ -95,7 +96,8 @@ fn agree_on_request<'a>(
     access: &FileAccess,
 ) -> Result<(Team, Settings, Intent<'a>)> {
     let hints = environment.mpi.iter().flat_map(|mpi| mpi.hints.0.iter().cloned());
-    let proposal = Proposal::new(environment.comm.rank(), hints.chain(environment.variables.iter().cloned()));
+    let mut proposal = Proposal::new(environment.comm.rank(), hints.chain(environment.variables.iter().cloned()));
+    proposal.settings.is_async = access.is_async;
     let team = Team::new(environment.comm.clone(), watchdog(name, &proposal.settings));
     let mut call = Call::new(&team);
     let intent = call.attempt(|| intent);
@@ -174,6 +176,9 @@ impl Opener<'_> {
 
         let mut first = None;
         let welcome = call.by_root(|| {
+            if self.settings.background.is_some() {
+                await_close(attachment.path);
+            }
             let mount = attachment.look();
             let is_made = is_posix && !mount.has_layouts && self.create_striped(attachment.path)?;
             let mode = if is_made { Mode::Write } else { self.intent.mode() };

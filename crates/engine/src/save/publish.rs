@@ -15,6 +15,7 @@ use super::deletions::{bury_heap_objects, delete_objects};
 use super::headers::{Changes, Saver};
 use super::indexes::{Shard, update_indexes};
 use super::moves::SecondRound;
+use crate::background::Backlog;
 use crate::commit::{Commit, Echo, Ending, Publication};
 use crate::disk::Disk;
 use crate::error::Result;
@@ -86,9 +87,10 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>, doomed: &BTr
 
     // Every rank's data and index nodes are safely in the file before anything leads to them.
     if !file.team.is_root() {
-        call.attempt(|| commit.drain().and_then(|()| deliver(&disk, durability.between_steps(file), ending)));
+        call.attempt(|| commit.drain().and_then(|()| deliver_part(file, durability.between_steps(file), ending)));
     }
     let mut attributes = gather_attributes(call, file.local.attributes.take())?;
+    follow_peers(file, ending);
     attributes.retain(|addr, _| !doomed.contains(addr));
     let first_round = || {
         let uses = TypeUses::new();
@@ -161,8 +163,9 @@ fn delete(file: &File, commit: &mut Commit<'_>, doomed: &BTreeSet<Addr>) {
 /// # Collective
 fn commit_nothing(call: &mut Collective<'_>, space: &mut Space, Terms { durability, ending, .. }: Terms) -> Result<()> {
     let file = call.file();
-    call.attempt(|| deliver(&file.disk(), durability, ending));
+    call.attempt(|| deliver_part(file, durability, ending));
     call.check()?;
+    follow_peers(file, ending);
     if !file.is_owner() {
         return Ok(());
     }
@@ -336,8 +339,31 @@ fn forget_written<'a>(
     }
 }
 
-/// Syncs if it must, and otherwise brings out the errors that a client's cache has kept back.
+/// If this commit belongs to a close that returns early, leaves its further steps to the thread.
+fn defer(disk: &Disk, ending: Ending) -> Option<&Backlog> {
+    disk.backlog.get().filter(|_| ending == Ending::Closed)?.defer();
+    disk.deferring()
+}
+
+/// Delivers what this rank has written, ahead of the agreement after which rank 0 publishes it.
+fn deliver_part(file: &File, durability: Durability, ending: Ending) -> Result<()> {
+    let disk = file.disk();
+    let backlog = defer(&disk, ending).filter(|_| !file.team.is_root());
+    deliver(&disk, durability, ending).inspect(|()| backlog.into_iter().for_each(Backlog::sign_off))
+}
+
+/// Follows that agreement. In a close that returns early, it has only told that the peers' threads will deliver.
+fn follow_peers(file: &File, ending: Ending) {
+    if let Some(backlog) = defer(&file.disk(), ending).filter(|_| file.team.is_root()) {
+        backlog.await_peers();
+    }
+}
+
+/// Syncs if it must, and otherwise brings out the errors that the thread or a client's cache has kept back.
 fn deliver(disk: &Disk, durability: Durability, ending: Ending) -> Result<()> {
+    if disk.deferring().is_none() {
+        disk.catch_up()?;
+    }
     if durability == Durability::PowerLoss {
         disk.sync()
     } else if ending == Ending::Closed || disk.errors_come_late() {

@@ -74,7 +74,7 @@ pub(super) fn write(call: &mut Call<'_>, site: &Site, disk: &Disk, placement: Pl
     let Placement { all, start, before } = placement;
     let offset = start.saturating_add(disk.base);
     let Some(course) = Course::of_blocks(offset, 1, all.len, all.len).filter(|_| site.gathers(all)) else {
-        call.attempt(|| disk.write(placement.addr(), batch));
+        call.attempt(|| disk.write_raw(placement.addr(), batch));
         return;
     };
     let group = 1 << (JOINED / all.longest).max(1).ilog2();
@@ -122,6 +122,6 @@ fn forward(call: &mut Call<'_>, schedule: &dyn Schedule, (first, bytes): (u64, &
         if rounds.finish(call, post, &mut |_, arrived| put(parcel::open_plain(arrived))).is_break() {
             return;
         }
-        call.attempt(|| disk.write(start + own.start, &window));
+        call.attempt(|| disk.write_raw(start + own.start, &window));
     }
 }
