@@ -39,6 +39,12 @@ impl Ring {
         self.capacity
     }
 
+    /// The bytes from the oldest piece that is out to the end of the newest.
+    pub fn used(&self) -> usize {
+        let Some(((_, oldest), (_, newest))) = self.out.front().zip(self.out.back()) else { return 0 };
+        if newest.start < oldest.start { self.capacity - oldest.start + newest.end } else { newest.end - oldest.start }
+    }
+
     /// Takes back the pieces whose numbers are at most `last`.
     pub fn take_back(&mut self, last: u64) {
         self.out.drain(..self.out.partition_point(|(number, _)| *number <= last));

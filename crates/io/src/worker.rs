@@ -1,4 +1,7 @@
 //! One thread that runs jobs in the order in which they were given, and the memory for the bytes that they write.
+//!
+//! A rank often has one core, which is busy during its output and idle afterwards. So the thread holds back while copies
+//! keep coming, unless somebody waits for it or the memory runs short.
 
 #![allow(unsafe_code)]
 
@@ -8,13 +11,20 @@ use std::ptr::NonNull;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::ring::Ring;
 use crate::threads::{stop_preempting, without_signals};
 
 /// The number of a job. The first has 1, so 0 is always done.
 pub type Ticket = u64;
+
+/// After a copy the thread holds back for about as long as it will need to write all copies, so that another process
+/// which waits for them loses no more than that.
+const BYTES_IN_A_MICROSECOND: usize = 1000;
+
+/// It does so for at most this long since it last had no copies.
+const LONGEST_DELAY: Duration = Duration::from_millis(100);
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -24,6 +34,8 @@ pub struct Worker {
     issued: Cell<Ticket>,
     running: RefCell<Option<Running>>,
     ring: RefCell<Option<Ring>>,
+    /// When a copy last found the ring empty.
+    first_copy: Cell<Option<Instant>>,
 }
 
 struct Running {
@@ -34,13 +46,32 @@ struct Running {
 
 /// These are the standard library's, because `parking_lot` has a table of waiting threads that a fork would outdate.
 struct Progress {
-    done: Mutex<Ticket>,
-    has_moved: Condvar,
+    state: Mutex<State>,
+    has_changed: Condvar,
+}
+
+struct State {
+    done: Ticket,
+    /// No job begins before this.
+    not_before: Option<Instant>,
 }
 
 impl Progress {
-    fn done(&self) -> MutexGuard<'_, Ticket> {
-        self.done.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn put_off(&self, state: &mut State, not_before: Option<Instant>) {
+        if std::mem::replace(&mut state.not_before, not_before) > not_before {
+            self.has_changed.notify_all();
+        }
+    }
+
+    fn hold_back(&self) {
+        let mut state = self.state();
+        while let Some(time) = state.not_before.and_then(|moment| moment.checked_duration_since(Instant::now())) {
+            state = self.has_changed.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner).0;
+        }
     }
 }
 
@@ -60,15 +91,17 @@ impl Copied {
 impl Running {
     fn start(done: Ticket) -> Option<Self> {
         let (jobs, queue) = mpsc::channel::<Job>();
-        let progress = Arc::new(Progress { done: done.into(), has_moved: Condvar::new() });
+        let progress =
+            Arc::new(Progress { state: State { done, not_before: None }.into(), has_changed: Condvar::new() });
         let shared = progress.clone();
         let work = move || {
             stop_preempting();
             for job in queue {
+                shared.hold_back();
                 // A job answers for its own failure. Those who wait for later ones must not hang.
                 let _ = catch_unwind(AssertUnwindSafe(job));
-                *shared.done() += 1;
-                shared.has_moved.notify_all();
+                shared.state().done += 1;
+                shared.has_changed.notify_all();
             }
         };
         let thread = without_signals(|| thread::Builder::new().name("h5keel writer".into()).spawn(work));
@@ -84,7 +117,7 @@ impl Worker {
 
     /// The latest job that has ended, and has dropped all that it held.
     pub fn done(&self) -> Ticket {
-        self.running.borrow().as_ref().map_or(self.issued(), |running| *running.progress.done())
+        self.running.borrow().as_ref().map_or(self.issued(), |running| running.progress.state().done)
     }
 
     pub fn has_thread(&self) -> bool {
@@ -129,11 +162,19 @@ impl Worker {
         };
         let copied = loop {
             ring.take_back(self.done());
+            if ring.used() == 0 {
+                self.first_copy.set(Some(Instant::now()));
+            }
             match ring.copy(self.issued() + 1, bytes) {
                 Ok(piece) => break Copied(piece),
                 Err(oldest) => wait(oldest),
             }
         };
+        if let Some(Running { progress, .. }) = &*self.running.borrow() {
+            let lull = Instant::now() + Duration::from_micros((ring.used() / BYTES_IN_A_MICROSECOND) as u64);
+            let first = self.first_copy.get().filter(|_| ring.used() <= ring.capacity() / 4 * 3);
+            progress.put_off(&mut progress.state(), first.map(|first| lull.min(first + LONGEST_DELAY)));
+        }
         self.push(move || copied.lend(job));
     }
 
@@ -144,12 +185,17 @@ impl Worker {
     /// Returns whether the job is done.
     pub fn wait_at_most(&self, ticket: Ticket, time: Duration) -> bool {
         let Some(Running { progress, .. }) = &*self.running.borrow() else { return true };
-        let waited = progress.has_moved.wait_timeout_while(progress.done(), time, |done| *done < ticket);
-        *waited.unwrap_or_else(PoisonError::into_inner).0 >= ticket
+        let mut state = progress.state();
+        if state.done < ticket && !time.is_zero() {
+            progress.put_off(&mut state, None);
+        }
+        let waited = progress.has_changed.wait_timeout_while(state, time, |state| state.done < ticket);
+        waited.unwrap_or_else(PoisonError::into_inner).0.done >= ticket
     }
 
     /// Waits for all jobs, and gives up the thread and the memory until another job comes.
     pub fn rest(&self) {
+        self.wait(self.issued());
         if let Some(Running { jobs, thread, .. }) = self.running.take() {
             drop(jobs);
             let _ = thread.join();
