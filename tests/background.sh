@@ -44,6 +44,11 @@ fails() {
     was_never_flushed bg.h5
 }
 
+through_mpi_io() {
+    job "$1" foreground $ON H5KEEL_STORAGE=mpiio || fail "$(<errors)"
+    appears 1 'not written in the background, because .*MPI-IO' errors
+}
+
 ON=H5KEEL_BACKGROUND=8MiB
 for ranks; do
     tally "$ranks ranks, a close returns early" succeeds "$ranks" early $ON
@@ -60,6 +65,7 @@ for ranks; do
     else
         tally "$ranks ranks pass a serial file on" succeeds "$ranks" relay $ON
         tally "$ranks ranks, as on NFS" succeeds "$ranks" early $ON H5KEEL_STORAGE=nfs
+        tally "$ranks ranks, through MPI-IO" through_mpi_io "$ranks"
     fi
 done
 summarize

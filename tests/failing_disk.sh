@@ -9,12 +9,32 @@ build_preload failing_disk
 declare -A ERRNO=([EIO]=5 [ENOSPC]=28)
 LASTING=1000000
 
+# failed_in_background STATUS RANK ERRNO AFTER: the job hears of it from a call, or else by its exit status.
+failed_in_background() {
+    if (($1 == 0)); then
+        appears 1 'ranks=2 write_failed=[02] close_failed=2' told
+    else
+        appears 1 'ranks=2 write_failed=0 close_failed=0' told
+        grep -q 'is incomplete, although its close has returned' errors
+    fi
+    grep -qE "write failed at offset [0-9]+ of '[^']*rows.h5', errno = $3," errors
+    (($2 != 0 || $4 != 0)) || return 0
+    h5dump -H rows.h5 >/dev/null
+    was_never_flushed rows.h5
+}
+
 # fault RANK ERRNO AFTER COUNT
 fault() {
+    local status=0
     rm -f rows.h5
     "${MPIEXEC[@]}" -n 2 env LD_PRELOAD="$PWD/failing_disk.so" FAIL_RANK="$1" FAIL_ERRNO="$2" FAIL_AFTER="$3" FAIL_COUNT="$4" \
-        ./every_rank_returns rows.h5 >told 2>errors
+        ./every_rank_returns rows.h5 >told 2>errors || status=$?
     appears 1 'fault injected' errors
+    if [[ ${H5KEEL_BACKGROUND:-} ]] && (($2 != ERRNO[EIO] || $4 != 1)); then
+        failed_in_background $status "$@"
+        return
+    fi
+    ((status == 0)) || fail "the exit status is $status: $(<errors)"
     if (($2 == ERRNO[EIO] && $4 == 1)); then
         appears 1 'ranks=2 write_failed=0 close_failed=0' told
         appears 0 errno errors

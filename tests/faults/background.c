@@ -96,6 +96,13 @@ static void early(void)
     write_and_close();
 }
 
+/* For a file that cannot be written in the background. */
+static void foreground(void)
+{
+    write_and_close();
+    EXPECT(thread_writes == 0 && (me > 0 || is_marked_closed()));
+}
+
 /* After a barrier a rank sees the writes of another, and its own replace them. */
 static void order(void)
 {
@@ -283,8 +290,9 @@ int main(int argc, char **argv)
 {
 #define CASE(name) {#name, name}
     const struct { const char *name; void (*run)(void); } cases[] = {
-        CASE(early), CASE(order), CASE(relay), CASE(forks), CASE(fails_while_open), CASE(fails_after_close),
-        CASE(fails_before_open), CASE(fails_left_open), CASE(events), CASE(events_fail), CASE(events_fail_unheard),
+        CASE(early), CASE(foreground), CASE(order), CASE(relay), CASE(forks),
+        CASE(fails_while_open), CASE(fails_after_close), CASE(fails_before_open), CASE(fails_left_open),
+        CASE(events), CASE(events_fail), CASE(events_fail_unheard),
     };
     size_t at = 0;
     while (strcmp(cases[at].name, argv[1]) != 0) EXPECT(++at < sizeof cases / sizeof *cases);

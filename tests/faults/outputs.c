@@ -2,6 +2,7 @@
  *
  *   outputs write FILE default|latest|existing STEPS
  *       Prints the number of steps that are safe, after H5Fcreate and after each H5Fflush or H5Fclose.
+ *       A parallel file is flushed before each close, since only a flush syncs, unless CLOSES_UNFLUSHED is set.
  *   outputs seed FILE
  *       An empty file for "existing", with four entries to a B-tree node, so that few chunks make a deep tree.
  *   outputs judge
@@ -126,8 +127,10 @@ static int write_outputs(const char *path, const char *kind, int steps)
     for (int step = 1; step <= steps; step++) {
         take_step(file, step);
         int closes = step == REOPEN_AFTER || step == steps;
-        if (is_parallel || !closes) CHECK(H5Fflush(file, H5F_SCOPE_GLOBAL));
+        if (!closes || (is_parallel && !getenv("CLOSES_UNFLUSHED"))) CHECK(H5Fflush(file, H5F_SCOPE_GLOBAL));
         if (closes) CHECK(H5Fclose(file));
+        /* This waits for a close that has returned early. */
+        if (closes && getenv("H5KEEL_BACKGROUND")) EXPECT(H5Fis_hdf5(path) > 0);
         announce(step);
         if (closes && step < steps) file = CHECK(H5Fopen(path, H5F_ACC_RDWR, fapl));
     }

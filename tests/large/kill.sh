@@ -54,6 +54,12 @@ replay() {
     judge_record "$1" $trials "${judges[@]}"
 }
 
+# in_background RANKS: with so little memory that even small writes go there, and a close that returns early.
+in_background() {
+    local steps=2
+    replay kill default "$1" H5KEEL_BACKGROUND=16KiB CLOSES_UNFLUSHED=1
+}
+
 # The check must be able to fail: a serial flush does not sync unless it is asked to.
 unsynced_is_lost() {
     (replay power default 0 H5KEEL_SYNC=off) 2>errors || true
@@ -62,6 +68,7 @@ unsynced_is_lost() {
 
 tally "power loss, H5KEEL_SYNC, a file from stock with deep trees" replay power existing 0 H5KEEL_SYNC=on
 tally "power loss, 2 ranks that flush, latest bounds" replay power latest 2
+tally "stopped after each page, 2 ranks that write and close in the background" in_background 2
 tally "power loss without a sync is noticed" unsynced_is_lost
 tally "SIGKILL at each write, default bounds" kill_at_each_write default 0 0
 if [[ ${1:-} == quick ]]; then
@@ -76,5 +83,8 @@ else
     steps=7
     tally "SIGKILL at each write of rank 0 of 2" kill_at_each_write default 2 0
     tally "SIGKILL at each write of rank 1 of 2" kill_at_each_write latest 2 1
+    export CLOSES_UNFLUSHED=1
+    steps=5
+    tally "SIGKILL at each write of rank 1 of 2, closing without a flush" kill_at_each_write default 2 1
 fi
 summarize

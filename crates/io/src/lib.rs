@@ -32,5 +32,6 @@ pub use mount::{Mount, has_driver_prefix};
 pub use posix::{OneMount, Posix, forget_names_beside, is_being_closed, open_or_create};
 pub use seams::Seams;
 pub use storage::{Caching, Gaps, MAX_FILE_LEN, Stopped, Storage, Threads, Turn, WriterLock};
+pub use threads::without_signals;
 pub use volume::{Lock, Mode, Opening, Volume};
 pub use worker::{Ticket, Worker};

@@ -5,7 +5,7 @@
 use std::mem::MaybeUninit;
 
 /// Runs `spawn` with all signals blocked, so that the program's handlers never run on the new thread.
-pub(super) fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
+pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
     let mut all = MaybeUninit::uninit();
     let mut former = MaybeUninit::uninit();
     // SAFETY: each set is filled before it is read.
