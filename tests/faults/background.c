@@ -181,7 +181,7 @@ static void fails_while_open(void)
     EXPECT(H5Fflush(file, H5F_SCOPE_LOCAL) < 0);
     CHECK(H5Dclose(dataset));
     EXPECT(H5Fclose(file) < 0 && !is_marked_closed());
-    puts("all is as expected");
+    fputs("all is as expected\n", stdout);
 }
 
 static void fails_after_close(void)
@@ -197,7 +197,7 @@ static void fails_before_open(void)
     EXPECT(H5Fis_accessible(NAME, P) > 0 && !is_marked_closed());
     EXPECT(H5Fcreate("next.h5", H5F_ACC_TRUNC, P, job_access()) < 0);
     CHECK(H5Fclose(CHECK(H5Fcreate("next.h5", H5F_ACC_TRUNC, P, job_access()))));
-    puts("all is as expected");
+    fputs("all is as expected\n", stdout);
 }
 
 static void fails_left_open(void)
@@ -276,7 +276,7 @@ static void events_fail(void)
     CHECK(H5ESfree_err_info(count, errors));
     EXPECT(H5ESget_err_count(set, &count) >= 0 && count == 0);
     CHECK(H5ESclose(set));
-    puts("all is as expected");
+    fputs("all is as expected\n", stdout);
 }
 
 static void events_fail_unheard(void)

@@ -50,7 +50,7 @@ kill_at_each_write() {
 # replay kill|power KIND RANKS [SETTING]
 replay() {
     start "$2"
-    record "$3" "${@:4}" ./outputs write job.h5 "$2" $steps
+    record "$3" "${@:4}" ./outputs write job.h5 "$2" "$steps"
     judge_record "$1" $trials "${judges[@]}"
 }
 
