@@ -74,6 +74,13 @@ atomic() {
     appears 1 '^0$' told
 }
 
+foreground() {
+    H5KEEL_BACKGROUND=16KiB on_clients client0 client1 ./outputs write %/later.h5 default 2 2>errors
+    appears 1 'not written in the background, because not all ranks see' errors
+    passes_check server/later.h5
+    ./outputs-1.10 judge <<<"server/later.h5 2"
+}
+
 tally "buffered writes from two clients undo each other" naive
 tally "a job on two clients" sound client0 client1
 tally "a job on one client" sound client0 client0
@@ -82,4 +89,5 @@ tally "a full server, one client, which hears late" full client0 client0
 tally "an external file, two clients" external 2M 0 client0 client1
 tally "an external file on a full server" external 1M 2 client0 client0
 tally "atomic transfers are refused where locks stay on their node" atomic
+tally "writes stay in the foreground where locks stay on their node" foreground
 summarize

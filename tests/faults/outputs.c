@@ -130,7 +130,7 @@ static int write_outputs(const char *path, const char *kind, int steps)
         if (!closes || (is_parallel && !getenv("CLOSES_UNFLUSHED"))) CHECK(H5Fflush(file, H5F_SCOPE_GLOBAL));
         if (closes) CHECK(H5Fclose(file));
         /* This waits for a close that has returned early. */
-        if (closes && getenv("H5KEEL_BACKGROUND")) EXPECT(H5Fis_hdf5(path) > 0);
+        if (closes && me == 0 && getenv("H5KEEL_BACKGROUND")) EXPECT(H5Fis_hdf5(path) > 0);
         announce(step);
         if (closes && step < steps) file = CHECK(H5Fopen(path, H5F_ACC_RDWR, fapl));
     }
