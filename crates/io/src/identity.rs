@@ -4,15 +4,14 @@
 //! only if they come to need it, and then through that rank's descriptor.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io;
+use std::fs::Metadata;
 use std::os::fd::RawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// What a node says of an open file.
+/// What a node says of a file as it opens it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     /// Means something on one node only.
@@ -31,14 +30,13 @@ pub enum Likeness {
 }
 
 impl Identity {
-    pub(super) fn of(file: &File) -> io::Result<Self> {
-        let facts = file.metadata()?;
-        Ok(Self {
+    pub(super) fn of(facts: &Metadata) -> Self {
+        Self {
             device: facts.dev(),
             inode: facts.ino(),
             len: facts.len(),
             modified: (facts.mtime(), facts.mtime_nsec()),
-        })
+        }
     }
 
     pub fn matches(&self, found: &Self, likeness: Likeness) -> bool {

@@ -86,11 +86,11 @@ pub(super) fn take_writer_lock(file: &File, locks: Locks) -> WriterLock {
     // Elsewhere an exclusive lock might keep out a reader's `flock`.
     let is_local = locks == Locks::Everywhere;
     let taken = record_lock(file, libc::F_OFD_SETLK, if is_local { libc::F_WRLCK } else { libc::F_RDLCK }, CHANGING);
-    if has_writer(file, locks) {
+    if is_local && taken.is_some() {
+        WriterLock::Held
+    } else if has_writer(file, locks) {
         record_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, CHANGING);
         WriterLock::Taken
-    } else if is_local && taken.is_some() {
-        WriterLock::Held
     } else {
         WriterLock::Unsure
     }

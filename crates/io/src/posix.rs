@@ -153,7 +153,7 @@ impl OneMount {
         if let Some(wish) = self.job.filter(|_| self.mount(path).has_layouts) {
             lustre::renew(path, &opened.file, wish);
         }
-        opened.was_emptied = true;
+        opened.note_emptied();
         Ok(Box::new(opened))
     }
 
@@ -179,13 +179,13 @@ impl Volume for OneMount {
         let borrowed = self.loan.get().and_then(|loan| options.read(true).open(&loan.file).ok());
         let is_borrowed = borrowed.is_some();
         let file = borrowed.map_or_else(|| self.open_with(path, &mut options, self.job.filter(|_| creates)), Ok)?;
-        if file.metadata()?.is_dir() {
-            return Err(io::Error::from_raw_os_error(libc::EISDIR));
-        }
         let mut opened = self.adopt(file, path, opening.mode, opening.caching);
         Self::lock(&mut opened, opening)?;
         if !is_borrowed && opening.mode != Mode::CreateNew {
             opened.cache.forget(&opened.file)?;
+        }
+        if opened.facts()?.is_dir() {
+            return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
         if is_writer && !is_borrowed {
             self.hold_directory(path);
@@ -193,8 +193,7 @@ impl Volume for OneMount {
         if creates {
             // ext4 writes a file out at close if it was ever truncated to nothing, so an empty one is left alone.
             // What a file that is new has in it, another rank has written just now.
-            let facts = truncates.then(|| opened.file.metadata()).transpose()?;
-            if let Some(facts) = facts.filter(|facts| facts.len() > 0) {
+            if let Some(facts) = Some(opened.facts()?).filter(|facts| truncates && facts.len() > 0).cloned() {
                 return self.empty(opened, path, &facts, opening);
             }
             *opened.directory.get_mut() = path.parent().map(Path::to_owned);

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
@@ -23,6 +23,16 @@ use super::{
 /// A call that the page cache answers takes about a microsecond.
 const SLOW_CALL: Duration = Duration::from_micros(200);
 
+/// How often this thread has waited for something other than a core.
+fn sleeps() -> libc::c_long {
+    // SAFETY: the structure is all numbers, and outlives the call.
+    unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        libc::getrusage(libc::RUSAGE_THREAD, &raw mut usage);
+        usage.ru_nvcsw
+    }
+}
+
 /// Who has opened a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Opener {
@@ -41,8 +51,9 @@ pub(super) struct PosixFile {
     opener: Opener,
     /// The program allows locks, and here they do no harm to other openings.
     pub may_lock: bool,
-    pub was_emptied: bool,
+    was_emptied: bool,
     has_announced_close: OnceLock<bool>,
+    facts: OnceLock<Metadata>,
     /// The directory of a new file, until its entry for the file has been synced.
     pub directory: Mutex<Option<PathBuf>>,
 }
@@ -58,8 +69,19 @@ impl PosixFile {
             may_lock: false,
             was_emptied: false,
             has_announced_close: OnceLock::new(),
+            facts: OnceLock::new(),
             directory: None.into(),
         }
+    }
+
+    /// What the file was like when it was opened. On a shared file system each question may go to a server.
+    pub fn facts(&self) -> io::Result<&Metadata> {
+        self.facts.get().map_or_else(|| self.file.metadata().map(|facts| self.facts.get_or_init(|| facts)), Ok)
+    }
+
+    pub fn note_emptied(&mut self) {
+        self.was_emptied = true;
+        self.facts.take();
     }
 
     pub fn locks(&self) -> Locks {
@@ -253,18 +275,24 @@ impl Storage for PosixFile {
             && unsafe { libc::fallocate(self.file.as_raw_fd(), mode, offset, len) } == 0
     }
 
-    /// A library that intercepts calls can put a network behind any path. So a local file counts as slow if three
-    /// small reads in a row are.
+    /// A library that intercepts calls can put a network behind any path. So a local file counts as slow if a read
+    /// at its end, which needs no disk, is. Unless the read has slept, the thread may only have lost its core, and
+    /// three in a row must be slow.
     fn is_slow(&self) -> bool {
-        self.mount.kind() != FileSystem::Local
-            || (0..3).all(|_| {
-                let began = Instant::now();
-                self.file.read_at(&mut [0], 0).is_ok() && began.elapsed() >= SLOW_CALL
-            })
+        if self.mount.kind() != FileSystem::Local {
+            return true;
+        }
+        let end = self.facts().map_or(0, Metadata::len);
+        let is_read_slow = || {
+            let began = Instant::now();
+            self.file.read_at(&mut [0], end).is_ok() && began.elapsed() >= SLOW_CALL
+        };
+        let before = sleeps();
+        is_read_slow() && (sleeps() > before || is_read_slow() && is_read_slow())
     }
 
     fn identity(&self) -> Option<Identity> {
-        Identity::of(&self.file).ok()
+        self.facts().ok().map(Identity::of)
     }
 
     fn descriptor(&self) -> Option<RawFd> {
@@ -272,7 +300,7 @@ impl Storage for PosixFile {
     }
 
     fn block_size(&self) -> u64 {
-        self.file.metadata().map_or(4096, |facts| facts.blksize())
+        self.facts().map_or(4096, |facts| facts.blksize())
     }
 
     fn layout(&self) -> Option<Layout> {

@@ -1,6 +1,7 @@
 //! Opening a file with a property list: its driver, its communicator and its hints.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 
 use h5keel_common::settings::{Log, Settings};
@@ -169,7 +170,19 @@ pub fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
 
 /// The variables that the engine heeds.
 pub fn variables() -> Vec<(String, String)> {
-    h5keel_common::settings::among(std::env::vars_os())
+    unsafe extern "C" {
+        static environ: *const *const c_char;
+    }
+    // `vars_os` would copy every one of a job's hundreds of variables, at each open.
+    // SAFETY: the list is null or ends with a null pointer. As with `getenv`, no thread may change it meanwhile.
+    let entries = (0..).map_while(|index| unsafe {
+        let entry = (!environ.is_null()).then(|| *environ.add(index)).filter(|entry| !entry.is_null())?;
+        Some(entry.read().to_ne_bytes().eq_ignore_ascii_case(b"H").then(|| CStr::from_ptr(entry).to_bytes()))
+    });
+    h5keel_common::settings::among(entries.flatten().filter_map(|entry| {
+        let (name, value) = entry.split_at(entry.iter().position(|byte| *byte == b'=')?);
+        Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
+    }))
 }
 
 /// Whether a file's name matches a pattern of the shell, in which `*` also matches a slash.

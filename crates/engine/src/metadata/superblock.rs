@@ -14,17 +14,20 @@ use crate::members::seams_of;
 /// A read that races the writer can find half of each version, though hardly several times running.
 const TRIES: usize = 4;
 
-/// A superblock that a writer is changing can fail its checksum, once.
+/// A superblock that a writer is changing can fail its checksum, once. The first try goes by the length that the
+/// file had when it was opened.
 pub fn find_superblock(disk: &Disk, name: &Path) -> Result<Superblock> {
-    let find = || {
-        Superblock::find(disk.end()?, |offset, bytes| disk.read(offset, bytes)).and_then(|it| in_first_member(disk, it))
+    let find = |len: Option<u64>| {
+        let len = len.map_or_else(|| disk.end(), Ok)?;
+        Superblock::find(len, |offset, bytes| disk.read(offset, bytes)).and_then(|it| in_first_member(disk, it))
     };
-    find().or_else(|error| if matches!(error, Error::Format(_)) { find() } else { Err(error) }).map_err(|error| {
-        match error {
+    let known = disk.identity().map(|identity| identity.len).filter(|len| *len > 0);
+    find(known).or_else(|error| if matches!(error, Error::Format(_)) { find(None) } else { Err(error) }).map_err(
+        |error| match error {
             Error::Format(FormatError::NotHdf5) => Error::NotHdf5(name.display().to_string()),
             other => other,
-        }
-    })
+        },
+    )
 }
 
 /// How far a reader may be led. Stock's SWMR writer lets the superblock's end address fall behind.
