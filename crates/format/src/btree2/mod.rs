@@ -5,4 +5,4 @@ mod edit;
 mod tree;
 
 pub use edit::Editor;
-pub use tree::{RecordType, Seeker, Tree};
+pub use tree::{KeptNodes, RecordType, Seeker, Tree};

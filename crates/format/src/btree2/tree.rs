@@ -1,7 +1,10 @@
 //! Reading a version 2 B-tree as it lies in the file.
 
+use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use crate::codec::width_of;
 use crate::error::Result;
@@ -150,6 +153,40 @@ impl Stored<'_> {
     }
 }
 
+/// Nodes of one tree that look-ups have verified, since a node's checksum costs more than the search in it.
+#[derive(Debug, Default)]
+pub struct KeptNodes {
+    /// By address, count of records and depth.
+    nodes: RefCell<FxHashMap<(Addr, usize, usize), Rc<[u8]>>>,
+    bytes: Cell<usize>,
+}
+
+impl KeptNodes {
+    const CAPACITY: usize = 256 << 10;
+
+    fn read<'a>(
+        &self,
+        geometry: &'a Geometry,
+        source: &dyn Source,
+        pointer: Pointer,
+        depth: usize,
+    ) -> Result<Stored<'a>> {
+        let Pointer { addr, records, .. } = pointer;
+        let mut nodes = self.nodes.borrow_mut();
+        if let Some(bytes) = nodes.get(&(addr, records, depth)) {
+            return Ok(Stored { geometry, bytes: bytes.clone(), addr, records, depth });
+        }
+        let node = geometry.read(source, pointer, depth)?;
+        if self.bytes.get() >= Self::CAPACITY {
+            nodes.clear();
+            self.bytes.set(0);
+        }
+        self.bytes.update(|bytes| bytes + node.bytes.len());
+        nodes.insert((addr, records, depth), node.bytes.clone());
+        Ok(node)
+    }
+}
+
 /// A tree as it lies in the file.
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -216,8 +253,12 @@ impl Tree {
 
     /// Walks the records in order, and reads only the nodes that can hold one that `seeker` wants.
     pub fn scan(&self, source: &dyn Source, seeker: &mut impl Seeker) -> Result<()> {
+        self.scan_with(source, None, seeker)
+    }
+
+    fn scan_with(&self, source: &dyn Source, kept: Option<&KeptNodes>, seeker: &mut impl Seeker) -> Result<()> {
         if self.root.addr != UNDEFINED {
-            self.scan_node(&Meter::new(source, NODE), self.root, self.depth, seeker)?;
+            self.scan_node(&Meter::new(source, NODE), kept, self.root, self.depth, seeker)?;
         }
         Ok(())
     }
@@ -232,13 +273,35 @@ impl Tree {
         self.scan(source, &mut Onward { before, take })
     }
 
-    fn scan_node(&self, source: &dyn Source, pointer: Pointer, depth: usize, seeker: &mut impl Seeker) -> Result<bool> {
-        let node = self.geometry.read(source, pointer, depth)?;
+    /// [`Tree::scan_from`], for one of many scans that each take few records.
+    pub fn look_up(
+        &self,
+        source: &dyn Source,
+        kept: &KeptNodes,
+        before: impl FnMut(Decoder<'_>) -> Result<bool>,
+        take: impl FnMut(Decoder<'_>) -> Result<bool>,
+    ) -> Result<()> {
+        self.scan_with(source, Some(kept), &mut Onward { before, take })
+    }
+
+    /// Only the first way down uses `kept` nodes, so the `source` still bounds the work on a tree that is none.
+    fn scan_node(
+        &self,
+        source: &dyn Source,
+        mut kept: Option<&KeptNodes>,
+        pointer: Pointer,
+        depth: usize,
+        seeker: &mut impl Seeker,
+    ) -> Result<bool> {
+        let node = match kept {
+            Some(kept) => kept.read(&self.geometry, source, pointer, depth)?,
+            None => self.geometry.read(source, pointer, depth)?,
+        };
         let mut i = 0;
         loop {
             i = skip_while(i..node.records, |i| seeker.place(node.record(i)).map(Ordering::is_lt))?;
             let descend = depth > 0 && (i == node.records || seeker.place(node.record(i))?.is_gt());
-            if descend && !self.scan_node(source, node.child(i)?, depth - 1, seeker)? {
+            if descend && !self.scan_node(source, kept.take(), node.child(i)?, depth - 1, seeker)? {
                 return Ok(false);
             }
             if i == node.records {

@@ -28,6 +28,12 @@ impl Record {
         Ok(record)
     }
 
+    /// The key of a record of the name index.
+    #[inline]
+    pub fn decode_hash(kind: Kind, mut d: Decoder<'_>) -> Result<u32> {
+        if kind == Kind::Links { d.u32() } else { d.skip(13).and_then(|()| d.u32()) }
+    }
+
     /// The key of a record of the creation order index.
     pub fn decode_order(kind: Kind, mut d: Decoder<'_>) -> Result<u64> {
         if kind == Kind::Links { d.u64() } else { d.skip(9).and_then(|()| d.uint(4)) }

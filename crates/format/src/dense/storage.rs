@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::kind::Kind;
 use super::record::Record;
 use super::sieve::Sieve;
-use crate::btree2::Tree;
+use crate::btree2::{KeptNodes, Tree};
 use crate::checksum::lookup3;
 use crate::error::Result;
 use crate::fractal::{Heap, Location, Object};
@@ -68,7 +68,7 @@ impl Sink for Tally {
     }
 }
 
-/// Open dense storage. It keeps the heap blocks that it has verified, so keep it for further look-ups,
+/// Open dense storage. It keeps the blocks that it has verified, so keep it for further look-ups,
 /// and drop it when the storage changes.
 ///
 /// Messages come as they would from an object header. A shared attribute comes with its real body.
@@ -79,6 +79,7 @@ pub struct Dense {
     pub(super) heap: Rc<Heap>,
     shared_heap: Option<Heap>,
     pub(super) names: Tree,
+    kept: KeptNodes,
     /// A filter that rules out absent names. It is built once failed look-ups have cost as much as building it does.
     sieve: OnceCell<Sieve>,
     misses: Cell<u64>,
@@ -104,6 +105,7 @@ impl Dense {
             heap,
             shared_heap,
             names,
+            kept: KeptNodes::default(),
             sieve: OnceCell::new(),
             misses: Cell::new(0),
             recent: RefCell::default(),
@@ -206,7 +208,7 @@ impl Dense {
             }
             Ok(record.hash == hash && found.is_none())
         };
-        self.names.scan_from(source, |d| Ok(Record::decode(self.kind, d)?.hash < hash), take)?;
+        self.names.look_up(source, &self.kept, |d| Ok(Record::decode_hash(self.kind, d)? < hash), take)?;
         match (found, &mut *self.recent.borrow_mut()) {
             (Some(record), recent) => {
                 if recent.len() >= RECENT {
