@@ -76,6 +76,15 @@ impl Team {
         self.size == 1
     }
 
+    /// An empty vector. It may have the room of one that was recycled, which spares a fault for each page.
+    pub fn spare(&self) -> Vec<u8> {
+        self.comm.spare()
+    }
+
+    pub fn recycle(&self, unused: Vec<u8>) {
+        self.comm.recycle(unused);
+    }
+
     /// Combines all ranks' values, lower ranks on the left, and gives each the result.
     ///
     /// The heads of the tree's two halves swap their totals, which saves the time of a message. Both then combine them,
@@ -96,10 +105,10 @@ impl Team {
             return self.broadcast_while(None, work);
         };
         let total = if self.is_root() {
-            self.send(upper, Tag::Down, &self.encode(&mine));
+            self.send(upper, Tag::Down, self.encode(&mine));
             combine(mine, self.take(Awaited::Children(upper..self.size), work))
         } else {
-            self.send(0, Tag::Up, &self.encode(&mine));
+            self.send(0, Tag::Up, self.encode(&mine));
             combine(self.take(Awaited::Parent(0), work), mine)
         };
         let bytes = if upper > 1 { self.encode(&total) } else { Vec::new() };
@@ -126,7 +135,7 @@ impl Team {
     pub fn scatter<T: Wire>(&self, value: Option<T>, mut cut: impl FnMut(&mut T, Rank) -> T) -> T {
         let mut mine = self.inherit(value);
         for child in self.children().rev() {
-            self.send(child.start, Tag::Down, &self.encode(&cut(&mut mine, child.start)));
+            self.send(child.start, Tag::Down, self.encode(&cut(&mut mine, child.start)));
         }
         self.end_descent();
         mine
@@ -148,13 +157,13 @@ impl Team {
             steps.push((child.start, std::mem::replace(&mut total, joined), upper));
         }
         if let Some(parent) = self.parent() {
-            self.send(parent, Tag::Up, &self.encode(&total));
+            self.send(parent, Tag::Up, self.encode(&total));
         }
         let mut context = self.inherit(self.is_root().then(|| root(&total)));
         for (child, lower, upper) in steps.into_iter().rev() {
             let theirs;
             (context, theirs) = split(context, &lower, &upper);
-            self.send(child, Tag::Down, &self.encode(&theirs));
+            self.send(child, Tag::Down, self.encode(&theirs));
         }
         self.end_descent();
         context
@@ -182,7 +191,7 @@ impl Team {
             value = combine(value, self.take(Awaited::Children(child), work));
         }
         match self.parent().filter(|parent| u64::from(self.rank - parent) < group) {
-            Some(parent) => self.send(parent, Tag::Up, &self.encode(&value)),
+            Some(parent) => self.send(parent, Tag::Up, self.encode(&value)),
             None => return Some(value),
         }
         self.finish_sends(work);
@@ -296,7 +305,11 @@ impl Team {
         }
     }
 
-    fn send(&self, to: Rank, tag: Tag, bytes: &[u8]) {
+    fn send(&self, to: Rank, tag: Tag, bytes: impl AsRef<[u8]> + Into<Vec<u8>>) {
+        if bytes.as_ref().len() < PIECE {
+            return self.comm.send(to, tag, bytes.into());
+        }
+        let bytes = bytes.as_ref();
         for piece in bytes.chunks(PIECE) {
             self.comm.send(to, tag, piece.to_vec());
         }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use h5keel_format::filter::Checksums;
-use h5keel_format::selection::{Dataspace, Mapping, Operator, Stripe};
+use h5keel_format::selection::{Dataspace, Mapping};
 use h5keel_format::{Addr, Extent};
 
 use super::allocate::union;
@@ -100,7 +100,8 @@ pub struct Skein {
 }
 
 impl Skein {
-    pub fn new<'a>(strands: impl Iterator<Item = &'a Strand>) -> Result<Self> {
+    /// `bytes` is a vector to use again.
+    pub fn new<'a>(strands: impl Iterator<Item = &'a Strand>, mut bytes: Vec<u8>) -> Result<Self> {
         let mut len = 0;
         let place = |addresses: Range<Addr>| {
             let start = len as usize;
@@ -109,7 +110,6 @@ impl Skein {
         };
         let stretches =
             union(strands.flat_map(Strand::addresses).collect(), Vec::new()).into_iter().map(place).collect();
-        let mut bytes = Vec::new();
         resize(&mut bytes, len).map(|()| Self { stretches, bytes })
     }
 
@@ -140,11 +140,7 @@ impl Skein {
 
     fn select(&self, file: &AgreedTarget<'_>) -> Result<Checked> {
         let mut in_file = Dataspace::new(file.description.extent.clone());
-        in_file.select_none();
-        for (addresses, _) in &self.stretches {
-            in_file
-                .select_hyperslab(Operator::Or, &[Stripe::solid(addresses.start, addresses.end - addresses.start)])?;
-        }
+        in_file.select_runs(self.stretches.iter().map(|(addresses, _)| addresses.clone()))?;
         Checked::new(file, in_file, Dataspace::new(Extent::fixed(&[self.bytes.len() as u64])), None)
     }
 }

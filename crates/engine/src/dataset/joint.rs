@@ -86,7 +86,8 @@ impl Bundle<'_> {
     fn finish(mut self, call: &mut Collective<'_>, flow: Flow, fates: &mut [Fate]) {
         let Some(&(first, ref member)) = self.members.first() else { return };
         let _span = call.file().team.meter.dataset(member.target.addr, flow == Flow::Write, 0);
-        let mut skein = call.attempt(|| Skein::new(self.strands.iter())).unwrap_or_default();
+        let team = call.team;
+        let mut skein = call.attempt(|| Skein::new(self.strands.iter(), team.spare())).unwrap_or_default();
         let shuttle_all = |skein: &mut Skein| {
             self.members
                 .iter_mut()
@@ -105,6 +106,7 @@ impl Bundle<'_> {
                 call.check()
             }
         };
+        team.recycle(skein.bytes);
         for (number, Candidate { target, .. }) in &self.members {
             let report = || Fate::Done(Ok(target.report(flow, Manner::Collective, true)));
             fates[*number] = if outcome.is_ok() { report() } else { Fate::Lost };

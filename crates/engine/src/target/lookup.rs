@@ -84,7 +84,7 @@ impl<'a> Target<'a> {
     /// For this rank alone. It reads the file's index only for chunks that this job did not place.
     pub(crate) fn directory(&self, region: &Region) -> Box<dyn Directory + 'a> {
         let whole =
-            |addr| Box::new(vec![Run { first: 0, count: 1, addr, size: self.description.len().unwrap_or(0), mask: 0 }]);
+            |addr| Box::new(Run { first: 0, count: 1, addr, size: self.description.len().unwrap_or(0), mask: 0 });
         match self.description.layout {
             Layout::Chunked(_) => Box::new(self.lookup(region)),
             Layout::Compact(_) => whole(0),
@@ -139,11 +139,11 @@ pub(crate) fn survey<'a>(
 ) -> Result<Survey<'a>> {
     let team = call.team;
     let geometry = target.description.geometry();
-    let lookup = target.lookup(region);
     let may_have_holes = flow == Flow::Write && target.may_have_holes();
-    if lookup.stored.is_none() || team.is_solo() {
+    let lookup = (target.description.chunked().is_some() && !team.is_solo()).then(|| target.lookup(region));
+    let Some(lookup) = lookup.filter(|lookup| lookup.stored.is_some()) else {
         return Ok(Survey { directory: target.directory(region), span, plan: None, may_have_holes });
-    }
+    };
     let numbers = geometry.numbers(&span);
     let mut kept = None;
     let (runs, until, may_have_holes) = call.by_root(|| {

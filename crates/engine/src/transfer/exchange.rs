@@ -95,7 +95,7 @@ pub fn write(
     let team = call.team;
     let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
     let new_window = if storing.by_time { Window::by_time } else { Window::new };
-    let mut window = new_window(chunks.geometry.element);
+    let mut window = new_window(chunks.geometry.element).within(team.spare());
     let mut batch = Vec::new();
     let mut rounds = Rounds::new(plan);
     while let Some(round) = rounds.begin(call, |from| supply.as_ref()?.next(from)) {
@@ -167,6 +167,7 @@ pub fn write(
             call.attempt(|| disk.fenced(|| chunks.store(&mut window, Company::None)));
         }
     }
+    team.recycle(window.into_buffer());
 }
 
 /// # Collective

@@ -17,7 +17,7 @@ pub const SHARE: u64 = 1024;
 pub(super) const LARGEST_ROUND: u64 = 16 << 20;
 
 /// What the ranks select, reduced in the opening agreement.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
 pub struct Summary {
     /// How many ranks select anything, and the lowest of them.
     pub ranks: Rank,
@@ -35,17 +35,27 @@ pub struct Summary {
     pub partial: bool,
 }
 
+/// `SmallVec`'s own `clone` goes element by element, and takes several times as long.
+impl Clone for Summary {
+    fn clone(&self) -> Self {
+        let bounds = self.bounds.as_ref().map(|(low, high)| (Coords::from_slice(low), Coords::from_slice(high)));
+        Self { bounds, ..*self }
+    }
+}
+
 impl Summary {
-    pub fn merge(self, upper: Self) -> Self {
-        let (Some((low, high)), Some((upper_low, upper_high))) = (&self.bounds, &upper.bounds) else {
+    pub fn merge(mut self, upper: Self) -> Self {
+        let (Some((low, high)), Some((upper_low, upper_high))) = (&mut self.bounds, &upper.bounds) else {
             return if self.bounds.is_some() { self } else { upper };
         };
-        let pick =
-            |a: &Coords, b: &Coords, with: fn(u64, u64) -> u64| a.iter().zip(b).map(|(a, b)| with(*a, *b)).collect();
+        for (ours, theirs, pick) in [(low, upper_low, u64::min as fn(u64, u64) -> u64), (high, upper_high, u64::max)] {
+            ours.truncate(theirs.len());
+            ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| *ours = pick(*ours, *theirs));
+        }
         Self {
             ranks: self.ranks + upper.ranks,
             lowest: self.lowest,
-            bounds: Some((pick(low, upper_low, u64::min), pick(high, upper_high, u64::max))),
+            bounds: self.bounds,
             elements: self.elements.saturating_add(upper.elements),
             runs: self.runs.saturating_add(upper.runs),
             most_elements: self.most_elements.max(upper.most_elements),

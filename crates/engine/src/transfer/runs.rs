@@ -108,6 +108,12 @@ pub trait Witness {
     fn present(&self, numbers: Range<u64>) -> Result<Option<Vec<Run>>>;
 }
 
+impl Directory for Run {
+    fn find(&self, numbers: Range<u64>) -> Result<Vec<Run>> {
+        Ok(self.within(numbers).map_or(Vec::new(), |run| vec![run]))
+    }
+}
+
 impl Directory for Vec<Run> {
     fn find(&self, numbers: Range<u64>) -> Result<Vec<Run>> {
         Ok(runs_within(self, numbers).collect())

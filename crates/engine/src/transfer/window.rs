@@ -55,6 +55,15 @@ impl Window {
         bytes * element as u64 / (element + size_of::<u64>()) as u64
     }
 
+    /// Before the first [`Window::begin`], takes an empty vector for its room.
+    pub(super) fn within(self, buffer: Vec<u8>) -> Self {
+        Self { buffer, ..self }
+    }
+
+    pub(super) fn into_buffer(self) -> Vec<u8> {
+        self.buffer
+    }
+
     pub fn begin(&mut self, range: Range<u64>) -> Result<()> {
         let len = (range.end - range.start).saturating_mul(self.element as u64).saturating_add(LINE as u64);
         if len > self.buffer.len() as u64 {

@@ -1,6 +1,7 @@
 //! An extent, the elements selected in it, and the offset that moves them.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::rc::Rc;
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
@@ -160,6 +161,12 @@ impl Dataspace {
         self.select_hyperslab(Operator::Set, &slab).expect("the caller has checked the box");
     }
 
+    /// Selects some `runs` of one dimension, and nothing else. They must ascend without overlap, and none may be empty.
+    pub fn select_runs(&mut self, runs: impl Iterator<Item = Range<u64>>) -> Result<()> {
+        self.check_coordinates(1)?;
+        SpanNode::of_runs(runs).map(|tree| self.selection = Selection::from_tree(tree, None))
+    }
+
     /// `coords` holds the points one after another. They need not lie in the extent yet.
     pub fn select_points(&mut self, placement: Placement, coords: &[u64]) -> Result<()> {
         let rank = self.rank();
@@ -198,7 +205,7 @@ impl Dataspace {
             (_, Operator::Set) | (Selection::None, _) | (Selection::All, Operator::And) => {
                 self.selection = match unlimited {
                     true => Selection::Unlimited(Rc::new(slab.into())),
-                    false => Selection::from_tree(SpanNode::regular(slab)?, Some(slab.into())),
+                    false => Selection::from_tree(SpanNode::regular(slab)?, Some(Slab::from_slice(slab))),
                 };
             }
             (Selection::Points(_), _) => return Err(SelectionError::PointsWithHyperslab),

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::error::{Result, SelectionError};
@@ -19,11 +20,14 @@ pub(super) type Tree = Option<Rc<SpanNode>>;
 /// Results by node, which keep a walk linear in a tree that shares its subtrees.
 pub(super) type Memo<T> = FxHashMap<*const SpanNode, T>;
 
+/// Each level of a regular hyperslab has one span, which so needs no allocation.
+type Spans = SmallVec<[Span; 1]>;
+
 /// A set that is not empty. The set of rank 0 has no spans, and one element.
 #[derive(Debug)]
 pub(super) struct SpanNode {
     /// Ascending. Each ends before the next starts.
-    pub spans: Vec<Span>,
+    pub spans: Spans,
     pub elements: u64,
     /// The boxes that the set is made of: one for each choice of a block at every level.
     pub blocks: u64,
@@ -62,7 +66,7 @@ impl PartialEq for SpanNode {
 
 impl SpanNode {
     fn unit() -> Rc<Self> {
-        Rc::new(Self { spans: Vec::new(), elements: 1, blocks: 1, low: Coords::new(), high: Coords::new(), hash: 0 })
+        Rc::new(Self { spans: Spans::new(), elements: 1, blocks: 1, low: Coords::new(), high: Coords::new(), hash: 0 })
     }
 
     /// The tree of a valid and bounded hyperslab.
@@ -70,11 +74,18 @@ impl SpanNode {
         if slab.iter().any(Stripe::is_empty) {
             return Ok(None);
         }
-        let wrap = |child, stripe: &Stripe| Self::new(vec![Span::new(stripe.joined(), child)]);
+        let wrap = |child, stripe: &Stripe| Self::new(Spans::from_buf([Span::new(stripe.joined(), child)]));
         slab.iter().rev().try_fold(Self::unit(), wrap).map(Some)
     }
 
-    fn new(mut spans: Vec<Span>) -> Result<Rc<Self>> {
+    /// The set of rank 1 that these `runs` make up. They ascend, and none is empty.
+    pub fn of_runs(runs: impl Iterator<Item = Range<u64>>) -> Result<Tree> {
+        let (mut builder, unit) = (Builder::default(), Self::unit());
+        runs.for_each(|run| builder.push_block(run.start, run.end - run.start, &unit));
+        builder.finish()
+    }
+
+    fn new(mut spans: Spans) -> Result<Rc<Self>> {
         let first = &spans[0];
         let last = &spans[spans.len() - 1];
         let rank = 1 + first.child.low.len();
@@ -174,7 +185,7 @@ pub(super) fn widen(low: &mut [u64], high: &mut [u64], other_low: &[u64], other_
 /// Collects one level's blocks in ascending order. Each joins the span before it whenever it can.
 #[derive(Default)]
 pub(super) struct Builder {
-    pub spans: Vec<Span>,
+    pub spans: Spans,
 }
 
 impl Builder {
