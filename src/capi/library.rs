@@ -105,17 +105,26 @@ impl Library {
     }
 
     /// The object that `id` names, if it is a `T`.
+    #[inline]
     pub fn find<T: Object>(&self, id: hid_t) -> Option<Rc<T>> {
-        let Some(index) = predefined_index(id) else {
-            let object = self.ids.borrow().entry(id)?.object.clone();
-            return object.downcast().or_else(|other| self.realize(id, other).ok_or(())?.downcast().map_err(drop)).ok();
-        };
-        if Kind::of(id) != Some(T::KIND) {
-            return None;
+        match self.known(id).map(Rc::downcast) {
+            Some(Ok(object)) => Some(object),
+            Some(Err(other)) => self.realize(id, other)?.downcast().ok(),
+            None => self.make_predefined(id),
         }
-        if let Some(object) = self.ids.borrow().predefined.get(&id) {
-            return object.clone().downcast().ok();
-        }
+    }
+
+    /// Every call comes through here, so one copy serves all types and stays in the processor's cache.
+    #[inline(never)]
+    fn known(&self, id: hid_t) -> Option<Rc<dyn Any>> {
+        let ids = self.ids.borrow();
+        if predefined_index(id).is_some() { ids.predefined.get(&id) } else { ids.entry(id).map(|entry| &entry.object) }
+            .cloned()
+    }
+
+    #[cold]
+    fn make_predefined<T: Object>(&self, id: hid_t) -> Option<Rc<T>> {
+        let index = predefined_index(id).filter(|_| Kind::of(id) == Some(T::KIND))?;
         let object = Rc::new(T::predefined(index)?);
         self.ids.borrow_mut().predefined.insert(id, object.clone());
         Some(object)
@@ -135,11 +144,17 @@ impl Library {
     }
 
     /// The `T` that `id` names, or an error that says what it is instead.
+    #[inline]
     pub fn get<T: Object>(&self, id: hid_t) -> Result<Rc<T>> {
-        self.find(id).ok_or_else(|| match self.identify(id) {
-            Found::Open(kind) if kind == T::KIND => ApiError::BadId { id, wanted: kind.noun(), found: Found::Nothing },
-            _ => self.bad_id(id, T::KIND.noun()),
-        })
+        self.find(id).ok_or_else(|| self.not_a(T::KIND, id))
+    }
+
+    #[cold]
+    fn not_a(&self, wanted: Kind, id: hid_t) -> ApiError {
+        match self.identify(id) {
+            Found::Open(kind) if kind == wanted => ApiError::BadId { id, wanted: kind.noun(), found: Found::Nothing },
+            _ => self.bad_id(id, wanted.noun()),
+        }
     }
 
     /// The error for an `id` that is not what is `wanted`, such as "a file or group".

@@ -182,7 +182,7 @@ pub unsafe extern "C" fn H5Awrite(attr_id: hid_t, type_id: hid_t, buf: *const c_
         };
         attribute.assign(file.model(), &conversion, Some(&memory), values)?;
         object.node().write_attribute(&attribute)?;
-        object.keep(attribute.into());
+        object.keep(attribute);
         Ok(())
     })
 }

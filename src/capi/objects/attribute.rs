@@ -34,8 +34,8 @@ impl AttributeObject {
 
     /// With what other identifiers have written.
     pub fn current(&self) -> Result<Rc<Attribute>> {
-        let (node, known) = (self.node(), self.known());
-        if self.stamp.get() != node.file.stamp() {
+        if self.stamp.get() != self.file_stamp() {
+            let (node, known) = (self.node(), self.known());
             // Another of the same name may have taken its place, and would not fit the program's buffer.
             let found = node.attribute(&known.name)?.filter(|found| {
                 found.extent.dims() == known.extent.dims()
@@ -43,7 +43,8 @@ impl AttributeObject {
                     && found.datatype == known.datatype
             });
             self.is_deleted.set(found.is_none());
-            self.keep(found.map_or(known, Rc::new));
+            self.stamp.set(self.file_stamp());
+            found.into_iter().for_each(|found| self.keep(found));
         }
         Ok(self.known())
     }
@@ -64,9 +65,17 @@ impl AttributeObject {
         Rc::make_mut(&mut self.copy.borrow_mut()).name = name.into();
     }
 
-    pub fn keep(&self, attribute: Rc<Attribute>) {
-        self.copy.replace(attribute);
-        self.stamp.set(self.place.borrow().node.file.stamp());
+    pub fn keep(&self, attribute: Attribute) {
+        let copy = &mut *self.copy.borrow_mut();
+        match Rc::get_mut(copy) {
+            Some(own) => *own = attribute,
+            None => *copy = attribute.into(),
+        }
+        self.stamp.set(self.file_stamp());
+    }
+
+    fn file_stamp(&self) -> u64 {
+        self.place.borrow().node.file.stamp()
     }
 }
 

@@ -39,9 +39,9 @@ pub fn id_of_file(lib: &Library, file: &Rc<OpenFile>) -> hid_t {
 /// Where `id` leads: a file to its root group, and an attribute to the object that has it. As in stock HDF5, a
 /// mounted file leads to the root of the topmost file.
 pub fn location_of(lib: &Library, id: hid_t) -> Result<Location> {
-    let found = match lib.find::<FileObject>(id) {
-        Some(file) => Some(Location::root(file.0.topmost())),
-        None => place_of(lib, id).map(|place| place.location()),
+    let found = match Kind::of(id) {
+        Some(Kind::FILE) => lib.find::<FileObject>(id).map(|file| Location::root(file.0.topmost())),
+        _ => place_of(lib, id).map(|place| place.location()),
     };
     found.ok_or_else(|| lib.bad_id(id, "a location (a file, or an object in one)"))
 }
