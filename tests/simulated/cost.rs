@@ -1,15 +1,17 @@
-//! What a successful call pays for safety, in messages.
+//! What a successful call pays for safety, in messages and in operations on the file.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::Extent;
 use h5keel_format::filter::Filter;
 use h5keel_io::Memory;
-use h5keel_protocol::Rank;
+use h5keel_protocol::{Rank, Solo};
 use h5keel_sim::Simulation;
 
 use crate::harness::*;
+use crate::watched::{Operation, Watched};
 
 /// Of a job in which each rank writes one element, `writes` times.
 fn messages(ranks: Rank, creation: &DatasetCreation, writes: usize, collective: bool) -> u64 {
@@ -63,4 +65,25 @@ fn a_collective_write_sends_two_reductions_and_an_independent_one_nothing() {
             assert_eq!(cost(false), 0);
         }
     }
+}
+
+#[test]
+fn a_small_file_takes_one_write_to_create_and_three_to_close() {
+    let writes = Rc::new(Cell::new(0));
+    let counted = writes.clone();
+    let hook = Rc::new(move |operation: Operation<'_>| {
+        counted.update(|count| count + u32::from(matches!(operation, Operation::Write(..))));
+        Ok(())
+    });
+    let seat = Seat::new(Rc::new(Solo), Rc::new(Watched { memory: Memory::default(), hook }));
+    let file = seat.open("cost.h5", Open::Create).unwrap();
+    assert_eq!(writes.take(), 1);
+    let values = create(&file, "values", &Extent::fixed(&[2]), &DatasetCreation::default()).unwrap();
+    write(&values, block(&values, &[0], &[2]), &[3, 4], false).unwrap();
+    assert_eq!(writes.take(), 1);
+    // The new headers, the superblock with the anchors, and the record of free space.
+    file.close().unwrap();
+    assert_eq!(writes.take(), 3);
+    let values = dataset(&seat.open("cost.h5", Open::Read).unwrap(), "values").unwrap();
+    assert_eq!(read(&values, block(&values, &[0], &[2]), false).unwrap(), [3, 4]);
 }

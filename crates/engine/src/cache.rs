@@ -36,7 +36,7 @@ impl<K: Hash + Eq, V, const CAPACITY: usize> Cache<K, V, CAPACITY> {
     }
 
     /// Takes out the oldest entry, if there is no room for this much more.
-    pub fn evict_for(&mut self, weight: usize) -> Option<(K, V)> {
+    fn evict_for(&mut self, weight: usize) -> Option<(K, V)> {
         if self.weight.saturating_add(weight) > CAPACITY { self.pop_oldest() } else { None }
     }
 

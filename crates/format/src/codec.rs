@@ -242,7 +242,7 @@ impl<'a> Encoder<'a> {
 
     /// What `fields` writes, in a buffer of its own.
     pub fn collect(widths: Widths, fields: impl FnOnce(&mut Encoder<'_>)) -> Vec<u8> {
-        let mut out = Vec::with_capacity(40);
+        let mut out = Vec::with_capacity(56);
         fields(&mut Encoder::new(&mut out, widths));
         out
     }

@@ -43,7 +43,11 @@ impl Clone for Extent {
 impl Extent {
     /// An extent that cannot grow. No dimensions make a scalar.
     pub fn fixed(dims: &[u64]) -> Self {
-        if dims.is_empty() { Self::Scalar } else { Self::Simple { dims: dims.into(), max: dims.into() } }
+        if dims.is_empty() {
+            Self::Scalar
+        } else {
+            Self::Simple { dims: Coords::from_slice(dims), max: Coords::from_slice(dims) }
+        }
     }
 
     pub fn rank(&self) -> usize {
@@ -92,17 +96,27 @@ impl Extent {
 
     /// Version 2.
     pub fn encode(&self, e: &mut Encoder<'_>) {
-        let (flags, class) = match self {
-            Self::Scalar => (0, 0),
-            // As a maximum, a length of all ones would mean unlimited.
-            Self::Simple { dims, max } if dims == max && dims.contains(&max_of_width(e.widths().length)) => (0, 1),
-            Self::Simple { .. } => (HAS_MAX, 1),
-            Self::Null => (0, 2),
+        let class = match self {
+            Self::Scalar => 0,
+            Self::Simple { .. } => 1,
+            Self::Null => 2,
         };
-        e.u8(2).u8(self.rank() as u8).u8(flags).u8(class);
-        for &size in self.dims().iter().chain(self.max().iter().filter(|_| flags == HAS_MAX)) {
-            e.uint_or_max(size, e.widths().length);
+        let max = self.stored_max(e.widths());
+        e.bytes(&[2, self.rank() as u8, if max.is_empty() { 0 } else { HAS_MAX }, class]);
+        for sizes in [self.dims(), max] {
+            sizes.iter().for_each(|size| _ = e.uint_or_max(*size, e.widths().length));
         }
+    }
+
+    /// How many bytes [`Extent::encode`] writes.
+    pub fn encoded_len(&self, widths: Widths) -> usize {
+        4 + (self.rank() + self.stored_max(widths).len()) * usize::from(widths.length)
+    }
+
+    /// As a maximum, a length of all ones would mean unlimited, so a fixed extent that has one stores no maxima.
+    fn stored_max(&self, widths: Widths) -> &[u64] {
+        let (dims, max) = (self.dims(), self.max());
+        if dims.contains(&max_of_width(widths.length)) && dims == max { &[] } else { max }
     }
 }
 
@@ -115,5 +129,14 @@ mod tests {
         let widths = Widths { offset: 2, length: 2 };
         let extent = Extent::fixed(&[3, 0xffff]);
         assert_eq!(Extent::decode(&Encoder::collect(widths, |e| extent.encode(e)), widths).unwrap(), extent);
+    }
+
+    #[test]
+    fn the_length_of_a_message_is_known_beforehand() {
+        for widths in [Widths { offset: 2, length: 2 }, Widths::DEFAULT] {
+            for extent in [Extent::Null, Extent::Scalar, Extent::fixed(&[3, 4]), Extent::fixed(&[3, 0xffff])] {
+                assert_eq!(extent.encoded_len(widths), Encoder::collect(widths, |e| extent.encode(e)).len());
+            }
+        }
     }
 }

@@ -32,6 +32,9 @@ const LINK_COUNT_LEN: u64 = 5;
 /// message there, unchecked: a block that is too small for one is ruined. So a short body is padded.
 const SPARE_LEN: u64 = 32;
 
+/// Most headers have no more messages than this: a dataset's, with as many attributes as stay compact.
+pub const USUAL_MESSAGES: usize = 16;
+
 /// A range of the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
@@ -162,7 +165,8 @@ impl Header {
             (version, d.uint(1 << (flags & SIZE_WIDTH))?.saturating_add(checksum::LEN))
         };
         let first_chunk_len = rest.saturating_add(d.position() as u64);
-        Ok(Self { version, prefix, messages: Vec::new(), first_chunk_len, is_padded: false, continuations: Vec::new() })
+        let messages = Vec::with_capacity(USUAL_MESSAGES);
+        Ok(Self { version, prefix, messages, first_chunk_len, is_padded: false, continuations: Vec::new() })
     }
 
     fn decode_chunk(&mut self, mut d: Decoder<'_>) -> Result<(), FormatError> {

@@ -18,6 +18,7 @@ use super::findings::Findings;
 use crate::cache::Cache;
 use crate::commit::Tear;
 use crate::error::{Error, Result};
+use crate::header::Types;
 use crate::metadata::Metadata;
 
 #[derive(Default)]
@@ -35,6 +36,7 @@ const STEP: u64 = 1 << 20;
 pub struct Checker<'a> {
     pub metadata: Metadata,
     pub extension: Extension,
+    pub types: Types,
     pub filters: &'a Rc<Registry>,
     pub reads_data: bool,
     pub census: RefCell<Census>,

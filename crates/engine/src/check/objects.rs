@@ -48,7 +48,7 @@ impl Checker<'_> {
     }
 
     fn sharing(&self) -> SharedMessages<'_> {
-        SharedMessages { source: self, table: self.extension.shared.as_ref() }
+        SharedMessages { source: self, table: self.extension.shared.as_ref(), types: &self.types }
     }
 
     fn object(&self, addr: Addr) {

@@ -60,6 +60,7 @@ pub fn check(
     let checker = Checker {
         metadata,
         extension,
+        types: Default::default(),
         filters,
         reads_data,
         census: census.into(),

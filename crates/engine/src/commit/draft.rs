@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use h5keel_format::header::ANCHOR_LEN;
-use h5keel_format::{Addr, Sink};
+use h5keel_format::superblock::Superblock;
+use h5keel_format::{Addr, Sink, UNDEFINED};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::steps::{Echo, Stage, Step};
@@ -14,12 +15,17 @@ use crate::space::{Former, Inner, Retired, Space};
 /// Adjacent fresh blocks are written together, up to this many bytes.
 const GATHERED: usize = 1 << 20;
 
+/// A superblock begins at a multiple of this, so no page ends inside as many bytes.
+pub(super) const SECTOR: usize = 512;
+
 /// One rank's part of a commit. Only rank 0 allocates, patches and switches.
 pub struct Commit<'a> {
     pub(super) disk: &'a Disk,
     pub space: &'a mut Space,
     start: Addr,
     gathered: Vec<u8>,
+    /// The first sector of a file that has nothing in it yet, for one write with its superblock.
+    pub(super) first_sector: Option<Vec<u8>>,
     /// Of the fresh blocks, if it is wanted.
     pub hash: Option<u64>,
     pub(super) in_place: BTreeMap<Stage, Step>,
@@ -40,6 +46,7 @@ impl<'a> Commit<'a> {
             space,
             start: 0,
             gathered: Vec::new(),
+            first_sector: None,
             hash: None,
             in_place: BTreeMap::new(),
             echo: Echo::default(),
@@ -48,6 +55,11 @@ impl<'a> Commit<'a> {
             former: Former::Checked,
             error: None,
         }
+    }
+
+    /// On rank 0: takes note if this is the commit that gives the file its `superblock`, and nothing has been written before it.
+    pub fn begin_file(&mut self, superblock: &Superblock) {
+        self.first_sector = (superblock.end == 0 && superblock.extension == UNDEFINED).then(|| vec![0; SECTOR]);
     }
 
     /// Says which object the changes to come belong to.
@@ -114,6 +126,20 @@ impl<'a> Commit<'a> {
         self.error.take().map_or(Ok(()), Err)
     }
 
+    /// The last fresh blocks go with the only write in place, if they follow it in the first sector. A small file's
+    /// first anchors so follow its root's.
+    pub(super) fn join_last_blocks(&mut self) {
+        let is_alone = self.in_place.len() == 1;
+        if let Some([(addr, bytes)]) =
+            self.in_place.get_mut(&Stage::Switched).filter(|_| is_alone).map(Vec::as_mut_slice)
+            && *addr + bytes.len() as u64 == self.start
+            && self.start + self.gathered.len() as u64 <= SECTOR as u64
+        {
+            self.hash = self.hash.map(|hash| xxh3_64_with_seed(&self.gathered, hash));
+            bytes.append(&mut self.gathered);
+        }
+    }
+
     /// Rank 0's last step if nothing is to be published. Returns the writes in place, for a later commit to make.
     pub fn withhold(mut self) -> Result<(Vec<Step>, Echo)> {
         self.space.check()?;
@@ -124,6 +150,14 @@ impl<'a> Commit<'a> {
     }
 
     fn gather(&mut self, addr: Addr, bytes: &[u8]) {
+        if let Some(sector) = self.first_sector.as_mut().filter(|_| addr < SECTOR as u64) {
+            let (inside, rest) = bytes.split_at(bytes.len().min(SECTOR - addr as usize));
+            sector[addr as usize..][..inside.len()].copy_from_slice(inside);
+            if !rest.is_empty() {
+                self.gather(SECTOR as u64, rest);
+            }
+            return;
+        }
         if self.start.saturating_add(self.gathered.len() as u64) != addr || self.gathered.len() >= GATHERED {
             self.write_gathered();
             self.start = addr;

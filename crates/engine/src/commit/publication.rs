@@ -3,16 +3,13 @@
 use h5keel_format::Addr;
 use h5keel_format::superblock::{BEING_CHANGED, Origin, Superblock};
 
-use super::draft::Commit;
+use super::draft::{Commit, SECTOR};
 use super::steps::{Echo, Stage, Step};
 use super::tears::{note, room_for_note};
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::members::record_ends;
 use crate::space::{Closing, Rules, Space};
-
-/// A superblock begins at a multiple of this, so no page ends inside as many bytes.
-const SECTOR: usize = 512;
 
 /// What the superblock says once a commit is in the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,8 +34,9 @@ pub struct Publication<'a> {
 impl Publication<'_> {
     pub fn publish(mut self, mut commit: Commit<'_>) -> Result<Echo> {
         commit.space.check()?;
+        commit.join_last_blocks();
         commit.drain()?;
-        let Commit { space, hash, mut in_place, echo, .. } = commit;
+        let Commit { space, hash, mut in_place, echo, first_sector, .. } = commit;
         let renews_extension = in_place.contains_key(&Stage::Extension);
         let tidying = in_place.remove(&Stage::Tidied).unwrap_or_default();
         let steps: Vec<_> = in_place.into_values().collect();
@@ -60,7 +58,10 @@ impl Publication<'_> {
             None if is_new => space.first_end(),
             None => space.next_open_end(self.stored.end.max(reach - 1)),
         };
+        let mut first_blocks = first_sector.unwrap_or_default();
+        first_blocks.truncate(end.try_into().unwrap_or(SECTOR));
         match self.ending {
+            _ if first_blocks.len() as u64 == end => {}
             Ending::Flushed => disk.extend_to(space.rules.open_len(end))?,
             Ending::Closed if end >= self.stored.end.max(reach) => disk.resize(end)?,
             _ => disk.extend_to(end.max(reach))?,
@@ -74,7 +75,7 @@ impl Publication<'_> {
             !is_new && self.ending != Ending::Unfinished && tidying.is_empty() && !is_prompt && !renews_extension;
         let root = if is_simple && end >= reach { self.lone_root(&steps)? } else { None };
         if root.is_none() {
-            self.raise_end(end.max(reach), self.stored.end < reach && !steps.is_empty())?;
+            self.raise_end(end.max(reach), self.stored.end < reach && !steps.is_empty(), &first_blocks)?;
             for (number, step) in steps.iter().enumerate() {
                 if number > 0 {
                     (self.fence)()?;
@@ -156,8 +157,9 @@ impl Publication<'_> {
         self.cut_back_from(reach)
     }
 
-    /// `is_needed` says that the switches to come lead past the present end address.
-    fn raise_end(&mut self, end: Addr, is_needed: bool) -> Result<()> {
+    /// `is_needed` says that the switches to come lead past the present end address. A new file's `first_blocks`,
+    /// which count from address 0, go in the same write.
+    fn raise_end(&mut self, end: Addr, is_needed: bool, first_blocks: &[u8]) -> Result<()> {
         if end <= self.stored.end {
             return Ok(());
         }
@@ -166,7 +168,8 @@ impl Publication<'_> {
             raised.origin = Some(Origin::Unflushed(end));
         }
         raised.end = end;
-        self.write_superblock(raised, &[])?;
+        let follow = first_blocks.get(raised.encode()?.len()..).unwrap_or_default();
+        self.write_superblock(raised, follow)?;
         if is_needed { (self.fence)() } else { Ok(()) }
     }
 

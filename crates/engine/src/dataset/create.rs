@@ -7,17 +7,18 @@ use h5keel_format::filter::ChunkFacts;
 use h5keel_format::global_heap::{Builder, Plan};
 use h5keel_format::header::MAX_MESSAGE_LEN;
 use h5keel_format::message::{
-    self, AllocationTime, ChunkIndex, Chunked, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, Shared,
-    encode_pipeline, flag, kind,
+    self, AllocationTime, ChunkIndex, Chunked, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, encode_pipeline,
+    flag, kind,
 };
 use h5keel_format::selection::Coords;
-use h5keel_format::{Addr, Extent, FormatError, UNDEFINED};
+use h5keel_format::{Addr, Encoder, Extent, FormatError, UNDEFINED};
+use smallvec::SmallVec;
 
 use super::handle::Dataset;
 use super::mapped::store_mappings;
 use crate::causes::Misuse;
 use crate::error::{Error, Result};
-use crate::file::Structural;
+use crate::file::{Deed, File, Structural};
 use crate::header::{Body, Description, Object};
 use crate::objects::{Node, adjust_link_count};
 use crate::properties::{self, DatasetCreation, Fill, FormatVersion};
@@ -41,7 +42,6 @@ impl Dataset {
     ) -> Result<Self> {
         let file = &*near.file;
         let change = Structural::begin(file)?;
-        let name = String::from_utf8_lossy(name);
         datatype.check_storable()?;
         file.limits().check_datatype(datatype)?;
         file.limits().check_extent(extent)?;
@@ -70,15 +70,13 @@ impl Dataset {
             external: creation.external.clone(),
             source_extents: creation.mappings.iter().map(|mapping| mapping.source.extent().clone()).collect(),
         };
-        lay_out(change, &name, &mut description, creation)?;
+        lay_out(change, name, &mut description, creation)?;
 
-        let messages = messages(change, &description)?;
-        let Description { datatype, extent, .. } = &description;
-        let bodies: Vec<_> = messages.iter().map(|message| &message.body).collect();
-        change.note(
-            format_args!("created the dataset {name:?} of {datatype} with the shape {:?}", extent.dims()),
-            bodies,
-        );
+        let messages = further_messages(change, &description)?;
+        let bodies = bodies(file, &description, &messages)?;
+        let deed =
+            Deed::Dataset(SmallVec::from_slice(name), description.datatype.clone(), Coords::from_slice(extent.dims()));
+        change.note_deed(deed, bodies);
         committed.map_or(Ok(()), |addr| adjust_link_count(change, addr, 1))?;
         let addr = change.add_object(Object::new(&creation.object, messages, Body::Dataset(Rc::new(description))))?;
         // A copy is about to be given the filtered chunks of its original.
@@ -141,7 +139,7 @@ fn fill_value(
 
 fn lay_out(
     change: Structural<'_>,
-    name: &str,
+    name: &[u8],
     description: &mut Description,
     creation: &DatasetCreation,
 ) -> Result<()> {
@@ -161,7 +159,7 @@ fn lay_out(
         properties::Layout::Chunked => {
             let chunk = storable_chunk(&creation.chunk, size);
             if chunk != creation.chunk {
-                let asked = &creation.chunk;
+                let (asked, name) = (&creation.chunk, String::from_utf8_lossy(name));
                 file.warn_once("chunk", format_args!("chunks of {asked:?} in {name:?} pass 4 GiB, which HDF5 before 2.0 cannot read; storing chunks of {chunk:?}"));
             }
             let fill = match &description.fill.value {
@@ -208,37 +206,36 @@ fn storable_chunk(asked: &[u64], element: u64) -> Coords {
     chunk
 }
 
-fn messages(change: Structural<'_>, description: &Description) -> Result<Vec<Message>> {
-    let widths = change.file().widths();
-    let [extent, layout] = description.changing_messages(widths)?;
-    let datatype = match description.committed {
-        Some(addr) => {
-            Message::build(kind::DATATYPE, flag::CONSTANT | flag::SHARED, widths, |e| Shared::Committed(addr).encode(e))
-        }
-        None => Message::new(kind::DATATYPE, flag::CONSTANT, description.datatype.encode(widths)),
-    };
-    let mut messages = vec![
-        extent,
-        datatype,
-        Message::build(kind::FILL, flag::CONSTANT, widths, |e| description.fill.encode(e)),
-        layout,
-    ];
+/// The messages that a dataset has beyond the essential ones.
+fn further_messages(change: Structural<'_>, description: &Description) -> Result<Vec<Message>> {
+    let mut messages = Vec::new();
     if description.is_filtered() {
-        messages.push(Message::try_build(kind::PIPELINE, flag::CONSTANT, widths, |e| {
+        messages.push(Message::try_build(kind::PIPELINE, flag::CONSTANT, change.file().widths(), |e| {
             encode_pipeline(&description.pipeline, e)
         })?);
     }
     if !description.external.is_empty() {
         messages.push(list_message(change, description)?);
     }
-    for message in &messages {
-        FormatError::check_limit(
-            "the size of a datatype or fill value in a header",
-            message.body.len() as u64,
-            MAX_MESSAGE_LEN as u64,
-        )?;
-    }
     Ok(messages)
+}
+
+/// The bodies of all its messages, end to end. Fails if a header cannot hold one of them.
+fn bodies(file: &File, description: &Description, further: &[Message]) -> Result<Vec<u8>> {
+    let check = |len: usize| {
+        FormatError::check_limit("the size of a datatype or fill value in a header", len as u64, MAX_MESSAGE_LEN as u64)
+    };
+    let mut bodies = Vec::with_capacity(256);
+    for kind in Description::ESSENTIAL {
+        let e = &mut Encoder::new(&mut bodies, file.widths());
+        description.encode(kind, &file.caches.types, e)?;
+        check(e.position())?;
+    }
+    for message in further {
+        check(message.body.len())?;
+        bodies.extend_from_slice(&message.body);
+    }
+    Ok(bodies)
 }
 
 #[cfg(test)]

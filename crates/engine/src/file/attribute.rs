@@ -15,8 +15,10 @@ use crate::error::{Result, resize};
 type Short = SmallVec<[u8; SHORT]>;
 const SHORT: usize = 24;
 
+/// The bytes of a message beside its name, type, shape and value.
+const FIXED_PART: usize = 10;
+
 /// A copy of one attribute, value included.
-#[derive(Clone)]
 pub struct Attribute {
     pub name: Short,
     pub charset: Charset,
@@ -30,6 +32,20 @@ pub struct Attribute {
     pub order: Option<u16>,
     /// The variable-length data that the value leads to, until a commit puts that in the global heap.
     pub(crate) blobs: Vec<ByteBuf>,
+}
+
+/// `SmallVec`'s own `clone` goes byte by byte.
+impl Clone for Attribute {
+    fn clone(&self) -> Self {
+        Self {
+            name: Short::from_slice(&self.name),
+            datatype: self.datatype.clone(),
+            extent: self.extent.clone(),
+            data: Short::from_slice(&self.data),
+            blobs: self.blobs.clone(),
+            ..*self
+        }
+    }
 }
 
 impl Attribute {
@@ -123,14 +139,16 @@ impl Attribute {
         let datatype = match self.committed {
             Some(addr) => MaybeShared::Shared(Shared::Committed(addr)),
             None => {
-                inline = self.datatype.encode(widths);
+                inline = file.caches.types.encode(&self.datatype, widths);
                 MaybeShared::Inline(&inline[..])
             }
         };
+        let type_len = if let MaybeShared::Inline(body) = datatype { body.len() } else { 0 };
         let name = &self.name[..];
         let extent = MaybeShared::Inline(self.extent.clone());
         let data = &self.data[..];
-        let mut body = Vec::with_capacity(64 + name.len() + data.len());
+        let mut body =
+            Vec::with_capacity(FIXED_PART + name.len() + type_len + self.extent.encoded_len(widths) + data.len());
         message::Attribute { name, charset: self.charset, datatype, extent, data }
             .encode(&mut Encoder::new(&mut body, widths))?;
         Ok(body.into())
@@ -142,7 +160,7 @@ impl Attribute {
             message::Attribute::<&[u8]>::read(body, widths)?;
         let follow = |kind, shared| file.metadata.read(|source| Ok(file.sharing(source).follow(kind, &shared)?.0));
         let (datatype, committed) = match datatype {
-            MaybeShared::Inline(bytes) => (Datatype::decode(bytes, widths)?, None),
+            MaybeShared::Inline(bytes) => (file.caches.types.decode(bytes, widths)?, None),
             MaybeShared::Shared(Shared::Committed(addr)) => {
                 (file.private_object(addr)?.datatype()?.clone(), Some(addr))
             }

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -21,13 +22,13 @@ use crate::header::Edits;
 use crate::journal::Journal;
 use crate::transfer::ChunkCache;
 
-/// The edits of each object's attributes.
+/// The edits of each object's attributes, in the order in which a commit takes them.
 pub type Attributes = BTreeMap<Addr, Edits>;
 
 pub struct Local {
     /// As this rank last read or wrote it. Only rank 0 follows its changes.
     pub superblock: RefCell<Superblock>,
-    pub attributes: RefCell<Attributes>,
+    pub attributes: RefCell<FxHashMap<Addr, Edits>>,
     /// The creation order of each object's next attribute, where that has moved on since the last commit.
     pub attribute_orders: RefCell<FxHashMap<Addr, u64>>,
     /// The objects whose attributes it has edited since the ranks last pooled theirs, if they ever have.
@@ -35,8 +36,8 @@ pub struct Local {
     pub journal: RefCell<Journal>,
     /// The chunk cache. In a serial file it holds writes too.
     pub chunks: ChunkCache,
-    /// How many [`crate::Node`]s there are of each object. While there is one, the object outlives its last link.
-    pub nodes: RefCell<FxHashMap<Addr, usize>>,
+    /// The objects that have a [`crate::Node`], with what their nodes share. Such an object outlives its last link.
+    pub nodes: RefCell<FxHashMap<Addr, Rc<()>>>,
     pub(crate) garbage: RefCell<Garbage>,
     /// On rank 0: what spills have left for the next commit to write in place.
     pub withheld: RefCell<Vec<Step>>,
@@ -120,9 +121,13 @@ impl Local {
     }
 
     /// The edits of attributes, for a change to those of this `object`.
-    pub fn attributes_to_edit(&self, object: Addr) -> RefMut<'_, Attributes> {
+    pub fn attributes_to_edit(&self, object: Addr) -> RefMut<'_, FxHashMap<Addr, Edits>> {
         self.unpooled.borrow_mut().iter_mut().for_each(|unpooled| _ = unpooled.insert(object));
         self.attributes.borrow_mut()
+    }
+
+    pub fn take_attributes(&self) -> Attributes {
+        self.attributes.take().into_iter().collect()
     }
 
     /// While this stays the same, so do all attributes, and the places of all chunks.

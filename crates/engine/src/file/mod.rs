@@ -61,6 +61,7 @@ pub use attribute::Attribute;
 pub use ballot::{Ballot, MOST_DIRTY, Purpose, Subject, Vote};
 pub use caches::{CACHED_OBJECTS, Caches};
 pub use collective::{Alone, Arrival, Collective, all_follow_link};
+pub(crate) use digest::Deed;
 pub(crate) use editing::OBJECT_WEIGHT;
 pub(crate) use heap::{Detacher, Fetcher, collection, heap_object, list_owned, relocate, with_blobs};
 pub use local::{Attributes, Local, Unsynced};

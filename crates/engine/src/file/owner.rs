@@ -207,7 +207,7 @@ impl File {
     }
 
     pub(crate) fn sharing<'a>(&'a self, source: &'a dyn Source) -> SharedMessages<'a> {
-        SharedMessages { source, table: self.setup.extension.shared.as_ref() }
+        SharedMessages { source, table: self.setup.extension.shared.as_ref(), types: &self.caches.types }
     }
 
     /// An object as it is now. If the replica lacks it, this rank reads it alone, so it must not steer a message.
@@ -225,7 +225,11 @@ impl File {
         if let (Some(extent), Body::Dataset(description)) = (extent, &mut object.body) {
             Rc::make_mut(description).extent = extent;
         }
-        if let Some(dropped) = cache.evict_for(1) {
+        let room = &mut *self.caches.room.borrow_mut();
+        if room.is_short_for(addr, cache.size().1)
+            && let Some(dropped) = cache.pop_oldest()
+        {
+            room.note_dropped(dropped.0);
             self.remember_extent(dropped);
         }
         let object = Rc::new(object);

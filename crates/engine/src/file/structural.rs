@@ -4,6 +4,7 @@ use std::cell::RefMut;
 use std::hash::Hash;
 
 use super::agreed::Agreed;
+use super::digest::Deed;
 use super::owner::File;
 use super::replica::Replica;
 use crate::error::Result;
@@ -41,6 +42,13 @@ impl<'f> Structural<'f> {
 
     /// Adds this call to the digest. `deed` finishes the sentence "rank 0 ...", and `details` is whatever else must match.
     pub fn note(self, deed: std::fmt::Arguments<'_>, details: impl Hash) {
+        if !self.file.team.is_solo() {
+            self.note_deed(Deed::Other(deed.to_string()), details);
+        }
+    }
+
+    /// [`Structural::note`], for the calls that programs make by the thousand.
+    pub(crate) fn note_deed(self, deed: Deed, details: impl Hash) {
         if !self.file.team.is_solo() {
             self.file.digest.borrow_mut().add(deed, details);
         }

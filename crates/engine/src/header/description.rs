@@ -5,13 +5,14 @@ use std::ops::Range;
 use h5keel_format::datatype::{Datatype, Sign};
 use h5keel_format::filter::Pipeline;
 use h5keel_format::message::{
-    AllocationTime, Chunked, ExternalFile, Fill, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, decode_pipeline,
-    kind,
+    AllocationTime, Chunked, ExternalFile, Fill, FillTime, FillValue, LARGEST_CHUNK, Layout, Message, Shared,
+    decode_pipeline, flag, kind,
 };
 use h5keel_format::selection::{Coords, Grid, Region};
-use h5keel_format::{Addr, Damage, Extent, FormatError, UNDEFINED, Widths};
+use h5keel_format::{Addr, Damage, Encoder, Extent, FormatError, UNDEFINED, Widths};
 
 use super::sharing::SharedMessages;
+use super::types::Types;
 use crate::error::{Error, Result};
 use crate::index::Placed;
 use crate::transfer::Geometry;
@@ -38,6 +39,9 @@ pub struct Description {
 }
 
 impl Description {
+    /// The kinds of message that every dataset has, in stock's order. A new one's are made only when it is saved.
+    pub const ESSENTIAL: [u16; 4] = [kind::DATASPACE, kind::DATATYPE, kind::FILL, kind::LAYOUT];
+
     pub fn read(sharing: SharedMessages<'_>, messages: &[Message]) -> Result<Self> {
         let widths = sharing.source.widths();
         let find = |kind| {
@@ -65,7 +69,7 @@ impl Description {
             fill.value = FillValue::Default;
         }
         let description = Self {
-            datatype: Datatype::decode(&datatype, widths)?,
+            datatype: sharing.datatype(&datatype)?,
             committed,
             extent: Extent::decode(&need(kind::DATASPACE, "dataspace")?.0, widths)?,
             fill,
@@ -127,10 +131,27 @@ impl Description {
         Ok(FormatError::check_limit("the size of a chunk that is added, moved or dropped", len, LARGEST_CHUNK)?)
     }
 
-    /// The messages that can change after creation.
-    pub fn changing_messages(&self, widths: Widths) -> Result<[Message; 2]> {
-        let layout = Message::try_build(kind::LAYOUT, 0, widths, |e| self.layout.encode(e))?;
-        Ok([Message::build(kind::DATASPACE, 0, widths, |e| self.extent.encode(e)), layout])
+    /// Writes the body of one of the [`Self::ESSENTIAL`] messages, and returns its flags.
+    pub fn encode(&self, kind: u16, types: &Types, e: &mut Encoder<'_>) -> Result<u8> {
+        match (kind, self.committed) {
+            (kind::DATASPACE, _) => self.extent.encode(e),
+            (kind::DATATYPE, Some(addr)) => Shared::Committed(addr).encode(e),
+            (kind::DATATYPE, None) => _ = e.bytes(&types.encode(&self.datatype, e.widths())),
+            (kind::FILL, _) => self.fill.encode(e),
+            _ => self.layout.encode(e)?,
+        }
+        Ok(match kind {
+            kind::DATATYPE if self.committed.is_some() => flag::CONSTANT | flag::SHARED,
+            kind::DATATYPE | kind::FILL => flag::CONSTANT,
+            _ => 0,
+        })
+    }
+
+    /// One of the [`Self::ESSENTIAL`] messages.
+    pub fn message(&self, kind: u16, types: &Types, widths: Widths) -> Result<Message> {
+        let mut flags = Ok(0);
+        let body = Encoder::collect(widths, |e| flags = self.encode(kind, types, e));
+        Ok(Message::new(kind, flags?, body))
     }
 
     /// The bytes of all elements.
@@ -212,7 +233,7 @@ impl Description {
 
     /// The grid of the chunks that a box of elements touches, and the positions between the box's corners.
     pub fn grid(&self, (low, high): &(Coords, Coords)) -> Result<(Grid, Range<u64>)> {
-        let grid = Grid { chunk: self.chunk().into(), region: Region::around(low, high, self.chunk()) };
+        let grid = Grid { chunk: Coords::from_slice(self.chunk()), region: Region::around(low, high, self.chunk()) };
         let value = u128::from(grid.region.count()) * u128::from(self.geometry().chunk);
         if value > MOST_POSITIONS.into() {
             return Err(Error::Limit {

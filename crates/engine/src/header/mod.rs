@@ -6,6 +6,7 @@ mod mappings;
 mod object;
 mod sharing;
 mod table;
+mod types;
 
 pub use description::Description;
 pub use listing::{AttributeName, Change, Direction, Indexing, Key, Listing, Listings, Sort};
@@ -13,5 +14,6 @@ pub use mappings::{check_holds, decode_mappings, reach};
 pub use object::{Body, Footprint, Links, Object, now};
 pub use sharing::SharedMessages;
 pub use table::{Edits, Entry, Place, Reuse, Table, UNNUMBERED, link_message};
+pub use types::Types;
 
 pub use crate::causes::Kind;

@@ -12,6 +12,7 @@ use h5keel_format::{Addr, Allowance, Damage, FormatError, Widths, dense, message
 use super::description::Description;
 use super::sharing::SharedMessages;
 use super::table::{Edits, Place, Table};
+use super::types::Types;
 use crate::causes::Kind;
 use crate::error::{Error, Result};
 use crate::properties::{GroupCreation, ObjectCreation};
@@ -20,6 +21,7 @@ use crate::properties::{GroupCreation, ObjectCreation};
 pub struct Object {
     pub prefix: Prefix,
     /// All but the links, the attributes and the messages that say where those are. Unknown ones are kept.
+    /// Until its first commit, a dataset lacks the [`Description::ESSENTIAL`] ones too.
     pub messages: Vec<Message>,
     /// A dataset's extent or layout has changed since those were made.
     is_redescribed: bool,
@@ -143,7 +145,10 @@ impl Object {
             forbidding: header.forbidding(),
             continuations: header.continuations,
         };
-        let (mut links, mut attributes, mut messages) = (Vec::new(), Vec::new(), Vec::new());
+        let count = |kind| header.messages.iter().filter(|message| message.kind == kind).count();
+        let (mut links, mut attributes) =
+            (Vec::with_capacity(count(kind::LINK)), Vec::with_capacity(count(kind::ATTRIBUTE)));
+        let mut messages = Vec::new();
         let mut link_info = None;
         let mut symbols = None;
         let mut group_info = GroupInfo::DEFAULT;
@@ -157,7 +162,7 @@ impl Object {
                 kind::SYMBOL_TABLE => symbols = Some(message.body),
                 kind::ATTRIBUTE if message.flags & flag::SHARED == 0 => attributes.push(message),
                 kind::ATTRIBUTE => {
-                    let (body, _) = sharing.body(&message)?;
+                    let body = sharing.body(&message)?.0.into_owned();
                     allowance.spend(body.len())?;
                     attributes.push(Message { body, flags: 0, ..message });
                 }
@@ -182,8 +187,8 @@ impl Object {
                 Body::or_unreadable(dataset, Kind::Dataset, addr)?
             }
             (.., Some(datatype)) => {
-                let datatype = Datatype::decode(&sharing.body(datatype)?.0, widths).map(Body::Datatype);
-                Body::or_unreadable(datatype.map_err(Error::from), Kind::Datatype, addr)?
+                let datatype = sharing.datatype(&sharing.body(datatype)?.0).map(Body::Datatype);
+                Body::or_unreadable(datatype, Kind::Datatype, addr)?
             }
             _ => {
                 return Err(
@@ -247,17 +252,21 @@ impl Object {
         Ok(())
     }
 
-    /// [`Object::messages`], with a dataset's present extent and layout.
-    pub fn present_messages(&self, widths: Widths) -> Result<Vec<Message>> {
-        let mut messages = self.messages.clone();
-        if self.is_redescribed {
-            for new in self.description()?.changing_messages(widths)? {
-                if let Some(old) = messages.iter_mut().find(|old| old.kind == new.kind) {
-                    *old = new;
-                }
+    /// Adds [`Object::messages`] to `out`, with all that a dataset's description says now.
+    pub fn present_messages(&self, types: &Types, widths: Widths, out: &mut Vec<Message>) -> Result<()> {
+        if let (Body::Dataset(description), None) = (&self.body, &self.stored) {
+            for kind in Description::ESSENTIAL {
+                out.push(description.message(kind, types, widths)?);
             }
         }
-        Ok(messages)
+        let mut outdated = [kind::DATASPACE, kind::LAYOUT].map(|kind| self.is_redescribed.then_some(kind));
+        for message in &self.messages {
+            out.push(match outdated.iter_mut().find_map(|kind| kind.take_if(|kind| *kind == message.kind)) {
+                Some(kind) => self.description()?.message(kind, types, widths)?,
+                None => message.clone(),
+            });
+        }
+        Ok(())
     }
 
     pub fn creation(&self) -> ObjectCreation {

@@ -1,6 +1,7 @@
 //! An object's links or attributes, as named messages: those in the file, and the edits that await a commit.
 
-use std::cell::OnceCell;
+use std::borrow::{Borrow, Cow};
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use h5keel_format::symbol_table::SymbolTable;
 use h5keel_format::{Source, Widths};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use smallvec::SmallVec;
 
 use super::listing::Sort;
 use crate::commit::Commit;
@@ -33,6 +35,8 @@ pub struct Table {
     pub place: Place,
     /// For private look-ups only: a structural one must read the same blocks on every rank.
     opened: OnceCell<Rc<Opened>>,
+    /// Likewise: the compact message after the one that was last found. Programs tend to ask in the order of writing.
+    next: Cell<usize>,
 }
 
 /// Whether a look-up may use, and keep, blocks that it has checked before.
@@ -68,11 +72,11 @@ pub struct Entry {
 pub const UNNUMBERED: u16 = u16::MAX;
 
 /// By name. `None` removes what the file holds.
-pub type Edits = BTreeMap<Vec<u8>, Option<Entry>>;
+pub type Edits = BTreeMap<SmallVec<[u8; 16]>, Option<Entry>>;
 
 impl Table {
     pub fn new(kind: Kind, place: Place) -> Self {
-        Self { kind, place, opened: OnceCell::new() }
+        Self { kind, place, opened: OnceCell::new(), next: 0.into() }
     }
 
     /// A copy that remembers no block, so that every rank reads the same ones.
@@ -88,18 +92,25 @@ impl Table {
         Ok(if matches!(self.kind, Kind::Links) { Link::name_of(body)? } else { message::Attribute::name_of(body)? })
     }
 
-    pub fn find(&self, source: &dyn Source, name: &[u8], reuse: Reuse) -> Result<Option<Message>> {
+    pub fn find(&self, source: &dyn Source, name: &[u8], reuse: Reuse) -> Result<Option<Cow<'_, Message>>> {
         let Place::Compact(messages) = &self.place else {
-            return match &*self.open(source, reuse)? {
-                Opened::Dense(dense) => Ok(dense.find(source, name)?),
+            let found = match &*self.open(source, reuse)? {
+                Opened::Dense(dense) => dense.find(source, name)?,
                 Opened::Symbols(symbols) => {
-                    symbols.find(source, name)?.map(|link| link_message(&link, source.widths())).transpose()
+                    symbols.find(source, name)?.map(|link| link_message(&link, source.widths())).transpose()?
                 }
             };
+            return Ok(found.map(Cow::Owned));
         };
-        for message in messages {
+        let likely = messages.get(self.next.get()).filter(|_| reuse == Reuse::Allowed);
+        if let Some(message) = likely.filter(|message| self.name_of(&message.body).is_ok_and(|own| own == name)) {
+            self.next.update(|next| next + 1);
+            return Ok(Some(Cow::Borrowed(message)));
+        }
+        for (at, message) in messages.iter().enumerate() {
             if self.name_of(&message.body)? == name {
-                return Ok(Some(message.clone()));
+                self.next.set(at + 1);
+                return Ok(Some(Cow::Borrowed(message)));
             }
         }
         Ok(None)
@@ -151,9 +162,7 @@ impl Table {
                 Some(_) => {}
             }
         }
-        let mut created: Vec<_> = edits.values().flatten().filter(|entry| entry.created).collect();
-        created.sort_by_key(|entry| entry.serial);
-        all.extend(created.into_iter().map(|entry| self.message(entry)));
+        all.extend(created(edits.values().map(Option::as_ref)).map(|entry| self.message(entry)));
         Ok(all)
     }
 
@@ -178,7 +187,7 @@ impl Table {
         &self,
         source: &dyn Source,
         commit: &mut Commit<'_>,
-        edits: &Edits,
+        edits: Cow<'_, Edits>,
         max_compact: u16,
         indexed: bool,
     ) -> Result<Place> {
@@ -189,7 +198,12 @@ impl Table {
             let added: Vec<_> = edits.values().flatten().map(|entry| self.message(entry)).collect();
             return Ok(Place::Dense(self.kind.update(source, commit, Some(addresses), &removed, &added, indexed)?));
         }
-        let all = self.edited(source, edits)?;
+        let all = match (&self.place, edits) {
+            (Place::Compact(stored), Cow::Owned(edits)) if stored.is_empty() => {
+                created(edits.into_values()).map(|entry| self.wrap(entry.order, entry.body.into_vec())).collect()
+            }
+            (_, edits) => self.edited(source, &edits)?,
+        };
         if all.len() <= max_compact.into() && all.iter().all(|message| message.body.len() <= MAX_MESSAGE_LEN) {
             return Ok(Place::Compact(all));
         }
@@ -208,7 +222,11 @@ impl Table {
     }
 
     pub fn message(&self, entry: &Entry) -> Message {
-        Message { kind: self.message_kind(), flags: 0, order: entry.order, body: entry.body.to_vec() }
+        self.wrap(entry.order, entry.body.to_vec())
+    }
+
+    fn wrap(&self, order: u16, body: Vec<u8>) -> Message {
+        Message { kind: self.message_kind(), flags: 0, order, body }
     }
 
     fn open(&self, source: &dyn Source, reuse: Reuse) -> Result<Rc<Opened>> {
@@ -222,6 +240,14 @@ impl Table {
         });
         Ok(if reuse == Reuse::Allowed { self.opened.get_or_init(|| opened).clone() } else { opened })
     }
+}
+
+/// The entries that are new since the last commit, in the order in which they were made.
+fn created<E: Borrow<Entry>>(entries: impl ExactSizeIterator<Item = Option<E>>) -> std::vec::IntoIter<E> {
+    let mut created = Vec::with_capacity(entries.len());
+    created.extend(entries.flatten().filter(|entry| entry.borrow().created));
+    created.sort_by_key(|entry| entry.borrow().serial);
+    created.into_iter()
 }
 
 pub fn link_message(link: &Link, widths: Widths) -> Result<Message> {

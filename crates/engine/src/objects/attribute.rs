@@ -1,7 +1,10 @@
 //! Attributes. They send nothing and stay out of the digest: working programs give them different values, and even
 //! names, on each rank, or write them from one. The commit merges what the ranks did.
 
+use std::borrow::Cow;
+
 use h5keel_format::message::Message;
+use smallvec::SmallVec;
 
 use super::node::Node;
 use crate::causes::{Misuse, Named};
@@ -27,18 +30,19 @@ fn are_numbered(orders: impl Iterator<Item = u16> + Clone) -> bool {
 impl Node {
     pub fn attribute(&self, name: &[u8]) -> Result<Option<Attribute>> {
         let file = &*self.file;
-        let tracked = self.object()?.attribute_info.order.is_tracked();
-        let found = match self.pending_attribute(name, Clone::clone) {
-            Some(entry) => entry.map(|entry| (entry.body.into_vec(), entry.order, entry.blobs)),
-            None => self.stored_attribute(name)?.map(|message| (message.body, message.order, Vec::new())),
-        };
-        let decode =
-            |(body, order, blobs): (Vec<_>, _, _)| Attribute::decode(file, &body, tracked.then_some(order), blobs);
-        self.within(|| found.map(decode).transpose())
+        let object = self.object()?;
+        let tracked = object.attribute_info.order.is_tracked();
+        let decode = |body: &[u8], order, blobs| Attribute::decode(file, body, tracked.then_some(order), blobs);
+        let pending = |entry: &Entry| decode(&entry.body, entry.order, entry.blobs.clone());
+        let stored = |message: Cow<'_, Message>| decode(&message.body, message.order, Vec::new());
+        self.within(|| match self.pending_attribute(name, |entry| entry.as_ref().map(pending)) {
+            Some(found) => found.transpose(),
+            None => stored_attribute(file, &object, name)?.map(stored).transpose(),
+        })
     }
 
     pub fn has_attribute(&self, name: &[u8]) -> Result<bool> {
-        self.pending_attribute(name, Option::is_some).map_or_else(|| Ok(self.stored_attribute(name)?.is_some()), Ok)
+        self.pending_attribute(name, Option::is_some).map_or_else(|| Ok(self.stored_order(name)?.is_some()), Ok)
     }
 
     /// The attributes as they are now. Asking again costs little, so a loop may ask for each index.
@@ -145,7 +149,7 @@ impl Node {
         let facts = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.serial, entry.created, entry.order));
         let known = match self.pending_attribute(&attribute.name, facts) {
             Some(known) => known,
-            None => self.stored_attribute(&attribute.name)?.map(|message| (0, false, message.order)),
+            None => self.stored_order(&attribute.name)?.map(|order| (0, false, order)),
         };
         let (serial, created, order) = known.ok_or_else(|| Error::not_found(Named::Attribute, &attribute.name))?;
         self.put_attribute(attribute, Entry { serial, order, created, written: true, ..Entry::default() })?;
@@ -169,14 +173,14 @@ impl Node {
     pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
         self.file.check_changeable()?;
         self.object()?.check_editable()?;
-        let stored = self.stored_attribute(name)?.map(|message| message.order);
+        let stored = self.stored_order(name)?;
         let order = self.pending_attribute(name, |entry| entry.as_ref().map(|entry| entry.order)).unwrap_or(stored);
         let order = order.ok_or_else(|| Error::not_found(Named::Attribute, name))?;
         let local = &self.file.local;
         local.advance_stamp();
         let mut attributes = local.attributes_to_edit(self.addr);
         let edits = attributes.entry(self.addr).or_default();
-        let old = if stored.is_some() { edits.insert(name.to_vec(), None) } else { edits.remove(name) };
+        let old = if stored.is_some() { edits.insert(name.into(), None) } else { edits.remove(name) };
         local.lose_weight(old.flatten().as_ref().map_or(0, weight));
         self.file
             .caches
@@ -212,18 +216,19 @@ impl Node {
             .attributes_to_edit(self.addr)
             .entry(self.addr)
             .or_default()
-            .insert(attribute.name.to_vec(), Some(entry));
+            .insert(SmallVec::from_slice(&attribute.name), Some(entry));
         local.lose_weight(old.flatten().as_ref().map_or(0, weight));
         Ok(())
     }
 
     fn pending_attribute<T>(&self, name: &[u8], look: impl FnOnce(&Option<Entry>) -> T) -> Option<T> {
-        self.with_edits(|edits| edits.get(name).map(look))
+        self.file.local.attributes.borrow().get(&self.addr)?.get(name).map(look)
     }
 
-    fn stored_attribute(&self, name: &[u8]) -> Result<Option<Message>> {
+    /// `None` unless the last commit has an attribute of this name.
+    fn stored_order(&self, name: &[u8]) -> Result<Option<u16>> {
         let object = self.object()?;
-        self.within(|| stored_attribute(&self.file, &object, name))
+        self.within(|| Ok(stored_attribute(&self.file, &object, name)?.map(|message| message.order)))
     }
 
     fn with_edits<T>(&self, look: impl FnOnce(&Edits) -> T) -> T {

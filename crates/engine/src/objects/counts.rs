@@ -62,7 +62,7 @@ pub fn pending_uses(file: &File, datatype: Addr) -> Result<i32> {
     let stamp = file.local.stamp();
     let uses = match file.caches.type_uses.take() {
         Some((then, uses)) if then == stamp => uses,
-        _ => type_uses(file, &file.local.attributes.borrow())?,
+        _ => type_uses(file, &*file.local.attributes.borrow())?,
     };
     let by = uses.get(&datatype).copied().unwrap_or(0);
     file.caches.type_uses.replace(Some((stamp, uses)));

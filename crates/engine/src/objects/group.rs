@@ -1,12 +1,13 @@
 //! Groups: finding, listing, adding and removing their links.
 
 use h5keel_format::message::{Link, Message, Target};
+use smallvec::SmallVec;
 
 use super::counts::count_link;
 use super::node::{Node, Scope};
 use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
-use crate::file::Structural;
+use crate::file::{Deed, Structural};
 use crate::header::{Body, Change, Entry, Indexing, Key, Kind, Listing, Object, Place, Reuse, Sort, link_message};
 use crate::lifecycle::tidy;
 use crate::properties::{FormatVersion, GroupCreation, LinkCreation, ObjectCreation};
@@ -102,7 +103,7 @@ impl Node {
     /// A group that nothing links to yet, in this node's file.
     pub fn create_group(&self, creation: &GroupCreation) -> Result<Node> {
         let change = Structural::begin(&self.file)?;
-        change.note(format_args!("created a group"), creation.link_order.bits());
+        change.note_deed(Deed::Group, creation.link_order.bits());
         Ok(self.at(change.add_object(Object::new_group(creation))?))
     }
 
@@ -132,7 +133,7 @@ impl Node {
         let info = change.object(self.addr)?.links()?.info;
         link.order = info.order.is_tracked().then_some(info.next_order);
         count_link(change, self.addr, &link, 1)?;
-        change.note(format_args!("created {:?}", String::from_utf8_lossy(&link.name)), (self.addr, &link));
+        change.note_deed(Deed::Link(SmallVec::from_slice(&link.name)), (self.addr, &link));
         if !self.file.caches.ways_up.borrow().is_empty() {
             self.file.caches.note_way(self.addr, &link);
         }
@@ -151,14 +152,14 @@ impl Node {
                 links.info.next_order = links.info.next_order.saturating_add(link.order.is_some().into());
                 weight += link.name.len() + body.len();
                 links.edits.insert(
-                    link.name.clone(),
+                    SmallVec::from_slice(&link.name),
                     Some(Entry { serial, body: body.into(), created: true, ..Entry::default() }),
                 )
             }
             Change::Removed(link) if matches!(&links.table.place, Place::Compact(stored) if stored.is_empty()) => {
-                links.edits.remove(&link.name)
+                links.edits.remove(&link.name[..])
             }
-            Change::Removed(link) => links.edits.insert(link.name.clone(), None),
+            Change::Removed(link) => links.edits.insert(SmallVec::from_slice(&link.name), None),
         };
         drop(object);
         file.local.gain_weight(weight);

@@ -1,6 +1,5 @@
 //! One object of an open file, and what its header tells: its times, its comment, its size and its count of links.
 
-use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use h5keel_format::datatype::Datatype;
@@ -20,25 +19,18 @@ use crate::properties::ObjectCreation;
 
 /// One object of an open file. It holds no state, so it stays good across commits. It keeps an object that has lost its
 /// last link from being deleted.
-#[non_exhaustive]
+#[derive(Clone)]
 pub struct Node {
     pub file: Rc<File>,
     pub addr: Addr,
-}
-
-impl Clone for Node {
-    fn clone(&self) -> Self {
-        self.at(self.addr)
-    }
+    /// Shared by all nodes of the object, and by the file's list of them.
+    token: Rc<()>,
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
-        if let Entry::Occupied(mut count) = self.file.local.nodes.borrow_mut().entry(self.addr) {
-            *count.get_mut() -= 1;
-            if *count.get() == 0 {
-                count.remove();
-            }
+        if Rc::strong_count(&self.token) == 2 {
+            self.file.local.nodes.borrow_mut().remove(&self.addr);
         }
     }
 }
@@ -73,8 +65,8 @@ impl File {
 
 impl Node {
     fn new(file: &Rc<File>, addr: Addr) -> Self {
-        *file.local.nodes.borrow_mut().entry(addr).or_default() += 1;
-        Self { file: file.clone(), addr }
+        let token = file.local.nodes.borrow_mut().entry(addr).or_default().clone();
+        Self { file: file.clone(), addr, token }
     }
 
     /// The object as it is now, read by this rank alone if need be. Do not hold it across a change.
@@ -190,7 +182,11 @@ impl Node {
             .as_ref()
             .map(|_| self.file.metadata.read(|source| Ok(Header::read(source, self.addr)?)))
             .transpose()?;
-        let messages = header.as_ref().map_or(&object.messages, |header| &header.messages);
+        let mut unsaved = Vec::new();
+        if header.is_none() {
+            object.present_messages(&self.file.caches.types, self.file.widths(), &mut unsaved)?;
+        }
+        let messages = header.as_ref().map_or(&unsaved, |header| &header.messages);
         let (version, continuations, total) = match &header {
             Some(header) => {
                 let blocks = &header.continuations;

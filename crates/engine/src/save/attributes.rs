@@ -1,5 +1,6 @@
 //! The attributes of a commit: merging those of the ranks, numbering them, and counting the datatypes that they use.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use h5keel_format::datatype::{Conversion, HeapSink};
@@ -39,7 +40,7 @@ fn merge_attributes(file: &File, mine: Attributes) -> Attributes {
                         (Some(Some(ours)), Some(entry))
                             if entry.written && (&ours.body, &ours.blobs) != (&entry.body, &entry.blobs) =>
                         {
-                            conflict.get_or_insert(name);
+                            conflict.get_or_insert(name.into_vec());
                         }
                         (Some(_), _) => {}
                         (None, entry) => drop(kept.insert(name, entry)),
@@ -59,7 +60,7 @@ fn merge_attributes(file: &File, mine: Attributes) -> Attributes {
 }
 
 /// An attribute as of the last commit.
-pub fn stored_attribute(file: &File, object: &Object, name: &[u8]) -> Result<Option<Message>> {
+pub fn stored_attribute<'o>(file: &File, object: &'o Object, name: &[u8]) -> Result<Option<Cow<'o, Message>>> {
     if object.stored.is_none() {
         return Ok(None);
     }
@@ -101,10 +102,10 @@ pub fn place_attributes(
     }
     let strays = may_add.then(|| file.local.garbage.borrow_mut().attributes.take_if_due()).flatten();
     for (addr, name) in strays.iter().flatten() {
-        if attributes.get(addr).is_none_or(|edits| !edits.contains_key(name))
+        if attributes.get(addr).is_none_or(|edits| !edits.contains_key(&name[..]))
             && let Ok(Some(entry)) = detached_again(file, *addr, name)
         {
-            attributes.entry(*addr).or_default().insert(name.clone(), Some(entry));
+            attributes.entry(*addr).or_default().insert(name[..].into(), Some(entry));
         }
     }
     for (&addr, edits) in attributes.iter() {
@@ -144,7 +145,8 @@ pub fn place_attributes(
 
 /// An edit that gives a stored attribute the value that it has, with its variable-length data detached.
 fn detached_again(file: &File, addr: Addr, name: &[u8]) -> Result<Option<Entry>> {
-    let Some(message) = stored_attribute(file, &*file.private_object(addr)?, name)? else { return Ok(None) };
+    let object = file.private_object(addr)?;
+    let Some(message) = stored_attribute(file, &object, name)? else { return Ok(None) };
     let mut attribute = Attribute::decode(file, &message.body, None, Vec::new())?;
     attribute.detach(file)?;
     let (body, order) = (attribute.encode(file)?, message.order);
@@ -154,6 +156,9 @@ fn detached_again(file: &File, addr: Addr, name: &[u8]) -> Result<Option<Entry>>
 /// Notes the heap objects that an object's attributes lead to before these `edits`, and not after them.
 fn note_dead_values(file: &File, addr: Addr, edits: &Edits) -> Result<()> {
     let object = file.private_object(addr)?;
+    if object.stored.is_none() {
+        return Ok(());
+    }
     let (mut before, mut after) = Default::default();
     for name in edits.keys() {
         stored_attribute(file, &object, name)?
@@ -168,32 +173,32 @@ fn note_dead_values(file: &File, addr: Addr, edits: &Edits) -> Result<()> {
 }
 
 /// What these edits of attributes, and the deletion of objects with attributes, do to named datatypes.
-pub fn type_uses(file: &File, attributes: &Attributes) -> Result<TypeUses> {
+pub fn type_uses<'a>(file: &File, attributes: impl IntoIterator<Item = (&'a Addr, &'a Edits)>) -> Result<TypeUses> {
     let mut uses = file.replica().holds.withheld.clone();
     let flipped = file.replica().holds.flipped.clone();
-    let none = Edits::new();
     let mut count = |body: &[u8], by| -> Result<()> {
         message::Attribute::committed_type_of(body, file.widths())?
             .into_iter()
             .for_each(|addr| *uses.entry(addr).or_default() += by);
         Ok(())
     };
-    let mut count_object = |addr| -> Result<()> {
+    let holds = |addr| !file.replica().holds.released.contains(&addr);
+    let mut count_flip = |addr| -> Result<()> {
         let object = file.private_object(addr)?;
-        let edits = attributes.get(&addr).unwrap_or(&none);
-        let holds = !file.replica().holds.released.contains(&addr);
-        if flipped.contains(&addr) {
-            let stored: Vec<Message> = file.metadata.read(|source| object.attributes.all(source))?;
-            stored.iter().try_for_each(|message| count(&message.body, if holds { 1 } else { -1 }))?;
-        }
-        for (name, entry) in edits.iter().filter(|_| holds) {
+        let stored: Vec<Message> = file.metadata.read(|source| object.attributes.all(source))?;
+        stored.iter().try_for_each(|message| count(&message.body, if holds(addr) { 1 } else { -1 }))
+    };
+    flipped.into_iter().try_for_each(|addr| count_flip(addr).map_err(|error| error.at(addr)))?;
+    let mut count_edits = |addr, edits: &Edits| -> Result<()> {
+        let object = file.private_object(addr)?;
+        for (name, entry) in edits {
             stored_attribute(file, &object, name)?.map_or(Ok(()), |message| count(&message.body, -1))?;
             entry.as_ref().map_or(Ok(()), |entry| count(&entry.body, 1))?;
         }
         Ok(())
     };
-    for &addr in attributes.keys().filter(|addr| !flipped.contains(addr)).chain(&flipped) {
-        count_object(addr).map_err(|error| error.at(addr))?;
+    for (&addr, edits) in attributes.into_iter().filter(|(addr, _)| holds(**addr)) {
+        count_edits(addr, edits).map_err(|error| error.at(addr))?;
     }
     uses.retain(|_, by| *by != 0);
     Ok(uses)

@@ -1,10 +1,11 @@
 //! The new header of each object that has changed, and the switch that leads to it. All of this runs on rank 0.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use h5keel_format::header::{ANCHOR_LEN, Block, Header, Prefix, pad_anchor};
+use h5keel_format::header::{ANCHOR_LEN, Block, Header, Prefix, USUAL_MESSAGES, pad_anchor};
 use h5keel_format::message::{AttributeInfo, Info, Layout, Link, LinkInfo, Message, Order, flag, kind};
 use h5keel_format::{Addr, Sink, Source, UNDEFINED};
 use rustc_hash::FxHashMap;
@@ -40,7 +41,7 @@ pub struct Saver<'a, 'b> {
     source: &'a dyn Source,
     body: Vec<u8>,
     /// The anchors of new objects, which lie together and so are written together.
-    anchors: Vec<(Addr, Vec<u8>)>,
+    anchors: Vec<(Addr, [u8; ANCHOR_LEN as usize])>,
 }
 
 impl<'a, 'b> Saver<'a, 'b> {
@@ -110,7 +111,7 @@ impl<'a, 'b> Saver<'a, 'b> {
             pad_anchor(&mut anchor, addr);
         }
         let Some(stored) = &object.stored else {
-            self.anchors.push((addr, anchor));
+            self.anchors.push((addr, anchor.try_into().expect("a new anchor has been padded")));
             return Ok(());
         };
         stored
@@ -184,7 +185,8 @@ impl<'a, 'b> Saver<'a, 'b> {
         let file = self.file;
         let source = self.source;
         let widths = file.widths();
-        let mut messages = object.present_messages(widths)?;
+        let mut messages = Vec::with_capacity(USUAL_MESSAGES);
+        object.present_messages(&file.caches.types, widths, &mut messages)?;
         root.map_or(Ok(()), |root| self.lead_to(object, root, &mut messages))?;
         let commit = &mut *self.commit;
         match &object.body {
@@ -195,7 +197,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                     false => links.table.save(
                         source,
                         commit,
-                        &links.edits,
+                        Cow::Borrowed(&links.edits),
                         links.group_info.phase_change.max_compact,
                         indexed,
                     )?,
@@ -218,8 +220,12 @@ impl<'a, 'b> Saver<'a, 'b> {
         }
 
         let mut info = object.attribute_info;
-        let mut created: Vec<_> =
-            edits.values_mut().flatten().filter(|entry| entry.created && info.order.is_tracked()).collect();
+        let mut created: Vec<_> = edits
+            .values_mut()
+            .take_while(|_| info.order.is_tracked())
+            .flatten()
+            .filter(|entry| entry.created)
+            .collect();
         created.sort_by_key(|entry| (entry.order, entry.serial));
         // A renamed attribute keeps its number. Ranks that made different attributes may have given two the same.
         let first_new = info.next_order;
@@ -236,7 +242,7 @@ impl<'a, 'b> Saver<'a, 'b> {
             false => object.attributes.save(
                 source,
                 commit,
-                &edits,
+                Cow::Owned(edits),
                 object.prefix.attribute_phase_change.max_compact,
                 info.order == Order::Indexed,
             )?,

@@ -54,8 +54,8 @@ pub fn first_round(source: &dyn Source, object: &mut Object) -> Result<Option<La
             }
             // If its name is needed for another link, it has a new one meanwhile.
             while entry.is_some()
-                && (links.edits.contains_key(&old.name)
-                    || kept.contains_key(&old.name)
+                && (links.edits.contains_key(&old.name[..])
+                    || kept.contains_key(&old.name[..])
                     || links.table.find(source, &old.name, Reuse::Allowed)?.is_some())
             {
                 old.name.extend(b".moving");
@@ -66,8 +66,8 @@ pub fn first_round(source: &dyn Source, object: &mut Object) -> Result<Option<La
                 links.info.next_order += 1;
             }
             let body = link_message(&old, source.widths())?.body.into();
-            kept.insert(old.name.clone(), Some(Entry { body, created: true, ..Entry::default() }));
-            late.removed.insert(old.name, None);
+            kept.insert(old.name[..].into(), Some(Entry { body, created: true, ..Entry::default() }));
+            late.removed.insert(old.name.into(), None);
         }
         links.edits.retain(|_, entry| entry.is_some());
         links.edits.append(&mut kept);

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use h5keel_format::Addr;
 use h5keel_format::message::Layout;
+use h5keel_io::FileSystem;
 use rustc_hash::FxHashMap;
 
 use super::attributes::{gather_attributes, type_uses};
@@ -89,7 +90,7 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>, doomed: &BTr
     if !file.team.is_root() {
         call.attempt(|| commit.drain().and_then(|()| deliver_part(file, durability.between_steps(file), ending)));
     }
-    let mut attributes = gather_attributes(call, file.local.attributes.take())?;
+    let mut attributes = gather_attributes(call, file.local.take_attributes())?;
     follow_peers(file, ending);
     attributes.retain(|addr, _| !doomed.contains(addr));
     let first_round = || {
@@ -141,6 +142,7 @@ fn save_changes(
 ) -> Result<(Vec<Addr>, SecondRound)> {
     let file = change.file();
     check_superblock(file)?;
+    commit.begin_file(&file.superblock());
     // Reads of the global heap go by this while the commit has the allocator.
     file.metadata.end.set(commit.space.end());
     let source = file.metadata.reader(commit.space.end());
@@ -226,10 +228,8 @@ fn try_spill(call: &mut Collective<'_>, shard: Option<Shard<'_>>) -> Result<()> 
     let changed = file.replica().dirty.clone();
     let (kept, structural): (BTreeSet<_>, BTreeSet<_>) = changed.iter().partition(|addr| space.is_public(**addr));
     let (kept_flips, flips) = file.replica().holds.flipped.iter().partition(|addr| space.is_public(**addr));
-    let (kept_attributes, attributes) =
-        file.local.attributes.take().into_iter().partition(|(addr, _)| space.is_public(*addr));
+    let attributes = file.local.attributes.borrow_mut().extract_if(|addr, _| !space.is_public(*addr)).collect();
     change.replica().holds.flipped = flips;
-    file.local.attributes.replace(kept_attributes);
 
     let mut commit = Commit::new(&disk, &mut space);
     commit.echo = Echo::wanted();
@@ -289,7 +289,10 @@ fn publication<T>(
     let disk = &*file.disk();
     let mut superblock = file.superblock().clone();
     let fence = &|| deliver(disk, durability.between_steps(file), ending);
-    let deliver = &|| deliver(disk, durability, ending);
+    // A local file is closed next, which tells of any error.
+    let is_told =
+        ending == Ending::Closed && durability < Durability::PowerLoss && disk.file_system() == FileSystem::Local;
+    let deliver = &|| if is_told { Ok(()) } else { deliver(disk, durability, ending) };
     let outcome = steps(Publication { disk, stored: &mut superblock, fence, deliver, ending });
     file.local.superblock.replace(superblock);
     outcome

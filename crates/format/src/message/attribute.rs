@@ -58,6 +58,9 @@ impl Attribute {
 
     /// The address of the named datatype that the attribute uses, without a copy of its value.
     pub fn committed_type_of(body: &[u8], widths: Widths) -> Result<Option<Addr>, FormatError> {
+        if matches!(body, [2 | 3, flags, ..] if flags & SHARED_DATATYPE == 0) {
+            return Ok(None);
+        }
         let parts = Parts::split(body, widths)?;
         match MaybeShared::decode(parts.datatype, parts.flags & SHARED_DATATYPE != 0, widths, |_| Ok(()))? {
             MaybeShared::Shared(super::Shared::Committed(addr)) => Ok(Some(addr)),
@@ -102,18 +105,23 @@ impl<Bytes: AsRef<[u8]>> Attribute<Bytes> {
                 pointer
             }
         };
-        let extent = Encoder::collect(e.widths(), |e| match &self.extent {
-            MaybeShared::Inline(extent) => extent.encode(e),
+        let extent_len = match &self.extent {
+            MaybeShared::Inline(extent) => extent.encoded_len(e.widths()),
             MaybeShared::Shared(shared) => {
                 flags |= SHARED_EXTENT;
-                shared.encode(e);
+                Encoder::collect(e.widths(), |e| shared.encode(e)).len()
             }
-        });
+        };
         let (name, data) = (self.name.as_ref(), self.data.as_ref());
         let name_len = short_len("the length of an attribute's name", name.len() + 1)?;
         let datatype_len = short_len("the encoded size of an attribute's datatype", datatype.len())?;
-        e.u8(3).u8(flags).u16(name_len).u16(datatype_len).u16(extent.len() as u16).u8(self.charset as u8);
-        e.bytes(name).u8(0).bytes(datatype).bytes(&extent).bytes(data);
+        e.u8(3).u8(flags).u16(name_len).u16(datatype_len).u16(extent_len as u16).u8(self.charset as u8);
+        e.bytes(name).u8(0).bytes(datatype);
+        match &self.extent {
+            MaybeShared::Inline(extent) => extent.encode(e),
+            MaybeShared::Shared(shared) => shared.encode(e),
+        }
+        e.bytes(data);
         Ok(())
     }
 }
