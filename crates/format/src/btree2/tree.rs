@@ -153,11 +153,13 @@ impl Stored<'_> {
     }
 }
 
+/// A node's address, its count of records and its depth.
+type NodeKey = (Addr, usize, usize);
+
 /// Nodes of one tree that look-ups have verified, since a node's checksum costs more than the search in it.
 #[derive(Debug, Default)]
 pub struct KeptNodes {
-    /// By address, count of records and depth.
-    nodes: RefCell<FxHashMap<(Addr, usize, usize), Rc<[u8]>>>,
+    nodes: RefCell<FxHashMap<NodeKey, Rc<[u8]>>>,
     bytes: Cell<usize>,
 }
 
