@@ -12,6 +12,8 @@ use std::sync::OnceLock;
 use crate::abi::{self, Constants, Width};
 use crate::error::{MpiError, Result};
 use crate::functions::{Functions, Inquiries, Library};
+#[cfg(any(test, feature = "site"))]
+use crate::site;
 
 /// Whether this build also serves the MPI that it was compiled with, whatever that is.
 pub const SERVES_SITE_MPI: bool = cfg!(feature = "site");
@@ -115,7 +117,7 @@ impl Loaded {
     pub fn bind(self) -> Result<Mpi> {
         let constants = self.known_constants();
         #[cfg(feature = "site")]
-        let constants = constants.or_else(|| Some(crate::site::constants()));
+        let constants = constants.or_else(|| Some(site::constants()));
         let constants = constants.ok_or_else(|| MpiError::UnknownInterface(self.version()))?;
         // SAFETY: the handle stays open, and the width is that of its interface.
         let functions = unsafe { Functions::find(self.scope, constants.width) }?;
@@ -217,7 +219,7 @@ mod tests {
         let loaded = Loaded::all().next().expect("an MPI is linked");
         let table = loaded.known_constants().expect("it has a known interface");
         // mpi-sys has no `MPI_BYTE`. Every parallel test sends some.
-        assert_eq!(Constants { byte: table.byte, ..crate::site::constants() }, table, "{}", loaded.version());
+        assert_eq!(Constants { byte: table.byte, ..site::constants() }, table, "{}", loaded.version());
     }
 
     #[test]
