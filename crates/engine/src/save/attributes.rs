@@ -37,9 +37,7 @@ fn merge_attributes(file: &File, mine: Attributes) -> Attributes {
                 for (name, entry) in edits {
                     match (kept.get_mut(&name), entry) {
                         (Some(Some(ours)), Some(entry)) if entry.written && !ours.written => *ours = entry,
-                        (Some(Some(ours)), Some(entry))
-                            if entry.written && (&ours.body, &ours.blobs) != (&entry.body, &entry.blobs) =>
-                        {
+                        (Some(Some(ours)), Some(entry)) if entry.written && !has_same_value(file, ours, &entry) => {
                             conflict.get_or_insert(name.into_vec());
                         }
                         (Some(_), _) => {}
@@ -57,6 +55,16 @@ fn merge_attributes(file: &File, mine: Attributes) -> Attributes {
         );
     }
     attributes
+}
+
+/// Padding is no part of a value: that of a `long double` is whatever the rank's memory held.
+fn has_same_value(file: &File, ours: &Entry, theirs: &Entry) -> bool {
+    let decoded = |entry: &Entry| Attribute::decode(file, &entry.body, None, Vec::new()).ok();
+    let is_alike = |(ours, theirs): (Attribute, Attribute)| {
+        (&ours.datatype, &ours.extent) == (&theirs.datatype, &theirs.extent)
+            && ours.datatype.has_same_values(&ours.data, &theirs.data)
+    };
+    ours.blobs == theirs.blobs && (ours.body == theirs.body || decoded(ours).zip(decoded(theirs)).is_some_and(is_alike))
 }
 
 /// An attribute as of the last commit.

@@ -66,6 +66,24 @@ impl Datatype {
         })
     }
 
+    /// Whether two lists of elements differ in no more than the gaps of compounds and the padding of floats.
+    pub fn has_same_values(&self, first: &[u8], second: &[u8]) -> bool {
+        let is_same = |(first, second): (&[u8], &[u8])| match self.class() {
+            Class::Compound(members) => members.iter().all(|Member { offset, datatype, .. }| {
+                let place = *offset..offset + datatype.size();
+                datatype.has_same_values(&first[place.clone()], &second[place])
+            }),
+            Class::Array { base, .. } => base.has_same_values(first, second),
+            Class::Float { bits: Bits { order: ByteOrder::Little, offset, precision, .. }, .. } => {
+                let len = (offset + precision).div_ceil(8);
+                first.get(..len) == second.get(..len)
+            }
+            _ => first == second,
+        };
+        first.len() == second.len()
+            && first.chunks_exact(self.size()).zip(second.chunks_exact(self.size())).all(is_same)
+    }
+
     /// The bytes of an element that hold its value, in order. The rest are gaps between the members of compounds.
     pub fn occupied(&self) -> Result<Vec<Range<usize>>> {
         let whole = || std::iter::once(0..self.size()).collect();

@@ -167,3 +167,11 @@ fn a_compound_has_gaps_until_its_members_fill_it() {
     pair.insert(b"first", 0, number).unwrap();
     assert!(!pair.has_gaps() && Conversion::of_members(&pair).unwrap().is_identity());
 }
+
+#[test]
+fn the_padding_of_an_extended_float_is_no_part_of_its_value() {
+    let extended = Datatype::float(FloatFields::X87, ByteOrder::Little);
+    let with = |changed: usize| std::array::from_fn::<u8, 32, _>(|at| (at == changed).into());
+    let is_same = |changed| extended.has_same_values(&[0; 32], &with(changed));
+    assert_eq!([0, 9, 10, 15, 16, 25, 26].map(is_same), [false, false, true, true, false, false, true]);
+}
