@@ -1,5 +1,6 @@
 /* Ranks write boxes of short rows independently, as openPMD does, among whole planes, single elements and collective
  * writes. After each barrier every way of reading gives the latest values, and in the end the file holds them.
+ * That is tried as on a local disk, where ranks take turns, and as on a shared one, where they gather their rows.
  * ranks: 1 2 3
  * only: h5keel
  */
@@ -68,12 +69,35 @@ static void take_turn(hid_t dataset, int turn, hid_t collective)
     }
 }
 
+/* With no barrier, each rank keeps rewriting its own columns, but the last writes whole rows that lie among theirs. */
+static void race(void)
+{
+    enum { ROWS = 256, COLUMNS = 96, LAPS = 200 };
+    static int values[ROWS][COLUMNS];
+    hid_t file = open_together("race.h5", H5F_ACC_TRUNC), space = CHECK(H5Screate_simple(2, DIMS(ROWS, COLUMNS), NULL));
+    hid_t dataset = CHECK(H5Dcreate2(file, "E", H5T_NATIVE_INT, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    int has_rows = rank == ranks - 1;
+    hsize_t first = has_rows ? 0 : 32 * rank, width = has_rows ? COLUMNS : 32, stride = has_rows ? ROWS / 2 : 2;
+    CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(has_rows, first), DIMS(stride, 1), DIMS(ROWS / stride, width), NULL));
+    for (int lap = 1; lap <= LAPS; lap++) {
+        for (int at = 0; at < ROWS * COLUMNS; at++) values[at / COLUMNS][at % COLUMNS] = lap;
+        CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, space, space, H5P_DEFAULT, values));
+        CHECK(H5Dread(dataset, H5T_NATIVE_INT, space, space, H5P_DEFAULT, values));
+        for (int at = 0; at < ROWS * COLUMNS; at++) EXPECT(values[at / COLUMNS][at % COLUMNS] == lap);
+    }
+    CHECK(H5Sclose(space));
+    CHECK(H5Dclose(dataset));
+    CHECK(H5Fclose(file));
+}
+
 int main(void)
 {
     start_ranks();
     hid_t collective = CHECK(H5Pcreate(H5P_DATASET_XFER)), space = CHECK(H5Screate_simple(3, DIMS(SIDE, SIDE, SIDE), NULL));
     CHECK(H5Pset_dxpl_mpio(collective, H5FD_MPIO_COLLECTIVE));
-    for (int is_chunked = 0; is_chunked < 2; is_chunked++) {
+    for (int round = 0; round < 4; round++) {
+        int is_chunked = round % 2;
+        if (round == 2) setenv("H5KEEL_STORAGE", "coherent", 1);
         const char *name = is_chunked ? "chunked.h5" : "contiguous.h5";
         hid_t file = open_together(name, H5F_ACC_TRUNC), dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE));
         if (is_chunked) CHECK(H5Pset_chunk(dcpl, 3, DIMS(CHUNK, CHUNK, CHUNK)));
@@ -103,6 +127,8 @@ int main(void)
         CHECK(H5Dclose(dataset));
         CHECK(H5Fclose(file));
     }
+    unsetenv("H5KEEL_STORAGE");
+    race();
     glob_t left;
     EXPECT(glob("*journal*", 0, NULL, &left) == GLOB_NOMATCH);
     CHECK(H5Sclose(space));

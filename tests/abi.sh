@@ -12,7 +12,8 @@ exported() { nm -D --defined-only "$@" | awk 'NF == 3 { print $3 }' | sort -u; }
 declarations() {
     need_stock2
     # Stock declares subfiling only where it was built with it. capi-tests/drivers_refused.c uses our declarations.
-    "${H5PCC[@]}" -E -dD headers.c | grep -viE 'H5\w*_(subfiling|ioc)' >names
+    # The same goes for _Float16, and capi-tests/datatype_half.c.
+    "${H5PCC[@]}" -E -dD headers.c | grep -viE 'H5\w*_(subfiling|ioc)|define H5_(HAVE|SIZEOF)__FLOAT16' >names
     /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${H5PCC[@]}" | sort >ours
     /usr/bin/python3 "$ROOT/tests/describe_headers.py" names "${STOCK2_CC[@]}" | sort >stock
     (($(wc -l <ours) > 1500)) || fail "too little was described"

@@ -364,8 +364,8 @@ impl Disk {
         Ok(self.storage()?.take_writer_lock())
     }
 
-    pub fn take_turn(&self, turn: Turn) -> Result<()> {
-        self.run(Attempt::Lock, 0, &[], |storage| storage.take_turn(turn))
+    pub fn take_turn(&self, byte: u64, turn: Turn) -> Result<()> {
+        self.run(Attempt::Lock, byte, &[], |storage| storage.take_turn(byte, turn))
     }
 
     pub fn is_turn_taken(&self) -> Result<bool> {

@@ -121,8 +121,9 @@ fn kind_of(turn: Turn) -> libc::c_int {
     }
 }
 
-pub(super) fn take_turn(file: &File, turn: Turn) -> io::Result<()> {
-    while record_lock(file, libc::F_OFD_SETLKW, kind_of(turn), 0).is_none() {
+pub(super) fn take_turn(file: &File, byte: u64, turn: Turn) -> io::Result<()> {
+    let byte = byte.try_into().map_err(|_| io::ErrorKind::InvalidInput)?;
+    while record_lock(file, libc::F_OFD_SETLKW, kind_of(turn), byte).is_none() {
         let error = io::Error::last_os_error();
         if error.kind() != io::ErrorKind::Interrupted {
             return Err(error);
@@ -149,7 +150,7 @@ pub(super) fn try_lock(file: &File, bytes: Range<u64>, turn: Turn) -> io::Result
 
 /// Tries to take the lock, because some file systems answer `F_OFD_GETLK` from what this node alone knows.
 pub(super) fn is_turn_taken(file: &File) -> io::Result<bool> {
-    if try_lock(file, 0..1, Turn::Shared)? { take_turn(file, Turn::Over).map(|()| false) } else { Ok(true) }
+    if try_lock(file, 0..1, Turn::Shared)? { take_turn(file, 0, Turn::Over).map(|()| false) } else { Ok(true) }
 }
 
 /// The only way to learn of another's `flock` is to ask for an exclusive one. `held` is the lock that we have now.

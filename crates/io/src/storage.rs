@@ -63,7 +63,7 @@ pub enum WriterLock {
     Unsure,
 }
 
-/// A lock on a whole file. Whoever asks for it waits until it is free, and `Over` releases it.
+/// A lock. Whoever asks for it waits until it is free, and `Over` releases it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Turn {
     Shared,
@@ -181,7 +181,8 @@ pub trait Storage: Send + Sync {
         if self.has_other_jobs(job) { Gaps::Unpublished } else { Gaps::Anywhere }
     }
 
-    fn take_turn(&self, _turn: Turn) -> io::Result<()> {
+    /// Each `byte` has turns of its own.
+    fn take_turn(&self, _byte: u64, _turn: Turn) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -9,7 +9,7 @@ use super::write::{Options, Share, write_together};
 use crate::error::Result;
 use crate::file::{Alone, claim_if_free};
 use crate::journal::{Audience, Outline};
-use crate::target::{AgreedTarget, Checked, Request, Target, gathers, missing};
+use crate::target::{AgreedTarget, Checked, Request, Target, gathers, missing, takes_turns};
 use crate::transfer::{Bytes, Company, Flow, Outgoing, direct};
 
 /// A serial file's filtered writes that the chunk cache has no room for wait in the journal if they are smaller than
@@ -75,11 +75,13 @@ pub fn write_alone(
         target.write_to_journal((request, memory), (checked.mapping(&grid)?, &grid), outline(), audience, is_hole)?;
     }
     let mut outgoing = Outgoing { mapping, memory, converter: &mut converter() };
+    let take_turn = |turn| file.local.journal.borrow().take_turn_at(target.addr, turn);
+    let turns = takes_turns(&target).then_some(&take_turn as _);
     let written = target.with_chunks(medium.as_ref(), (&*directory, &grid.region), options.verify, |chunks| {
         if summary.is_dense(&span) {
             chunks.reserve(span.clone())?;
         }
-        direct::write(&mut outgoing, chunks, &target.walk(span), Company::Peers)
+        direct::write(&mut outgoing, chunks, &target.walk(span), Company::Peers, turns)
     });
     written.inspect_err(|error| file.local.note_lost_data(error))
 }

@@ -274,7 +274,7 @@ impl AgreedTarget<'_> {
             if route != Route::Exchange {
                 if let Some(Load::Buffer(outgoing)) = load {
                     let company = if route == Route::Direct { Company::Peers } else { Company::None };
-                    call.attempt(|| direct::write(outgoing, chunks, &self.walk(span), company));
+                    call.attempt(|| direct::write(outgoing, chunks, &self.walk(span), company, None));
                 }
                 return None;
             }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+use std::io::ErrorKind::{InvalidInput, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull, Unsupported};
 use std::ops::{Range, RangeInclusive};
 
 use h5keel_format::Addr;
@@ -105,6 +105,12 @@ fn log_of(file: &Disk, rank: Rank) -> Disk {
     file.beside(&format!(".journal-{:08x}.{rank}", file.job))
 }
 
+/// Whether the board does not exist and cannot be made, so that no peer has used it either.
+fn is_absent(error: &Error) -> bool {
+    matches!(error, Error::Open { cause, .. }
+        if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | StorageFull | QuotaExceeded))
+}
+
 /// The range that a selection covers along the first dimension.
 fn rows_of(summary: &Summary) -> RangeInclusive<u64> {
     let first = |corner: &Coords| corner.first().copied().unwrap_or(0);
@@ -188,9 +194,7 @@ impl Journal {
             }
         });
         match listed {
-            // These are the answers only if the board does not exist, so no peer has written.
-            Err(Error::Open { cause, .. })
-                if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | StorageFull | QuotaExceeded) => {}
+            Err(error) if is_absent(&error) => {}
             outcome => outcome?,
         }
         for (rank, latest) in news {
@@ -251,7 +255,17 @@ impl Journal {
 
     /// Locks the board, by which ranks take turns when the program has asked for atomic transfers.
     pub fn take_turn(&self, turn: Turn) -> Result<()> {
-        self.board.take_turn(turn)
+        self.board.take_turn(0, turn)
+    }
+
+    /// Takes a turn at one `dataset`, which its address names on the board. Returns false if no rank can.
+    pub fn take_turn_at(&self, dataset: Addr, turn: Turn) -> Result<bool> {
+        match self.board.take_turn(dataset, turn) {
+            Err(error) if is_absent(&error) => Ok(false),
+            // The volume has no locks, or the kernel is too old for these.
+            Err(Error::Io { cause, .. }) if matches!(cause.kind(), Unsupported | InvalidInput) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
     }
 
     pub fn is_turn_taken(&self) -> Result<bool> {

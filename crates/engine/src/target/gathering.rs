@@ -1,33 +1,56 @@
-//! Independent writes of short runs. A rank cannot fill the gaps between its runs, since a peer may be writing there.
-//! So it *gathers* such writes in its journal, and the replay joins them with those of its peers.
+//! Independent writes of short runs. A rank cannot simply fill the gaps between its runs, since a peer may be writing there.
 //!
-//! Once one rank has gathered a write to a dataset, all independent writes to it are gathered until the replay, which
-//! would otherwise undo them.
+//! On one node's own disk, where a lock is cheap and sure, the ranks take *turns* at the dataset. Elsewhere a rank
+//! *gathers* such writes in its journal, and the replay joins them with those of its peers. Once one rank has gathered a
+//! write to a dataset, all independent writes to it are gathered until the replay, which would otherwise undo them.
+
+use h5keel_protocol::Rank;
 
 use super::private::Target;
 use crate::error::Result;
+use crate::file::File;
 use crate::transfer::plan::Summary;
 
-/// A smaller dataset is not worth a look at its beacon in every independent transfer.
+/// A smaller dataset is not worth a lock, or a look at its beacon, in every independent transfer.
 const SMALLEST: u64 = 64 << 10;
 
 /// A replay holds a whole cell in memory, and 8 more bytes for each element.
 const LARGEST_CELL: u64 = 32 << 20;
 
-/// Whether writes to this dataset may be gathered. That is alike on all ranks from one agreement to the next.
-///
-/// No commit leads to such a dataset yet, so no other program can see it, and a kill loses nothing that it would have kept.
-fn may_gather(target: &Target<'_>) -> bool {
+/// Every gathered write reads a notice of each rank, and every other one reads the same beacon. A larger job would
+/// swamp a server with those.
+const MOST_RANKS: Rank = 4096;
+
+/// Whether the ranks may write short runs of this dataset in place. That is alike on all of them, as is all below, from
+/// one agreement to the next.
+fn may_have_short_runs(target: &Target<'_>) -> bool {
     let description = &target.description;
-    let geometry = description.geometry();
     let most = || description.extent.max().iter().fold(1, |product: u64, dim| product.saturating_mul(*dim));
     target.has_peers()
         && description.extent.rank() > 1
         && !target.has_no_place()
         && description.external.is_empty()
-        && geometry.bytes(most()) >= SMALLEST
-        && description.cell().saturating_mul(geometry.element as u64 + 8) <= LARGEST_CELL
-        && target.file.replica().objects.get(&target.addr).is_some_and(|object| object.stored.is_none())
+        && description.geometry().bytes(most()) >= SMALLEST
+}
+
+fn has_cheap_locks(file: &File) -> bool {
+    file.setup.site.local && file.disk().storage().is_ok_and(|storage| storage.descriptor().is_some())
+}
+
+/// Whether each rank that writes to this dataset alone takes a turn for that.
+pub fn takes_turns(target: &Target<'_>) -> bool {
+    may_have_short_runs(target) && has_cheap_locks(target.file)
+}
+
+/// Writes are gathered only to a dataset that no commit leads to yet. No other program can see it, and a kill loses
+/// nothing that it would have kept.
+fn may_gather(target: &Target<'_>) -> bool {
+    let (file, description) = (target.file, &target.description);
+    may_have_short_runs(target)
+        && !has_cheap_locks(file)
+        && file.team.size() <= MOST_RANKS
+        && description.cell().saturating_mul(description.datatype.size() as u64 + 8) <= LARGEST_CELL
+        && file.replica().objects.get(&target.addr).is_some_and(|object| object.stored.is_none())
 }
 
 /// Whether any rank may have gathered writes to this dataset.

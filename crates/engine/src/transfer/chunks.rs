@@ -139,6 +139,8 @@ impl<'a> Chunks<'a> {
         for (part, addr) in self.segments(range.clone())? {
             let part = shift(part, range.start);
             let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
+            // The elements whose old bytes are in the scratch.
+            let mut old = 0..0;
             for cluster in coverage.clusters(self.geometry.elements(SIEVE), part.clone()) {
                 let has_gaps = !coverage.all(cluster.clone());
                 if has_gaps && rewritable.is_none() {
@@ -152,11 +154,17 @@ impl<'a> Chunks<'a> {
                     continue;
                 }
                 let elements = rest.take(cluster.clone());
-                if has_gaps {
+                if has_gaps && old.end < cluster.end {
+                    let last = || coverage.clusters(self.geometry.elements(SIEVE), cluster.start..part.end).last();
+                    old = cluster.start
+                        ..(company == Company::Waiting).then(last).flatten().map_or(cluster.end, |it| it.end);
                     writes.flush()?;
-                    resize(&mut self.scratch, elements.len() as u64)?;
-                    self.disk.read(addr_of(cluster.start), &mut self.scratch)?;
-                    close_gaps(elements, coverage, cluster.clone(), &self.scratch, size);
+                    resize(&mut self.scratch, self.geometry.bytes(old.end - old.start))?;
+                    self.disk.read(addr_of(old.start), &mut self.scratch)?;
+                }
+                if has_gaps {
+                    let old = &self.scratch[byte_range(shift(cluster.clone(), old.start), size)];
+                    close_gaps(elements, coverage, cluster.clone(), old, size);
                 }
                 writes.add(addr_of(cluster.start), elements)?;
             }

@@ -3,12 +3,18 @@
 use std::ops::Range;
 
 use h5keel_format::selection::Mapping;
+use h5keel_io::Turn;
+use h5keel_protocol::caught;
 
 use super::{Chunks, Company, Incoming, Outgoing, Supply, Window};
 use crate::error::Result;
 
 /// Runs of this many bytes are worth a call each.
 const LONG_RUN: u64 = 64 << 10;
+
+/// A turn costs about as much as this many calls, and a call as much as rewriting this many bytes.
+const LEAST_KNIT: u64 = 8;
+const WIDEST_PITCH: u64 = 6 << 10;
 
 /// Straight transfers are planned this many windows at a time.
 const STRAIGHT_WINDOWS: u64 = 64;
@@ -86,8 +92,34 @@ fn has_long_runs(mapping: &Mapping, range: Range<u64>, long: u64) -> bool {
     runs <= 1 + elements / long
 }
 
-/// Writes unfiltered data to allocated chunks. Other nodes see it once this returns.
-pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Walk, company: Company) -> Result<()> {
+/// Takes or ends a turn among all the ranks that write to a dataset. Returns false if there are no turns to be had.
+pub type Turns<'a> = &'a dyn Fn(Turn) -> Result<bool>;
+
+/// Runs `job`, which is told whether this rank has its turn.
+fn in_turn(turns: Option<Turns<'_>>, turn: Turn, job: impl FnOnce(bool) -> Result<()>) -> Result<()> {
+    match turns {
+        Some(take) if take(turn)? => caught(|| job(true)).and(take(Turn::Over).map(drop)),
+        _ => job(false),
+    }
+}
+
+/// Whether a window's runs are so many and so close that it pays to read and rewrite what lies between them.
+fn is_close_knit(window: &Window, chunks: &Chunks<'_>) -> bool {
+    let mut runs = window.marked();
+    let Some(first) = runs.next() else { return false };
+    let (count, end) = runs.fold((1, first.end), |(count, _), run| (count + 1, run.end));
+    count >= LEAST_KNIT && chunks.geometry.bytes(end - first.start) / count <= WIDEST_PITCH
+}
+
+/// Writes unfiltered data to allocated chunks. Other nodes see it once this returns. With `turns`, which all of its
+/// `company` must then take, it keeps them out while it joins short runs.
+pub fn write(
+    outgoing: &mut Outgoing<'_, '_>,
+    chunks: &mut Chunks<'_>,
+    walk: &Walk,
+    company: Company,
+    turns: Option<Turns<'_>>,
+) -> Result<()> {
     let disk = chunks.disk;
     let mut steps = Steps::in_blocks(walk, chunks, outgoing.converter.is_identity())?;
     let mut window = Window::new(chunks.geometry.element);
@@ -95,11 +127,12 @@ pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Wa
         match step {
             Step::Straight(range) => {
                 let outgoing = &*outgoing;
-                disk.fenced(|| {
+                let write = || {
                     disk.write_many(|writes| {
                         outgoing.runs(range.clone(), &mut |position, bytes| chunks.write(writes, position, bytes))
                     })
-                })?;
+                };
+                in_turn(turns, Turn::Shared, |_| disk.fenced(write))?;
             }
             Step::Window(range) => {
                 window.begin(range.clone())?;
@@ -107,7 +140,11 @@ pub fn write(outgoing: &mut Outgoing<'_, '_>, chunks: &mut Chunks<'_>, walk: &Wa
                     chunks.read(range.start, window.bytes_mut())?;
                 }
                 outgoing.deposit(&mut window)?;
-                disk.fenced(|| chunks.store(&mut window, company))?;
+                let joins = turns.is_some() && is_close_knit(&window, chunks);
+                in_turn(turns, if joins { Turn::Exclusive } else { Turn::Shared }, |has_turn| {
+                    let company = if joins && has_turn { Company::Waiting } else { company };
+                    disk.fenced(|| chunks.store(&mut window, company))
+                })?;
             }
         }
     }

@@ -13,6 +13,9 @@ use super::{Flow, Geometry, MOST_HELD};
 /// An aggregator serves no more ranks than this, unless the user says so or there is too little data to divide.
 pub const SHARE: u64 = 1024;
 
+/// On a shared file system, a run of more bytes is worth a call of its own, rather than being written twice.
+const LONGEST_GATHERED: u64 = 32 << 10;
+
 /// The largest round, whatever the hints.
 pub(super) const LARGEST_ROUND: u64 = 16 << 20;
 
@@ -116,8 +119,7 @@ impl Site {
     pub fn gains_by_gathering(&self, summary: &Summary, geometry: Geometry) -> bool {
         // Each journaled write takes three calls, and reads a notice of every rank.
         let least_runs = 16 + u64::from(self.ranks) / 32;
-        let longest = if self.local { 2 << 10 } else { 32 << 10 };
-        summary.runs >= least_runs && geometry.bytes(summary.elements) / summary.runs <= longest
+        summary.runs >= least_runs && geometry.bytes(summary.elements) / summary.runs <= LONGEST_GATHERED
     }
 
     /// Chooses a route for a collective transfer that touches `span`.

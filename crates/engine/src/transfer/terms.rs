@@ -12,4 +12,6 @@ pub enum Flow {
 pub enum Company {
     None,
     Peers,
+    /// There are peers, but they wait for this rank. It should read as seldom as it can meanwhile.
+    Waiting,
 }
