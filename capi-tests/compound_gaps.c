@@ -1,5 +1,5 @@
-/* Programs keep fields of their own between a compound's members. If the types in memory and in the file are equal,
- * those are saved and restored with the rest, as in stock. A conversion leaves them alone and does not store them.
+/* The bytes between a compound's members are the program's own. A read leaves them alone, and a write does not store
+ * them, even if the types in memory and in the file are the same. Stock copies such elements whole.
  * ranks: 1 2
  * only: h5keel
  */
@@ -52,22 +52,14 @@ static struct record *spoiled(void)
 }
 
 /* Reads all of a dataset to adjacent records, and then to every other one. A negative `fill` stands for `given`. */
-static void expect_read(hid_t dataset, int fill, int gaps)
+static void expect_read(hid_t dataset, int fill)
 {
     hid_t memory = CHECK(H5Screate_simple(1, DIMS(2 * COUNT), NULL));
     for (int step = 1; step <= 2; step++) {
         CHECK(H5Sselect_hyperslab(memory, H5S_SELECT_SET, DIMS(0), DIMS(step), DIMS(COUNT), NULL));
         CHECK(H5Dread(dataset, record_type, memory, H5S_ALL, step == 1 ? H5P_DEFAULT : transfer, spoiled()));
-        for (int i = 0; i < COUNT; i++) EXPECT(is(&got[i * step], fill < 0 ? i : fill, gaps));
+        for (int i = 0; i < COUNT; i++) EXPECT(is(&got[i * step], fill < 0 ? i : fill, MINE));
     }
-}
-
-/* The same members with no gaps, at any depth. */
-static hid_t packed_type(void)
-{
-    hid_t packed = CHECK(H5Tcopy(record_type));
-    CHECK(H5Tpack(packed));
-    return packed;
 }
 
 static hid_t with_fill(int value)
@@ -79,48 +71,47 @@ static hid_t with_fill(int value)
     return dcpl;
 }
 
-static void datasets(hid_t file, hid_t space, int is_equal)
+static void datasets(hid_t file, hid_t space)
 {
-    hid_t stored = is_equal ? record_type : packed_type();
-    /* A fill value has no gaps to give, since ranks must agree on it. */
-    int unwritten = is_equal ? 0 : MINE, written = is_equal ? THEIRS : MINE;
-    const char *names[] = {"contiguous", "chunked", "deflated", "compact"};
-    for (int kind = 0; kind < 4; kind++) {
-        hid_t dcpl = with_fill(77);
+    /* The outer types differ here, but the nested ones do not. */
+    hid_t wider = CHECK(H5Tcopy(record_type));
+    CHECK(H5Tset_size(wider, sizeof(struct record) + 8));
+    const char *names[] = {"contiguous", "chunked", "deflated", "compact", "wider"};
+    for (int kind = 0; kind < 5; kind++) {
+        hid_t dcpl = with_fill(77), stored = kind == 4 ? wider : record_type;
         if (kind == 1 || kind == 2) CHECK(H5Pset_chunk(dcpl, 1, DIMS(64)));
         if (kind == 2) CHECK(H5Pset_deflate(dcpl, 1));
         if (kind == 3) CHECK(H5Pset_layout(dcpl, H5D_COMPACT));
         hid_t dataset = CHECK(H5Dcreate2(file, names[kind], stored, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
-        expect_read(dataset, 77, unwritten);
+        expect_read(dataset, 77);
         CHECK(H5Dwrite(dataset, record_type, H5S_ALL, H5S_ALL, transfer, given));
-        expect_read(dataset, -1, written);
+        expect_read(dataset, -1);
         CHECK(H5Dclose(dataset));
     }
     for (int is_mapped = 0; is_mapped < 2; is_mapped++) {
         hid_t dcpl = with_fill(78);
         const char *name = is_mapped ? "mapped" : "unmapped";
         CHECK(H5Pset_virtual(dcpl, space, ".", is_mapped ? "chunked" : "absent", space));
-        hid_t dataset = CHECK(H5Dcreate2(file, name, stored, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
-        expect_read(dataset, is_mapped ? -1 : 78, is_mapped ? written : unwritten);
+        hid_t dataset = CHECK(H5Dcreate2(file, name, record_type, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
+        expect_read(dataset, is_mapped ? -1 : 78);
         CHECK(H5Dclose(dataset));
     }
 }
 
-static void attributes(hid_t file, hid_t space, int is_equal)
+static void attributes(hid_t file, hid_t space)
 {
-    hid_t stored = is_equal ? record_type : packed_type();
-    hid_t attribute = CHECK(H5Acreate2(file, "records", stored, space, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t attribute = CHECK(H5Acreate2(file, "records", record_type, space, H5P_DEFAULT, H5P_DEFAULT));
     CHECK(H5Awrite(attribute, record_type, given));
     CHECK(H5Aread(attribute, record_type, spoiled()));
-    for (int i = 0; i < COUNT; i++) EXPECT(is(&got[i], i, is_equal ? THEIRS : MINE));
+    for (int i = 0; i < COUNT; i++) EXPECT(is(&got[i], i, MINE));
     CHECK(H5Aclose(attribute));
 
     hid_t sequence = CHECK(H5Tvlen_create(record_type)), scalar = CHECK(H5Screate(H5S_SCALAR));
     hvl_t out = {COUNT, given}, in;
-    attribute = CHECK(H5Acreate2(file, "sequence", CHECK(H5Tvlen_create(stored)), scalar, H5P_DEFAULT, H5P_DEFAULT));
+    attribute = CHECK(H5Acreate2(file, "sequence", sequence, scalar, H5P_DEFAULT, H5P_DEFAULT));
     CHECK(H5Awrite(attribute, sequence, &out));
     CHECK(H5Aread(attribute, sequence, &in));
-    for (int i = 0; i < COUNT; i++) EXPECT(is((struct record *)in.p + i, i, is_equal ? THEIRS : 0));
+    for (int i = 0; i < COUNT; i++) EXPECT(is((struct record *)in.p + i, i, 0));
     free(in.p);
     CHECK(H5Aclose(attribute));
 }
@@ -154,14 +145,12 @@ int main(int argc, char **argv)
     make_type();
     transfer = check_transfer(H5FD_MPIO_COLLECTIVE);
     for (int i = 0; i < COUNT; i++) make(&given[i], i, THEIRS);
-    hid_t space = CHECK(H5Screate_simple(1, DIMS(COUNT), NULL)), fapl = check_parallel_access(MPI_COMM_WORLD);
-    for (int is_equal = 0; is_equal < 2; is_equal++) {
-        hid_t file = CHECK(H5Fcreate(is_equal ? "equal.h5" : "packed.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
-        datasets(file, space, is_equal);
-        attributes(file, space, is_equal);
-        CHECK(H5Fclose(file));
-    }
+    hid_t file = CHECK(H5Fcreate("gaps.h5", H5F_ACC_TRUNC, H5P_DEFAULT, check_parallel_access(MPI_COMM_WORLD)));
+    hid_t space = CHECK(H5Screate_simple(1, DIMS(COUNT), NULL));
+    datasets(file, space);
+    attributes(file, space);
     in_memory(space);
-    expect_no_gaps_stored("packed.h5");
+    CHECK(H5Fclose(file));
+    expect_no_gaps_stored("gaps.h5");
     return MPI_Finalize();
 }

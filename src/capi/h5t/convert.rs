@@ -14,7 +14,10 @@ const BLOCK: usize = 64 * 1024;
 
 fn conversion(lib: &Library, src_id: hid_t, dst_id: hid_t, dxpl: hid_t) -> Result<Conversion> {
     let (src, dst) = (datatype_of(lib, src_id)?, datatype_of(lib, dst_id)?);
-    find_conversion(lib, &src, &dst, dxpl).context(Major::DATATYPE, Minor::NOTFOUND, "no conversion function applies")
+    // In place, elements of equal types need no work, and so keep their gaps.
+    let is_same = !src.has_heap_data() && src.equivalent(&dst);
+    let conversion = if is_same { Conversion::new(&src, &dst) } else { find_conversion(lib, &src, &dst, dxpl) };
+    conversion.context(Major::DATATYPE, Minor::NOTFOUND, "no conversion function applies")
 }
 
 /// # Safety

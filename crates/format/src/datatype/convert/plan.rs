@@ -17,16 +17,16 @@ use crate::datatype::{Class, Datatype, EnumMember, Form, Member, ReferenceKind, 
 const MAX_RANGES: usize = 1 << 22;
 
 impl Conversion {
-    /// The built-in conversion. Between equal types they are copied whole, with
+    /// The built-in conversion, for elements that the library holds. Between equal types they are copied whole, with
     /// their gaps. Data in heaps is always copied.
     pub fn new(src: &Datatype, dst: &Datatype) -> Result<Self> {
         Planner { resolver: None, copies_gaps: true }.plan(src, dst)
     }
 
-    /// As [`Conversion::new`], preferring the functions that `resolver` offers. Programs save and restore fields that
-    /// their types leave out, since stock copies the gaps too.
+    /// The conversion to or from a program's buffer, preferring the functions that `resolver` offers. It never moves
+    /// the gaps of a compound, even between equal types, because the program may keep fields of its own there.
     pub fn with(src: &Datatype, dst: &Datatype, resolver: &dyn Resolver) -> Result<Self> {
-        Planner { resolver: Some(resolver), copies_gaps: true }.plan(src, dst)
+        Planner { resolver: Some(resolver), copies_gaps: false }.plan(src, dst)
     }
 
     /// Copies elements and what they lead to, but not the gaps of compounds.
@@ -63,7 +63,7 @@ impl Planner<'_> {
         if is_same && (self.copies_gaps || !src.has_gaps()) {
             return simple(Step::Copy);
         }
-        if let Some(function) = self.resolver.and_then(|resolver| resolver.resolve(src, dst)) {
+        if let Some(function) = self.resolver.filter(|_| !is_same).and_then(|resolver| resolver.resolve(src, dst)) {
             let needs_background = function.needs_background();
             return Ok(Conversion { needs_background, ..whole(src.size(), dst.size(), Step::User(function)) });
         }
