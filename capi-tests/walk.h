@@ -162,7 +162,8 @@ static void walk_data(hid_t id, hid_t type, hid_t space)
     /* Numbers are converted. The native form of anything else may differ between releases. */
     H5T_class_t class = H5Tget_class(type);
     hid_t memory = class == H5T_INTEGER ? H5Tget_native_type(type, H5T_DIR_ASCEND) : -1;
-    if (memory < 0) memory = H5Tcopy(class == H5T_FLOAT ? H5T_NATIVE_DOUBLE : type);
+    /* A 16-bit float stays as it is stored, since the bits of its NaN depend on whether the library has _Float16. */
+    if (memory < 0) memory = H5Tcopy(class == H5T_FLOAT && H5Tget_size(type) > 2 ? H5T_NATIVE_DOUBLE : type);
     printf(" committed %d ", H5Tcommitted(type)), walk_type(type);
     printf(" space %d", H5Sget_simple_extent_type(space)), walk_dims("", rank, dims), walk_dims("max", rank, max);
     char *values = count < (1u << 28) / H5Tget_size(memory) ? calloc(count + 1, H5Tget_size(memory)) : NULL;
