@@ -5,6 +5,7 @@
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsStr;
 use std::io;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -364,8 +365,8 @@ impl Disk {
         Ok(self.storage()?.take_writer_lock())
     }
 
-    pub fn take_turn(&self, byte: u64, turn: Turn) -> Result<()> {
-        self.run(Attempt::Lock, byte, &[], |storage| storage.take_turn(byte, turn))
+    pub fn take_turn(&self, bytes: Range<u64>, turn: Turn) -> Result<()> {
+        self.run(Attempt::Lock, bytes.start, &[], |storage| storage.take_turn(bytes.clone(), turn))
     }
 
     pub fn is_turn_taken(&self) -> Result<bool> {

@@ -121,9 +121,13 @@ fn kind_of(turn: Turn) -> libc::c_int {
     }
 }
 
-pub(super) fn take_turn(file: &File, byte: u64, turn: Turn) -> io::Result<()> {
-    let byte = byte.try_into().map_err(|_| io::ErrorKind::InvalidInput)?;
-    while record_lock(file, libc::F_OFD_SETLKW, kind_of(turn), byte).is_none() {
+fn offsets(bytes: &Range<u64>) -> io::Result<Range<libc::off_t>> {
+    let offset = |byte: u64| byte.try_into().map_err(|_| io::ErrorKind::InvalidInput);
+    Ok(offset(bytes.start)?..offset(bytes.end)?)
+}
+
+pub(super) fn take_turn(file: &File, bytes: Range<u64>, turn: Turn) -> io::Result<()> {
+    while range_lock(file, libc::F_OFD_SETLKW, kind_of(turn), offsets(&bytes)?).is_none() {
         let error = io::Error::last_os_error();
         if error.kind() != io::ErrorKind::Interrupted {
             return Err(error);
@@ -133,11 +137,8 @@ pub(super) fn take_turn(file: &File, byte: u64, turn: Turn) -> io::Result<()> {
 }
 
 pub(super) fn try_lock(file: &File, bytes: Range<u64>, turn: Turn) -> io::Result<bool> {
-    let (Ok(start), Ok(end)) = (bytes.start.try_into(), bytes.end.try_into()) else {
-        return Err(io::ErrorKind::InvalidInput.into());
-    };
     // To the system, a length of 0 means all that follows.
-    while !bytes.is_empty() && range_lock(file, libc::F_OFD_SETLK, kind_of(turn), start..end).is_none() {
+    while !bytes.is_empty() && range_lock(file, libc::F_OFD_SETLK, kind_of(turn), offsets(&bytes)?).is_none() {
         let error = io::Error::last_os_error();
         match error.raw_os_error() {
             Some(libc::EAGAIN | libc::EACCES) => return Ok(false),
@@ -150,7 +151,7 @@ pub(super) fn try_lock(file: &File, bytes: Range<u64>, turn: Turn) -> io::Result
 
 /// Tries to take the lock, because some file systems answer `F_OFD_GETLK` from what this node alone knows.
 pub(super) fn is_turn_taken(file: &File) -> io::Result<bool> {
-    if try_lock(file, 0..1, Turn::Shared)? { take_turn(file, 0, Turn::Over).map(|()| false) } else { Ok(true) }
+    if try_lock(file, 0..1, Turn::Shared)? { take_turn(file, 0..1, Turn::Over).map(|()| false) } else { Ok(true) }
 }
 
 /// The only way to learn of another's `flock` is to ask for an exclusive one. `held` is the lock that we have now.

@@ -243,8 +243,8 @@ impl Storage for PosixFile {
         }
     }
 
-    fn take_turn(&self, byte: u64, turn: Turn) -> io::Result<()> {
-        locks::take_turn(&self.file, byte, turn)
+    fn take_turn(&self, bytes: Range<u64>, turn: Turn) -> io::Result<()> {
+        locks::take_turn(&self.file, bytes, turn)
     }
 
     fn is_turn_taken(&self) -> io::Result<bool> {

@@ -181,8 +181,8 @@ pub trait Storage: Send + Sync {
         if self.has_other_jobs(job) { Gaps::Unpublished } else { Gaps::Anywhere }
     }
 
-    /// Each `byte` has turns of its own.
-    fn take_turn(&self, _byte: u64, _turn: Turn) -> io::Result<()> {
+    /// Locks or unlocks some `bytes`, which are not empty, for this opening.
+    fn take_turn(&self, _bytes: Range<u64>, _turn: Turn) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -75,7 +75,7 @@ pub fn write_alone(
         target.write_to_journal((request, memory), (checked.mapping(&grid)?, &grid), outline(), audience, is_hole)?;
     }
     let mut outgoing = Outgoing { mapping, memory, converter: &mut converter() };
-    let take_turn = |turn| file.local.journal.borrow().take_turn_at(target.addr, turn);
+    let take_turn = |addresses, turn| file.local.journal.borrow().take_turn_at(addresses, turn);
     let turns = takes_turns(&target).then_some(&take_turn as _);
     let written = target.with_chunks(medium.as_ref(), (&*directory, &grid.region), options.verify, |chunks| {
         if summary.is_dense(&span) {

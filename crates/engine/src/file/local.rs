@@ -36,6 +36,8 @@ pub struct Local {
     pub journal: RefCell<Journal>,
     /// The chunk cache. In a serial file it holds writes too.
     pub chunks: ChunkCache,
+    /// Those of the last transfer. Fresh memory would cost the next a fault for each page.
+    pub buffers: Cell<[Vec<u8>; 2]>,
     /// The objects that have a [`crate::Node`], with what their nodes share. Such an object outlives its last link.
     pub nodes: RefCell<FxHashMap<Addr, Rc<()>>>,
     pub(crate) garbage: RefCell<Garbage>,
@@ -78,6 +80,7 @@ impl Local {
             unpooled: RefCell::default(),
             journal: journal.into(),
             chunks: ChunkCache::default(),
+            buffers: Cell::default(),
             nodes: RefCell::default(),
             garbage: RefCell::default(),
             withheld: RefCell::default(),
@@ -105,6 +108,7 @@ impl Local {
         self.attributes.take();
         self.withheld.take();
         self.chunks.clear();
+        self.buffers.take();
         self.garbage.take();
         self.extents.take();
         self.advance_stamp();

@@ -255,12 +255,12 @@ impl Journal {
 
     /// Locks the board, by which ranks take turns when the program has asked for atomic transfers.
     pub fn take_turn(&self, turn: Turn) -> Result<()> {
-        self.board.take_turn(0, turn)
+        self.board.take_turn(0..1, turn)
     }
 
-    /// Takes a turn at one `dataset`, which its address names on the board. Returns false if no rank can.
-    pub fn take_turn_at(&self, dataset: Addr, turn: Turn) -> Result<bool> {
-        match self.board.take_turn(dataset, turn) {
+    /// Takes a turn at some raw data, by a lock on its `addresses` of the board. Returns false if no rank can.
+    pub fn take_turn_at(&self, addresses: Range<Addr>, turn: Turn) -> Result<bool> {
+        match self.board.take_turn(addresses, turn) {
             Err(error) if is_absent(&error) => Ok(false),
             // The volume has no locks, or the kernel is too old for these.
             Err(Error::Io { cause, .. }) if matches!(cause.kind(), Unsupported | InvalidInput) => Ok(false),

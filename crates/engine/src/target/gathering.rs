@@ -1,6 +1,6 @@
 //! Independent writes of short runs. A rank cannot simply fill the gaps between its runs, since a peer may be writing there.
 //!
-//! On one node's own disk, where a lock is cheap and sure, the ranks take *turns* at the dataset. Elsewhere a rank
+//! On one node's own disk, where a lock is cheap and sure, the ranks take *turns* at what they write. Elsewhere a rank
 //! *gathers* such writes in its journal, and the replay joins them with those of its peers. Once one rank has gathered a
 //! write to a dataset, all independent writes to it are gathered until the replay, which would otherwise undo them.
 

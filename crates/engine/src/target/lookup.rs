@@ -26,6 +26,9 @@ use crate::transfer::{Chunks, Directory, Filters, Flow, Geometry, Run, Witness, 
 /// The most runs that rank 0 looks up for one pass of a transfer.
 const RUNS_PER_PASS: usize = 1 << 17;
 
+/// A file keeps no larger buffer from one transfer to the next.
+const LARGEST_KEPT: usize = 1 << 20;
+
 /// True if every one of the ranks may hold this many runs.
 pub fn may_replicate(team: &Team, runs: usize) -> bool {
     runs as u64 <= SHARE || runs <= RUNS_PER_PASS && runs as u64 * u64::from(team.size()) <= SHARE * SHARE
@@ -247,7 +250,9 @@ impl Target<'_> {
         let geometry = self.description.geometry();
         let (cores, chunk) = (&self.file.setup.cores, geometry.bytes(geometry.chunk) as usize);
         let mut loan = geometry.filtered.then(|| self.file.local.chunks.lend(self.addr)).flatten();
-        job(&mut Chunks {
+        let [scratch, room] = self.file.local.buffers.take();
+        let present = Present { target: self, region };
+        let mut chunks = Chunks {
             disk: medium.unwrap_or(&disk),
             geometry,
             directory,
@@ -256,9 +261,14 @@ impl Target<'_> {
             verify,
             shelf: loan.as_deref_mut().filter(|shelf| !shelf.has_writes()),
             region,
-            witness: self.file.metadata.is_watched().then_some(&Present { target: self, region }),
-            scratch: Vec::new(),
-        })
+            witness: self.file.metadata.is_watched().then_some(&present),
+            scratch,
+            room,
+        };
+        let value = job(&mut chunks);
+        let kept = |buffer: Vec<u8>| if buffer.capacity() <= LARGEST_KEPT { buffer } else { Vec::new() };
+        self.file.local.buffers.set([chunks.scratch, chunks.room].map(kept));
+        value
     }
 }
 

@@ -16,6 +16,9 @@ use crate::error::{Error, Result, resize};
 /// Reading a gap of this many bytes costs less than one more call.
 const SIEVE: u64 = 16 << 10;
 
+/// Reading and writing back a gap of this many bytes costs about as much as one more call to a local disk.
+pub(super) const WIDEST_GAP: u64 = 6 << 10;
+
 /// Neighbouring filtered chunks are read together, up to this many bytes.
 const BATCH: u64 = 4 << 20;
 
@@ -37,6 +40,8 @@ pub struct Chunks<'a> {
     /// Tells where chunks are by now, if another program may be writing the file.
     pub witness: Option<&'a dyn Witness>,
     pub scratch: Vec<u8>,
+    /// For the window of a rank's own I/O.
+    pub room: Vec<u8>,
 }
 
 /// The chunks that some part of a window has to store.
@@ -136,12 +141,13 @@ impl<'a> Chunks<'a> {
         let size = self.geometry.element;
         let (bytes, coverage) = window.parts();
         let mut rest = Unlent::new(bytes, size);
+        let widest = self.geometry.elements(if company == Company::Waiting { WIDEST_GAP } else { SIEVE });
         for (part, addr) in self.segments(range.clone())? {
             let part = shift(part, range.start);
             let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
             // The elements whose old bytes are in the scratch.
             let mut old = 0..0;
-            for cluster in coverage.clusters(self.geometry.elements(SIEVE), part.clone()) {
+            for cluster in coverage.clusters(widest, part.clone()) {
                 let has_gaps = !coverage.all(cluster.clone());
                 if has_gaps && rewritable.is_none() {
                     writes.flush()?;
@@ -155,12 +161,14 @@ impl<'a> Chunks<'a> {
                 }
                 let elements = rest.take(cluster.clone());
                 if has_gaps && old.end < cluster.end {
-                    let last = || coverage.clusters(self.geometry.elements(SIEVE), cluster.start..part.end).last();
+                    let last = || coverage.clusters(widest, cluster.start..part.end).last();
                     old = cluster.start
                         ..(company == Company::Waiting).then(last).flatten().map_or(cluster.end, |it| it.end);
                     writes.flush()?;
-                    resize(&mut self.scratch, self.geometry.bytes(old.end - old.start))?;
-                    self.disk.read(addr_of(old.start), &mut self.scratch)?;
+                    let len = (old.end - old.start) as usize * size;
+                    let room = len.max(self.scratch.len());
+                    resize(&mut self.scratch, room as u64)?;
+                    self.disk.read(addr_of(old.start), &mut self.scratch[..len])?;
                 }
                 if has_gaps {
                     let old = &self.scratch[byte_range(shift(cluster.clone(), old.start), size)];

@@ -2,19 +2,20 @@
 
 use std::ops::Range;
 
+use h5keel_format::Addr;
 use h5keel_format::selection::Mapping;
 use h5keel_io::Turn;
 use h5keel_protocol::caught;
 
+use super::chunks::WIDEST_GAP;
 use super::{Chunks, Company, Incoming, Outgoing, Supply, Window};
 use crate::error::Result;
 
 /// Runs of this many bytes are worth a call each.
 const LONG_RUN: u64 = 64 << 10;
 
-/// A turn costs about as much as this many calls, and a call as much as rewriting this many bytes.
+/// A turn costs about as much as this many calls.
 const LEAST_KNIT: u64 = 8;
-const WIDEST_PITCH: u64 = 6 << 10;
 
 /// Straight transfers are planned this many windows at a time.
 const STRAIGHT_WINDOWS: u64 = 64;
@@ -92,14 +93,23 @@ fn has_long_runs(mapping: &Mapping, range: Range<u64>, long: u64) -> bool {
     runs <= 1 + elements / long
 }
 
-/// Takes or ends a turn among all the ranks that write to a dataset. Returns false if there are no turns to be had.
-pub type Turns<'a> = &'a dyn Fn(Turn) -> Result<bool>;
+/// Takes or ends a turn among all the ranks that write at some addresses. Returns false if there are no turns to be had.
+pub type Turns<'a> = &'a dyn Fn(Range<Addr>, Turn) -> Result<bool>;
 
-/// Runs `job`, which is told whether this rank has its turn.
-fn in_turn(turns: Option<Turns<'_>>, turn: Turn, job: impl FnOnce(bool) -> Result<()>) -> Result<()> {
-    match turns {
-        Some(take) if take(turn)? => caught(|| job(true)).and(take(Turn::Over).map(drop)),
-        _ => job(false),
+/// Runs a `job` that writes within `positions`. It is told whether this rank has its turn.
+fn in_turn(
+    turns: Option<Turns<'_>>,
+    (chunks, positions): (&mut Chunks<'_>, Range<u64>),
+    turn: Turn,
+    job: impl FnOnce(&mut Chunks<'_>, bool) -> Result<()>,
+) -> Result<()> {
+    let Some(take) = turns else { return job(chunks, false) };
+    let geometry = chunks.geometry;
+    let addresses = |(part, addr): (Range<u64>, Addr)| addr..addr.saturating_add(geometry.bytes(part.end - part.start));
+    let hull = |a: Range<Addr>, b: Range<Addr>| a.start.min(b.start)..a.end.max(b.end);
+    match chunks.segments(positions)?.map(addresses).reduce(hull) {
+        Some(all) if take(all.clone(), turn)? => caught(|| job(chunks, true)).and(take(all, Turn::Over).map(drop)),
+        _ => job(chunks, false),
     }
 }
 
@@ -108,7 +118,7 @@ fn is_close_knit(window: &Window, chunks: &Chunks<'_>) -> bool {
     let mut runs = window.marked();
     let Some(first) = runs.next() else { return false };
     let (count, end) = runs.fold((1, first.end), |(count, _), run| (count + 1, run.end));
-    count >= LEAST_KNIT && chunks.geometry.bytes(end - first.start) / count <= WIDEST_PITCH
+    count >= LEAST_KNIT && chunks.geometry.bytes(end - first.start) / count <= WIDEST_GAP
 }
 
 /// Writes unfiltered data to allocated chunks. Other nodes see it once this returns. With `turns`, which all of its
@@ -122,17 +132,18 @@ pub fn write(
 ) -> Result<()> {
     let disk = chunks.disk;
     let mut steps = Steps::in_blocks(walk, chunks, outgoing.converter.is_identity())?;
-    let mut window = Window::new(chunks.geometry.element);
+    let mut window = Window::new(chunks.geometry.element).within(std::mem::take(&mut chunks.room));
     while let Some(step) = steps.next(&outgoing.mapping) {
         match step {
             Step::Straight(range) => {
                 let outgoing = &*outgoing;
-                let write = || {
-                    disk.write_many(|writes| {
-                        outgoing.runs(range.clone(), &mut |position, bytes| chunks.write(writes, position, bytes))
+                in_turn(turns, (chunks, range.clone()), Turn::Shared, |chunks, _| {
+                    disk.fenced(|| {
+                        disk.write_many(|writes| {
+                            outgoing.runs(range.clone(), &mut |position, bytes| chunks.write(writes, position, bytes))
+                        })
                     })
-                };
-                in_turn(turns, Turn::Shared, |_| disk.fenced(write))?;
+                })?;
             }
             Step::Window(range) => {
                 window.begin(range.clone())?;
@@ -141,13 +152,15 @@ pub fn write(
                 }
                 outgoing.deposit(&mut window)?;
                 let joins = turns.is_some() && is_close_knit(&window, chunks);
-                in_turn(turns, if joins { Turn::Exclusive } else { Turn::Shared }, |has_turn| {
+                let turn = if joins { Turn::Exclusive } else { Turn::Shared };
+                in_turn(turns, (chunks, range), turn, |chunks, has_turn| {
                     let company = if joins && has_turn { Company::Waiting } else { company };
                     disk.fenced(|| chunks.store(&mut window, company))
                 })?;
             }
         }
     }
+    chunks.room = window.into_buffer();
     Ok(())
 }
 
@@ -186,7 +199,7 @@ pub fn read(
         }
         None => Steps::in_blocks(walk, chunks, incoming.converter.is_identity())?,
     };
-    let mut window = Window::new(geometry.element);
+    let mut window = Window::new(geometry.element).within(std::mem::take(&mut chunks.room));
     while let Some(step) = steps.next(&incoming.mapping) {
         match step {
             Step::Straight(range) => incoming.runs(range, &mut |position, bytes| chunks.read(position, bytes))?,
@@ -201,5 +214,6 @@ pub fn read(
             }
         }
     }
+    chunks.room = window.into_buffer();
     Ok(())
 }

@@ -55,7 +55,7 @@ impl Window {
         bytes * element as u64 / (element + size_of::<u64>()) as u64
     }
 
-    /// Before the first [`Window::begin`], takes an empty vector for its room.
+    /// Before the first [`Window::begin`], takes a vector for its room.
     pub(super) fn within(self, buffer: Vec<u8>) -> Self {
         Self { buffer, ..self }
     }
@@ -68,8 +68,8 @@ impl Window {
         let len = (range.end - range.start).saturating_mul(self.element as u64).saturating_add(LINE as u64);
         if len > self.buffer.len() as u64 {
             resize(&mut self.buffer, len)?;
-            self.lead = self.buffer.as_ptr().addr().wrapping_neg() % LINE;
         }
+        self.lead = self.buffer.as_ptr().addr().wrapping_neg() % LINE;
         if let Some(times) = &mut self.times {
             let count = (range.end - range.start) as usize;
             times.clear();
