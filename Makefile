@@ -1,7 +1,7 @@
 # make [install]   build, and install under PREFIX      make test        the tests, against stock HDF5
 # make setup       install or name what is missing      make test-large  the tests that write gigabytes
 # make demo        write and check a file on 2 ranks    make lint        formatters and linters
-# make bench       time h5keel against stock and PnetCDF
+# make bench       time h5keel against stock, PnetCDF and ADIOS2
 # make test-filesystems, make bench-filesystems       as root: on real NFS, CephFS, GlusterFS and MooseFS
 # make dist        a source archive, with its crates, that installs offline
 # make binary, make wheel                             for machines with no Rust, and a glibc as old as 2.17

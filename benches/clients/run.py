@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Times the output of WarpX and of openPMD-api: on stock HDF5, under h5keel's launcher, and on ADIOS2's BP5.
 
-The clients are the conda environments `warpx` and `openpmd` under $CLIENTS_CACHE.
+The clients are the conda environments `warpx` and `openpmd` under $CLIENTS_CACHE, with conda-forge's WarpX and its
+openPMD-api for MPICH. The scripts in $H5KEEL_SHARED/clients install them.
 """
 
 import argparse
