@@ -47,8 +47,9 @@ impl<'a> Candidate<'a> {
         meter.transfer(target.addr, flow == Flow::Write, bytes, Way::Joined, || {
             note_selection(target, &checked.summary);
             let Some((mapping, places)) = strand.places(skein) else { return Ok(()) };
-            let (converter, mut places) =
-                (&mut request.converter(target.file, flow, Heaps::default()), places.into_iter());
+            let heaps = Heaps { memory: request.memory_heap, ..Heaps::default() };
+            let converter = &mut request.converter(target.file, flow, heaps);
+            let mut places = places.into_iter();
             match buffer.reborrow() {
                 Buffer::Source(memory) => {
                     let mut outgoing = Outgoing { mapping, memory, converter };
@@ -88,24 +89,18 @@ impl Bundle<'_> {
         let _span = call.file().team.meter.dataset(member.target.addr, flow == Flow::Write, 0);
         let team = call.team;
         let mut skein = call.attempt(|| Skein::new(self.strands.iter(), team.spare())).unwrap_or_default();
-        let shuttle_all = |skein: &mut Skein| {
-            self.members
-                .iter_mut()
-                .zip(self.strands)
-                .try_for_each(|((_, member), strand)| member.shuttle(strand, skein))
+        let shuttle_all = |call: &mut Collective<'_>, skein: &mut Skein| {
+            let mut members = self.members.iter_mut().zip(self.strands);
+            call.attempt(|| members.try_for_each(|((_, member), strand)| member.shuttle(strand, skein)));
+            call.check()
         };
+        // If a conversion or a read fails, the members are left to transfers of their own. Those tell which of them
+        // has failed, and can follow a writer.
         let outcome = match flow {
-            Flow::Write => {
-                call.attempt(|| shuttle_all(&mut skein));
-                skein.transfer(call, flow)
-            }
-            // A transfer of each member's own can tell which of them has failed, and can follow a writer.
-            Flow::Read if skein.transfer(call, flow).is_err() => return,
-            Flow::Read => {
-                call.attempt(|| shuttle_all(&mut skein));
-                call.check()
-            }
+            Flow::Write => shuttle_all(call, &mut skein).map(|()| skein.transfer(call, flow)),
+            Flow::Read => skein.transfer(call, flow).and_then(|()| shuttle_all(call, &mut skein)).map(Ok),
         };
+        let Ok(outcome) = outcome else { return };
         team.recycle(skein.bytes);
         for (number, Candidate { target, .. }) in &self.members {
             let report = || Fate::Done(Ok(target.report(flow, Manner::Collective, true)));
