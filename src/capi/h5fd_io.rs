@@ -349,13 +349,24 @@ pub unsafe extern "C" fn H5FDwrite(
     })
 }
 
-/// The first kind of data of a vector. An empty vector needs none.
+/// Moves the ranges of a vector call. Only the first of its `kinds` counts, and an empty vector needs none.
 ///
 /// # Safety
-/// `kinds` is null or has a member.
-unsafe fn first_kind(kinds: *const c_int, count: u32) -> Result<c_int> {
+/// As for [`H5FDwrite_vector`].
+unsafe fn transfer_ranges<B: Copy>(
+    lib: &Library,
+    (file, dxpl_id): (*mut H5FD_t, hid_t),
+    count: u32,
+    (kinds, addrs, sizes): (*mut c_int, *mut haddr_t, *mut size_t),
+    (bufs, memory): (*mut B, fn(B) -> Memory),
+) -> Result<()> {
     // SAFETY: the caller's contract.
-    if count == 0 { Ok(0) } else { unsafe { args::input(kinds, "types") }.copied() }
+    unsafe {
+        let kind = if count == 0 { 0 } else { *args::input(kinds, "types")? };
+        let file = file_for(lib, file, kind, dxpl_id)?;
+        let memory = args::array(bufs, count as usize, "bufs")?.iter().copied().map(memory);
+        file.transfer_vector(args::array(addrs, count as usize, "addrs")?, sizes, memory)
+    }
 }
 
 /// Reads `count` ranges, which are given as for [`H5FDwrite_vector`].
@@ -371,9 +382,7 @@ pub unsafe extern "C" fn H5FDread_vector(
 ) -> herr_t {
     // SAFETY: the caller's contract.
     api_call("H5FDread_vector", |lib| unsafe {
-        let file = file_for(lib, file, first_kind(types, count)?, dxpl_id)?;
-        let memory = args::array(bufs, count as usize, "bufs")?.iter().copied().map(Memory::Destination);
-        file.transfer_vector(args::array(addrs, count as usize, "addrs")?, sizes, memory)
+        transfer_ranges(lib, (file, dxpl_id), count, (types, addrs, sizes), (bufs, Memory::Destination))
     })
 }
 
@@ -390,9 +399,7 @@ pub unsafe extern "C" fn H5FDwrite_vector(
 ) -> herr_t {
     // SAFETY: the caller's contract.
     api_call("H5FDwrite_vector", |lib| unsafe {
-        let file = file_for(lib, file, first_kind(types, count)?, dxpl_id)?;
-        let memory = args::array(bufs, count as usize, "bufs")?.iter().copied().map(Memory::Source);
-        file.transfer_vector(args::array(addrs, count as usize, "addrs")?, sizes, memory)
+        transfer_ranges(lib, (file, dxpl_id), count, (types, addrs, sizes), (bufs, Memory::Source))
     })
 }
 
