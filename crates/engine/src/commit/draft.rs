@@ -7,12 +7,13 @@ use h5keel_format::superblock::Superblock;
 use h5keel_format::{Addr, Sink, UNDEFINED};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::gathered::Gathered;
 use super::steps::{Echo, Stage, Step};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::space::{Former, Inner, Retired, Space};
 
-/// Adjacent fresh blocks are written together, up to this many bytes.
+/// Fresh blocks wait for their neighbours until there are this many bytes of them.
 const GATHERED: usize = 1 << 20;
 
 /// A superblock begins at a multiple of this, so no page ends inside as many bytes.
@@ -22,8 +23,7 @@ pub(super) const SECTOR: usize = 512;
 pub struct Commit<'a> {
     pub(super) disk: &'a Disk,
     pub space: &'a mut Space,
-    start: Addr,
-    gathered: Vec<u8>,
+    gathered: Gathered,
     /// The first sector of a file that has nothing in it yet, for one write with its superblock.
     pub(super) first_sector: Option<Vec<u8>>,
     /// Of the fresh blocks, if it is wanted.
@@ -44,8 +44,7 @@ impl<'a> Commit<'a> {
         Self {
             disk,
             space,
-            start: 0,
-            gathered: Vec::new(),
+            gathered: Gathered::default(),
             first_sector: None,
             hash: None,
             in_place: BTreeMap::new(),
@@ -132,11 +131,10 @@ impl<'a> Commit<'a> {
         let is_alone = self.in_place.len() == 1;
         if let Some([(addr, bytes)]) =
             self.in_place.get_mut(&Stage::Switched).filter(|_| is_alone).map(Vec::as_mut_slice)
-            && *addr + bytes.len() as u64 == self.start
-            && self.start + self.gathered.len() as u64 <= SECTOR as u64
+            && let Some(blocks) = self.gathered.take_last(*addr + bytes.len() as u64..SECTOR as u64)
         {
-            self.hash = self.hash.map(|hash| xxh3_64_with_seed(&self.gathered, hash));
-            bytes.append(&mut self.gathered);
+            self.hash = self.hash.map(|hash| xxh3_64_with_seed(&blocks, hash));
+            bytes.extend(blocks);
         }
     }
 
@@ -158,19 +156,19 @@ impl<'a> Commit<'a> {
             }
             return;
         }
-        if self.start.saturating_add(self.gathered.len() as u64) != addr || self.gathered.len() >= GATHERED {
+        if self.gathered.len() >= GATHERED {
             self.write_gathered();
-            self.start = addr;
         }
-        self.gathered.extend_from_slice(bytes);
+        self.gathered.add(addr, bytes);
     }
 
     fn write_gathered(&mut self) {
-        if self.error.is_none() {
-            self.error = self.disk.write(self.start, &self.gathered).err();
-        }
-        self.hash = self.hash.map(|hash| xxh3_64_with_seed(&self.gathered, hash));
-        self.gathered.clear();
+        self.gathered.drain(|addr, bytes| {
+            if self.error.is_none() {
+                self.error = self.disk.write(addr, bytes).err();
+            }
+            self.hash = self.hash.map(|hash| xxh3_64_with_seed(bytes, hash));
+        });
     }
 }
 

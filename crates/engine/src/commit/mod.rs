@@ -4,6 +4,7 @@
 //! each of which leaves a sound file. See `docs/design.md`.
 
 mod draft;
+mod gathered;
 mod publication;
 mod steps;
 mod tears;
