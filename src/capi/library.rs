@@ -117,16 +117,14 @@ impl Library {
     /// Every call comes through here, so one copy serves all types and stays in the processor's cache.
     #[inline(never)]
     fn known(&self, id: hid_t) -> Option<Rc<dyn Any>> {
-        let ids = self.ids.borrow();
-        if predefined_index(id).is_some() { ids.predefined.get(&id) } else { ids.entry(id).map(|entry| &entry.object) }
-            .cloned()
+        self.ids.borrow().object(id).cloned()
     }
 
     #[cold]
     fn make_predefined<T: Object>(&self, id: hid_t) -> Option<Rc<T>> {
         let index = predefined_index(id).filter(|_| Kind::of(id) == Some(T::KIND))?;
         let object = Rc::new(T::predefined(index)?);
-        self.ids.borrow_mut().predefined.insert(id, object.clone());
+        self.ids.borrow_mut().predefine(T::KIND, index, object.clone());
         Some(object)
     }
 
@@ -139,7 +137,7 @@ impl Library {
         let entry = Entry { references, ..self.take(made)? };
         let object = entry.object.clone();
         // `future` outlives the borrow, since dropping it runs the program's code.
-        self.ids.borrow_mut().entries_mut(id)?.insert(id, entry);
+        self.ids.borrow_mut().replace(id, entry);
         Some(object)
     }
 
@@ -205,8 +203,13 @@ impl Library {
 
     /// `H5Xclose`: gives up a reference to a `T`. A constant identifier stays open.
     pub fn close<T: Object>(&self, id: hid_t) -> Result<()> {
-        self.get::<T>(id)?;
-        self.release(id).map(drop)
+        let object = self.get::<T>(id)?;
+        if self.ids.borrow().entry(id).is_none_or(|entry| entry.references != 1) {
+            return self.release(id).map(drop);
+        }
+        object.check_closable(self)?;
+        self.forget(id);
+        object.close(self, id)
     }
 
     /// Closes `id`, if it is open, however many references it has.
@@ -221,12 +224,12 @@ impl Library {
 
     /// Undoes what the program has done to the objects of a kind's constant identifiers.
     pub(super) fn renew_predefined(&self, kind: Kind) {
-        self.ids.borrow_mut().predefined.retain(|id, _| Kind::of(*id) != Some(kind));
+        self.ids.borrow_mut().forget_predefined(kind);
     }
 
     /// Lets `id` name its object again while `act` runs, for a callback that is given it from [`Object::close`].
     pub fn while_closing<T: Object>(&self, id: hid_t, object: Rc<T>, act: impl FnOnce()) {
-        self.ids.borrow_mut().entries_mut(id).map(|entries| entries.insert(id, entry(object)));
+        self.ids.borrow_mut().replace(id, entry(object));
         act();
         self.forget(id);
     }
@@ -240,7 +243,7 @@ impl Library {
     }
 
     fn take(&self, id: hid_t) -> Option<Entry<Hooks>> {
-        self.ids.borrow_mut().entries_mut(id)?.remove(&id)
+        self.ids.borrow_mut().remove(id)
     }
 }
 
