@@ -266,10 +266,7 @@ impl AgreedTarget<'_> {
             let route = if courses.is_some() { Route::Exchange } else { route };
             note_route(self, route, job.summary, plan.is_some());
             if is_plain && is_dense {
-                let cut = |rank: u32| {
-                    span.start + (u128::from(span.end - span.start) * u128::from(rank) / u128::from(team.size())) as u64
-                };
-                call.attempt(|| chunks.reserve(cut(team.rank())..cut(team.rank() + 1)));
+                call.attempt(|| chunks.reserve(file.setup.site.share_to_reserve(team.rank(), geometry, &span)));
             }
             if route != Route::Exchange {
                 if let Some(Load::Buffer(outgoing)) = load {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use h5keel_common::report::{Count, Phase};
 use h5keel_format::filter::Checksums;
 use h5keel_format::{Addr, Damage, FormatError, Region};
+use h5keel_io::FileSystem;
 
 use super::coverage::Coverage;
 use super::filtering::decoding_shares;
@@ -18,6 +19,9 @@ const SIEVE: u64 = 16 << 10;
 
 /// Reading and writing back a gap of this many bytes costs about as much as one more call to a local disk.
 pub(super) const WIDEST_GAP: u64 = 6 << 10;
+
+/// Reading this many bytes from a local disk costs much more than a call.
+const LONG_STRETCH: u64 = 128 << 10;
 
 /// Neighbouring filtered chunks are read together, up to this many bytes.
 const BATCH: u64 = 4 << 20;
@@ -149,11 +153,12 @@ impl<'a> Chunks<'a> {
             let mut old = 0..0;
             for cluster in coverage.clusters(widest, part.clone()) {
                 let has_gaps = !coverage.all(cluster.clone());
-                if has_gaps && rewritable.is_none() {
+                let has_few_gaps = has_gaps && self.has_few_gaps(coverage, cluster.clone());
+                if has_gaps && !has_few_gaps && rewritable.is_none() {
                     writes.flush()?;
                     rewritable = Some(self.disk.rewritable_from()?);
                 }
-                if has_gaps && rewritable.is_some_and(|from| addr_of(cluster.start) < from) {
+                if has_few_gaps || has_gaps && rewritable.is_some_and(|from| addr_of(cluster.start) < from) {
                     for stretch in coverage.marked(cluster) {
                         writes.add(addr_of(stretch.start), rest.take(stretch))?;
                     }
@@ -178,6 +183,13 @@ impl<'a> Chunks<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a call for each stretch of a `cluster` costs no more than reading all of it, and writing it back.
+    fn has_few_gaps(&self, coverage: &Coverage, cluster: Range<u64>) -> bool {
+        let is_local = self.disk.file_system() == FileSystem::Local;
+        let more = if is_local { self.geometry.bytes(cluster.end - cluster.start) / LONG_STRETCH } else { 0 };
+        coverage.marked(cluster).nth(2 + more as usize).is_none()
     }
 
     /// Turns the window's stored chunks into elements where later writes change a part of them.

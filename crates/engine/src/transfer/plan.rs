@@ -122,6 +122,16 @@ impl Site {
         summary.runs >= least_runs && geometry.bytes(summary.elements) / summary.runs <= LONGEST_GATHERED
     }
 
+    /// The part of a `span` for which one rank reserves space. A local disk takes the ranks one at a time, so there it
+    /// is all rank 0's, unless a peer could write much before that rank has come.
+    pub fn share_to_reserve(&self, rank: Rank, geometry: Geometry, span: &Range<u64>) -> Range<u64> {
+        let len = span.end - span.start;
+        let is_short = geometry.bytes(len) / u64::from(self.ranks) <= 2 * self.round();
+        let shares = if self.local && is_short { 1 } else { self.ranks };
+        let cut = |rank: Rank| span.start + (u128::from(len) * u128::from(rank.min(shares)) / u128::from(shares)) as u64;
+        cut(rank)..cut(rank + 1)
+    }
+
     /// Chooses a route for a collective transfer that touches `span`.
     pub fn route(&self, summary: &Summary, geometry: Geometry, span: &Range<u64>, flow: Flow) -> Route {
         let writing = flow == Flow::Write;
