@@ -63,11 +63,16 @@ impl Extent {
     }
 
     /// The number of elements, unless it overflows.
+    #[inline]
     pub fn elements(&self) -> Option<u64> {
-        if matches!(self, Self::Null) || self.dims().contains(&0) {
-            return Some(0);
+        match self {
+            Self::Null => Some(0),
+            Self::Scalar => Some(1),
+            Self::Simple { dims, .. } => {
+                let product = dims.iter().try_fold(1_u64, |count, &dim| count.checked_mul(dim));
+                product.or_else(|| dims.contains(&0).then_some(0))
+            }
         }
-        self.dims().iter().try_fold(1_u64, |count, &dim| count.checked_mul(dim))
     }
 
     pub fn decode(body: &[u8], widths: Widths) -> Result<Self, FormatError> {
@@ -109,13 +114,15 @@ impl Extent {
     }
 
     /// How many bytes [`Extent::encode`] writes.
+    #[inline]
     pub fn encoded_len(&self, widths: Widths) -> usize {
         4 + (self.rank() + self.stored_max(widths).len()) * usize::from(widths.length)
     }
 
     /// As a maximum, a length of all ones would mean unlimited, so a fixed extent that has one stores no maxima.
+    #[inline]
     fn stored_max(&self, widths: Widths) -> &[u64] {
-        let (dims, max) = (self.dims(), self.max());
+        let Self::Simple { dims, max } = self else { return &[] };
         if dims.contains(&max_of_width(widths.length)) && dims == max { &[] } else { max }
     }
 }

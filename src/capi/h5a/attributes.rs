@@ -1,5 +1,7 @@
 //! H5A: creating, opening, reading, writing, renaming and deleting attributes.
 
+use std::rc::Rc;
+
 use h5keel_engine::Attribute;
 use h5keel_engine::causes::Named;
 use h5keel_engine::error::Error;
@@ -7,20 +9,20 @@ use h5keel_format::message::Charset;
 use h5keel_format::selection::Dataspace;
 
 use crate::capi::failure::Failure;
-use crate::capi::files::Location;
+use crate::capi::files::{KeptLocation, Location};
 use crate::capi::h5t::find_conversion;
 use crate::capi::lists::{Builtin, MemoryManager, check_list, register_settings, settings_of};
 use crate::capi::objects::{
-    AttributeObject, TypeObject, dataspace_of, datatype_of, locate, location_of, openings_of, register_attribute,
+    AttributeObject, TypeObject, dataspace_of, datatype_of, kept_location_of, locate, location_of, openings_of, register_attribute,
     register_dataspace, register_stored_type,
 };
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
 use crate::capi::{Library, Major, Minor, Result, api_call, args};
 
-pub(in crate::capi) fn open_attribute(lib: &Library, object: Location, name: &[u8], aapl: hid_t) -> Result<hid_t> {
+pub(in crate::capi) fn open_attribute(lib: &Library, object: Rc<KeptLocation>, name: &[u8], aapl: hid_t) -> Result<hid_t> {
     check_list(lib, aapl, Builtin::LinkAccess)?;
-    let attribute = find(&object, name)?;
+    let attribute = Rc::new(find(&object.location(), name)?);
     Ok(register_attribute(lib, object, attribute))
 }
 
@@ -40,7 +42,7 @@ pub(super) fn find(object: &Location, name: &[u8]) -> Result<Attribute> {
 
 unsafe fn create(
     lib: &Library,
-    object: Location,
+    object: Rc<KeptLocation>,
     name: *const c_char,
     [type_id, space_id, acpl, aapl]: [hid_t; 4],
 ) -> Result<hid_t> {
@@ -49,11 +51,12 @@ unsafe fn create(
     check_list(lib, aapl, Builtin::LinkAccess)?;
     let charset = if acpl == H5P_DEFAULT { Charset::Ascii } else { settings_of(lib, acpl)? };
     let given = lib.get::<TypeObject>(type_id)?;
-    let datatype = given.datatype().to_file(object.node.file.widths())?;
+    let node = &object.borrow().node.clone();
+    let datatype = given.datatype().to_file(node.file.widths())?;
     let extent = dataspace_of(lib, space_id)?.extent().clone();
-    let mut attribute = Attribute::new(name, charset, datatype, given.address_in(&object.node), extent)?;
-    object.node.create_attribute(&mut attribute)?;
-    Ok(register_attribute(lib, object, attribute))
+    let mut attribute = Attribute::new(name, charset, datatype, given.address_in(node), extent)?;
+    node.create_attribute(&mut attribute)?;
+    Ok(register_attribute(lib, object, attribute.into()))
 }
 
 #[unsafe(no_mangle)]
@@ -67,7 +70,7 @@ pub unsafe extern "C" fn H5Acreate2(
 ) -> hid_t {
     // SAFETY: the export's contract.
     CREATE.call("H5Acreate2", |lib| unsafe {
-        create(lib, location_of(lib, loc_id)?, attr_name, [type_id, space_id, acpl, aapl])
+        create(lib, kept_location_of(lib, loc_id)?, attr_name, [type_id, space_id, acpl, aapl])
     })
 }
 
@@ -82,7 +85,7 @@ pub unsafe extern "C" fn H5Acreate1(
     const FAILURE: Failure = Failure::new(Major::ATTR, Minor::CANTINIT, "unable to create attribute");
     // SAFETY: the export's contract.
     FAILURE.call("H5Acreate1", |lib| unsafe {
-        create(lib, location_of(lib, loc_id)?, name, [type_id, space_id, acpl, H5P_DEFAULT])
+        create(lib, kept_location_of(lib, loc_id)?, name, [type_id, space_id, acpl, H5P_DEFAULT])
     })
 }
 
@@ -99,7 +102,8 @@ pub unsafe extern "C" fn H5Acreate_by_name(
 ) -> hid_t {
     // SAFETY: the export's contract.
     CREATE.call("H5Acreate_by_name", |lib| unsafe {
-        create(lib, locate(lib, loc_id, obj_name, lapl)?, attr_name, [type_id, space_id, acpl, aapl])
+        let object = KeptLocation::new(locate(lib, loc_id, obj_name, lapl)?);
+        create(lib, object, attr_name, [type_id, space_id, acpl, aapl])
     })
 }
 
@@ -107,7 +111,7 @@ pub unsafe extern "C" fn H5Acreate_by_name(
 pub unsafe extern "C" fn H5Aopen(obj_id: hid_t, attr_name: *const c_char, aapl: hid_t) -> hid_t {
     // SAFETY: the export's contract.
     OPEN.call("H5Aopen", |lib| unsafe {
-        open_attribute(lib, location_of(lib, obj_id)?, args::name(attr_name, "attr_name")?, aapl)
+        open_attribute(lib, kept_location_of(lib, obj_id)?, args::name(attr_name, "attr_name")?, aapl)
     })
 }
 
@@ -115,7 +119,7 @@ pub unsafe extern "C" fn H5Aopen(obj_id: hid_t, attr_name: *const c_char, aapl: 
 pub unsafe extern "C" fn H5Aopen_name(loc_id: hid_t, name: *const c_char) -> hid_t {
     // SAFETY: the export's contract.
     OPEN_PLAINLY.call("H5Aopen_name", |lib| unsafe {
-        open_attribute(lib, location_of(lib, loc_id)?, args::name(name, "name")?, H5P_DEFAULT)
+        open_attribute(lib, kept_location_of(lib, loc_id)?, args::name(name, "name")?, H5P_DEFAULT)
     })
 }
 
@@ -130,7 +134,8 @@ pub unsafe extern "C" fn H5Aopen_by_name(
     const FAILURE: Failure = Failure::new(Major::ATTR, Minor::CANTOPENOBJ, "unable to synchronously open attribute");
     // SAFETY: the export's contract.
     FAILURE.call("H5Aopen_by_name", |lib| unsafe {
-        open_attribute(lib, locate(lib, loc_id, obj_name, lapl)?, args::name(attr_name, "attr_name")?, aapl)
+        let object = KeptLocation::new(locate(lib, loc_id, obj_name, lapl)?);
+        open_attribute(lib, object, args::name(attr_name, "attr_name")?, aapl)
     })
 }
 

@@ -5,7 +5,7 @@ use h5keel_engine::{Attribute, Direction, Indexing};
 use super::attributes::{DELETE, OPEN, OPEN_PLAINLY, delete, find, open_attribute};
 use crate::capi::args::Terminated;
 use crate::capi::failure::Failure;
-use crate::capi::files::Location;
+use crate::capi::files::{KeptLocation, Location};
 use crate::capi::h5o::open_object;
 use crate::capi::iteration::{indexing, iterate};
 use crate::capi::objects::{AttributeObject, locate, location_of};
@@ -135,7 +135,7 @@ pub unsafe extern "C" fn H5Aopen_by_idx(
         // SAFETY: the export's contract.
         let object = unsafe { locate(lib, loc_id, obj_name, lapl) }?;
         let name = nth_name(&object, idx_type, order, n)?;
-        open_attribute(lib, object, &name, aapl)
+        open_attribute(lib, KeptLocation::new(object), &name, aapl)
     })
 }
 
@@ -144,7 +144,7 @@ pub extern "C" fn H5Aopen_idx(loc_id: hid_t, idx: c_uint) -> hid_t {
     OPEN_PLAINLY.call("H5Aopen_idx", |lib| {
         let object = location_of(lib, loc_id)?;
         let name = nth_name(&object, H5_INDEX_CRT_ORDER, H5_ITER_INC, idx.into())?;
-        open_attribute(lib, object, &name, H5P_DEFAULT)
+        open_attribute(lib, KeptLocation::new(object), &name, H5P_DEFAULT)
     })
 }
 

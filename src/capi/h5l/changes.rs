@@ -1,7 +1,10 @@
 //! H5L: creating, moving, copying and deleting links. All of these are structural.
 
+use std::rc::Rc;
+
 use h5keel_engine::Scope;
 use h5keel_format::message::{Link, Target};
+use rustc_hash::FxHashSet;
 
 use super::class;
 use super::class::Relinking;
@@ -176,7 +179,9 @@ pub(in crate::capi) unsafe fn relink(
 fn rename_open_objects(lib: &Library, near: &Location, old: &[u8], new: &[u8]) {
     let top = near.file.topmost().number();
     let affected = open_places(lib).filter(|(_, place)| place.borrow().file.topmost().number() == top);
-    affected.for_each(|(_, place)| place.follow_move(old, new));
+    // An attribute may share the place of its object, which must move only once.
+    let mut moved = FxHashSet::default();
+    affected.filter(|(_, place)| moved.insert(Rc::as_ptr(place))).for_each(|(_, place)| place.follow_move(old, new));
 }
 
 #[unsafe(no_mangle)]

@@ -5,7 +5,7 @@ use h5keel_engine::error::Error;
 use h5keel_engine::reference::{Part, Reference};
 
 use crate::capi::failure::Failure;
-use crate::capi::files::Location;
+use crate::capi::files::{KeptLocation, Location};
 use crate::capi::h5a::open_attribute;
 use crate::capi::h5o::open_object;
 use crate::capi::h5s::encoding::vintages;
@@ -146,7 +146,8 @@ pub unsafe extern "C" fn H5Ropen_attr(ref_ptr: *mut H5R_ref_t, rapl: hid_t, aapl
     OPEN.call("H5Ropen_attr", |lib| {
         // SAFETY: the export's contract.
         let held = unsafe { H5R_ref_t::get(ref_ptr) }?;
-        open_attribute(lib, living(lib, held.locate(lib, rapl)?)?, held.attribute_name()?, aapl)
+        let object = KeptLocation::new(living(lib, held.locate(lib, rapl)?)?);
+        open_attribute(lib, object, held.attribute_name()?, aapl)
     })
 }
 

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use h5keel_engine::{Attribute, Node};
 
-use crate::capi::files::{KeptLocation, Location};
+use crate::capi::files::KeptLocation;
 use crate::capi::types::*;
 use crate::capi::{Kind, Library, Object, Result};
 
 pub struct AttributeObject {
-    /// The object that has the attribute.
+    /// The object that has the attribute. The identifier through which it was opened may share this.
     pub place: Rc<KeptLocation>,
     /// As it was at `stamp`. It can still be read once the attribute is deleted.
     copy: RefCell<Rc<Attribute>>,
@@ -85,8 +85,7 @@ pub fn openings_of(lib: &Library, object: &Node, name: &[u8]) -> Vec<Rc<Attribut
     all.filter(|open| open.place.borrow().node.is(object) && *open.known().name == *name).collect()
 }
 
-pub fn register_attribute(lib: &Library, object: Location, attribute: Attribute) -> hid_t {
-    let stamp = object.node.file.stamp().into();
-    let copy = Rc::new(attribute).into();
-    lib.register(AttributeObject { place: KeptLocation::new(object), copy, stamp, is_deleted: false.into() })
+pub fn register_attribute(lib: &Library, place: Rc<KeptLocation>, attribute: Rc<Attribute>) -> hid_t {
+    let stamp = place.borrow().node.file.stamp().into();
+    lib.register(AttributeObject { place, copy: attribute.into(), stamp, is_deleted: false.into() })
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::places::{ObjectIds, place_of};
-use crate::capi::files::{Closer, Location, OpenFile};
+use crate::capi::files::{Closer, KeptLocation, Location, OpenFile};
 use crate::capi::types::*;
 use crate::capi::{Kind, Library, Object, Result};
 
@@ -44,6 +44,11 @@ pub fn location_of(lib: &Library, id: hid_t) -> Result<Location> {
         _ => place_of(lib, id).map(|place| place.location()),
     };
     found.ok_or_else(|| lib.bad_id(id, "a location (a file, or an object in one)"))
+}
+
+/// [`location_of`], to keep. An object's identifier shares its own.
+pub fn kept_location_of(lib: &Library, id: hid_t) -> Result<Rc<KeptLocation>> {
+    place_of(lib, id).map_or_else(|| location_of(lib, id).map(KeptLocation::new), Ok)
 }
 
 /// The file that `id` names or is in.

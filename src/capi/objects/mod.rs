@@ -18,7 +18,7 @@ pub use self::datatype::{
     Access, TypeObject, datatype_of, edit_datatype, open_committed_type, register_datatype, register_stored_type,
     replace_datatype, with_datatype_ids,
 };
-pub use self::file::{FileObject, containing_file, file_of, id_of_file, location_of};
+pub use self::file::{FileObject, containing_file, file_of, id_of_file, kept_location_of, location_of};
 pub use self::group::{GroupObject, register_group};
 pub use self::link_class::{H5L_class_t, LinkClasses, unregistered};
 pub use self::places::{ObjectIds, open_places, place_of};

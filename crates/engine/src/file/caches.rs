@@ -16,7 +16,7 @@ use crate::header::{Listings, Object, Types};
 pub const CACHED_OBJECTS: usize = 8192;
 
 /// How many objects the cache keeps until the program comes back to some that it has dropped.
-const FIRST_ROOM: usize = 256;
+const FIRST_ROOM: usize = 32;
 
 const COLLECTION_BYTES: usize = 16 << 20;
 

@@ -10,7 +10,7 @@ use super::node::Node;
 use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
 use crate::file::Attribute;
-use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Sort, UNNUMBERED};
+use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Object, Sort, UNNUMBERED};
 use crate::lifecycle::tidy;
 use crate::save::stored_attribute;
 
@@ -42,7 +42,12 @@ impl Node {
     }
 
     pub fn has_attribute(&self, name: &[u8]) -> Result<bool> {
-        self.pending_attribute(name, Option::is_some).map_or_else(|| Ok(self.stored_order(name)?.is_some()), Ok)
+        self.has_attribute_in(&*self.object()?, name)
+    }
+
+    fn has_attribute_in(&self, object: &Object, name: &[u8]) -> Result<bool> {
+        let is_stored = || Ok(self.stored_order(object, name)?.is_some());
+        self.pending_attribute(name, Option::is_some).map_or_else(is_stored, Ok)
     }
 
     /// The attributes as they are now. Asking again costs little, so a loop may ask for each index.
@@ -112,11 +117,12 @@ impl Node {
         if attribute.name.is_empty() {
             return Err(Error::Invalid(Misuse::EmptyAttributeName));
         }
-        if self.has_attribute(&attribute.name)? {
+        let object = self.object()?;
+        if self.has_attribute_in(&object, &attribute.name)? {
             return Err(Error::exists(Named::Attribute, &attribute.name));
         }
         self.file.check_changeable()?;
-        let info = self.object()?.attribute_info;
+        let info = object.attribute_info;
         let next = if info.order.is_tracked() {
             self.file.local.attribute_orders.borrow().get(&self.addr).copied().unwrap_or(info.next_order)
         } else {
@@ -130,7 +136,7 @@ impl Node {
             value: u128::from(next) + 1,
             limit: u16::MAX.into(),
         })?;
-        self.put_attribute(attribute, Entry { order, created: true, written, ..Entry::default() })?;
+        self.put_attribute(&object, attribute, Entry { order, created: true, written, ..Entry::default() })?;
         if info.order.is_tracked() {
             attribute.order = Some(order);
             self.file.local.attribute_orders.borrow_mut().insert(self.addr, next.max(u64::from(order) + 1));
@@ -147,12 +153,14 @@ impl Node {
             return tidy(&self.file);
         }
         let facts = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.serial, entry.created, entry.order));
+        let object = self.object()?;
         let known = match self.pending_attribute(&attribute.name, facts) {
             Some(known) => known,
-            None => self.stored_order(&attribute.name)?.map(|order| (0, false, order)),
+            None => self.stored_order(&object, &attribute.name)?.map(|order| (0, false, order)),
         };
         let (serial, created, order) = known.ok_or_else(|| Error::not_found(Named::Attribute, &attribute.name))?;
-        self.put_attribute(attribute, Entry { serial, order, created, written: true, ..Entry::default() })?;
+        self.put_attribute(&object, attribute, Entry { serial, order, created, written: true, ..Entry::default() })?;
+        drop(object);
         tidy(&self.file)
     }
 
@@ -172,8 +180,9 @@ impl Node {
 
     pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
         self.file.check_changeable()?;
-        self.object()?.check_editable()?;
-        let stored = self.stored_order(name)?;
+        let object = self.object()?;
+        object.check_editable()?;
+        let stored = self.stored_order(&object, name)?;
         let order = self.pending_attribute(name, |entry| entry.as_ref().map(|entry| entry.order)).unwrap_or(stored);
         let order = order.ok_or_else(|| Error::not_found(Named::Attribute, name))?;
         let local = &self.file.local;
@@ -203,8 +212,8 @@ impl Node {
         tidy(&self.file)
     }
 
-    fn put_attribute(&self, attribute: &Attribute, mut entry: Entry) -> Result<()> {
-        self.object()?.check_editable()?;
+    fn put_attribute(&self, object: &Object, attribute: &Attribute, mut entry: Entry) -> Result<()> {
+        object.check_editable()?;
         (entry.body, entry.blobs) = (attribute.encode(&self.file)?, attribute.blobs.clone());
         let local = &self.file.local;
         let serial = local.advance_stamp();
@@ -226,9 +235,8 @@ impl Node {
     }
 
     /// `None` unless the last commit has an attribute of this name.
-    fn stored_order(&self, name: &[u8]) -> Result<Option<u16>> {
-        let object = self.object()?;
-        self.within(|| Ok(stored_attribute(&self.file, &object, name)?.map(|message| message.order)))
+    fn stored_order(&self, object: &Object, name: &[u8]) -> Result<Option<u16>> {
+        self.within(|| Ok(stored_attribute(&self.file, object, name)?.map(|message| message.order)))
     }
 
     fn with_edits<T>(&self, look: impl FnOnce(&Edits) -> T) -> T {

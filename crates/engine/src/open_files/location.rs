@@ -3,6 +3,8 @@
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::keeper::Keeper;
 use super::opening::OpenFile;
 use crate::objects::{Node, components};
@@ -35,13 +37,13 @@ impl<K: Keeper> Location<K> {
     /// The absolute path that `name` stands for here, without empty names and dots.
     pub fn path_to(&self, name: &[u8]) -> Option<Rc<[u8]>> {
         let start = if name.starts_with(b"/") { &[] } else { self.path.as_deref()? };
-        let mut path = Vec::with_capacity(start.len() + name.len() + 1);
+        let mut path = SmallVec::<[u8; 128]>::new();
         path.extend_from_slice(start.strip_suffix(b"/").unwrap_or(start));
         for component in components(name) {
             path.push(b'/');
             path.extend_from_slice(component);
         }
-        Some(if path.is_empty() { Rc::from(*b"/") } else { path.into() })
+        Some(if path.is_empty() { Rc::from(*b"/") } else { Rc::from(&path[..]) })
     }
 }
 

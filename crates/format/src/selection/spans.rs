@@ -88,16 +88,15 @@ impl SpanNode {
     fn new(mut spans: Spans) -> Result<Rc<Self>> {
         let first = &spans[0];
         let last = &spans[spans.len() - 1];
-        let rank = 1 + first.child.low.len();
-        let (mut low, mut high) = (Coords::from_elem(u64::MAX, rank), Coords::from_elem(0, rank));
-        (low[0], high[0]) = (first.stripe.start, last.stripe.end() - 1);
+        let mut low = prefixed(first.stripe.start, &first.child.low);
+        let mut high = prefixed(last.stripe.end() - 1, &first.child.high);
+        spans[1..].iter().for_each(|span| widen(&mut low[1..], &mut high[1..], &span.child.low, &span.child.high));
         let (mut elements, mut blocks, mut hash) = (0_u64, 0, 0);
         for Span { stripe, child, before, blocks_before } in &mut spans {
             (*before, *blocks_before) = (elements, blocks);
             let total = stripe.len().checked_mul(child.elements).and_then(|own| own.checked_add(elements));
             elements = total.ok_or(SelectionError::Overflow("the number of selected elements"))?;
             blocks += stripe.count * child.blocks;
-            widen(&mut low[1..], &mut high[1..], &child.low, &child.high);
             let fields = [stripe.start, stripe.stride, stripe.count, stripe.block, child.hash];
             hash = xxh3_64_with_seed(fields.map(u64::to_le_bytes).as_flattened(), hash);
         }
@@ -173,6 +172,16 @@ impl SpanNode {
         let node = Self::new(self.spans.iter().map(shift).collect::<Result<_>>()?)?;
         memo.insert(Rc::as_ptr(self), node.clone());
         Ok(node)
+    }
+}
+
+#[inline]
+fn prefixed(first: u64, rest: &[u64]) -> Coords {
+    match *rest {
+        [] => Coords::from_buf_and_len([first, 0, 0, 0], 1),
+        [a] => Coords::from_buf_and_len([first, a, 0, 0], 2),
+        [a, b] => Coords::from_buf_and_len([first, a, b, 0], 3),
+        _ => std::iter::once(first).chain(rest.iter().copied()).collect(),
     }
 }
 
