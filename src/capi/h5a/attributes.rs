@@ -13,14 +13,19 @@ use crate::capi::files::{KeptLocation, Location};
 use crate::capi::h5t::find_conversion;
 use crate::capi::lists::{Builtin, MemoryManager, check_list, register_settings, settings_of};
 use crate::capi::objects::{
-    AttributeObject, TypeObject, dataspace_of, datatype_of, kept_location_of, locate, location_of, openings_of, register_attribute,
-    register_dataspace, register_stored_type,
+    AttributeObject, TypeObject, dataspace_of, datatype_of, kept_location_of, locate, location_of, openings_of,
+    register_attribute, register_dataspace, register_stored_type,
 };
 use crate::capi::types::*;
 use crate::capi::vlen::ProgramMemory;
 use crate::capi::{Library, Major, Minor, Result, api_call, args};
 
-pub(in crate::capi) fn open_attribute(lib: &Library, object: Rc<KeptLocation>, name: &[u8], aapl: hid_t) -> Result<hid_t> {
+pub(in crate::capi) fn open_attribute(
+    lib: &Library,
+    object: Rc<KeptLocation>,
+    name: &[u8],
+    aapl: hid_t,
+) -> Result<hid_t> {
     check_list(lib, aapl, Builtin::LinkAccess)?;
     let attribute = Rc::new(find(&object.location(), name)?);
     Ok(register_attribute(lib, object, attribute))

@@ -48,6 +48,7 @@
 mod allocate;
 mod alone;
 mod cached;
+mod early;
 mod edges;
 mod heap;
 mod joined;
@@ -58,6 +59,7 @@ mod write_back;
 
 pub(crate) use allocate::discard;
 pub(crate) use alone::write_alone;
+pub(crate) use early::{note_early_read, read_early};
 pub(crate) use edges::clear_after_shrinks;
 pub(crate) use heap::note_dead_elements;
 pub(crate) use joined::{Skein, Strand};

@@ -8,7 +8,9 @@ use h5keel_format::selection::Dataspace;
 use h5keel_io::Turn;
 
 use super::handle::Dataset;
-use crate::data::{Options, Share, read_alone, read_together, replay, write_alone, write_together};
+use crate::data::{
+    Options, Share, note_early_read, read_alone, read_early, read_together, replay, write_alone, write_together,
+};
 use crate::error::Result;
 use crate::file::{Alone, Arrival, Ballot, Fetcher, Purpose, Vote, in_turn};
 use crate::header::Description;
@@ -126,7 +128,7 @@ impl Dataset {
     fn try_read(&self, request: Result<(&Request<'_>, BytesMut<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let file = &*self.node.file;
         let verify = verify_of(transfer);
-        let check = || {
+        let check = || -> Result<_> {
             let (request, memory) = request?;
             let target = self.target()?;
             let checked = Checked::for_buffer(&target, request, memory.is_null(), None)?;
@@ -151,11 +153,17 @@ impl Dataset {
 
         let _busy = file.occupy()?;
         let mut arrival = Arrival::new(file);
-        let checked = arrival.attempt(check).map(|(request, memory, _, checked)| (request, memory, checked));
+        let mut is_done = false;
+        let checked = arrival.attempt(|| {
+            let (request, mut memory, target, checked) = check()?;
+            is_done = read_early(&target, request, &checked, memory.reborrow())?;
+            Ok((request, memory, checked))
+        });
         let saves = file.replica().history.saves;
         let mine = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
         let subject = self.target().map_or(self.node.addr.into(), |target| target.subject());
-        let (mut call, ballot) = begin(arrival, Purpose::Read, Some(Vote::new(file.team.rank(), subject, mine)))?;
+        let vote = Vote { is_done, ..Vote::new(file.team.rank(), subject, mine) };
+        let (mut call, ballot) = begin(arrival, Purpose::Read, Some(vote))?;
         let (request, memory, checked) = checked.expect("no rank has failed");
         let heaps = Heaps { memory: request.memory_heap, source: Some(source), sink: None };
         let converter = &mut request.converter(&self.node.file, Flow::Read, heaps);
@@ -171,6 +179,9 @@ impl Dataset {
             None => target.report(Flow::Read, Manner::Apart, checked.summary.elements > 0),
         };
         match agreed {
+            Some(target) if ballot.transfer.as_ref().is_some_and(|vote| vote.is_done) => {
+                note_early_read(&target, &ballot.summary())
+            }
             Some(target) if matches!(target.description.layout, Layout::Chunked(_) | Layout::Contiguous { .. }) => {
                 read_together(&mut call, &target, &ballot.map(Ballot::summary), &checked, memory, converter, verify)?;
             }

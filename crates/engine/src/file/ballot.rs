@@ -68,17 +68,20 @@ impl From<Addr> for Subject {
 pub struct Vote {
     pub subject: Spread<Subject>,
     pub summary: Summary,
+    /// Every rank has moved its elements already.
+    pub is_done: bool,
 }
 
 impl Vote {
     pub fn new(rank: Rank, subject: Subject, summary: Summary) -> Self {
-        Self { subject: Spread::new(rank, subject), summary }
+        Self { subject: Spread::new(rank, subject), summary, is_done: false }
     }
 
     /// `None` unless both sides have a vote.
     fn merge(lower: Option<Self>, upper: Option<Self>) -> Option<Self> {
         let (lower, upper) = lower.zip(upper)?;
-        Some(Self { subject: lower.subject.merge(upper.subject), summary: lower.summary.merge(upper.summary) })
+        let (subject, summary) = (lower.subject.merge(upper.subject), lower.summary.merge(upper.summary));
+        Some(Self { subject, summary, is_done: lower.is_done && upper.is_done })
     }
 
     /// The dataset, if all ranks have named the same version of the same one.

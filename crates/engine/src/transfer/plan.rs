@@ -122,13 +122,24 @@ impl Site {
         summary.runs >= least_runs && geometry.bytes(summary.elements) / summary.runs <= LONGEST_GATHERED
     }
 
+    /// Whether each rank had best make a call for each of its runs, however short they are.
+    fn has_few_runs(&self, summary: &Summary) -> bool {
+        self.local && self.round.is_none() && summary.most_runs <= 16
+    }
+
+    /// Whether a rank's own transfer takes no longer than a few messages.
+    pub fn is_slight(&self, mine: &Summary, geometry: Geometry) -> bool {
+        self.has_few_runs(mine) && geometry.bytes(mine.elements) <= self.long_run()
+    }
+
     /// The part of a `span` for which one rank reserves space. A local disk takes the ranks one at a time, so there it
     /// is all rank 0's, unless a peer could write much before that rank has come.
     pub fn share_to_reserve(&self, rank: Rank, geometry: Geometry, span: &Range<u64>) -> Range<u64> {
         let len = span.end - span.start;
         let is_short = geometry.bytes(len) / u64::from(self.ranks) <= 2 * self.round();
         let shares = if self.local && is_short { 1 } else { self.ranks };
-        let cut = |rank: Rank| span.start + (u128::from(len) * u128::from(rank.min(shares)) / u128::from(shares)) as u64;
+        let cut =
+            |rank: Rank| span.start + (u128::from(len) * u128::from(rank.min(shares)) / u128::from(shares)) as u64;
         cut(rank)..cut(rank + 1)
     }
 
@@ -138,7 +149,7 @@ impl Site {
         let alike = summary.fingerprint.is_some();
         let runs = summary.runs.max(1);
         let scattered = geometry.bytes(span.end - span.start) / runs >= self.round();
-        let few = self.local && self.round.is_none() && summary.most_runs <= 16;
+        let few = self.has_few_runs(summary);
         // Ranks that write different members of the same elements would undo each other.
         if writing && (geometry.filtered || summary.partial && summary.ranks > 1 && !alike) {
             Route::Exchange
