@@ -42,20 +42,17 @@ pub fn open_or_create(lib: &Library, request: Result<FileRequest<'_>>, list: &Fi
     let access = FileAccess {
         is_async: lib.state::<Background>().writer.is_asked(),
         matches_disabled_locking: version() >= MATCHES_DISABLED_LOCKING,
-        members: divided.as_ref().map(|divided| divided.membership().into()),
         ..list.engine.clone()
     };
-    Files::of(lib).open.open(request, &access, &ByList { lib, list: &list, divided, complaints, is_alone: false })
+    ByList { lib, list: &list, divided, complaints, is_alone: false }.open(request, access)
 }
 
 /// Opens a file that exists for this rank alone, as if the communicator of `list` were `MPI_COMM_SELF`.
 pub fn open_alone(lib: &Library, name: &[u8], rights: Rights, list: &FileAccessList) -> Result<Rc<OpenFile>> {
     Background::wait_for_file(lib, name);
     let divided = Divided::of(list, name)?;
-    let members = divided.as_ref().map(|divided| divided.membership().into());
     let provider = ByList { lib, list, divided, complaints: Vec::new(), is_alone: true };
-    let access = FileAccess { expects_peers: true, members, ..list.engine.clone() };
-    Files::of(lib).open.open(Ok(FileRequest::existing(name, rights)), &access, &provider)
+    provider.open(Ok(FileRequest::existing(name, rights)), FileAccess { expects_peers: true, ..list.engine.clone() })
 }
 
 /// Provides what a file access list asks for.
@@ -66,6 +63,13 @@ struct ByList<'a> {
     /// A sentence for each choice that the file does not follow.
     complaints: Vec<String>,
     is_alone: bool,
+}
+
+impl ByList<'_> {
+    fn open(&self, request: Result<FileRequest<'_>>, access: FileAccess) -> Result<Rc<OpenFile>> {
+        let members = self.divided.as_ref().map(|divided| divided.membership().into());
+        Files::of(self.lib).open.open(request, &FileAccess { members, ..access }, self)
+    }
 }
 
 impl Provider<FileState> for ByList<'_> {

@@ -93,7 +93,7 @@ pub unsafe extern "C" fn H5Dget_space_status(dset_id: hid_t, allocation: *mut c_
         let present = h5keel_engine::index::count(&dataset.chunks(0..u64::MAX)?);
         let description = dataset.description()?;
         let status = match present {
-            _ if matches!(description.layout, Layout::Virtual(_)) => H5D_SPACE_STATUS_ALLOCATED,
+            _ if description.is_virtual() => H5D_SPACE_STATUS_ALLOCATED,
             0 => H5D_SPACE_STATUS_NOT_ALLOCATED,
             _ if description.whole_region().is_some_and(|whole| present < whole.count()) => {
                 H5D_SPACE_STATUS_PART_ALLOCATED

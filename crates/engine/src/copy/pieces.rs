@@ -2,7 +2,6 @@
 
 use h5keel_format::Extent;
 use h5keel_format::datatype::{Conversion, MemoryHeap};
-use h5keel_format::message::Layout;
 use h5keel_format::selection::{Coords, Dataspace, Region};
 
 use super::detached::Values;
@@ -33,7 +32,7 @@ impl Piece {
 /// All that the file itself stores: nothing for a virtual dataset, or one with external files.
 pub(crate) fn each_piece(dataset: &Dataset, mut each: impl FnMut(Piece) -> Result<()>) -> Result<()> {
     let description = dataset.description()?;
-    if description.is_empty() || !description.external.is_empty() || matches!(description.layout, Layout::Virtual(_)) {
+    if description.is_empty() || !description.external.is_empty() || description.is_virtual() {
         return Ok(());
     }
     let dims = description.extent.dims();

@@ -63,8 +63,7 @@ impl Strand {
         if index::count(&runs) < numbers.end - numbers.start || !runs.iter().all(is_inside) {
             return None;
         }
-        // Of ranks that write the same elements, one is enough.
-        let is_needed = flow == Flow::Read || summary.fingerprint.is_none() || summary.lowest == call.team.rank();
+        let is_needed = flow == Flow::Read || summary.needs_write_of(call.team.rank());
         let lay_out = || Self::new(mine.mapping(&grid)?, span, geometry, &runs);
         Some((is_needed && mine.summary.elements > 0).then(|| call.attempt(lay_out)).flatten().unwrap_or_default())
     }

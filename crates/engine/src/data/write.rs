@@ -108,8 +108,7 @@ pub fn write_together(
     } else {
         claim_if_free(call)?;
     }
-    // Of ranks that write the same elements, one is enough.
-    let is_needed = summary.fingerprint.is_none() || summary.lowest == call.team.rank();
+    let is_needed = summary.needs_write_of(call.team.rank());
     let load = mine.filter(|share| is_needed && share.checked.summary.elements > 0).and_then(|share| {
         let mapping = call.attempt(|| share.checked.mapping(&grid))?;
         Some(Load::Buffer(Outgoing { mapping, memory: share.memory, converter: share.converter }))

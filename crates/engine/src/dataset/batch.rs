@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use h5keel_format::datatype::{Conversion, Datatype, MemoryHeap};
-use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
 use rustc_hash::FxHashSet;
 
@@ -87,7 +86,7 @@ fn join<K: Keeper, A: Arguments<K>>(
         let Member { arguments, buffer } = member.as_mut().ok()?;
         let (whole, open) = (Whole { host, arguments: &*arguments }, arguments.dataset());
         let (node, description) = (&open.dataset.node, open.dataset.description().ok()?);
-        has_virtual |= matches!(description.layout, Layout::Virtual(_));
+        has_virtual |= description.is_virtual();
         if has_virtual || !Rc::ptr_eq(&node.file, &file) || !named.insert(node.addr) {
             return None;
         }
@@ -155,7 +154,7 @@ impl<'a, K: Keeper, A: Arguments<K>> Whole<'a, K, A> {
         let mut refusal = None;
         let keep = |error: K::Error| refusal.insert(error).for_peers();
         let description = dataset.description();
-        let outcome = if description.as_ref().is_ok_and(|it| matches!(it.layout, Layout::Virtual(_))) {
+        let outcome = if description.as_ref().is_ok_and(|it| it.is_virtual()) {
             let run = |selections: [Dataspace; 2]| {
                 let is_busy = selections[0].selected() > 0;
                 let outcome = self.run_through_sources(open, selections, buffer, transfer);

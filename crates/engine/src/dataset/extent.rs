@@ -25,7 +25,7 @@ pub fn set_extent(change: Structural<'_>, addr: Addr, dims: &[u64]) -> Result<()
     }
     match target.description.chunked() {
         _ if *dims == *old => return Ok(()),
-        None if matches!(target.description.layout, Layout::Virtual(_)) => check_holds(dims, &target.mappings()?)?,
+        None if target.description.is_virtual() => check_holds(dims, &target.mappings()?)?,
         None if !target.description.external.is_empty() && dims[1..] == old[1..] => {}
         None => return Err(Error::Invalid(Misuse::FixedExtent)),
         Some(chunked) if chunked.unfiltered_edges && target.description.is_filtered() => {

@@ -30,9 +30,8 @@ impl<'a> Candidate<'a> {
             Flow::Write => (dataset.target_to_write().ok()?, request.written(Flow::Write)),
             Flow::Read => (dataset.target().ok()?, None),
         };
-        let (in_file, in_memory) = (request.file_space.clone(), request.memory_space.clone());
-        let checked = Checked::new(&target, in_file, in_memory, written.as_deref()).ok()?;
-        (!buffer.is_null() || checked.summary.elements == 0).then_some(Self { target, request, checked, buffer })
+        let checked = Checked::for_buffer(&target, &request, buffer.is_null(), written.as_deref()).ok()?;
+        Some(Self { target, request, checked, buffer })
     }
 
     fn vote(&self) -> Vote {

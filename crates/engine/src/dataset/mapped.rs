@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::file::{Structural, with_blobs};
 use crate::header::{Description, check_holds, reach};
 use crate::properties::{DatasetAccess, FormatVersion, VirtualMapping, VirtualView};
-use crate::target::{Checked, Request, Target, check_selections};
+use crate::target::{Checked, Request, Target, check_selections, note_selection};
 use crate::transfer::{BytesMut, Flow};
 
 /// The layout of a new virtual dataset. It writes the mappings to the file.
@@ -303,6 +303,7 @@ pub(super) fn read_unmapped(
     description.check_size(extent)?;
     let target = Target { description: description.into(), ..target };
     let checked = Checked::for_buffer(&target, request, memory.is_null(), None)?;
+    note_selection(&target, &checked.summary);
     let heaps = h5keel_format::datatype::Heaps {
         memory: request.memory_heap,
         source: Some(&mut with_blobs(target.file, &[])),

@@ -123,7 +123,7 @@ impl<K: Keeper> OpenDataset<K> {
     }
 
     pub(super) fn is_virtual(&self) -> Result<bool> {
-        Ok(self.dataset.target()?.is_virtual())
+        Ok(self.dataset.description()?.is_virtual())
     }
 }
 

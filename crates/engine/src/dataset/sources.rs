@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
 use h5keel_format::{Extent, FormatError};
 
@@ -115,7 +114,7 @@ impl<K: Keeper> OpenDataset<K> {
     /// Selects all that a transfer of the whole dataset moves.
     pub fn whole(&self, host: &dyn DatasetHost<K>) -> Result<Dataspace, K::Error> {
         let description = self.dataset.description()?;
-        if !matches!(description.layout, Layout::Virtual(_)) {
+        if !description.is_virtual() {
             return Ok(Dataspace::new(description.extent.clone()));
         }
         drop(description);

@@ -15,7 +15,7 @@ use crate::file::{Alone, in_turn, with_blobs};
 use crate::journal::Outline;
 use crate::lifecycle::tidy;
 use crate::properties::{self, DatasetCreation, Fill};
-use crate::target::{AgreedTarget, Borrowed, Checked, Present, Request, Target, is_gathering};
+use crate::target::{AgreedTarget, Borrowed, Checked, Present, Request, Target, is_gathering, note_selection};
 use crate::transfer::plan::Summary;
 use crate::transfer::{Run, Window, Witness, parcel};
 
@@ -185,6 +185,7 @@ fn write_elements(target: Target<'_>, number: u64, elements: &[u8]) -> Result<()
     let request = Request { conversion, file_space, memory_space, memory_heap: None };
     let _busy = file.occupy()?;
     let checked = Checked::for_buffer(&target, &request, false, None)?;
+    note_selection(&target, &checked.summary);
     let audience = file.local.journal.borrow().audience;
     write_alone(target, &request, elements.into(), checked, Options::default(), audience)
 }

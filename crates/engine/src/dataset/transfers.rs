@@ -18,8 +18,8 @@ use crate::journal::Audience;
 use crate::lifecycle::{begin, tidy};
 use crate::properties::{Driver, Manner, Transfer, TransferReport};
 use crate::target::{
-    AgreedTarget, Borrowed, Checked, Request, Target, check_selections, chunk_selection, placed_selection,
-    skips_unwritten,
+    AgreedTarget, Borrowed, Checked, Request, Target, check_selections, chunk_selection, note_selection,
+    placed_selection, skips_unwritten,
 };
 use crate::transfer::{Bytes, BytesMut, Flow, Run};
 
@@ -79,6 +79,7 @@ impl Dataset {
             let target = self.target_to_write()?;
             let written = request.written(Flow::Write);
             let checked = Checked::for_buffer(&target, request, memory.is_null(), written.as_deref())?;
+            note_selection(&target, &checked.summary);
             Ok((request, memory, target, checked))
         });
         if !self.has_company(transfer) {
@@ -132,6 +133,7 @@ impl Dataset {
             let (request, memory) = request?;
             let target = self.target()?;
             let checked = Checked::for_buffer(&target, request, memory.is_null(), None)?;
+            note_selection(&target, &checked.summary);
             Ok((request, memory, target, checked))
         };
         let borrowed = &Borrowed::default();

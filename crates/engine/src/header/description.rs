@@ -83,6 +83,10 @@ impl Description {
         Ok(description)
     }
 
+    pub fn is_virtual(&self) -> bool {
+        matches!(self.layout, Layout::Virtual(_))
+    }
+
     /// The first `len` bytes of a file, as if they were a dataset.
     pub(crate) fn of_bytes(len: u64) -> Self {
         Self {

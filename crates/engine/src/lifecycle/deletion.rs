@@ -56,7 +56,9 @@ pub fn sweep(call: &Collective<'_>) -> Result<()> {
         // An implicit index counts as stored from the start, and the global heap is freed only by a commit.
         let target = Target::private(file, addr).ok();
         let needs_commit = |target: &Target<'_>| {
-            target.stored(None).is_some() || target.description.datatype.has_heap_data() || target.is_virtual()
+            target.stored(None).is_some()
+                || target.description.datatype.has_heap_data()
+                || target.description.is_virtual()
         };
         if target.as_ref().is_some_and(needs_commit) || file.local.journal.borrow().datasets.contains_key(&addr) {
             continue;

@@ -67,10 +67,6 @@ impl<'f> Target<'f> {
         }
     }
 
-    pub(crate) fn is_virtual(&self) -> bool {
-        matches!(self.description.layout, Layout::Virtual(_))
-    }
-
     pub(crate) fn lacks_contiguous_storage(&self) -> bool {
         let description = &self.description;
         matches!(description.layout, Layout::Contiguous { addr: UNDEFINED, .. })

@@ -10,7 +10,6 @@ use h5keel_format::message::{AllocationTime, FillTime, FillValue};
 use h5keel_format::selection::{Coords, Dataspace, Grid, Kind, Mapping, Operator, SelectionError, Slab, Stripe};
 use rustc_hash::FxBuildHasher;
 
-use super::metered::note_selection;
 use super::private::Target;
 use crate::causes::Misuse;
 use crate::error::{Error, Result};
@@ -157,7 +156,6 @@ impl Checked {
         if is_null && checked.summary.elements > 0 {
             return Err(Error::Invalid(Misuse::NullBuffer));
         }
-        note_selection(target, &checked.summary);
         Ok(checked)
     }
 

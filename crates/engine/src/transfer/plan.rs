@@ -68,6 +68,11 @@ impl Summary {
         }
     }
 
+    /// Whether `rank` must write what it selects. Of ranks that write the same elements, one is enough.
+    pub fn needs_write_of(&self, rank: Rank) -> bool {
+        self.fingerprint.is_none() || self.lowest == rank
+    }
+
     /// True if the selections, laid end to end, would nearly fill `span`.
     pub fn is_dense(&self, span: &Range<u64>) -> bool {
         self.elements / 7 >= (span.end - span.start) / 8
