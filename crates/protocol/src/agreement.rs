@@ -110,7 +110,7 @@ impl<'a, E: Fault> Call<'a, E> {
     /// [`Call::agree`], repeated until its value `stands`. A failure is kept until then.
     pub fn agree_until<T: Wire>(
         &mut self,
-        value: impl Fn() -> T,
+        mut value: impl FnMut() -> T,
         mut combine: impl FnMut(T, T) -> T,
         stands: impl Fn(&T) -> bool,
     ) -> (T, Result<(), E>) {

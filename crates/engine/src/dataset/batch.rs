@@ -94,7 +94,7 @@ fn join<K: Keeper, A: Arguments<K>>(
         let request = whole.narrowed_request(&open.dataset, &description, arguments.selections().ok()?, flow).ok()?;
         Candidate::new(&open.dataset, request, buffer.reborrow())
     });
-    move_jointly(&file, flow, candidates.collect()).unwrap_or_else(|error| {
+    move_jointly(&file, flow, &mut candidates.collect::<Vec<_>>()).unwrap_or_else(|error| {
         let mut error = Some(error);
         let fate = |member: &Result<_, _>| error.take_if(|_| member.is_ok()).map(Err).map_or(Fate::Lost, Fate::Done);
         members.iter().map(fate).collect()

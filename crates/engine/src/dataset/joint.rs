@@ -74,14 +74,14 @@ pub enum Fate {
 
 /// Members that move together, each with its place in the batch.
 #[derive(Default)]
-struct Bundle<'a> {
-    members: Vec<(usize, Candidate<'a>)>,
+struct Bundle<'b, 'a> {
+    members: Vec<(usize, &'b mut Candidate<'a>)>,
     strands: Vec<Strand>,
     /// No rank has more bytes in it.
     weight: u64,
 }
 
-impl Bundle<'_> {
+impl Bundle<'_, '_> {
     /// # Collective
     fn finish(mut self, call: &mut Collective<'_>, flow: Flow, fates: &mut [Fate]) {
         let Some(&(first, ref member)) = self.members.first() else { return };
@@ -113,7 +113,7 @@ impl Bundle<'_> {
 
 /// # Collective
 /// Moves the `candidates` that all ranks have, and that gain by it. Fails if the ranks are not in one call.
-pub fn move_jointly(file: &File, flow: Flow, candidates: Vec<Option<Candidate<'_>>>) -> Result<Vec<Fate>> {
+pub fn move_jointly(file: &File, flow: Flow, candidates: &mut [Option<Candidate<'_>>]) -> Result<Vec<Fate>> {
     let _busy = file.occupy()?;
     let mut fates: Vec<_> = candidates.iter().map(|_| Fate::Left).collect();
     let saves = file.replica().history.saves;
@@ -128,10 +128,9 @@ pub fn move_jointly(file: &File, flow: Flow, candidates: Vec<Option<Candidate<'_
         claim_if_free(&mut call)?;
     }
     let mut bundle = Bundle::default();
-    let votes = ballot.map(|ballot| ballot.batch.clone()).into_iter();
-    for (number, (candidate, vote)) in candidates.into_iter().zip(votes).enumerate() {
-        let Some((candidate, vote)) = candidate.zip(vote.into_iter().next()) else { continue };
-        let Some(strand) = strand_of(&mut call, &candidate, &vote, flow) else { continue };
+    for (number, (candidate, vote)) in candidates.iter_mut().zip(ballot.part(|ballot| &ballot.batch)).enumerate() {
+        let Some((candidate, vote)) = candidate.as_mut().zip(vote.into_iter().next()) else { continue };
+        let Some(strand) = strand_of(&mut call, candidate, vote, flow) else { continue };
         bundle.weight += candidate.target.description.geometry().bytes(vote.summary.most_elements);
         bundle.members.push((number, candidate));
         bundle.strands.push(strand);
@@ -144,7 +143,7 @@ pub fn move_jointly(file: &File, flow: Flow, candidates: Vec<Option<Candidate<'_
 }
 
 /// # Collective
-fn strand_of(call: &mut Collective<'_>, candidate: &Candidate<'_>, vote: &Agreed<Vote>, flow: Flow) -> Option<Strand> {
-    let target = AgreedTarget::confirm(call, vote.map(Vote::common_dataset), &candidate.target)?;
+fn strand_of(call: &mut Collective<'_>, candidate: &Candidate<'_>, vote: Agreed<&Vote>, flow: Flow) -> Option<Strand> {
+    let target = AgreedTarget::confirm(call, vote.map(|vote| vote.common_dataset()), &candidate.target)?;
     Strand::find(call, &target, &vote.map(|vote| vote.summary.clone()), &candidate.checked, flow)
 }

@@ -11,6 +11,11 @@ impl<T> Agreed<T> {
     pub fn map<U>(&self, derive: fn(&T) -> U) -> Agreed<U> {
         Agreed(derive(&self.0))
     }
+
+    /// [`Agreed::map`], without a copy.
+    pub fn part<U>(&self, pick: fn(&T) -> &U) -> Agreed<&U> {
+        Agreed(pick(&self.0))
+    }
 }
 
 impl<T> Deref for Agreed<T> {

@@ -68,7 +68,7 @@ impl<'f> Arrival<'f> {
     /// # Collective
     /// Succeeds if all ranks are in the same call, have made the same structural calls, and none has failed.
     pub fn agree(self, purpose: Purpose, transfer: Option<Vote>) -> Result<(Collective<'f>, Agreed<Ballot>)> {
-        let Self { file, mut call, batch } = self;
+        let Self { file, mut call, mut batch } = self;
         let team = &file.team;
         file.check_team()?;
         team.watchdog.call.set(purpose.name());
@@ -76,7 +76,8 @@ impl<'f> Arrival<'f> {
         if let Some(backlog) = file.disk().backlog.get().filter(|_| purpose != Purpose::Close) {
             call.attempt(|| backlog.check());
         }
-        let mine = || ballot_of(file, purpose, transfer.clone(), batch.clone());
+        // An agreement that is repeated has no votes for the batch, whose members then move one by one.
+        let mine = || ballot_of(file, purpose, transfer.clone(), std::mem::take(&mut batch));
         let waiting = (!team.is_solo()).then(|| team.meter.phase(Phase::Arrival));
         // A rank that follows a link has yet to reach this call, and now knows that it must go alone.
         let (ballot, outcome) = call.agree_until(mine, Ballot::merge, |ballot| !ballot.follows_link);
