@@ -6,6 +6,7 @@ use std::rc::Rc;
 use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::Extent;
 use h5keel_format::filter::Filter;
+use h5keel_format::selection::Dataspace;
 use h5keel_io::Memory;
 use h5keel_protocol::{Rank, Solo};
 use h5keel_sim::Simulation;
@@ -86,4 +87,60 @@ fn a_small_file_takes_one_write_to_create_and_three_to_close() {
     assert_eq!(writes.take(), 3);
     let values = dataset(&seat.open("cost.h5", Open::Read).unwrap(), "values").unwrap();
     assert_eq!(read(&values, block(&values, &[0], &[2]), false).unwrap(), [3, 4]);
+}
+
+/// Two ranks each read `counts[rank]` elements of a read-only file, `reads` times. Returns all their messages.
+fn messages_of_plain_reads(counts: [u64; 2], per_node: Rank, reads: usize) -> u64 {
+    let memory = Memory::default();
+    let outcomes = Simulation::new(2).ranks_per_node(per_node).run(move |comm| {
+        let rank = comm.rank() as usize;
+        let seat = Seat::new(comm, Rc::new(memory.clone()));
+        let file = seat.open("cost.h5", Open::Create).unwrap();
+        let values =
+            create(&file, "values", &Extent::fixed(&[counts.iter().sum()]), &DatasetCreation::default()).unwrap();
+        let (start, count) = (counts[..rank].iter().sum::<u64>(), counts[rank]);
+        let own: Vec<_> = (start..start + count).map(|at| at as i32 + 1).collect();
+        write(&values, block(&values, &[start], &[count]), &own, true).unwrap();
+        file.close().unwrap();
+        let file = seat.open("cost.h5", Open::Read).unwrap();
+        let values = dataset(&file, "values").unwrap();
+        (0..reads).for_each(|_| assert_eq!(read(&values, block(&values, &[start], &[count]), true).unwrap(), own));
+        file.close().unwrap();
+    });
+    outcomes.iter().map(|outcome| outcome.traffic.sent).sum()
+}
+
+#[test]
+fn a_read_takes_one_reduction_only_if_all_parts_are_small_and_on_one_node() {
+    let cost =
+        |counts, per_node| messages_of_plain_reads(counts, per_node, 1) - messages_of_plain_reads(counts, per_node, 0);
+    let reduction = 2;
+    assert_eq!([cost([5, 7], 2), cost([0, 7], 2)], [reduction; 2]);
+    assert_eq!(cost([5, 100_000], 2), 2 * reduction);
+    assert!(cost([5, 7], 1) > reduction);
+}
+
+#[test]
+fn a_window_with_one_gap_is_not_read() {
+    let memory = Memory::default();
+    Simulation::new(2).run(move |comm| {
+        let (rank, reads) = (u64::from(comm.rank()), Rc::new(Cell::new(0)));
+        let counted = reads.clone();
+        let hook = Rc::new(move |operation: Operation<'_>| {
+            counted.update(|count| count + u32::from(matches!(operation, Operation::Read)));
+            Ok(())
+        });
+        let seat = Seat::new(comm, Rc::new(Watched { memory: memory.clone(), hook }));
+        let file = seat.open("cost.h5", Open::Create).unwrap();
+        let values = create(&file, "values", &Extent::fixed(&[300]), &DatasetCreation::default()).unwrap();
+        write(&values, block(&values, &[0], &[300]), &[-1; 300], true).unwrap();
+        let mut space = Dataspace::new(Extent::fixed(&[300]));
+        space.select_runs((rank..300).step_by(2).filter(|at| at / 100 != 1).map(|at| at..at + 1)).unwrap();
+        let before = reads.get();
+        write(&values, Ok(space), &[rank as i32; 100], true).unwrap();
+        assert_eq!(reads.get(), before);
+        let expected: Vec<_> = (0..300).map(|at| if at / 100 == 1 { -1 } else { at % 2 }).collect();
+        assert_eq!(read(&values, block(&values, &[0], &[300]), true).unwrap(), expected);
+        file.close().unwrap();
+    });
 }
