@@ -9,6 +9,7 @@ from measure import (
     BACKGROUND,
     BP5,
     CASES,
+    EARLIER,
     FLOOR,
     OURS,
     PATTERNS,
@@ -35,6 +36,8 @@ def times(results: Results, way: str, are_steps: bool) -> dict[str, str]:
     others = {"PnetCDF / h5keel": ([PNETCDF], [OURS]), "BP5 / h5keel": (BP5, [OURS])}
     if are_steps:
         others = {"h5keel / in the background": ([OURS], [BACKGROUND])}
+    if (EARLIER, way) in results:
+        others["Earlier / h5keel"] = ([EARLIER], [OURS])
     return {
         "Least s": shown(least(results, [OURS], way), 3),
         "Median s": shown(statistics.median(turn["seconds"] for turn in turns), 3),
@@ -113,6 +116,8 @@ def main() -> None:
     wanted = [OURS] if options.alone else [OURS, *STOCKS, *others]
     for absent in sorted({peer.directory for peer in wanted if not Path(peer.directory).exists()}):
         print(f"{absent} is not installed, and is left out")
+    if Path(EARLIER.directory).exists():
+        wanted.append(EARLIER)
     cases: dict[str, Results] = {}
 
     def rows() -> Iterator[dict[str, str]]:
@@ -124,6 +129,10 @@ def main() -> None:
                 yield {"Case": case, "": way} | times(results, way, are_steps) | operations
 
     print_table(rows())
+    for way in WAYS:
+        gains = [gain for results in cases.values() if (gain := ratio(results, BP5, [OURS], way))]
+        if gains:
+            print(f"BP5 / h5keel, to {way}: {statistics.geometric_mean(gains):.2f} by geometric mean")
     if options.chart and list(cases) == CASES and not options.alone:
         from chart import draw  # Only this needs Matplotlib, which a cluster may lack.
 

@@ -12,7 +12,6 @@ LONG_SECONDS=5
 RESULTS=/run/tmp/results
 
 # The case, its program, its scale in the emulated guest, and its scale elsewhere.
-# picload's `multi` is absent, because stock 1.10 lacks the call.
 CASES='
 slab              h5load   0.01   0.1
 slab-independent  h5load   0.01   0.1
@@ -29,6 +28,7 @@ many-datasets     h5load   0.01   0.05
 boxes             picload  0.25   0.25
 flushed-steps     picload  0.02   0.1
 file-steps        picload  0.03   0.1
+multi             picload  0.05   0.25
 overlap           picload  0.125  0.125
 '
 

@@ -17,6 +17,8 @@ PATTERNS = [
     "bytes", "big-endian", "compound", "four-d", "uneven", "points", "small-calls", "other-split", "independent-rows",
 ]  # fmt: skip
 STEPS = ["boxes", "flushed-steps", "file-steps", "multi", "overlap"]
+# For cases of many small collective writes: the bytes of one rank in each, and how many a file has at most.
+PIECES = {"many-datasets": (1 << 10, 1 << 30), "file-steps": (256 << 10, 20), "multi": (200 * 4 << 10, 1 << 30)}
 WAYS = ("write", "read")
 # A workload may write several files, or a directory.
 OUTPUT = Path("output")
@@ -34,11 +36,11 @@ class Peer(NamedTuple):
             return case in STEPS
         if self.directory in ("pnetcdf", "adios2") and (case.endswith("deflate") or case not in CASES):
             return False
-        # PnetCDF takes more memory than the machine has on the first, and stock 1.10 lacks the call for the second.
-        return (self.directory, case) not in [("pnetcdf", "interleaved"), ("stock-1.10", "multi")]
+        # PnetCDF takes more memory for this than the machine has.
+        return (self.directory, case) != ("pnetcdf", "interleaved")
 
 
-OURS, PNETCDF, FLOOR = Peer("h5keel"), Peer("pnetcdf"), Peer("floor")
+OURS, EARLIER, PNETCDF, FLOOR = Peer("h5keel"), Peer("earlier"), Peer("pnetcdf"), Peer("floor")
 BACKGROUND = Peer("h5keel", background=True)
 STOCKS = [Peer("stock-2.2"), Peer("stock-2.2", tuned=True), Peer("stock-1.10", tuned=True)]
 BP5 = [Peer("adios2"), Peer("adios2", tuned=True)]
@@ -95,6 +97,11 @@ class Conditions:
         figures = self.launch(peer, program, case, way, str(FILE), str(self.scale))
         return figures | {"size": sum(path.stat().st_size for path in output())}
 
+    def floor(self, case: str, megabytes: float) -> Figures:
+        if case in PIECES:
+            return self.launch(FLOOR, "piecewise_floor", str(FILE), str(megabytes), *map(str, PIECES[case]))
+        return self.launch(FLOOR, "floor", str(FILE), str(megabytes), "fallocate")
+
     def measure(self, case: str, peers: list[Peer]) -> Results:
         results: Results = defaultdict(list)
         if self.stock_file:
@@ -107,8 +114,7 @@ class Conditions:
                     results[peer, way].append(self.transfer(peer, case, way))
             if not self.stock_file:
                 remove_output()
-                megabytes = max(results[OURS, "write"][0]["mb"], 1)
-                results[FLOOR, "write"].append(self.launch(FLOOR, "floor", str(FILE), str(megabytes), "fallocate"))
+                results[FLOOR, "write"].append(self.floor(case, max(results[OURS, "write"][0]["mb"], 1)))
         remove_output()
         return dict(results)
 

@@ -5,7 +5,7 @@
  *   boxes           openPMD's default: each rank writes 32^3 boxes of doubles, independently, into 64^3 chunks
  *   flushed-steps   one file; each step adds 2 groups, 4 small datasets and 12 attributes, and flushes
  *   file-steps      a file for each step: 20 datasets of 256 KiB a rank, 16 groups and 144 attributes
- *   multi           200 datasets of 4 KiB a rank in one H5Dwrite_multi, for 20 steps (HDF5 1.14 and later)
+ *   multi           200 datasets of 4 KiB a rank in one H5Dwrite_multi, for 20 steps. Before HDF5 1.14, a call each.
  *   overlap         8 steps of 32 MiB a rank, a file each, with 0.3 s of waiting (a GPU's work) between them
  *
  * `read` checks every value. A case with a file for each step adds the step's number to FILE.
@@ -115,7 +115,8 @@ static void write_in_one_call(const Job *job, const Steps *s, hid_t *datasets, h
     }
     CHECK(H5Dwrite_multi(s->datasets, datasets, types, memories, files, job->collective, buffers));
 #else
-    die("this HDF5 has no H5Dwrite_multi");
+    for (int d = 0; d < s->datasets; d++)
+        CHECK(H5Dwrite(datasets[d], H5T_NATIVE_DOUBLE, in_memory, in_file, job->collective, values + d * s->each));
 #endif
 }
 
