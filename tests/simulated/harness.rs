@@ -1,5 +1,6 @@
 //! Files and datasets of 32-bit integers, on simulated ranks.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -13,7 +14,7 @@ use h5keel_format::filter::{Filter, Pipeline};
 use h5keel_format::message::Target;
 use h5keel_format::selection::Dataspace;
 use h5keel_io::Volume;
-use h5keel_protocol::Comm;
+use h5keel_protocol::{Comm, Rank, Tag};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Open {
@@ -56,6 +57,24 @@ impl Seat {
             Open::Read => Intent::Read { beside_writer: false },
         };
         h5keel_engine::open(self.environment(), Ok((path.as_ref(), intent)), &self.access)
+    }
+}
+
+/// The program's own barrier. The last rank to arrive wakes all, with the tag that a file uses only after a panic.
+#[derive(Default)]
+pub struct Barrier {
+    arrivals: Cell<Rank>,
+}
+
+impl Barrier {
+    pub fn wait(&self, comm: &dyn Comm) {
+        self.arrivals.set((self.arrivals.get() + 1) % comm.size());
+        if self.arrivals.get() == 0 {
+            (0..comm.size()).for_each(|rank| comm.send(rank, Tag::Alarm, vec![0]));
+        }
+        while comm.receive(None, Tag::Alarm, &mut Vec::new()).is_none() {
+            comm.idle(0);
+        }
     }
 }
 

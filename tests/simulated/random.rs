@@ -19,7 +19,7 @@ use h5keel_sim::Simulation;
 use model::Model;
 use program::Program;
 
-use crate::harness::{Open, Seat};
+use crate::harness::{Barrier, Open, Seat};
 use crate::watched::{Operation, Watched};
 
 const NAME: &str = "random.h5";
@@ -28,24 +28,6 @@ const STEPS: usize = 40;
 
 /// How many of a turn's writes are each judged as its last.
 const KILLS: usize = 4;
-
-/// The program's own barrier. The last rank to arrive wakes all, with the tag that a file uses only after a panic.
-#[derive(Default)]
-struct Barrier {
-    arrivals: Cell<Rank>,
-}
-
-impl Barrier {
-    fn wait(&self, comm: &dyn Comm) {
-        self.arrivals.set((self.arrivals.get() + 1) % comm.size());
-        if self.arrivals.get() == 0 {
-            (0..comm.size()).for_each(|rank| comm.send(rank, Tag::Alarm, vec![0]));
-        }
-        while comm.receive(None, Tag::Alarm, &mut Vec::new()).is_none() {
-            comm.idle(0);
-        }
-    }
-}
 
 /// Lets other ranks run. A message to itself keeps this one among those that are ready.
 fn give_way(comm: &dyn Comm) {

@@ -59,8 +59,7 @@ pub fn write_alone(
     let skips_checksums = options.verify == Checksums::Skip;
     let outline = || Outline { summary: summary.clone(), has_stored_chunks: false, skips_checksums };
     let mapping = checked.mapping(&grid)?;
-    let has_no_place = must_wait || geometry.filtered || target.lacks_contiguous_storage();
-    if has_no_place || audience == Audience::Peers && gathers(&target, summary)? {
+    if target.has_no_place() || audience == Audience::Peers && gathers(&target, summary)? {
         target.write_to_journal((request, memory), (mapping, &grid), outline(), audience, |_| true)?;
         // The cache is closed to a dataset while it has a journal, and small transfers of these would be slow.
         return Alone::of(file).filter(|_| target.needs_journal()).map_or(Ok(()), |alone| replay(&alone.call()));

@@ -17,6 +17,9 @@ use crate::error::{Error, Result};
 /// Eight words, of which the last is a checksum.
 const NOTICE_LEN: usize = 64;
 
+/// How many beacons follow the notices.
+const BEACONS: u64 = 4096;
+
 const NOTICES_PER_READ: u32 = 1024;
 
 /// A read that races a write can get a mixture of both, though hardly so many times running.
@@ -37,6 +40,11 @@ pub(super) struct Notice {
 
 pub(super) fn bit_of(dataset: Addr) -> u64 {
     1 << (xxh3_64(&dataset.to_le_bytes()) % 64)
+}
+
+/// The offset of the word that is the beacon of a saved `dataset`.
+pub(super) fn beacon_of(dataset: Addr, ranks: Rank) -> u64 {
+    u64::from(ranks) * NOTICE_LEN as u64 + 8 * (xxh3_64(&dataset.to_le_bytes()) % BEACONS)
 }
 
 impl Notice {

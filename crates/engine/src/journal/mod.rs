@@ -13,6 +13,7 @@ mod own;
 mod peer;
 mod view;
 
+pub use beacon::Beacon;
 pub use log::{Log, Slot};
 pub use own::{Audience, Draft, Journal, Outline, Pending, Writer};
 pub use view::View;

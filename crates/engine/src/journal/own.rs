@@ -88,7 +88,7 @@ pub struct Journal {
     /// Who must see independent writes.
     pub audience: Audience,
     rank: Rank,
-    ranks: Rank,
+    pub(super) ranks: Rank,
     /// How many replays there have been.
     pub(super) epoch: u64,
     ticket: u64,
@@ -106,7 +106,7 @@ fn log_of(file: &Disk, rank: Rank) -> Disk {
 }
 
 /// Whether the board does not exist and cannot be made, so that no peer has used it either.
-fn is_absent(error: &Error) -> bool {
+pub(super) fn is_absent(error: &Error) -> bool {
     matches!(error, Error::Open { cause, .. }
         if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | StorageFull | QuotaExceeded))
 }

@@ -9,6 +9,7 @@ use h5keel_protocol::Rank;
 use super::private::Target;
 use crate::error::Result;
 use crate::file::File;
+use crate::journal::Beacon;
 use crate::transfer::plan::Summary;
 
 /// A smaller dataset is not worth a lock, or a look at its beacon, in every independent transfer.
@@ -42,27 +43,27 @@ pub fn takes_turns(target: &Target<'_>) -> bool {
     may_have_short_runs(target) && has_cheap_locks(target.file)
 }
 
-/// Writes are gathered only to a dataset that no commit leads to yet. No other program can see it, and a kill loses
-/// nothing that it would have kept.
-fn may_gather(target: &Target<'_>) -> bool {
+/// The dataset's beacon, if writes to it may be gathered. Only the file's owner can replay them.
+fn beacon(target: &Target<'_>) -> Option<Beacon> {
     let (file, description) = (target.file, &target.description);
-    may_have_short_runs(target)
+    let may_gather = may_have_short_runs(target)
         && !has_cheap_locks(file)
+        && file.is_owner()
         && file.team.size() <= MOST_RANKS
-        && description.cell().saturating_mul(description.datatype.size() as u64 + 8) <= LARGEST_CELL
-        && file.replica().objects.get(&target.addr).is_some_and(|object| object.stored.is_none())
+        && description.cell().saturating_mul(description.datatype.size() as u64 + 8) <= LARGEST_CELL;
+    let is_unsaved = || file.replica().objects.get(&target.addr).is_some_and(|object| object.stored.is_none());
+    may_gather.then(|| if is_unsaved() { Beacon::InAnchor(target.addr) } else { Beacon::OnBoard(target.addr) })
 }
 
 /// Whether any rank may have gathered writes to this dataset.
 pub fn is_gathering(target: &Target<'_>) -> Result<bool> {
-    Ok(may_gather(target) && target.file.local.journal.borrow().is_lit(&target.file.disk(), target.addr)?)
+    beacon(target).map_or(Ok(false), |beacon| target.file.local.journal.borrow().is_lit(&target.file.disk(), beacon))
 }
 
 /// Whether this rank is to gather an independent write, which the `summary` describes.
 pub fn gathers(target: &Target<'_>, summary: &Summary) -> Result<bool> {
-    let gains = || target.file.setup.site.gains_by_gathering(summary, target.description.geometry());
-    Ok(is_gathering(target)?
-        || may_gather(target)
-            && gains()
-            && target.file.local.journal.borrow().light(&target.file.disk(), target.addr)?)
+    let Some(beacon) = beacon(target) else { return Ok(false) };
+    let (journal, disk) = (target.file.local.journal.borrow(), target.file.disk());
+    let gains = target.file.setup.site.gains_by_gathering(summary, target.description.geometry());
+    Ok(journal.is_lit(&disk, beacon)? || gains && journal.light(&disk, beacon)?)
 }
