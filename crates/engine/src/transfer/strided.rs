@@ -5,11 +5,13 @@
 
 #![allow(unsafe_code)]
 
+use std::cmp::Reverse;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::copy_nonoverlapping;
 
 use h5keel_format::selection::{Loop, Tile};
+use smallvec::SmallVec;
 
 use crate::error::Result;
 
@@ -18,6 +20,12 @@ const BLOCK: usize = 16 << 10;
 
 /// Runs of this many elements are converted where they lie.
 const LONG_RUN: usize = 48;
+
+/// A loop of fewer turns is not made the innermost.
+const FEW_ROWS: u64 = 4;
+
+/// A long strip of single numbers is copied in this many parts at once, since the processor fetches ahead in each.
+const STREAMS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Bytes<'a> {
@@ -144,7 +152,8 @@ impl<'a> Converter<'a> {
         to: &mut BytesMut<'_>,
     ) -> Result<()> {
         let single = Loop { count: 1, file: 0, memory: 0 };
-        let (inner, outer) = tile.loops.split_last().unwrap_or((&single, &[]));
+        let reordered = self.is_identity().then(|| in_memory_order(&tile.loops)).flatten();
+        let (inner, outer) = reordered.as_deref().unwrap_or(&tile.loops).split_last().unwrap_or((&single, &[]));
         let (run, count) = (tile.run as usize, inner.count as usize);
         for_each_start(outer, tile.file - origin, tile.memory, &mut |file, memory| {
             let (file, memory) = ((file, inner.file), (memory, inner.memory));
@@ -201,6 +210,20 @@ impl<'a> Converter<'a> {
     }
 }
 
+/// The loops in the order in which they go through memory, if that is another. The file's side is a window, which is in
+/// the processor's cache, while the program's buffer is fetched quickly only from one end to the other.
+fn in_memory_order(loops: &[Loop]) -> Option<SmallVec<[Loop; 6]>> {
+    if loops.is_sorted_by_key(|level| Reverse(level.memory)) {
+        return None;
+    }
+    let mut loops = SmallVec::<[Loop; 6]>::from_slice(loops);
+    let is_brief = |level: &Loop| level.count < FEW_ROWS;
+    let keeps_inner = loops.iter().min_by_key(|level| level.memory).is_some_and(is_brief);
+    let movable = loops.len() - usize::from(keeps_inner);
+    loops[..movable].sort_by_key(|level| Reverse(level.memory));
+    Some(loops)
+}
+
 /// Calls `each` with the file and memory offset of every turn of the loops.
 pub(super) fn for_each_start(
     loops: &[Loop],
@@ -253,6 +276,16 @@ fn gather<'a>(from: Bytes<'_>, source: Strip, into: &'a mut Vec<u8>) -> &'a [u8]
     into
 }
 
+/// Asks for what lies a page further on, where the processor does not look by itself.
+#[inline(always)]
+fn fetch_ahead(_at: *const u8) {
+    // SAFETY: a hint, which touches nothing and cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_at.wrapping_add(4096).cast())
+    };
+}
+
 fn copy(from: Bytes<'_>, source: Strip, to: &mut BytesMut<'_>, target: Strip) {
     source.check(from.len);
     target.check(to.len);
@@ -260,21 +293,35 @@ fn copy(from: Bytes<'_>, source: Strip, to: &mut BytesMut<'_>, target: Strip) {
     // SAFETY: both strips were checked against their buffers, which are borrowed apart, and have the same shape.
     unsafe {
         let (from, to) = (from.start.add(source.at), to.start.add(target.at));
-        let rows = (0..count).map(|row| (from.add(row * source.stride), to.add(row * target.stride)));
+        let row = |row: usize| (from.add(row * source.stride), to.add(row * target.stride));
+        let rows = (0..count).map(row);
         // A constant length becomes one load and one store, where a call to memcpy would cost more than the copy.
         macro_rules! by_both_ends {
             ($half:literal) => {
                 rows.for_each(|(from, to)| {
+                    fetch_ahead(if source.stride < target.stride { from } else { to.cast_const() });
                     copy_nonoverlapping(from, to, $half);
                     copy_nonoverlapping(from.add(run - $half), to.add(run - $half), $half);
                 })
             };
         }
+        macro_rules! in_streams {
+            ($len:literal) => {{
+                // An odd length keeps the parts from falling in the same sets of the cache.
+                let each = (count / STREAMS / 16).checked_sub(1).map_or(0, |lines| (lines | 1) * 16);
+                for first in 0..each {
+                    for (from, to) in (0..STREAMS).map(|stream| row(first + stream * each)) {
+                        copy_nonoverlapping(from, to, $len);
+                    }
+                }
+                (each * STREAMS..count).map(row).for_each(|(from, to)| copy_nonoverlapping(from, to, $len))
+            }};
+        }
         match run {
-            1 => rows.for_each(|(from, to)| copy_nonoverlapping(from, to, 1)),
-            2 => rows.for_each(|(from, to)| copy_nonoverlapping(from, to, 2)),
-            4 => rows.for_each(|(from, to)| copy_nonoverlapping(from, to, 4)),
-            8 => rows.for_each(|(from, to)| copy_nonoverlapping(from, to, 8)),
+            1 => in_streams!(1),
+            2 => in_streams!(2),
+            4 => in_streams!(4),
+            8 => in_streams!(8),
             9..=16 => by_both_ends!(8),
             17..=32 => by_both_ends!(16),
             33..=64 => by_both_ends!(32),
