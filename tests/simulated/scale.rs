@@ -98,7 +98,10 @@ fn two_files_in_succession(case: Case) {
     let paths = ["first.h5", "second.h5"].map(|name| dir.path().join(name));
     let usage = write_cubes(MANY, case, &paths);
     // The only read is rank 0's of the superblock, at each close, which would show a second writer.
-    assert_eq!((usage[0].operations.reads, usage[1..].iter().map(|rank| rank.operations.reads).sum::<u64>()), (2, 0));
+    // But a job that is small enough to gather independent writes looks at a beacon before each.
+    let beacons = if case == Case::Independent && MANY <= 4096 { 2 } else { 0 };
+    assert_eq!(usage[0].operations.reads, 2 + beacons);
+    assert!(usage[1..].iter().all(|rank| rank.operations.reads == beacons));
     crate::growth::check_costs(case, &usage, 2);
     let stocks = Stock::all("simulated/judge");
     for (first, (path, stock)) in paths.iter().zip(stocks.iter().cycle()).enumerate() {
@@ -113,9 +116,9 @@ fn two_files_in_succession(case: Case) {
         let reads = |rank: &Usage| rank.operations.index_reads + rank.operations.header_reads;
         (reads(&usage[0]), usage[1..].iter().map(reads).sum::<u64>())
     };
-    let (few, many) = (metadata_reads(16), metadata_reads(MANY));
-    println!("{case:?}: metadata reads on rank 0 and on all others: {few:?} at 16 ranks, {many:?} at {MANY}");
-    assert!(few.0 > 0 && many.0 <= few.0 && many.1 == 0);
+    let (few, many) = (metadata_reads(2 * PER_NODE), metadata_reads(MANY));
+    println!("{case:?}: metadata reads on rank 0 and on all others: {few:?} on two nodes, {many:?} at {MANY}");
+    assert!(few.0 > 0 && many.0 <= few.0 && few.1 == 0 && many.1 == 0);
 }
 
 #[test]

@@ -56,7 +56,7 @@ terms! {
 
     /// The path that a transfer took, a slash, and why.
     Way {
-        LongRuns = "direct/long-runs", "runs are long, few or far apart, so each rank does its own I/O";
+        LongRuns = "direct/long-runs", "runs are long, few or far apart, or few ranks read them, so each rank does its own I/O";
         OneRank = "single/one-rank", "only one rank selects anything";
         SameElements = "single/same-elements", "all ranks write the same elements, so one does it";
         Broadcast = "broadcast/same-elements", "all ranks read the same elements, so rank 0 does it";

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use h5keel_format::filter::Checksums;
+use h5keel_format::selection::Grid;
 
 use super::cached::Cached;
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::file::{Agreed, Collective};
 use crate::target::{AgreedTarget, Borrowed, Checked, Survey, Target, note_route, survey};
 use crate::transfer::direct::Walk;
 use crate::transfer::plan::{Route, Summary};
-use crate::transfer::{BytesMut, Chunks, Converter, Flow, Incoming, direct, exchange};
+use crate::transfer::{BytesMut, Chunks, Converter, Flow, Incoming, Supply, direct, exchange};
 
 /// A rank's own read takes windows that feed its threads, unless the user has set their size.
 fn walk(target: &Target<'_>, chunks: &Chunks<'_>, span: Range<u64>, checked: &Checked) -> Walk {
@@ -19,6 +20,22 @@ fn walk(target: &Target<'_>, chunks: &Chunks<'_>, span: Range<u64>, checked: &Ch
         walk.round = walk.round.max(chunks.appetite_at(walk.span.start, checked.summary.elements));
     }
     walk
+}
+
+/// A read in which this rank finds its own chunks. The `pending` writes are laid over what the file holds.
+fn read_uncached(
+    target: &Target<'_>,
+    checked: &Checked,
+    (grid, span): (&Grid, Range<u64>),
+    incoming: &mut Incoming<'_, '_>,
+    pending: Option<&mut dyn Supply>,
+    verify: Checksums,
+) -> Result<()> {
+    let medium = target.medium(Flow::Read)?;
+    let overlay = pending.map(|pending| (pending as _, target.description.cell()));
+    target.with_chunks(medium.as_ref(), (&*target.directory(&grid.region), &grid.region), verify, |chunks| {
+        direct::read(incoming, chunks, &walk(target, chunks, span, checked), overlay)
+    })
 }
 
 /// Unless it `may_store`, it changes nothing in the file, not even to make room in the chunk cache.
@@ -41,13 +58,8 @@ pub(crate) fn read_alone(
     {
         cached.read(incoming, &grid)?;
     } else {
-        let medium = target.medium(Flow::Read)?;
-        let directory = target.directory(&grid.region);
         target.with_pending(&grid, span.clone(), borrowed, |pending| {
-            let overlay = pending.map(|pending| (pending as _, target.description.cell()));
-            target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {
-                direct::read(incoming, chunks, &walk(target, chunks, span, checked), overlay)
-            })
+            read_uncached(target, checked, (&grid, span), incoming, pending, verify)
         })?;
     }
     // What came from this rank's caches was checked when it was read.
@@ -66,15 +78,28 @@ pub(crate) fn read_together(
 ) -> Result<()> {
     let Some(bounds) = &summary.bounds else { return Ok(()) };
     let (grid, whole) = target.description.grid(bounds)?;
-    let medium = call.attempt(|| target.medium(Flow::Read)).flatten();
     let site = &target.file.setup.site;
     let geometry = target.description.geometry();
+    let route = site.route(summary, geometry, &whole, Flow::Read);
+    // No server is there to be spared, so each rank reads its own part of the index too.
+    if site.local && route == Route::Direct && target.description.chunked().is_some() {
+        note_route(target, route, summary, false);
+        call.attempt(|| {
+            let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
+            let (grid, span) = target.description.grid(bounds)?;
+            let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
+            read_uncached(target, checked, (&grid, span), incoming, None, verify)?;
+            target.check_still_there(&grid.region, &bounds.1)
+        });
+        return call.check();
+    }
+    let medium = call.attempt(|| target.medium(Flow::Read)).flatten();
     let mapping = (checked.summary.elements > 0).then(|| call.attempt(|| checked.mapping(&grid))).flatten();
     let mut incoming = mapping.map(|mapping| Incoming { mapping, memory, converter });
     let mut from = whole.start;
     loop {
         let Survey { directory, span, plan, .. } = survey(call, target, &grid.region, from..whole.end, Flow::Read)?;
-        let route = if plan.is_some() { Route::Exchange } else { site.route(summary, geometry, &whole, Flow::Read) };
+        let route = if plan.is_some() { Route::Exchange } else { route };
         note_route(target, route, summary, plan.is_some());
         let until = span.end;
         target.with_chunks(medium.as_ref(), (&*directory, &grid.region), verify, |chunks| {

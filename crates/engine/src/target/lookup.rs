@@ -6,11 +6,11 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use h5keel_format::UNDEFINED;
 use h5keel_format::chunks::ChunkIndex;
 use h5keel_format::filter::Checksums;
 use h5keel_format::message::Layout;
 use h5keel_format::selection::{Coords, Region};
+use h5keel_format::{Source, UNDEFINED};
 use h5keel_protocol::Team;
 
 use super::agreed::AgreedTarget;
@@ -25,6 +25,9 @@ use crate::transfer::{Chunks, Directory, Filters, Flow, Geometry, Run, Witness, 
 
 /// The most runs that rank 0 looks up for one pass of a transfer.
 const RUNS_PER_PASS: usize = 1 << 17;
+
+/// On a local disk, the index of so many chunks is read again sooner than memory is found to keep it.
+const SWEEP: u64 = 512;
 
 /// A file keeps no larger buffer from one transfer to the next.
 const LARGEST_KEPT: usize = 1 << 20;
@@ -70,8 +73,11 @@ impl Lookup<'_> {
         let Some(stored) = self.stored.as_ref().filter(|_| numbers.start + index::count(&newer) < numbers.end) else {
             return Ok((newer, numbers.end));
         };
-        let (older, until) =
-            file.metadata.read_index(|source| stored.find(source, &self.region, numbers.clone(), limit))?;
+        let find = |source: &dyn Source| stored.find(source, &self.region, numbers.clone(), limit);
+        let (older, until) = match file.setup.site.local && numbers.end - numbers.start >= SWEEP {
+            true => file.metadata.read_uncached(file.metadata.end.get(), find)?,
+            false => file.metadata.read_index(find)?,
+        };
         older.iter().try_for_each(|run| file.check_inside("chunk", run.addr, run.count.saturating_mul(run.size)))?;
         Ok((index::overlay(if until < numbers.end { placed(until) } else { newer }, older, |_| ()), until))
     }

@@ -16,6 +16,12 @@ pub const SHARE: u64 = 1024;
 /// On a shared file system, a run of more bytes is worth a call of its own, rather than being written twice.
 const LONGEST_GATHERED: u64 = 32 << 10;
 
+/// On one node, so many ranks can each read all that they span with fewer copies than an exchange makes.
+const FEW_READERS: Rank = 3;
+
+/// On a local disk, a rank makes a call for each of so many runs, however short they are.
+const FEW_RUNS: u64 = 16;
+
 /// The largest round, whatever the hints.
 pub(super) const LARGEST_ROUND: u64 = 16 << 20;
 
@@ -127,14 +133,14 @@ impl Site {
         summary.runs >= least_runs && geometry.bytes(summary.elements) / summary.runs <= LONGEST_GATHERED
     }
 
-    /// Whether each rank had best make a call for each of its runs, however short they are.
-    fn has_few_runs(&self, summary: &Summary) -> bool {
-        self.local && self.round.is_none() && summary.most_runs <= 16
+    /// Whether a few short calls cost less than an exchange, and the user has not asked for one.
+    fn has_cheap_calls(&self) -> bool {
+        self.local && self.round.is_none()
     }
 
     /// Whether a rank's own transfer takes no longer than a few messages.
     pub fn is_slight(&self, mine: &Summary, geometry: Geometry) -> bool {
-        self.has_few_runs(mine) && geometry.bytes(mine.elements) <= self.long_run()
+        self.has_cheap_calls() && mine.runs <= FEW_RUNS && geometry.bytes(mine.elements) <= self.long_run()
     }
 
     /// The part of a `span` for which one rank reserves space. A local disk takes the ranks one at a time, so there it
@@ -154,7 +160,8 @@ impl Site {
         let alike = summary.fingerprint.is_some();
         let runs = summary.runs.max(1);
         let scattered = geometry.bytes(span.end - span.start) / runs >= self.round();
-        let few = self.has_few_runs(summary);
+        let few_readers = !writing && summary.ranks <= FEW_READERS && self.aggregators.is_none();
+        let few = self.has_cheap_calls() && (summary.most_runs <= FEW_RUNS || few_readers);
         // Ranks that write different members of the same elements would undo each other.
         if writing && (geometry.filtered || summary.partial && summary.ranks > 1 && !alike) {
             Route::Exchange
@@ -187,7 +194,10 @@ impl Site {
 
         // A round of filtering ends when its slowest rank does, so longer rounds waste less.
         let round = if geometry.filtered && self.round.is_none() { 2 << 20 } else { self.round() };
-        let grain = unit.map_or(u128::from(self.block.min(round)).max(element), |unit| u128::from(unit) * element);
+        // The page cache takes an aligned window in one piece. Short stretches would be shared out too unevenly.
+        let is_long = bytes / u128::from(aggregators) >= 8 * u128::from(round);
+        let block = if self.local && is_long { round } else { self.block.min(round) };
+        let grain = unit.map_or(u128::from(block).max(element), |unit| u128::from(unit) * element);
         let lead = if unit.is_some() { 0 } else { u128::from(offset) % grain };
         let share = (bytes + lead).div_ceil(aggregators.into());
         let window = share.div_ceil(share.div_ceil(round.into()).max(1)).div_ceil(grain).max(1) * grain;
