@@ -24,6 +24,10 @@ const SMALL: u64 = 1 << 20;
 /// Larger reads do so only if they touch more than they move.
 const SMALL_READ: u64 = 64 << 10;
 
+/// On a local disk, a larger read of unfiltered data that takes one element in so many of its span reads that span
+/// sooner than it fills cells.
+const SPARSEST: u64 = 4;
+
 /// Larger reads of whole filtered chunks are kept too, if they fit, and are of at most this many.
 const FEW_CHUNKS: u64 = 512;
 
@@ -83,7 +87,9 @@ impl<'a> Cached<'a> {
         let touched = geometry.bytes(cells.saturating_mul(unit));
         let bytes = geometry.bytes(summary.elements);
         let is_small = bytes < if flow == Flow::Write || loan.has_writes() { SMALL } else { SMALL_READ };
+        let is_compact = bytes >= SMALL_READ && span.end - span.start <= summary.elements.saturating_mul(SPARSEST);
         let is_worthwhile = match is_plain {
+            true if flow == Flow::Read && is_compact && file.setup.site.local && !loan.has_writes() => false,
             // A dataset that is used once gains nothing.
             true => !loan.is_new && bytes <= SMALL && bytes / summary.runs.max(1) < LONG_RUN,
             false if flow == Flow::Read && loan.is_new && !loan.is_sized && touched > loan.capacity => false,
