@@ -35,6 +35,11 @@ const RANGES: usize = 16;
 /// How much of a file's name is used for those beside it. A name can have 255 bytes.
 const LONGEST_STEM: usize = 200;
 
+/// The least range that holds all `ranges`.
+pub(crate) fn hull(ranges: impl Iterator<Item = Range<u64>>) -> Option<Range<u64>> {
+    ranges.reduce(|one, other| one.start.min(other.start)..one.end.max(other.end))
+}
+
 /// The files that lie beside those of a volume.
 struct Beside(Rc<dyn Volume>);
 
@@ -521,8 +526,7 @@ impl Disk {
             backlog.catch_up()?;
         }
         let ranges = ranges.into_iter().filter(|(_, len)| *len > 0).map(|(at, len)| at..at.saturating_add(len));
-        let hull = ranges.reduce(|one, other| one.start.min(other.start)..one.end.max(other.end));
-        hull.map_or(Ok(()), |hull| backlog.settle(hull))
+        hull(ranges).map_or(Ok(()), |hull| backlog.settle(hull))
     }
 
     fn caching(&self) -> Caching {

@@ -110,6 +110,11 @@ fn parcel_range(mapping: &Mapping, range: Range<u64>, element: usize) -> Option<
 }
 
 impl Outgoing<'_, '_> {
+    /// Marks what this rank has of the window.
+    pub(super) fn mark(&self, window: &mut Window) -> Result<()> {
+        try_tiles(&self.mapping, window.range.clone(), |tile| window.mark(tile))
+    }
+
     /// Puts what this rank has of `range` in `bytes`, which are those of that range.
     pub fn insert(&mut self, range: Range<u64>, bytes: &mut [u8]) -> Result<()> {
         try_tiles(&self.mapping, range.clone(), |tile| {

@@ -107,6 +107,31 @@ impl<'a> Chunks<'a> {
         self.load_where(start, bytes, Some(coverage))
     }
 
+    /// For a rank whose peers wait: gives a window its contents from the first mark to the last, in as few reads as can be,
+    /// if its gaps may be rewritten. Returns the company in which it is to be stored.
+    pub(super) fn load_between(&mut self, window: &mut Window) -> Result<Company> {
+        let (start, size) = (window.range.start, self.geometry.element);
+        let (bytes, coverage) = window.parts();
+        let len = (bytes.len() / size) as u64;
+        let rewritable = self.disk.rewritable_from()?;
+        let mut rest = Unlent::new(bytes, size);
+        let mut company = Company::Waiting;
+        self.disk.read_many(|reads| {
+            for (part, addr) in self.segments(start..start + len)? {
+                let part = shift(part, start);
+                let Some(marked) = coverage.clusters(len, part.clone()).next() else { continue };
+                let addr = addr.saturating_add(self.geometry.bytes(marked.start - part.start));
+                if addr < rewritable {
+                    company = Company::Peers;
+                    break;
+                }
+                reads.add(addr, rest.take(marked))?;
+            }
+            Ok(())
+        })?;
+        Ok(company)
+    }
+
     /// Gives the unmarked elements of a window their contents. For filtered data it must be whole chunks.
     pub fn complete(&mut self, window: &mut Window) -> Result<()> {
         let (start, all) = (window.range.start, 0..window.range.end - window.range.start);
@@ -149,10 +174,8 @@ impl<'a> Chunks<'a> {
         for (part, addr) in self.segments(range.clone())? {
             let part = shift(part, range.start);
             let addr_of = |at: u64| addr.saturating_add(self.geometry.bytes(at - part.start));
-            // The elements whose old bytes are in the scratch.
-            let mut old = 0..0;
             for cluster in coverage.clusters(widest, part.clone()) {
-                let has_gaps = !coverage.all(cluster.clone());
+                let has_gaps = company != Company::Waiting && !coverage.all(cluster.clone());
                 let has_few_gaps = has_gaps && self.has_few_gaps(coverage, cluster.clone());
                 if has_gaps && !has_few_gaps && rewritable.is_none() {
                     writes.flush()?;
@@ -165,18 +188,12 @@ impl<'a> Chunks<'a> {
                     continue;
                 }
                 let elements = rest.take(cluster.clone());
-                if has_gaps && old.end < cluster.end {
-                    let last = || coverage.clusters(widest, cluster.start..part.end).last();
-                    old = cluster.start
-                        ..(company == Company::Waiting).then(last).flatten().map_or(cluster.end, |it| it.end);
-                    writes.flush()?;
-                    let len = (old.end - old.start) as usize * size;
-                    let room = len.max(self.scratch.len());
-                    resize(&mut self.scratch, room as u64)?;
-                    self.disk.read(addr_of(old.start), &mut self.scratch[..len])?;
-                }
                 if has_gaps {
-                    let old = &self.scratch[byte_range(shift(cluster.clone(), old.start), size)];
+                    writes.flush()?;
+                    let room = elements.len().max(self.scratch.len());
+                    resize(&mut self.scratch, room as u64)?;
+                    let old = &mut self.scratch[..elements.len()];
+                    self.disk.read(addr_of(cluster.start), old)?;
                     close_gaps(elements, coverage, cluster.clone(), old, size);
                 }
                 writes.add(addr_of(cluster.start), elements)?;

@@ -9,6 +9,7 @@ use h5keel_protocol::caught;
 
 use super::chunks::WIDEST_GAP;
 use super::{Chunks, Company, Incoming, Outgoing, Supply, Window};
+use crate::disk::hull;
 use crate::error::Result;
 
 /// Runs of this many bytes are worth a call each.
@@ -106,8 +107,7 @@ fn in_turn(
     let Some(take) = turns else { return job(chunks, false) };
     let geometry = chunks.geometry;
     let addresses = |(part, addr): (Range<u64>, Addr)| addr..addr.saturating_add(geometry.bytes(part.end - part.start));
-    let hull = |a: Range<Addr>, b: Range<Addr>| a.start.min(b.start)..a.end.max(b.end);
-    match chunks.segments(positions)?.map(addresses).reduce(hull) {
+    match hull(chunks.segments(positions)?.map(addresses)) {
         Some(all) if take(all.clone(), turn)? => caught(|| job(chunks, true)).and(take(all, Turn::Over).map(drop)),
         _ => job(chunks, false),
     }
@@ -147,14 +147,16 @@ pub fn write(
             }
             Step::Window(range) => {
                 window.begin(range.clone())?;
-                if outgoing.converter.written.is_some() {
-                    chunks.read(range.start, window.bytes_mut())?;
-                }
-                outgoing.deposit(&mut window)?;
+                outgoing.mark(&mut window)?;
                 let joins = turns.is_some() && is_close_knit(&window, chunks);
+                let is_partial = outgoing.converter.written.is_some();
                 let turn = if joins { Turn::Exclusive } else { Turn::Shared };
-                in_turn(turns, (chunks, range), turn, |chunks, has_turn| {
-                    let company = if joins && has_turn { Company::Waiting } else { company };
+                in_turn(turns, (chunks, range.clone()), turn, |chunks, has_turn| {
+                    let company = if joins && has_turn { chunks.load_between(&mut window)? } else { company };
+                    if is_partial {
+                        chunks.read(range.start, window.bytes_mut())?;
+                    }
+                    outgoing.insert(range, window.bytes_mut())?;
                     disk.fenced(|| chunks.store(&mut window, company))
                 })?;
             }

@@ -12,6 +12,6 @@ pub enum Flow {
 pub enum Company {
     None,
     Peers,
-    /// There are peers, but they wait for this rank. It should read as seldom as it can meanwhile.
+    /// There are peers, but they wait for this rank, whose window has what they have written between its elements.
     Waiting,
 }
