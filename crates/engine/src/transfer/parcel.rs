@@ -164,7 +164,15 @@ fn apply(parcel: &[u8], window: &mut Window) -> Result<()> {
         let mut put = |tile: &Tile, bytes: &mut [u8]| {
             converter.shuttle(tile, start, Passage::ToFile, data.into(), &mut bytes.into())
         };
+        let is_contested = window.timed().1.is_some() && window.meets(&tile)?;
         match window.timed() {
+            (bytes, Some(times)) if !is_contested => {
+                put(&tile, bytes)?;
+                for_each_start(&tile.loops, tile.file - start, 0, &mut |at, _| {
+                    times[at as usize..][..tile.run as usize].fill(time);
+                    Ok(())
+                })?
+            }
             (bytes, Some(times)) => {
                 for_each_start(&tile.loops, tile.file, tile.memory, &mut |mut file, mut memory| {
                     for alike in times[(file - start) as usize..][..tile.run as usize].chunk_by_mut(|a, b| a == b) {

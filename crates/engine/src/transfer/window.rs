@@ -133,6 +133,16 @@ impl Window {
             || self.held.iter().any(is_later)
     }
 
+    /// Whether any element of the `tile` is marked.
+    pub(super) fn meets(&self, tile: &Tile) -> Result<bool> {
+        let mut meets = false;
+        for_each_start(&tile.loops, tile.file - self.range.start, 0, &mut |at, _| {
+            meets |= self.coverage.any(at..at + tile.run);
+            Ok(())
+        })?;
+        Ok(meets)
+    }
+
     pub(super) fn mark(&mut self, tile: &Tile) -> Result<()> {
         let footprint = footprint(tile);
         let (count, stride, outer) = match footprint.loops.split_last() {
