@@ -96,13 +96,21 @@ pub fn write(
     let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
     let new_window = if storing.by_time { Window::by_time } else { Window::new };
     let mut window = new_window(chunks.geometry.element).within(team.spare());
+    // A local file takes one writer at a time. So every other rank fills its next window before it stores the last.
+    let is_late = storing.site.local && !chunks.geometry.filtered && team.rank() % 2 == 1;
+    let mut last = new_window(chunks.geometry.element).within(if is_late { team.spare() } else { Vec::new() });
+    let mut is_last_due = false;
+    let store = |call: &mut Call<'_>, chunks: &mut Chunks<'_>, window: &mut Window| {
+        let disk = chunks.disk;
+        call.attempt(|| disk.fenced(|| chunks.store(window, Company::None)));
+    };
     let mut batch = Vec::new();
     let mut rounds = Rounds::new(plan);
     while let Some(round) = rounds.begin(call, |from| supply.as_ref()?.next(from)) {
         let mut post = team.post();
         let mut receiving = Call::new(team);
         let mut begun = false;
-        let mut fill = |put: &mut dyn FnMut(&mut Window) -> Result<()>| {
+        let mut fill = |chunks: &mut Chunks<'_>, put: &mut dyn FnMut(&mut Window) -> Result<()>| {
             receiving.attempt(|| {
                 if !std::mem::replace(&mut begun, true) {
                     window.begin(
@@ -120,7 +128,7 @@ pub fn write(
             let mut parcel = post.blank();
             for (to, range) in round.windows {
                 if to == team.rank() {
-                    fill(&mut |window| supply.deposit(window));
+                    fill(chunks, &mut |window| supply.deposit(window));
                     continue;
                 }
                 call.attempt(|| {
@@ -128,7 +136,7 @@ pub fn write(
                         let via = relay.admit(to, parcel.len() as u64);
                         let full = std::mem::replace(parcel, post.blank());
                         post.send(to, via, full, &mut |_, arrived| {
-                            fill(&mut |window| parcel::deposit(arrived, window))
+                            fill(chunks, &mut |window| parcel::deposit(arrived, window))
                         });
                         Ok(())
                     })
@@ -136,7 +144,11 @@ pub fn write(
             }
             post.recycle(parcel);
         }
-        let flow = rounds.finish(call, post, &mut |_, arrived| fill(&mut |window| parcel::deposit(arrived, window)));
+        if std::mem::take(&mut is_last_due) {
+            store(call, chunks, &mut last);
+        }
+        let flow =
+            rounds.finish(call, post, &mut |_, arrived| fill(chunks, &mut |window| parcel::deposit(arrived, window)));
         call.absorb(receiving);
         if flow.is_break() {
             return;
@@ -162,11 +174,17 @@ pub fn write(
                 written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
                 packed::write(call, storing.site, chunks.disk, placement, &mut batch);
             }
+        } else if begun && is_late {
+            std::mem::swap(&mut window, &mut last);
+            is_last_due = true;
         } else if begun {
-            let disk = chunks.disk;
-            call.attempt(|| disk.fenced(|| chunks.store(&mut window, Company::None)));
+            store(call, chunks, &mut window);
         }
     }
+    if is_last_due {
+        store(call, chunks, &mut last);
+    }
+    team.recycle(last.into_buffer());
     team.recycle(window.into_buffer());
 }
 
@@ -176,7 +194,7 @@ pub fn write(
 pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming<'_, '_>>, chunks: &mut Chunks<'_>) {
     let team = call.team;
     let _span = team.meter.phase(if team.is_solo() { Phase::Plan } else { Phase::Exchange });
-    let mut window = Window::new(chunks.geometry.element);
+    let mut window = Window::new(chunks.geometry.element).within(team.spare());
     let mut damage = None;
     let mut rounds = Rounds::new(plan);
     while let Some(round) = rounds.begin(call, |from| incoming.as_ref()?.mapping.next(from)) {
@@ -245,6 +263,7 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
         post.finish((), |(), ()| (), &mut |_, reply| take(&mut |incoming| unpack(incoming, reply)));
         call.absorb(receiving);
     }
+    team.recycle(window.into_buffer());
     call.attempt(|| damage.map_or(Ok(()), Err));
 }
 
