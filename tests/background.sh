@@ -5,6 +5,7 @@
 # shellcheck source=tests/faults/build.bash
 source "$(dirname "$0")/faults/build.bash"
 build background
+build compressing
 (($#)) || set -- 0 2
 
 # job RANKS CASE [SETTING...]
@@ -49,8 +50,24 @@ through_mpi_io() {
     appears 1 'not written in the background, because .*MPI-IO' errors
 }
 
+# compresses RANKS SIZE [ARGUMENT]: each file is as without the setting, and hardly larger, and stock can change it.
+compresses() {
+    launch "$1"
+    rm -rf later && mkdir later
+    [[ -d plain$1 ]] || (mkdir "plain$1" && cd "plain$1" && "${launcher[@]}" env -u H5KEEL_BACKGROUND ../compressing)
+    (cd later && "${launcher[@]}" env H5KEEL_BACKGROUND="$2" ../compressing "${@:3}")
+    passes_check later/*
+    /usr/bin/python3 "$FAULTS/compressing.py" "plain$1" later
+    passes_check later/*
+}
+
 ON=H5KEEL_BACKGROUND=8MiB
 for ranks; do
+    tally "$ranks ranks, compressed files" compresses "$ranks" 8MiB held
+    tally "$ranks ranks, compressed files, with more data than memory" compresses "$ranks" 64KiB
+    tally "$ranks ranks, compressing, event sets" succeeds "$ranks" events DEFLATE=1
+    tally "$ranks ranks, compressing, a failure while the file is open" fails 0 "$ranks" fails_while_open $ON DEFLATE=1
+    tally "$ranks ranks, compressing, a failure after the close" fails 1 "$ranks" fails_before_open $ON DEFLATE=1
     tally "$ranks ranks, a close returns early" succeeds "$ranks" early $ON
     tally "$ranks ranks, order, with more data than memory" succeeds "$ranks" order H5KEEL_BACKGROUND=900KiB
     tally "$ranks ranks, event sets" succeeds "$ranks" events

@@ -1,38 +1,17 @@
-/* background CASE: one case of tests/background.sh, on bg.h5. The writes of h5keel's thread are held back, slowed or
- * refused, so that no case depends on who is faster. */
-#define _GNU_SOURCE
-#include "job.h"
-#include <errno.h>
-#include <fcntl.h>
-#include <stdatomic.h>
-#include <sys/syscall.h>
+/* background CASE: one case of tests/background.sh, on bg.h5. With DEFLATE set, its datasets are compressed. */
+#include "thread.h"
 #include <sys/wait.h>
-#include <unistd.h>
 
 #define NAME "bg.h5"
-#define P H5P_DEFAULT
 enum { COUNT = 1 << 18 };
-static atomic_int is_held, is_refused, thread_writes;
-
-/* It takes the place of the C library's. */
-ssize_t pwrite64(int fd, const void *bytes, size_t len, off64_t offset)
-{
-    if (syscall(SYS_gettid) != getpid()) {
-        do usleep(len > 4096 ? 10000 : 200);
-        while (is_held);
-        thread_writes++;
-        if (is_refused && len > 1) return errno = ENOSPC, -1;
-    }
-    return syscall(SYS_pwrite64, fd, bytes, len, offset);
-}
-
-static void barrier(void) { ranks_where(0); }
 
 static hid_t create(void) { return CHECK(H5Fcreate(NAME, H5F_ACC_TRUNC, P, job_access())); }
 
 static hid_t new_dataset(hid_t file, const char *name)
 {
-    return CHECK(H5Dcreate2(file, name, H5T_NATIVE_INT, H5Screate_simple(1, DIMS(COUNT), NULL), P, P, P));
+    hid_t dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE));
+    if (getenv("DEFLATE")) CHECK(H5Pset_chunk(dcpl, 1, DIMS(COUNT / 16))), CHECK(H5Pset_deflate(dcpl, 1));
+    return CHECK(H5Dcreate2(file, name, H5T_NATIVE_INT, H5Screate_simple(1, DIMS(COUNT), NULL), P, dcpl, P));
 }
 
 static const int *counting_from(int base)
@@ -55,14 +34,6 @@ static int holds(hid_t file, const char *name, int base)
     return is_right;
 }
 
-static int is_marked_closed(void)
-{
-    unsigned char superblock[12];
-    int fd = open(NAME, O_RDONLY);
-    EXPECT(read(fd, superblock, sizeof superblock) == sizeof superblock && close(fd) == 0);
-    return superblock[11] == 0;
-}
-
 static void write_and_close(void)
 {
     hid_t file = create(), dataset = new_dataset(file, "a");
@@ -74,7 +45,7 @@ static void write_and_close(void)
 static void expect_whole(hid_t access)
 {
     hid_t file = CHECK(H5Fopen(NAME, H5F_ACC_RDONLY, access));
-    EXPECT(is_marked_closed() && holds(file, "a", 1));
+    EXPECT(is_marked_closed(NAME) && holds(file, "a", 1));
     CHECK(H5Fclose(file));
 }
 
@@ -84,10 +55,10 @@ static void early(void)
     is_held = me == ranks - 1;
     write_and_close();
     usleep(50000);
-    EXPECT(!is_marked_closed());
+    EXPECT(!is_marked_closed(NAME));
     barrier();
     is_held = 0;
-    while (!is_marked_closed()) usleep(1000);
+    while (!is_marked_closed(NAME)) usleep(1000);
     barrier();
     /* Each rank's own open waits for all ranks, and so does the exit. */
     write_and_close();
@@ -100,7 +71,7 @@ static void early(void)
 static void foreground(void)
 {
     write_and_close();
-    EXPECT(thread_writes == 0 && (me > 0 || is_marked_closed()));
+    EXPECT(thread_writes == 0 && (me > 0 || is_marked_closed(NAME)));
 }
 
 /* After a barrier a rank sees the writes of another, and its own replace them. */
@@ -180,7 +151,7 @@ static void fails_while_open(void)
     barrier();
     EXPECT(H5Fflush(file, H5F_SCOPE_LOCAL) < 0);
     CHECK(H5Dclose(dataset));
-    EXPECT(H5Fclose(file) < 0 && !is_marked_closed());
+    EXPECT(H5Fclose(file) < 0 && !is_marked_closed(NAME));
     fputs("all is as expected\n", stdout);
 }
 
@@ -194,7 +165,7 @@ static void fails_after_close(void)
 static void fails_before_open(void)
 {
     fails_after_close();
-    EXPECT(H5Fis_accessible(NAME, P) > 0 && !is_marked_closed());
+    EXPECT(H5Fis_accessible(NAME, P) > 0 && !is_marked_closed(NAME));
     EXPECT(H5Fcreate("next.h5", H5F_ACC_TRUNC, P, job_access()) < 0);
     CHECK(H5Fclose(CHECK(H5Fcreate("next.h5", H5F_ACC_TRUNC, P, job_access()))));
     fputs("all is as expected\n", stdout);
@@ -251,11 +222,11 @@ static void events(void)
     hbool_t failed;
     CHECK(H5ESwait(set, 1000000, &left, &failed));
     EXPECT(left == 2 && !failed && inserted == 2 && outcomes[H5ES_STATUS_SUCCEED] == 0);
-    EXPECT(H5ESget_count(set, &left) >= 0 && left == 2 && !is_marked_closed());
+    EXPECT(H5ESget_count(set, &left) >= 0 && left == 2 && !is_marked_closed(NAME));
     barrier();
     is_held = 0;
     CHECK(H5ESwait(set, H5ES_WAIT_FOREVER, &left, &failed));
-    EXPECT(left == 0 && !failed && outcomes[H5ES_STATUS_SUCCEED] == 2 && is_marked_closed());
+    EXPECT(left == 0 && !failed && outcomes[H5ES_STATUS_SUCCEED] == 2 && is_marked_closed(NAME));
     CHECK(H5ESclose(set));
 }
 
@@ -269,7 +240,7 @@ static void events_fail(void)
     is_refused = me == ranks - 1;
     is_held = 0;
     CHECK(H5ESwait(set, H5ES_WAIT_FOREVER, &left, &failed));
-    EXPECT(left == 0 && failed && outcomes[H5ES_STATUS_FAIL] == 1 + is_refused && !is_marked_closed());
+    EXPECT(left == 0 && failed && outcomes[H5ES_STATUS_FAIL] == 1 + is_refused && !is_marked_closed(NAME));
     CHECK(H5ESget_err_info(set, 3, errors, &count));
     EXPECT(count == 1u + is_refused && strcmp(errors[count - 1].api_name, "H5Fclose_async") == 0);
     CHECK(H5Eprint2(errors[0].err_stack_id, stderr));

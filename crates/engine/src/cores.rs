@@ -57,6 +57,11 @@ impl Cores {
         })
     }
 
+    /// The same cores, for the thread that works in the background. It does not read the environment.
+    pub fn for_thread(&self) -> Self {
+        Self { set: self.set.clone(), members: self.members, threads: self.threads().into() }
+    }
+
     /// Does the `tasks` on the caller's thread and up to `helpers` more, which have ended when it returns. Each works
     /// with a tool of its own: the caller's is given, and the others `make` theirs.
     pub fn share<Task: Send, Tool>(

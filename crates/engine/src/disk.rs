@@ -18,7 +18,7 @@ use h5keel_io::{
 };
 use smallvec::SmallVec;
 
-use crate::background::{Backlog, Deed, SharedStorage};
+use crate::background::{Backlog, Batch, Deed, SharedStorage};
 use crate::causes::Attempt;
 use crate::error::{Error, Result};
 use crate::retry::{PAUSES, may_pass, pieces, retry, retry_ranges, wait_to_retry};
@@ -272,6 +272,16 @@ impl Disk {
         }
     }
 
+    /// As [`Backlog::write_chunks`]. The file must have a backlog.
+    pub(crate) fn write_chunks_later(
+        &self,
+        chunks: (Range<u64>, &[u8]),
+        filter: impl FnOnce(&[u8]) -> Result<Batch> + Send + 'static,
+    ) -> Result<()> {
+        let backlog = self.backlog.get().expect("only a backlog gives placeholders");
+        backlog.write_chunks((self.ready_for_thread()?, self.base), chunks, self.pauses_for_writes(), filter)
+    }
+
     /// Reads the ranges that `job` lists, many in a call. Those that it lists before it fails are still read.
     pub fn read_many<'a>(&'a self, job: impl FnOnce(&mut Reads<'a>) -> Result<()>) -> Result<()> {
         let mut reads = Reads { disk: self, pending: SmallVec::new() };
@@ -496,6 +506,17 @@ impl Disk {
         Some((self.backlog.take()?, self.storage.take()))
     }
 
+    /// Lets the thread make a disk of its own for this opening, with which it finishes a commit.
+    pub(crate) fn for_thread(&self) -> Result<impl FnOnce() -> Self + Send + use<>> {
+        let (storage, path) = (self.shared_storage()?.clone(), self.path.clone());
+        let Self { opening, base, file_system, job, .. } = *self;
+        Ok(move || {
+            // It opens nothing, so any volume will do.
+            let disk = Self::lazy(Rc::new(Memory::default()), path, opening);
+            Self { storage: storage.into(), base, file_system, job, unsynced: true.into(), ..disk }
+        })
+    }
+
     /// The backlog, if all changes join it because the close returns early.
     pub(crate) fn deferring(&self) -> Option<&Backlog> {
         self.backlog.get().filter(|backlog| backlog.takes_all())
@@ -507,9 +528,14 @@ impl Disk {
     }
 
     fn write_later(&self, backlog: &Backlog, offset: u64, bytes: &[u8]) -> Result<()> {
+        backlog.write(self.ready_for_thread()?, offset, bytes, self.pauses_for_writes())
+    }
+
+    /// Comes before a write is left to the thread.
+    fn ready_for_thread(&self) -> Result<&SharedStorage> {
         self.fence_before_reading()?;
         self.unsynced.set(true);
-        backlog.write(self.shared_storage()?, offset, bytes, self.pauses_for_writes())
+        self.shared_storage()
     }
 
     fn change_later(&self, backlog: &Backlog, deed: Deed) -> Result<()> {

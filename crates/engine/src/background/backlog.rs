@@ -1,24 +1,25 @@
 //! What one rank has left to the thread, of its work on one file.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use h5keel_common::report::{Count, Meter, Phase};
 use h5keel_common::settings::BACKGROUND;
-use h5keel_format::PAGE;
+use h5keel_format::chunks::Entry;
+use h5keel_format::{Addr, PAGE};
 use h5keel_io::Ticket;
-use h5keel_protocol::caught;
 
 use super::deed::{Deed, SharedStorage};
+use super::register::Register;
 use super::roster::Roster;
-use super::writer::{Failure, Receipt, Writer};
-use crate::causes::Attempt;
-use crate::error::{Error, Result};
+use super::shared::Shared;
+use super::writer::{Receipt, Writer};
+use crate::error::Result;
 use crate::retry::pieces;
 
 /// A write of this size is always worth handing over.
@@ -30,6 +31,12 @@ const MOST_SMALL_WRITES: u64 = 1024;
 /// A write is handed over in pieces, so that the thread frees some memory while the rest is in use.
 const LEAST_PIECES: u64 = 4;
 const LONGEST_PIECE: u64 = 4 << 20;
+
+/// A filtered chunk of this size is sure to stay within the 4 GiB that an index can express.
+const LARGEST_CHUNK: u64 = 1 << 30;
+
+/// Filtered chunks that lie end to end, with addresses that count from the start of their bytes.
+pub type Batch = (Vec<u8>, Vec<Entry>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -45,6 +52,7 @@ pub struct Backlog {
     /// `H5KEEL_BACKGROUND`. Without it only `_async` calls leave work to the thread.
     setting: Option<u64>,
     shared: Arc<Shared>,
+    register: OnceCell<Arc<Register>>,
     /// The jobs that change bytes and may not be done yet, oldest first.
     pending: RefCell<VecDeque<(Ticket, Range<u64>)>>,
     last: Cell<Ticket>,
@@ -55,58 +63,6 @@ pub struct Backlog {
     meter: Meter,
 }
 
-/// What the thread needs too.
-struct Shared {
-    path: PathBuf,
-    /// A file of one rank has none.
-    roster: Option<Roster>,
-    failure: Arc<OnceLock<Failure>>,
-    /// The offset up to which the thread has written.
-    written: AtomicU64,
-    retries: AtomicU64,
-}
-
-impl Shared {
-    /// Runs a step of the job with this `ticket`, unless an earlier one has failed.
-    fn attempt(&self, ticket: Ticket, step: impl FnOnce() -> Result<()>) {
-        if self.failure.get().is_some() {
-            return;
-        }
-        let Err(error) = caught(step) else { return };
-        self.failure.get_or_init(|| match error {
-            Error::Background(why) => Failure { ticket, why, is_own: false },
-            own => Failure { ticket, why: own.to_string(), is_own: true },
-        });
-        self.roster.as_ref().inspect(|roster| roster.give_up());
-    }
-
-    /// Signs if all has gone well, and in any case lets those go on who wait for that.
-    fn sign_off(&self, ticket: Ticket, roster: &Roster) {
-        self.attempt(ticket, || roster.sign());
-        let stopped = roster.stop_work();
-        self.attempt(ticket, || stopped);
-    }
-
-    /// As in a close that waits, the other ranks close their openings only once rank 0 has completed the file.
-    fn close(&self, ticket: Ticket, storage: Option<SharedStorage>) {
-        if let Some(roster) = self.roster.as_ref().filter(|roster| !roster.is_root()) {
-            let completed = roster.await_others();
-            self.attempt(ticket, || completed);
-        }
-        let closed = storage.and_then(Arc::into_inner).map_or(Ok(()), |storage| storage.close());
-        let path = self.path.display().to_string();
-        self.attempt(ticket, || {
-            closed.map_err(|cause| Error::Io { operation: Attempt::Close, offset: 0, path, cause })
-        });
-        if let Some(roster) = &self.roster {
-            if roster.is_root() {
-                self.sign_off(ticket, roster);
-            }
-            roster.leave();
-        }
-    }
-}
-
 impl Backlog {
     pub fn new(writer: Rc<Writer>, setting: Option<u64>, path: PathBuf, roster: Option<Roster>, meter: Meter) -> Self {
         let shared = Shared { path, roster, failure: Arc::default(), written: 0.into(), retries: 0.into() };
@@ -114,6 +70,7 @@ impl Backlog {
             writer,
             setting,
             shared: Arc::new(shared),
+            register: OnceCell::new(),
             pending: RefCell::default(),
             last: 0.into(),
             caught_up: 0.into(),
@@ -139,6 +96,20 @@ impl Backlog {
         self.takes_all() || is_large && offset.saturating_add(len) <= Roster::REACH && self.may_return_early()
     }
 
+    /// Whether filtering `len` bytes, in chunks of `chunk` bytes, is left to the thread.
+    pub fn takes_chunks(&self, len: u64, chunk: u64) -> bool {
+        self.takes(0, len) && chunk <= self.memory().min(LARGEST_CHUNK)
+    }
+
+    /// The most bytes to hand over at a time.
+    pub fn piece(&self) -> u64 {
+        1 << LONGEST_PIECE.min(self.memory() / LEAST_PIECES).ilog2()
+    }
+
+    pub fn register(&self) -> &Arc<Register> {
+        self.register.get_or_init(|| Arc::new(Register::new(self.shared.clone())))
+    }
+
     pub fn takes_all(&self) -> bool {
         self.stage.get() == Stage::Deferring
     }
@@ -160,25 +131,44 @@ impl Backlog {
     /// Once this returns, no rank reads the range or writes over it before the bytes are there.
     pub fn write(&self, storage: &SharedStorage, start: u64, bytes: &[u8], pauses: &'static [u64]) -> Result<()> {
         // A piece ends at the edge of a page, where a kill could tear the write in any case.
-        let most = 1 << LONGEST_PIECE.min(self.memory() / LEAST_PIECES).ilog2();
-        for (offset, part) in pieces(start, bytes.len(), most) {
+        for (offset, part) in pieces(start, bytes.len(), self.piece() as usize) {
             let (piece, len) = (&bytes[part.clone()], part.len() as u64);
             // Rank 0's last steps in a close follow all work of its peers, and they do nothing more.
-            let roster = self.shared.roster.as_ref().filter(|_| !self.takes_all());
-            if let Some(roster) = roster {
-                let _span = self.meter.phase(Phase::Io);
-                // The thread's release of an earlier write would release this one too.
-                self.settle_own(&(offset..offset + len))?;
-                roster.hold(offset..offset + len)?;
-            }
+            let is_held = !self.takes_all() && self.hold(offset..offset + len)?;
             self.meter.count_all([(Count::Writes, 1), (Count::WrittenBytes, len)]);
-            self.push(storage, Deed::Write { offset, len, pauses }, piece, roster.is_some())?;
+            self.push_deed(storage, Deed::Write { offset, len, pauses }, piece, is_held)?;
         }
         Ok(())
     }
 
+    /// Has the thread `filter` the `elements` of some chunks, and write them at the end of the file, whose address 0 is
+    /// at `base`. Once this returns, any rank can ask for their [`Backlog::entries`].
+    pub fn write_chunks(
+        &self,
+        (storage, base): (&SharedStorage, u64),
+        (placeholders, elements): (Range<Addr>, &[u8]),
+        pauses: &'static [u64],
+        filter: impl FnOnce(&[u8]) -> Result<Batch> + Send + 'static,
+    ) -> Result<()> {
+        let is_held = self.hold(placeholders.clone())?;
+        let (storage, register, first) = (storage.clone(), self.register().clone(), placeholders.start);
+        self.push(placeholders, elements, is_held, move |shared, elements| {
+            let (bytes, mut entries) = filter(elements)?;
+            let len = bytes.len() as u64;
+            let addr = register.move_end(|end| end.saturating_add(len))?;
+            shared.run(Deed::Write { offset: base.saturating_add(addr), len, pauses }, &storage, &bytes)?;
+            entries.iter_mut().for_each(|entry| entry.addr += addr);
+            register.enter(first, &entries)
+        })
+    }
+
+    /// Waits until the chunks of these `placeholders` are in the file, whichever ranks have them, and tells where.
+    pub fn entries(&self, placeholders: Range<Addr>) -> Result<Vec<Entry>> {
+        self.settle(placeholders.clone()).and_then(|()| self.register().entries(placeholders))
+    }
+
     pub fn add(&self, storage: &SharedStorage, deed: Deed) -> Result<()> {
-        self.push(storage, deed, &[], false)
+        self.push_deed(storage, deed, &[], false)
     }
 
     /// Waits for the writes of all ranks to a `range`.
@@ -213,6 +203,10 @@ impl Backlog {
         self.stage.set(Stage::Closing);
     }
 
+    pub fn closes_early(&self) -> bool {
+        self.stage.get() != Stage::Open
+    }
+
     /// If the close is to return early, all changes from now on are left to the thread.
     pub fn defer(&self) {
         if self.stage.get() == Stage::Closing {
@@ -230,6 +224,11 @@ impl Backlog {
         self.push_step(|shared, ticket| {
             shared.attempt(ticket, || shared.roster.as_ref().map_or(Ok(()), Roster::await_others));
         });
+    }
+
+    /// On rank 0, after [`Backlog::await_peers`]: leaves the `rest` of the commit to the thread.
+    pub fn conclude(&self, rest: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        self.push(0..u64::MAX, &[], false, |_, _| rest())
     }
 
     /// The receipt stands for the whole file, on every rank.
@@ -276,18 +275,34 @@ impl Backlog {
         self.writer.worker.push(move || step(&shared, ticket));
     }
 
-    fn push(&self, storage: &SharedStorage, deed: Deed, bytes: &[u8], is_held: bool) -> Result<()> {
+    /// Keeps the peers from a `range` until the job that is given next is done. Returns whether there are any.
+    fn hold(&self, range: Range<u64>) -> Result<bool> {
+        let Some(roster) = &self.shared.roster else { return Ok(false) };
+        let _span = self.meter.phase(Phase::Io);
+        // The thread's release of an earlier write would release this one too.
+        self.settle_own(&range)?;
+        roster.hold(range).map(|()| true)
+    }
+
+    fn push_deed(&self, storage: &SharedStorage, deed: Deed, bytes: &[u8], is_held: bool) -> Result<()> {
+        let storage = storage.clone();
+        self.push(deed.touches(), bytes, is_held, move |shared, bytes| shared.run(deed, &storage, bytes))
+    }
+
+    /// Gives the thread some `work` on a `range`, with a copy of `bytes`.
+    fn push(
+        &self,
+        range: Range<u64>,
+        bytes: &[u8],
+        is_held: bool,
+        work: impl FnOnce(&Shared, &[u8]) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
         self.check()?;
-        let (storage, shared, ticket) = (storage.clone(), self.shared.clone(), self.next_ticket());
+        let (held, shared, ticket) = (is_held.then(|| range.clone()), self.shared.clone(), self.next_ticket());
         let job = move |bytes: &[u8]| {
             shared.attempt(ticket, || {
-                deed.run(&**storage, bytes, &shared.path, &shared.retries)?;
-                match deed {
-                    Deed::Write { offset, len, .. } => _ = shared.written.fetch_max(offset + len, Ordering::Relaxed),
-                    Deed::Resize(size) => _ = shared.written.fetch_min(size, Ordering::Relaxed),
-                    _ => {}
-                }
-                shared.roster.as_ref().filter(|_| is_held).map_or(Ok(()), |roster| roster.release(deed.touches()))
+                work(&shared, bytes)?;
+                shared.roster.as_ref().zip(held).map_or(Ok(()), |(roster, range)| roster.release(range))
             });
         };
         let worker = &self.writer.worker;
@@ -295,7 +310,7 @@ impl Backlog {
 
         let (pending, done) = (&mut *self.pending.borrow_mut(), worker.done());
         pending.drain(..pending.partition_point(|(ticket, _)| *ticket <= done));
-        pending.extend(Some((ticket, deed.touches())).filter(|(_, bytes)| !bytes.is_empty()));
+        pending.extend(Some((ticket, range)).filter(|(_, bytes)| !bytes.is_empty()));
         Ok(())
     }
 }

@@ -3,13 +3,13 @@
 //! A rank holds the lock for a range of the HDF5 file from before its write returns until the bytes are there. If they
 //! never get there it keeps the lock, and takes another that says so. At an early close each rank *signs*: it sets its
 //! byte of this file. A lock that is free would not be enough, since a killed rank holds none. Rank 0 signs last, once
-//! the file is whole.
+//! the file is whole. The bytes after the signatures hold the register.
 
 use std::ops::Range;
 use std::path::PathBuf;
 
 use h5keel_io::{MAX_FILE_LEN, Turn};
-use h5keel_protocol::Rank;
+use h5keel_protocol::{Rank, caught};
 
 use super::deed::SharedStorage;
 use crate::causes::Attempt;
@@ -28,13 +28,22 @@ const PEERS_AT_WORK: Range<u64> = FIRST + 2..FIRST + 3;
 /// All ranks share this until they need the file no longer.
 const PRESENT: Range<u64> = FIRST + 4..FIRST + 5;
 
+/// Whoever moves the end of the HDF5 file holds this.
+const MOVING_END: Range<u64> = FIRST + 6..FIRST + 7;
+
 /// A rank that has failed holds its own byte from here on.
 const FAILED: u64 = 2 * FIRST;
+
+/// The lock for the first placeholder.
+const PLACEHOLDERS: u64 = 3 * FIRST;
 
 /// The lock for the first byte of the HDF5 file.
 const DATA: u64 = 4 * FIRST;
 
 const SIGNED: u8 = 1;
+
+/// Chunks that the threads are still to place have addresses from here on, past the end of any file.
+pub const FIRST_PLACEHOLDER: u64 = MAX_FILE_LEN + 1;
 
 pub struct Roster {
     storage: SharedStorage,
@@ -84,14 +93,34 @@ impl Roster {
         let own = FAILED + u64::from(self.rank);
         if poll(|| self.try_lock(own..own + 1, Turn::Exclusive)).is_err() {
             // They still hear of it at the next agreement.
-            let _ = self.release(0..Self::REACH);
+            let _ = self.try_lock(PLACEHOLDERS..MAX_FILE_LEN, Turn::Over);
         }
     }
 
     pub fn sign(&self) -> Result<()> {
-        let offset = self.rank.into();
-        retry(&Default::default(), &PAUSES, may_pass, || self.storage.write_at(offset, &[SIGNED]))
+        self.write(self.rank.into(), &[SIGNED])
+    }
+
+    /// The offset of the first byte that is no signature.
+    pub fn after_signatures(&self) -> u64 {
+        self.ranks.into()
+    }
+
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        retry(&Default::default(), &PAUSES, may_pass, || self.storage.read_at(offset, bytes))
+            .map_err(|cause| self.failed(Attempt::Read, offset, cause))
+    }
+
+    pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        retry(&Default::default(), &PAUSES, may_pass, || self.storage.write_at(offset, bytes))
             .map_err(|cause| self.failed(Attempt::Write, offset, cause))
+    }
+
+    /// Runs a `step` while no other rank moves the end of the HDF5 file. The step must wait for nobody.
+    pub fn alone<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        poll(|| self.try_lock(MOVING_END, Turn::Exclusive))?;
+        let outcome = caught(step);
+        self.try_lock(MOVING_END, Turn::Over).and(outcome)
     }
 
     /// Lets those go on who wait to see whether this rank has signed.
@@ -106,9 +135,8 @@ impl Roster {
             _ => (ROOT_AT_WORK, Turn::Shared, 0..1),
         };
         poll(|| self.try_lock(lock.clone(), turn))?;
-        let (offset, mut marks) = (others.start.into(), vec![0; others.len()]);
-        retry(&Default::default(), &PAUSES, may_pass, || self.storage.read_at(offset, &mut marks))
-            .map_err(|cause| self.failed(Attempt::Read, offset, cause))?;
+        let mut marks = vec![0; others.len()];
+        self.read(others.start.into(), &mut marks)?;
         match others.zip(marks).find(|(_, mark)| *mark != SIGNED) {
             Some((0, _)) => Err(Error::Background("rank 0 could not complete the file".into())),
             Some((rank, _)) => Err(Error::Background(format!("rank {rank} could not write its part"))),
@@ -150,5 +178,8 @@ impl Roster {
 }
 
 fn lock_of(range: Range<u64>) -> Range<u64> {
-    DATA + range.start.min(Roster::REACH)..DATA + range.end.min(Roster::REACH)
+    match [range.start, range.end].map(|at| at.checked_sub(FIRST_PLACEHOLDER).filter(|number| *number < FIRST)) {
+        [Some(start), Some(end)] => PLACEHOLDERS + start..PLACEHOLDERS + end,
+        _ => DATA + range.start.min(Roster::REACH)..DATA + range.end.min(Roster::REACH),
+    }
 }

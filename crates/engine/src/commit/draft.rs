@@ -8,7 +8,7 @@ use h5keel_format::{Addr, Sink, UNDEFINED};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::gathered::Gathered;
-use super::steps::{Echo, Stage, Step};
+use super::steps::{Echo, Leaf, Stage, Step};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::space::{Former, Inner, Retired, Space};
@@ -29,6 +29,8 @@ pub struct Commit<'a> {
     /// Of the fresh blocks, if it is wanted.
     pub hash: Option<u64>,
     pub(super) in_place: BTreeMap<Stage, Step>,
+    /// The fresh nodes that hold placeholders.
+    pub leaves: Vec<Leaf>,
     pub echo: Echo,
     patches: u32,
     /// The superblock may lead to the object in hand. Otherwise its changes need no order.
@@ -48,6 +50,7 @@ impl<'a> Commit<'a> {
             first_sector: None,
             hash: None,
             in_place: BTreeMap::new(),
+            leaves: Vec::new(),
             echo: Echo::default(),
             patches: 0,
             is_public: true,

@@ -5,11 +5,12 @@
 
 mod draft;
 mod gathered;
+mod handover;
 mod publication;
 mod steps;
 mod tears;
 
 pub use draft::Commit;
 pub use publication::{Ending, Publication, mark};
-pub use steps::{Echo, SENT_AHEAD, Stage, Step, Written};
+pub use steps::{Echo, Leaf, SENT_AHEAD, Stage, Step, Written};
 pub use tears::Tear;

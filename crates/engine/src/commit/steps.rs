@@ -1,6 +1,8 @@
 //! The writes of a commit: when those in place are made, and the copy from which the ranks bring their caches up to date.
 
-use h5keel_format::Addr;
+use std::ops::Range;
+
+use h5keel_format::{Addr, Widths};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -31,6 +33,15 @@ pub enum Stage {
 
 /// Writes in place that do not depend on each other.
 pub type Step = Vec<(Addr, ByteBuf)>;
+
+/// A node of a chunk index that must be written again, once the places of its chunks are known.
+pub struct Leaf {
+    pub addr: Addr,
+    pub bytes: Vec<u8>,
+    pub widths: Widths,
+    /// Where each such entry lies in it, and its placeholder.
+    pub blanks: Vec<(Range<usize>, Addr)>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Written {

@@ -125,6 +125,10 @@ pub fn move_jointly(file: &File, flow: Flow, candidates: &mut [Option<Candidate<
         return Ok(fates);
     }
     if flow == Flow::Write {
+        // The gaps between the members may be rewritten, and a thread may be about to put chunks in one.
+        if file.replica().placeholders > 0 {
+            return Ok(fates);
+        }
         claim_if_free(&mut call)?;
     }
     let mut bundle = Bundle::default();

@@ -8,10 +8,11 @@ use h5keel_format::Addr;
 use super::ballot::Purpose;
 use super::collective::{Alone, Collective};
 use super::editing::OBJECT_WEIGHT;
+use super::placeholders::learn_places;
 use super::structural::Structural;
 use crate::error::Result;
 use crate::header::Object;
-use crate::space::Wish;
+use crate::space::{Space, Wish};
 
 /// Space for unfiltered data.
 #[derive(Clone, Copy)]
@@ -21,13 +22,14 @@ pub struct Allotment {
     pub is_stale: bool,
 }
 
-impl Structural<'_> {
+impl<'f> Structural<'f> {
     /// Gives a new object its address.
     pub fn add_object(self, object: Object) -> Result<Addr> {
         self.prepare_to_allocate()?;
         let wish = self.space().wish_for_anchors();
         wish.map(|wish| self.ask(wish)).transpose()?;
-        let addr = self.space().anchor();
+        let has_slab = self.space().has_slab();
+        let addr = if has_slab { self.space().anchor() } else { self.at_end(Space::anchor)? };
         self.vouch(addr);
         self.file().local.gain_weight(OBJECT_WEIGHT);
         let mut replica = self.replica();
@@ -54,7 +56,32 @@ impl Structural<'_> {
         if let Some(addr) = wish.map(|wish| self.ask(wish)).transpose()?.flatten() {
             return Ok(Allotment { addr, is_stale: true });
         }
-        cleared().map_or_else(|| Ok(Allotment { addr: self.space().raw(len)?, is_stale: false }), Ok)
+        cleared().map_or_else(|| Ok(Allotment { addr: self.at_end(|space| space.raw(len))??, is_stale: false }), Ok)
+    }
+
+    /// Runs a `job` that takes space from the end of the file. While threads do so too, that takes an agreement.
+    pub(crate) fn at_end<T>(self, job: impl FnOnce(&mut Space) -> T) -> Result<T> {
+        if self.file().replica().placeholders == 0 {
+            return Ok(job(&mut self.space()));
+        }
+        let (mut job, mut value) = (Some(job), None);
+        let end = self.meet_to_allocate()?.by_root(|| {
+            Ok(self.space().at_end(|space| {
+                let end = space.end();
+                value = job.take().map(|job| job(space));
+                end
+            }))
+        })?;
+        if let Some(job) = job {
+            self.space().follow(end);
+            value = Some(job(&mut self.space()));
+        }
+        Ok(value.expect("the job runs once"))
+    }
+
+    /// Waits for the threads that take space from the end, ahead of calls that may take some by the thousand.
+    pub(crate) fn take_end_back(self) -> Result<()> {
+        if self.file().replica().placeholders == 0 { Ok(()) } else { learn_places(&self.meet_to_allocate()?) }
     }
 
     /// A lone rank always knows the present outlook.
@@ -68,12 +95,16 @@ impl Structural<'_> {
     }
 
     /// # Collective
+    fn meet_to_allocate(self) -> Result<Collective<'f>> {
+        let file = self.file();
+        Alone::of(file).map_or_else(|| Collective::begin(file, Purpose::Fill), |alone| Ok(alone.call()))
+    }
+
+    /// # Collective
     /// Returns the address of a [`Wish::Raw`] that rank 0 could grant.
     fn ask(self, wish: Wish) -> Result<Option<Addr>> {
         let file = self.file();
-        let mut call =
-            Alone::of(file).map_or_else(|| Collective::begin(file, Purpose::Fill), |alone| Ok(alone.call()))?;
-        let answer = call.by_root(|| {
+        let answer = self.meet_to_allocate()?.by_root(|| {
             let granted = self.space().grant(wish);
             if let (Wish::Arena(len), Some(addr)) = (wish, granted) {
                 file.disk().write(addr, &vec![0; len as usize])?;

@@ -98,7 +98,7 @@ impl<'f> Structural<'f> {
         let file = self.file();
         let mut call = Collective::begin(file, Purpose::Fill)?;
         claim(&mut call)?;
-        let addr = self.space().raw(len)?;
+        let addr = self.at_end(|space| space.raw(len))??;
         let (value, bytes) = build(addr)?;
         call.by_root(|| file.disk().write(addr, &bytes))?;
         file.metadata.forget_private();

@@ -12,6 +12,7 @@ use h5keel_io::{FileSystem, Identity};
 
 use super::heap::heap_object;
 use super::owner::File;
+use super::placeholders::present_end;
 use crate::causes::Misuse;
 use crate::error::{Error, Result};
 use crate::metadata::{CacheFigures, present_superblock};
@@ -76,7 +77,7 @@ impl File {
     pub fn size(&self) -> u64 {
         let space = self.space();
         let apart = space.apart.as_ref().filter(|apart| apart.end > apart.span.start);
-        self.superblock().base.saturating_add(apart.map_or(space.end(), |apart| apart.end))
+        self.superblock().base.saturating_add(apart.map_or(present_end(self).unwrap_or(space.end()), |apart| apart.end))
     }
 
     /// The bytes that nothing leads to, and the address and the length of the pieces that they make up. What the

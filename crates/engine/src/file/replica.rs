@@ -79,6 +79,8 @@ pub struct Replica {
     pub dirty: BTreeSet<Addr>,
     /// The chunks that this job has placed, for each dataset.
     pub placed: FxHashMap<Addr, Rc<Placed>>,
+    /// How many placeholders have been given to chunks that threads filter, and whose places not all ranks know yet.
+    pub placeholders: u64,
     pub holds: Holds,
     pub regions: Regions,
     /// For datasets from before the open, a bit for each axis whose edge has been searched for what a killed writer left.
@@ -97,6 +99,7 @@ impl Replica {
             objects: FxHashMap::default(),
             dirty: BTreeSet::new(),
             placed: FxHashMap::default(),
+            placeholders: 0,
             holds: Holds::default(),
             regions: Regions::default(),
             searched_axes: FxHashMap::default(),

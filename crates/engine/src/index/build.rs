@@ -13,7 +13,7 @@ use super::patch::Growth;
 use super::splice::{Root, Splice};
 use super::tree::{Node, entry_of};
 use super::{Placed, Stored, Tree, concat, count, overlay, split_off};
-use crate::commit::{Commit, Echo};
+use crate::commit::{Commit, Echo, Leaf};
 use crate::error::{Call, Error, Result};
 use crate::space::Inner;
 use crate::transfer::plan::SHARE;
@@ -348,6 +348,12 @@ impl Tree<'_> {
             let entries = batch.iter().map(|chunk| (coords(chunk.first), entry_of(*chunk)));
             self.geometry.encode(&mut bytes, head, entries, &key_of(right));
             commit.write(addr, &bytes);
+            if commit.space.loan.is_some() {
+                let chunks = batch.iter().enumerate().filter(|(_, chunk)| chunk.placeholders().is_some());
+                let blanks = Vec::from_iter(chunks.map(|(at, chunk)| (self.geometry.entry_range(at), chunk.addr)));
+                let widths = self.geometry.widths;
+                commit.leaves.extend((!blanks.is_empty()).then(|| Leaf { addr, bytes: bytes.clone(), widths, blanks }));
+            }
             left = addr;
             parents.push(node_item(batch[0].first, left));
         }

@@ -7,6 +7,7 @@ use h5keel_format::Addr;
 use h5keel_format::selection::Region;
 
 use super::{count, overlay};
+use crate::space::Places;
 use crate::transfer::{Run, runs_within};
 
 /// After a commit, layers are forgotten if there are more than this, or if they have more runs.
@@ -158,6 +159,22 @@ impl Placed {
     pub fn weight(&self) -> usize {
         let layers = self.pending().count();
         self.pending().map(|layer| 8 * size_of_val(&*layer.runs)).sum::<usize>() + layers * layers * 16
+    }
+
+    /// Only for a file that has placeholders: the addresses of a multi file's later members look like them.
+    pub fn has_placeholders(&self) -> bool {
+        self.pending().flat_map(|layer| &layer.runs).any(|run| run.placeholders().is_some())
+    }
+
+    pub(crate) fn replace_placeholders(&mut self, places: &Places) {
+        for layer in self.layers.iter_mut().filter(|layer| !layer.committed) {
+            for run in std::mem::take(&mut layer.runs) {
+                match run.placeholders() {
+                    Some(placeholders) => layer.runs.extend(run.at(places.of(placeholders))),
+                    None => layer.runs.push(run),
+                }
+            }
+        }
     }
 
     /// The file's index now covers `whole`.

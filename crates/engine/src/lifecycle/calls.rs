@@ -123,7 +123,7 @@ impl File {
         let change = Structural::begin(self)?;
         change.note(format_args!("lengthened the file"), len);
         change.claim()?;
-        change.space().skip(len)
+        change.at_end(|space| space.skip(len))?
     }
 
     /// # Structural

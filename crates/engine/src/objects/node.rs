@@ -122,6 +122,7 @@ impl Node {
         let file = &*self.file;
         let change = Structural::begin(file)?;
         change.claim()?;
+        change.take_end_back()?;
         let object = Encoder::collect(file.widths(), |e| _ = e.addr(self.addr).bytes(selection));
         let weight = 32 + object.len();
         let id = change.replica().regions.add(object, &mut change.space(), file.widths())?;

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use h5keel_format::chunks::btree1;
 use h5keel_format::filter::Filter;
-use h5keel_format::{Addr, Source};
+use h5keel_format::{Addr, Source, UNDEFINED};
 use h5keel_protocol::Team;
 use rustc_hash::FxHashMap;
 
 use crate::commit::Commit;
 use crate::error::{Call, Result};
-use crate::file::Collective;
+use crate::file::{Collective, File};
 use crate::header::Description;
 use crate::index::{self, Root, Tree, Update};
 use crate::space::Former;
@@ -25,6 +25,16 @@ pub struct Shard<'a> {
     pub runs: Vec<Run>,
     /// The number at which those of a rank and all higher ones begin.
     pub cut: index::Cut<'a>,
+}
+
+/// Whether every placeholder goes into a new index. An old one is patched where readers may be, and can take none.
+pub fn are_placeholders_fresh(file: &File) -> bool {
+    let replica = file.replica();
+    let is_new = |addr| {
+        let description = replica.objects.get(addr).and_then(|object| object.description().ok());
+        description.and_then(|it| it.chunked()).is_some_and(|chunked| chunked.addr == UNDEFINED)
+    };
+    replica.placed.iter().all(|(addr, placed)| is_new(addr) || !placed.has_placeholders())
 }
 
 /// # Collective
@@ -87,7 +97,9 @@ fn update_index(
     let forget = &|| file.metadata.forget_private();
     let shard = shard.map(|shard| (shard.runs, shard.cut));
     let update = Update { source, forget, stored, placed: &placed, may_detour, shard };
-    if pending > 2 * SHARE || update.shard.is_some() {
+    // Rank 0's thread fills in the nodes that have placeholders.
+    let has_placeholders = file.replica().placeholders > 0 && placed.has_placeholders();
+    if pending > 2 * SHARE && !has_placeholders || update.shard.is_some() {
         return tree.commit(call, commit, update).map(Some);
     }
     let alone = || tree.commit(&mut Call::new(&Team::solo()), commit, update);

@@ -8,19 +8,22 @@ use std::rc::Rc;
 
 use h5keel_format::Addr;
 use h5keel_format::message::Layout;
+use h5keel_format::superblock::Superblock;
 use h5keel_io::FileSystem;
 use rustc_hash::FxHashMap;
 
 use super::attributes::{gather_attributes, type_uses};
 use super::deletions::{bury_heap_objects, delete_objects};
 use super::headers::{Changes, Saver};
-use super::indexes::{Shard, update_indexes};
+use super::indexes::{Shard, are_placeholders_fresh, update_indexes};
 use super::moves::SecondRound;
 use crate::background::Backlog;
 use crate::commit::{Commit, Echo, Ending, Publication};
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::file::{Agreed, CACHED_OBJECTS, Collective, File, History, Structural, TypeUses, check_superblock, claim};
+use crate::file::{
+    Agreed, CACHED_OBJECTS, Collective, File, History, Structural, TypeUses, check_superblock, claim, learn_places,
+};
 use crate::space::Space;
 
 /// The record of placed chunks is dropped, once they are in their indexes, if it has more runs than this in all.
@@ -62,6 +65,9 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>, doomed: &BTr
     let file = call.file();
     let change = call.structural();
     let Terms { durability, ending, .. } = *terms;
+    if file.replica().placeholders > 0 && !may_keep_placeholders(file, *terms) {
+        learn_places(call)?;
+    }
     let history = file.replica().history;
     // Whatever has taken space must come to lie inside the file, whether or not any object has changed.
     let has_grown = file.space().has_grown() || file.is_owner() && history.has_tail;
@@ -99,6 +105,13 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>, doomed: &BTr
         let (touched, second_round) = save_changes(change, &mut commit, changes)?;
         if second_round.is_empty() {
             delete(file, &mut commit, doomed);
+        }
+        if commit.space.loan.is_some() {
+            if second_round.is_empty() {
+                return publish_later(file, commit, durability).map(|()| (touched, second_round, Echo::default()));
+            }
+            // The second round reads what the first has written.
+            disk.catch_up().and_then(|()| commit.fill_in())?;
         }
         let ending = if second_round.is_empty() { ending } else { Ending::Unfinished };
         Ok((touched, second_round, publication(file, durability, ending, |it| it.publish(commit))?))
@@ -184,6 +197,7 @@ fn commit_nothing(call: &mut Collective<'_>, space: &mut Space, Terms { durabili
 /// Brings all that has been written inside the superblock's end address, so that raw data which is reachable already
 /// may be made to lead there.
 pub fn cover(call: &mut Collective<'_>) -> Result<()> {
+    learn_places(call)?;
     let file = call.file();
     let change = call.structural();
     let disk = file.disk();
@@ -220,6 +234,7 @@ fn try_spill(call: &mut Collective<'_>, shard: Option<Shard<'_>>) -> Result<()> 
     let file = call.file();
     let change = call.structural();
     claim(call)?;
+    learn_places(call)?;
     let disk = file.disk();
     let mut space = change.space();
     let sharded = shard.as_ref().map(|shard| shard.dataset);
@@ -286,16 +301,44 @@ fn publication<T>(
     ending: Ending,
     steps: impl FnOnce(Publication<'_>) -> Result<T>,
 ) -> Result<T> {
-    let disk = &*file.disk();
     let mut superblock = file.superblock().clone();
-    let fence = &|| deliver(disk, durability.between_steps(file), ending);
+    let outcome =
+        publication_on(&file.disk(), &mut superblock, [durability.between_steps(file), durability], ending, steps);
+    file.local.superblock.replace(superblock);
+    outcome
+}
+
+fn publication_on<T>(
+    disk: &Disk,
+    stored: &mut Superblock,
+    [between_steps, durability]: [Durability; 2],
+    ending: Ending,
+    steps: impl FnOnce(Publication<'_>) -> Result<T>,
+) -> Result<T> {
+    let fence = &|| deliver(disk, between_steps, ending);
     // A local file is closed next, which tells of any error.
     let is_told =
         ending == Ending::Closed && durability < Durability::PowerLoss && disk.file_system() == FileSystem::Local;
     let deliver = &|| if is_told { Ok(()) } else { deliver(disk, durability, ending) };
-    let outcome = steps(Publication { disk, stored: &mut superblock, fence, deliver, ending });
-    file.local.superblock.replace(superblock);
-    outcome
+    steps(Publication { disk, stored, fence, deliver, ending })
+}
+
+/// Whether this commit can be put together before the threads have placed their chunks.
+fn may_keep_placeholders(file: &File, Terms { is_dirty, ending, .. }: Terms) -> bool {
+    let closes_early = ending == Ending::Closed && file.disk().backlog.get().is_some_and(Backlog::closes_early);
+    closes_early && is_dirty && are_placeholders_fresh(file)
+}
+
+/// On rank 0: leaves the publication of a close to the thread, since it depends on where all chunks have come to lie.
+fn publish_later(file: &File, commit: Commit<'_>, durability: Durability) -> Result<()> {
+    let (mut superblock, durabilities) = (file.superblock().clone(), [durability.between_steps(file), durability]);
+    let rest = commit.hand_over(move |disk, mut commit| {
+        commit.fill_in()?;
+        publication_on(disk, &mut superblock, durabilities, Ending::Closed, |it| it.publish(commit)).map(drop)
+    })?;
+    let disk = file.disk();
+    let own_disk = disk.for_thread()?;
+    disk.deferring().expect("the close returns early").conclude(move || rest(&own_disk()))
 }
 
 fn write_regions(change: Structural<'_>, commit: &mut Commit<'_>) {

@@ -1,17 +1,21 @@
 //! One rank's allocator: the end of the file, what all ranks allocate alike, and on rank 0 all else.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use h5keel_format::header::ANCHOR_LEN;
 use h5keel_format::{Addr, PAGE};
+use h5keel_io::MAX_FILE_LEN;
 use serde::{Deserialize, Serialize};
 
 use super::apart::Apart;
 use super::free::{FreeList, Inner};
+use super::loan::{Loan, Places};
 use super::pool::Pool;
 use super::record::{Found, Record};
-use super::retired::{Family, Retired};
+use super::retired::{Family, Former, Retired};
 use super::rules::{LARGE, Rules, element_alignment};
+use crate::background::Register;
 use crate::error::Result;
 
 /// Anchors and unfiltered data take freed space once there is this much, and a 256th of the file up to [`MOST_ROOM`].
@@ -87,6 +91,8 @@ pub struct Space {
     pub reuses: bool,
     /// Where raw data goes, if not among the metadata. All else here is about the first member of a multi file.
     pub apart: Option<Apart>,
+    /// On rank 0, while threads take room too. `end` then lags behind.
+    pub(crate) loan: Option<Loan>,
 }
 
 /// What all ranks do alike.
@@ -108,6 +114,7 @@ impl Space {
             pool: Pool::default(),
             reuses: true,
             apart: None,
+            loan: None,
         }
     }
 
@@ -230,6 +237,11 @@ impl Space {
         None
     }
 
+    /// Whether the next [`Space::anchor`] leaves the end where it is.
+    pub fn has_slab(&self) -> bool {
+        !self.slab.is_empty()
+    }
+
     /// The address of a new object. Anchors lie together, and none crosses a page.
     pub fn anchor(&mut self) -> Addr {
         if self.slab.is_empty() {
@@ -248,6 +260,7 @@ impl Space {
     }
 
     fn grow_at(&mut self, start: Addr, len: u64) -> Addr {
+        debug_assert!(self.loan.is_none(), "a thread may have taken this room");
         self.pool.free.add(self.end, start - self.end);
         self.end = start.saturating_add(len);
         start
@@ -337,7 +350,9 @@ impl Space {
 
     /// Space for metadata. `place` gives the first address from a given one on that would do.
     pub fn metadata(&mut self, len: u64, inner: Inner<'_>, place: &dyn Fn(Addr) -> Addr) -> Addr {
-        self.take(Family::Metadata, (len, inner), place, 0)
+        // Each turn at a shared end takes a lock, so it leaves room for the blocks that follow.
+        let room = if self.loan.is_some() { room_ahead(self.end.max(LARGE), 0) } else { 0 };
+        self.take(Family::Metadata, (len, inner), place, room)
     }
 
     /// Space for the collections that hold a dataset's variable-length elements.
@@ -367,26 +382,75 @@ impl Space {
 
     /// `room` is left ahead of the space, if that comes from the end.
     fn take(&mut self, family: Family, blocks: (u64, Inner<'_>), place: &dyn Fn(Addr) -> Addr, room: u64) -> Addr {
-        self.pool.take(Some(family), blocks, place).unwrap_or_else(|| {
+        let grow = |space: &mut Self| {
             // A file that has shrunk has forbidden starts past its end.
-            let need = self.pool.need(family, blocks, place);
-            let beyond = self.end.saturating_add(room)..Addr::MAX;
+            let need = space.pool.need(family, blocks, place);
+            let beyond = space.end.saturating_add(room)..Addr::MAX;
             let past_all = || place(need.forbidden.end_within(beyond.clone()).unwrap_or(beyond.start));
-            self.grow_at(need.fit(beyond.clone()).unwrap_or_else(past_all), blocks.0)
-        })
+            space.grow_at(need.fit(beyond.clone()).unwrap_or_else(past_all), blocks.0)
+        };
+        self.pool.take(Some(family), blocks, place).unwrap_or_else(|| self.at_end(grow))
+    }
+
+    /// Runs a `job` that may take space from the end. If that is lent, the job has it to itself meanwhile.
+    pub fn at_end<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(loan) = self.loan.take() else { return job(self) };
+        let (mut job, mut value) = (Some(job), None);
+        loan.register.move_end_or_fail(|end| {
+            self.end = end;
+            value = job.take().map(|job| job(self));
+            self.end
+        });
+        // A file that has failed takes no more writes, so any address will do.
+        let value = value.or_else(|| job.map(|job| job(self))).expect("the job runs once");
+        self.loan = Some(loan);
+        value
+    }
+
+    /// Whether filtered chunks would come from the end in any case, one after another, with no rule to keep.
+    pub fn suits_threads(&self) -> bool {
+        let is_forbidden = self.pool.starts[Family::Chunk as usize].end_within(self.end..Addr::MAX).is_some();
+        let has_freed = self.has_freed(WORTH_ASKING + self.end / 64) || self.pool.for_chunks.bytes() > 0;
+        !is_forbidden && !has_freed && self.rules.alignment <= 1 && self.rules.limit >= MAX_FILE_LEN / 2
+    }
+
+    /// Lends the end to the threads, if it is not lent yet, for the chunks of the placeholders up to `until`.
+    pub(crate) fn lend(&mut self, register: &Arc<Register>, until: Addr) -> Result<()> {
+        let mut loan = match self.loan.take() {
+            Some(loan) => loan,
+            None => {
+                let start = self.end + room_ahead(LARGE, self.pool.free.bytes());
+                Loan::new(register.clone(), start).inspect(|_| _ = self.grow_at(start, 0))?
+            }
+        };
+        loan.placeholders.end = until;
+        self.loan = Some(loan);
+        Ok(())
+    }
+
+    /// Ends the loan, once all threads are done.
+    pub(crate) fn take_back(&mut self) -> Result<Places> {
+        let places = self.loan.as_ref().expect("the end is lent").places()?;
+        self.end = places.end;
+        let dropped = self.loan.take().into_iter().flat_map(|loan| loan.dropped);
+        for entry in dropped.flat_map(|placeholders| places.of(placeholders)) {
+            self.discard(Retired::one(Former::Data, entry.addr, entry.size));
+        }
+        Ok(places)
     }
 
     /// Frees space that no commit has led to.
     pub fn discard(&mut self, blocks: Retired) {
-        if !self.rules.is_far(blocks.addr) {
+        if !self.rules.is_far(blocks.addr) && !self.loan.as_mut().is_some_and(|loan| loan.keeps(blocks)) {
             self.pool.release(blocks);
         }
     }
 
     /// Frees space that the commit in progress makes unreachable. It is reused once [`Space::recycle`] has passed it.
     pub fn retire(&mut self, blocks: Retired) {
+        let is_placed = !self.loan.as_mut().is_some_and(|loan| loan.keeps(blocks));
         // A damaged structure may claim any bytes.
-        if self.reuses && blocks.addr > 0 && blocks.bytes() > 0 && blocks.end() <= self.end {
+        if is_placed && self.reuses && blocks.addr > 0 && blocks.bytes() > 0 && blocks.end() <= self.end {
             self.pool.retire(blocks);
         }
     }

@@ -7,6 +7,7 @@
 mod allocator;
 mod apart;
 mod free;
+mod loan;
 mod pool;
 mod record;
 mod retired;
@@ -19,6 +20,7 @@ mod trailer;
 pub use allocator::{Closing, Outlook, Space, Wish};
 pub use apart::Apart;
 pub use free::Inner;
+pub(crate) use loan::{Loan, Places};
 pub use record::Record;
 pub use retired::{Former, Retired};
 pub use rules::Rules;

@@ -17,7 +17,7 @@ use super::agreed::AgreedTarget;
 use super::private::Target;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::file::{Collective, check_tenure};
+use crate::file::{Collective, check_tenure, with_places};
 use crate::header::{Description, Object};
 use crate::index::{self, Placed, Stored};
 use crate::transfer::plan::{Plan, SHARE};
@@ -67,9 +67,11 @@ impl Lookup<'_> {
     fn find_as_described(&self, numbers: Range<u64>, limit: usize) -> Result<(Vec<Run>, u64)> {
         let file = self.target.file;
         let numbers = numbers.start..numbers.end.min(self.region.count());
-        let placed =
-            |until| self.placed.as_ref().map_or(Vec::new(), |placed| placed.find(&self.region, numbers.start..until));
-        let newer = if numbers.is_empty() { Vec::new() } else { placed(numbers.end) };
+        let placed = |until| {
+            let find = |placed: &Rc<Placed>| placed.find(&self.region, numbers.start..until);
+            with_places(file, self.placed.as_ref().map_or(Vec::new(), find))
+        };
+        let newer = if numbers.is_empty() { Vec::new() } else { placed(numbers.end)? };
         let Some(stored) = self.stored.as_ref().filter(|_| numbers.start + index::count(&newer) < numbers.end) else {
             return Ok((newer, numbers.end));
         };
@@ -79,7 +81,7 @@ impl Lookup<'_> {
             false => file.metadata.read_index(find)?,
         };
         older.iter().try_for_each(|run| file.check_inside("chunk", run.addr, run.count.saturating_mul(run.size)))?;
-        Ok((index::overlay(if until < numbers.end { placed(until) } else { newer }, older, |_| ()), until))
+        Ok((index::overlay(if until < numbers.end { placed(until)? } else { newer }, older, |_| ()), until))
     }
 }
 

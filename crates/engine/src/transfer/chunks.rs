@@ -52,9 +52,9 @@ pub struct Chunks<'a> {
 #[derive(Default)]
 pub(super) struct Ready {
     /// The number of each, and its stored form if the program has given that.
-    chunks: Vec<(u64, Option<EncodedChunk>)>,
+    pub chunks: Vec<(u64, Option<EncodedChunk>)>,
     /// Why a chunk that is written in part is left out.
-    refusal: Option<Error>,
+    pub refusal: Option<Error>,
 }
 
 impl<'a> Chunks<'a> {
@@ -225,15 +225,8 @@ impl<'a> Chunks<'a> {
         Ok(())
     }
 
-    /// Makes each chunk of the window that has a mark whole, and has threads filter them if that gains.
-    /// Returns them in parts of `part` elements.
-    pub(super) fn prepare<'w>(
-        &mut self,
-        window: &'w mut Window,
-        part: u64,
-        existing_only: bool,
-    ) -> Result<Vec<(Ready, Queue<'w>)>> {
-        let _span = self.disk.meter.phase(Phase::Filter);
+    /// Makes each chunk of the window that has a mark whole. Returns them in parts of `part` elements.
+    pub(super) fn make_whole(&mut self, window: &mut Window, part: u64, existing_only: bool) -> Result<Vec<Ready>> {
         let range = window.range.clone();
         let geometry = self.geometry;
         let within = |number| shift(geometry.positions(number..number + 1), range.start);
@@ -266,6 +259,20 @@ impl<'a> Chunks<'a> {
             }
             ready.chunks.push((number, None));
         }
+        Ok(parts)
+    }
+
+    /// [`Chunks::make_whole`], and then has threads filter the chunks if that gains.
+    pub(super) fn prepare<'w>(
+        &mut self,
+        window: &'w mut Window,
+        part: u64,
+        existing_only: bool,
+    ) -> Result<Vec<(Ready, Queue<'w>)>> {
+        let _span = self.disk.meter.phase(Phase::Filter);
+        let parts = self.make_whole(window, part, existing_only)?;
+        let (geometry, start) = (self.geometry, window.range.start);
+        let within = |number| shift(geometry.positions(number..number + 1), start);
         let window = &*window;
         let queue = |ready: &Ready| {
             let unfiltered = ready.chunks.iter().filter(|(_, stored)| stored.is_none());

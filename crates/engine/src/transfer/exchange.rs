@@ -9,6 +9,7 @@ use h5keel_common::report::Phase;
 use h5keel_protocol::{Rank, Team};
 use serde_bytes::ByteBuf;
 
+use super::later::hand_over;
 use super::packed::{self, Placement};
 use super::plan::{Plan, Schedule, Site};
 use super::rounds::Rounds;
@@ -63,6 +64,8 @@ pub struct Storing<'a> {
 /// What this rank has made of filtered chunks.
 #[derive(Default)]
 pub struct Filtered {
+    /// Those for all chunks of the write, if the thread is to filter them.
+    pub placeholders: Option<Run>,
     pub written: Vec<Run>,
     /// The first error with which a filter refused a chunk. That chunk is not among the written.
     pub refusal: Option<Error>,
@@ -154,13 +157,16 @@ pub fn write(
             return;
         }
         call.attempt(|| chunks.open_overwritten(&mut window).and_then(|()| parcel::deposit_held(&mut window)));
-        if chunks.geometry.filtered {
+        if let Filtered { placeholders: Some(placeholders), written, refusal } = storing.filtered {
+            let refused = begun.then(|| call.attempt(|| hand_over(chunks, &mut window, *placeholders, written)));
+            *refusal = refusal.take().or(refused.flatten().flatten());
+        } else if chunks.geometry.filtered {
             let (count, part) = plan.parts(round.number);
             let window = Some(&mut window).filter(|_| begun);
             let parts = window.and_then(|window| call.attempt(|| chunks.prepare(window, part, storing.existing_only)));
             let mut parts = parts.unwrap_or_default().into_iter();
             for _ in 0..count {
-                let Filtered { written, refusal } = &mut *storing.filtered;
+                let Filtered { written, refusal, .. } = &mut *storing.filtered;
                 let known = written.len();
                 batch.clear();
                 match parts.next().and_then(|part| call.attempt(|| Ok(chunks.encode(part, &mut batch, written)))) {

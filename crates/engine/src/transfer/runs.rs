@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use h5keel_format::Addr;
+use h5keel_format::chunks::Entry;
 use serde::{Deserialize, Serialize};
 
+use crate::background::FIRST_PLACEHOLDER;
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug)]
@@ -74,6 +76,16 @@ impl Run {
 
     pub fn addr_of(&self, number: u64) -> Addr {
         self.addr.saturating_add((number - self.first).saturating_mul(self.size))
+    }
+
+    /// Its addresses, if they are placeholders for chunks that threads filter. Each such chunk has the size 1.
+    pub fn placeholders(&self) -> Option<Range<Addr>> {
+        (self.addr >= FIRST_PLACEHOLDER).then(|| self.addr..self.addr_of(self.end()))
+    }
+
+    /// Its chunks, in the places that the `entries` give.
+    pub fn at(self, entries: &[Entry]) -> impl Iterator<Item = Self> {
+        self.singly().zip(entries).map(|(chunk, &Entry { addr, size, mask })| Self { addr, size, mask, ..chunk })
     }
 
     /// Adds this run to a sorted list, joined to the last one if it continues it.

@@ -61,6 +61,15 @@ pub struct ChunkNode {
     pub last: LastKey,
 }
 
+/// Makes the `bytes` of an [`entry_range`](Geometry::entry_range) lead to another `entry`. Its coordinates stay.
+pub fn replace_entry(bytes: &mut [u8], widths: Widths, entry: Entry) {
+    let new = Encoder::collect(widths, |e| _ = e.u32(entry.size as u32).u32(entry.mask).addr(entry.addr));
+    let (key, addr) = new.split_at(8);
+    let start = bytes.len() - addr.len();
+    bytes[..key.len()].copy_from_slice(key);
+    bytes[start..].copy_from_slice(addr);
+}
+
 impl Geometry<'_> {
     /// The most entries in a node.
     #[inline]

@@ -19,9 +19,15 @@ pub struct Codec {
 }
 
 /// What another thread needs to make a [`Codec`] that gives the same results.
+#[derive(Clone)]
 pub struct Recipe(Pipeline);
 
 impl Recipe {
+    /// Whether it takes every chunk, since a filter that refuses one is skipped.
+    pub fn never_refuses(&self) -> bool {
+        self.0.0.iter().all(|filter| filter.is_optional() || filter.id == Filter::FLETCHER32)
+    }
+
     pub fn codec(&self) -> Codec {
         Codec::new(&self.0, &Registry::default())
     }
