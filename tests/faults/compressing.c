@@ -110,6 +110,18 @@ static void appended(void)
     CHECK(H5Dclose(dataset));
 }
 
+/* These wait in a serial file's chunk cache, or in the journals, until the close. One chunk is stored as it is given. */
+static void independent(void)
+{
+    static const int unfiltered[CHUNK] = {1, 2, 3};
+    hid_t dataset = new_series(file, "a", CHUNK, 1);
+    CHECK(H5Dset_extent(dataset, DIMS(COUNT)));
+    hold();
+    if (me == 0) CHECK(H5Dwrite_chunk(dataset, P, 1, DIMS(2 * CHUNK), sizeof unfiltered, unfiltered));
+    for (int part = 1; part < 4; part++) CHECK(write_range(dataset, part * COUNT / 4, (part + 1) * COUNT / 4, 1, P));
+    CHECK(H5Dclose(dataset));
+}
+
 static void deleted(void)
 {
     hold();
@@ -234,7 +246,8 @@ int main(int argc, char **argv)
 {
 #define CASE(name) {#name, name}
     const struct { const char *name; void (*run)(void); } cases[] = {
-        CASE(step), CASE(many_chunks), CASE(pipelines), CASE(sparse), CASE(appended), CASE(deleted), CASE(read_alone),
+        CASE(step), CASE(many_chunks), CASE(pipelines), CASE(sparse), CASE(appended), CASE(independent), CASE(deleted),
+        CASE(read_alone),
         CASE(overwritten), CASE(amended), CASE(shrunk), CASE(flushed), CASE(reopened), CASE(moved), CASE(mixed), CASE(batch),
     };
     is_slowed = may_hold = argc > 1;

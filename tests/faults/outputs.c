@@ -44,11 +44,16 @@ static void new_group(hid_t where, const char *name)
     CHECK(H5Gclose(CHECK(H5Gcreate2(where, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT))));
 }
 
+/* The last field of a step is compressed. */
+static hsize_t field_length(int field) { return field == FIELDS - 1 ? 16 : 4; }
+
 static void new_field(hid_t group, int step, int field)
 {
-    hid_t space = CHECK(H5Screate_simple(1, DIMS(4), NULL));
-    hid_t dataset = CHECK(H5Dcreate2(group, field_name(step, field), H5T_NATIVE_INT, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    CHECK(write_range(dataset, 0, 4, FIELD + 100 * step, collective));
+    hid_t space = CHECK(H5Screate_simple(1, DIMS(field_length(field)), NULL)), dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE));
+    if (field == FIELDS - 1) CHECK(H5Pset_chunk(dcpl, 1, DIMS(4))), CHECK(H5Pset_deflate(dcpl, 1));
+    hid_t dataset = CHECK(H5Dcreate2(group, field_name(step, field), H5T_NATIVE_INT, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
+    CHECK(write_range(dataset, 0, field_length(field), FIELD + 100 * step, collective));
+    CHECK(H5Pclose(dcpl));
     CHECK(H5Dclose(dataset));
     CHECK(H5Sclose(space));
 }
@@ -158,7 +163,7 @@ static hsize_t check_series(hid_t where, const char *name, int base)
 static herr_t count_field(hid_t group, const char *name, const H5L_info_t *info, void *count)
 {
     (void)info;
-    EXPECT(check_series(group, name, FIELD + 100 * atoi(strrchr(name, ' '))) == 4);
+    EXPECT(check_series(group, name, FIELD + 100 * atoi(strrchr(name, ' '))) == field_length(atoi(strrchr(name, '.') + 1)));
     ++*(int *)count;
     return 0;
 }

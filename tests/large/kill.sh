@@ -54,10 +54,13 @@ replay() {
     judge_record "$1" $trials "${judges[@]}"
 }
 
-# in_background RANKS: with so little memory that even small writes go there, and a close that returns early.
+# So little memory that even small writes go to the thread, and a close that returns early.
+LATER=(H5KEEL_BACKGROUND=16KiB CLOSES_UNFLUSHED=1)
+
+# in_background RANKS
 in_background() {
     local steps=2
-    replay kill default "$1" H5KEEL_BACKGROUND=16KiB CLOSES_UNFLUSHED=1
+    replay kill default "$1" "${LATER[@]}"
 }
 
 # The check must be able to fail: a serial flush does not sync unless it is asked to.
@@ -80,6 +83,12 @@ else
     tally "power loss, 3 ranks, a file from stock" replay power existing 3
     tally "stopped after each page, a file from stock" replay kill existing 0
     tally "stopped after each page, 2 ranks" replay kill default 2
+    # The sixth step adds a compressed field to a file that has been opened again, and little else.
+    steps=6
+    for ranks in 0 2; do
+        tally "stopped after each page, $ranks ranks, a second close in the background" replay kill default $ranks "${LATER[@]}"
+    done
+    tally "power loss, 2 ranks that close in the background" replay power default 2 "${LATER[@]}"
     steps=7
     tally "SIGKILL at each write of rank 0 of 2" kill_at_each_write default 2 0
     tally "SIGKILL at each write of rank 1 of 2" kill_at_each_write latest 2 1

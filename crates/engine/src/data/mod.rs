@@ -52,6 +52,7 @@ mod early;
 mod edges;
 mod heap;
 mod joined;
+mod later;
 mod read;
 mod replay;
 mod write;

@@ -7,9 +7,10 @@ use h5keel_format::filter::Checksums;
 use h5keel_format::selection::{Grid, Region};
 
 use super::allocate::{Fresh, discard, union};
+use super::later::placeholders_for;
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::file::{Agreed, Collective, Structural, claim, claim_if_free, take_placeholders};
+use crate::file::{Agreed, Collective, Structural, claim, claim_if_free};
 use crate::index;
 use crate::journal::View;
 use crate::save::{Shard, spill};
@@ -152,23 +153,6 @@ impl AgreedTarget<'_> {
         self.fill(call, fresh.as_slice())
     }
 
-    /// # Collective
-    /// Placeholders for the chunks that the `job` spans, if the threads in the background are to filter them.
-    fn placeholders(&self, call: &Collective<'_>, job: &SharedWrite<'_>) -> Result<Option<Run>> {
-        let (disk, geometry) = (self.file.disk(), self.description.geometry());
-        let Some(backlog) = disk.backlog.get().filter(|_| geometry.filtered) else { return Ok(None) };
-        let Range { start: first, end } = geometry.numbers(&job.span);
-        let count = end - first;
-        // A replay or a shrink is mostly followed by a commit, which would wait.
-        if job.journaled || job.options.existing_only || !may_replicate(call.team, count as usize) {
-            return Ok(None);
-        }
-        let share = geometry.bytes(job.summary.elements) / u64::from(call.team.size());
-        let is_willing = backlog.takes_chunks(share, geometry.bytes(geometry.chunk))
-            && self.codec().and_then(|codec| codec.recipe()).is_some_and(|recipe| recipe.never_refuses());
-        Ok(take_placeholders(call, count, is_willing)?.map(|addr| Run { first, count, addr, size: 1, mask: 0 }))
-    }
-
     fn store_in_passes(
         &mut self,
         call: &mut Collective<'_>,
@@ -182,7 +166,12 @@ impl AgreedTarget<'_> {
         self.prepare(call, job, fresh, unfilled)?;
 
         let mut from = job.span.start;
-        let mut filtered = Filtered { placeholders: self.placeholders(call, job)?, ..Filtered::default() };
+        let mut filtered = Filtered::default();
+        if geometry.filtered && !job.options.existing_only {
+            let Range { start: first, end } = geometry.numbers(&job.span);
+            let addr = placeholders_for(call, self, end - first, geometry.bytes(summary.elements))?;
+            filtered.placeholders = addr.map(|addr| Run { first, count: end - first, addr, size: 1, mask: 0 });
+        }
         let mut has_refusal = false;
         loop {
             let most = if geometry.filtered { CHUNKS_PER_PASS * u64::from(call.team.size()) } else { u64::MAX };

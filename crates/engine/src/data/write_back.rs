@@ -7,6 +7,7 @@ use h5keel_format::filter::Checksums;
 use h5keel_format::selection::{Coords, Region};
 
 use super::allocate::{discard, union};
+use super::later::{enter_cells, placeholders_for};
 use crate::error::{Error, Result};
 use crate::file::Alone;
 use crate::journal::{Audience, Outline};
@@ -67,7 +68,11 @@ pub fn write_back(alone: Alone<'_>, dataset: Addr, cells: &mut [(Key, Cell)]) ->
     cells.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     let stored = file.check_writable().and_then(|()| Target::private(file, dataset)).and_then(|target| {
         let target = &mut AgreedTarget::alone(alone, target);
-        if target.description.is_filtered() { store_filtered(target, cells) } else { store_plain(alone, target, cells) }
+        if target.description.is_filtered() {
+            store_filtered(alone, target, cells)
+        } else {
+            store_plain(alone, target, cells)
+        }
     });
     for (_, cell) in cells {
         cell.window.unmark();
@@ -104,11 +109,13 @@ fn store_plain(alone: Alone<'_>, target: &mut AgreedTarget<'_>, cells: &mut [(Ke
 }
 
 /// A chunk that a filter refuses is left out, so that the others are not lost with it. One refusal is returned.
-fn store_filtered(target: &AgreedTarget<'_>, cells: &mut [(Key, Cell)]) -> Result<()> {
+fn store_filtered(alone: Alone<'_>, target: &AgreedTarget<'_>, cells: &mut [(Key, Cell)]) -> Result<()> {
     let description = &target.description;
     let whole = &description.grid_of_all().region;
     let (mut batch, mut runs, mut refusal) = (Vec::new(), Vec::new(), None);
     let mut is_amended = false;
+    let len = cells.iter().map(|(_, cell)| cell.window.bytes().len() as u64).sum();
+    let mut placeholder = placeholders_for(&alone.call(), target, cells.len() as u64, len)?;
     target.with_chunks(None, (&Vec::new(), whole), Checksums::Verify, |chunks| -> Result<()> {
         let geometry = chunks.geometry;
         for group in cells.chunks_mut((MOST_HELD / geometry.bytes(geometry.chunk)).max(1) as usize) {
@@ -126,6 +133,11 @@ fn store_filtered(target: &AgreedTarget<'_>, cells: &mut [(Key, Cell)]) -> Resul
                         loaded.push((whole.count_before(&key.0), is_partial, cell.window.bytes()));
                     }
                 }
+            }
+            if let Some(next) = &mut placeholder {
+                enter_cells((target, whole), chunks, *next, &loaded)?;
+                *next += loaded.len() as u64;
+                continue;
             }
             let mut queue: Queue<'_> = loaded.iter().map(|(.., elements)| *elements).collect();
             chunks.filters().work_ahead(std::slice::from_mut(&mut queue))?;

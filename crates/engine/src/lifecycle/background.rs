@@ -59,11 +59,11 @@ pub fn await_close(path: &Path) {
 }
 
 /// # Collective
-/// Returns whether the close that begins now is to return early.
-pub fn plan_close(call: &Collective<'_>) -> bool {
+/// Settles whether a close is to return early. It follows the replay, which may leave work to the thread.
+pub fn plan_close(call: &Collective<'_>) {
     let file = call.file();
     let disk = file.disk();
-    let Some(backlog) = disk.backlog.get() else { return false };
+    let Some(backlog) = disk.backlog.get() else { return };
     let is_sound = backlog.check().is_ok() && file.local.incomplete.borrow().is_none();
     let may = is_sound && backlog.may_return_early() && !file.setup.settings.sync;
     let is_announced = may && file.team.is_root() && disk.storage().is_ok_and(|storage| storage.announce_close());
@@ -73,7 +73,6 @@ pub fn plan_close(call: &Collective<'_>) -> bool {
     if may && has_work {
         backlog.plan_close();
     }
-    may && has_work
 }
 
 /// Leaves the rest of a close that has been planned, and has committed, to the thread. The caller must run the

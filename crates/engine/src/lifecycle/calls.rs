@@ -8,6 +8,7 @@ use h5keel_format::Addr;
 
 use super::background::{close_later, plan_close};
 use super::deletion::{doom, sweep};
+use crate::background::Backlog;
 use crate::commit::Ending;
 use crate::data::{clear_after_shrinks, replay};
 use crate::error::{Call, Error, Result};
@@ -225,7 +226,9 @@ fn write_out(call: &Collective<'_>, ballot: &Agreed<Ballot>, durability: Durabil
     file.check_writable()?;
     let replayed = if ballot.journaled { replay(call) } else { Ok(()) };
     let ending = if ballot.closing { Ending::Closed } else { Ending::Flushed };
-    if ballot.has_written && !ballot.closing {
+    if ballot.closing {
+        plan_close(call);
+    } else if ballot.has_written {
         claim_if_free(&mut call.step())?;
     }
     // A replay changes objects, on all ranks alike.
@@ -261,8 +264,8 @@ fn commit_and_clear(call: &Collective<'_>, terms: Agreed<Terms>, doomed: &BTreeS
 /// Follows an agreement in which some rank was closing the file.
 pub fn tear_down(file: &File, ballot: &Agreed<Ballot>) -> Result<()> {
     let mut call = Collective::following(file, ballot);
-    let is_early = plan_close(&call);
     let written = write_out(&call, ballot, Durability::by_setting(file));
+    let is_early = file.disk().backlog.get().is_some_and(Backlog::closes_early);
     let follow = (is_early && written.is_ok()).then(|| close_later(file));
     call.attempt(|| file.metadata.disk.borrow_mut().close());
     call.structural().replica().empty();

@@ -9,7 +9,7 @@ use h5keel_common::report::Phase;
 use h5keel_protocol::{Rank, Team};
 use serde_bytes::ByteBuf;
 
-use super::later::hand_over;
+use super::later::hand_over_window;
 use super::packed::{self, Placement};
 use super::plan::{Plan, Schedule, Site};
 use super::rounds::Rounds;
@@ -158,7 +158,7 @@ pub fn write(
         }
         call.attempt(|| chunks.open_overwritten(&mut window).and_then(|()| parcel::deposit_held(&mut window)));
         if let Filtered { placeholders: Some(placeholders), written, refusal } = storing.filtered {
-            let refused = begun.then(|| call.attempt(|| hand_over(chunks, &mut window, *placeholders, written)));
+            let refused = begun.then(|| call.attempt(|| hand_over_window(chunks, &mut window, *placeholders, written)));
             *refusal = refusal.take().or(refused.flatten().flatten());
         } else if chunks.geometry.filtered {
             let (count, part) = plan.parts(round.number);

@@ -11,7 +11,7 @@ mod coverage;
 pub mod direct;
 pub mod exchange;
 mod filtering;
-mod later;
+pub mod later;
 pub mod packed;
 pub mod parcel;
 pub mod plan;
