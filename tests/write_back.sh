@@ -15,6 +15,7 @@ build outputs
 build every_rank_returns
 build external
 build atomic
+build outgrown
 build_on_stock outputs
 build_preload own_host
 
@@ -81,8 +82,15 @@ foreground() {
     ./outputs-1.10 judge <<<"server/later.h5 2"
 }
 
+# The second client's kernel remembers the length that the file had when it last wrote to it.
+outgrown() {
+    on_clients client0 client1 ./outgrown %
+    passes_check server/outgrown-*.h5
+}
+
 tally "buffered writes from two clients undo each other" naive
 tally "a job on two clients" sound client0 client1
+tally "a client opens files that have outgrown what it remembers" outgrown
 tally "a job on one client" sound client0 client0
 tally "a full server, two clients" full client0 client1
 tally "a full server, one client, which hears late" full client0 client0

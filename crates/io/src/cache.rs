@@ -16,7 +16,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::guarantees::{Bypass, Clients, FileSystem, Size};
-use crate::storage::Caching;
+use crate::storage::{Caching, MAX_FILE_LEN};
 use crate::volume::Mode;
 
 /// GlusterFS's client keeps a copy of a file up to this size, and serves reads from it for this long.
@@ -53,6 +53,8 @@ struct Client {
     direct: Option<File>,
     /// The client may hold a copy of the file from a time when it was small.
     may_have_copy: bool,
+    /// The kernel takes the file to be shorter than it is. Only the direct opening gets past that length.
+    is_outgrown: bool,
 }
 
 /// What the server says of a file.
@@ -145,6 +147,20 @@ fn present(kind: FileSystem, file: &File) -> io::Result<Facts> {
     asked(file, libc::STATX_SIZE | libc::STATX_MTIME)
 }
 
+/// The length of a file that has at least `least` bytes, by reads of a `direct` opening.
+fn probed_len(direct: &File, least: u64) -> io::Result<u64> {
+    let reaches = |len: u64| repeat(1, |_| direct.read_at(&mut [0], len - 1)).map(|read| read > 0);
+    let (mut len, mut step) = (least, 1);
+    while step <= MAX_FILE_LEN - len && reaches(len + step)? {
+        (len, step) = (len + step, step * 2);
+    }
+    while step > 1 {
+        step /= 2;
+        len += if step <= MAX_FILE_LEN - len && reaches(len + step)? { step } else { 0 };
+    }
+    Ok(len)
+}
+
 /// Repeats a call that moves bytes until it has moved `len` of them, or none. Returns how many it has moved.
 pub fn repeat(len: usize, mut from: impl FnMut(usize) -> io::Result<usize>) -> io::Result<usize> {
     let mut done = 0;
@@ -175,6 +191,7 @@ impl Cache {
                 way: Way::Through,
                 direct: None,
                 may_have_copy: kind == FileSystem::Gluster,
+                is_outgrown: false,
             })),
         };
         Self { kind, client }
@@ -196,17 +213,42 @@ impl Cache {
         self.client.as_ref().map_or(Ok(()), |client| client.lock().forget(file))
     }
 
+    /// For a file that has just been opened. With FUSE's write-back cache the kernel never asks again for the length of
+    /// a file that it knows, so it does not hear when another node has added to it.
+    pub fn doubt_length(&self, file: &File) -> io::Result<()> {
+        let Some(client) = self.client.as_ref().filter(|_| self.kind == FileSystem::Fuse) else { return Ok(()) };
+        let (len, client) = (len(self.kind, file)?, &mut *client.lock());
+        let has_more = |direct: File| direct.read_at(&mut [0], len).is_ok_and(|read| read > 0);
+        // A writer may have added to the file just now, which a kernel that asks again has heard of.
+        if reopen(file, Mode::Read, libc::O_DIRECT).is_ok_and(has_more) && self::len(self.kind, file)? == len {
+            client.is_outgrown = true;
+            client.set_caching(file, Caching::Bypassed);
+        }
+        Ok(())
+    }
+
+    pub fn is_outgrown(&self) -> bool {
+        self.client.as_ref().is_some_and(|client| client.lock().is_outgrown)
+    }
+
     /// Makes the client learn what other nodes have done to the file, since the program may look at it again at once.
     pub fn refresh_at_close(&self, file: &File) -> io::Result<()> {
         self.client.as_ref().map_or(Ok(()), |client| client.lock().refresh_at_close(file))
     }
 
     pub fn len(&self, file: &File) -> io::Result<u64> {
-        len(self.kind, file)
+        self.corrected(len(self.kind, file)?)
     }
 
     pub fn present(&self, file: &File) -> io::Result<Facts> {
-        present(self.kind, file)
+        let facts = present(self.kind, file)?;
+        Ok(Facts { len: self.corrected(facts.len)?, ..facts })
+    }
+
+    /// The length of a file of which the kernel tells this one.
+    fn corrected(&self, len: u64) -> io::Result<u64> {
+        let Some(client) = self.client.as_ref().map(Mutex::lock) else { return Ok(len) };
+        client.direct.as_ref().filter(|_| client.is_outgrown).map_or(Ok(len), |direct| probed_len(direct, len))
     }
 
     /// Returns how many bytes the file has there.
@@ -244,6 +286,7 @@ impl Client {
     }
 
     fn set_caching(&mut self, file: &File, caching: Caching) {
+        let caching = if self.is_outgrown { Caching::Bypassed } else { caching };
         let is_bypassed = caching == Caching::Bypassed;
         if is_bypassed == (self.way != Way::Through) {
             return;

@@ -142,7 +142,8 @@ impl OneMount {
         old: &Metadata,
         opening: Opening,
     ) -> io::Result<Box<dyn Storage>> {
-        check_unused(&opened, old.len(), opening)?;
+        let len = if opened.cache.is_outgrown() { opened.size()? } else { old.len() };
+        check_unused(&opened, len, opening)?;
         if opened.take_writer_lock() == WriterLock::Taken {
             return Err(in_use("writing it"));
         }
@@ -187,13 +188,17 @@ impl Volume for OneMount {
         if opened.facts()?.is_dir() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
+        if opening.mode != Mode::CreateNew {
+            opened.cache.doubt_length(&opened.file)?;
+        }
         if is_writer && !is_borrowed {
             self.hold_directory(path);
         }
         if creates {
             // ext4 writes a file out at close if it was ever truncated to nothing, so an empty one is left alone.
             // What a file that is new has in it, another rank has written just now.
-            if let Some(facts) = Some(opened.facts()?).filter(|facts| truncates && facts.len() > 0).cloned() {
+            let is_filled = |facts: &&Metadata| facts.len() > 0 || opened.cache.is_outgrown();
+            if let Some(facts) = Some(opened.facts()?).filter(|_| truncates).filter(is_filled).cloned() {
                 return self.empty(opened, path, &facts, opening);
             }
             *opened.directory.get_mut() = path.parent().map(Path::to_owned);
