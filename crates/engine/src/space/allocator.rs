@@ -195,9 +195,9 @@ impl Space {
         Ok(self.grow_at(start, len))
     }
 
-    /// Takes exactly `len` bytes at the end.
+    /// Takes exactly `len` bytes at the end, which in a multi file is that of the first member.
     pub fn skip(&mut self, len: u64) -> Result<()> {
-        self.check_room(len).map(|()| _ = self.grow_at(self.end, len))
+        self.rules.check_end(u128::from(self.end) + u128::from(len)).map(|()| _ = self.grow_at(self.end, len))
     }
 
     /// Freed space that reads as zeros, if the ranks have been handed enough.

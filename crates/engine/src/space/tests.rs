@@ -191,3 +191,18 @@ fn a_block_that_is_replaced_at_every_opening_keeps_the_file_small() {
         assert!(life.close().end < 5 * 50_000, "{former:?}");
     }
 }
+
+#[test]
+fn a_skip_is_held_to_the_first_member() {
+    let split_at = |raw: Addr, end: Addr| {
+        let seams = h5keel_io::Seams::At([0, raw, u64::MAX, u64::MAX, u64::MAX, u64::MAX]);
+        let mut space = Space::new(Rules { seams, ..RULES }, PAGE);
+        space.apart = Some(Apart::new(raw..end, raw));
+        space
+    };
+    let mut narrow = split_at(4 * PAGE, 1 << 40);
+    assert!(narrow.skip(3 * PAGE + 1).is_err() && narrow.end() == PAGE);
+    assert!(narrow.skip(3 * PAGE).is_ok() && narrow.check().is_ok());
+    let mut wide = split_at(1 << 40, (1 << 40) + PAGE);
+    assert!(wide.skip(2 * PAGE).is_ok() && wide.end() == 3 * PAGE);
+}
