@@ -266,10 +266,7 @@ impl Disk {
     /// [`Disk::write`] for raw data, which may be written in the background.
     pub fn write_raw(&self, addr: u64, bytes: &[u8]) -> Result<()> {
         let start = self.offset(addr, bytes.len())?;
-        match self.taking(start, bytes.len() as u64) {
-            Some(backlog) => self.write_later(backlog, start, bytes),
-            None => self.write(addr, bytes),
-        }
+        self.leave_raw(start, bytes, || Ok(())).unwrap_or_else(|| self.write(addr, bytes))
     }
 
     /// As [`Backlog::write_chunks`]. The file must have a backlog.
@@ -527,6 +524,12 @@ impl Disk {
         self.backlog.get().filter(|backlog| backlog.takes(offset, len))
     }
 
+    /// Leaves raw data to the thread, if that takes it. What must come `first` is run only then.
+    fn leave_raw(&self, offset: u64, bytes: &[u8], first: impl FnOnce() -> Result<()>) -> Option<Result<()>> {
+        let backlog = self.taking(offset, bytes.len() as u64)?;
+        Some(first().and_then(|()| self.write_later(backlog, offset, bytes)))
+    }
+
     fn write_later(&self, backlog: &Backlog, offset: u64, bytes: &[u8]) -> Result<()> {
         backlog.write(self.ready_for_thread()?, offset, bytes, self.pauses_for_writes())
     }
@@ -653,8 +656,8 @@ pub struct Writes<'a> {
 impl<'a> Writes<'a> {
     pub fn add(&mut self, addr: u64, bytes: &'a [u8]) -> Result<()> {
         let start = self.disk.offset(addr, bytes.len())?;
-        if let Some(backlog) = self.disk.taking(start, bytes.len() as u64) {
-            return self.flush().and_then(|()| self.disk.write_later(backlog, start, bytes));
+        if let Some(outcome) = self.disk.leave_raw(start, bytes, || self.flush()) {
+            return outcome;
         }
         for (offset, part) in pieces(start, bytes.len(), PIECE) {
             if self.pending.len() == RANGES {
