@@ -5,12 +5,13 @@ use std::cell::{Cell, RefCell};
 use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
 
-use h5keel_common::settings::{Log, Settings, among};
+use h5keel_common::settings::{Log, Settings};
 use h5keel_engine::background::{Closing, Writer};
 use h5keel_engine::open_files::path_of;
 use h5keel_io::Identity;
 
 use super::table::Files;
+use super::variables::variables;
 use crate::capi::state::ForkSide;
 use crate::capi::{ApiError, Library, Major, Minor, Result, State};
 
@@ -80,7 +81,7 @@ impl Background {
         let why = closing.receipt.outcome().err().map(|error| error.to_string()).unwrap_or_default();
         let text = format!("{:?} is incomplete, although its close has returned: {why}", closing.name);
         if closing.is_root || closing.receipt.has_met_cause() {
-            Settings::parse(among(std::env::vars_os())).0.say(Log::Warn, &text);
+            Settings::parse(variables()).0.say(Log::Warn, &text);
         }
         text
     }

@@ -14,6 +14,7 @@ mod open;
 mod page_buffer;
 mod registered;
 mod table;
+mod variables;
 
 pub use self::background::Background;
 pub use self::backing::Backing;
@@ -25,6 +26,7 @@ pub use self::fork::Closer;
 pub use self::handle::DriverHandle;
 pub use self::keeper::{FileState, KeptLocation, Location, OpenFile};
 pub use self::members::Divided;
-pub use self::open::{communicator, open_alone, open_file, open_or_create, variables};
+pub use self::open::{communicator, open_alone, open_file, open_or_create};
 pub use self::page_buffer::check_page_buffer_of_new;
 pub use self::table::Files;
+pub use self::variables::variables;

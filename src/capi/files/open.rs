@@ -1,7 +1,6 @@
 //! Opening a file with a property list: its driver, its communicator and its hints.
 
-use std::ffi::{CStr, CString, OsStr, c_char};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::CString;
 use std::rc::Rc;
 
 use h5keel_common::settings::{Log, Settings};
@@ -19,6 +18,7 @@ use super::keeper::{FileState, OpenFile};
 use super::members::Divided;
 use super::page_buffer::fit_page_buffer;
 use super::table::Files;
+use super::variables::variables;
 use crate::capi::filters::filter_registry;
 use crate::capi::lists::{DriverInfo, FileAccessList};
 use crate::capi::release::{Release, release, version};
@@ -170,23 +170,6 @@ pub fn communicator(list: &FileAccessList) -> Result<Rc<dyn Comm>> {
         (Driver::Mpi, None) => Err(ApiError::bad_value("fapl_id", "it has the MPI driver and no communicator")),
         _ => Ok(Rc::new(Solo)),
     }
-}
-
-/// The variables that the engine heeds.
-pub fn variables() -> Vec<(String, String)> {
-    unsafe extern "C" {
-        static environ: *const *const c_char;
-    }
-    // `vars_os` would copy every one of a job's hundreds of variables, at each open.
-    // SAFETY: the list is null or ends with a null pointer. As with `getenv`, no thread may change it meanwhile.
-    let entries = (0..).map_while(|index| unsafe {
-        let entry = (!environ.is_null()).then(|| *environ.add(index)).filter(|entry| !entry.is_null())?;
-        Some(entry.read().to_ne_bytes().eq_ignore_ascii_case(b"H").then(|| CStr::from_ptr(entry).to_bytes()))
-    });
-    h5keel_common::settings::among(entries.flatten().filter_map(|entry| {
-        let (name, value) = entry.split_at(entry.iter().position(|byte| *byte == b'=')?);
-        Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
-    }))
 }
 
 /// Whether a file's name matches a pattern of the shell, in which `*` also matches a slash.
