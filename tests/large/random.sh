@@ -46,11 +46,15 @@ no_journal_is_left() {
 
 # Each library judges the file for itself, and all must then find what the last has found.
 doomed_turn() {
-    local program
-    if keel_turn "$1" env LD_PRELOAD="$SCRATCH/failing_disk.so" FAIL_RANK=-1 FAIL_AFTER=0 FAIL_ERRNO=0 2>errors; then
+    # The ranks write to the file themselves, so that its lines are in the order of events.
+    local program in_order=(sh -c 'exec "$@" 2>>errors' -)
+    : >errors
+    if keel_turn "$1" "${in_order[@]}" env LD_PRELOAD="$SCRATCH/failing_disk.so" FAIL_RANK=-1 FAIL_AFTER=0 FAIL_ERRNO=0 2>>errors; then
         no_journal_is_left
         return
     fi
+    # Writes in the background die with their rank, and the others may miss them before they are ended too.
+    [[ -z ${H5KEEL_BACKGROUND:-} ]] || sed -i '/fault injected/q' errors
     # A rank that fails a check says where in the sources it is.
     if ! grep -q 'fault injected' errors || grep -q 'tests/random/' errors; then fail "$(<errors)"; fi
     for program in "${stocks[@]}" "$SCRATCH/keel"; do alone "$program" judge "$turn"; done

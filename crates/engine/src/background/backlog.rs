@@ -19,7 +19,7 @@ use super::register::Register;
 use super::roster::Roster;
 use super::shared::Shared;
 use super::writer::{Receipt, Writer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::retry::pieces;
 
 /// A write of this size is always worth handing over.
@@ -164,7 +164,10 @@ impl Backlog {
 
     /// Waits until the chunks of these `placeholders` are in the file, whichever ranks have them, and tells where.
     pub fn entries(&self, placeholders: Range<Addr>) -> Result<Vec<Entry>> {
-        self.settle(placeholders.clone()).and_then(|()| self.register().entries(placeholders))
+        self.settle(placeholders.clone())?;
+        // The locks of a rank that has been killed are free.
+        let entries = Some(self.register().entries(placeholders)?).filter(|all| all.iter().all(|it| it.size > 0));
+        entries.ok_or_else(|| Error::Background("another rank has ended before it could write its part".into()))
     }
 
     pub fn add(&self, storage: &SharedStorage, deed: Deed) -> Result<()> {

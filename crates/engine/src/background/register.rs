@@ -5,6 +5,7 @@
 //! chunks, and enters their places under their placeholders. The ranks of a parallel file keep all this in the roster.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use h5keel_format::Addr;
@@ -25,16 +26,24 @@ pub struct Register {
     memory: Mutex<Vec<u8>>,
     /// A rank shares its record locks with its thread, so those do not keep the two apart.
     turn: Mutex<()>,
+    used: AtomicU64,
 }
 
 impl Register {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, memory: Mutex::default(), turn: Mutex::default() }
+        Self { shared, memory: Mutex::default(), turn: Mutex::default(), used: FIRST_PLACEHOLDER.into() }
     }
 
-    /// On rank 0, while there is no placeholder.
+    /// On rank 0, while there is no placeholder. Clears the entries that were last used.
     pub fn begin(&self, end: Addr) -> Result<()> {
-        self.write(0, &end.to_le_bytes())
+        let mut bytes = end.to_le_bytes().to_vec();
+        bytes.resize(offset_of(self.used.load(Ordering::Relaxed)), 0);
+        self.write(0, &bytes).inspect(|()| self.note_used(FIRST_PLACEHOLDER))
+    }
+
+    /// On rank 0: the placeholders up to `until` have been given out.
+    pub fn note_used(&self, until: Addr) {
+        self.used.store(until, Ordering::Relaxed);
     }
 
     pub fn end(&self) -> Result<Addr> {
@@ -68,7 +77,7 @@ impl Register {
         self.write(offset_of(first), &Vec::from_iter(entries.iter().flat_map(|entry| encode(entry).to_le_bytes())))
     }
 
-    /// Their threads must be done with them. A placeholder that no chunk has got has any entry.
+    /// Their threads must be done with them. A placeholder whose chunk was never written has the size 0.
     pub fn entries(&self, placeholders: Range<Addr>) -> Result<Vec<Entry>> {
         let mut bytes = vec![[0; ENTRY_LEN]; (placeholders.end - placeholders.start) as usize];
         self.read(offset_of(placeholders.start), bytes.as_flattened_mut())?;

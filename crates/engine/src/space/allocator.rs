@@ -424,6 +424,7 @@ impl Space {
             }
         };
         loan.placeholders.end = until;
+        register.note_used(until);
         self.loan = Some(loan);
         Ok(())
     }
