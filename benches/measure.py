@@ -16,7 +16,7 @@ CASES = [
 PATTERNS = [
     "bytes", "big-endian", "compound", "four-d", "uneven", "points", "small-calls", "other-split", "independent-rows",
 ]  # fmt: skip
-STEPS = ["boxes", "flushed-steps", "file-steps", "multi", "overlap"]
+STEPS = ["boxes", "flushed-steps", "file-steps", "multi", "overlap", "overlap-deflate"]
 # For cases of many small collective writes: the bytes of one rank in each, and how many a file has at most.
 PIECES = {"many-datasets": (1 << 10, 1 << 30), "file-steps": (256 << 10, 20), "multi": (200 * 4 << 10, 1 << 30)}
 WAYS = ("write", "read")

@@ -7,6 +7,7 @@
  *   file-steps      a file for each step: 20 datasets of 256 KiB a rank, 16 groups and 144 attributes
  *   multi           200 datasets of 4 KiB a rank in one H5Dwrite_multi, for 20 steps. Before HDF5 1.14, a call each.
  *   overlap         8 steps of 32 MiB a rank, a file each, with 0.3 s of waiting (a GPU's work) between them
+ *   overlap-deflate the same, in chunks of 256 KiB with shuffle and deflate at level 1
  *
  * `read` checks every value. A case with a file for each step adds the step's number to FILE.
  * Prints one line, as h5load does. Seconds are those that the slowest rank spends in HDF5.
@@ -31,7 +32,7 @@ typedef struct {
     int steps, groups, datasets;
     int attributes; /* on each group and each dataset */
     hsize_t each;   /* values of one rank in one dataset */
-    bool own_files, flushes, in_one_call;
+    bool own_files, flushes, in_one_call, deflates;
     int pause_ms;
 } Steps;
 
@@ -126,13 +127,15 @@ static void one_step(Job *job, const Steps *s, hid_t file, int step, double *val
     hid_t groups[s->groups], datasets[s->datasets];
     hid_t in_file = H5Screate_simple(1, DIMS(s->each * ranks), NULL), in_memory = H5Screate_simple(1, &s->each, NULL);
     CHECK(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, DIMS(s->each * me), NULL, &s->each, NULL));
+    hid_t dcpl = s->deflates ? H5Pcreate(H5P_DATASET_CREATE) : H5P_DEFAULT;
+    if (s->deflates) CHECK(H5Pset_chunk(dcpl, 1, DIMS(32768))), CHECK(H5Pset_shuffle(dcpl)), CHECK(H5Pset_deflate(dcpl, 1));
     for (int g = 0; g < s->groups; g++) {
         groups[g] = open_group(job, g ? groups[0] : file, numbered("g", g ? g : step));
         transfer_attributes(job, groups[g], s->attributes);
     }
     for (int d = 0; d < s->datasets; d++) {
         long seed = ((long)step * s->datasets + d) * ranks + me;
-        datasets[d] = open_dataset(job, groups[d % s->groups], numbered("d", d), in_file, H5P_DEFAULT);
+        datasets[d] = open_dataset(job, groups[d % s->groups], numbered("d", d), in_file, dcpl);
         transfer_attributes(job, datasets[d], s->attributes);
         if (deferred) visit(job, values + d * s->each, s->each, seed);
         else transfer(job, datasets[d], in_memory, in_file, job->collective, values, seed);
@@ -140,6 +143,7 @@ static void one_step(Job *job, const Steps *s, hid_t file, int step, double *val
     if (deferred) write_in_one_call(job, s, datasets, in_memory, in_file, values);
     for (int d = 0; d < s->datasets; d++) CHECK(H5Dclose(datasets[d]));
     for (int g = 0; g < s->groups; g++) CHECK(H5Gclose(groups[g]));
+    if (s->deflates) H5Pclose(dcpl);
     H5Sclose(in_memory), H5Sclose(in_file);
 }
 
@@ -175,6 +179,8 @@ static Steps describe(const char *name, double scale) {
         s = (Steps){.steps = 20, .groups = 1, .datasets = 200, .each = 512, .in_one_call = true};
     else if (!strcmp(name, "overlap"))
         s = (Steps){.steps = 8, .groups = 1, .datasets = 4, .each = 1 << 20, .own_files = true, .pause_ms = 300};
+    else if (!strcmp(name, "overlap-deflate"))
+        s = describe("overlap", 1), s.deflates = true;
     else
         die("unknown case");
     s.steps = ceil(s.steps * scale);
