@@ -4,10 +4,11 @@
 use h5keel_format::filter::Checksums;
 use h5keel_format::message::Layout;
 
+use super::read::read_uncached;
 use crate::error::Result;
 use crate::target::{Checked, Request, Target, note_route};
 use crate::transfer::plan::{Route, Summary};
-use crate::transfer::{BytesMut, Converter, Flow, Incoming, direct};
+use crate::transfer::{BytesMut, Converter, Incoming};
 
 /// Returns whether it has read this rank's part. It does so only where the ranks would each read their own in any case,
 /// no peer can be writing, and reading again is harmless.
@@ -22,13 +23,7 @@ pub fn read_early(target: &Target<'_>, request: &Request<'_>, checked: &Checked,
     let (grid, span) = description.grid(bounds)?;
     let converter = &mut Converter::identity(description.datatype.size());
     let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
-    let medium = target.medium(Flow::Read)?;
-    target.with_chunks(
-        medium.as_ref(),
-        (&*target.directory(&grid.region), &grid.region),
-        Checksums::Verify,
-        |chunks| direct::read(incoming, chunks, &target.walk(span), None),
-    )?;
+    read_uncached(target, checked, (&grid, span), incoming, None, Checksums::Verify)?;
     target.check_still_there(&grid.region, &bounds.1).map(|()| true)
 }
 

@@ -23,7 +23,7 @@ fn walk(target: &Target<'_>, chunks: &Chunks<'_>, span: Range<u64>, checked: &Ch
 }
 
 /// A read in which this rank finds its own chunks. The `pending` writes are laid over what the file holds.
-fn read_uncached(
+pub(super) fn read_uncached(
     target: &Target<'_>,
     checked: &Checked,
     (grid, span): (&Grid, Range<u64>),
