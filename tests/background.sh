@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # background.sh [RANKS...]: writing in the background, by the setting and by `_async` calls. No ranks is a serial file.
+# With DEFLATE set, all cases compress, and there is a slow one more.
 # tests/large/background.sh runs the fault, kill and random tests with it.
 
 # shellcheck source=tests/faults/build.bash
@@ -64,7 +65,7 @@ compresses() {
 ON=H5KEEL_BACKGROUND=8MiB
 for ranks; do
     tally "$ranks ranks, compressed files" compresses "$ranks" 8MiB held
-    tally "$ranks ranks, compressed files, with more data than memory" compresses "$ranks" 64KiB
+    [[ -z ${DEFLATE:-} ]] || tally "$ranks ranks, compressed files, with more data than memory" compresses "$ranks" 64KiB
     tally "$ranks ranks, compressing, event sets" succeeds "$ranks" events DEFLATE=1
     tally "$ranks ranks, compressing, a failure while the file is open" fails 0 "$ranks" fails_while_open $ON DEFLATE=1
     tally "$ranks ranks, compressing, a failure after the close" fails 1 "$ranks" fails_before_open $ON DEFLATE=1

@@ -7,7 +7,7 @@ source "$(dirname "$0")/../harness.bash"
 (($#)) || set -- {1..40}
 
 tally "3 ranks" "$ROOT/tests/background.sh" 3
-tally "compressed data throughout" env DEFLATE=1 "$ROOT/tests/background.sh" 0 2
+tally "compressed data throughout" env DEFLATE=1 "$ROOT/tests/background.sh" 0 2 3
 for size in 16KiB 64MiB; do
     with=(env H5KEEL_BACKGROUND="$size")
     tally "$size, failing writes" "${with[@]}" "$ROOT/tests/failing_disk.sh"

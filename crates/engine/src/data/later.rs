@@ -1,11 +1,13 @@
 //! Which writes of filtered data leave their filters to the thread in the background.
 
+use std::ops::Range;
+
 use h5keel_format::Addr;
 use h5keel_format::selection::Region;
 
 use super::allocate::discard;
 use crate::error::Result;
-use crate::file::{Collective, take_placeholders};
+use crate::file::{Collective, learn_places, take_placeholders};
 use crate::target::{AgreedTarget, may_replicate};
 use crate::transfer::later::{hand_over, most_at_a_time};
 use crate::transfer::{Chunks, Run};
@@ -25,6 +27,20 @@ pub fn placeholders_for(
     let is_willing = backlog.takes_chunks(len / u64::from(call.team.size()), geometry.bytes(geometry.chunk))
         && target.codec().and_then(|codec| codec.recipe()).is_some_and(|recipe| recipe.never_refuses());
     take_placeholders(call, count, is_willing)
+}
+
+/// # Collective
+/// Comes before a write that may replace the chunks among `numbers` of a `region`. If threads were to place the old
+/// and the new ones by turns, the space of the old would be freed in pieces too small to use again.
+pub fn await_replaced(
+    call: &Collective<'_>,
+    target: &AgreedTarget<'_>,
+    region: &Region,
+    numbers: Range<u64>,
+) -> Result<()> {
+    let placed = (target.file.replica().placeholders > 0).then(|| target.placed()).flatten();
+    let old = placed.map_or(Vec::new(), |placed| placed.find_pending(region, numbers));
+    if old.iter().any(|run| run.placeholders().is_some()) { learn_places(call) } else { Ok(()) }
 }
 
 /// For a serial file: hands over some `cells`, with the placeholders from `first` on, and makes them the dataset's chunks.

@@ -7,7 +7,7 @@ use h5keel_format::filter::Checksums;
 use h5keel_format::selection::{Grid, Region};
 
 use super::allocate::{Fresh, discard, union};
-use super::later::placeholders_for;
+use super::later::{await_replaced, placeholders_for};
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::file::{Agreed, Collective, Structural, claim, claim_if_free};
@@ -169,6 +169,7 @@ impl AgreedTarget<'_> {
         let mut filtered = Filtered::default();
         if geometry.filtered && !job.options.existing_only {
             let Range { start: first, end } = geometry.numbers(&job.span);
+            await_replaced(call, self, &job.grid.region, first..end)?;
             let addr = placeholders_for(call, self, end - first, geometry.bytes(summary.elements))?;
             filtered.placeholders = addr.map(|addr| Run { first, count: end - first, addr, size: 1, mask: 0 });
         }
