@@ -7,11 +7,12 @@ use h5keel_engine::properties::DatasetCreation;
 use h5keel_format::Extent;
 use h5keel_format::filter::Filter;
 use h5keel_format::selection::Dataspace;
-use h5keel_io::Memory;
+use h5keel_io::{Memory, Posix};
 use h5keel_protocol::{Rank, Solo};
 use h5keel_sim::Simulation;
 
 use crate::harness::*;
+use crate::meter;
 use crate::watched::{Operation, Watched};
 
 /// Of a job in which each rank writes one element, `writes` times.
@@ -143,4 +144,26 @@ fn a_window_with_one_gap_is_not_read() {
         assert_eq!(read(&values, block(&values, &[0], &[300]), true).unwrap(), expected);
         file.close().unwrap();
     });
+}
+
+/// A serial program has left the chunks unallocated, so the ranks' writes go through a replay, a chunk at a time.
+#[test]
+fn no_rank_holds_two_large_windows() {
+    const CHUNK: u64 = 1 << 20;
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("cost.h5");
+    let file = Seat::new(Rc::new(Solo), Rc::new(Posix)).open(&path, Open::Create).unwrap();
+    create(&file, "values", &Extent::fixed(&[4 * CHUNK]), &chunked(&[CHUNK], &[])).unwrap();
+    file.close().unwrap();
+    let usage = meter::run(2, 2, move |seat| {
+        let file = seat.open(&path, Open::Write).unwrap();
+        let values = dataset(&file, "values").unwrap();
+        for start in (u64::from(seat.comm.rank())..4 * CHUNK).step_by(CHUNK as usize) {
+            write(&values, block(&values, &[start], &[1]), &[7], false).unwrap();
+        }
+        assert_eq!(read(&values, block(&values, &[3 * CHUNK], &[3]), true).unwrap(), [7, 7, 0]);
+        file.close().unwrap();
+    });
+    let (peaks, window) = ([usage[0].peak_memory, usage[1].peak_memory], 12 * CHUNK);
+    assert!(peaks.iter().all(|peak| (window..2 * window).contains(peak)), "{peaks:?}");
 }

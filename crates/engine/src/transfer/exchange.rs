@@ -22,6 +22,9 @@ const SMALL: u64 = 32 << 10;
 /// The most that a node's leader holds for its members in one round.
 const RELAYED_BYTES: u64 = 8 << 20;
 
+/// A rank holds a second window only if it takes no more memory than this. That of a replay has a whole chunk.
+const LARGEST_LATE: usize = 8 << 20;
+
 /// Decides which parcels go to another node by way of this node's leader.
 struct Relay {
     leader: Rank,
@@ -180,7 +183,7 @@ pub fn write(
                 written[known..].iter_mut().for_each(|run| run.addr = run.addr.saturating_add(placement.addr()));
                 packed::write(call, storing.site, chunks.disk, placement, &mut batch);
             }
-        } else if begun && is_late {
+        } else if begun && is_late && window.weight() <= LARGEST_LATE {
             std::mem::swap(&mut window, &mut last);
             is_last_due = true;
         } else if begun {

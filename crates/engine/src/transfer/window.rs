@@ -82,6 +82,11 @@ impl Window {
         Ok(())
     }
 
+    /// The bytes of its elements and of their times.
+    pub(super) fn weight(&self) -> usize {
+        self.len() + self.times.as_deref().map_or(0, size_of_val)
+    }
+
     /// Keeps the contents, and gives them the positions from `start` on.
     pub fn move_to(&mut self, start: u64) {
         self.range = start..start + (self.range.end - self.range.start);
