@@ -102,6 +102,28 @@ static void sparse(void)
     free(values);
 }
 
+/* Small chunks that lie apart share the thread's writes. So do those between them, which are stored as they are given. */
+static void scattered(void)
+{
+    enum { SMALL = 16, WRITTEN = 1200, STORED = 300 };
+    static int values[WRITTEN * SMALL];
+    for (int i = 0; i < WRITTEN * SMALL; i++) values[i] = i;
+    hid_t dataset = new_series(file, "a", SMALL, 1);
+    CHECK(H5Dset_extent(dataset, DIMS(2 * WRITTEN * SMALL)));
+    hid_t in_file = H5Dget_space(dataset), in_memory = H5Screate_simple(1, DIMS(WRITTEN * SMALL), NULL);
+    CHECK(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, DIMS(0), DIMS(2 * SMALL), DIMS(WRITTEN), DIMS(SMALL)));
+    int before = thread_writes;
+    CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, in_memory, in_file, collective, values));
+    if (me == 1) {
+        CHECK(H5Dwrite(dataset, H5T_NATIVE_INT, in_memory, in_file, P, values));
+        for (int n = 0; n < STORED; n++)
+            CHECK(H5Dwrite_chunk(dataset, P, 1, DIMS((2 * n + 1) * SMALL), sizeof(int[SMALL]), values + n));
+    }
+    CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+    EXPECT(thread_writes - before < STORED / 3);
+    CHECK(H5Dclose(dataset));
+}
+
 static void appended(void)
 {
     hold();
@@ -246,9 +268,9 @@ int main(int argc, char **argv)
 {
 #define CASE(name) {#name, name}
     const struct { const char *name; void (*run)(void); } cases[] = {
-        CASE(step), CASE(many_chunks), CASE(pipelines), CASE(sparse), CASE(appended), CASE(independent), CASE(deleted),
-        CASE(read_alone),
-        CASE(overwritten), CASE(amended), CASE(shrunk), CASE(flushed), CASE(reopened), CASE(moved), CASE(mixed), CASE(batch),
+        CASE(step), CASE(many_chunks), CASE(pipelines), CASE(sparse), CASE(scattered), CASE(appended), CASE(independent),
+        CASE(deleted), CASE(read_alone), CASE(overwritten), CASE(amended), CASE(shrunk), CASE(flushed), CASE(reopened),
+        CASE(moved), CASE(mixed), CASE(batch),
     };
     is_slowed = may_hold = argc > 1;
     begin_job();

@@ -53,14 +53,11 @@ pub fn enter_cells(
 ) -> Result<()> {
     let most = most_at_a_time(chunks);
     for (piece, first) in cells.chunks(most).zip((first..).step_by(most)) {
-        match piece {
-            [(.., elements)] => hand_over(chunks, first, elements)?,
-            _ => hand_over(chunks, first, &Vec::from_iter(piece.iter().map(|cell| cell.2)).concat())?,
-        }
+        hand_over(chunks, first, &Vec::from_iter(piece.iter().map(|cell| cell.2)))?;
     }
     let mut runs = Vec::new();
     for (&(number, ..), addr) in cells.iter().zip(first..) {
-        Run { first: number, count: 1, addr, size: 1, mask: 0 }.push_to(&mut runs);
+        Run::placeholders_at(addr, number, 1).push_to(&mut runs);
     }
     target.place(|placed| {
         placed.is_amended |= cells.iter().any(|(_, is_partial, _)| *is_partial);

@@ -171,7 +171,7 @@ impl AgreedTarget<'_> {
             let Range { start: first, end } = geometry.numbers(&job.span);
             await_replaced(call, self, &job.grid.region, first..end)?;
             let addr = placeholders_for(call, self, end - first, geometry.bytes(summary.elements))?;
-            filtered.placeholders = addr.map(|addr| Run { first, count: end - first, addr, size: 1, mask: 0 });
+            filtered.placeholders = addr.map(|addr| Run::placeholders_at(addr, first, end - first));
         }
         let mut has_refusal = false;
         loop {

@@ -78,7 +78,12 @@ impl Run {
         self.addr.saturating_add((number - self.first).saturating_mul(self.size))
     }
 
-    /// Its addresses, if they are placeholders for chunks that threads filter. Each such chunk has the size 1.
+    /// Chunks that threads filter, with the placeholders from `addr` on. Each such chunk has the size 1.
+    pub fn placeholders_at(addr: Addr, first: u64, count: u64) -> Self {
+        Self { first, count, addr, size: 1, mask: 0 }
+    }
+
+    /// Its addresses, if they are placeholders.
     pub fn placeholders(&self) -> Option<Range<Addr>> {
         (self.addr >= FIRST_PLACEHOLDER).then(|| self.addr..self.addr_of(self.end()))
     }
