@@ -229,6 +229,19 @@ static void moved(void)
     add_packed("b");
 }
 
+/* The second round frees the chunks of a dataset that goes. */
+static void moved_and_deleted(void)
+{
+    moved();
+    CHECK(H5Ldelete(file, "b", P));
+    reopen();
+    hid_t kept = CHECK(H5Dopen2(file, "to/a", P));
+    hsize_t size;
+    CHECK(H5Fget_filesize(file, &size));
+    EXPECT(size - CHECK(H5Fget_freespace(file)) < H5Dget_storage_size(kept) + (32 << 10));
+    CHECK(H5Dclose(kept));
+}
+
 /* All else that takes space from the end of the file. */
 static void mixed(void)
 {
@@ -270,7 +283,7 @@ int main(int argc, char **argv)
     const struct { const char *name; void (*run)(void); } cases[] = {
         CASE(step), CASE(many_chunks), CASE(pipelines), CASE(sparse), CASE(scattered), CASE(appended), CASE(independent),
         CASE(deleted), CASE(read_alone), CASE(overwritten), CASE(amended), CASE(shrunk), CASE(flushed), CASE(reopened),
-        CASE(moved), CASE(mixed), CASE(batch),
+        CASE(moved), CASE(moved_and_deleted), CASE(mixed), CASE(batch),
     };
     is_slowed = may_hold = argc > 1;
     begin_job();

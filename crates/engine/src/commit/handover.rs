@@ -6,11 +6,11 @@ use h5keel_format::chunks::btree1::replace_entry;
 use super::draft::Commit;
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::space::Space;
+use crate::space::{Places, Space};
 
 impl Commit<'_> {
     /// Once all threads are done: takes the end of the file back from them, and leads the indexes to their chunks.
-    pub fn fill_in(&mut self) -> Result<()> {
+    pub(crate) fn fill_in(&mut self) -> Result<Places> {
         let places = self.space.take_back()?;
         for mut leaf in std::mem::take(&mut self.leaves) {
             for (entry, addr) in leaf.blanks {
@@ -18,7 +18,7 @@ impl Commit<'_> {
             }
             self.write(leaf.addr, &leaf.bytes);
         }
-        Ok(())
+        Ok(places)
     }
 
     /// Lets another thread run the `rest` of the commit, on a disk of its own. The allocator goes with it.

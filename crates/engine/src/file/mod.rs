@@ -67,7 +67,7 @@ pub(crate) use editing::OBJECT_WEIGHT;
 pub(crate) use heap::{Detacher, Fetcher, collection, heap_object, list_owned, relocate, with_blobs};
 pub use local::{Attributes, Local, Unsynced};
 pub use owner::{File, Setup};
-pub(crate) use placeholders::{learn_places, take_placeholders, with_places};
+pub(crate) use placeholders::{enter_places, learn_places, take_placeholders, with_places};
 pub use replica::{History, Replica, Tenure, TypeUses};
 pub(crate) use report::{Reporter, Sequel};
 pub use structural::Structural;

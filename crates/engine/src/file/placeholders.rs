@@ -7,6 +7,7 @@ use h5keel_format::chunks::Entry;
 
 use super::collective::Collective;
 use super::owner::File;
+use super::structural::Structural;
 use crate::background::FIRST_PLACEHOLDER;
 use crate::error::Result;
 use crate::space::{Loan, Places};
@@ -56,14 +57,19 @@ pub fn learn_places(call: &Collective<'_>) -> Result<()> {
     let places =
         Places { end, entries: entries.into_iter().map(|(addr, size, mask)| Entry { addr, size, mask }).collect() };
     change.space().follow(end);
-    let replica = &mut *change.replica();
-    replica.placeholders = 0;
-    for placed in replica.placed.values_mut().filter(|placed| placed.has_placeholders()) {
-        file.local.lose_weight(placed.weight());
-        Rc::make_mut(placed).replace_placeholders(&places);
-        file.local.gain_weight(placed.weight());
-    }
+    change.replica().placeholders = 0;
+    enter_places(change, &places);
     Ok(())
+}
+
+/// Puts the `places` where the record of chunks has placeholders. Rank 0 does so alone only in the commit of a close.
+pub fn enter_places(change: Structural<'_>, places: &Places) {
+    let local = &change.file().local;
+    for placed in change.replica().placed.values_mut().filter(|placed| placed.has_placeholders()) {
+        local.lose_weight(placed.weight());
+        Rc::make_mut(placed).replace_placeholders(places);
+        local.gain_weight(placed.weight());
+    }
 }
 
 /// For this rank alone: the `runs`, with places for their placeholders. It waits until those chunks are in the file.

@@ -22,7 +22,8 @@ use crate::commit::{Commit, Echo, Ending, Publication};
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::file::{
-    Agreed, CACHED_OBJECTS, Collective, File, History, Structural, TypeUses, check_superblock, claim, learn_places,
+    Agreed, CACHED_OBJECTS, Collective, File, History, Structural, TypeUses, check_superblock, claim, enter_places,
+    learn_places,
 };
 use crate::space::Space;
 
@@ -110,8 +111,8 @@ pub fn commit_once(call: &mut Collective<'_>, terms: Agreed<Terms>, doomed: &BTr
             if second_round.is_empty() {
                 return publish_later(file, commit, durability).map(|()| (touched, second_round, Echo::default()));
             }
-            // The second round reads what the first has written.
-            disk.catch_up().and_then(|()| commit.fill_in())?;
+            // The second round reads what the first has written, and frees the chunks of the doomed.
+            enter_places(change, &disk.catch_up().and_then(|()| commit.fill_in())?);
         }
         let ending = if second_round.is_empty() { ending } else { Ending::Unfinished };
         Ok((touched, second_round, publication(file, durability, ending, |it| it.publish(commit))?))
