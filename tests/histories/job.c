@@ -55,6 +55,8 @@ void close_file(void)
     say("close");
     EACH(slot, SLOTS) release(slot);
     if (job.is_live) CHECK(H5Fclose(file));
+    /* This waits for a close that has returned early. */
+    if (job.is_live && job.is_recorded && me == 0) EXPECT(H5Fis_hdf5(job.path) > 0);
 }
 
 /* No rank may begin the next step before the record says that this one is safe. */

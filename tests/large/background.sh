@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# background.sh [SEED...]: the fault, kill and random tests with H5KEEL_BACKGROUND, and the programs in which ranks must
-# see each other's writes. With 16 KiB even small writes go to the thread, and most calls write more than that.
+# background.sh [SEED...]: the fault, kill, random and history tests with H5KEEL_BACKGROUND, and the programs in which ranks
+# must see each other's writes. With 16 KiB even small writes go to the thread, and most calls write more than that.
 
 # shellcheck source=tests/harness.bash
 source "$(dirname "$0")/../harness.bash"
@@ -16,5 +16,6 @@ for size in 16KiB 64MiB; do
     tally "$size, peers" "${with[@]}" "$ROOT/capi-tests/run" peers_after_barrier overwrite_after_barrier journal \
         independent_boxes stored_chunks_parallel atomic_transfers many_in_one_call dataset_virtual_parallel
 done
+tally "16KiB, histories" env H5KEEL_BACKGROUND=16KiB "$ROOT/tests/histories.sh"
 tally "16KiB, kills and power losses" env H5KEEL_BACKGROUND=16KiB "$ROOT/tests/large/kill.sh"
 summarize
