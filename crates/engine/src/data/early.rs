@@ -4,11 +4,11 @@
 use h5keel_format::filter::Checksums;
 use h5keel_format::message::Layout;
 
-use super::read::read_uncached;
+use super::read::read_own_part;
 use crate::error::Result;
 use crate::target::{Checked, Request, Target, note_route};
 use crate::transfer::plan::{Route, Summary};
-use crate::transfer::{BytesMut, Converter, Incoming};
+use crate::transfer::{BytesMut, Converter};
 
 /// Returns whether it has read this rank's part. It does so only where the ranks would each read their own in any case,
 /// no peer can be writing, and reading again is harmless.
@@ -19,12 +19,11 @@ pub fn read_early(target: &Target<'_>, request: &Request<'_>, checked: &Checked,
         && !file.is_writable()
         && request.conversion.is_identity()
         && file.setup.site.is_slight(&checked.summary, description.geometry());
-    let Some(bounds) = checked.summary.bounds.as_ref().filter(|_| is_fit) else { return Ok(is_fit) };
-    let (grid, span) = description.grid(bounds)?;
-    let converter = &mut Converter::identity(description.datatype.size());
-    let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
-    read_uncached(target, checked, (&grid, span), incoming, None, Checksums::Verify)?;
-    target.check_still_there(&grid.region, &bounds.1).map(|()| true)
+    if is_fit {
+        let converter = &mut Converter::identity(description.datatype.size());
+        read_own_part(target, checked, memory, converter, Checksums::Verify)?;
+    }
+    Ok(is_fit)
 }
 
 /// Tells the report of a read that all ranks have made early.

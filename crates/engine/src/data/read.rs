@@ -23,7 +23,7 @@ fn walk(target: &Target<'_>, chunks: &Chunks<'_>, span: Range<u64>, checked: &Ch
 }
 
 /// A read in which this rank finds its own chunks. The `pending` writes are laid over what the file holds.
-pub(super) fn read_uncached(
+fn read_uncached(
     target: &Target<'_>,
     checked: &Checked,
     (grid, span): (&Grid, Range<u64>),
@@ -36,6 +36,21 @@ pub(super) fn read_uncached(
     target.with_chunks(medium.as_ref(), (&*target.directory(&grid.region), &grid.region), verify, |chunks| {
         direct::read(incoming, chunks, &walk(target, chunks, span, checked), overlay)
     })
+}
+
+/// This rank's part of a collective read, for which it needs nothing from its peers.
+pub(super) fn read_own_part(
+    target: &Target<'_>,
+    checked: &Checked,
+    memory: BytesMut<'_>,
+    converter: &mut Converter<'_>,
+    verify: Checksums,
+) -> Result<()> {
+    let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
+    let (grid, span) = target.description.grid(bounds)?;
+    let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
+    read_uncached(target, checked, (&grid, span), incoming, None, verify)?;
+    target.check_still_there(&grid.region, &bounds.1)
 }
 
 /// Unless it `may_store`, it changes nothing in the file, not even to make room in the chunk cache.
@@ -84,13 +99,7 @@ pub(crate) fn read_together(
     // No server is there to be spared, so each rank reads its own part of the index too.
     if site.local && route == Route::Direct && target.description.chunked().is_some() {
         note_route(target, route, summary, false);
-        call.attempt(|| {
-            let Some(bounds) = &checked.summary.bounds else { return Ok(()) };
-            let (grid, span) = target.description.grid(bounds)?;
-            let incoming = &mut Incoming { mapping: checked.mapping(&grid)?, memory, converter };
-            read_uncached(target, checked, (&grid, span), incoming, None, verify)?;
-            target.check_still_there(&grid.region, &bounds.1)
-        });
+        call.attempt(|| read_own_part(target, checked, memory, converter, verify));
         return call.check();
     }
     let medium = call.attempt(|| target.medium(Flow::Read)).flatten();
