@@ -30,6 +30,7 @@ flushed-steps     picload  0.02   0.1
 file-steps        picload  0.03   0.1
 multi             picload  0.05   0.25
 overlap           picload  0.125  0.125
+overlap-deflate   picload  0.125  0.125
 '
 
 # describe CASE[:SCALE]: prints the case, its program and its scale.
