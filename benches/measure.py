@@ -1,5 +1,6 @@
 """Runs the workloads in turns. The current directory has a directory of programs for each peer."""
 
+import math
 import os
 import re
 import shutil
@@ -17,13 +18,28 @@ PATTERNS = [
     "bytes", "big-endian", "compound", "four-d", "uneven", "points", "small-calls", "other-split", "independent-rows",
 ]  # fmt: skip
 STEPS = ["boxes", "flushed-steps", "file-steps", "multi", "overlap", "overlap-deflate"]
-# For cases of many small collective writes: the bytes of one rank in each, and how many a file has at most.
-PIECES = {"many-datasets": (1 << 10, 1 << 30), "file-steps": (256 << 10, 20), "multi": (200 * 4 << 10, 1 << 30)}
 WAYS = ("write", "read")
 # A workload may write several files, or a directory.
 OUTPUT = Path("output")
 FILE = OUTPUT / "bench.h5"
 STORAGES = {"cached": {}, "synced": {"METER_SYNC": "1"}, "slow": {"METER_DELAY_US": "1000"}}
+
+
+class Pieces(NamedTuple):
+    """One rank's part in a case of many small collective writes, at scale 1."""
+
+    size: int
+    calls: int
+    in_a_file: int | None = None
+    in_a_flush: int = 0
+
+
+PIECES = {
+    "many-datasets": Pieces(1 << 10, 5000),
+    "flushed-steps": Pieces(512, 1600, in_a_flush=4),
+    "file-steps": Pieces(256 << 10, 600, in_a_file=20),
+    "multi": Pieces(800 << 10, 20),
+}
 
 
 class Peer(NamedTuple):
@@ -98,8 +114,10 @@ class Conditions:
         return figures | {"size": sum(path.stat().st_size for path in output())}
 
     def floor(self, case: str, megabytes: float) -> Figures:
-        if case in PIECES:
-            return self.launch(FLOOR, "piecewise_floor", str(FILE), str(megabytes), *map(str, PIECES[case]))
+        if pieces := PIECES.get(case):
+            calls = math.ceil(pieces.calls * self.scale)
+            numbers = (pieces.size, calls, pieces.in_a_file or calls, pieces.in_a_flush)
+            return self.launch(FLOOR, "piecewise_floor", str(FILE), *map(str, numbers))
         return self.launch(FLOOR, "floor", str(FILE), str(megabytes), "fallocate")
 
     def measure(self, case: str, peers: list[Peer]) -> Results:
