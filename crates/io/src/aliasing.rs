@@ -25,10 +25,16 @@ static AFFECTED: LazyLock<bool> = LazyLock::new(|| {
     false
 });
 
-/// Reads with `fill`, by way of a buffer that lies better if this one would be slow.
-pub(super) fn read(offset: u64, buffer: &mut [u8], fill: impl Fn(u64, &mut [u8]) -> io::Result<()>) -> io::Result<()> {
+/// Reads with `fill`, by way of a buffer that lies better if this one would be slow. That takes many calls, so it is not
+/// done where `calls_are_slow`.
+pub(super) fn read(
+    offset: u64,
+    buffer: &mut [u8],
+    calls_are_slow: impl FnOnce() -> bool,
+    fill: impl Fn(u64, &mut [u8]) -> io::Result<()>,
+) -> io::Result<()> {
     let ahead = |target: &[u8]| target.as_ptr().addr().wrapping_sub(offset as usize) % PAGE;
-    if buffer.len() < LONG || !(1..32).contains(&ahead(buffer)) || !*AFFECTED {
+    if buffer.len() < LONG || !(1..32).contains(&ahead(buffer)) || !*AFFECTED || calls_are_slow() {
         return fill(offset, buffer);
     }
     let mut detour = vec![0; DETOUR.min(buffer.len()) + PAGE];
@@ -55,8 +61,20 @@ mod tests {
                 part.iter_mut().zip(offset..).for_each(|(to, at)| *to = byte(at));
                 Ok(())
             };
-            read(offset, &mut buffer, fill).unwrap();
+            read(offset, &mut buffer, || false, fill).unwrap();
             assert!(buffer.iter().zip(offset..).all(|(found, at)| *found == byte(at)));
         }
+    }
+
+    #[test]
+    fn slow_storage_is_read_in_one_call() {
+        let (mut buffer, calls) = (vec![0; 2 * DETOUR], std::cell::Cell::new(0));
+        let offset = (buffer.as_ptr().addr() % PAGE + PAGE - 16) as u64;
+        let count = |_, _: &mut [u8]| {
+            calls.update(|calls| calls + 1);
+            Ok(())
+        };
+        read(offset, &mut buffer, || true, count).unwrap();
+        assert_eq!(calls.get(), 1);
     }
 }

@@ -53,6 +53,7 @@ pub(super) struct PosixFile {
     pub may_lock: bool,
     was_emptied: bool,
     has_announced_close: OnceLock<bool>,
+    is_slow: OnceLock<bool>,
     facts: OnceLock<Metadata>,
     /// The directory of a new file, until its entry for the file has been synced.
     pub directory: Mutex<Option<PathBuf>>,
@@ -69,6 +70,7 @@ impl PosixFile {
             may_lock: false,
             was_emptied: false,
             has_announced_close: OnceLock::new(),
+            is_slow: OnceLock::new(),
             facts: OnceLock::new(),
             directory: None.into(),
         }
@@ -112,7 +114,7 @@ impl PosixFile {
 
 impl Storage for PosixFile {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        aliasing::read(offset, buffer, |offset, part| self.fill(offset, part))
+        aliasing::read(offset, buffer, || self.is_slow(), |offset, part| self.fill(offset, part))
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -287,8 +289,10 @@ impl Storage for PosixFile {
             let began = Instant::now();
             self.file.read_at(&mut [0], end).is_ok() && began.elapsed() >= SLOW_CALL
         };
-        let before = sleeps();
-        is_read_slow() && (sleeps() > before || is_read_slow() && is_read_slow())
+        *self.is_slow.get_or_init(|| {
+            let before = sleeps();
+            is_read_slow() && (sleeps() > before || is_read_slow() && is_read_slow())
+        })
     }
 
     fn identity(&self) -> Option<Identity> {
