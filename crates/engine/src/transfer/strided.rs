@@ -22,7 +22,7 @@ const BLOCK: usize = 16 << 10;
 const LONG_RUN: usize = 48;
 
 /// A loop of fewer turns is not made the innermost.
-const FEW_ROWS: u64 = 4;
+const FEW_ROWS: u64 = 8;
 
 /// A long strip of single numbers is copied in this many parts at once, since the processor fetches ahead in each.
 const STREAMS: usize = 4;
@@ -213,14 +213,12 @@ impl<'a> Converter<'a> {
 /// The loops in the order in which they go through memory, if that is another. The file's side is a window, which is in
 /// the processor's cache, while the program's buffer is fetched quickly only from one end to the other.
 fn in_memory_order(loops: &[Loop]) -> Option<SmallVec<[Loop; 6]>> {
-    if loops.is_sorted_by_key(|level| Reverse(level.memory)) {
+    let innermost = loops.iter().min_by_key(|level| level.memory)?;
+    if innermost.count < FEW_ROWS || loops.is_sorted_by_key(|level| Reverse(level.memory)) {
         return None;
     }
     let mut loops = SmallVec::<[Loop; 6]>::from_slice(loops);
-    let is_brief = |level: &Loop| level.count < FEW_ROWS;
-    let keeps_inner = loops.iter().min_by_key(|level| level.memory).is_some_and(is_brief);
-    let movable = loops.len() - usize::from(keeps_inner);
-    loops[..movable].sort_by_key(|level| Reverse(level.memory));
+    loops.sort_by_key(|level| Reverse(level.memory));
     Some(loops)
 }
 
