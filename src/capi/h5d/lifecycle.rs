@@ -76,8 +76,10 @@ impl Blueprint {
 
 fn unable_to_create<T>(outcome: Result<T>) -> Result<T> {
     // Finding the caller's release takes the loader's lock, which a success should not pay for.
-    let minor = if outcome.is_ok() || release() >= Release::V1_14 { Minor::CANTCREATE } else { Minor::CANTINIT };
-    outcome.synchronously(Major::DATASET, minor, "unable to synchronously create dataset")
+    outcome.or_else(|failure| {
+        let minor = if release() >= Release::V1_14 { Minor::CANTCREATE } else { Minor::CANTINIT };
+        Err(failure).synchronously(Major::DATASET, minor, "unable to synchronously create dataset")
+    })
 }
 
 /// `what` is the datatype, the dataspace and the creation list.
