@@ -27,7 +27,7 @@ pub(in crate::capi) fn open_attribute(
     aapl: hid_t,
 ) -> Result<hid_t> {
     check_list(lib, aapl, Builtin::LinkAccess)?;
-    let attribute = Rc::new(find(&object.location(), name)?);
+    let attribute = find(&object.location(), name)?;
     Ok(register_attribute(lib, object, attribute))
 }
 
@@ -61,7 +61,7 @@ unsafe fn create(
     let extent = dataspace_of(lib, space_id)?.extent().clone();
     let mut attribute = Attribute::new(name, charset, datatype, given.address_in(node), extent)?;
     node.create_attribute(&mut attribute)?;
-    Ok(register_attribute(lib, object, attribute.into()))
+    Ok(register_attribute(lib, object, attribute))
 }
 
 #[unsafe(no_mangle)]

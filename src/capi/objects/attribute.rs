@@ -85,7 +85,7 @@ pub fn openings_of(lib: &Library, object: &Node, name: &[u8]) -> Vec<Rc<Attribut
     all.filter(|open| open.place.borrow().node.is(object) && *open.known().name == *name).collect()
 }
 
-pub fn register_attribute(lib: &Library, place: Rc<KeptLocation>, attribute: Rc<Attribute>) -> hid_t {
+pub fn register_attribute(lib: &Library, place: Rc<KeptLocation>, attribute: Attribute) -> hid_t {
     let stamp = place.borrow().node.file.stamp().into();
-    lib.register(AttributeObject { place, copy: attribute.into(), stamp, is_deleted: false.into() })
+    lib.register(AttributeObject { place, copy: Rc::new(attribute).into(), stamp, is_deleted: false.into() })
 }
