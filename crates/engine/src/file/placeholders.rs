@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use h5keel_format::Addr;
-use h5keel_format::chunks::Entry;
 
 use super::collective::Collective;
 use super::owner::File;
@@ -48,15 +47,9 @@ pub fn learn_places(call: &Collective<'_>) -> Result<()> {
     if file.replica().placeholders == 0 {
         return Ok(());
     }
-    let told = call.step().by_root(|| {
-        await_threads(file)?;
-        let Places { end, entries } = change.space().take_back()?;
-        Ok((end, Vec::from_iter(entries.iter().map(|entry| (entry.addr, entry.size, entry.mask)))))
-    });
-    let (end, entries) = told.inspect_err(|error| file.local.break_off(error))?;
-    let places =
-        Places { end, entries: entries.into_iter().map(|(addr, size, mask)| Entry { addr, size, mask }).collect() };
-    change.space().follow(end);
+    let told = call.step().by_root(|| await_threads(file).and_then(|()| change.space().take_back()));
+    let places = told.inspect_err(|error| file.local.break_off(error))?;
+    change.space().follow(places.end);
     change.replica().placeholders = 0;
     enter_places(change, &places);
     Ok(())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use h5keel_format::Addr;
 use h5keel_format::chunks::Entry;
+use serde::{Deserialize, Serialize};
 
 use super::retired::Retired;
 use crate::background::{FIRST_PLACEHOLDER, Register};
@@ -42,6 +43,7 @@ impl Loan {
 }
 
 /// What the threads have made of a [`Loan`].
+#[derive(Serialize, Deserialize)]
 pub struct Places {
     pub end: Addr,
     /// One for each placeholder.

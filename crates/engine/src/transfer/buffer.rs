@@ -81,6 +81,11 @@ fn try_tiles(mapping: &Mapping, range: Range<u64>, mut each: impl FnMut(&Tile) -
     outcome
 }
 
+/// Marks what a `mapping` selects of the window.
+pub(super) fn mark(mapping: &Mapping, window: &mut Window) -> Result<()> {
+    try_tiles(mapping, window.range.clone(), |tile| window.mark(tile))
+}
+
 /// Runs `each` on the position, the place in memory and the length of every run of `range`.
 fn try_runs(mapping: &Mapping, range: Range<u64>, mut each: impl FnMut(u64, usize, usize) -> Result<()>) -> Result<()> {
     try_tiles(mapping, range, |tile| {
@@ -110,11 +115,6 @@ fn parcel_range(mapping: &Mapping, range: Range<u64>, element: usize) -> Option<
 }
 
 impl Outgoing<'_, '_> {
-    /// Marks what this rank has of the window.
-    pub(super) fn mark(&self, window: &mut Window) -> Result<()> {
-        try_tiles(&self.mapping, window.range.clone(), |tile| window.mark(tile))
-    }
-
     /// Puts what this rank has of `range` in `bytes`, which are those of that range.
     pub fn insert(&mut self, range: Range<u64>, bytes: &mut [u8]) -> Result<()> {
         try_tiles(&self.mapping, range.clone(), |tile| {
@@ -165,11 +165,6 @@ impl Incoming<'_, '_> {
     pub(super) fn runs(&mut self, range: Range<u64>, each: &mut dyn FnMut(u64, &mut [u8]) -> Result<()>) -> Result<()> {
         let size = self.converter.to;
         try_runs(&self.mapping, range, |position, at, len| each(position, self.memory.run(at * size, len * size)))
-    }
-
-    /// Marks what this rank wants of the window.
-    pub(super) fn mark(&self, window: &mut Window) -> Result<()> {
-        try_tiles(&self.mapping, window.range.clone(), |tile| window.mark(tile))
     }
 
     /// Takes what this rank wants from `bytes`, which are those of `range`.

@@ -7,6 +7,7 @@ use h5keel_format::selection::Mapping;
 use h5keel_io::Turn;
 use h5keel_protocol::caught;
 
+use super::buffer::mark;
 use super::chunks::WIDEST_GAP;
 use super::{Chunks, Company, Incoming, Outgoing, Supply, Window};
 use crate::disk::hull;
@@ -147,7 +148,7 @@ pub fn write(
             }
             Step::Window(range) => {
                 window.begin(range.clone())?;
-                outgoing.mark(&mut window)?;
+                mark(&outgoing.mapping, &mut window)?;
                 let joins = turns.is_some() && is_close_knit(&window, chunks);
                 let is_partial = outgoing.converter.written.is_some();
                 let turn = if joins { Turn::Exclusive } else { Turn::Shared };
@@ -207,7 +208,7 @@ pub fn read(
             Step::Straight(range) => incoming.runs(range, &mut |position, bytes| chunks.read(position, bytes))?,
             Step::Window(range) => {
                 window.begin(range.clone())?;
-                incoming.mark(&mut window)?;
+                mark(&incoming.mapping, &mut window)?;
                 chunks.load(&mut window)?;
                 if let Some((overlay, _)) = &mut overlay {
                     overlay.deposit(&mut window)?;

@@ -9,6 +9,7 @@ use h5keel_common::report::Phase;
 use h5keel_protocol::{Rank, Team};
 use serde_bytes::ByteBuf;
 
+use super::buffer::mark;
 use super::later::hand_over_window;
 use super::packed::{self, Placement};
 use super::plan::{Plan, Schedule, Site};
@@ -236,7 +237,7 @@ pub fn read(call: &mut Call<'_>, plan: &Plan, mut incoming: Option<&mut Incoming
             call.attempt(|| {
                 window.begin(range)?;
                 requests.clone().try_for_each(|(_, _, request)| parcel::mark(request, &mut window))?;
-                incoming.as_deref().map_or(Ok(()), |incoming| incoming.mark(&mut window))?;
+                incoming.as_deref().map_or(Ok(()), |incoming| mark(&incoming.mapping, &mut window))?;
                 match chunks.load(&mut window) {
                     Err(error @ Error::Chunk { .. }) => damage = Some(error),
                     outcome => outcome?,
@@ -296,7 +297,7 @@ pub fn broadcast(
             let Some(start) = incoming.mapping.next(from).filter(|start| *start < span.end) else { return Ok(None) };
             from = span.end.min(start.saturating_add(geometry.elements(round)));
             window.begin(start..from)?;
-            incoming.mark(&mut window)?;
+            mark(&incoming.mapping, &mut window)?;
             chunks.load(&mut window)?;
             Ok(Some((start..from, ByteBuf::from(window.bytes()))))
         };

@@ -1,11 +1,13 @@
 //! What describes a dataset's chunk index, and the entries that it holds.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Result;
 use crate::message::{ChunkIndex as Kind, Chunked};
 use crate::{Addr, Coords, Decoder, FormatError, Region, Widths};
 
 /// One stored chunk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub addr: Addr,
     /// Its bytes in the file, after filters.
