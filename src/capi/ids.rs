@@ -42,8 +42,8 @@ impl<H> Shelf<H> {
     /// The slot of `id`, or else where that would be.
     #[inline]
     fn position(&self, id: hid_t) -> Result<usize, usize> {
-        match self.slots.last() {
-            Some((last, _)) if *last == id => Ok(self.slots.len() - 1),
+        match &self.slots[..] {
+            [.., (last, _)] if *last == id => Ok(self.slots.len() - 1),
             _ => self.slots.binary_search_by_key(&id, |(id, _)| *id),
         }
     }
@@ -128,10 +128,11 @@ impl<H> IdTable<H> {
         old
     }
 
-    pub fn remove(&mut self, id: hid_t) -> Option<Entry<H>> {
+    #[inline]
+    pub fn remove_if(&mut self, id: hid_t, is_wanted: impl FnOnce(&mut Entry<H>) -> bool) -> Option<Entry<H>> {
         let shelf = self.shelf_mut(id)?;
         let at = shelf.position(id).ok()?;
-        let entry = shelf.slots[at].1.take()?;
+        let entry = shelf.slots[at].1.take_if(is_wanted)?;
         if at + 1 == shelf.slots.len() {
             shelf.slots.pop();
         } else {
@@ -174,7 +175,7 @@ mod tests {
             let entry = Entry { object: Rc::new(()), hooks: step, references: 1 };
             match (random.u8(..8), random.choice(issued.iter().rev().take(40).copied().collect::<Vec<_>>())) {
                 (0, Some(id)) => assert_eq!(table.replace(id, entry).map(|old| old.hooks), model.insert(id, step)),
-                (1..6, Some(id)) => assert_eq!(table.remove(id).map(|old| old.hooks), model.remove(&id)),
+                (1..6, Some(id)) => assert_eq!(table.remove_if(id, |_| true).map(|old| old.hooks), model.remove(&id)),
                 _ => {
                     let id = table.issue(Kind::GROUP, entry);
                     model.insert(id, step);

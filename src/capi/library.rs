@@ -44,7 +44,8 @@ pub trait Object: Any + Sized {
         None
     }
 
-    /// Runs before the program gives up its last reference, which it keeps if this fails.
+    /// Runs before the program gives up its last reference, which it keeps if this fails. Meanwhile the identifier
+    /// is out of the table.
     fn check_closable(&self, _lib: &Library) -> Result<()> {
         Ok(())
     }
@@ -70,11 +71,17 @@ struct Hooks {
 }
 
 fn entry<T: Object>(object: Rc<T>) -> Entry<Hooks> {
-    let hooks = Hooks {
-        check: |object, lib| object.downcast_ref::<T>().map_or(Ok(()), |object| object.check_closable(lib)),
-        close: |object, lib, id| object.downcast::<T>().map_or(Ok(()), |object| object.close(lib, id)),
-    };
-    Entry { object, hooks, references: 1 }
+    Entry { object, hooks: Hooks { check: check_as::<T>, close: close_as::<T> }, references: 1 }
+}
+
+#[inline]
+fn check_as<T: Object>(object: &dyn Any, lib: &Library) -> Result<()> {
+    object.downcast_ref::<T>().map_or(Ok(()), |object| object.check_closable(lib))
+}
+
+#[inline]
+fn close_as<T: Object>(object: Rc<dyn Any>, lib: &Library, id: hid_t) -> Result<()> {
+    object.downcast::<T>().map_or(Ok(()), |object| object.close(lib, id))
 }
 
 impl Library {
@@ -181,16 +188,38 @@ impl Library {
 
     /// Gives up a reference, closing the object if it was the last, and returns how many are left.
     pub fn release(&self, id: hid_t) -> Result<u32> {
-        let last = self
-            .ids
-            .borrow()
-            .entry(id)
-            .filter(|entry| entry.references == 1)
-            .map(|entry| (entry.hooks.check, entry.object.clone()));
-        let Some((check, object)) = last else { return self.count(id, |references| references.saturating_sub(1)) };
-        check(&*object, self)?;
-        drop(object);
-        self.force_close(id).map(|()| 0)
+        match self.take_last(id, |_| true) {
+            Some(entry) => {
+                let Hooks { check, close } = entry.hooks;
+                self.close_entry(id, entry, check, close).map(|()| 0)
+            }
+            None => self.count(id, |references| references.saturating_sub(1)),
+        }
+    }
+
+    /// Takes `id` out of the table, if it has one reference and its object `is_wanted`.
+    #[inline]
+    fn take_last(&self, id: hid_t, is_wanted: impl FnOnce(&dyn Any) -> bool) -> Option<Entry<Hooks>> {
+        self.ids.borrow_mut().remove_if(id, |entry| entry.references == 1 && is_wanted(&*entry.object))
+    }
+
+    /// An object that may not close yet goes back in the table. A caller that knows its type names its hooks, which saves
+    /// two indirect calls.
+    #[inline]
+    fn close_entry(
+        &self,
+        id: hid_t,
+        entry: Entry<Hooks>,
+        check: impl FnOnce(&dyn Any, &Self) -> Result<()>,
+        close: impl FnOnce(Rc<dyn Any>, &Self, hid_t) -> Result<()>,
+    ) -> Result<()> {
+        match check(&*entry.object, self) {
+            Ok(()) => close(entry.object, self, id),
+            refusal => {
+                self.ids.borrow_mut().replace(id, entry);
+                refusal
+            }
+        }
     }
 
     fn count(&self, id: hid_t, change: impl FnOnce(u32) -> u32) -> Result<u32> {
@@ -203,13 +232,10 @@ impl Library {
 
     /// `H5Xclose`: gives up a reference to a `T`. A constant identifier stays open.
     pub fn close<T: Object>(&self, id: hid_t) -> Result<()> {
-        let object = self.get::<T>(id)?;
-        if self.ids.borrow().entry(id).is_none_or(|entry| entry.references != 1) {
-            return self.release(id).map(drop);
+        match self.take_last(id, <dyn Any>::is::<T>) {
+            Some(entry) => self.close_entry(id, entry, check_as::<T>, close_as::<T>),
+            None => self.get::<T>(id).map(drop).and_then(|()| self.release(id)).map(drop),
         }
-        object.check_closable(self)?;
-        self.forget(id);
-        object.close(self, id)
     }
 
     /// Closes `id`, if it is open, however many references it has.
@@ -243,7 +269,7 @@ impl Library {
     }
 
     fn take(&self, id: hid_t) -> Option<Entry<Hooks>> {
-        self.ids.borrow_mut().remove(id)
+        self.ids.borrow_mut().remove_if(id, |_| true)
     }
 }
 
