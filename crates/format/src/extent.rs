@@ -1,5 +1,8 @@
 //! The shape of a dataset or attribute, and the dataspace message (specification, IV.A.2.b).
 
+use std::ops::Deref;
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -50,14 +53,17 @@ impl Extent {
         }
     }
 
+    #[inline]
     pub fn rank(&self) -> usize {
         self.dims().len()
     }
 
+    #[inline]
     pub fn dims(&self) -> &[u64] {
         if let Self::Simple { dims, .. } = self { dims } else { &[] }
     }
 
+    #[inline]
     pub fn max(&self) -> &[u64] {
         if let Self::Simple { max, .. } = self { max } else { &[] }
     }
@@ -100,6 +106,7 @@ impl Extent {
     }
 
     /// Version 2.
+    #[inline]
     pub fn encode(&self, e: &mut Encoder<'_>) {
         let class = match self {
             Self::Scalar => 0,
@@ -124,6 +131,27 @@ impl Extent {
     fn stored_max(&self, widths: Widths) -> &[u64] {
         let Self::Simple { dims, max } = self else { return &[] };
         if dims.contains(&max_of_width(widths.length)) && dims == max { &[] } else { max }
+    }
+}
+
+/// An extent whose copies are cheap. A scalar one, as most attributes have, takes no allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SharedExtent(Option<Rc<Extent>>);
+
+impl From<Extent> for SharedExtent {
+    #[inline]
+    fn from(extent: Extent) -> Self {
+        Self(if matches!(extent, Extent::Scalar) { None } else { Some(Rc::new(extent)) })
+    }
+}
+
+impl Deref for SharedExtent {
+    type Target = Extent;
+
+    #[inline]
+    fn deref(&self) -> &Extent {
+        static SCALAR: Extent = Extent::Scalar;
+        self.0.as_deref().unwrap_or(&SCALAR)
     }
 }
 

@@ -233,8 +233,10 @@ impl Prefix {
         if self.attribute_order.is_tracked() { 6 } else { 4 }
     }
 
+    #[inline]
     fn encode_message_prefix(&self, e: &mut Encoder<'_>, kind: u16, len: u64, flags: u8, order: u16) {
-        e.u8(kind as u8).u16(len as u16).u8(flags);
+        let [low, high] = (len as u16).to_le_bytes();
+        e.bytes(&[kind as u8, low, high, flags]);
         if self.attribute_order.is_tracked() {
             e.u16(order);
         }
@@ -253,20 +255,20 @@ impl Prefix {
     /// After an error, `out` is as it was.
     pub fn encode_body<'a>(
         &self,
-        messages: impl IntoIterator<Item = &'a Message>,
+        messages: impl IntoIterator<Item: Into<Message<&'a [u8]>>>,
         out: &mut Vec<u8>,
     ) -> Result<(), FormatError> {
         let start = out.len();
         let mut e = Encoder::new(out, Widths::DEFAULT);
         e.bytes(CONTINUATION_SIGNATURE);
         let first = e.position();
-        let written = messages.into_iter().try_for_each(|message| {
+        let written = messages.into_iter().map(Into::into).try_for_each(|message| {
             let len = message.body.len() as u64;
             FormatError::check_limit("the size of an object header message", len, MAX_MESSAGE_LEN as u64)?;
             FormatError::check_limit("the type of an object header message", message.kind.into(), u8::MAX.into())?;
             let flags = message.flags | if message.wants_mark() { flag::WAS_UNKNOWN } else { 0 };
             self.encode_message_prefix(&mut e, message.kind, len, flags, message.order);
-            e.bytes(&message.body);
+            e.bytes(message.body);
             Ok(())
         });
         if self.link_count != 1 {

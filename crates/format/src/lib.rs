@@ -35,7 +35,7 @@ pub mod symbol_table;
 pub use addr::{Addr, PAGE, UNDEFINED};
 pub use codec::{Decoder, Encoder, Widths};
 pub use error::{Cause, Damage, FormatError};
-pub use extent::{Coords, Extent, MAX_RANK, UNLIMITED};
+pub use extent::{Coords, Extent, MAX_RANK, SharedExtent, UNLIMITED};
 pub use meter::Allowance;
 pub use region::Region;
 pub use source::{Filters, Sink, Source};

@@ -27,7 +27,7 @@ pub(in crate::capi) fn open_attribute(
     aapl: hid_t,
 ) -> Result<hid_t> {
     check_list(lib, aapl, Builtin::LinkAccess)?;
-    let attribute = find(&object.location(), name)?;
+    let attribute = find(&object.borrow(), name)?;
     Ok(register_attribute(lib, object, attribute))
 }
 
@@ -58,7 +58,7 @@ unsafe fn create(
     let given = lib.get::<TypeObject>(type_id)?;
     let node = &object.borrow().node.clone();
     let datatype = given.datatype().to_file(node.file.widths())?;
-    let extent = dataspace_of(lib, space_id)?.extent().clone();
+    let extent = dataspace_of(lib, space_id)?.into_extent();
     let mut attribute = Attribute::new(name, charset, datatype, given.address_in(node), extent)?;
     node.create_attribute(&mut attribute)?;
     Ok(register_attribute(lib, object, attribute))
@@ -176,8 +176,7 @@ pub unsafe extern "C" fn H5Awrite(attr_id: hid_t, type_id: hid_t, buf: *const c_
     FAILURE.call("H5Awrite", |lib| {
         let object = lib.get::<AttributeObject>(attr_id)?;
         let given = datatype_of(lib, type_id)?;
-        let mut attribute = Attribute::clone(&*object.current()?);
-        let file = object.place.borrow().file.clone();
+        let attribute = object.current()?;
         if object.is_deleted() {
             return Err(Error::not_found(Named::Attribute, &attribute.name).into());
         }
@@ -186,10 +185,14 @@ pub unsafe extern "C" fn H5Awrite(attr_id: hid_t, type_id: hid_t, buf: *const c_
         }
         let conversion = find_conversion(lib, &given, &attribute.datatype, H5P_DEFAULT)?;
         // SAFETY: the export's contract.
-        let (values, memory) = unsafe {
-            let len = attribute.elements().saturating_mul(given.size());
-            (args::array(buf.cast(), len, "buf")?, ProgramMemory::new(MemoryManager::default()).for_file(&file))
-        };
+        let values = unsafe { args::array(buf.cast(), attribute.elements().saturating_mul(given.size()), "buf") }?;
+        if conversion.is_identity() {
+            drop(attribute);
+            return object.overwrite(values);
+        }
+        let (mut attribute, file) = (Attribute::clone(&attribute), object.place.borrow().file.clone());
+        // SAFETY: the export's contract.
+        let memory = unsafe { ProgramMemory::new(MemoryManager::default()) }.for_file(&file);
         attribute.assign(file.model(), &conversion, Some(&memory), values)?;
         object.node().write_attribute(&attribute)?;
         object.keep(attribute);

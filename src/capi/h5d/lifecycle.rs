@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use h5keel_engine::properties::{DatasetCreation, Layout};
 use h5keel_engine::{Dataset, Scope};
-use h5keel_format::Extent;
 use h5keel_format::datatype::{Class, Datatype};
 use h5keel_format::filter::{Filter, Pipeline};
 use h5keel_format::selection::{Coords, Dataspace};
+use h5keel_format::{Extent, SharedExtent};
 
 use crate::capi::files::Location;
 use crate::capi::filters::Preludes;
@@ -31,7 +31,7 @@ fn dataset_access(lib: &Library, dapl: hid_t) -> Result<AccessList> {
 /// The arguments that say what a new dataset is.
 struct Blueprint {
     datatype: Rc<TypeObject>,
-    extent: Extent,
+    extent: SharedExtent,
     creation: DatasetCreation,
 }
 
@@ -43,7 +43,7 @@ fn has_no_use_for_filters(datatype: &Datatype, extent: &Extent) -> bool {
 impl Blueprint {
     fn new(lib: &Library, type_id: hid_t, space_id: hid_t, dcpl: hid_t, access: &AccessList) -> Result<Self> {
         let datatype: Rc<TypeObject> = lib.get(type_id)?;
-        let extent = dataspace_of(lib, space_id)?.extent().clone();
+        let extent = dataspace_of(lib, space_id)?.into_extent();
         let mut creation: DatasetCreation = settings_of(lib, dcpl)?;
         let is_chunked = creation.layout == Layout::Chunked && !creation.chunk.is_empty();
         if is_chunked {

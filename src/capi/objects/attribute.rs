@@ -65,6 +65,17 @@ impl AttributeObject {
         Rc::make_mut(&mut self.copy.borrow_mut()).name = name.into();
     }
 
+    /// Gives the attribute `values` that need no conversion.
+    pub fn overwrite(&self, values: &[u8]) -> Result<()> {
+        let (node, copy) = (self.node(), &mut *self.copy.borrow_mut());
+        let attribute = Rc::make_mut(copy);
+        attribute.data.copy_from_slice(values);
+        let outcome = node.write_attribute(attribute);
+        // After a failure the copy is taken for out of date, and so is read again.
+        self.stamp.set(if outcome.is_ok() { node.file.stamp() } else { u64::MAX });
+        Ok(outcome?)
+    }
+
     pub fn keep(&self, attribute: Attribute) {
         let copy = &mut *self.copy.borrow_mut();
         match Rc::get_mut(copy) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use h5keel_format::header::ANCHOR_LEN;
 use h5keel_format::superblock::Superblock;
 use h5keel_format::{Addr, Sink, UNDEFINED};
+use h5keel_io::FileSystem;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::gathered::Gathered;
@@ -13,8 +14,10 @@ use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::space::{Former, Inner, Retired, Space};
 
-/// Fresh blocks wait for their neighbours until there are this many bytes of them.
+/// Fresh blocks wait for their neighbours until there are this many bytes of them. On a local disk another call costs
+/// less than touching more memory.
 const GATHERED: usize = 1 << 20;
+const GATHERED_LOCALLY: usize = 128 << 10;
 
 /// A superblock begins at a multiple of this, so no page ends inside as many bytes.
 pub(super) const SECTOR: usize = 512;
@@ -159,7 +162,8 @@ impl<'a> Commit<'a> {
             }
             return;
         }
-        if self.gathered.len() >= GATHERED {
+        if self.gathered.len() >= if self.disk.file_system() == FileSystem::Local { GATHERED_LOCALLY } else { GATHERED }
+        {
             self.write_gathered();
         }
         self.gathered.add(addr, bytes);

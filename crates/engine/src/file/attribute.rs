@@ -3,20 +3,18 @@
 use h5keel_format::datatype::{Conversion, Datatype, Heaps, MemoryHeap};
 use h5keel_format::global_heap::Plan;
 use h5keel_format::message::{self, Charset, MaybeShared, Shared, kind};
-use h5keel_format::{Addr, Damage, Encoder, Extent, FormatError, UNDEFINED};
+use h5keel_format::{Addr, Damage, Encoder, Extent, FormatError, SharedExtent, UNDEFINED};
 use serde_bytes::ByteBuf;
 use smallvec::SmallVec;
 
 use super::heap::{Detacher, relocate, with_blobs};
 use super::owner::File;
 use crate::error::{Result, resize};
+use crate::header::{Edits, Standing};
 
 /// Most names and values are short enough to need no allocation.
 type Short = SmallVec<[u8; SHORT]>;
 const SHORT: usize = 24;
-
-/// The bytes of a message beside its name, type, shape and value.
-const FIXED_PART: usize = 10;
 
 /// A copy of one attribute, value included.
 pub struct Attribute {
@@ -26,7 +24,7 @@ pub struct Attribute {
     pub datatype: Datatype,
     /// The named datatype that it uses.
     pub committed: Option<Addr>,
-    pub extent: Extent,
+    pub extent: SharedExtent,
     pub data: Short,
     /// Its place in the order of creation, if the object tracks that.
     pub order: Option<u16>,
@@ -42,7 +40,7 @@ impl Clone for Attribute {
             datatype: self.datatype.clone(),
             extent: self.extent.clone(),
             data: Short::from_slice(&self.data),
-            blobs: self.blobs.clone(),
+            blobs: if self.blobs.is_empty() { Vec::new() } else { self.blobs.clone() },
             ..*self
         }
     }
@@ -55,8 +53,9 @@ impl Attribute {
         charset: Charset,
         datatype: Datatype,
         committed: Option<Addr>,
-        extent: Extent,
+        extent: impl Into<SharedExtent>,
     ) -> Result<Self> {
+        let extent = extent.into();
         datatype.check_storable()?;
         let len = extent.elements().unwrap_or(u64::MAX).saturating_mul(datatype.size() as u64);
         let data = if len <= SHORT as u64 {
@@ -89,6 +88,10 @@ impl Attribute {
         memory: Option<&dyn MemoryHeap>,
         out: &mut [u8],
     ) -> Result<()> {
+        if conversion.is_identity() && out.len() == self.data.len() {
+            out.copy_from_slice(&self.data);
+            return Ok(());
+        }
         let source = &mut with_blobs(file, &self.blobs);
         Ok(conversion.run(self.elements(), &self.data, out, &mut Heaps { memory, source: Some(source), sink: None })?)
     }
@@ -133,7 +136,8 @@ impl Attribute {
         Ok(())
     }
 
-    pub(crate) fn encode(&self, file: &File) -> Result<ByteBuf> {
+    /// Puts it among the `edits` of its object.
+    pub(crate) fn enter(&self, file: &File, standing: Standing, edits: &mut Edits) -> Result<()> {
         let widths = file.widths();
         let inline;
         let datatype = match self.committed {
@@ -143,15 +147,12 @@ impl Attribute {
                 MaybeShared::Inline(&inline[..])
             }
         };
-        let type_len = if let MaybeShared::Inline(body) = datatype { body.len() } else { 0 };
-        let name = &self.name[..];
-        let extent = MaybeShared::Inline(self.extent.clone());
-        let data = &self.data[..];
-        let mut body =
-            Vec::with_capacity(FIXED_PART + name.len() + type_len + self.extent.encoded_len(widths) + data.len());
-        message::Attribute { name, charset: self.charset, datatype, extent, data }
-            .encode(&mut Encoder::new(&mut body, widths))?;
-        Ok(body.into())
+        let extent = MaybeShared::Inline(Extent::clone(&self.extent));
+        let message =
+            message::Attribute { name: &self.name[..], charset: self.charset, datatype, extent, data: &self.data[..] };
+        edits.insert_encoded(&self.name, (standing, &self.blobs), |out| {
+            Ok(message.encode(&mut Encoder::new(out, widths))?)
+        })
     }
 
     pub(crate) fn decode(file: &File, body: &[u8], order: Option<u16>, blobs: Vec<ByteBuf>) -> Result<Self> {
@@ -177,6 +178,6 @@ impl Attribute {
         let len = len.ok_or_else(|| FormatError::damaged("attribute message", UNDEFINED, Damage::Truncated))?;
         let name = Short::from_slice(name);
         let data = Short::from_slice(&data[..len as usize]);
-        Ok(Self { name, charset, datatype, committed, extent, data, order, blobs })
+        Ok(Self { name, charset, datatype, committed, extent: extent.into(), data, order, blobs })
     }
 }

@@ -58,7 +58,8 @@ impl<'f> Structural<'f> {
         self.claim()?;
         self.vouch(addr);
         Ok(RefMut::map(self.replica(), |replica| {
-            if replica.dirty.insert(addr) {
+            // It is mostly the newest object.
+            if replica.dirty.last() != Some(&addr) && replica.dirty.insert(addr) {
                 self.file().local.gain_weight(OBJECT_WEIGHT);
             }
             Rc::make_mut(replica.objects.get_mut(&addr).expect("it has just been loaded"))

@@ -1,6 +1,6 @@
 //! What one rank has done to a file. It steers a message or an allocation only once an agreement has carried it.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
@@ -51,6 +51,8 @@ pub struct Local {
     pub unsynced_externals: Unsynced,
     /// This rank has written raw data.
     pub has_written: Cell<bool>,
+    /// The program has asked this rank where raw data lies.
+    pub has_told_addresses: Cell<bool>,
     pub last_commit: Cell<Instant>,
     /// When rank 0 last made sure that no other program had changed the file.
     pub last_look: Cell<Instant>,
@@ -88,6 +90,7 @@ impl Local {
             external_directories: RefCell::default(),
             unsynced_externals: Unsynced::default(),
             has_written: false.into(),
+            has_told_addresses: false.into(),
             last_commit: Instant::now().into(),
             last_look: Instant::now().into(),
             is_atomic: false.into(),
@@ -124,10 +127,21 @@ impl Local {
         self.journal.borrow().datasets.contains_key(&dataset) || self.chunks.has_writes_to(dataset)
     }
 
-    /// The edits of attributes, for a change to those of this `object`.
-    pub fn attributes_to_edit(&self, object: Addr) -> RefMut<'_, FxHashMap<Addr, Edits>> {
+    /// Runs a `change` of the edits of this `object`'s attributes.
+    #[inline]
+    pub fn edit_attributes<T>(&self, object: Addr, change: impl FnOnce(&mut Edits) -> T) -> T {
         self.unpooled.borrow_mut().iter_mut().for_each(|unpooled| _ = unpooled.insert(object));
-        self.attributes.borrow_mut()
+        let mut attributes = self.attributes.borrow_mut();
+        let edits = attributes.entry(object).or_default();
+        let before = edits.weight();
+        let value = change(edits);
+        self.gain_weight(edits.weight());
+        self.lose_weight(before);
+        if edits.is_empty() {
+            attributes.remove(&object);
+        }
+        self.advance_stamp();
+        value
     }
 
     pub fn take_attributes(&self) -> Attributes {

@@ -10,8 +10,9 @@ use h5keel_format::message::{AttributeInfo, GroupInfo, LinkInfo, Message, Order,
 use h5keel_format::{Addr, Allowance, Damage, FormatError, Widths, dense, message};
 
 use super::description::Description;
+use super::edits::Edits;
 use super::sharing::SharedMessages;
-use super::table::{Edits, Place, Table};
+use super::table::{Place, Table};
 use super::types::Types;
 use crate::causes::Kind;
 use crate::error::{Error, Result};
@@ -36,7 +37,7 @@ pub struct Object {
 
 #[derive(Clone)]
 pub enum Body {
-    Group(Links),
+    Group(Box<Links>),
     Dataset(Rc<Description>),
     Datatype(Datatype),
     /// A dataset or a named datatype whose definition is refused, and why. It cannot be opened, but it does not stop
@@ -124,9 +125,9 @@ impl Object {
             info: LinkInfo::compact(creation.link_order, 0),
             group_info: creation.info,
             table,
-            edits: Edits::new(),
+            edits: Edits::default(),
         };
-        Self::new(&creation.object, Vec::new(), Body::Group(links))
+        Self::new(&creation.object, Vec::new(), Body::Group(links.into()))
     }
 
     pub fn read(sharing: SharedMessages<'_>, addr: Addr) -> Result<Self> {
@@ -175,7 +176,8 @@ impl Object {
             attributes.iter_mut().zip(0..u16::MAX).for_each(|(message, place)| message.order = place);
         }
         let group = |info, place| {
-            Body::Group(Links { info, group_info, table: Table::new(dense::Kind::Links, place), edits: Edits::new() })
+            let table = Table::new(dense::Kind::Links, place);
+            Body::Group(Links { info, group_info, table, edits: Edits::default() }.into())
         };
         let find = |kind| messages.iter().find(|message: &&Message| message.kind == kind);
         let body = match (link_info, symbols, find(kind::DATATYPE)) {

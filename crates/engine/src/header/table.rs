@@ -1,8 +1,7 @@
-//! An object's links or attributes, as named messages: those in the file, and the edits that await a commit.
+//! An object's links or attributes, as the named messages that the file holds, and what edits make of them.
 
-use std::borrow::{Borrow, Cow};
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
@@ -11,10 +10,8 @@ use h5keel_format::header::MAX_MESSAGE_LEN;
 use h5keel_format::message::{self, Link, Message, kind};
 use h5keel_format::symbol_table::SymbolTable;
 use h5keel_format::{Source, Widths};
-use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
-use smallvec::SmallVec;
 
+use super::edits::{Edits, Entry};
 use super::listing::Sort;
 use crate::commit::Commit;
 use crate::error::Result;
@@ -52,28 +49,6 @@ enum Opened {
     Symbols(SymbolTable),
 }
 
-/// A message that awaits a commit.
-#[derive(Clone, Debug, Default, Hash, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    /// Orders the entries by when they were made.
-    pub serial: u64,
-    pub body: ByteBuf,
-    /// An attribute's creation order.
-    pub order: u16,
-    /// The variable-length data of an attribute.
-    pub blobs: Vec<ByteBuf>,
-    /// It is new since the last commit, and not just changed.
-    pub created: bool,
-    /// An attribute has been given a value.
-    pub written: bool,
-}
-
-/// The order of an attribute that has no known place among the others, as stock stores it.
-pub const UNNUMBERED: u16 = u16::MAX;
-
-/// By name. `None` removes what the file holds.
-pub type Edits = BTreeMap<SmallVec<[u8; 16]>, Option<Entry>>;
-
 impl Table {
     pub fn new(kind: Kind, place: Place) -> Self {
         Self { kind, place, opened: OnceCell::new(), next: 0.into() }
@@ -102,15 +77,20 @@ impl Table {
             };
             return Ok(found.map(Cow::Owned));
         };
+        Ok(self.find_among(messages, name, reuse)?.map(Cow::Borrowed))
+    }
+
+    /// [`Table::find`], for the `messages` in the header.
+    pub fn find_among<'a>(&self, messages: &'a [Message], name: &[u8], reuse: Reuse) -> Result<Option<&'a Message>> {
         let likely = messages.get(self.next.get()).filter(|_| reuse == Reuse::Allowed);
         if let Some(message) = likely.filter(|message| self.name_of(&message.body).is_ok_and(|own| own == name)) {
             self.next.update(|next| next + 1);
-            return Ok(Some(Cow::Borrowed(message)));
+            return Ok(Some(message));
         }
         for (at, message) in messages.iter().enumerate() {
             if self.name_of(&message.body)? == name {
                 self.next.set(at + 1);
-                return Ok(Some(Cow::Borrowed(message)));
+                return Ok(Some(message));
             }
         }
         Ok(None)
@@ -154,15 +134,22 @@ impl Table {
         if edits.is_empty() {
             return Ok(stored);
         }
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(stored.len() + edits.iter().len());
         for message in stored {
             match edits.get(self.name_of(&message.body)?) {
                 None => all.push(message),
-                Some(Some(entry)) if !entry.created => all.push(self.message(entry)),
+                Some(Some(entry)) if !entry.standing.created => all.push(self.message(entry)),
                 Some(_) => {}
             }
         }
-        all.extend(created(edits.values().map(Option::as_ref)).map(|entry| self.message(entry)));
+        let created = || edits.entries().filter(|entry| entry.standing.created);
+        if created().is_sorted_by_key(|entry| entry.standing.serial) {
+            all.extend(created().map(|entry| self.message(entry)));
+        } else {
+            let mut sorted: Vec<_> = created().collect();
+            sorted.sort_by_key(|entry| entry.standing.serial);
+            all.extend(sorted.into_iter().map(|entry| self.message(entry)));
+        }
         Ok(all)
     }
 
@@ -175,11 +162,25 @@ impl Table {
                 Opened::Symbols(symbols) => symbols.links(source)?.len() as u64,
             },
         };
-        for (name, entry) in edits {
+        for (name, entry) in edits.iter() {
             let was_stored = self.find(source, name, Reuse::Allowed)?.is_some();
             count = (count + u64::from(entry.is_some())).saturating_sub(was_stored.into());
         }
         Ok(count)
+    }
+
+    /// The messages that [`Table::save`] would put in the header, if they are just those of the `edits`, in that order.
+    pub fn first_messages<'e>(
+        &self,
+        edits: &'e Edits,
+        max_compact: u16,
+    ) -> Option<impl Iterator<Item = Message<&'e [u8]>> + Clone + use<'e>> {
+        let is_all = matches!(&self.place, Place::Compact(stored) if stored.is_empty())
+            && edits.entries().all(|entry| entry.standing.created)
+            && edits.entries().is_sorted_by_key(|entry| entry.standing.serial)
+            && fits_header(edits.entries().map(|entry| entry.body.len()), max_compact);
+        let kind = self.message_kind();
+        is_all.then(|| edits.entries().map(move |entry| entry.message(kind)))
     }
 
     /// Writes what lies outside the header, and says what the new header is to hold.
@@ -187,24 +188,18 @@ impl Table {
         &self,
         source: &dyn Source,
         commit: &mut Commit<'_>,
-        edits: Cow<'_, Edits>,
+        edits: &Edits,
         max_compact: u16,
         indexed: bool,
     ) -> Result<Place> {
         self.begin(commit);
         if let Place::Dense(addresses) = self.place {
-            let removed: Vec<_> =
-                edits.iter().filter(|(_, entry)| entry.is_none()).map(|(name, _)| name.as_slice()).collect();
-            let added: Vec<_> = edits.values().flatten().map(|entry| self.message(entry)).collect();
+            let removed: Vec<_> = edits.removed().collect();
+            let added: Vec<_> = edits.entries().map(|entry| self.message(entry)).collect();
             return Ok(Place::Dense(self.kind.update(source, commit, Some(addresses), &removed, &added, indexed)?));
         }
-        let all = match (&self.place, edits) {
-            (Place::Compact(stored), Cow::Owned(edits)) if stored.is_empty() => {
-                created(edits.into_values()).map(|entry| self.wrap(entry.order, entry.body.into_vec())).collect()
-            }
-            (_, edits) => self.edited(source, &edits)?,
-        };
-        if all.len() <= max_compact.into() && all.iter().all(|message| message.body.len() <= MAX_MESSAGE_LEN) {
+        let all = self.edited(source, edits)?;
+        if fits_header(all.iter().map(|message| message.body.len()), max_compact) {
             return Ok(Place::Compact(all));
         }
         Ok(Place::Dense(self.kind.update(source, commit, None, &[], &all, indexed)?))
@@ -221,12 +216,8 @@ impl Table {
         if matches!(self.kind, Kind::Links) { commit.next_links() } else { commit.next_structure() }
     }
 
-    pub fn message(&self, entry: &Entry) -> Message {
-        self.wrap(entry.order, entry.body.to_vec())
-    }
-
-    fn wrap(&self, order: u16, body: Vec<u8>) -> Message {
-        Message { kind: self.message_kind(), flags: 0, order, body }
+    fn message(&self, entry: Entry<'_>) -> Message {
+        entry.message(self.message_kind()).into()
     }
 
     fn open(&self, source: &dyn Source, reuse: Reuse) -> Result<Rc<Opened>> {
@@ -242,12 +233,9 @@ impl Table {
     }
 }
 
-/// The entries that are new since the last commit, in the order in which they were made.
-fn created<E: Borrow<Entry>>(entries: impl ExactSizeIterator<Item = Option<E>>) -> std::vec::IntoIter<E> {
-    let mut created = Vec::with_capacity(entries.len());
-    created.extend(entries.flatten().filter(|entry| entry.borrow().created));
-    created.sort_by_key(|entry| entry.borrow().serial);
-    created.into_iter()
+/// Whether messages of these `lens` stay in a header that holds `max_compact` of them.
+fn fits_header(mut lens: impl Iterator<Item = usize>, max_compact: u16) -> bool {
+    lens.by_ref().take(max_compact.into()).all(|len| len <= MAX_MESSAGE_LEN) && lens.next().is_none()
 }
 
 pub fn link_message(link: &Link, widths: Widths) -> Result<Message> {

@@ -70,9 +70,9 @@ impl File {
             edited.iter().filter_map(|addr| Some((*addr, local.attributes.borrow().get(addr)?.clone()))).collect();
         let mut merged = gather_attributes(&mut call, mine)?;
         // A value that one rank gives later must win over these.
-        merged.values_mut().flat_map(Edits::values_mut).flatten().for_each(|entry| entry.written = false);
+        merged.values_mut().flat_map(Edits::standings_mut).for_each(|standing| standing.written = false);
         let (attributes, orders) = self.team.broadcast(self.team.is_root().then(|| {
-            let next = |edits: &Edits| edits.values().flatten().map(|entry| u64::from(entry.order) + 1).max();
+            let next = |edits: &Edits| edits.entries().map(|entry| u64::from(entry.standing.order) + 1).max();
             let order_of = |addr: &Addr| {
                 let own = *local.attribute_orders.borrow().get(addr)?;
                 Some((*addr, merged.get(addr).and_then(next).unwrap_or(0).max(own)))
@@ -80,7 +80,7 @@ impl File {
             let orders: Vec<_> = edited.iter().filter_map(order_of).collect();
             (merged, orders)
         }));
-        let serials = attributes.values().flat_map(Edits::values).flatten().map(|entry| entry.serial);
+        let serials = attributes.values().flat_map(Edits::entries).map(|entry| entry.standing.serial);
         local.advance_stamp_past(serials.max().unwrap_or(0));
         local.attributes.borrow_mut().extend(attributes);
         edited.iter().for_each(|addr| _ = local.attribute_orders.borrow_mut().remove(addr));

@@ -4,22 +4,17 @@
 use std::borrow::Cow;
 
 use h5keel_format::message::Message;
-use smallvec::SmallVec;
 
 use super::node::Node;
 use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
 use crate::file::Attribute;
-use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Object, Sort, UNNUMBERED};
+use crate::header::{AttributeName, Change, Edits, Entry, Indexing, Key, Listing, Object, Sort, Standing, UNNUMBERED};
 use crate::lifecycle::tidy;
 use crate::save::stored_attribute;
 
 /// How far [`Node::attribute_place`] looks, so that going through many attributes by name is not quadratic.
 const MOST_SEARCHED: u64 = 1024;
-
-fn weight(entry: &Entry) -> usize {
-    128 + entry.body.len() + entry.blobs.iter().map(|blob| 32 + blob.len()).sum::<usize>()
-}
 
 /// Whether these are the places that a commit gives to attributes whose order is not tracked. Attributes without one have 0 or [`UNNUMBERED`].
 fn are_numbered(orders: impl Iterator<Item = u16> + Clone) -> bool {
@@ -33,9 +28,9 @@ impl Node {
         let object = self.object()?;
         let tracked = object.attribute_info.order.is_tracked();
         let decode = |body: &[u8], order, blobs| Attribute::decode(file, body, tracked.then_some(order), blobs);
-        let pending = |entry: &Entry| decode(&entry.body, entry.order, entry.blobs.clone());
+        let pending = |entry: Entry<'_>| decode(entry.body, entry.standing.order, entry.blobs.to_vec());
         let stored = |message: Cow<'_, Message>| decode(&message.body, message.order, Vec::new());
-        self.within(|| match self.pending_attribute(name, |entry| entry.as_ref().map(pending)) {
+        self.within(|| match self.pending_attribute(name, |entry| entry.map(pending)) {
             Some(found) => found.transpose(),
             None => stored_attribute(file, &object, name)?.map(stored).transpose(),
         })
@@ -46,8 +41,8 @@ impl Node {
     }
 
     fn has_attribute_in(&self, object: &Object, name: &[u8]) -> Result<bool> {
-        let is_stored = || Ok(self.stored_order(object, name)?.is_some());
-        self.pending_attribute(name, Option::is_some).map_or_else(is_stored, Ok)
+        let is_stored = || Ok(object.stored.is_some() && self.stored_order(object, name)?.is_some());
+        self.pending_attribute(name, |entry| entry.is_some()).map_or_else(is_stored, Ok)
     }
 
     /// The attributes as they are now. Asking again costs little, so a loop may ask for each index.
@@ -62,7 +57,7 @@ impl Node {
                 .with_edits(|edits| file.metadata.read(|source| object.attributes.edited_for(source, edits, sort)))?;
             if sort != Sort::Name && object.has_unordered_dense_attributes() {
                 // Those that await a commit come last. The others have the numbers that a commit gave them.
-                let new = self.with_edits(|edits| edits.values().flatten().filter(|entry| entry.created).count());
+                let new = self.with_edits(|edits| edits.entries().filter(|entry| entry.standing.created).count());
                 let stored = messages.len() - new;
                 if are_numbered(messages[..stored].iter().map(|message| message.order)) {
                     messages[..stored].sort_by_key(|message| message.order);
@@ -136,7 +131,8 @@ impl Node {
             value: u128::from(next) + 1,
             limit: u16::MAX.into(),
         })?;
-        self.put_attribute(&object, attribute, Entry { order, created: true, written, ..Entry::default() })?;
+        let serial = self.file.local.advance_stamp();
+        self.put_attribute(&object, attribute, Standing { serial, order, created: true, written })?;
         if info.order.is_tracked() {
             attribute.order = Some(order);
             self.file.local.attribute_orders.borrow_mut().insert(self.addr, next.max(u64::from(order) + 1));
@@ -152,30 +148,31 @@ impl Node {
         if self.replace_pending_value(attribute) {
             return tidy(&self.file);
         }
-        let facts = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.serial, entry.created, entry.order));
         let object = self.object()?;
-        let known = match self.pending_attribute(&attribute.name, facts) {
+        let known = match self.pending_attribute(&attribute.name, |entry| entry.map(|entry| entry.standing)) {
             Some(known) => known,
-            None => self.stored_order(&object, &attribute.name)?.map(|order| (0, false, order)),
+            None => self.stored_order(&object, &attribute.name)?.map(|order| Standing {
+                serial: self.file.local.advance_stamp(),
+                order,
+                ..Standing::default()
+            }),
         };
-        let (serial, created, order) = known.ok_or_else(|| Error::not_found(Named::Attribute, &attribute.name))?;
-        self.put_attribute(&object, attribute, Entry { serial, order, created, written: true, ..Entry::default() })?;
+        let known = known.ok_or_else(|| Error::not_found(Named::Attribute, &attribute.name))?;
+        self.put_attribute(&object, attribute, Standing { written: true, ..known })?;
         drop(object);
         tidy(&self.file)
     }
 
     /// The value is the end of the message, so one that awaits a commit need not be encoded again.
     fn replace_pending_value(&self, attribute: &Attribute) -> bool {
-        let mut attributes = self.file.local.attributes_to_edit(self.addr);
-        let pending = attributes.get_mut(&self.addr).and_then(|edits| edits.get_mut(&attribute.name[..])?.as_mut());
-        let Some(entry) = pending.filter(|entry| entry.blobs.is_empty() && attribute.blobs.is_empty()) else {
-            return false;
-        };
-        let start = entry.body.len() - attribute.data.len();
-        entry.body[start..].copy_from_slice(&attribute.data);
-        entry.written = true;
-        self.file.local.advance_stamp();
-        true
+        attribute.blobs.is_empty()
+            && self.file.local.edit_attributes(self.addr, |edits| {
+                let Some((standing, body)) = edits.plain_mut(&attribute.name) else { return false };
+                let start = body.len() - attribute.data.len();
+                body[start..].copy_from_slice(&attribute.data);
+                standing.written = true;
+                true
+            })
     }
 
     pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
@@ -183,14 +180,10 @@ impl Node {
         let object = self.object()?;
         object.check_editable()?;
         let stored = self.stored_order(&object, name)?;
-        let order = self.pending_attribute(name, |entry| entry.as_ref().map(|entry| entry.order)).unwrap_or(stored);
+        let order = self.pending_attribute(name, |entry| entry.map(|entry| entry.standing.order)).unwrap_or(stored);
         let order = order.ok_or_else(|| Error::not_found(Named::Attribute, name))?;
-        let local = &self.file.local;
-        local.advance_stamp();
-        let mut attributes = local.attributes_to_edit(self.addr);
-        let edits = attributes.entry(self.addr).or_default();
-        let old = if stored.is_some() { edits.insert(name.into(), None) } else { edits.remove(name) };
-        local.lose_weight(old.flatten().as_ref().map_or(0, weight));
+        let remove = |edits: &mut Edits| if stored.is_some() { edits.insert(name, None) } else { edits.undo(name) };
+        self.file.local.edit_attributes(self.addr, remove);
         self.file
             .caches
             .listings
@@ -206,31 +199,18 @@ impl Node {
         }
         let attribute = self.attribute(old)?.ok_or_else(|| Error::not_found(Named::Attribute, old))?;
         let written =
-            self.pending_attribute(old, |entry| entry.as_ref().is_some_and(|entry| entry.written)).unwrap_or(true);
+            self.pending_attribute(old, |entry| entry.is_some_and(|entry| entry.standing.written)).unwrap_or(true);
         self.add_attribute(&mut Attribute { name: new.into(), ..attribute }, written)?;
         self.delete_attribute(old)?;
         tidy(&self.file)
     }
 
-    fn put_attribute(&self, object: &Object, attribute: &Attribute, mut entry: Entry) -> Result<()> {
+    fn put_attribute(&self, object: &Object, attribute: &Attribute, standing: Standing) -> Result<()> {
         object.check_editable()?;
-        (entry.body, entry.blobs) = (attribute.encode(&self.file)?, attribute.blobs.clone());
-        let local = &self.file.local;
-        let serial = local.advance_stamp();
-        if entry.serial == 0 {
-            entry.serial = serial;
-        }
-        local.gain_weight(weight(&entry));
-        let old = local
-            .attributes_to_edit(self.addr)
-            .entry(self.addr)
-            .or_default()
-            .insert(SmallVec::from_slice(&attribute.name), Some(entry));
-        local.lose_weight(old.flatten().as_ref().map_or(0, weight));
-        Ok(())
+        self.file.local.edit_attributes(self.addr, |edits| attribute.enter(&self.file, standing, edits))
     }
 
-    fn pending_attribute<T>(&self, name: &[u8], look: impl FnOnce(&Option<Entry>) -> T) -> Option<T> {
+    fn pending_attribute<T>(&self, name: &[u8], look: impl FnOnce(Option<Entry<'_>>) -> T) -> Option<T> {
         self.file.local.attributes.borrow().get(&self.addr)?.get(name).map(look)
     }
 
@@ -240,6 +220,6 @@ impl Node {
     }
 
     fn with_edits<T>(&self, look: impl FnOnce(&Edits) -> T) -> T {
-        look(self.file.local.attributes.borrow().get(&self.addr).unwrap_or(&Edits::new()))
+        look(self.file.local.attributes.borrow().get(&self.addr).unwrap_or(&Edits::default()))
     }
 }

@@ -1,5 +1,6 @@
 //! Groups: finding, listing, adding and removing their links.
 
+use h5keel_format::Encoder;
 use h5keel_format::message::{Link, Message, Target};
 use smallvec::SmallVec;
 
@@ -8,7 +9,7 @@ use super::node::{Node, Scope};
 use crate::causes::{Misuse, Named};
 use crate::error::{Error, Result};
 use crate::file::{Deed, Structural};
-use crate::header::{Body, Change, Entry, Indexing, Key, Kind, Listing, Object, Place, Reuse, Sort, link_message};
+use crate::header::{Body, Change, Indexing, Key, Kind, Listing, Object, Place, Reuse, Sort, Standing, link_message};
 use crate::lifecycle::tidy;
 use crate::properties::{FormatVersion, GroupCreation, LinkCreation, ObjectCreation};
 
@@ -37,7 +38,7 @@ impl Node {
         let links = object.links()?;
         let decode = |body: &[u8]| Ok(Link::decode(body, file.widths())?);
         let stored = match links.edits.get(name) {
-            Some(entry) => return entry.as_ref().map(|entry| decode(&entry.body)).transpose(),
+            Some(entry) => return entry.map(|entry| decode(entry.body)).transpose(),
             None if scope == Scope::Private || file.team.is_solo() => {
                 file.metadata.read(|source| links.table.find(source, name, Reuse::Allowed))
             }
@@ -145,24 +146,22 @@ impl Node {
         let serial = file.local.advance_stamp();
         let mut object = change.edit(self.addr)?;
         let Body::Group(links) = &mut object.body else { return Err(Error::WrongKind(Kind::Group)) };
-        let mut weight = 128;
+        let before = links.edits.weight();
         match &edit {
             Change::Added(link) => {
-                let body = link_message(link, file.widths())?.body;
+                let standing = Standing { serial, created: true, ..Standing::default() };
+                let encode = |out: &mut _| Ok(link.encode(&mut Encoder::new(out, file.widths()))?);
+                links.edits.insert_encoded(&link.name, (standing, &[]), encode)?;
                 links.info.next_order = links.info.next_order.saturating_add(link.order.is_some().into());
-                weight += link.name.len() + body.len();
-                links.edits.insert(
-                    SmallVec::from_slice(&link.name),
-                    Some(Entry { serial, body: body.into(), created: true, ..Entry::default() }),
-                )
             }
             Change::Removed(link) if matches!(&links.table.place, Place::Compact(stored) if stored.is_empty()) => {
-                links.edits.remove(&link.name[..])
+                links.edits.undo(&link.name)
             }
-            Change::Removed(link) => links.edits.insert(SmallVec::from_slice(&link.name), None),
-        };
+            Change::Removed(link) => links.edits.insert(&link.name, None),
+        }
+        // A removal too leaves work for a commit.
+        file.local.gain_weight(links.edits.weight().saturating_sub(before).max(128));
         drop(object);
-        file.local.gain_weight(weight);
         file.caches.listings.links.note(self.addr, || edit.clone());
         Ok(())
     }

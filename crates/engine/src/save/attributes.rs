@@ -14,7 +14,7 @@ use super::deletions::list_attribute_data;
 use crate::commit::Commit;
 use crate::error::Result;
 use crate::file::{Attribute, Attributes, Collective, File, TypeUses, relocate, with_blobs};
-use crate::header::{Edits, Entry, Object, Reuse, UNNUMBERED};
+use crate::header::{Edits, Entry, Object, Place, Reuse, Standing, UNNUMBERED};
 use crate::properties::FormatVersion;
 use crate::space::Inner;
 
@@ -34,14 +34,17 @@ fn merge_attributes(file: &File, mine: Attributes) -> Attributes {
         file.team.gather((mine, None), |(mut lower, mut conflict): (Attributes, Option<Vec<u8>>), (upper, theirs)| {
             for (addr, edits) in upper {
                 let kept = lower.entry(addr).or_default();
-                for (name, entry) in edits {
-                    match (kept.get_mut(&name), entry) {
-                        (Some(Some(ours)), Some(entry)) if entry.written && !ours.written => *ours = entry,
-                        (Some(Some(ours)), Some(entry)) if entry.written && !has_same_value(file, ours, &entry) => {
-                            conflict.get_or_insert(name.into_vec());
+                for (name, entry) in edits.iter() {
+                    match (kept.get(name), entry) {
+                        (Some(Some(ours)), Some(theirs)) if theirs.standing.written => {
+                            if !ours.standing.written {
+                                kept.insert(name, entry);
+                            } else if !has_same_value(file, ours, theirs) {
+                                conflict.get_or_insert_with(|| name.to_vec());
+                            }
                         }
                         (Some(_), _) => {}
-                        (None, entry) => drop(kept.insert(name, entry)),
+                        (None, _) => kept.insert(name, entry),
                     }
                 }
             }
@@ -58,8 +61,8 @@ fn merge_attributes(file: &File, mine: Attributes) -> Attributes {
 }
 
 /// Padding is no part of a value: that of a `long double` is whatever the rank's memory held.
-fn has_same_value(file: &File, ours: &Entry, theirs: &Entry) -> bool {
-    let decoded = |entry: &Entry| Attribute::decode(file, &entry.body, None, Vec::new()).ok();
+fn has_same_value(file: &File, ours: Entry<'_>, theirs: Entry<'_>) -> bool {
+    let decoded = |entry: Entry<'_>| Attribute::decode(file, entry.body, None, Vec::new()).ok();
     let is_alike = |(ours, theirs): (Attribute, Attribute)| {
         (&ours.datatype, &ours.extent) == (&theirs.datatype, &theirs.extent)
             && ours.datatype.has_same_values(&ours.data, &theirs.data)
@@ -68,11 +71,14 @@ fn has_same_value(file: &File, ours: &Entry, theirs: &Entry) -> bool {
 }
 
 /// An attribute as of the last commit.
+#[inline]
 pub fn stored_attribute<'o>(file: &File, object: &'o Object, name: &[u8]) -> Result<Option<Cow<'o, Message>>> {
-    if object.stored.is_none() {
-        return Ok(None);
+    match &object.attributes.place {
+        Place::Compact(messages) => {
+            Ok(object.attributes.find_among(messages, name, Reuse::Allowed)?.map(Cow::Borrowed))
+        }
+        _ => file.metadata.read(|source| object.attributes.find(source, name, Reuse::Allowed)),
     }
-    file.metadata.read(|source| object.attributes.find(source, name, Reuse::Allowed))
 }
 
 /// With the earliest format, stock HDF5 keeps any number of attributes in the header, and programs reach them by
@@ -80,16 +86,19 @@ pub fn stored_attribute<'o>(file: &File, object: &'o Object, name: &[u8]) -> Res
 /// sorts by it too, so this keeps that order.
 fn number_attributes(file: &File, addr: Addr, edits: &mut Edits) -> Result<()> {
     let object = file.private_object(addr)?;
-    let mut created: Vec<_> =
-        edits.values_mut().flatten().filter(|entry| entry.created && entry.order != UNNUMBERED).collect();
-    if created.is_empty() || object.attribute_info.order.is_tracked() {
+    let is_new = |standing: &Standing| standing.created && standing.order != UNNUMBERED;
+    if object.attribute_info.order.is_tracked() || !edits.entries().any(|entry| is_new(&entry.standing)) {
         return Ok(());
     }
-    let stored = file.metadata.read(|source| object.attributes.count(source, &Edits::new()))?;
+    let stored = match object.stored {
+        Some(_) => file.metadata.read(|source| object.attributes.count(source, &Edits::default()))?,
+        None => 0,
+    };
     // The stored ones may come from such a header, whatever the format is now.
     if stored == 0 && file.setup.access.oldest_format != FormatVersion::Earliest {
         return Ok(());
     }
+    let mut created: Vec<_> = edits.standings_mut().filter(|standing| is_new(standing)).collect();
     created.sort_by_key(|entry| entry.serial);
     for (entry, place) in created.into_iter().zip(stored..) {
         entry.order = place.try_into().unwrap_or(UNNUMBERED);
@@ -110,10 +119,10 @@ pub fn place_attributes(
     }
     let strays = may_add.then(|| file.local.garbage.borrow_mut().attributes.take_if_due()).flatten();
     for (addr, name) in strays.iter().flatten() {
-        if attributes.get(addr).is_none_or(|edits| !edits.contains_key(&name[..]))
-            && let Ok(Some(entry)) = detached_again(file, *addr, name)
+        if attributes.get(addr).is_none_or(|edits| !edits.contains(name))
+            && let Ok(Some((attribute, standing))) = detached_again(file, *addr, name)
         {
-            attributes.entry(*addr).or_default().insert(name[..].into(), Some(entry));
+            attribute.enter(file, standing, attributes.entry(*addr).or_default())?;
         }
     }
     for (&addr, edits) in attributes.iter() {
@@ -122,21 +131,21 @@ pub fn place_attributes(
     }
     let mut detached = Vec::new();
     let mut users = Vec::new();
-    for (&addr, edits) in attributes.iter_mut() {
-        for entry in edits.values_mut().flatten().filter(|entry| !entry.blobs.is_empty()) {
-            let attribute = Attribute::decode(file, &entry.body, None, std::mem::take(&mut entry.blobs))?;
+    for (&addr, edits) in attributes.iter() {
+        for entry in edits.entries().filter(|entry| !entry.blobs.is_empty()) {
+            let attribute = Attribute::decode(file, entry.body, None, entry.blobs.to_vec())?;
             users.push((addr, attribute.name.to_vec()));
-            detached.push((Conversion::relocating(&attribute.datatype)?, attribute, entry));
+            detached.push((Conversion::relocating(&attribute.datatype)?, attribute, addr, entry.standing));
         }
     }
     if detached.is_empty() {
         return Ok(());
     }
     let mut move_all = |sink: &mut dyn HeapSink| {
-        detached.iter_mut().try_for_each(|(relocation, attribute, entry)| {
+        detached.iter().try_for_each(|(relocation, attribute, addr, standing)| {
             let mut moved = Attribute { blobs: Vec::new(), ..attribute.clone() };
             relocate(relocation, &mut moved.data, &mut with_blobs(file, &attribute.blobs), sink)?;
-            moved.encode(file).map(|body| entry.body = body)
+            moved.enter(file, *standing, attributes.entry(*addr).or_default())
         })
     };
     let mut plan = Plan::new(file.widths());
@@ -151,14 +160,14 @@ pub fn place_attributes(
     Ok(())
 }
 
-/// An edit that gives a stored attribute the value that it has, with its variable-length data detached.
-fn detached_again(file: &File, addr: Addr, name: &[u8]) -> Result<Option<Entry>> {
+/// A stored attribute, if it has variable-length data. That is detached.
+fn detached_again(file: &File, addr: Addr, name: &[u8]) -> Result<Option<(Attribute, Standing)>> {
     let object = file.private_object(addr)?;
     let Some(message) = stored_attribute(file, &object, name)? else { return Ok(None) };
     let mut attribute = Attribute::decode(file, &message.body, None, Vec::new())?;
     attribute.detach(file)?;
-    let (body, order) = (attribute.encode(file)?, message.order);
-    Ok(Some(Entry { body, order, blobs: attribute.blobs, ..Entry::default() }).filter(|entry| !entry.blobs.is_empty()))
+    let standing = Standing { order: message.order, ..Standing::default() };
+    Ok((!attribute.blobs.is_empty()).then_some((attribute, standing)))
 }
 
 /// Notes the heap objects that an object's attributes lead to before these `edits`, and not after them.
@@ -168,13 +177,13 @@ fn note_dead_values(file: &File, addr: Addr, edits: &Edits) -> Result<()> {
         return Ok(());
     }
     let (mut before, mut after) = Default::default();
-    for name in edits.keys() {
+    for (name, _) in edits.iter() {
         stored_attribute(file, &object, name)?
             .map_or(Ok(()), |old| list_attribute_data(file, &old.body, &mut before))?;
     }
     // A renamed attribute keeps its heap objects. One with any detached data gets new ones for all.
-    for entry in edits.values().flatten().filter(|entry| entry.blobs.is_empty() && !before.is_empty()) {
-        list_attribute_data(file, &entry.body, &mut after)?;
+    for entry in edits.entries().filter(|entry| entry.blobs.is_empty() && !before.is_empty()) {
+        list_attribute_data(file, entry.body, &mut after)?;
     }
     file.local.garbage.borrow_mut().dead.extend(before.difference(&after));
     Ok(())
@@ -199,11 +208,10 @@ pub fn type_uses<'a>(file: &File, attributes: impl IntoIterator<Item = (&'a Addr
     flipped.into_iter().try_for_each(|addr| count_flip(addr).map_err(|error| error.at(addr)))?;
     let mut count_edits = |addr, edits: &Edits| -> Result<()> {
         let object = file.private_object(addr)?;
-        for (name, entry) in edits {
+        for (name, _) in edits.iter().take_while(|_| object.stored.is_some()) {
             stored_attribute(file, &object, name)?.map_or(Ok(()), |message| count(&message.body, -1))?;
-            entry.as_ref().map_or(Ok(()), |entry| count(&entry.body, 1))?;
         }
-        Ok(())
+        edits.entries().try_for_each(|entry| count(entry.body, 1))
     };
     for (&addr, edits) in attributes.into_iter().filter(|(addr, _)| holds(**addr)) {
         count_edits(addr, edits).map_err(|error| error.at(addr))?;

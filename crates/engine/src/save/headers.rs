@@ -1,6 +1,5 @@
 //! The new header of each object that has changed, and the switch that leads to it. All of this runs on rank 0.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -84,7 +83,7 @@ impl<'a, 'b> Saver<'a, 'b> {
         round.into_iter().try_for_each(|(addr, remainder)| {
             let mut object = Object::read(self.file.sharing(self.source), addr)?;
             remainder.apply(&mut object);
-            self.save(addr, &object, None, Edits::new(), false, now).map_err(|error| error.at(addr))
+            self.save(addr, &object, None, Edits::default(), false, now).map_err(|error| error.at(addr))
         })
     }
 
@@ -94,7 +93,7 @@ impl<'a, 'b> Saver<'a, 'b> {
         addr: Addr,
         object: &Object,
         root: Option<Root>,
-        edits: Edits,
+        mut edits: Edits,
         changes_uses: bool,
         now: u32,
     ) -> Result<()> {
@@ -103,10 +102,27 @@ impl<'a, 'b> Saver<'a, 'b> {
         if let Some(times) = prefix.times.as_mut().filter(|_| object.stored.is_some()) {
             (times.access, times.change) = (now, now);
         }
-        let messages = self.messages_of(object, root.map(|root| root.addr), edits)?;
+        let mut messages = self.messages_of(object, root.map(|root| root.addr))?;
+        let info = number_in_order(object.attribute_info, &mut edits);
+        let max_compact = object.prefix.attribute_phase_change.max_compact;
+        // A new object's attributes mostly go straight from the edits into its header.
+        let first = object.stored.is_none().then(|| object.attributes.first_messages(&edits, max_compact)).flatten();
+        let place = match first.is_some() || edits.is_empty() {
+            true => object.attributes.place.clone(),
+            false => {
+                object.attributes.save(self.source, self.commit, &edits, max_compact, info.order == Order::Indexed)?
+            }
+        };
+        let (info, compact): (AttributeInfo, _) = info_for(info, place);
+        let first = first.into_iter().flatten();
+        if info.is_dense() || !compact.is_empty() || first.clone().next().is_some() || info.next_order > 0 {
+            messages
+                .push(Message::build(kind::ATTRIBUTE_INFO, flag::DONT_SHARE, self.file.widths(), |e| info.encode(e)));
+        }
+        messages.extend(compact);
         self.commit.next_structure();
         let room = object.stored.as_ref().map_or(ANCHOR_LEN, |stored| stored.first_chunk_len);
-        let (mut anchor, _) = self.write_body(&prefix, &messages, room)?;
+        let (mut anchor, _) = self.write_body(&prefix, messages.iter().map(Into::into).chain(first), room)?;
         if object.stored.as_ref().is_none_or(|stored| stored.is_padded) {
             pad_anchor(&mut anchor, addr);
         }
@@ -126,7 +142,7 @@ impl<'a, 'b> Saver<'a, 'b> {
         }
 
         let link_edits = object.links().ok().map(|links| &links.edits).filter(|edits| !edits.is_empty());
-        let removes = link_edits.is_some_and(|edits| edits.values().any(Option::is_none));
+        let removes = link_edits.is_some_and(|edits| edits.removed().next().is_some());
         let switched = if removes { Stage::LinksRemoved } else { Stage::Switched };
         // An object whose own count changes along with those of others takes a step for each.
         let has_order = link_edits.is_some() || changes_uses || interim.is_some();
@@ -163,7 +179,12 @@ impl<'a, 'b> Saver<'a, 'b> {
     }
 
     /// Returns the anchor that leads to it, and where it is.
-    fn write_body(&mut self, prefix: &Prefix, messages: &[Message], room: u64) -> Result<(Vec<u8>, Block)> {
+    fn write_body<'m>(
+        &mut self,
+        prefix: &Prefix,
+        messages: impl IntoIterator<Item: Into<Message<&'m [u8]>>>,
+        room: u64,
+    ) -> Result<(Vec<u8>, Block)> {
         self.body.clear();
         prefix.encode_body(messages, &mut self.body)?;
         let len = self.body.len() as u64;
@@ -181,7 +202,8 @@ impl<'a, 'b> Saver<'a, 'b> {
         Ok(())
     }
 
-    fn messages_of(&mut self, object: &Object, root: Option<Addr>, mut edits: Edits) -> Result<Vec<Message>> {
+    /// All but those of its attributes.
+    fn messages_of(&mut self, object: &Object, root: Option<Addr>) -> Result<Vec<Message>> {
         let file = self.file;
         let source = self.source;
         let widths = file.widths();
@@ -197,7 +219,7 @@ impl<'a, 'b> Saver<'a, 'b> {
                     false => links.table.save(
                         source,
                         commit,
-                        Cow::Borrowed(&links.edits),
+                        &links.edits,
                         links.group_info.phase_change.max_compact,
                         indexed,
                     )?,
@@ -218,40 +240,6 @@ impl<'a, 'b> Saver<'a, 'b> {
             }
             Body::Dataset(_) | Body::Datatype(_) | Body::Unreadable(..) => {}
         }
-
-        let mut info = object.attribute_info;
-        let mut created: Vec<_> = edits
-            .values_mut()
-            .take_while(|_| info.order.is_tracked())
-            .flatten()
-            .filter(|entry| entry.created)
-            .collect();
-        created.sort_by_key(|entry| (entry.order, entry.serial));
-        // A renamed attribute keeps its number. Ranks that made different attributes may have given two the same.
-        let first_new = info.next_order;
-        let mut previous = None;
-        for entry in created {
-            if previous.replace(entry.order) != Some(entry.order) && u64::from(entry.order) < first_new {
-                continue;
-            }
-            entry.order = entry.order.max(info.next_order.min(u16::MAX.into()) as u16);
-            info.next_order = (u64::from(entry.order) + 1).min(u16::MAX.into());
-        }
-        let place = match edits.is_empty() {
-            true => object.attributes.place.clone(),
-            false => object.attributes.save(
-                source,
-                commit,
-                Cow::Owned(edits),
-                object.prefix.attribute_phase_change.max_compact,
-                info.order == Order::Indexed,
-            )?,
-        };
-        let (info, compact): (AttributeInfo, _) = info_for(info, place);
-        if info.is_dense() || !compact.is_empty() || info.next_order > 0 {
-            messages.push(Message::build(kind::ATTRIBUTE_INFO, flag::DONT_SHARE, widths, |e| info.encode(e)));
-        }
-        messages.extend(compact);
         Ok(messages)
     }
 
@@ -277,6 +265,26 @@ impl<'a, 'b> Saver<'a, 'b> {
         self.commit.switch(Stage::Extension, addr, anchor);
         Ok(())
     }
+}
+
+/// Gives new attributes their creation orders, if those are tracked. Returns the `info` that counts them.
+fn number_in_order(mut info: AttributeInfo, edits: &mut Edits) -> AttributeInfo {
+    if !info.order.is_tracked() {
+        return info;
+    }
+    let mut created: Vec<_> = edits.standings_mut().filter(|entry| entry.created).collect();
+    created.sort_by_key(|entry| (entry.order, entry.serial));
+    // A renamed attribute keeps its number. Ranks that made different attributes may have given two the same.
+    let first_new = info.next_order;
+    let mut previous = None;
+    for entry in created {
+        if previous.replace(entry.order) != Some(entry.order) && u64::from(entry.order) < first_new {
+            continue;
+        }
+        entry.order = entry.order.max(info.next_order.min(u16::MAX.into()) as u16);
+        info.next_order = (u64::from(entry.order) + 1).min(u16::MAX.into());
+    }
+    info
 }
 
 /// The info message for a table's new place, and the messages that go in the header.

@@ -8,7 +8,7 @@ use h5keel_format::{Addr, Source};
 
 use crate::error::Result;
 use crate::file::File;
-use crate::header::{Body, Edits, Entry, Object, Reuse, link_message};
+use crate::header::{Body, Edits, Entry, Object, Reuse, Standing, link_message};
 
 /// What the second round does to one object.
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub fn has_moves(file: &File, source: &dyn Source, public: impl Iterator<Item = 
         return Ok(false);
     }
     for links in groups {
-        for name in links.edits.keys() {
+        for (name, _) in links.edits.iter() {
             if links.table.find(source, name, Reuse::Allowed)?.is_some() {
                 return Ok(true);
             }
@@ -43,19 +43,19 @@ pub fn first_round(source: &dyn Source, object: &mut Object) -> Result<Option<La
     let stored_count = object.stored.as_ref().map_or(0, |stored| stored.link_count);
     object.prefix.link_count = late.link_count.max(stored_count.saturating_add(object.links_gained));
     if let Body::Group(links) = &mut object.body {
-        let mut kept = Edits::new();
+        let mut kept = Edits::default();
         late.next_order = links.info.next_order;
-        for (name, entry) in &links.edits {
+        for (name, entry) in links.edits.iter() {
             let Some(old) = links.table.find(source, name, Reuse::Allowed)? else { continue };
             let mut old = Link::decode(&old.body, source.widths())?;
-            let new = entry.as_ref().map(|entry| Link::decode(&entry.body, source.widths())).transpose()?;
+            let new = entry.map(|entry| Link::decode(entry.body, source.widths())).transpose()?;
             if new.is_some_and(|new| new.target == old.target || !matches!(old.target, Target::Hard(_))) {
                 continue;
             }
             // If its name is needed for another link, it has a new one meanwhile.
             while entry.is_some()
-                && (links.edits.contains_key(&old.name[..])
-                    || kept.contains_key(&old.name[..])
+                && (links.edits.contains(&old.name)
+                    || kept.contains(&old.name)
                     || links.table.find(source, &old.name, Reuse::Allowed)?.is_some())
             {
                 old.name.extend(b".moving");
@@ -65,12 +65,14 @@ pub fn first_round(source: &dyn Source, object: &mut Object) -> Result<Option<La
                 *order = links.info.next_order;
                 links.info.next_order += 1;
             }
-            let body = link_message(&old, source.widths())?.body.into();
-            kept.insert(old.name[..].into(), Some(Entry { body, created: true, ..Entry::default() }));
-            late.removed.insert(old.name.into(), None);
+            let body = link_message(&old, source.widths())?.body;
+            let standing = Standing { created: true, ..Standing::default() };
+            kept.insert(&old.name, Some(Entry { standing, body: &body, blobs: &[] }));
+            late.removed.insert(&old.name, None);
         }
-        links.edits.retain(|_, entry| entry.is_some());
-        links.edits.append(&mut kept);
+        // An old link that keeps its name was to be removed, so no other entry has that name.
+        links.edits.iter().filter(|(_, entry)| entry.is_some()).for_each(|(name, entry)| kept.insert(name, entry));
+        links.edits = kept;
     }
     Ok(Some(late).filter(|rest| !rest.removed.is_empty() || rest.link_count != object.prefix.link_count))
 }

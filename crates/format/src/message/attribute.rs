@@ -57,6 +57,7 @@ impl Attribute {
     }
 
     /// The address of the named datatype that the attribute uses, without a copy of its value.
+    #[inline]
     pub fn committed_type_of(body: &[u8], widths: Widths) -> Result<Option<Addr>, FormatError> {
         if matches!(body, [2 | 3, flags, ..] if flags & SHARED_DATATYPE == 0) {
             return Ok(None);

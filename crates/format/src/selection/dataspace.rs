@@ -13,7 +13,7 @@ use super::points::Points;
 use super::slab;
 use super::slab::{Slab, Stripe};
 use super::spans::{Memo, SpanNode, Tree};
-use crate::{Coords, Extent, UNLIMITED};
+use crate::{Coords, Extent, SharedExtent, UNLIMITED};
 
 /// How a selection is described.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ pub(super) enum Elements {
 /// Clones share their selection until one of them changes it.
 #[derive(Clone, Debug)]
 pub struct Dataspace {
-    pub(super) extent: Rc<Extent>,
+    pub(super) extent: SharedExtent,
     pub(super) selection: Selection,
     /// One for each dimension, unless all are zero. It moves points and hyperslabs, but not "all".
     offset: Option<Rc<[i64]>>,
@@ -67,12 +67,16 @@ pub struct Dataspace {
 
 impl Dataspace {
     /// Everything is selected.
-    pub fn new(extent: Extent) -> Self {
-        Self { extent: Rc::new(extent), selection: Selection::All, offset: None }
+    pub fn new(extent: impl Into<SharedExtent>) -> Self {
+        Self { extent: extent.into(), selection: Selection::All, offset: None }
     }
 
     pub fn extent(&self) -> &Extent {
         &self.extent
+    }
+
+    pub fn into_extent(self) -> SharedExtent {
+        self.extent
     }
 
     /// Empty for a scalar or null extent.
@@ -92,7 +96,7 @@ impl Dataspace {
                 self.select_all();
             }
         }
-        self.extent = Rc::new(extent);
+        self.extent = extent.into();
     }
 
     pub fn clear_offset(&mut self) {
@@ -297,7 +301,7 @@ impl Dataspace {
     }
 
     /// The row-major place of the first selected element, if the selection is known to be one run from there on.
-    pub(super) fn first_of_run(&self) -> Option<u64> {
+    pub fn first_of_run(&self) -> Option<u64> {
         self.extent.elements()?;
         if matches!(self.selection, Selection::All) {
             return Some(0);
