@@ -14,10 +14,8 @@
 
 enum { START = 2064, COMMIT_STEPS = 3 };
 
-/* The syncs that survive a power loss: those of the peers, and then one of rank 0 for each step of a commit. */
+/* The syncs that survive a power loss: one of rank 0 for each step of a commit. On one machine they cover the peers' writes. */
 static void flush(int fd) {
-    if (me != 0) CHECK(fdatasync(fd));
-    MPI_Barrier(MPI_COMM_WORLD);
     for (long step = 0; step < COMMIT_STEPS && me == 0; step++) {
         CHECK(pwrite(fd, &step, sizeof step, 0));
         CHECK(fdatasync(fd));

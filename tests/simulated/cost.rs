@@ -57,13 +57,13 @@ fn ranks_that_read_their_own_chunks_wait_for_no_replies() {
 }
 
 #[test]
-fn a_collective_write_sends_two_reductions_and_an_independent_one_nothing() {
-    for creation in [DatasetCreation::default(), chunked(&[1], &[])] {
+fn a_collective_write_sends_at_most_two_reductions_and_an_independent_one_nothing() {
+    // A reduction is one message up and one down each edge of the tree. A write that it carries needs one more down.
+    for (creation, passes) in [(DatasetCreation::default(), 3), (chunked(&[1], &[]), 4)] {
         for ranks in [2, 7, 64] {
             let cost =
                 |collective| messages(ranks, &creation, 10, collective) - messages(ranks, &creation, 0, collective);
-            // A reduction is one message up and one down each edge of the tree.
-            assert_eq!(cost(true), 10 * 2 * 2 * u64::from(ranks - 1));
+            assert_eq!(cost(true), 10 * passes * u64::from(ranks - 1));
             assert_eq!(cost(false), 0);
         }
     }

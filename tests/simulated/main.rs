@@ -22,6 +22,7 @@ mod programs;
 mod random;
 mod readers;
 mod scale;
+mod small;
 mod stopped;
 mod striped;
 mod threads;

@@ -72,6 +72,8 @@ pub struct Disk {
     written: Cell<u64>,
     /// The end that this rank last gave the file.
     resized: Cell<u64>,
+    /// What this rank has last reserved.
+    reserved: Cell<Range<u64>>,
     /// Tells the ranks that share this opening from those of any other.
     pub job: u32,
     /// Another rank may open the file and write to it at any moment, so a look for other jobs proves nothing.
@@ -82,6 +84,7 @@ pub struct Disk {
     reads: Cell<u64>,
     /// The long wait for the name is made once, not at each later use of a file that is not there.
     has_waited: Cell<bool>,
+    can_have_files_beside: OnceCell<bool>,
     pub meter: Meter,
 }
 
@@ -103,12 +106,14 @@ impl Disk {
             follows_writer: false.into(),
             written: 0.into(),
             resized: 0.into(),
+            reserved: Cell::default(),
             job: 0,
             expects_peers: false,
             unsynced: false.into(),
             unfenced: None.into(),
             reads: 0.into(),
             has_waited: false.into(),
+            can_have_files_beside: OnceCell::new(),
             meter: Meter::default(),
         }
     }
@@ -128,6 +133,10 @@ impl Disk {
         let name = [&name[..name.len().min(LONGEST_STEM)], suffix.as_bytes()].concat();
         let path = self.path.with_file_name(OsStr::from_bytes(&name));
         Self { volume: Rc::new(Beside(self.volume.clone())), path, ..self.another() }
+    }
+
+    pub fn can_have_files_beside(&self) -> bool {
+        *self.can_have_files_beside.get_or_init(|| self.volume.can_open_beside(&self.path))
     }
 
     /// Another opening of the same file. Its addresses have no base. It does not wait for its name to appear,
@@ -331,7 +340,10 @@ impl Disk {
 
     /// Says that the range is about to be written, if it is large enough to gain by it.
     pub fn reserve(&self, addr: u64, len: u64) {
-        if let (true, Ok(storage)) = (len >= Self::WORTH_RESERVING, self.shared_storage()) {
+        let range = addr..addr.saturating_add(len);
+        let before = self.reserved.replace(range.clone());
+        let is_wanted = len >= Self::WORTH_RESERVING && (range.start < before.start || range.end > before.end);
+        if let (true, Ok(storage)) = (is_wanted, self.shared_storage()) {
             let _span = self.meter.phase(Phase::Io);
             let offset = self.base.saturating_add(addr);
             match self.taking(offset, len) {

@@ -192,8 +192,8 @@ impl Comm for Communicator {
     /// Spins at first, for latency; then lets a peer that shares the core run.
     fn idle(&self, polls: u32) {
         match polls {
-            0..64 => std::hint::spin_loop(),
-            64..20_000 => std::thread::yield_now(),
+            0..128 => std::hint::spin_loop(),
+            128..20_000 => std::thread::yield_now(),
             _ => std::thread::sleep(Duration::from_micros(20)),
         }
     }

@@ -2,8 +2,6 @@
 
 use h5keel_engine::open_files::external_directory;
 use h5keel_engine::properties::Fill;
-use h5keel_format::UNDEFINED;
-use h5keel_format::message::Layout;
 use h5keel_format::selection::Dataspace;
 
 use crate::capi::h5p::fill::owning_fill;
@@ -74,14 +72,7 @@ pub extern "C" fn H5Dget_storage_size(dset_id: hid_t) -> hsize_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn H5Dget_offset(dset_id: hid_t) -> haddr_t {
     api_call_or("H5Dget_offset", HADDR_UNDEF, |lib| {
-        let dataset = &dataset_of(lib, dset_id)?.open.dataset;
-        dataset.store_writes()?;
-        Ok(match dataset.description()?.layout {
-            Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
-                addr.saturating_add(dataset.node.file.superblock().base)
-            }
-            _ => HADDR_UNDEF,
-        })
+        Ok(dataset_of(lib, dset_id)?.open.dataset.offset()?.unwrap_or(HADDR_UNDEF))
     })
 }
 

@@ -1,29 +1,32 @@
 //! A rank's small part of a collective read, made ahead of the agreement. If all ranks have made theirs, that one
 //! agreement both opens and closes the call.
 
-use h5keel_format::filter::Checksums;
-use h5keel_format::message::Layout;
+use h5keel_format::selection::Region;
 
-use super::read::read_own_part;
 use crate::error::Result;
 use crate::target::{Checked, Request, Target, note_route};
+use crate::transfer::BytesMut;
 use crate::transfer::plan::{Route, Summary};
-use crate::transfer::{BytesMut, Converter};
 
-/// Returns whether it has read this rank's part. It does so only where the ranks would each read their own in any case,
-/// no peer can be writing, and reading again is harmless.
-pub fn read_early(target: &Target<'_>, request: &Request<'_>, checked: &Checked, memory: BytesMut<'_>) -> Result<bool> {
-    let (file, description) = (target.file, &target.description);
-    let is_fit = matches!(description.layout, Layout::Contiguous { .. })
-        && description.external.is_empty()
-        && !file.is_writable()
-        && request.conversion.is_identity()
-        && file.setup.site.is_slight(&checked.summary, description.geometry());
-    if is_fit {
-        let converter = &mut Converter::identity(description.datatype.size());
-        read_own_part(target, checked, memory, converter, Checksums::Verify)?;
-    }
-    Ok(is_fit)
+/// Returns whether it has read this rank's part, which must be one run. It does so only where the ranks would each read
+/// their own in any case, no peer can be writing, and reading again is harmless.
+pub fn read_early(
+    target: &Target<'_>,
+    request: &Request<'_>,
+    checked: &Checked,
+    mut memory: BytesMut<'_>,
+) -> Result<bool> {
+    let (file, description, summary) = (target.file, &target.description, &checked.summary);
+    let geometry = description.geometry();
+    let is_fit =
+        !file.is_writable() && request.conversion.is_identity() && file.setup.site.is_slight(summary, geometry);
+    let Some(addr) = target.plain_address().filter(|_| is_fit) else { return Ok(false) };
+    let Some((low, high)) = &summary.bounds else { return Ok(true) };
+    let Some([start, at]) = checked.firsts_of_run() else { return Ok(false) };
+    file.check_inside("contiguous data", addr, description.len()?)?;
+    let bytes = memory.run(geometry.bytes(at) as usize, geometry.bytes(summary.elements) as usize);
+    file.disk().read(addr + geometry.bytes(start), bytes)?;
+    target.check_still_there(&Region::around(low, high, description.chunk()), high).map(|()| true)
 }
 
 /// Tells the report of a read that all ranks have made early.

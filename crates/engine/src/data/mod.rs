@@ -48,6 +48,7 @@
 mod allocate;
 mod alone;
 mod cached;
+mod carried;
 mod early;
 mod edges;
 mod heap;
@@ -60,11 +61,13 @@ mod write_back;
 
 pub(crate) use allocate::discard;
 pub(crate) use alone::write_alone;
+pub(crate) use carried::{cargo_of, expose, store_held, write_cargo};
 pub(crate) use early::{note_early_read, read_early};
 pub(crate) use edges::clear_after_shrinks;
 pub(crate) use heap::note_dead_elements;
 pub(crate) use joined::{Skein, Strand};
 pub(crate) use read::{read_alone, read_together};
 pub(crate) use replay::replay;
+pub(crate) use write::reserve_ahead;
 pub use write::{Options, Share, write_together};
 pub(crate) use write_back::{enter_batch, write_back_shelf};

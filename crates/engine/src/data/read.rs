@@ -39,7 +39,7 @@ fn read_uncached(
 }
 
 /// This rank's part of a collective read, for which it needs nothing from its peers.
-pub(super) fn read_own_part(
+fn read_own_part(
     target: &Target<'_>,
     checked: &Checked,
     memory: BytesMut<'_>,

@@ -14,7 +14,7 @@ use crate::file::{Agreed, Collective, Structural, claim, claim_if_free};
 use crate::index;
 use crate::journal::View;
 use crate::save::{Shard, spill};
-use crate::target::{AgreedTarget, Checked, Survey, may_replicate, missing, note_route, survey};
+use crate::target::{AgreedTarget, Checked, Survey, Target, may_replicate, missing, note_route, survey};
 use crate::transfer::course::Course;
 use crate::transfer::exchange::{self, Filtered, Storing};
 use crate::transfer::packed::{Batches, Placement};
@@ -91,6 +91,20 @@ fn place_chunks(change: Structural<'_>, chunks: &[Run]) -> Placement {
     let (placement, end) = change.file().team.scan(mine, join, place, split);
     space.follow(end);
     placement
+}
+
+/// Comes before the agreement that opens a write. Rank 0 reserves a new dataset's space, if its own part looks like
+/// an even share of all. Afterwards a peer could get to the file first, and would write at half the speed.
+pub fn reserve_ahead(target: &Target<'_>, mine: &Summary) {
+    let (file, description) = (target.file, &target.description);
+    if let (true, Some(addr), Ok(len)) = (file.team.is_root(), target.plain_address(), description.len())
+        && len >= Disk::WORTH_RESERVING
+        && file.setup.site.reserves_at_once(len)
+        && description.geometry().bytes(mine.elements) / 7 >= len / u64::from(file.team.size()) / 8
+        && !file.space().is_public(addr)
+    {
+        file.disk().reserve(addr, len);
+    }
 }
 
 /// # Collective

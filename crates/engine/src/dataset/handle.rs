@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use h5keel_common::report::Meter;
+use h5keel_format::UNDEFINED;
 use h5keel_format::filter::Filter;
+use h5keel_format::message::Layout;
 use h5keel_format::selection::Coords;
 
 use super::extent::set_extent;
-use crate::data::write_back_shelf;
+use crate::data::{expose, write_back_shelf};
 use crate::error::{Error, Result};
 use crate::file::{Alone, Structural};
 use crate::header::Description;
@@ -61,6 +63,19 @@ impl Dataset {
     pub fn storage_size(&self) -> Result<u64> {
         let runs = self.chunks(0..u64::MAX)?;
         Ok(runs.iter().fold(0, |sum: u64, run| sum.saturating_add(run.count.saturating_mul(run.size))))
+    }
+
+    /// Where in the file contiguous data starts, if it has a place. What has been written to it is there then.
+    pub fn offset(&self) -> Result<Option<u64>> {
+        self.store_writes()?;
+        let target = self.target()?;
+        expose(&target)?;
+        Ok(match target.description.layout {
+            Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
+                Some(addr.saturating_add(target.file.superblock().base))
+            }
+            _ => None,
+        })
     }
 
     /// Fails if any rank's journal has writes to this dataset, since its chunks cannot then all be listed.

@@ -9,7 +9,8 @@ use h5keel_io::Turn;
 
 use super::handle::Dataset;
 use crate::data::{
-    Options, Share, note_early_read, read_alone, read_early, read_together, replay, write_alone, write_together,
+    Options, Share, cargo_of, note_early_read, read_alone, read_early, read_together, replay, reserve_ahead,
+    write_alone, write_cargo, write_together,
 };
 use crate::error::Result;
 use crate::file::{Alone, Arrival, Ballot, Fetcher, Purpose, Vote, in_turn};
@@ -99,11 +100,15 @@ impl Dataset {
             return tidy(file).map(|()| report);
         }
 
+        let cargo = checked.as_ref().and_then(|(request, memory, target, checked)| {
+            reserve_ahead(target, &checked.summary);
+            arrival.attempt(|| Ok(cargo_of(target, request, checked, *memory))).flatten()
+        });
         let checked = checked.map(|(request, memory, target, checked)| {
             (request, memory, target.report(Flow::Write, Manner::Apart, checked.summary.elements > 0), checked)
         });
         let mine = checked.as_ref().map(|(.., checked)| checked.summary.clone()).unwrap_or_default();
-        let vote = Vote::new(file.team.rank(), self.node.addr.into(), mine);
+        let vote = Vote { cargo, ..Vote::new(file.team.rank(), self.node.addr.into(), mine) };
         let (mut call, ballot) = begin(arrival, Purpose::Write, Some(vote))?;
         let (request, memory, mut report, checked) = checked.expect("no rank has failed");
         if let Some(addr) = ballot.common_dataset() {
@@ -113,6 +118,9 @@ impl Dataset {
             target.allocate_late(&mut call)?;
             // Where atomic writes overlap, one rank's must win throughout, as in a replay.
             if !target.needs_journal() && !ballot.is_atomic {
+                if write_cargo(&mut call, &target, &ballot)? {
+                    return Ok(report);
+                }
                 let converter = &mut request.converter(&self.node.file, Flow::Write, Heaps::default());
                 let share = Share { checked, memory, converter };
                 write_together(&mut call, &mut target, &ballot.map(Ballot::summary), Some(share), options)?;

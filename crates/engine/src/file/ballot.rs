@@ -4,6 +4,7 @@ use h5keel_format::Addr;
 use h5keel_protocol::{Rank, Spread};
 use serde::{Deserialize, Serialize};
 
+use crate::transfer::cargo::Cargo;
 use crate::transfer::plan::Summary;
 
 /// An agreement spills once changes take about this much memory.
@@ -70,18 +71,21 @@ pub struct Vote {
     pub summary: Summary,
     /// Every rank has moved its elements already.
     pub is_done: bool,
+    /// All that the ranks write, if that is one short run.
+    pub cargo: Option<Cargo>,
 }
 
 impl Vote {
     pub fn new(rank: Rank, subject: Subject, summary: Summary) -> Self {
-        Self { subject: Spread::new(rank, subject), summary, is_done: false }
+        Self { subject: Spread::new(rank, subject), summary, is_done: false, cargo: None }
     }
 
     /// `None` unless both sides have a vote.
     fn merge(lower: Option<Self>, upper: Option<Self>) -> Option<Self> {
         let (lower, upper) = lower.zip(upper)?;
         let (subject, summary) = (lower.subject.merge(upper.subject), lower.summary.merge(upper.summary));
-        Some(Self { subject, summary, is_done: lower.is_done && upper.is_done })
+        let cargo = lower.cargo.zip(upper.cargo).and_then(|(lower, upper)| lower.join(upper));
+        Some(Self { subject, summary, is_done: lower.is_done && upper.is_done, cargo })
     }
 
     /// The dataset, if all ranks have named the same version of the same one.
@@ -114,9 +118,9 @@ pub struct Ballot {
     pub spill_due: bool,
     /// Some rank has asked for atomic transfers.
     pub is_atomic: bool,
-    pub transfer: Option<Vote>,
     /// A vote for each member of a batch that may move with others.
     pub batch: Vec<Option<Vote>>,
+    pub transfer: Option<Vote>,
 }
 
 impl Ballot {

@@ -67,7 +67,7 @@ impl<'f> Arrival<'f> {
 
     /// # Collective
     /// Succeeds if all ranks are in the same call, have made the same structural calls, and none has failed.
-    pub fn agree(self, purpose: Purpose, transfer: Option<Vote>) -> Result<(Collective<'f>, Agreed<Ballot>)> {
+    pub fn agree(self, purpose: Purpose, mut transfer: Option<Vote>) -> Result<(Collective<'f>, Agreed<Ballot>)> {
         let Self { file, mut call, mut batch } = self;
         let team = &file.team;
         file.check_team()?;
@@ -76,8 +76,11 @@ impl<'f> Arrival<'f> {
         if let Some(backlog) = file.disk().backlog.get().filter(|_| purpose != Purpose::Close) {
             call.attempt(|| backlog.check());
         }
-        // An agreement that is repeated has no votes for the batch, whose members then move one by one.
-        let mine = || ballot_of(file, purpose, transfer.clone(), std::mem::take(&mut batch));
+        // An agreement that is repeated has no cargo, and no votes for the batch, whose members then move one by one.
+        let mine = || {
+            let cargo = transfer.as_mut().and_then(|vote| vote.cargo.take());
+            ballot_of(file, purpose, transfer.clone().map(|vote| Vote { cargo, ..vote }), std::mem::take(&mut batch))
+        };
         let waiting = (!team.is_solo()).then(|| team.meter.phase(Phase::Arrival));
         // A rank that follows a link has yet to reach this call, and now knows that it must go alone.
         let (ballot, outcome) = call.agree_until(mine, Ballot::merge, |ballot| !ballot.follows_link);

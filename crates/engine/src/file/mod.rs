@@ -43,6 +43,7 @@ mod digest;
 mod editing;
 mod garbage;
 mod heap;
+mod held;
 mod inquiry;
 mod limits;
 mod local;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use h5keel_format::{Addr, Coords};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::held::Held;
 use super::regions::Regions;
 use crate::header::Object;
 use crate::index::Placed;
@@ -81,6 +82,7 @@ pub struct Replica {
     pub placed: FxHashMap<Addr, Rc<Placed>>,
     /// How many placeholders have been given to chunks that threads filter, and whose places not all ranks know yet.
     pub placeholders: u64,
+    pub held: Held,
     pub holds: Holds,
     pub regions: Regions,
     /// For datasets from before the open, a bit for each axis whose edge has been searched for what a killed writer left.
@@ -100,6 +102,7 @@ impl Replica {
             dirty: BTreeSet::new(),
             placed: FxHashMap::default(),
             placeholders: 0,
+            held: Held::default(),
             holds: Holds::default(),
             regions: Regions::default(),
             searched_axes: FxHashMap::default(),

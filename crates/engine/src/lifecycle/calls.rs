@@ -10,7 +10,7 @@ use super::background::{close_later, plan_close};
 use super::deletion::{doom, sweep};
 use crate::background::Backlog;
 use crate::commit::Ending;
-use crate::data::{clear_after_shrinks, replay};
+use crate::data::{clear_after_shrinks, replay, store_held};
 use crate::error::{Call, Error, Result};
 use crate::file::{
     Agreed, Alone, Arrival, Ballot, Collective, File, MOST_DIRTY, Purpose, Sequel, Structural, Vote, check_turns_reach,
@@ -183,6 +183,8 @@ pub fn begin(
     }
     if ballot.journaled {
         replay(&call)?;
+    } else if !leaves_held_alone(file, &ballot) {
+        store_held(&call)?;
     }
     if !file.replica().holds.unswept.is_empty() {
         sweep(&call)?;
@@ -192,6 +194,12 @@ pub fn begin(
         spill(&call, None)?;
     }
     Ok((call, ballot))
+}
+
+/// Whether a call is a transfer of one dataset that is not held, with nothing to be freed before it.
+fn leaves_held_alone(file: &File, ballot: &Agreed<Ballot>) -> bool {
+    let replica = file.replica();
+    ballot.common_dataset().is_some_and(|addr| replica.held.of(addr).is_none()) && replica.holds.unswept.is_empty()
 }
 
 /// A serial file has no agreements, so each call that changes it ends here, to do what would have waited for one.
@@ -224,7 +232,7 @@ fn write_out(call: &Collective<'_>, ballot: &Agreed<Ballot>, durability: Durabil
         return Ok(());
     }
     file.check_writable()?;
-    let replayed = if ballot.journaled { replay(call) } else { Ok(()) };
+    let replayed = if ballot.journaled { replay(call) } else { store_held(call) };
     let ending = if ballot.closing { Ending::Closed } else { Ending::Flushed };
     if ballot.closing {
         plan_close(call);

@@ -20,7 +20,7 @@ const LARGEST_CELL: u64 = 32 << 20;
 
 /// Every gathered write reads a notice of each rank, and every other one reads the same beacon. A larger job would
 /// swamp a server with those.
-const MOST_RANKS: Rank = 4096;
+pub const MOST_ON_BOARD: Rank = 4096;
 
 /// Whether the ranks may write short runs of this dataset in place. That is alike on all of them, as is all below, from
 /// one agreement to the next.
@@ -49,7 +49,7 @@ fn beacon(target: &Target<'_>) -> Option<Beacon> {
     let may_gather = may_have_short_runs(target)
         && !has_cheap_locks(file)
         && file.is_owner()
-        && file.team.size() <= MOST_RANKS
+        && file.team.size() <= MOST_ON_BOARD
         && description.cell().saturating_mul(description.datatype.size() as u64 + 8) <= LARGEST_CELL;
     let is_unsaved = || file.replica().objects.get(&target.addr).is_some_and(|object| object.stored.is_none());
     may_gather.then(|| if is_unsaved() { Beacon::InAnchor(target.addr) } else { Beacon::OnBoard(target.addr) })

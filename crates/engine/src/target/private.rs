@@ -7,7 +7,7 @@ use std::rc::Rc;
 use h5keel_format::filter::Codec;
 use h5keel_format::message::{AllocationTime, Layout};
 use h5keel_format::{Addr, Extent, UNDEFINED};
-use h5keel_io::{Memory, Mode};
+use h5keel_io::Mode;
 use rustc_hash::FxBuildHasher;
 
 use super::external;
@@ -52,10 +52,12 @@ impl<'f> Target<'f> {
 
     /// Where the raw data is, if that is not among the file's addresses.
     pub(crate) fn medium(&self, flow: Flow) -> Result<Option<Disk>> {
+        let copy = |bytes: &[u8]| Disk::in_memory(bytes.to_vec().into(), &self.file.setup.name, Mode::Read).map(Some);
+        if let Some(bytes) = self.file.replica().held.of(self.addr) {
+            return copy(bytes);
+        }
         match &self.description.layout {
-            Layout::Compact(bytes) => {
-                Disk::in_memory(Memory::from(bytes.clone()), &self.file.setup.name, Mode::Read).map(Some)
-            }
+            Layout::Compact(bytes) => copy(bytes),
             Layout::Virtual(_) => Err(Error::Invalid(Misuse::VirtualHasNoData)),
             _ if !self.description.external.is_empty() => {
                 external::open(self.file, self.addr, &self.description.external, flow).map(Some)
@@ -65,6 +67,17 @@ impl<'f> Target<'f> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// The address of a dataset whose elements lie in the file in one piece, as they are.
+    pub(crate) fn plain_address(&self) -> Option<Addr> {
+        let Layout::Contiguous { addr, .. } = self.description.layout else { return None };
+        (addr != UNDEFINED && self.description.external.is_empty() && !self.needs_journal()).then_some(addr)
+    }
+
+    /// Whether the ranks hold its elements, which are not in the file yet.
+    pub(crate) fn is_held(&self) -> bool {
+        self.file.replica().held.of(self.addr).is_some()
     }
 
     pub(crate) fn lacks_contiguous_storage(&self) -> bool {

@@ -159,6 +159,12 @@ impl Checked {
         Ok(checked)
     }
 
+    /// For data that is not chunked: the places of the first element in the dataset and in memory, if the selections
+    /// are known to be one run in each.
+    pub(crate) fn firsts_of_run(&self) -> Option<[u64; 2]> {
+        Some([self.file_space.first_of_run()?, self.memory_space.first_of_run()?])
+    }
+
     pub fn mapping(&self, grid: &Grid) -> Result<Mapping> {
         Ok(Mapping::new(&self.file_space, &self.memory_space, grid)?)
     }

@@ -5,6 +5,7 @@
 
 mod buffer;
 mod cache;
+pub mod cargo;
 mod chunks;
 pub mod course;
 mod coverage;

@@ -138,17 +138,21 @@ impl Site {
         self.local && self.round.is_none()
     }
 
-    /// Whether a rank's own transfer takes no longer than a few messages.
+    /// Whether a rank's own transfer of one run takes no longer than a few messages.
     pub fn is_slight(&self, mine: &Summary, geometry: Geometry) -> bool {
-        self.has_cheap_calls() && mine.runs <= FEW_RUNS && geometry.bytes(mine.elements) <= self.long_run()
+        self.has_cheap_calls() && geometry.bytes(mine.elements) <= self.long_run()
     }
 
-    /// The part of a `span` for which one rank reserves space. A local disk takes the ranks one at a time, so there it
-    /// is all rank 0's, unless a peer could write much before that rank has come.
+    /// Whether rank 0 reserves all the space of a write of `len` bytes. A local disk takes the ranks one at a time, so
+    /// there it does, unless a peer could write much before that rank has come.
+    pub fn reserves_at_once(&self, len: u64) -> bool {
+        self.local && len / u64::from(self.ranks) <= 2 * self.round()
+    }
+
+    /// The part of a `span` for which one rank reserves space.
     pub fn share_to_reserve(&self, rank: Rank, geometry: Geometry, span: &Range<u64>) -> Range<u64> {
         let len = span.end - span.start;
-        let is_short = geometry.bytes(len) / u64::from(self.ranks) <= 2 * self.round();
-        let shares = if self.local && is_short { 1 } else { self.ranks };
+        let shares = if self.reserves_at_once(geometry.bytes(len)) { 1 } else { self.ranks };
         let cut =
             |rank: Rank| span.start + (u128::from(len) * u128::from(rank.min(shares)) / u128::from(shares)) as u64;
         cut(rank)..cut(rank + 1)

@@ -74,7 +74,7 @@ impl BytesMut<'_> {
         BytesMut { start: self.start, len: self.len, borrow: PhantomData }
     }
 
-    pub(super) fn run(&mut self, at: usize, len: usize) -> &mut [u8] {
+    pub(crate) fn run(&mut self, at: usize, len: usize) -> &mut [u8] {
         Strip::packed(at, len, 1).check(self.len);
         // SAFETY: within the slice, or a selected run by the contract of `selected`.
         unsafe { std::slice::from_raw_parts_mut(self.start.add(at), len) }
