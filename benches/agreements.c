@@ -2,7 +2,7 @@
  *
  *   h5pcc -O2 -o agreements benches/agreements.c && mpiexec -n 2 ./agreements /dev/shm/agreements.h5
  *
- * Each rank writes 8 bytes in one run, so a collective H5Dwrite is an independent one between an opening
+ * Each rank writes 8 bytes to a chunk of its own, so a collective H5Dwrite is an independent one between an opening
  * and a closing agreement. Times are the slowest rank's, in the best of several batches.
  */
 #include "../capi-tests/check.h"
@@ -44,7 +44,9 @@ int main(int argc, char **argv)
     hid_t file = CHECK(H5Fcreate(argv[1], H5F_ACC_TRUNC, H5P_DEFAULT, check_parallel_access(MPI_COMM_WORLD)));
     in_file = CHECK(H5Screate_simple(1, DIMS(ranks), NULL));
     in_memory = CHECK(H5Screate(H5S_SCALAR));
-    dataset = CHECK(H5Dcreate2(file, "values", H5T_NATIVE_DOUBLE, in_file, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE));
+    CHECK(H5Pset_chunk(dcpl, 1, DIMS(1)));
+    dataset = CHECK(H5Dcreate2(file, "values", H5T_NATIVE_DOUBLE, in_file, H5P_DEFAULT, dcpl, H5P_DEFAULT));
     CHECK(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, DIMS(me), NULL, DIMS(1), NULL));
 
     double together = microseconds(write_value, check_transfer(H5FD_MPIO_COLLECTIVE));

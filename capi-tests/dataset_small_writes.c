@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { SLOTS = 6, LONGEST = 2100, STEPS = 1500, QUIET_STEPS = 40, BLOB = 40000 };
+enum { SLOTS = 6, LONGEST = 2100, STEPS = 3000, QUIET_STEPS = 40, BLOB = 40000 };
 enum split { IN_ORDER, BACKWARDS, ALL_THE_SAME, LAST_ALONE, SPLITS };
 
 struct subject {
@@ -19,7 +19,7 @@ struct subject {
 
 static struct subject subjects[SLOTS];
 static hid_t file, collective;
-static int me, ranks, serial;
+static int me, ranks, serial, descriptor;
 
 static unsigned pick(unsigned count)
 {
@@ -95,14 +95,22 @@ static void make_room(void)
     CHECK(H5Ldelete(file, "blob", H5P_DEFAULT));
 }
 
+/* Each rank overwrites its own part, with no order among them. Some do so without the library. */
+static void write_apart(struct subject *subject, int by_offset)
+{
+    hsize_t from = subject->length * me / ranks, count = subject->length * (me + 1) / ranks - from;
+    ssize_t bytes = count * sizeof(int);
+    renew(subject, 0, subject->length);
+    if (by_offset) EXPECT(pwrite(descriptor, subject->expected + from, bytes, H5Dget_offset(subject->dataset) + from * sizeof(int)) == bytes);
+    else put(subject, from, count, H5P_DEFAULT);
+}
+
 static void verify_by_offset(const struct subject *subject)
 {
     static int found[LONGEST];
     ssize_t bytes = subject->length * sizeof *found;
-    int descriptor = CHECK(open("small.h5", O_RDONLY));
     EXPECT(pread(descriptor, found, bytes, H5Dget_offset(subject->dataset)) == bytes);
     EXPECT(memcmp(found, subject->expected, bytes) == 0);
-    CHECK(close(descriptor));
 }
 
 static void step(void)
@@ -110,7 +118,7 @@ static void step(void)
     struct subject *subject = &subjects[pick(SLOTS)];
     hsize_t first = pick(subject->length), count = 1 + pick(subject->length - first);
     int is_chosen = (int)pick(ranks) == me;
-    unsigned action = pick(40);
+    unsigned action = pick(48);
     if (action < 16) replace(subject, action < 4, 1 + pick(action % 4 ? 40 : LONGEST));
     else if (action < 19) write_together(subject, 0, subject->length);
     else if (action < 22) write_together(subject, first, count);
@@ -120,6 +128,8 @@ static void step(void)
     else if (action == 37) copy(subject);
     else if (action == 38) make_room();
     else if (action == 39 && pick(4) == 0) CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+    else if (action >= 40 && action < 46) write_apart(subject, action % 2);
+    else if (action >= 46 && is_chosen) verify_by_offset(subject);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
@@ -131,17 +141,11 @@ int main(int argc, char **argv)
     hid_t fapl = check_parallel_access(MPI_COMM_WORLD);
     collective = check_transfer(H5FD_MPIO_COLLECTIVE);
     file = CHECK(H5Fcreate("small.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    descriptor = CHECK(open("small.h5", O_RDWR));
     /* These come to more than the ranks keep in memory. */
     for (int n = 0; n < QUIET_STEPS; n++) replace(&subjects[n % SLOTS], 0, 900 + n);
     for (int n = 0; n < STEPS; n++) step();
-    /* The offset is asked for after the first write, and before the second. */
-    replace(subjects, 0, 30);
-    for (int n = 0; n < 2; n++) {
-        MPI_Barrier(MPI_COMM_WORLD);
-        if (me == ranks - 1) verify_by_offset(subjects);
-        MPI_Barrier(MPI_COMM_WORLD);
-        write_together(subjects, 0, subjects->length);
-    }
+    CHECK(close(descriptor));
     for (int n = 0; n < SLOTS; n++) CHECK(H5Dclose(subjects[n].dataset));
     CHECK(H5Fclose(file));
 

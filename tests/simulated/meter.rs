@@ -114,10 +114,6 @@ impl Volume for Metered {
         Ok(OneThread::boxed(MeteredFile { file: files[path].clone(), operations: self.operations.clone() }))
     }
 
-    fn can_open_beside(&self, _: &Path) -> bool {
-        true
-    }
-
     fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {
         Ok(OneThread::boxed(MeteredFile {
             file: Posix.open_beside(path, caching)?.into(),

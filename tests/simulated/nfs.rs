@@ -107,10 +107,6 @@ impl Volume for Client {
     }
 
     /// A client that does not bypass its cache sees only what was there when it opened the file, and its own writes.
-    fn can_open_beside(&self, _: &Path) -> bool {
-        true
-    }
-
     fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {
         let file = self.server.file.beside(path);
         let server = Rc::new(Server { file, room: u64::MAX.into(), refused: false.into() });
@@ -180,10 +176,6 @@ impl Volume for Exported {
         } else {
             self.0.open(path, opening)
         }
-    }
-
-    fn can_open_beside(&self, _: &Path) -> bool {
-        true
     }
 
     fn open_beside(&self, path: &Path, caching: Caching) -> io::Result<Box<dyn Storage>> {

@@ -2,13 +2,12 @@
 
 use std::cell::Cell;
 use std::io;
-use std::path::Path;
 use std::rc::Rc;
 
 use h5keel_engine::properties::DatasetCreation;
 use h5keel_engine::{Dataset, Durability, File};
 use h5keel_format::Extent;
-use h5keel_io::{Memory, Opening, Storage, Volume};
+use h5keel_io::{Memory, Posix};
 use h5keel_protocol::{Comm, Rank};
 use h5keel_sim::Simulation;
 
@@ -31,39 +30,28 @@ fn counting_from(base: i32, ranks: Rank) -> Vec<i32> {
 }
 
 #[test]
-fn many_small_datasets_take_a_few_writes_and_only_rank_0_syncs() {
+fn only_rank_0_writes_and_syncs_small_datasets() {
     for ranks in [2, 7, 64] {
         let memory = Memory::default();
         Simulation::new(ranks).ranks_per_node(4).run(move |comm| {
-            let changes = Rc::new(Cell::new(0));
-            let counted = changes.clone();
+            let rank = comm.rank();
             let hook = Rc::new(move |operation: Operation<'_>| {
-                counted.update(|count| count + u32::from(matches!(operation, Operation::Write(..) | Operation::Sync)));
+                assert!(rank == 0 || !matches!(operation, Operation::Write(..) | Operation::Sync));
                 Ok(())
             });
             let seat = Seat::new(comm.clone(), Rc::new(Watched { memory: memory.clone(), hook }));
             let file = seat.open("small.h5", Open::Create).unwrap();
-            (0..200).for_each(|number| drop(fill(&file, &*comm, &number.to_string(), 100 * number)));
-            file.flush(Durability::PowerLoss).unwrap();
-            assert!(
-                changes.get() <= if comm.rank() == 0 { 40 } else { 0 },
-                "{} on rank {}",
-                changes.get(),
-                comm.rank()
-            );
-            file.close().unwrap();
-            let file = seat.open("small.h5", Open::Read).unwrap();
-            for number in (comm.rank() as i32..200).step_by(ranks as usize) {
-                let values = dataset(&file, &number.to_string()).unwrap();
-                assert_eq!(all_of(&values, ranks), counting_from(100 * number, ranks));
+            for base in [100, 200] {
+                assert_eq!(all_of(&fill(&file, &*comm, &base.to_string(), base), ranks), counting_from(base, ranks));
             }
+            file.flush(Durability::PowerLoss).unwrap();
             file.close().unwrap();
         });
     }
 }
 
 #[test]
-fn a_failure_to_store_what_is_held_reaches_all_ranks_at_the_flush_and_the_close() {
+fn rank_0s_failure_to_write_for_all_reaches_all_at_once_and_at_the_close() {
     let memory = Memory::default();
     Simulation::new(5).run(move |comm| {
         let is_full = Rc::new(Cell::new(false));
@@ -74,43 +62,42 @@ fn a_failure_to_store_what_is_held_reaches_all_ranks_at_the_flush_and_the_close(
         });
         let seat = Seat::new(comm.clone(), Rc::new(Watched { memory: memory.clone(), hook }));
         let file = seat.open("small.h5", Open::Create).unwrap();
+        let values = fill(&file, &*comm, "values", 1);
         is_full.set(true);
-        fill(&file, &*comm, "values", 1);
-        for outcome in [file.flush(Durability::KilledProcess), file.close()] {
+        for outcome in [write(&values, block(&values, &[comm.rank().into()], &[1]), &[9], true), file.close()] {
             assert!(outcome.unwrap_err().to_string().contains("errno = 28"));
         }
     });
 }
 
-/// A directory in which the job may create nothing.
-struct Sealed(Memory);
-
-impl Volume for Sealed {
-    fn open(&self, path: &Path, opening: Opening) -> io::Result<Box<dyn Storage>> {
-        self.0.open(path, opening)
-    }
+/// On a real disk, each rank in turn overwrites its element of a dataset that is held, `datasets` times. Returns all messages.
+fn messages_of_overwriting(ranks: Rank, datasets: i32) -> u64 {
+    let (directory, barrier) = (tempfile::tempdir().unwrap(), Rc::new(Barrier::default()));
+    let path = directory.path().join("small.h5");
+    let outcomes = Simulation::new(ranks).ranks_per_node(ranks).run(move |comm| {
+        let seat = Seat::new(comm.clone(), Rc::new(Posix));
+        let file = seat.open(&path, Open::Create).unwrap();
+        for number in 0..datasets {
+            let values = fill(&file, &*comm, &number.to_string(), 0);
+            let own = block(&values, &[comm.rank().into()], &[1]);
+            write(&values, own, &[100 * number + comm.rank() as i32], false).unwrap();
+        }
+        barrier.wait(&*comm);
+        file.close().unwrap();
+        let file = seat.open(&path, Open::Read).unwrap();
+        for number in 0..datasets {
+            let values = dataset(&file, &number.to_string()).unwrap();
+            assert_eq!(all_of(&values, ranks), counting_from(100 * number, ranks));
+        }
+        file.close().unwrap();
+    });
+    outcomes.iter().map(|outcome| outcome.traffic.sent).sum()
 }
 
 #[test]
-fn a_lone_rank_overwrites_a_small_dataset_whether_or_not_it_can_have_a_journal() {
-    for is_sealed in [false, true] {
-        let (memory, barrier) = (Memory::default(), Rc::new(Barrier::default()));
-        Simulation::new(3).run(move |comm| {
-            let volume: Rc<dyn Volume> =
-                if is_sealed { Rc::new(Sealed(memory.clone())) } else { Rc::new(memory.clone()) };
-            let seat = Seat::new(comm.clone(), volume);
-            let file = seat.open("small.h5", Open::Create).unwrap();
-            let values = fill(&file, &*comm, "values", 1);
-            if comm.rank() == 2 {
-                assert_eq!(all_of(&values, 3), [1, 2, 3]);
-                write(&values, block(&values, &[0], &[1]), &[9], false).unwrap();
-            }
-            barrier.wait(&*comm);
-            assert_eq!(all_of(&values, 3), [9, 2, 3]);
-            file.close().unwrap();
-            let file = seat.open("small.h5", Open::Read).unwrap();
-            assert_eq!(all_of(&dataset(&file, "values").unwrap(), 3), [9, 2, 3]);
-            file.close().unwrap();
-        });
+fn what_is_held_takes_one_reduction_and_is_stored_once() {
+    for ranks in [2, 7, 33] {
+        let cost = messages_of_overwriting(ranks, 8) - messages_of_overwriting(ranks, 3);
+        assert_eq!(cost, 5 * 2 * u64::from(ranks - 1));
     }
 }

@@ -34,10 +34,6 @@ impl Volume for Watched {
         Ok(OneThread::boxed(self.clone()))
     }
 
-    fn can_open_beside(&self, _: &Path) -> bool {
-        true
-    }
-
     fn open_beside(&self, path: &Path, _: Caching) -> io::Result<Box<dyn Storage>> {
         (self.hook)(Operation::Beside)?;
         let memory = self.memory.beside(path);

@@ -84,7 +84,6 @@ pub struct Disk {
     reads: Cell<u64>,
     /// The long wait for the name is made once, not at each later use of a file that is not there.
     has_waited: Cell<bool>,
-    can_have_files_beside: OnceCell<bool>,
     pub meter: Meter,
 }
 
@@ -113,7 +112,6 @@ impl Disk {
             unfenced: None.into(),
             reads: 0.into(),
             has_waited: false.into(),
-            can_have_files_beside: OnceCell::new(),
             meter: Meter::default(),
         }
     }
@@ -133,10 +131,6 @@ impl Disk {
         let name = [&name[..name.len().min(LONGEST_STEM)], suffix.as_bytes()].concat();
         let path = self.path.with_file_name(OsStr::from_bytes(&name));
         Self { volume: Rc::new(Beside(self.volume.clone())), path, ..self.another() }
-    }
-
-    pub fn can_have_files_beside(&self) -> bool {
-        *self.can_have_files_beside.get_or_init(|| self.volume.can_open_beside(&self.path))
     }
 
     /// Another opening of the same file. Its addresses have no base. It does not wait for its name to appear,
@@ -391,6 +385,11 @@ impl Disk {
 
     pub fn take_turn(&self, bytes: Range<u64>, turn: Turn) -> Result<()> {
         self.run(Attempt::Lock, bytes.start, &[], |storage| storage.take_turn(bytes.clone(), turn))
+    }
+
+    /// [`Disk::take_turn`], without waiting. Returns false if another opening is in the way.
+    pub fn try_lock(&self, bytes: Range<u64>, turn: Turn) -> Result<bool> {
+        self.run(Attempt::Lock, bytes.start, &[], |storage| storage.try_lock(bytes.clone(), turn))
     }
 
     pub fn is_turn_taken(&self) -> Result<bool> {

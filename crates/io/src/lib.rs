@@ -26,6 +26,7 @@ pub use cache::repeat;
 pub use guarantees::{Bypass, Clients, FileSystem, Guarantees, Length, Locks, Size};
 pub use identity::{Identity, Likeness, Loan};
 pub use layout::{Layout, Stripes, Wish};
+pub use locks::SPARE_LOCKS;
 pub use members::{Members, OpenMember};
 pub use memory::{Memory, read_padded};
 pub use mount::{Mount, has_driver_prefix};

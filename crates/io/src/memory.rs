@@ -75,10 +75,6 @@ impl Volume for Memory {
         Ok(Box::new(self.clone()))
     }
 
-    fn can_open_beside(&self, _: &Path) -> bool {
-        true
-    }
-
     fn open_beside(&self, path: &Path, _: Caching) -> io::Result<Box<dyn Storage>> {
         Ok(Box::new(self.beside(path)))
     }

@@ -7,8 +7,6 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, access};
-
 use super::posix_file::{Opener, PosixFile};
 use super::{
     Caching, FileSystem, Loan, Lock, Locks, Mode, Mount, Opening, Storage, Volume, Wish, WriterLock, locks, lustre,
@@ -214,10 +212,6 @@ impl Volume for OneMount {
         self.refresh_names(&path);
         let file = open_or_create(&path, OpenOptions::new().read(true).write(true).mode(0o600))?;
         Ok(Box::new(self.adopt(file, &path, Mode::Write, caching)))
-    }
-
-    fn can_open_beside(&self, path: &Path) -> bool {
-        self.beside(path).parent().is_some_and(|directory| access(directory, Access::WRITE_OK).is_ok())
     }
 
     fn remove_beside(&self, path: &Path) -> io::Result<()> {

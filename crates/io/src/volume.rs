@@ -59,11 +59,6 @@ pub trait Volume {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// Whether [`Volume::open_beside`] is known to work in the directory of `path`.
-    fn can_open_beside(&self, _path: &Path) -> bool {
-        false
-    }
-
     /// Removes what [`Volume::open_beside`] made.
     fn remove_beside(&self, _path: &Path) -> io::Result<()> {
         Ok(())

@@ -61,7 +61,7 @@ mod write_back;
 
 pub(crate) use allocate::discard;
 pub(crate) use alone::write_alone;
-pub(crate) use carried::{cargo_of, expose, store_held, write_cargo};
+pub(crate) use carried::{cargo_of, write_cargo};
 pub(crate) use early::{note_early_read, read_early};
 pub(crate) use edges::clear_after_shrinks;
 pub(crate) use heap::note_dead_elements;

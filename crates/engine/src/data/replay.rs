@@ -9,7 +9,6 @@ use h5keel_format::message::Layout;
 use h5keel_io::{Memory, Mode};
 use serde_bytes::ByteBuf;
 
-use super::carried::store_held;
 use super::heap::{HeapData, note_dead, objects_under};
 use super::write::{Load, Options, SharedWrite};
 use super::write_back::write_back_all;
@@ -22,11 +21,11 @@ use crate::target::AgreedTarget;
 use crate::transfer::exchange::{self, Filtered, Storing};
 
 /// # Collective
-/// What the ranks hold is older than any journal, and goes first. A dataset that fails does not keep back the others.
+/// A dataset that fails does not hold back the others.
 pub fn replay(call: &Collective<'_>) -> Result<()> {
     let file = call.file();
     let journal = &file.local.journal;
-    let (few, mut outcome) = Alone::of(file).map_or_else(|| (None, store_held(call)), write_back_all);
+    let (few, mut outcome) = Alone::of(file).map_or((None, Ok(())), write_back_all);
     journal.borrow_mut().forget_peers();
     let mine: BTreeMap<Addr, Outline> =
         journal.borrow().datasets.iter().map(|(addr, pending)| (*addr, pending.outline.clone())).collect();

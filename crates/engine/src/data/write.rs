@@ -101,7 +101,7 @@ pub fn reserve_ahead(target: &Target<'_>, mine: &Summary) {
         && len >= Disk::WORTH_RESERVING
         && file.setup.site.reserves_at_once(len)
         && description.geometry().bytes(mine.elements) / 7 >= len / u64::from(file.team.size()) / 8
-        && !file.space().is_public(addr)
+        && target.is_unsaved()
     {
         file.disk().reserve(addr, len);
     }

@@ -11,7 +11,7 @@ use h5keel_format::message::Layout;
 use h5keel_format::selection::Coords;
 
 use super::extent::set_extent;
-use crate::data::{expose, write_back_shelf};
+use crate::data::write_back_shelf;
 use crate::error::{Error, Result};
 use crate::file::{Alone, Structural};
 use crate::header::Description;
@@ -69,7 +69,7 @@ impl Dataset {
     pub fn offset(&self) -> Result<Option<u64>> {
         self.store_writes()?;
         let target = self.target()?;
-        expose(&target)?;
+        target.store_if_held()?;
         Ok(match target.description.layout {
             Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
                 Some(addr.saturating_add(target.file.superblock().base))

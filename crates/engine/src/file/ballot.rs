@@ -104,6 +104,8 @@ pub struct Ballot {
     pub follows_link: bool,
     /// Some rank has writes in its journal or its chunk cache.
     pub journaled: bool,
+    /// Some rank has stored, alone, the values that all hold.
+    pub has_stored_held: bool,
     /// Some rank has opened the board of the journals.
     pub uses_board: bool,
     /// Some rank has changed an object or an attribute.
@@ -131,6 +133,7 @@ impl Ballot {
             closing: self.closing | upper.closing,
             follows_link: self.follows_link | upper.follows_link,
             journaled: self.journaled | upper.journaled,
+            has_stored_held: self.has_stored_held | upper.has_stored_held,
             dirty: self.dirty | upper.dirty,
             uses_board: self.uses_board | upper.uses_board,
             has_written: self.has_written | upper.has_written,

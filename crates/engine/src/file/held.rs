@@ -1,71 +1,126 @@
 //! The values of small new datasets that are not in the file yet. Every rank has the same ones.
+//!
+//! Rank 0 stores them in a collective step. A rank that comes to need them there sooner stores them alone, but they must
+//! be stored only once, or a peer's later write would be undone. So it takes a turn, and then keeps a second lock as a
+//! sign for its peers, until an agreement has told them all.
 
 use std::ops::Range;
 
 use h5keel_format::Addr;
-use rustc_hash::FxHashMap;
+use h5keel_io::{SPARE_LOCKS, Turn};
+use h5keel_protocol::caught;
+use rustc_hash::FxHashSet;
+
+use super::collective::Collective;
+use super::owner::File;
+use super::replica::Tenure;
+use crate::error::Result;
 
 /// They are stored before they pass this many bytes, or this many stretches of the file.
 const MOST_BYTES: usize = 128 << 10;
 const MOST_STRETCHES: usize = 64;
+
+const TURN: Range<u64> = SPARE_LOCKS..SPARE_LOCKS + 1;
 
 #[derive(Default)]
 pub struct Held {
     bytes: Vec<u8>,
     /// Where each unbroken stretch belongs in the file, and where it is among the bytes. No two overlap.
     stretches: Vec<(Addr, Range<usize>)>,
-    /// Where each dataset's are among the bytes.
-    datasets: FxHashMap<Addr, Range<usize>>,
+    datasets: FxHashSet<Addr>,
+    /// The sign alternates between two locks, since a rank may hold new values before its peer has taken the last sign down.
+    is_odd: bool,
 }
 
 impl Held {
-    pub fn is_empty(&self) -> bool {
-        self.stretches.is_empty()
+    pub fn has(&self, dataset: Addr) -> bool {
+        self.datasets.contains(&dataset)
     }
 
-    pub fn has_room_for(&self, len: usize) -> bool {
+    fn has_room_for(&self, len: usize) -> bool {
         self.bytes.len() + len <= MOST_BYTES && self.stretches.len() < MOST_STRETCHES
     }
 
-    /// Takes all the `bytes` of a `dataset`, which belong at `addr`.
-    pub fn add(&mut self, dataset: Addr, addr: Addr, bytes: &[u8]) {
+    fn add(&mut self, dataset: Addr, addr: Addr, bytes: &[u8]) {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
-        self.datasets.insert(dataset, start..self.bytes.len());
+        self.datasets.insert(dataset);
         match self.stretches.last_mut() {
             Some((first, place)) if *first + place.len() as u64 == addr => place.end = self.bytes.len(),
             _ => self.stretches.push((addr, start..self.bytes.len())),
         }
     }
 
-    pub fn of(&self, dataset: Addr) -> Option<&[u8]> {
-        Some(&self.bytes[self.datasets.get(&dataset)?.clone()])
+    fn sign(&self) -> Range<u64> {
+        let byte = TURN.end + u64::from(self.is_odd);
+        byte..byte + 1
     }
 
-    pub fn stretches(&self) -> impl Iterator<Item = (Addr, &[u8])> {
-        self.stretches.iter().map(|(addr, place)| (*addr, &self.bytes[place.clone()]))
+    fn store(&self, file: &File) -> Result<()> {
+        self.stretches.iter().try_for_each(|(addr, place)| file.disk().write_raw(*addr, &self.bytes[place.clone()]))
     }
 
-    pub fn clear(&mut self) {
+    fn clear(&mut self) {
         self.bytes.clear();
         self.stretches.clear();
         self.datasets.clear();
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Whether the ranks see each other's locks, and one keeps other writers out.
+pub fn may_hold(file: &File) -> bool {
+    file.setup.has_cheap_locks && file.replica().history.tenure == Tenure::Owner { is_sure: true }
+}
 
-    #[test]
-    fn neighbours_make_one_stretch() {
-        let mut held = Held::default();
-        for ((addr, bytes), dataset) in
-            [(100, &b"abc"[..]), (103, b"de"), (108, b"f"), (40, b"gh")].into_iter().zip(1..)
-        {
-            held.add(dataset, addr, bytes);
-        }
-        assert_eq!(held.stretches().collect::<Vec<_>>(), [(100, &b"abcde"[..]), (108, b"f"), (40, b"gh")]);
-        assert_eq!([1, 2, 5].map(|dataset| held.of(dataset)), [Some(&b"abc"[..]), Some(b"de"), None]);
+/// # Collective
+/// Holds all the `bytes` of a `dataset`, which belong at `addr`.
+pub fn hold(call: &Collective<'_>, dataset: Addr, addr: Addr, bytes: &[u8]) -> Result<()> {
+    if !call.file().replica().held.has_room_for(bytes.len()) {
+        store_held(call)?;
     }
+    call.structural().replica().held.add(dataset, addr, bytes);
+    Ok(())
+}
+
+/// # Collective
+/// No rank may have stored them alone.
+pub fn store_held(call: &Collective<'_>) -> Result<()> {
+    let file = call.file();
+    if file.replica().held.stretches.is_empty() {
+        return Ok(());
+    }
+    let outcome = call.step().by_root(|| file.replica().held.store(file));
+    call.structural().replica().held.clear();
+    outcome.inspect_err(|error| file.local.note_lost_data(error))
+}
+
+/// Sees to it that all that is held has been stored, by this rank or by a peer.
+pub fn store_held_alone(file: &File) -> Result<()> {
+    if file.local.knows_held_stored.get() {
+        return Ok(());
+    }
+    let (disk, held) = (file.disk(), &file.replica().held);
+    disk.take_turn(TURN, Turn::Exclusive)?;
+    let outcome = caught(|| {
+        if disk.try_lock(held.sign(), Turn::Exclusive)? {
+            caught(|| held.store(file)).or_else(|error| disk.take_turn(held.sign(), Turn::Over).and(Err(error)))?;
+        }
+        file.local.knows_held_stored.set(true);
+        Ok(())
+    });
+    disk.take_turn(TURN, Turn::Over).and(outcome)
+}
+
+/// # Collective
+/// Follows an agreement which has told that a rank has stored alone what was held.
+pub fn forget_held(call: &Collective<'_>) {
+    let (file, held) = (call.file(), &mut call.structural().replica().held);
+    if file.local.knows_held_stored.take()
+        && let Err(error) = file.disk().take_turn(held.sign(), Turn::Over)
+    {
+        // A sign that stays up would keep later values from the file.
+        file.local.break_off(&error);
+    }
+    held.clear();
+    held.is_odd = !held.is_odd;
 }

@@ -51,8 +51,8 @@ pub struct Local {
     pub unsynced_externals: Unsynced,
     /// This rank has written raw data.
     pub has_written: Cell<bool>,
-    /// The program has asked this rank where raw data lies.
-    pub has_told_addresses: Cell<bool>,
+    /// The values that the ranks hold have been stored, by this rank or another alone.
+    pub knows_held_stored: Cell<bool>,
     pub last_commit: Cell<Instant>,
     /// When rank 0 last made sure that no other program had changed the file.
     pub last_look: Cell<Instant>,
@@ -90,7 +90,7 @@ impl Local {
             external_directories: RefCell::default(),
             unsynced_externals: Unsynced::default(),
             has_written: false.into(),
-            has_told_addresses: false.into(),
+            knows_held_stored: false.into(),
             last_commit: Instant::now().into(),
             last_look: Instant::now().into(),
             is_atomic: false.into(),

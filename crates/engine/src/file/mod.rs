@@ -66,6 +66,7 @@ pub use collective::{Alone, Arrival, Collective, all_follow_link};
 pub(crate) use digest::Deed;
 pub(crate) use editing::OBJECT_WEIGHT;
 pub(crate) use heap::{Detacher, Fetcher, collection, heap_object, list_owned, relocate, with_blobs};
+pub(crate) use held::{forget_held, hold, may_hold, store_held, store_held_alone};
 pub use local::{Attributes, Local, Unsynced};
 pub use owner::{File, Setup};
 pub(crate) use placeholders::{enter_places, learn_places, take_placeholders, with_places};

@@ -55,6 +55,8 @@ pub struct Setup {
     pub extension: Extension,
     pub filters: Rc<Registry>,
     pub site: Site,
+    /// A record lock costs little, and all ranks are sure to see it. That is so on one node's own disk.
+    pub has_cheap_locks: bool,
     pub cores: Cores,
 }
 

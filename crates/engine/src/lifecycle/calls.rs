@@ -10,11 +10,11 @@ use super::background::{close_later, plan_close};
 use super::deletion::{doom, sweep};
 use crate::background::Backlog;
 use crate::commit::Ending;
-use crate::data::{clear_after_shrinks, replay, store_held};
+use crate::data::{clear_after_shrinks, replay};
 use crate::error::{Call, Error, Result};
 use crate::file::{
     Agreed, Alone, Arrival, Ballot, Collective, File, MOST_DIRTY, Purpose, Sequel, Structural, Vote, check_turns_reach,
-    claim_if_free,
+    claim_if_free, forget_held, store_held,
 };
 use crate::header::Edits;
 use crate::metadata::{Watch, find_superblock, readable_end};
@@ -181,10 +181,11 @@ pub fn begin(
         write_out(&call, &ballot, Durability::by_setting(file))?;
         return Ok((call, ballot));
     }
+    if ballot.has_stored_held || !leaves_held_alone(file, &ballot) {
+        give_up_held(&call, &ballot)?;
+    }
     if ballot.journaled {
         replay(&call)?;
-    } else if !leaves_held_alone(file, &ballot) {
-        store_held(&call)?;
     }
     if !file.replica().holds.unswept.is_empty() {
         sweep(&call)?;
@@ -199,7 +200,15 @@ pub fn begin(
 /// Whether a call is a transfer of one dataset that is not held, with nothing to be freed before it.
 fn leaves_held_alone(file: &File, ballot: &Agreed<Ballot>) -> bool {
     let replica = file.replica();
-    ballot.common_dataset().is_some_and(|addr| replica.held.of(addr).is_none()) && replica.holds.unswept.is_empty()
+    ballot.common_dataset().is_some_and(|addr| !replica.held.has(addr)) && replica.holds.unswept.is_empty()
+}
+
+/// # Collective
+fn give_up_held(call: &Collective<'_>, ballot: &Agreed<Ballot>) -> Result<()> {
+    if ballot.has_stored_held {
+        forget_held(call);
+    }
+    store_held(call)
 }
 
 /// A serial file has no agreements, so each call that changes it ends here, to do what would have waited for one.
@@ -232,7 +241,8 @@ fn write_out(call: &Collective<'_>, ballot: &Agreed<Ballot>, durability: Durabil
         return Ok(());
     }
     file.check_writable()?;
-    let replayed = if ballot.journaled { replay(call) } else { store_held(call) };
+    let stored = give_up_held(call, ballot);
+    let replayed = stored.and(if ballot.journaled { replay(call) } else { Ok(()) });
     let ending = if ballot.closing { Ending::Closed } else { Ending::Flushed };
     if ballot.closing {
         plan_close(call);

@@ -305,8 +305,17 @@ impl Opener<'_> {
         }
         let local = Local::new(superblock, Journal::new(&metadata.disk.borrow(), team.rank(), team.size()));
         let reporter = Reporter::new(&settings, file_system, team.meter.age(), environment.warned);
-        let setup =
-            Setup { name, access: access.clone(), settings, extension, filters: environment.filters, site, cores };
+        let has_cheap_locks = site.local && welcome.medium.has_descriptor;
+        let setup = Setup {
+            has_cheap_locks,
+            name,
+            access: access.clone(),
+            settings,
+            extension,
+            filters: environment.filters,
+            site,
+            cores,
+        };
         File::new(setup, team, metadata, (replica, space), local, reporter, tear_down)
     }
 }

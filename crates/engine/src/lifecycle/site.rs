@@ -18,6 +18,8 @@ pub struct Medium {
     pub layout: Option<Layout>,
     /// Even the smallest call takes long.
     pub is_slow: bool,
+    /// It is one file that the system has opened, and not a stand-in for one.
+    pub has_descriptor: bool,
 }
 
 pub fn site(team: &Team, settings: &Settings, access: &FileAccess, medium: &Medium) -> Site {

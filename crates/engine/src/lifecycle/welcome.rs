@@ -36,8 +36,13 @@ pub struct Welcome {
 pub fn welcome(disk: &Disk, name: &Path, intent: Intent<'_>, hold: Hold) -> Result<Welcome> {
     let storage = disk.storage()?;
     let file_system = hold.mount.kind();
-    let medium =
-        Medium { file_system, block: storage.block_size(), layout: storage.layout(), is_slow: storage.is_slow() };
+    let medium = Medium {
+        file_system,
+        block: storage.block_size(),
+        layout: storage.layout(),
+        is_slow: storage.is_slow(),
+        has_descriptor: storage.descriptor().is_some(),
+    };
     let superblock = ByteBuf::new();
     let job = RandomState::new().hash_one(()) as u32;
     if disk.is_writable() {

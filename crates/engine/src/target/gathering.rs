@@ -8,7 +8,6 @@ use h5keel_protocol::Rank;
 
 use super::private::Target;
 use crate::error::Result;
-use crate::file::File;
 use crate::journal::Beacon;
 use crate::transfer::plan::Summary;
 
@@ -20,7 +19,7 @@ const LARGEST_CELL: u64 = 32 << 20;
 
 /// Every gathered write reads a notice of each rank, and every other one reads the same beacon. A larger job would
 /// swamp a server with those.
-pub const MOST_ON_BOARD: Rank = 4096;
+const MOST_RANKS: Rank = 4096;
 
 /// Whether the ranks may write short runs of this dataset in place. That is alike on all of them, as is all below, from
 /// one agreement to the next.
@@ -34,25 +33,20 @@ fn may_have_short_runs(target: &Target<'_>) -> bool {
         && description.geometry().bytes(most()) >= SMALLEST
 }
 
-fn has_cheap_locks(file: &File) -> bool {
-    file.setup.site.local && file.disk().storage().is_ok_and(|storage| storage.descriptor().is_some())
-}
-
 /// Whether each rank that writes to this dataset alone takes a turn for that.
 pub fn takes_turns(target: &Target<'_>) -> bool {
-    may_have_short_runs(target) && has_cheap_locks(target.file)
+    may_have_short_runs(target) && target.file.setup.has_cheap_locks
 }
 
 /// The dataset's beacon, if writes to it may be gathered. Only the file's owner can replay them.
 fn beacon(target: &Target<'_>) -> Option<Beacon> {
     let (file, description) = (target.file, &target.description);
     let may_gather = may_have_short_runs(target)
-        && !has_cheap_locks(file)
+        && !file.setup.has_cheap_locks
         && file.is_owner()
-        && file.team.size() <= MOST_ON_BOARD
+        && file.team.size() <= MOST_RANKS
         && description.cell().saturating_mul(description.datatype.size() as u64 + 8) <= LARGEST_CELL;
-    let is_unsaved = || file.replica().objects.get(&target.addr).is_some_and(|object| object.stored.is_none());
-    may_gather.then(|| if is_unsaved() { Beacon::InAnchor(target.addr) } else { Beacon::OnBoard(target.addr) })
+    may_gather.then(|| if target.is_unsaved() { Beacon::InAnchor(target.addr) } else { Beacon::OnBoard(target.addr) })
 }
 
 /// Whether any rank may have gathered writes to this dataset.

@@ -99,7 +99,7 @@ impl<'a> Target<'a> {
         match self.description.layout {
             Layout::Chunked(_) => Box::new(self.lookup(region)),
             Layout::Compact(_) => whole(0),
-            _ if !self.description.external.is_empty() || self.is_held() => whole(0),
+            _ if !self.description.external.is_empty() => whole(0),
             Layout::Contiguous { addr, .. } if addr != UNDEFINED => whole(addr),
             _ => Box::new(Vec::new()),
         }

@@ -11,7 +11,7 @@ mod request;
 
 pub use agreed::AgreedTarget;
 pub(crate) use external::list_message;
-pub(crate) use gathering::{MOST_ON_BOARD, gathers, is_gathering, takes_turns};
+pub(crate) use gathering::{gathers, is_gathering, takes_turns};
 pub(crate) use lookup::{Present, Survey, may_replicate, missing, survey};
 pub(crate) use metered::{note_route, note_selection};
 pub(crate) use pending::Borrowed;

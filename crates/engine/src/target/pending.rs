@@ -43,7 +43,7 @@ impl Target<'_> {
 
     /// Whether every independent write goes through the journal.
     pub(crate) fn has_no_place(&self) -> bool {
-        self.needs_journal() || self.description.is_filtered() || self.lacks_contiguous_storage() || self.is_held()
+        self.needs_journal() || self.description.is_filtered() || self.lacks_contiguous_storage()
     }
 
     /// Takes the chunks of `grid` whose numbers are `wanted`.

@@ -7,14 +7,14 @@ use std::rc::Rc;
 use h5keel_format::filter::Codec;
 use h5keel_format::message::{AllocationTime, Layout};
 use h5keel_format::{Addr, Extent, UNDEFINED};
-use h5keel_io::Mode;
+use h5keel_io::{Memory, Mode};
 use rustc_hash::FxBuildHasher;
 
 use super::external;
 use crate::causes::Misuse;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::file::{File, Subject, heap_object};
+use crate::file::{File, Subject, heap_object, store_held_alone};
 use crate::header::{Description, decode_mappings};
 use crate::index::Placed;
 use crate::properties::{Driver, Holding, Manner, TransferReport, VirtualMapping};
@@ -52,12 +52,11 @@ impl<'f> Target<'f> {
 
     /// Where the raw data is, if that is not among the file's addresses.
     pub(crate) fn medium(&self, flow: Flow) -> Result<Option<Disk>> {
-        let copy = |bytes: &[u8]| Disk::in_memory(bytes.to_vec().into(), &self.file.setup.name, Mode::Read).map(Some);
-        if let Some(bytes) = self.file.replica().held.of(self.addr) {
-            return copy(bytes);
-        }
+        self.store_if_held()?;
         match &self.description.layout {
-            Layout::Compact(bytes) => copy(bytes),
+            Layout::Compact(bytes) => {
+                Disk::in_memory(Memory::from(bytes.clone()), &self.file.setup.name, Mode::Read).map(Some)
+            }
             Layout::Virtual(_) => Err(Error::Invalid(Misuse::VirtualHasNoData)),
             _ if !self.description.external.is_empty() => {
                 external::open(self.file, self.addr, &self.description.external, flow).map(Some)
@@ -75,9 +74,14 @@ impl<'f> Target<'f> {
         (addr != UNDEFINED && self.description.external.is_empty() && !self.needs_journal()).then_some(addr)
     }
 
-    /// Whether the ranks hold its elements, which are not in the file yet.
-    pub(crate) fn is_held(&self) -> bool {
-        self.file.replica().held.of(self.addr).is_some()
+    /// Comes before this rank goes to the dataset's place in the file.
+    pub(crate) fn store_if_held(&self) -> Result<()> {
+        if self.file.replica().held.has(self.addr) { store_held_alone(self.file) } else { Ok(()) }
+    }
+
+    /// Whether this job has created it, and no commit or spill has written its header yet.
+    pub(crate) fn is_unsaved(&self) -> bool {
+        self.file.replica().objects.get(&self.addr).is_some_and(|object| object.stored.is_none())
     }
 
     pub(crate) fn lacks_contiguous_storage(&self) -> bool {

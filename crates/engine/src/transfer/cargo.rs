@@ -14,20 +14,16 @@ pub struct Cargo {
     /// Counts from the start of the dataset.
     pub start: u64,
     pub bytes: ByteBuf,
-    /// No rank needs them to be in the file when the call returns.
-    pub may_wait: bool,
 }
 
 impl Cargo {
     /// The `len` bytes that lie `at` a place in the caller's buffer, and are selected there.
     pub fn copy(start: u64, memory: Bytes<'_>, at: usize, len: usize) -> Self {
-        Self { start, bytes: ByteBuf::from(memory.run(at, len)), may_wait: false }
+        Self { start, bytes: ByteBuf::from(memory.run(at, len)) }
     }
 
     /// `None` unless the two make one short run. Of ranks that write the same elements, the lower one counts.
-    pub fn join(mut self, mut upper: Self) -> Option<Self> {
-        self.may_wait &= upper.may_wait;
-        upper.may_wait = self.may_wait;
+    pub fn join(self, upper: Self) -> Option<Self> {
         if upper.bytes.is_empty() || (self.start, self.end()) == (upper.start, upper.end()) {
             return Some(self);
         }
@@ -51,7 +47,7 @@ mod tests {
     use super::*;
 
     fn cargo(start: u64, bytes: &[u8]) -> Cargo {
-        Cargo { start, bytes: ByteBuf::from(bytes), may_wait: false }
+        Cargo { start, bytes: ByteBuf::from(bytes) }
     }
 
     #[test]

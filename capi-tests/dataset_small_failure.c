@@ -1,0 +1,79 @@
+/* The disk is full when the values of a small new dataset are to be stored. No rank may take the fill value for them,
+ * and a flush and the close must fail on all ranks. Stock has no such moment, since it writes at once.
+ * ranks: 2
+ * only: h5keel
+ */
+#include "check.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+static hid_t file, collective;
+static int me;
+
+/* Returns a negative number if the write has failed. */
+static hid_t fill(const char *name)
+{
+    hid_t space = CHECK(H5Screate_simple(1, DIMS(2), NULL));
+    hid_t dataset = CHECK(H5Dcreate2(file, name, H5T_NATIVE_INT, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(me), NULL, DIMS(1), NULL));
+    herr_t status = H5Dwrite(dataset, H5T_NATIVE_INT, space, space, collective, (int[]){7, 8});
+    CHECK(H5Sclose(space));
+    if (status < 0) CHECK(H5Dclose(dataset));
+    return status < 0 ? status : dataset;
+}
+
+static void set_full(int is_full)
+{
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_FSIZE, &limit));
+    limit.rlim_cur = is_full ? 0 : limit.rlim_max;
+    CHECK(setrlimit(RLIMIT_FSIZE, &limit));
+}
+
+static int reads_right(hid_t dataset)
+{
+    int found[2] = {0};
+    if (H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, found) < 0) return 0;
+    EXPECT(found[0] == 7 && found[1] == 8);
+    return 1;
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &me);
+    signal(SIGXFSZ, SIG_IGN);
+    CHECK(H5Eset_auto2(H5E_DEFAULT, NULL, NULL));
+    hid_t fapl = check_parallel_access(MPI_COMM_WORLD);
+    collective = check_transfer(H5FD_MPIO_COLLECTIVE);
+    file = CHECK(H5Fcreate("full.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+
+    /* Rank 1 alone has no room. If it fails to store the values, rank 0 must not think that it has. */
+    hid_t first = CHECK(fill("first"));
+    if (me == 1) set_full(1), reads_right(first), set_full(0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(reads_right(first));
+    CHECK(H5Dclose(first));
+    CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+
+    /* On a shared file system the write itself fails. */
+    set_full(1);
+    hid_t second = fill("second");
+    if (second >= 0) FAILS(H5Fflush(file, H5F_SCOPE_LOCAL));
+    set_full(0);
+    if (second >= 0) CHECK(H5Dclose(second));
+    FAILS(H5Fclose(file));
+
+    file = CHECK(H5Fopen("full.h5", H5F_ACC_RDONLY, fapl));
+    first = CHECK(H5Dopen2(file, "first", H5P_DEFAULT));
+    EXPECT(reads_right(first));
+    CHECK(H5Dclose(first));
+    CHECK(H5Fclose(file));
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (me == 0) CHECK(remove("full.h5"));
+    CHECK(H5Pclose(collective));
+    CHECK(H5Pclose(fapl));
+    MPI_Finalize();
+    return 0;
+}
