@@ -1,12 +1,14 @@
 //! H5S: making and changing selections.
 
-use h5keel_format::selection::{Dataspace, Kind, Operator, Placement, SelectionError, Slab, Stripe};
+use std::cell::RefCell;
+
+use h5keel_format::selection::{Dataspace, Kind, Operator, Placement, RecentSlabs, SelectionError, Slab, Stripe};
 
 use super::extents::changing;
 use crate::capi::objects::{dataspace_of, register_dataspace, space_copy, space_of};
 use crate::capi::release::{Release, release};
 use crate::capi::types::*;
-use crate::capi::{ApiError, Library, Result, api_call, args};
+use crate::capi::{ApiError, Library, Result, State, api_call, args};
 
 pub type H5S_seloper_t = c_int;
 
@@ -22,13 +24,14 @@ const OPERATORS: [(H5S_seloper_t, Operator); 6] = [
 const PLACEMENTS: [(H5S_seloper_t, Placement); 3] =
     [(0, Placement::Replace), (6, Placement::Append), (7, Placement::Prepend)];
 
-/// Applies a hyperslab given as C's four arrays: start, stride, count and block. A null stride or block is all ones.
+impl State for RefCell<RecentSlabs> {}
+
+/// A hyperslab given as C's four arrays: start, stride, count and block. A null stride or block is all ones.
 ///
 /// # Safety
-/// Each array is null or has a value for each of the dataspace's dimensions.
-pub unsafe fn select_hyperslab(space: &mut Dataspace, op: H5S_seloper_t, arrays: [*const hsize_t; 4]) -> Result<()> {
+/// Each array is null or has `rank` values.
+unsafe fn hyperslab(rank: usize, op: H5S_seloper_t, arrays: [*const hsize_t; 4]) -> Result<(Operator, Slab)> {
     let [start, stride, count, block] = arrays;
-    let rank = space.rank();
     // SAFETY: the caller's contract.
     let (start, stride, count, block) = unsafe {
         (
@@ -40,7 +43,15 @@ pub unsafe fn select_hyperslab(space: &mut Dataspace, op: H5S_seloper_t, arrays:
     };
     let or_one = |values: Option<&[u64]>, d: usize| values.map_or(1, |values| values[d]);
     let stripe = |d| Stripe { start: start[d], stride: or_one(stride, d), count: count[d], block: or_one(block, d) };
-    Ok(space.select_hyperslab(args::choice(op, &OPERATORS, "op")?, &(0..rank).map(stripe).collect::<Slab>())?)
+    Ok((args::choice(op, &OPERATORS, "op")?, (0..rank).map(stripe).collect()))
+}
+
+/// # Safety
+/// As for [`hyperslab`].
+pub unsafe fn select_hyperslab(space: &mut Dataspace, op: H5S_seloper_t, arrays: [*const hsize_t; 4]) -> Result<()> {
+    // SAFETY: the caller's contract.
+    let (operator, slab) = unsafe { hyperslab(space.rank(), op, arrays) }?;
+    Ok(space.select_hyperslab(operator, &slab)?)
 }
 
 /// Selects the whole extent.
@@ -71,8 +82,13 @@ pub unsafe extern "C" fn H5Sselect_hyperslab(
     count: *const hsize_t,
     block: *const hsize_t,
 ) -> herr_t {
-    // SAFETY: the export's contract.
-    changing("H5Sselect_hyperslab", id, |space| unsafe { select_hyperslab(space, op, [start, stride, count, block]) })
+    api_call("H5Sselect_hyperslab", |lib| {
+        let object = space_of(lib, id)?;
+        let space = &mut *object.value.borrow_mut();
+        // SAFETY: the export's contract.
+        let (operator, slab) = unsafe { hyperslab(space.rank(), op, [start, stride, count, block]) }?;
+        Ok(lib.state::<RefCell<RecentSlabs>>().borrow_mut().select(space, operator, &slab)?)
+    })
 }
 
 /// As `H5Sselect_hyperslab`, but on a copy, which it returns.
