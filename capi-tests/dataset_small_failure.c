@@ -1,5 +1,5 @@
 /* The disk is full when the values of a small new dataset are to be stored. No rank may take the fill value for them,
- * and a flush and the close must fail on all ranks. Stock has no such moment, since it writes at once.
+ * and a flush or a close must fail on all ranks until there is room. Stock writes them at once.
  * ranks: 2
  * only: h5keel
  */
@@ -31,10 +31,10 @@ static void set_full(int is_full)
     CHECK(setrlimit(RLIMIT_FSIZE, &limit));
 }
 
-static int reads_right(hid_t dataset)
+static int reads_right(hid_t dataset, hid_t dxpl)
 {
     int found[2] = {0};
-    if (H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, found) < 0) return 0;
+    if (H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, dxpl, found) < 0) return 0;
     EXPECT(found[0] == 7 && found[1] == 8);
     return 1;
 }
@@ -51,23 +51,39 @@ int main(int argc, char **argv)
 
     /* Rank 1 alone has no room. If it fails to store the values, rank 0 must not think that it has. */
     hid_t first = CHECK(fill("first"));
-    if (me == 1) set_full(1), reads_right(first), set_full(0);
+    if (me == 1) set_full(1), reads_right(first, H5P_DEFAULT), set_full(0);
     MPI_Barrier(MPI_COMM_WORLD);
-    EXPECT(reads_right(first));
+    EXPECT(reads_right(first, H5P_DEFAULT));
     CHECK(H5Dclose(first));
     CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
 
-    /* On a shared file system the write itself fails. */
+    /* Where nothing is held, as on a shared file system, these find the values in the file already. */
+    hid_t second = CHECK(fill("second"));
     set_full(1);
-    hid_t second = fill("second");
-    if (second >= 0) FAILS(H5Fflush(file, H5F_SCOPE_LOCAL));
+    reads_right(second, collective), reads_right(second, collective);
     set_full(0);
-    if (second >= 0) CHECK(H5Dclose(second));
+    EXPECT(reads_right(second, collective));
+    CHECK(H5Dclose(second));
+    CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+
+    /* There the write itself fails. */
+    set_full(1);
+    hid_t third = fill("third");
+    if (third >= 0) {
+        FAILS(H5Fflush(file, H5F_SCOPE_LOCAL));
+        set_full(0);
+        EXPECT(reads_right(third, collective));
+        CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
+        CHECK(H5Dclose(third));
+        CHECK(H5Dclose(CHECK(fill("fourth"))));
+        set_full(1);
+    }
     FAILS(H5Fclose(file));
+    set_full(0);
 
     file = CHECK(H5Fopen("full.h5", H5F_ACC_RDONLY, fapl));
     first = CHECK(H5Dopen2(file, "first", H5P_DEFAULT));
-    EXPECT(reads_right(first));
+    EXPECT(reads_right(first, collective));
     CHECK(H5Dclose(first));
     CHECK(H5Fclose(file));
     MPI_Barrier(MPI_COMM_WORLD);

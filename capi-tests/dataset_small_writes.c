@@ -95,7 +95,7 @@ static void make_room(void)
     CHECK(H5Ldelete(file, "blob", H5P_DEFAULT));
 }
 
-/* Each rank overwrites its own part, with no order among them. Some do so without the library. */
+/* Each rank overwrites its own part, with no order among them, and perhaps without the library. */
 static void write_apart(struct subject *subject, int by_offset)
 {
     hsize_t from = subject->length * me / ranks, count = subject->length * (me + 1) / ranks - from;
@@ -105,11 +105,11 @@ static void write_apart(struct subject *subject, int by_offset)
     else put(subject, from, count, H5P_DEFAULT);
 }
 
-static void verify_by_offset(const struct subject *subject)
+static void verify_at(const struct subject *subject, haddr_t offset)
 {
     static int found[LONGEST];
     ssize_t bytes = subject->length * sizeof *found;
-    EXPECT(pread(descriptor, found, bytes, H5Dget_offset(subject->dataset)) == bytes);
+    EXPECT(pread(descriptor, found, bytes, offset) == bytes);
     EXPECT(memcmp(found, subject->expected, bytes) == 0);
 }
 
@@ -118,7 +118,7 @@ static void step(void)
     struct subject *subject = &subjects[pick(SLOTS)];
     hsize_t first = pick(subject->length), count = 1 + pick(subject->length - first);
     int is_chosen = (int)pick(ranks) == me;
-    unsigned action = pick(48);
+    unsigned action = pick(44);
     if (action < 16) replace(subject, action < 4, 1 + pick(action % 4 ? 40 : LONGEST));
     else if (action < 19) write_together(subject, 0, subject->length);
     else if (action < 22) write_together(subject, first, count);
@@ -128,9 +128,29 @@ static void step(void)
     else if (action == 37) copy(subject);
     else if (action == 38) make_room();
     else if (action == 39 && pick(4) == 0) CHECK(H5Fflush(file, H5F_SCOPE_LOCAL));
-    else if (action >= 40 && action < 46) write_apart(subject, action % 2);
-    else if (action >= 46 && is_chosen) verify_by_offset(subject);
+    else if (action >= 40) write_apart(subject, 0);
     MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* A file of its own, since a library may treat a file otherwise once it has told an offset. */
+static void go_by_offset(hid_t fapl, int asks_first)
+{
+    struct subject subject = {.name = "values", .length = 30};
+    const char *path = asks_first ? "asked_first.h5" : "asked_later.h5";
+    file = CHECK(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    descriptor = CHECK(open(path, O_RDWR));
+    subject.dataset = create(subject.name, subject.length);
+    haddr_t offset = asks_first && me == 1 ? H5Dget_offset(subject.dataset) : 0;
+    write_together(&subject, 0, subject.length);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (me == 1) verify_at(&subject, asks_first ? offset : H5Dget_offset(subject.dataset));
+    MPI_Barrier(MPI_COMM_WORLD);
+    write_apart(&subject, 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+    verify(&subject, subject.dataset, collective);
+    CHECK(close(descriptor));
+    CHECK(H5Dclose(subject.dataset));
+    CHECK(H5Fclose(file));
 }
 
 int main(int argc, char **argv)
@@ -141,11 +161,9 @@ int main(int argc, char **argv)
     hid_t fapl = check_parallel_access(MPI_COMM_WORLD);
     collective = check_transfer(H5FD_MPIO_COLLECTIVE);
     file = CHECK(H5Fcreate("small.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
-    descriptor = CHECK(open("small.h5", O_RDWR));
     /* These come to more than the ranks keep in memory. */
     for (int n = 0; n < QUIET_STEPS; n++) replace(&subjects[n % SLOTS], 0, 900 + n);
     for (int n = 0; n < STEPS; n++) step();
-    CHECK(close(descriptor));
     for (int n = 0; n < SLOTS; n++) CHECK(H5Dclose(subjects[n].dataset));
     CHECK(H5Fclose(file));
 
@@ -156,6 +174,8 @@ int main(int argc, char **argv)
         CHECK(H5Dclose(dataset));
     }
     CHECK(H5Fclose(file));
+    go_by_offset(fapl, 0);
+    go_by_offset(fapl, 1);
     CHECK(H5Pclose(collective));
     CHECK(H5Pclose(fapl));
     MPI_Finalize();

@@ -24,8 +24,8 @@ const CLOSING: libc::off_t = libc::off_t::MAX - 5;
 /// Every job that has the file open for writing holds one byte of these, chosen by its number.
 const JOBS: Range<libc::off_t> = 1 << 62..(1 << 62) + (1 << 32) + 2;
 
-/// The first of a few bytes that the ranks of the job which is changing the file may lock for ends of their own.
-pub const SPARE_LOCKS: u64 = JOBS.start as u64 - 16;
+/// The bytes from here up to those of the jobs are for the ranks of the job that is changing the file.
+pub const SPARE_LOCKS: u64 = JOBS.start as u64 / 2;
 
 fn record_lock(file: &File, command: libc::c_int, kind: libc::c_int, byte: libc::off_t) -> Option<libc::flock> {
     range_lock(file, command, kind, byte..byte + 1)

@@ -38,7 +38,7 @@ pub fn write_cargo(call: &mut Collective<'_>, target: &AgreedTarget<'_>, ballot:
     file.local.chunks.forget(target.addr);
     let is_single = summary.ranks == 1 || summary.fingerprint.is_some();
     note_route(target, if is_single { Route::Single(summary.lowest) } else { Route::Exchange }, summary, false);
-    if cargo.bytes.len() as u64 == len && target.is_unsaved() && may_hold(file) {
+    if cargo.bytes.len() as u64 == len && target.is_unsaved() && may_hold(file) && !ballot.has_told_offset {
         return hold(call, target.addr, addr, &cargo.bytes).map(|()| true);
     }
     let write = || {

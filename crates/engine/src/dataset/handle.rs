@@ -70,6 +70,7 @@ impl Dataset {
         self.store_writes()?;
         let target = self.target()?;
         target.store_if_held()?;
+        target.file.local.has_told_offset.set(true);
         Ok(match target.description.layout {
             Layout::Contiguous { addr, .. } if addr != UNDEFINED => {
                 Some(addr.saturating_add(target.file.superblock().base))

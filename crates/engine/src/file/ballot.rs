@@ -106,6 +106,8 @@ pub struct Ballot {
     pub journaled: bool,
     /// Some rank has stored, alone, the values that all hold.
     pub has_stored_held: bool,
+    /// Some rank has told the program where raw data lies.
+    pub has_told_offset: bool,
     /// Some rank has opened the board of the journals.
     pub uses_board: bool,
     /// Some rank has changed an object or an attribute.
@@ -134,6 +136,7 @@ impl Ballot {
             follows_link: self.follows_link | upper.follows_link,
             journaled: self.journaled | upper.journaled,
             has_stored_held: self.has_stored_held | upper.has_stored_held,
+            has_told_offset: self.has_told_offset | upper.has_told_offset,
             dirty: self.dirty | upper.dirty,
             uses_board: self.uses_board | upper.uses_board,
             has_written: self.has_written | upper.has_written,

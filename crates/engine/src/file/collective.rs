@@ -123,6 +123,7 @@ fn ballot_of(file: &File, purpose: Purpose, transfer: Option<Vote>, batch: Vec<O
         follows_link: purpose == Purpose::Link,
         journaled: local.has_waiting_writes(),
         has_stored_held: local.knows_held_stored.get(),
+        has_told_offset: local.has_told_offset.get(),
         dirty: file.has_changes(),
         uses_board: journal.uses_board(),
         has_written: local.has_written.get(),

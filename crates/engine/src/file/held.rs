@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::collective::Collective;
 use super::owner::File;
 use super::replica::Tenure;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// They are stored before they pass this many bytes, or this many stretches of the file.
 const MOST_BYTES: usize = 128 << 10;
@@ -28,8 +28,8 @@ pub struct Held {
     /// Where each unbroken stretch belongs in the file, and where it is among the bytes. No two overlap.
     stretches: Vec<(Addr, Range<usize>)>,
     datasets: FxHashSet<Addr>,
-    /// The sign alternates between two locks, since a rank may hold new values before its peer has taken the last sign down.
-    is_odd: bool,
+    /// How many signs there have been. Each is another lock, since a peer may be slow to take the last one down.
+    signs: u64,
 }
 
 impl Held {
@@ -52,7 +52,7 @@ impl Held {
     }
 
     fn sign(&self) -> Range<u64> {
-        let byte = TURN.end + u64::from(self.is_odd);
+        let byte = TURN.end + self.signs;
         byte..byte + 1
     }
 
@@ -75,6 +75,7 @@ pub fn may_hold(file: &File) -> bool {
 /// # Collective
 /// Holds all the `bytes` of a `dataset`, which belong at `addr`.
 pub fn hold(call: &Collective<'_>, dataset: Addr, addr: Addr, bytes: &[u8]) -> Result<()> {
+    debug_assert!(!call.file().local.knows_held_stored.get());
     if !call.file().replica().held.has_room_for(bytes.len()) {
         store_held(call)?;
     }
@@ -83,15 +84,15 @@ pub fn hold(call: &Collective<'_>, dataset: Addr, addr: Addr, bytes: &[u8]) -> R
 }
 
 /// # Collective
-/// No rank may have stored them alone.
+/// No rank may have stored them alone. After a failure they are still held.
 pub fn store_held(call: &Collective<'_>) -> Result<()> {
     let file = call.file();
     if file.replica().held.stretches.is_empty() {
         return Ok(());
     }
-    let outcome = call.step().by_root(|| file.replica().held.store(file));
+    call.step().by_root(|| file.replica().held.store(file))?;
     call.structural().replica().held.clear();
-    outcome.inspect_err(|error| file.local.note_lost_data(error))
+    Ok(())
 }
 
 /// Sees to it that all that is held has been stored, by this rank or by a peer.
@@ -102,8 +103,11 @@ pub fn store_held_alone(file: &File) -> Result<()> {
     let (disk, held) = (file.disk(), &file.replica().held);
     disk.take_turn(TURN, Turn::Exclusive)?;
     let outcome = caught(|| {
-        if disk.try_lock(held.sign(), Turn::Exclusive)? {
-            caught(|| held.store(file)).or_else(|error| disk.take_turn(held.sign(), Turn::Over).and(Err(error)))?;
+        // Only an exclusive lock is a sign, so no failure leaves a false one.
+        if disk.try_lock(held.sign(), Turn::Shared)? {
+            disk.take_turn(held.sign(), Turn::Over)?;
+            held.store(file)?;
+            disk.try_lock(held.sign(), Turn::Exclusive)?.then_some(()).ok_or(Error::SecondWriter)?;
         }
         file.local.knows_held_stored.set(true);
         Ok(())
@@ -115,12 +119,10 @@ pub fn store_held_alone(file: &File) -> Result<()> {
 /// Follows an agreement which has told that a rank has stored alone what was held.
 pub fn forget_held(call: &Collective<'_>) {
     let (file, held) = (call.file(), &mut call.structural().replica().held);
-    if file.local.knows_held_stored.take()
-        && let Err(error) = file.disk().take_turn(held.sign(), Turn::Over)
-    {
-        // A sign that stays up would keep later values from the file.
-        file.local.break_off(&error);
+    if file.local.knows_held_stored.take() {
+        // Nobody looks at this sign again.
+        let _ = file.disk().take_turn(held.sign(), Turn::Over);
     }
     held.clear();
-    held.is_odd = !held.is_odd;
+    held.signs += 1;
 }

@@ -53,6 +53,8 @@ pub struct Local {
     pub has_written: Cell<bool>,
     /// The values that the ranks hold have been stored, by this rank or another alone.
     pub knows_held_stored: Cell<bool>,
+    /// The program has asked this rank where raw data lies, and may go there without the library.
+    pub has_told_offset: Cell<bool>,
     pub last_commit: Cell<Instant>,
     /// When rank 0 last made sure that no other program had changed the file.
     pub last_look: Cell<Instant>,
@@ -91,6 +93,7 @@ impl Local {
             unsynced_externals: Unsynced::default(),
             has_written: false.into(),
             knows_held_stored: false.into(),
+            has_told_offset: false.into(),
             last_commit: Instant::now().into(),
             last_look: Instant::now().into(),
             is_atomic: false.into(),

@@ -181,7 +181,7 @@ pub fn begin(
         write_out(&call, &ballot, Durability::by_setting(file))?;
         return Ok((call, ballot));
     }
-    if ballot.has_stored_held || !leaves_held_alone(file, &ballot) {
+    if !leaves_held_alone(file, &ballot) {
         give_up_held(&call, &ballot)?;
     }
     if ballot.journaled {
@@ -197,10 +197,11 @@ pub fn begin(
     Ok((call, ballot))
 }
 
-/// Whether a call is a transfer of one dataset that is not held, with nothing to be freed before it.
+/// Whether a call is a transfer of one dataset that is not held, with nothing to be replayed or freed before it.
 fn leaves_held_alone(file: &File, ballot: &Agreed<Ballot>) -> bool {
     let replica = file.replica();
-    ballot.common_dataset().is_some_and(|addr| !replica.held.has(addr)) && replica.holds.unswept.is_empty()
+    let is_plain = !ballot.has_stored_held && !ballot.journaled && replica.holds.unswept.is_empty();
+    is_plain && ballot.common_dataset().is_some_and(|addr| !replica.held.has(addr))
 }
 
 /// # Collective
@@ -241,7 +242,11 @@ fn write_out(call: &Collective<'_>, ballot: &Agreed<Ballot>, durability: Durabil
         return Ok(());
     }
     file.check_writable()?;
-    let stored = give_up_held(call, ballot);
+    let stored = match give_up_held(call, ballot) {
+        // A flush can be tried again, and must not publish a dataset without its values.
+        Err(error) if !ballot.closing => return Err(error),
+        outcome => outcome,
+    };
     let replayed = stored.and(if ballot.journaled { replay(call) } else { Ok(()) });
     let ending = if ballot.closing { Ending::Closed } else { Ending::Flushed };
     if ballot.closing {
