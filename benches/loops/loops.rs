@@ -51,14 +51,17 @@ fn convert(criterion: &mut Criterion) {
 fn filter(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("filter");
     group.throughput(Throughput::Bytes(4 * ELEMENTS));
-    let (registry, mut raw) = (Registry::new(PluginSettings::from_environment()), wave(ELEMENTS));
+    let registry = Registry::new(PluginSettings::from_environment());
+    let mut in_vacuum = wave(ELEMENTS / 8);
+    in_vacuum.resize(4 * ELEMENTS as usize, 0);
     let (shuffle, deflate) = (Filter::new(Filter::SHUFFLE, 0, &[4]), Filter::new(Filter::DEFLATE, 0, &[4]));
     let pipelines = [
-        ("shuffle", vec![shuffle.clone()]),
-        ("fletcher32", vec![Filter::new(Filter::FLETCHER32, 0, &[])]),
-        ("shuffle and deflate", vec![shuffle, deflate]),
+        ("shuffle", vec![shuffle.clone()], wave(ELEMENTS)),
+        ("fletcher32", vec![Filter::new(Filter::FLETCHER32, 0, &[])], wave(ELEMENTS)),
+        ("shuffle and deflate", vec![shuffle.clone(), deflate.clone()], wave(ELEMENTS)),
+        ("shuffle and deflate in a vacuum", vec![shuffle, deflate], in_vacuum),
     ];
-    for (name, filters) in pipelines {
+    for (name, filters, mut raw) in pipelines {
         let (mut codec, mut stored) = (Codec::new(&Pipeline(filters), &registry), Vec::new());
         let mut encode = || {
             stored.clear();

@@ -128,7 +128,8 @@ impl Codec {
 
     /// About the most memory that it takes for chunks of `len` bytes.
     pub fn memory(&self, len: usize) -> usize {
-        const TABLES: usize = 704 << 10;
+        /// Those of libdeflate and of zlib-rs.
+        const TABLES: usize = (704 + 384) << 10;
         let last = self.stages.iter().rposition(|stage| !stage.is_checksum()).unwrap_or(0);
         Self::room(&self.stages[..last], len).saturating_mul(last.min(2)).saturating_add(TABLES)
     }

@@ -2,14 +2,15 @@
 //!
 //! libdeflate does nearly all the work. But it builds Huffman codes for every chunk, which is most of its time on a
 //! short one. At its level 1, zlib-rs writes deflate's fixed codes instead, so it takes the short chunks that
-//! those suit.
+//! those suit. libdeflate also enters every byte of a long match in its tables, which zlib-rs skips. So zlib-rs takes
+//! the long chunks that are mostly runs of one byte, as a field is in a vacuum.
 
 use libdeflater::{CompressionLvl, Compressor, Decompressor};
 use zlib_rs::{DeflateConfig, DeflateFlush, Status};
 
 use super::transform::{Checksums, Failure, Outcome, Transform, append, grow};
 
-/// The longest chunk that zlib-rs may take.
+/// The longest chunk that may get the fixed codes.
 pub(super) const SHORT: usize = 512;
 
 /// After both compressors have been tried on a short chunk, this many more go to the one that was chosen.
@@ -17,6 +18,27 @@ pub(super) const CHUNKS_PER_TRIAL: u32 = 31;
 
 /// What a zlib stream adds to a short chunk that it holds uncompressed.
 const STORED_OVERHEAD: usize = 11;
+
+/// Whether zlib-rs would be the quicker, by a sample. The two are level where two thirds of a chunk lie in runs.
+fn is_mostly_runs(input: &[u8]) -> bool {
+    /// Below this, preparing the tables takes either compressor most of its time.
+    const LONG: usize = 32 << 10;
+    const RUN: usize = 64;
+    const SAMPLES: u64 = 64;
+    /// The golden ratio's fraction. Its multiples spread evenly, and keep step with no length of row.
+    const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
+    let is_in_run = |&sample: &u64| {
+        let at = ((u128::from(sample.wrapping_mul(STEP)) * (input.len() - RUN) as u128) >> 64) as usize;
+        input[at..at + RUN] == [input[at]; RUN]
+    };
+    input.len() >= LONG && 3 * (0..SAMPLES).filter(is_in_run).count() as u64 > 2 * SAMPLES
+}
+
+/// Returns the length of the stream, unless it does not fit in the `room`.
+fn compress_whole(compressor: &mut zlib_rs::Deflate, input: &[u8], room: &mut [u8]) -> Option<usize> {
+    let is_whole = matches!(compressor.compress(input, room, DeflateFlush::Finish), Ok(Status::StreamEnd));
+    (is_whole && compressor.total_in() == input.len() as u64).then(|| compressor.total_out() as usize)
+}
 
 /// Each compressor is made on first use, because its tables take hundreds of kilobytes.
 pub struct Deflate {
@@ -59,16 +81,31 @@ impl Deflate {
         let config = DeflateConfig { level: 1, window_bits: 10, mem_level: 3, ..DeflateConfig::default() };
         let compressor = self.fixed_compressor.get_or_insert_with(|| zlib_rs::Deflate::new_with_config(config));
         compressor.reset();
-        let is_whole = matches!(compressor.compress(input, room, DeflateFlush::Finish), Ok(Status::StreamEnd));
-        let len = compressor.total_out() as usize;
-        (is_whole && len <= input.len() + STORED_OVERHEAD).then(|| &room[..len])
+        let len = compress_whole(compressor, input, room)?;
+        (len <= input.len() + STORED_OVERHEAD).then(|| &room[..len])
+    }
+
+    /// Appends the stream of a chunk that seems to be mostly runs. If it does not shrink by half, the sample misled.
+    fn compress_runs(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
+        // Level 1 has only the fixed codes, which make runs several times as long.
+        let config = DeflateConfig { level: i32::from(self.level).max(2), ..DeflateConfig::default() };
+        // A used compressor would look at its last chunk's bytes past the end of this one.
+        let compressor = &mut zlib_rs::Deflate::new_with_config(config);
+        let start = out.len();
+        let len = compress_whole(compressor, input, grow(out, input.len() / 2)?);
+        out.truncate(start + len.unwrap_or(0));
+        if len.is_none() { self.compress(input, out).map(drop) } else { Ok(()) }
     }
 }
 
 impl Transform for Deflate {
     fn encode(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
         // A program that asks for a level above 6 wants the smallest file, whatever that costs.
-        if !(1..=6).contains(&i32::from(self.level)) || input.len() > SHORT {
+        let is_hurried = (1..=6).contains(&i32::from(self.level));
+        if is_hurried && is_mostly_runs(input) {
+            return self.compress_runs(input, out);
+        }
+        if !is_hurried || input.len() > SHORT {
             return self.compress(input, out).map(drop);
         }
         let room = &mut [0; _];
@@ -158,6 +195,44 @@ mod tests {
             let (ours, theirs) = (our_total.get(), their_total.get());
             assert!(ours <= theirs + theirs / 100, "{ours} bytes against {theirs} at level {level}");
         }
+    }
+
+    /// Rows of noise that end in a run. The rows are as long as a power of two, with which an even sample would keep step.
+    fn rows(row: usize, run: usize, len: usize) -> Vec<u8> {
+        let noise = |at: usize| crate::checksum::lookup3(&at.to_le_bytes()) as u8;
+        (0..len).map(|at| if at % row < row - run { noise(at) } else { (at / row) as u8 }).collect()
+    }
+
+    #[test]
+    fn runs_are_recognised_whatever_the_length_of_a_row() {
+        for row in (11..=16).map(|bits| 1 << bits) {
+            assert!(is_mostly_runs(&rows(row, row / 8 * 7, 1 << 18)), "{row}");
+            assert!(!is_mostly_runs(&rows(row, row / 2, 1 << 18)), "{row}");
+        }
+    }
+
+    #[test]
+    fn chunks_of_runs_come_back_and_are_as_short_as_libdeflates() {
+        let chunk = (11..14_u32, 0..=2_usize, 32_usize << 10..100_000)
+            .prop_map(|(bits, noisy, len)| rows(1 << bits, (32 - noisy) << (bits - 5), len));
+        check(60, (1..=6_u32, chunk), |(level, raw)| {
+            assert!(is_mostly_runs(&raw));
+            let (mut stored, mut back) = (vec![9], vec![0; raw.len()]);
+            let mut deflate = Deflate::new(&[level]).unwrap();
+            deflate.encode(&raw, &mut stored).unwrap();
+            assert!(deflate.compressor.is_none());
+            assert_eq!(deflate.decode(&stored[1..], &mut back, Checksums::Verify), Ok(raw.len()));
+            assert_eq!((stored[0], &back), (9, &raw));
+            let theirs = libdeflate(&raw, level).len();
+            assert!(stored.len() <= theirs + theirs / 20 + raw.len() / 1000, "{} against {theirs}", stored.len());
+        });
+    }
+
+    #[test]
+    fn a_chunk_that_is_not_as_its_sample_goes_to_libdeflate() {
+        let (noise, mut stored) = (rows(1, 0, 1 << 16), vec![9]);
+        Deflate::new(&[4]).unwrap().compress_runs(&noise, &mut stored).unwrap();
+        assert!(stored[0] == 9 && stored[1..] == libdeflate(&noise, 4));
     }
 
     #[test]
