@@ -36,6 +36,7 @@ fn is_mostly_runs(input: &[u8]) -> bool {
 
 /// Returns the length of the stream, unless it does not fit in the `room`.
 fn compress_whole(compressor: &mut zlib_rs::Deflate, input: &[u8], room: &mut [u8]) -> Option<usize> {
+    compressor.reset();
     let is_whole = matches!(compressor.compress(input, room, DeflateFlush::Finish), Ok(Status::StreamEnd));
     (is_whole && compressor.total_in() == input.len() as u64).then(|| compressor.total_out() as usize)
 }
@@ -45,6 +46,7 @@ pub struct Deflate {
     level: CompressionLvl,
     compressor: Option<Compressor>,
     fixed_compressor: Option<zlib_rs::Deflate>,
+    run_compressor: Option<zlib_rs::Deflate>,
     decompressor: Option<Decompressor>,
     /// Whether the fixed codes came within 2% of libdeflate in the latest trial.
     fixed_codes_suit: bool,
@@ -59,6 +61,7 @@ impl Deflate {
             level,
             compressor: None,
             fixed_compressor: None,
+            run_compressor: None,
             decompressor: None,
             fixed_codes_suit: false,
             chunks_until_trial: 0,
@@ -80,7 +83,6 @@ impl Deflate {
         // The window and the buffers need only hold a short chunk.
         let config = DeflateConfig { level: 1, window_bits: 10, mem_level: 3, ..DeflateConfig::default() };
         let compressor = self.fixed_compressor.get_or_insert_with(|| zlib_rs::Deflate::new_with_config(config));
-        compressor.reset();
         let len = compress_whole(compressor, input, room)?;
         (len <= input.len() + STORED_OVERHEAD).then(|| &room[..len])
     }
@@ -89,8 +91,7 @@ impl Deflate {
     fn compress_runs(&mut self, input: &[u8], out: &mut Vec<u8>) -> Outcome<()> {
         // Level 1 has only the fixed codes, which make runs several times as long.
         let config = DeflateConfig { level: i32::from(self.level).max(2), ..DeflateConfig::default() };
-        // A used compressor would look at its last chunk's bytes past the end of this one.
-        let compressor = &mut zlib_rs::Deflate::new_with_config(config);
+        let compressor = self.run_compressor.get_or_insert_with(|| zlib_rs::Deflate::new_with_config(config));
         let start = out.len();
         let len = compress_whole(compressor, input, grow(out, input.len() / 2)?);
         out.truncate(start + len.unwrap_or(0));
@@ -229,10 +230,31 @@ mod tests {
     }
 
     #[test]
-    fn a_chunk_that_is_not_as_its_sample_goes_to_libdeflate() {
-        let (noise, mut stored) = (rows(1, 0, 1 << 16), vec![9]);
-        Deflate::new(&[4]).unwrap().compress_runs(&noise, &mut stored).unwrap();
-        assert!(stored[0] == 9 && stored[1..] == libdeflate(&noise, 4));
+    fn a_chunk_that_is_not_as_its_sample_goes_to_libdeflate_and_spoils_no_other() {
+        let (noise, runs) = (rows(1, 0, 1 << 18), rows(4096, 4000, 1 << 18));
+        let (mut deflate, mut stored, mut expected) = (Deflate::new(&[4]).unwrap(), vec![9], vec![9]);
+        deflate.compress_runs(&noise, &mut stored).unwrap();
+        deflate.encode(&runs, &mut stored).unwrap();
+        expected.extend(libdeflate(&noise, 4));
+        Deflate::new(&[4]).unwrap().encode(&runs, &mut expected).unwrap();
+        assert!(stored == expected);
+    }
+
+    /// Threads share out the chunks, and the file must not show how.
+    #[test]
+    fn the_stream_of_a_chunk_of_runs_does_not_depend_on_the_chunk_before() {
+        let chunk = || {
+            (vec((0..3_u8, prop_oneof![1..9_usize, 1..2000_usize]), 100..300)).prop_map(|runs| {
+                runs.into_iter().flat_map(|(byte, len)| std::iter::repeat_n(byte, len)).collect::<Vec<_>>()
+            })
+        };
+        check(200, (1..=6_u32, chunk(), chunk()), |(level, earlier, raw)| {
+            let (mut used, mut stored, mut fresh) = (Deflate::new(&[level]).unwrap(), Vec::new(), Vec::new());
+            used.compress_runs(&earlier, &mut Vec::new()).unwrap();
+            used.compress_runs(&raw, &mut stored).unwrap();
+            Deflate::new(&[level]).unwrap().compress_runs(&raw, &mut fresh).unwrap();
+            assert!(stored == fresh);
+        });
     }
 
     #[test]
