@@ -39,6 +39,32 @@ static int reads_right(hid_t dataset, hid_t dxpl)
     return 1;
 }
 
+/* A write fails because the values that were waiting cannot be stored before it. The close must report that too. */
+static void lose_another_write(hid_t fapl, int is_virtual)
+{
+    file = CHECK(H5Fcreate("full.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    hid_t type = H5T_NATIVE_INT, space = CHECK(H5Screate_simple(1, DIMS(2), NULL));
+    hid_t dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE)), datasets[2];
+    datasets[0] = CHECK(H5Dcreate2(file, "a", type, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
+    if (is_virtual) CHECK(H5Pset_virtual(dcpl, space, ".", "a", space));
+    datasets[1] = CHECK(H5Dcreate2(file, "b", type, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
+    CHECK(H5Dclose(CHECK(fill("waiting"))));
+    /* Space is freed only once nothing waits. */
+    CHECK(H5Dclose(CHECK(fill("deleted"))));
+    CHECK(H5Ldelete(file, "deleted", H5P_DEFAULT));
+
+    const int values[] = {7, 8};
+    hid_t spaces[] = {space, space};
+    set_full(1);
+    if (is_virtual) FAILS(H5Dwrite(datasets[1], type, space, space, collective, values));
+    else FAILS(H5Dwrite_multi(2, datasets, (hid_t[]){type, type}, spaces, spaces, collective, (const void *[]){values, values}));
+    set_full(0);
+    for (int n = 0; n < 2; n++) CHECK(H5Dclose(datasets[n]));
+    FAILS(H5Fclose(file));
+    CHECK(H5Pclose(dcpl));
+    CHECK(H5Sclose(space));
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -86,6 +112,8 @@ int main(int argc, char **argv)
     EXPECT(reads_right(first, collective));
     CHECK(H5Dclose(first));
     CHECK(H5Fclose(file));
+    lose_another_write(fapl, 0);
+    lose_another_write(fapl, 1);
     MPI_Barrier(MPI_COMM_WORLD);
     if (me == 0) CHECK(remove("full.h5"));
     CHECK(H5Pclose(collective));

@@ -95,6 +95,7 @@ fn join<K: Keeper, A: Arguments<K>>(
         Candidate::new(&open.dataset, request, buffer.reborrow())
     });
     move_jointly(&file, flow, &mut candidates.collect::<Vec<_>>()).unwrap_or_else(|error| {
+        file.local.note_failed_transfer(flow, &error);
         let mut error = Some(error);
         let fate = |member: &Result<_, _>| error.take_if(|_| member.is_ok()).map(Err).map_or(Fate::Lost, Fate::Done);
         members.iter().map(fate).collect()
@@ -161,7 +162,8 @@ impl<'a, K: Keeper, A: Arguments<K>> Whole<'a, K, A> {
                 open.drop_shared_sources();
                 outcome.map(|()| is_busy)
             };
-            dataset.through_sources(flow, transfer, || selections.and_then(run).map_err(keep))
+            let outcome = dataset.through_sources(flow, transfer, || selections.and_then(run).map_err(keep));
+            outcome.inspect_err(|error| dataset.node.file.local.note_failed_transfer(flow, error))
         } else {
             // The description is let go before the transfer, which would have to copy it to change it.
             let mut kept = None;

@@ -33,11 +33,8 @@ impl Dataset {
     /// wait for it.
     pub fn write(&self, request: Result<(&Request<'_>, Bytes<'_>)>, transfer: &Transfer) -> Result<TransferReport> {
         let bytes = self.weigh(request.as_ref().ok().map(|(request, _)| *request), Flow::Write);
-        self.metered(Flow::Write, bytes, transfer, || self.try_write(request, transfer)).inspect_err(|error| {
-            if error.is_mishap() {
-                self.node.file.local.note_lost_data(error);
-            }
-        })
+        self.metered(Flow::Write, bytes, transfer, || self.try_write(request, transfer))
+            .inspect_err(|error| self.node.file.local.note_failed_transfer(Flow::Write, error))
     }
 
     /// Collective if `transfer` says so, and takes an error as [`Dataset::write`] does.

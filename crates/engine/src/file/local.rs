@@ -20,7 +20,7 @@ use crate::commit::Step;
 use crate::error::{Error, Result};
 use crate::header::Edits;
 use crate::journal::Journal;
-use crate::transfer::ChunkCache;
+use crate::transfer::{ChunkCache, Flow};
 
 /// The edits of each object's attributes, in the order in which a commit takes them.
 pub type Attributes = BTreeMap<Addr, Edits>;
@@ -187,6 +187,13 @@ impl Local {
     /// Many programs ignore what a write returns, so `H5Fclose` reports it again.
     pub fn note_lost_data(&self, cause: &Error) {
         self.incomplete.borrow_mut().get_or_insert_with(|| cause.to_string());
+    }
+
+    /// A write has lost its data at whichever step it failed, unless it was refused for its arguments.
+    pub fn note_failed_transfer(&self, flow: Flow, cause: &Error) {
+        if flow == Flow::Write && cause.is_mishap() {
+            self.note_lost_data(cause);
+        }
     }
 }
 
