@@ -81,6 +81,7 @@ for ranks; do
         tally "nobody asks the event set" fails 1 0 events_fail_unheard
         tally "a fork" succeeds 0 forks $ON
     else
+        tally "$ranks ranks, small writes" succeeds "$ranks" small $ON
         tally "$ranks ranks pass a serial file on" succeeds "$ranks" relay $ON
         tally "$ranks ranks, as on NFS" succeeds "$ranks" early $ON H5KEEL_STORAGE=nfs
         tally "$ranks ranks, through MPI-IO" through_mpi_io "$ranks"

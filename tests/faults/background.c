@@ -106,6 +106,24 @@ static void order(void)
     EXPECT(thread_writes == written);
 }
 
+/* Writes too small for the thread are in the file once their offset is told, however many have waited together. */
+static void small(void)
+{
+    enum { FEW = 1000, DATASETS = 12 };
+    hid_t file = CHECK(H5Fcreate("small.h5", H5F_ACC_TRUNC, P, job_access())), dataset = -1;
+    for (char name[] = "a"; *name < 'a' + DATASETS; ++*name) {
+        if (dataset >= 0) CHECK(H5Dclose(dataset));
+        dataset = CHECK(H5Dcreate2(file, name, H5T_NATIVE_INT, H5Screate_simple(1, DIMS(FEW), NULL), P, P, P));
+        CHECK(write_range(dataset, 0, FEW, 1, collective));
+    }
+    int values[FEW], fd = open("small.h5", O_RDONLY);
+    EXPECT(pread(fd, values, sizeof values, H5Dget_offset(dataset)) == sizeof values && counts_from(values, FEW, 1));
+    barrier();
+    CHECK(H5Dclose(dataset));
+    CHECK(H5Fclose(file));
+    write_and_close();
+}
+
 /* Ranks pass a serial file on, as they do under Silo. */
 static void relay(void)
 {
@@ -261,7 +279,7 @@ int main(int argc, char **argv)
 {
 #define CASE(name) {#name, name}
     const struct { const char *name; void (*run)(void); } cases[] = {
-        CASE(early), CASE(foreground), CASE(order), CASE(relay), CASE(forks),
+        CASE(early), CASE(foreground), CASE(order), CASE(small), CASE(relay), CASE(forks),
         CASE(fails_while_open), CASE(fails_after_close), CASE(fails_before_open), CASE(fails_left_open),
         CASE(events), CASE(events_fail), CASE(events_fail_unheard),
     };

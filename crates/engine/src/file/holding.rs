@@ -23,8 +23,9 @@ fn sign(file: &File) -> Range<u64> {
     byte..byte + 1
 }
 
+/// It leaves nothing to the thread: the caller may need the values in the file, and keeps them after a failure.
 fn store(file: &File) -> Result<()> {
-    file.replica().held.stretches().try_for_each(|(addr, bytes)| file.disk().write_raw(addr, bytes))
+    file.replica().held.stretches().try_for_each(|(addr, bytes)| file.disk().write(addr, bytes))
 }
 
 /// Whether the ranks see each other's locks, and one keeps other writers out.
