@@ -235,9 +235,9 @@ impl Copier<'_> {
             let mut values = has_references.then(|| read_values(original, &piece)).transpose()?;
             values.iter_mut().try_for_each(|values| self.redirect(&original.node, values, depth))?;
             if self.lost.is_none() && self.pieces % u64::from(team.size()) == u64::from(team.rank()) {
-                self.lost = match (piece.run, values) {
+                self.lost = match (piece.chunk, values) {
                     (_, Some(values)) => write_values(copy, &piece, &values),
-                    (Some(run), None) if verbatim => copy_chunk(original, &run, copy, &mut bytes),
+                    (Some(chunk), None) if verbatim => copy_chunk(original, chunk, copy, &mut bytes),
                     (_, None) => read_values(original, &piece).and_then(|values| write_values(copy, &piece, &values)),
                 }
                 .err();

@@ -6,7 +6,7 @@ use h5keel_format::selection::{Coords, Dataspace, Region};
 
 use super::detached::Values;
 use crate::dataset::{Dataset, Request, StoredChunk};
-use crate::error::{Result, resize};
+use crate::error::{Error, Result, resize};
 use crate::properties::Transfer;
 use crate::transfer::Run;
 
@@ -19,7 +19,14 @@ const CHUNKS_PER_LOOKUP: u64 = 1 << 20;
 pub struct Piece {
     space: Dataspace,
     /// The one chunk that it is.
-    pub run: Option<Run>,
+    pub chunk: Option<Chunk>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Chunk {
+    Placed(Run),
+    /// The chunk of this number, which has writes in the journals.
+    Journaled(u64),
 }
 
 impl Piece {
@@ -29,7 +36,7 @@ impl Piece {
     }
 }
 
-/// All that the file itself stores: nothing for a virtual dataset, or one with external files.
+/// All that the file and its journals store: nothing for a virtual dataset, or one with external files.
 pub(crate) fn each_piece(dataset: &Dataset, mut each: impl FnMut(Piece) -> Result<()>) -> Result<()> {
     let description = dataset.description()?;
     if description.is_empty() || !description.external.is_empty() || description.is_virtual() {
@@ -45,7 +52,7 @@ pub(crate) fn each_piece(dataset: &Dataset, mut each: impl FnMut(Piece) -> Resul
         }
     }
     let region = Region::covering(dims, &shape);
-    let mut give = |number, run| {
+    let mut give = |number, chunk| {
         let corner: Coords = region.coords(number).iter().zip(&shape).map(|(index, along)| index * along).collect();
         let count: Coords =
             shape.iter().zip(&corner).zip(dims).map(|((along, corner), dim)| *along.min(&(dim - corner))).collect();
@@ -53,20 +60,23 @@ pub(crate) fn each_piece(dataset: &Dataset, mut each: impl FnMut(Piece) -> Resul
         if !dims.is_empty() {
             space.select_block(&corner, &count);
         }
-        each(Piece { space, run })
+        each(Piece { space, chunk })
     };
+    // Ranks that copy without their peers cannot have the journals emptied first.
+    let journaled = dataset.journaled_chunks()?;
     if description.chunked().is_none() {
-        let pieces = if dataset.chunks(0..1)?.is_empty() { 0 } else { region.count() };
+        let pieces = if journaled.is_empty() && dataset.chunks(0..1)?.is_empty() { 0 } else { region.count() };
         return (0..pieces).try_for_each(|number| give(number, None));
     }
     // An extent with far more chunks than the file has bytes is sparse, and is looked up whole.
     let step = if region.count() > dataset.node.file.size() { region.count() } else { CHUNKS_PER_LOOKUP };
     for first in (0..region.count()).step_by(step as usize) {
         for run in dataset.chunks(first..first + step)? {
-            run.singly().try_for_each(|chunk| give(chunk.first, Some(chunk)))?;
+            let mut current = run.singly().filter(|chunk| !journaled.contains(&chunk.first));
+            current.try_for_each(|chunk| give(chunk.first, Some(Chunk::Placed(chunk))))?;
         }
     }
-    Ok(())
+    journaled.into_iter().try_for_each(|number| give(number, Some(Chunk::Journaled(number))))
 }
 
 /// Whether a stored chunk of `dataset` means the same in `copy`.
@@ -75,10 +85,14 @@ pub(crate) fn copies_verbatim_to(dataset: &Dataset, copy: &Dataset) -> Result<bo
     Ok(!ours.datatype.has_heap_data() && !ours.datatype.has_references() && ours.chunk() == theirs.chunk())
 }
 
-pub(crate) fn copy_chunk(dataset: &Dataset, chunk: &Run, copy: &Dataset, buffer: &mut Vec<u8>) -> Result<()> {
-    resize(buffer, chunk.size)?;
-    dataset.read_chunk(&StoredChunk::Placed(*chunk), buffer)?;
-    copy.write_chunk(chunk.first, chunk.mask, buffer)
+pub(crate) fn copy_chunk(dataset: &Dataset, chunk: Chunk, copy: &Dataset, buffer: &mut Vec<u8>) -> Result<()> {
+    let (number, stored) = match chunk {
+        Chunk::Placed(run) => (run.first, StoredChunk::Placed(run)),
+        Chunk::Journaled(number) => (number, dataset.stored_chunk(number)?.ok_or(Error::Changed)?),
+    };
+    resize(buffer, stored.size())?;
+    dataset.read_chunk(&stored, buffer)?;
+    copy.write_chunk(number, stored.mask(), buffer)
 }
 
 pub(crate) fn read_values(dataset: &Dataset, piece: &Piece) -> Result<Values> {

@@ -1,5 +1,6 @@
 //! An open dataset, and what it tells of itself.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -83,18 +84,22 @@ impl Dataset {
     pub fn check_all_placed(&self) -> Result<()> {
         self.store_writes()?;
         let target = self.target()?;
-        if target.description.is_empty() || !target.has_no_place() && !target.may_have_holes() {
-            return Ok(());
+        let is_placed = !target.has_no_place() && !target.may_have_holes();
+        if is_placed || self.journaled_chunks()?.is_empty() { Ok(()) } else { Err(Error::ChunkPending) }
+    }
+
+    /// The numbers of the chunks to which any rank's journal has writes.
+    pub(crate) fn journaled_chunks(&self) -> Result<BTreeSet<u64>> {
+        self.store_writes()?;
+        let target = self.target()?;
+        if target.description.is_empty() {
+            return Ok(BTreeSet::new());
         }
         let dims = target.description.extent.dims();
         let bounds = Some((Coords::from_elem(0, dims.len()), dims.iter().map(|dim| dim - 1).collect()));
         target.hear_of_peers(&Summary { bounds, ..Summary::default() })?;
         let whole = target.description.grid_of_all().region;
-        if target.file.local.journal.borrow().has_writes(target.addr, &whole) {
-            Err(Error::ChunkPending)
-        } else {
-            Ok(())
-        }
+        Ok(target.file.local.journal.borrow().written(target.addr, &whole))
     }
 
     /// Puts a serial file's waiting writes to this dataset in the file. A parallel file's must wait.

@@ -208,9 +208,10 @@ impl Journal {
         Ok(())
     }
 
-    /// Whether this rank, or a peer that it has learnt of, has written any of these chunks.
-    pub fn has_writes(&self, dataset: Addr, region: &Region) -> bool {
-        self.cells_of(dataset).any(|(_, cells)| cells.0.keys().any(|(coords, _)| region.number(coords).is_some()))
+    /// The numbers of the chunks of `region` that this rank, or a peer that it has learnt of, has written.
+    pub fn written(&self, dataset: Addr, region: &Region) -> BTreeSet<u64> {
+        let cells = self.cells_of(dataset).flat_map(|(_, cells)| cells.0.keys());
+        cells.filter_map(|(coords, _)| region.number(coords)).collect()
     }
 
     /// Whether this rank, or a peer that it has learnt of, has written to the `dataset`.
