@@ -85,8 +85,8 @@ impl Case {
         assert!(alone == helped, "{self:?}");
         assert_eq!(self.read(&second, 5), vec![None; self.ranks as usize]);
 
-        // Each stream begins with zlib's header for the fastest level.
-        let streams = Vec::from_iter((0..alone.len()).filter(|at| alone[*at..].starts_with(&[0x78, 0x01])));
+        // Each stream begins with zlib's header for the fastest level or, if it is mostly runs, for the next.
+        let streams = Vec::from_iter((0..alone.len()).filter(|at| matches!(alone[*at..], [0x78, 0x01 | 0x5e, ..])));
         streams[streams.len() / 3..][..streams.len() / 3].iter().for_each(|at| alone[*at] ^= 1);
         std::fs::write(&first, alone).unwrap();
         let errors = self.read(&first, 1);
