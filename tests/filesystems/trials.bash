@@ -126,6 +126,8 @@ trial_mpi_handle() {
 # trial_capi NAME: a program of capi-tests/.
 trial_capi() { program "$TRIO" "$1"; }
 
+trial_small_writes() { program "$TRIO" dataset_small_writes 500; }
+
 # trial_scenario NAME: a program of $H5KEEL_SHARED/scenarios, on as many clients as it has ranks.
 trial_scenario() {
     local job=$TRIO
