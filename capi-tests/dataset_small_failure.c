@@ -3,20 +3,19 @@
  * ranks: 2
  * only: h5keel
  */
-#include "check.h"
+#include "parallel.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 
 static hid_t file, collective;
-static int me;
 
 /* Returns a negative number if the write has failed. */
 static hid_t fill(const char *name)
 {
     hid_t space = CHECK(H5Screate_simple(1, DIMS(2), NULL));
     hid_t dataset = CHECK(H5Dcreate2(file, name, H5T_NATIVE_INT, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(me), NULL, DIMS(1), NULL));
+    CHECK(H5Sselect_hyperslab(space, H5S_SELECT_SET, DIMS(rank), NULL, DIMS(1), NULL));
     herr_t status = H5Dwrite(dataset, H5T_NATIVE_INT, space, space, collective, (int[]){7, 8});
     CHECK(H5Sclose(space));
     if (status < 0) CHECK(H5Dclose(dataset));
@@ -40,9 +39,9 @@ static int reads_right(hid_t dataset, hid_t dxpl)
 }
 
 /* A write fails because the values that were waiting cannot be stored before it. The close must report that too. */
-static void lose_another_write(hid_t fapl, int is_virtual)
+static void lose_another_write(int is_virtual)
 {
-    file = CHECK(H5Fcreate("full.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    file = open_together("full.h5", H5F_ACC_TRUNC);
     hid_t type = H5T_NATIVE_INT, space = CHECK(H5Screate_simple(1, DIMS(2), NULL));
     hid_t dcpl = CHECK(H5Pcreate(H5P_DATASET_CREATE)), datasets[2];
     datasets[0] = CHECK(H5Dcreate2(file, "a", type, space, H5P_DEFAULT, dcpl, H5P_DEFAULT));
@@ -65,19 +64,17 @@ static void lose_another_write(hid_t fapl, int is_virtual)
     CHECK(H5Sclose(space));
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &me);
+    start_ranks();
     signal(SIGXFSZ, SIG_IGN);
     CHECK(H5Eset_auto2(H5E_DEFAULT, NULL, NULL));
-    hid_t fapl = check_parallel_access(MPI_COMM_WORLD);
     collective = check_transfer(H5FD_MPIO_COLLECTIVE);
-    file = CHECK(H5Fcreate("full.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    file = open_together("full.h5", H5F_ACC_TRUNC);
 
     /* Rank 1 alone has no room. If it fails to store the values, rank 0 must not think that it has. */
     hid_t first = CHECK(fill("first"));
-    if (me == 1) set_full(1), reads_right(first, H5P_DEFAULT), set_full(0);
+    if (rank == 1) set_full(1), reads_right(first, H5P_DEFAULT), set_full(0);
     MPI_Barrier(MPI_COMM_WORLD);
     EXPECT(reads_right(first, H5P_DEFAULT));
     CHECK(H5Dclose(first));
@@ -107,17 +104,16 @@ int main(int argc, char **argv)
     FAILS(H5Fclose(file));
     set_full(0);
 
-    file = CHECK(H5Fopen("full.h5", H5F_ACC_RDONLY, fapl));
+    file = open_together("full.h5", H5F_ACC_RDONLY);
     first = CHECK(H5Dopen2(file, "first", H5P_DEFAULT));
     EXPECT(reads_right(first, collective));
     CHECK(H5Dclose(first));
     CHECK(H5Fclose(file));
-    lose_another_write(fapl, 0);
-    lose_another_write(fapl, 1);
+    lose_another_write(0);
+    lose_another_write(1);
     MPI_Barrier(MPI_COMM_WORLD);
-    if (me == 0) CHECK(remove("full.h5"));
+    if (rank == 0) CHECK(remove("full.h5"));
     CHECK(H5Pclose(collective));
-    CHECK(H5Pclose(fapl));
     MPI_Finalize();
     return 0;
 }

@@ -3,7 +3,7 @@
  * The lab of file systems gives it a number of steps. It then goes by no offset, since plain calls may see stale caches there.
  * ranks: 2
  */
-#include "check.h"
+#include "parallel.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@ struct subject {
 
 static struct subject subjects[SLOTS];
 static hid_t file, collective;
-static int me, ranks, serial, descriptor;
+static int serial, descriptor;
 
 static unsigned pick(unsigned count)
 {
@@ -46,10 +46,10 @@ static void renew(struct subject *subject, hsize_t first, hsize_t count)
 static void write_together(struct subject *subject, hsize_t first, hsize_t count)
 {
     enum split split = pick(SPLITS);
-    hsize_t place = split == BACKWARDS ? ranks - 1 - me : me, from = count * place / ranks, to = count * (place + 1) / ranks;
+    hsize_t place = split == BACKWARDS ? ranks - 1 - rank : rank, from = count * place / ranks, to = count * (place + 1) / ranks;
     renew(subject, first, count);
     if (split == ALL_THE_SAME) put(subject, first, count, collective);
-    else if (split == LAST_ALONE) put(subject, first, me == ranks - 1 ? count : 0, collective);
+    else if (split == LAST_ALONE) put(subject, first, rank == ranks - 1 ? count : 0, collective);
     else put(subject, first + from, to - from, collective);
 }
 
@@ -99,7 +99,7 @@ static void make_room(void)
 /* Each rank overwrites its own part, with no order among them, and perhaps without the library. */
 static void write_apart(struct subject *subject, int by_offset)
 {
-    hsize_t from = subject->length * me / ranks, count = subject->length * (me + 1) / ranks - from;
+    hsize_t from = subject->length * rank / ranks, count = subject->length * (rank + 1) / ranks - from;
     ssize_t bytes = count * sizeof(int);
     renew(subject, 0, subject->length);
     if (by_offset) EXPECT(pwrite(descriptor, subject->expected + from, bytes, H5Dget_offset(subject->dataset) + from * sizeof(int)) == bytes);
@@ -118,7 +118,7 @@ static void step(void)
 {
     struct subject *subject = &subjects[pick(SLOTS)];
     hsize_t first = pick(subject->length), count = 1 + pick(subject->length - first);
-    int is_chosen = (int)pick(ranks) == me;
+    int is_chosen = (int)pick(ranks) == rank;
     unsigned action = pick(44);
     if (action < 16) replace(subject, action < 4, 1 + pick(action % 4 ? 40 : LONGEST));
     else if (action < 19) write_together(subject, 0, subject->length);
@@ -134,17 +134,17 @@ static void step(void)
 }
 
 /* A file of its own, since a library may treat a file otherwise once it has told an offset. */
-static void go_by_offset(hid_t fapl, int asks_first)
+static void go_by_offset(int asks_first)
 {
     struct subject subject = {.name = "values", .length = 30};
     const char *path = asks_first ? "asked_first.h5" : "asked_later.h5";
-    file = CHECK(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    file = open_together(path, H5F_ACC_TRUNC);
     descriptor = CHECK(open(path, O_RDWR));
     subject.dataset = create(subject.name, subject.length);
-    haddr_t offset = asks_first && me == 1 ? H5Dget_offset(subject.dataset) : 0;
+    haddr_t offset = asks_first && rank == 1 ? H5Dget_offset(subject.dataset) : 0;
     write_together(&subject, 0, subject.length);
     MPI_Barrier(MPI_COMM_WORLD);
-    if (me == 1) verify_at(&subject, asks_first ? offset : H5Dget_offset(subject.dataset));
+    if (rank == 1) verify_at(&subject, asks_first ? offset : H5Dget_offset(subject.dataset));
     MPI_Barrier(MPI_COMM_WORLD);
     write_apart(&subject, 1);
     MPI_Barrier(MPI_COMM_WORLD);
@@ -156,28 +156,24 @@ static void go_by_offset(hid_t fapl, int asks_first)
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &me);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    hid_t fapl = check_parallel_access(MPI_COMM_WORLD);
+    start_ranks();
     collective = check_transfer(H5FD_MPIO_COLLECTIVE);
-    file = CHECK(H5Fcreate("small.h5", H5F_ACC_TRUNC, H5P_DEFAULT, fapl));
+    file = open_together("small.h5", H5F_ACC_TRUNC);
     /* These come to more than the ranks keep in memory. */
     for (int n = 0; n < QUIET_STEPS; n++) replace(&subjects[n % SLOTS], 0, 900 + n);
     for (int n = 0; n < (argc > 1 ? atoi(argv[1]) : STEPS); n++) step();
     for (int n = 0; n < SLOTS; n++) CHECK(H5Dclose(subjects[n].dataset));
     CHECK(H5Fclose(file));
 
-    file = CHECK(H5Fopen("small.h5", H5F_ACC_RDONLY, fapl));
+    file = open_together("small.h5", H5F_ACC_RDONLY);
     for (int n = 0; n < SLOTS; n++) {
         hid_t dataset = CHECK(H5Dopen2(file, subjects[n].name, H5P_DEFAULT));
         verify(&subjects[n], dataset, collective);
         CHECK(H5Dclose(dataset));
     }
     CHECK(H5Fclose(file));
-    if (argc == 1) go_by_offset(fapl, 0), go_by_offset(fapl, 1);
+    if (argc == 1) go_by_offset(0), go_by_offset(1);
     CHECK(H5Pclose(collective));
-    CHECK(H5Pclose(fapl));
     MPI_Finalize();
     return 0;
 }

@@ -3,7 +3,7 @@
  * ranks: 1 2 3
  * only: h5keel
  */
-#include "check.h"
+#include "parallel.h"
 
 #define P H5P_DEFAULT
 enum { SIDE = 256, SMALL_SIDE = 16 };
@@ -11,7 +11,7 @@ enum kind { CONTIGUOUS, CHUNKED, DEFLATED, COMPACT, STRINGS, KINDS };
 
 /* A serial program creates the first, and leaves them unallocated. The ranks write the last together before they begin. */
 static const char *const groups[] = {"unallocated", "unwritten", "written"};
-static int me, ranks, numbers[SIDE * SIDE];
+static int numbers[SIDE * SIDE];
 static char *strings[SMALL_SIDE * SMALL_SIDE];
 static hid_t text;
 
@@ -78,33 +78,30 @@ static void copy_alone(hid_t file)
     CHECK(H5Fclose(own));
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &me);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    start_ranks();
     CHECK(H5Tset_size(text = CHECK(H5Tcopy(H5T_C_S1)), H5T_VARIABLE));
-    hid_t fapl = check_parallel_access(MPI_COMM_WORLD), collective = check_transfer(H5FD_MPIO_COLLECTIVE);
+    hid_t collective = check_transfer(H5FD_MPIO_COLLECTIVE);
     for (int round = 0; round < 2; round++) {
         if (round == 1) setenv("H5KEEL_STORAGE", "coherent", 1);
-        if (me == 0) {
+        if (rank == 0) {
             hid_t file = CHECK(H5Fcreate("original.h5", H5F_ACC_TRUNC, P, P));
             create_group(file, 0);
             CHECK(H5Fclose(file));
         }
         MPI_Barrier(MPI_COMM_WORLD);
-        hid_t file = CHECK(H5Fopen("original.h5", H5F_ACC_RDWR, fapl));
+        hid_t file = open_together("original.h5", H5F_ACC_RDWR);
         create_group(file, 1), create_group(file, 2);
         for (enum kind kind = 0; kind < KINDS; kind++) put(file, 2, kind, side_of(kind), 0, side_of(kind), 5, collective);
         for (int group = 0; group < 3; group++)
             for (enum kind kind = 0; kind < KINDS; kind++)
-                put(file, group, kind, side_of(kind) / 2, me * side_of(kind) / 4, side_of(kind) / 4, 10 + me, P);
+                put(file, group, kind, side_of(kind) / 2, rank * side_of(kind) / 4, side_of(kind) / 4, 10 + rank, P);
         MPI_Barrier(MPI_COMM_WORLD);
-        if (me == ranks - 1) copy_alone(file);
+        if (rank == ranks - 1) copy_alone(file);
         MPI_Barrier(MPI_COMM_WORLD);
         CHECK(H5Fclose(file));
     }
     CHECK(H5Pclose(collective));
-    CHECK(H5Pclose(fapl));
     return MPI_Finalize();
 }
