@@ -52,3 +52,20 @@ impl Held {
         self.datasets.clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neighbours_make_one_stretch() {
+        let mut held = Held::default();
+        for ((addr, bytes), dataset) in
+            [(100, &b"abc"[..]), (103, b"de"), (108, b"f"), (40, b"gh")].into_iter().zip(1..)
+        {
+            held.add(dataset, addr, bytes);
+        }
+        assert_eq!(held.stretches().collect::<Vec<_>>(), [(100, &b"abcde"[..]), (108, b"f"), (40, b"gh")]);
+        assert_eq!([1, 2, 5].map(|dataset| held.has(dataset)), [true, true, false]);
+    }
+}
