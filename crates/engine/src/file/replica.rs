@@ -113,6 +113,11 @@ impl Replica {
         }
     }
 
+    /// Whether this job has created the object, and no commit or spill has written its header yet.
+    pub fn is_unsaved(&self, addr: Addr) -> bool {
+        self.objects.get(&addr).is_some_and(|object| object.stored.is_none())
+    }
+
     /// Frees the memory of a file that has been closed.
     pub fn empty(&mut self) {
         *self = Self::new(History::default(), self.oldest_format, self.newest_format);

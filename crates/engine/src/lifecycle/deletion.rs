@@ -49,7 +49,7 @@ pub fn sweep(call: &Collective<'_>) -> Result<()> {
     let unswept = std::mem::take(&mut change.replica().holds.unswept);
     let is_candidate = |addr: &Addr| {
         let replica = file.replica();
-        replica.holds.released.contains(addr) && replica.objects.get(addr).is_some_and(|object| object.stored.is_none())
+        replica.holds.released.contains(addr) && replica.is_unsaved(*addr)
     };
     let doomed = unopened(call, unswept.into_iter().filter(is_candidate).collect())?;
     for addr in doomed {

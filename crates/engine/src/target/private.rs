@@ -79,9 +79,8 @@ impl<'f> Target<'f> {
         if self.file.replica().held.has(self.addr) { store_held_alone(self.file) } else { Ok(()) }
     }
 
-    /// Whether this job has created it, and no commit or spill has written its header yet.
     pub(crate) fn is_unsaved(&self) -> bool {
-        self.file.replica().objects.get(&self.addr).is_some_and(|object| object.stored.is_none())
+        self.file.replica().is_unsaved(self.addr)
     }
 
     pub(crate) fn lacks_contiguous_storage(&self) -> bool {
